@@ -3,6 +3,9 @@
 Left to its defaults, a Ray head asks three cloud metadata services where it runs, even with usage statistics off,
 unless `~/ray_bootstrap_config.yaml` names a provider. So the private cluster starts under a throw-away HOME that
 has such a file. Its workers get the real HOME back, for the user's credentials and caches.
+
+Ray also starts a stock cluster by itself when it is called without one. Ray Data's threads do call it after an
+interrupted job has shut its cluster down, so that is switched off for good in this process.
 """
 
 import ctypes
@@ -17,6 +20,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import psutil
@@ -48,6 +52,14 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
+def _import_ray() -> Any:
+    import ray
+    from ray._private import auto_init_hook
+
+    auto_init_hook.enable_auto_connect = False  # Its variable is read at import, which may have come before us.
+    return ray
+
+
 def _adopt_orphans(adopt: bool) -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, int(adopt), 0, 0, 0)
@@ -76,6 +88,7 @@ def _private(dashboard: bool) -> Iterator[Connection]:
         raise ClusterError("Ray was imported too early to be kept on loopback; start a cluster and give its address")
     home, token = str(Path.home()), secrets.token_hex(16)
     settings = {
+        "RAY_ENABLE_AUTO_CONNECT": "0",
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "disabled",
         "RAY_GRAFANA_HOST": "DISABLED",
@@ -91,8 +104,7 @@ def _private(dashboard: bool) -> Iterator[Connection]:
     scratch = tempfile.TemporaryDirectory(prefix="prl", dir=parent, ignore_cleanup_errors=True)
     with scratch as folder, _environment(settings | {"HOME": folder}), _leaving_no_process():
         Path(folder, "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
-        import ray
-
+        ray = _import_ray()
         try:
             context = ray.init(
                 address="local",
@@ -123,8 +135,7 @@ def _check_reachable(address: str) -> None:
 @contextmanager
 def _joined(address: str) -> Iterator[Connection]:
     _check_reachable(address)
-    import ray
-
+    ray = _import_ray()
     try:
         context = ray.init(address=address)
     except (ConnectionError, ray.exceptions.RayError) as error:

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import psutil
@@ -8,14 +9,16 @@ import pytest
 
 
 class Guarded:
-    """An environment with its own HOME, in which every process runs under guard.c."""
+    """An environment with its own HOME and TMPDIR, in which every process runs under guard.c."""
 
-    def __init__(self, folder, library):
+    def __init__(self, folder, library, temporary):
+        self.temporary = Path(temporary)
         self.log, self.home = folder / "guard.log", folder / "home"
         self.log.touch()
         self.home.mkdir()
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
         self.env = inherited | {"LD_PRELOAD": str(library), "GUARD_LOG": str(self.log), "HOME": str(self.home)}
+        self.env["TMPDIR"] = temporary
 
     def calls(self, verdict):
         return [line.split()[1:] for line in self.log.read_text().splitlines() if line.startswith(verdict)]
@@ -42,4 +45,5 @@ def guard_library(tmp_path_factory):
 
 @pytest.fixture
 def guarded(guard_library, tmp_path_factory):
-    return Guarded(tmp_path_factory.mktemp("guarded"), guard_library)
+    with tempfile.TemporaryDirectory(dir="/tmp") as temporary:  # short, so that the private cluster uses it
+        yield Guarded(tmp_path_factory.mktemp("guarded"), guard_library, temporary)

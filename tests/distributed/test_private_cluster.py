@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
+from benchmarks.generated import generate
 from pairedrl import Resolver
 from pairedrl.demo import ARTICLES
 from pairedrl.demo import FOLDER as DEMO
@@ -105,6 +106,10 @@ with connect(None, dashboard=True) as connection:
         asked = subprocess.run([sys.executable, "-c", ask, address], env=env, capture_output=True)
         facts[name] = [status, asked.returncode == 0]
 facts["environment kept"] = dict(os.environ) == before
+try:
+    ray.get_actor("any")
+except Exception:
+    facts["started again"] = ray.is_initialized()
 print(json.dumps(facts))
 """
 
@@ -114,18 +119,24 @@ def test_it_requires_its_token_and_leaves_home_and_environment_alone(guarded):
     ended = python(INSIDE, guarded)
     assert ended.returncode == 0, ended.stderr
     facts = json.loads(ended.stdout.splitlines()[-1])
+    assert facts.pop("started again") is False
     assert facts == {"file": "dummy", "right": [200, True], "wrong": [403, False], "environment kept": True}
     assert [file.name for file in guarded.home.iterdir()] == ["credentials"]
     assert guarded.calls("refused") == [] and guarded.survivors() == []
 
 
-def test_a_terminated_command_takes_its_cluster_with_it(guarded, tiny_model, tmp_path):
-    command = [sys.executable, "-m", "pairedrl", "resolve", DEMO / "train.jsonl", "--out", tmp_path]
+@pytest.mark.parametrize("number", [signal.SIGTERM, pytest.param(signal.SIGINT, marks=pytest.mark.soak)])
+def test_a_command_stopped_in_mid_stage_leaves_nothing_and_calls_nobody(guarded, tiny_model, tmp_path, number):
+    source, out = tmp_path / "news.jsonl", tmp_path / "run"
+    source.write_text("".join(json.dumps(each) + "\n" for each in generate(250)))
+    command = [sys.executable, "-m", "pairedrl", "resolve", source, "--out", out, "--candidates", "all"]
     command += ["--model", tiny_model.location.path, "--topics", "none"]
     with subprocess.Popen(command, env=guarded.env) as process:
-        while not list(tmp_path.glob("work/scores-*/*.parquet")):
+        while not list(out.glob("work/scores-*/*.parquet")):
             assert process.poll() is None
             time.sleep(0.05)
-        assert len(guarded.survivors()) > 3
-        process.send_signal(signal.SIGTERM)
-    assert process.returncode != 0 and guarded.survivors() == []
+        assert len(guarded.survivors()) > 3 and list(guarded.temporary.glob("prl*"))
+        process.send_signal(number)
+    assert process.returncode != 0 and not (out / "manifest.json").exists()
+    assert guarded.survivors() == [] and guarded.calls("refused") == []
+    assert [each.name for each in guarded.temporary.iterdir()] == []
