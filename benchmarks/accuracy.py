@@ -14,10 +14,10 @@ from benchmarks.command import pairedrl
 from pairedrl import Resolver
 from pairedrl.documents import read_documents
 from pairedrl.evaluation.evaluate import evaluate
-from pairedrl.hashing import key_of
+from pairedrl.model.segment import SCORE_SCALE
 from pairedrl.schema import Document
-from pairedrl.segment import SCORE_SCALE
 from pairedrl.storage import Location
+from pairedrl.storage.hashing import key_of
 
 _BINS = 15
 CASES = ("barhom", "predicted", "dev", "gvc", "detected")

@@ -24,10 +24,10 @@ from benchmarks.pair_rate import mention_pairs, timed
 from benchmarks.rivals import on_stock_kernels, per_mention_pair
 from pairedrl import Resolver
 from pairedrl.documents import read_documents
-from pairedrl.model_folder import ModelFolder
-from pairedrl.pipeline.models import Model, load_neural_scorer
+from pairedrl.model.segment import SegmentPair
+from pairedrl.pairs.models import Model, load_neural_scorer
 from pairedrl.runs import Run
-from pairedrl.segment import SegmentPair
+from pairedrl.weights.model_folder import ModelFolder
 
 BARE_PAIRS = 2500
 AUTHORS_PAIRS = 60

@@ -25,8 +25,8 @@ from pairedrl.model.encoder import load_pretrained
 from pairedrl.model.linear import HAS_ONEDNN, product
 from pairedrl.model.pairwise import PairModel
 from pairedrl.model.scorer import Scorer
-from pairedrl.segment import ScoredPairs, Segment, SegmentPair
-from pairedrl.text.segmenter import Segmenter
+from pairedrl.model.segment import ScoredPairs, Segment, SegmentPair
+from pairedrl.pairs.segmenter import Segmenter
 from pairedrl.text.subwords import SubwordTokenizer
 
 OURS = "PairedRL"

@@ -8,7 +8,7 @@ import torch
 
 from pairedrl.model.batches import Template, build_batch
 from pairedrl.model.pairwise import PairModel
-from pairedrl.segment import ScoredPairs, SegmentPair
+from pairedrl.model.segment import ScoredPairs, SegmentPair
 
 AUTHORS_LENGTH = 128
 BATCH = 32

@@ -19,9 +19,8 @@ from pydantic import (
     model_validator,
 )
 
-from pairedrl.documents import describe
-from pairedrl.errors import ConfigError
-from pairedrl.inputs.text import read_text
+from pairedrl.errors import ConfigError, describe
+from pairedrl.formats.text import read_text
 from pairedrl.storage import Location
 from pairedrl.vocabulary import Kind, Precision
 

@@ -1,5 +1,10 @@
 """Errors whose message is written for the user: one line that names the place, the cause and the fix."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
 
 class PairedRLError(Exception):
     """The root of every error that PairedRL raises on purpose."""
@@ -23,3 +28,11 @@ class StorageError(PairedRLError):
 
 class ClusterError(PairedRLError):
     """The cluster, or a worker process, cannot do what was asked."""
+
+
+def describe(error: "ValidationError") -> str:
+    """The first fault that pydantic found, as `key: cause`."""
+    fault = error.errors()[0]
+    key = ".".join(str(part) for part in fault["loc"])
+    cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"].removeprefix("Value error, ")
+    return f"{key}: {cause}" if key else cause

@@ -10,15 +10,15 @@ from typing import Any
 
 from pairedrl.config import InputSettings, ResolveConfig, check
 from pairedrl.errors import ConfigError
-from pairedrl.lease import hold
+from pairedrl.pairs.models import Model
 from pairedrl.pipeline.corpus import Source
-from pairedrl.pipeline.models import Model
 from pairedrl.pipeline.resolve import ResolveJob
-from pairedrl.pipeline.stage import Executor
 from pairedrl.result import Result
 from pairedrl.runs import Run
 from pairedrl.schema import Document
+from pairedrl.stages.stage import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.lease import hold
 
 Documents = str | Path | Iterable[str | Document | Mapping[str, Any]]
 """A string is a text, never a file's name; a `Path` is read as `pairedrl resolve` reads it. A DataFrame does too."""

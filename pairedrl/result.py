@@ -9,14 +9,14 @@ from typing import Any
 
 import pyarrow as pa
 
+from pairedrl.clusters.tables import cluster_id
 from pairedrl.errors import InputError
-from pairedrl.pipeline.clusters import cluster_id
-from pairedrl.pipeline.explain import Explanation, explain
 from pairedrl.report.content import Content
 from pairedrl.report.groups import CLUSTERS_SHOWN, ranked
 from pairedrl.report.page import write_page
 from pairedrl.report.passages import shortened
 from pairedrl.runs import SET_ASIDE, Run
+from pairedrl.runs.explain import Explanation, explain
 from pairedrl.storage import Location
 from pairedrl.vocabulary import Kind
 

@@ -7,7 +7,7 @@ import sys
 from pairedrl.config import TrainConfig, with_values
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.pipeline.corpus import Source
-from pairedrl.pipeline.stage import Executor
+from pairedrl.stages.stage import Executor
 from pairedrl.storage import Location
 from pairedrl.training.job import TrainJob
 

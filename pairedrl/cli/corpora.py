@@ -92,8 +92,8 @@ def download(
 
     from pairedrl.cli.models import download_model
     from pairedrl.corpora.download import CREDITS, download_corpus
-    from pairedrl.model_folder import ModelFolder
     from pairedrl.storage import Location
+    from pairedrl.weights.model_folder import ModelFolder
 
     if name in ModelFolder.NAMES or (Location.of(name) / ModelFolder.DESCRIPTION).exists():
         if mirror:

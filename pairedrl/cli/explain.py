@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from pairedrl.pipeline.explain import Explanation
+    from pairedrl.runs.explain import Explanation
 
 
 def _plain(text: str) -> str:
@@ -53,8 +53,8 @@ def explain(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show how the run's model scores two mentions, role by role."""
-    from pairedrl.pipeline import explain as explaining
     from pairedrl.runs import Run
+    from pairedrl.runs import explain as explaining
 
     explanation = explaining.explain(Run.open(run), first, second, model)
     if as_json:

@@ -12,12 +12,12 @@ from pairedrl.errors import InputError
 from pairedrl.vocabulary import Kind
 
 if TYPE_CHECKING:
-    from pairedrl.mentions.scoring import Example
+    from pairedrl.evaluation.mentions import Example
 
 
 def _examples(file: str) -> "list[Example]":
     from pairedrl.documents import read_documents
-    from pairedrl.mentions.scoring import annotated_sentences
+    from pairedrl.evaluation.mentions import annotated_sentences
 
     examples = annotated_sentences(read_documents(file))
     if not any(each.mentions for each in examples):
@@ -41,17 +41,17 @@ def train_mentions(
     """Train a mention detector on the annotated sentences of a corpus."""
     from pairedrl.cli.terminal import Terminal
     from pairedrl.config import load_config
-    from pairedrl.folders import claim, refuse_foreign
     from pairedrl.mentions.folder import DetectorSettings
     from pairedrl.storage import Location
+    from pairedrl.storage.folders import claim, refuse_foreign
 
     settings, target = load_config(DetectorSettings, None, assignments or []), Location.of(out)
     train, dev = _examples(train_file), _examples(dev_file)
     refuse_foreign(target / "mentions")
     claim(target / "mentions")
 
-    from pairedrl.mentions.training import train_detector
-    from pairedrl.pipeline.corpus import visible_device
+    from pairedrl.training.detector import train_detector
+    from pairedrl.weights.loaded import visible_device
 
     record = train_detector(train, dev, target, settings, visible_device(), Terminal(sys.stderr)).info.training
     print(f"Detector: {target} (epoch {record['best_epoch']} of {settings.epochs}). On dev:")
@@ -68,8 +68,8 @@ def evaluate_mentions(
 
     examples, folder = _examples(key), DetectorFolder.open(detector or DEFAULT_DETECTOR)
 
-    from pairedrl.mentions.scoring import score_spans
-    from pairedrl.pipeline.models import load_detector
+    from pairedrl.evaluation.mentions import score_spans
+    from pairedrl.mentions.detector import load_detector
 
     scores = score_spans(examples, load_detector(folder).find(text for text, _ in examples))
     if as_json:

@@ -22,7 +22,7 @@ def _new_folder(folder: str) -> "Location":
 
 def download_model(name: str, folder: str) -> None:
     from pairedrl.mentions.folder import DEFAULT_DETECTOR, DETECTOR_IN_MODEL, DetectorFolder
-    from pairedrl.model_folder import ModelFolder
+    from pairedrl.weights.model_folder import ModelFolder
 
     target, model, detector = _new_folder(folder), ModelFolder.open(name), DetectorFolder.open(DEFAULT_DETECTOR)
     for each in (model, detector):
@@ -41,8 +41,8 @@ def pack(
 ) -> None:
     """Store only what training changed, in half precision. After LoRA that is a few megabytes."""
     from pairedrl.mentions.folder import DetectorFolder
-    from pairedrl.model_folder import ModelFolder
     from pairedrl.storage import Location
+    from pairedrl.weights.model_folder import ModelFolder
 
     is_detector = (Location.of(model) / DetectorFolder.DESCRIPTION).exists()
     packed = (DetectorFolder.open(model) if is_detector else ModelFolder.open(model)).pack_to(_new_folder(folder))

@@ -50,10 +50,10 @@ def resolve(
     from pairedrl.cli.terminal import calm_terminal
     from pairedrl.config import ResolveConfig, load_config
     from pairedrl.distributed.connection import connect
-    from pairedrl.lease import hold
     from pairedrl.pipeline.corpus import Source
     from pairedrl.pipeline.resolve import ResolveJob
     from pairedrl.storage import Location
+    from pairedrl.storage.lease import hold
 
     flags = {"model": model, "kind": kind, "topics": topics, "topics_file": topics_file, "candidates": candidates}
     reading = {

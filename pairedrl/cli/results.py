@@ -71,7 +71,7 @@ def export(
     kind: Annotated[OneKind | None, typer.Option(help="Only this kind. CoNLL and .tbf hold just one.")] = None,
 ) -> None:
     """Write the clusters of a run as JSON Lines, CSV, CoNLL or .tbf."""
-    from pairedrl.exports.export import export_run
+    from pairedrl.runs.export import export_run
 
     result = export_run(run, file, kind.value if kind else None)
     _warn(result.warnings)

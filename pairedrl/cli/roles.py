@@ -67,7 +67,7 @@ def train_roles(
         raise ConfigError(f"--set {fault['loc'][0]}: {fault['msg']}. The settings are {known}.") from error
     train, dev = _read(propbank, "train", "dev")
 
-    from pairedrl.arguments.labeller.training import train_labeller
+    from pairedrl.training.labeller import train_labeller
 
     def print_epoch(record: dict[str, float]) -> None:
         print("epoch {epoch}: loss {loss:.3f}, dev F1 {dev_f1:.2%}, {seconds} s".format(**record), flush=True)
@@ -97,7 +97,7 @@ def evaluate_roles(
     (sentences,) = _read(propbank, split)
 
     from pairedrl.arguments.labeller.labeller import RoleLabeller
-    from pairedrl.arguments.labeller.scoring import predicates_of, score_roles
+    from pairedrl.evaluation.roles import predicates_of, score_roles
 
     labeller = RoleLabeller.load(model, device)
     found = []

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from pairedrl.pipeline.estimate import Estimate
-from pairedrl.pipeline.models import LEMMA
+from pairedrl.pairs.estimate import Estimate
+from pairedrl.pairs.models import LEMMA
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.runs import SET_ASIDE, Run
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pairedrl.cli.options import Address, Assignments, ConfigFile, DevFile, ModelOut, TrainFile
 
 if TYPE_CHECKING:
-    from pairedrl.model_folder import ModelFolder
+    from pairedrl.weights.model_folder import ModelFolder
 
 
 def print_model(model: "ModelFolder") -> None:
@@ -33,9 +33,9 @@ def train(
     from pairedrl.cli.terminal import calm_terminal
     from pairedrl.config import TrainConfig, load_config
     from pairedrl.distributed.connection import connect
-    from pairedrl.lease import hold
     from pairedrl.pipeline.corpus import Source
     from pairedrl.storage import Location
+    from pairedrl.storage.lease import hold
     from pairedrl.training.job import TrainJob
 
     settings = load_config(TrainConfig, config, assignments or [])

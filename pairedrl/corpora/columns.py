@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from pairedrl.corpora.conll import ConllDocument, ConllMention, read_conll
 from pairedrl.corpora.corpus import Corpus, Labelling, mention_fields
 from pairedrl.corpora.source import stem
-from pairedrl.corpora.tokens import TokenText
 from pairedrl.errors import InputError
+from pairedrl.formats.conll import ConllDocument, ConllMention, read_conll
 from pairedrl.storage import Location
+from pairedrl.text.tokens import TokenText
 
 GVC_NAME = re.compile(r"\d+/(?P<incident>\d+)/(?P<id>[0-9a-f]{32})")
 GVC_SECTIONS = ("DCT", "TITLE", "BODY")

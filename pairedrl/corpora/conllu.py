@@ -5,13 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from pairedrl.corpora.brackets import Bracketed, BracketMatcher
-from pairedrl.corpora.conll import numbered_lines
 from pairedrl.corpora.corpus import Corpus, Labelling, mention_fields
 from pairedrl.corpora.source import stem
-from pairedrl.corpora.tokens import TokenText
 from pairedrl.errors import InputError
+from pairedrl.formats.brackets import Bracketed, BracketMatcher
+from pairedrl.formats.conll import numbered_lines
 from pairedrl.storage import Location
+from pairedrl.text.tokens import TokenText
 
 _NEW_DOCUMENT = re.compile(r"#\s*newdoc(?:\s+id\s*=\s*(.*?))?\s*")
 _ENTITY_FIELDS = re.compile(r"#\s*global\.Entity\s*=\s*(\S+)\s*")

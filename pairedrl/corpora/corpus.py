@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from pairedrl.documents import describe
-from pairedrl.errors import InputError
+from pairedrl.errors import InputError, describe
 from pairedrl.schema import Document
 from pairedrl.vocabulary import Kind, Span
 

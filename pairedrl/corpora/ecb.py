@@ -6,13 +6,13 @@ from collections import defaultdict
 from itertools import groupby
 from typing import Any
 
-from pairedrl.corpora.conll import numbered_lines
 from pairedrl.corpora.corpus import Corpus, mention_fields
 from pairedrl.corpora.markup import XmlFile
 from pairedrl.corpora.source import Source
-from pairedrl.corpora.tokens import TokenText
 from pairedrl.errors import InputError
+from pairedrl.formats.conll import numbered_lines
 from pairedrl.storage import Location
+from pairedrl.text.tokens import TokenText
 from pairedrl.vocabulary import Kind
 
 FILE_NAME = re.compile(r"(?P<topic>\d+)_\d+(?P<subtopic>ecb(?:plus)?)\.xml")

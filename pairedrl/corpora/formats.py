@@ -5,11 +5,11 @@ from collections import defaultdict
 
 from pairedrl.corpora.ace import APF_SUFFIX
 from pairedrl.corpora.columns import GVC_NAME, GVC_SECTIONS
-from pairedrl.corpora.conll import BEGIN, numbered_lines
 from pairedrl.corpora.ecb import FILE_NAME as ECB_NAME
 from pairedrl.corpora.kbp import ERE_SUFFIX
 from pairedrl.corpora.source import Source
 from pairedrl.errors import ConfigError, InputError
+from pairedrl.formats.conll import BEGIN, numbered_lines
 from pairedrl.storage import Location
 
 FORMATS = ("ecb+", "conll", "litbank", "gvc", "ontonotes", "jsonlines", "conllu", "ere", "tbf", "ace")

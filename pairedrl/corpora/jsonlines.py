@@ -7,12 +7,11 @@ from itertools import groupby
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from pairedrl.corpora.columns import ONTONOTES_ESCAPES, token_fields
-from pairedrl.corpora.conll import ConllMention, numbered_lines
 from pairedrl.corpora.corpus import Corpus, Labelling
-from pairedrl.corpora.tokens import TokenText
-from pairedrl.documents import describe
-from pairedrl.errors import InputError
+from pairedrl.errors import InputError, describe
+from pairedrl.formats.conll import ConllMention, numbered_lines
 from pairedrl.storage import Location
+from pairedrl.text.tokens import TokenText
 
 
 class _Part(BaseModel):

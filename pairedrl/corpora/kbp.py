@@ -10,8 +10,8 @@ from pairedrl.corpora.corpus import UNSPLIT, Corpus
 from pairedrl.corpora.markup import XmlFile, dotted_type
 from pairedrl.corpora.source import Source, files_under
 from pairedrl.corpora.standoff import Annotation, Quoted, standoff_fields
-from pairedrl.corpora.tbf import TbfDocument, read_tbf, read_token_table
 from pairedrl.errors import InputError
+from pairedrl.formats.tbf import TbfDocument, read_tbf, read_token_table
 from pairedrl.storage import Location
 from pairedrl.vocabulary import Span
 

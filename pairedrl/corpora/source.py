@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pairedrl.corpora import archives
 from pairedrl.errors import InputError
-from pairedrl.inputs.files import names_under
+from pairedrl.formats.files import names_under
 from pairedrl.storage import Location
 
 _ECB_ARCHIVE = "ECB+.zip"

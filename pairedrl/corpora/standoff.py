@@ -7,11 +7,11 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from pairedrl.corpora.corpus import Corpus, mention_fields
-from pairedrl.corpora.tokens import trimmed
 from pairedrl.errors import InputError
-from pairedrl.inputs.text import read_text
+from pairedrl.formats.text import read_text
 from pairedrl.storage import Location
 from pairedrl.text.sentences import split_sentences
+from pairedrl.text.tokens import trimmed
 from pairedrl.vocabulary import Kind, Role, Span
 
 _TAG = re.compile(r"""<(?P<name>[/?!]?[A-Za-z][\w:-]*)(?:"[^"<]*"|[^<>])*+>""")

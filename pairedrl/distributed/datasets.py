@@ -9,12 +9,12 @@ from ray.data import DataContext
 
 from pairedrl.config import ResolveConfig, check
 from pairedrl.distributed.jobs import executor_for
-from pairedrl.inputs.records import Records
-from pairedrl.lease import hold
+from pairedrl.formats.records import Records
 from pairedrl.pipeline.corpus import Source
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.progress import Progress
 from pairedrl.storage import Location
+from pairedrl.storage.lease import hold
 
 
 def _rows(dataset: ray.data.Dataset) -> Iterator[dict[str, Any]]:

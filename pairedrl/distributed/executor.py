@@ -15,8 +15,8 @@ from pairedrl.config import Resources
 from pairedrl.distributed.capacity import Capacity, plan_actors
 from pairedrl.distributed.watch import Watch
 from pairedrl.errors import PairedRLError
-from pairedrl.pipeline.stage import Executor, Receipt, Stage, Unit
 from pairedrl.progress import Progress
+from pairedrl.stages.stage import Executor, Receipt, Stage, Unit
 
 
 def quiet_context() -> Any:

@@ -8,9 +8,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pairedrl.distributed.capacity import wait_for
 from pairedrl.errors import ClusterError, ModelError, StorageError
-from pairedrl.network_folder import NetworkFolder
 from pairedrl.progress import Progress
 from pairedrl.storage import Location
+from pairedrl.weights.network_folder import NetworkFolder
 
 _SHARED = "with several nodes, use s3://, gs:// or a folder that every node mounts"
 

@@ -27,12 +27,12 @@ from pairedrl.distributed.train import fit, free_workers
 from pairedrl.distributed.watch import own_error
 from pairedrl.errors import StorageError
 from pairedrl.progress import Progress, Update
-from pairedrl.search.board import Board
-from pairedrl.search.dashboard import show, write_dashboard
-from pairedrl.search.job import SearchJob, Trial, best_trial
-from pairedrl.search.settings import Range
 from pairedrl.training.checkpoints import Evaluation
 from pairedrl.training.job import TrainJob
+from pairedrl.training.search.board import Board
+from pairedrl.training.search.dashboard import show, write_dashboard
+from pairedrl.training.search.job import SearchJob, Trial, best_trial
+from pairedrl.training.search.settings import Range
 
 _ON_THE_HEAD = {"node:__internal_head__": 0.001}
 """A trial's coordinator takes no CPU and stays on the head, so that it outlives a lost worker."""

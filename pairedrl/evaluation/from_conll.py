@@ -8,15 +8,15 @@ from urllib.parse import unquote
 from pydantic import ValidationError
 
 from pairedrl.corpora.columns import GVC_NAME, GVC_SECTIONS, ONTONOTES_ESCAPES
-from pairedrl.corpora.conll import ConllDocument, ConllMention, numbered_lines, read_conll
 from pairedrl.corpora.source import stem
-from pairedrl.corpora.tbf import NOTE
-from pairedrl.corpora.tokens import TokenText
 from pairedrl.evaluation.sides import Side, SideDocument, SideMention, side_documents
-from pairedrl.exports.conll import rows_of
-from pairedrl.exports.names import escape
+from pairedrl.formats.conll import ConllDocument, ConllMention, numbered_lines, read_conll
+from pairedrl.formats.conll_writer import rows_of
+from pairedrl.formats.names import escape
+from pairedrl.formats.tbf import NOTE
 from pairedrl.schema import Document
 from pairedrl.storage import Location
+from pairedrl.text.tokens import TokenText
 
 Rows = list[list[str]]
 

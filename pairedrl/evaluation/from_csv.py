@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from pairedrl.errors import InputError
 from pairedrl.evaluation.sides import Side, SideDocument, SideMention
-from pairedrl.exports.spreadsheet import unguard
-from pairedrl.inputs.text import read_text
+from pairedrl.formats.spreadsheet import unguard
+from pairedrl.formats.text import read_text
 from pairedrl.storage import Location
 from pairedrl.vocabulary import KINDS
 

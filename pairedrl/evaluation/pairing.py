@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from pairedrl.corpora.tokens import trimmed
 from pairedrl.errors import InputError
 from pairedrl.evaluation.offsets import SpanMap, visible
 from pairedrl.evaluation.sides import Side, SideDocument, SideMention
+from pairedrl.text.tokens import trimmed
 from pairedrl.vocabulary import Span
 
 

@@ -10,9 +10,9 @@ from pairedrl.evaluation.from_conll import from_conll
 from pairedrl.evaluation.from_csv import from_csv
 from pairedrl.evaluation.from_tbf import from_tbf
 from pairedrl.evaluation.sides import Side, side_documents
-from pairedrl.exports.resolved import Resolved
-from pairedrl.inputs.text import read_text
+from pairedrl.formats.text import read_text
 from pairedrl.runs import Run, is_run
+from pairedrl.runs.resolved import Resolved
 from pairedrl.storage import Location
 
 _BY_SUFFIX = {"conll": "conll", "tbf": "tbf", "csv": "csv", "tsv": "csv"}

@@ -13,6 +13,7 @@ from pairedrl.model.linear import pack_weights
 from pairedrl.schema import Document, Mention
 from pairedrl.text.sentences import sentences_of
 from pairedrl.text.subwords import SubwordTokenizer
+from pairedrl.weights.loaded import kept, visible_device
 
 _BATCH_SUBWORDS = {"cpu": 2048, "cuda": 32768}
 
@@ -57,3 +58,7 @@ class Detector:
             return document.model_copy(update={"sentences": spans[document.id], "mentions": mentions})
 
         return [marked(each) if each.id in spans else each for each in documents]
+
+
+def load_detector(folder: DetectorFolder) -> Detector:
+    return kept("detector", folder.fingerprint, lambda: Detector.load(folder, visible_device()))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from pairedrl.config import Settings
-from pairedrl.network_folder import NetworkFolder, NetworkInfo
+from pairedrl.weights.network_folder import NetworkFolder, NetworkInfo
 
 if TYPE_CHECKING:
     from pairedrl.mentions.tagger import Tagger

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pairedrl.text.segmenter import cut_points
-from pairedrl.text.subwords import SubwordTokenizer
+from pairedrl.text.subwords import SubwordTokenizer, cut_points
 from pairedrl.vocabulary import KINDS, Kind
 
 TAGS = 1 + 2 * len(KINDS)

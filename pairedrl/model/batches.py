@@ -9,7 +9,7 @@ from torch import Tensor
 
 from pairedrl.model.architecture import Architecture
 from pairedrl.model.packed import Packed
-from pairedrl.segment import Segment, SegmentPair
+from pairedrl.model.segment import Segment, SegmentPair
 from pairedrl.vocabulary import KINDS, ROLES
 
 Template = Sequence[tuple[int | None, int]]

@@ -10,8 +10,8 @@ from pairedrl.model.batches import Template, build_batch
 from pairedrl.model.int8 import use_int8
 from pairedrl.model.linear import pack_weights
 from pairedrl.model.pairwise import PairModel
+from pairedrl.model.segment import ScoredPairs, SegmentPair
 from pairedrl.model.threads import map_on_cores
-from pairedrl.segment import ScoredPairs, SegmentPair
 from pairedrl.vocabulary import Precision
 
 DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}

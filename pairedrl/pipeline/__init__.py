@@ -1,1 +1,1 @@
-"""The stages from documents to clusters. A stage knows nothing of the executor that runs it."""
+"""Plans a job and orders its stages."""

@@ -16,12 +16,13 @@ from pairedrl.arguments.source import RoleSource
 from pairedrl.config import ArgumentSettings, InputSettings
 from pairedrl.documents import Reading, documents_from_table, documents_to_table, read_documents, validate_documents
 from pairedrl.errors import InputError
-from pairedrl.hashing import fingerprint
-from pairedrl.pipeline.stage import Executor, Receipt, Stage, Unit, commit, part_in, part_name, read_receipt
 from pairedrl.schema import Document
+from pairedrl.stages.stage import Executor, Receipt, Stage, Unit, commit, part_in, part_name, read_receipt
 from pairedrl.storage import Location
+from pairedrl.storage.hashing import fingerprint
 from pairedrl.text.sentences import sentences_of
 from pairedrl.vocabulary import ROLES, Kind
+from pairedrl.weights.loaded import visible_device
 
 _WORK_FORMAT = 3
 """Every stage's folder is named after this too. Raise it with any change to what a stage writes."""
@@ -152,13 +153,6 @@ class Source:
                     raise InputError(f"{self.name}: changed while the job was reading it; repeat the command")
                 commit(part_in(folder, unit.name), table, {})
         return Corpus(folder, units, name)
-
-
-def visible_device() -> Any:
-    """The GPU that this process has been given, else the CPU."""
-    import torch
-
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @dataclass

@@ -6,27 +6,27 @@ from typing import TypeVar
 
 from pairedrl import __version__
 from pairedrl.arguments.identity import check_source, fetch_shipped_encoder
+from pairedrl.clusters.linking import Evidence, Support
+from pairedrl.clusters.stage import Cluster
 from pairedrl.config import ArgumentSettings, ResolveConfig
 from pairedrl.errors import ConfigError, InputError, ModelError
-from pairedrl.folders import refuse_foreign
-from pairedrl.hashing import fingerprint
-from pairedrl.lease import Lease
 from pairedrl.mentions.folder import DetectorFolder
-from pairedrl.network_folder import NetworkFolder
-from pairedrl.pipeline.candidates import Candidates, choose_candidates
-from pairedrl.pipeline.clusters import Cluster
+from pairedrl.mentions.stage import detect_mentions
+from pairedrl.pairs.candidates import Candidates, choose_candidates
+from pairedrl.pairs.estimate import Cost, Estimate, Measure, measure_rate, refusal
+from pairedrl.pairs.models import Model
+from pairedrl.pairs.scoring import Score, Scores, ScoreSupport, candidate_units, plan_units, score_tiles
+from pairedrl.pairs.segments import Buckets, cut_segments
 from pairedrl.pipeline.corpus import Corpus, Source, annotate
-from pairedrl.pipeline.estimate import Cost, Estimate, Measure, measure_rate, refusal
-from pairedrl.pipeline.linking import Evidence, Support
-from pairedrl.pipeline.mentions import detect_mentions
-from pairedrl.pipeline.models import Model
-from pairedrl.pipeline.scoring import Score, Scores, ScoreSupport, candidate_units, plan_units, score_tiles
-from pairedrl.pipeline.segments import Buckets, cut_segments
-from pairedrl.pipeline.stage import Executor, Unit, part_in, part_name
-from pairedrl.pipeline.topics import TopicChoice, Topics, assign_topics, choose_topics
 from pairedrl.runs import RUN_FORMAT, Run, is_run, publish
+from pairedrl.stages.stage import Executor, Unit, part_in, part_name
 from pairedrl.storage import Location
+from pairedrl.storage.folders import refuse_foreign
+from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.lease import Lease
+from pairedrl.topics.assign import TopicChoice, Topics, assign_topics, choose_topics
 from pairedrl.vocabulary import KINDS, Kind, Scope
+from pairedrl.weights.network_folder import NetworkFolder
 
 AnyScore = TypeVar("AnyScore", bound=Score)
 _SUPPORT_ROUNDS = 3

@@ -9,14 +9,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairedrl.clusters.tables import cluster_id
 from pairedrl.documents import documents_from_table, read_documents
 from pairedrl.errors import PairedRLError
-from pairedrl.pipeline.clusters import cluster_id
-from pairedrl.pipeline.explain import Explainer, Found, in_run_order
 from pairedrl.report.groups import Group, Listing, Row, name_of, top_groups
 from pairedrl.report.mistakes import mistakes, with_gold
 from pairedrl.report.passages import in_its_sentence, pieces, shortened
 from pairedrl.runs import Run
+from pairedrl.runs.explain import Explainer, Found, in_run_order
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.pipeline.clusters import cluster_id
+from pairedrl.clusters.tables import cluster_id
 
 Row = dict[str, Any]
 CLUSTERS_SHOWN = 2000

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairedrl.clusters.tables import cluster_id
 from pairedrl.errors import InputError
-from pairedrl.pipeline.clusters import cluster_id
 from pairedrl.report.groups import Listing, top_groups
 from pairedrl.schema import Document
 

@@ -1,1 +1,1 @@
-"""From characters to sentences, words, subwords and segments."""
+"""Cuts text into sentences, words and subwords, and weighs its terms."""

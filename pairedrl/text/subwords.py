@@ -73,3 +73,13 @@ class SubwordTokenizer:
                 seen.add(sentence)
                 slots.append((None, segment))
         return slots
+
+
+def cut_points(opens_word: np.ndarray, limit: int) -> list[int]:
+    """Bounds of near-equal pieces of at most `limit` subwords, between words unless one word fills a piece."""
+    cuts = [0]
+    while (left := len(opens_word) - cuts[-1]) > limit:
+        pieces = -(-left // limit)
+        words = np.flatnonzero(opens_word[cuts[-1] + 1 : cuts[-1] + limit + 1]) + 1
+        cuts.append(cuts[-1] + (int(words[np.abs(words - left / pieces).argmin()]) if len(words) else limit))
+    return [*cuts, len(opens_word)]

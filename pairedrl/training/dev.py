@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.algorithms.clustering import Dendrogram
+from pairedrl.clusters.linkage import Dendrogram
 from pairedrl.config import DevSettings
 from pairedrl.errors import StorageError
 from pairedrl.evaluation.metrics import score_labels
-from pairedrl.pipeline.segments import Buckets, mentions_of, read_bucket
-from pairedrl.segment import SCORE_SCALE, ScoredPairs
+from pairedrl.model.segment import SCORE_SCALE, ScoredPairs
+from pairedrl.pairs.segments import Buckets, mentions_of, read_bucket
 from pairedrl.training.checkpoints import Curve
 from pairedrl.vocabulary import Kind, Scope
 

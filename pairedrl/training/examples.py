@@ -11,15 +11,15 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 
-from pairedrl.algorithms.sampling import Sampling, sample_pairs
 from pairedrl.config import TrainingSettings
 from pairedrl.errors import InputError
-from pairedrl.hashing import fingerprint, key_of
-from pairedrl.pipeline.segments import Buckets, read_bucket, to_segments, topic_rows
-from pairedrl.pipeline.shuffle import Collect, Dealing
-from pairedrl.pipeline.stage import Executor, Receipt, Stage, Unit, part_in, part_name
-from pairedrl.segment import SegmentPair
+from pairedrl.model.segment import SegmentPair
+from pairedrl.pairs.segments import Buckets, read_bucket, to_segments, topic_rows
+from pairedrl.stages.shuffle import Collect, Dealing
+from pairedrl.stages.stage import Executor, Receipt, Stage, Unit, part_in, part_name
 from pairedrl.storage import Location
+from pairedrl.storage.hashing import fingerprint, key_of
+from pairedrl.training.sampling import Sampling, sample_pairs
 
 _PAIRS_PER_PART = 8192
 

@@ -7,9 +7,9 @@ from pairedrl.errors import ConfigError
 from pairedrl.model.architecture import Architecture
 from pairedrl.model.encoder import load_pretrained
 from pairedrl.model.pairwise import PairModel
-from pairedrl.model_folder import ModelFolder, ModelInfo
-from pairedrl.network_folder import EncoderRecord
 from pairedrl.text.subwords import SubwordTokenizer
+from pairedrl.weights.model_folder import ModelFolder, ModelInfo
+from pairedrl.weights.network_folder import EncoderRecord
 
 
 def initial_model(config: TrainConfig) -> tuple[PairModel, SubwordTokenizer, ModelInfo]:

@@ -5,22 +5,22 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from pairedrl import __version__
-from pairedrl.algorithms.sampling import Sampling
 from pairedrl.arguments.identity import check_source, needed_by_workers, source_identity
 from pairedrl.config import TopicSettings, TrainConfig, check, flatten
 from pairedrl.errors import ConfigError, InputError
-from pairedrl.folders import claim, refuse_foreign
-from pairedrl.hashing import fingerprint
-from pairedrl.model_folder import ModelFolder, ModelInfo
+from pairedrl.pairs.segments import Buckets, Cutting, cut_segments
 from pairedrl.pipeline.corpus import Source, annotate
-from pairedrl.pipeline.segments import Buckets, Cutting, cut_segments
-from pairedrl.pipeline.stage import Executor
-from pairedrl.pipeline.topics import TopicChoice, assign_topics, choose_topics
+from pairedrl.stages.stage import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.folders import claim, refuse_foreign
+from pairedrl.storage.hashing import fingerprint
 from pairedrl.text.subwords import SubwordTokenizer
+from pairedrl.topics.assign import TopicChoice, assign_topics, choose_topics
 from pairedrl.training.checkpoints import TrainingFolder
 from pairedrl.training.dev import DevSet
 from pairedrl.training.examples import Examples, build_examples
+from pairedrl.training.sampling import Sampling
+from pairedrl.weights.model_folder import ModelFolder, ModelInfo
 
 if TYPE_CHECKING:
     from pairedrl.model.pairwise import PairModel

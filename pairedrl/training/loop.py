@@ -14,19 +14,19 @@ import torch.distributed as dist
 
 from pairedrl.config import TrainingSettings
 from pairedrl.errors import ConfigError
-from pairedrl.hashing import key_of
 from pairedrl.model.batches import PairBatch, build_batch
 from pairedrl.model.engine import Engine, StepSettings
 from pairedrl.model.pairwise import PairModel
 from pairedrl.model.scorer import Scorer, choose_precision
-from pairedrl.model_folder import ModelFolder
-from pairedrl.pipeline.scoring import TileReader, tile_units
-from pairedrl.segment import ScoredPairs, Segment, SegmentPair
+from pairedrl.model.segment import ScoredPairs, Segment, SegmentPair
+from pairedrl.pairs.scoring import TileReader, tile_units
+from pairedrl.storage.hashing import key_of
 from pairedrl.training.checkpoints import Evaluation
 from pairedrl.training.examples import batches_in
 from pairedrl.training.job import Prepared
 from pairedrl.training.journal import Journal
 from pairedrl.training.trainable import exported, make_trainable
+from pairedrl.weights.model_folder import ModelFolder
 
 
 @dataclass(frozen=True)

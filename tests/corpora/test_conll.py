@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from pairedrl.corpora.conll import read_conll
 from pairedrl.errors import ConfigError, InputError
+from pairedrl.formats.conll import read_conll
 from pairedrl.storage import Location
 from tests.corpora.files import conll, ids, mentions, only_document, read, write
 

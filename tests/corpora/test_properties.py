@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pairedrl.corpora.brackets import BracketMatcher
-from pairedrl.corpora.tokens import TokenText
 from pairedrl.errors import InputError
+from pairedrl.formats.brackets import BracketMatcher
+from pairedrl.text.tokens import TokenText
 from tests.corpora.files import conll, mentions, only_document, write
 
 WORDS = st.text("ab(1)|#-é\u0301😀\u200b", min_size=1, max_size=4)

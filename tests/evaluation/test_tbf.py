@@ -1,8 +1,8 @@
 import pytest
 
-from pairedrl.corpora.tbf import read_tbf, read_token_table
 from pairedrl.errors import InputError
 from pairedrl.evaluation.evaluate import evaluate
+from pairedrl.formats.tbf import read_tbf, read_token_table
 from pairedrl.storage import Location
 
 VALID = "#BeginOfDocument d\ns\td\tE1\t9,12;0,4\tmade way\tMove\tActual\t0.5\ns\td\tE2\t20,24\tleft\tMove\tOther\n"

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pairedrl.mentions.scoring import Example, annotated_sentences, score_spans
+from pairedrl.evaluation.mentions import Example, annotated_sentences, score_spans
 from pairedrl.mentions.tags import TAGS, Found, best_tags, from_tags, read_words, to_tags
 from pairedrl.model.encoder import load_pretrained
 from pairedrl.schema import Document

@@ -20,9 +20,9 @@ from pairedrl.model.encoder import load_pretrained
 from pairedrl.model.loss import summed_loss
 from pairedrl.model.pairwise import PairModel
 from pairedrl.model.scorer import Scorer
+from pairedrl.model.segment import SCORE_SCALE, SegmentPair
+from pairedrl.pairs.segmenter import Segmenter
 from pairedrl.schema import Document
-from pairedrl.segment import SCORE_SCALE, SegmentPair
-from pairedrl.text.segmenter import Segmenter
 from pairedrl.text.subwords import SubwordTokenizer
 from pairedrl.vocabulary import KINDS
 from tests.builders import marked

@@ -9,8 +9,8 @@ from pairedrl import Resolver
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents import read_documents
 from pairedrl.errors import ConfigError, InputError
-from pairedrl.pipeline.topics import read_topics_file
 from pairedrl.runs import Run
+from pairedrl.topics.assign import read_topics_file
 from tests.builders import marked
 
 LEMMA = Resolver.load("lemma")

@@ -12,19 +12,19 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.generated import generate, word
 from pairedrl import Resolver
 from pairedrl.cli.summaries import describe_estimate, describe_run
+from pairedrl.clusters import linking
 from pairedrl.config import ResolveConfig
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents import read_documents
 from pairedrl.errors import InputError, StorageError
-from pairedrl.lease import hold
-from pairedrl.pipeline import linking
+from pairedrl.model.segment import ScoredPairs
+from pairedrl.pairs.models import Model
 from pairedrl.pipeline.corpus import Source
-from pairedrl.pipeline.models import Model
 from pairedrl.pipeline.resolve import ResolveJob
-from pairedrl.pipeline.stage import Executor
 from pairedrl.runs import Run
-from pairedrl.segment import ScoredPairs
+from pairedrl.stages.stage import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.lease import hold
 from tests.builders import marked
 from tests.pipeline.test_resolve import LEMMA, groups, rows, score_files
 

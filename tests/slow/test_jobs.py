@@ -14,12 +14,12 @@ from pairedrl import Resolver
 from pairedrl.demo import ARTICLES
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents import read_documents
-from pairedrl.model_folder import ModelFolder
-from pairedrl.pipeline.scoring import tile_units
-from pairedrl.pipeline.stage import Executor
+from pairedrl.pairs.scoring import tile_units
 from pairedrl.runs import Run
+from pairedrl.stages.stage import Executor
 from pairedrl.storage import Location
 from pairedrl.training.checkpoints import TrainingFolder
+from pairedrl.weights.model_folder import ModelFolder
 from tests.builders import as_flags, plan_training, tiny_settings, train_here, weight_gap
 
 pytestmark = pytest.mark.slow

@@ -8,7 +8,7 @@ import torch.distributed as dist
 import torch.multiprocessing
 from torch.nn.utils import parameters_to_vector
 
-from pairedrl.pipeline.stage import Executor
+from pairedrl.stages.stage import Executor
 from tests.builders import Interrupted, plan_training, run_loop, tiny_settings, train_here, weight_gap
 
 DDP = {"engine.name": "torch", "engine.micro_batch": 1}

@@ -10,11 +10,11 @@ from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents import read_documents, write_documents
 from pairedrl.errors import ConfigError, InputError, StorageError
 from pairedrl.evaluation.metrics import score_labels
-from pairedrl.pipeline.models import load_neural_scorer
-from pairedrl.pipeline.scoring import TileReader, tile_units
-from pairedrl.pipeline.stage import Executor
+from pairedrl.model.segment import ScoredPairs
+from pairedrl.pairs.models import load_neural_scorer
+from pairedrl.pairs.scoring import TileReader, tile_units
 from pairedrl.schema import Document
-from pairedrl.segment import ScoredPairs
+from pairedrl.stages.stage import Executor
 from pairedrl.storage import Location
 from pairedrl.training.dev import THRESHOLDS, choose_threshold
 from pairedrl.training.examples import batches_in

@@ -1,1 +1,0 @@
-"""Pure algorithms over arrays. They know nothing of files, models or Ray."""

@@ -1,0 +1,1 @@
+"""Turns edges into named clusters."""

@@ -1,0 +1,121 @@
+"""Average-link agglomeration: merge the two clusters with the highest mean score while it is above a threshold.
+
+A merge needs a mean above the threshold, and so at least one edge above it: no cluster spans two connected
+components of those edges. Each component is therefore linked alone, with all its scores, the low ones too.
+Equal means are merged in the order that SciPy's nearest-neighbour chain meets them, starting from the first
+item, so a fixed order of items gives fixed clusters.
+"""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from pairedrl.clusters.sparse_linkage import link_sparse
+
+Edges = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""Left items, right items and scores. A pair appears once, in either order."""
+
+
+def components(size: int, pieces: Iterable[Edges], threshold: float) -> np.ndarray:
+    """Numbers the connected components of the edges above the threshold, holding one piece at a time."""
+    component = np.arange(size, dtype=np.int32)
+    for left, right, scores in pieces:
+        strong = scores > threshold
+        ends = component[left[strong]], component[right[strong]]
+        graph = coo_array((np.ones(len(ends[0]), bool), ends), shape=(size, size))
+        component = connected_components(graph, directed=False)[1][component]
+    return component
+
+
+def _members(groups: np.ndarray, count: int) -> list[np.ndarray]:
+    return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups, minlength=count))[:-1])
+
+
+def _split(component: np.ndarray, edges: Edges, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, Edges]]:
+    """The items of each wanted component, and its edges by places among them."""
+    left, right, scores = edges
+    inside = np.flatnonzero((component[left] == component[right]) & wanted[component[left]])
+    members, edges_of = _members(component, len(wanted)), _members(component[left[inside]], len(wanted))
+    for number in np.flatnonzero(wanted):
+        items, own = members[number], inside[edges_of[number]]
+        yield items, (np.searchsorted(items, left[own]), np.searchsorted(items, right[own]), scores[own])
+
+
+def _tree(size: int, edges: Edges, top: float) -> np.ndarray:
+    """SciPy's merges of items whose pairs are all scored."""
+    low, high = np.minimum(*edges[:2]), np.maximum(*edges[:2])
+    distances = np.full(size * (size - 1) // 2, np.nan)
+    distances[size * low - low * (low + 1) // 2 + high - low - 1] = top - edges[2]
+    return np.asarray(linkage(distances, method="average"))
+
+
+def _cut(tree: np.ndarray, top: float, threshold: float) -> np.ndarray:
+    # A mean exactly at the threshold does not merge, whatever the rounding of the running average.
+    height = top - threshold - 1e-9 * max(1.0, abs(top))
+    _, first, flat = np.unique(fcluster(tree, height, "distance"), return_index=True, return_inverse=True)
+    return first[flat]
+
+
+def link(size: int, edges: Edges, threshold: float, top: float) -> np.ndarray:
+    """For each item, the smallest item of its cluster. No score exceeds `top`, and any pair may be unscored."""
+    left, right, scores = edges
+    component = components(size, [edges], threshold)
+    _, first, component = np.unique(component, return_index=True, return_inverse=True)
+    labels = first[component]
+    # A component with no weak edge inside is one cluster as it stands.
+    doubtful = np.zeros(len(first), bool)
+    doubtful[component[left[(scores <= threshold) & (component[left] == component[right])]]] = True
+    for items, own in _split(component, edges, doubtful) if size else ():
+        if len(own[2]) == len(items) * (len(items) - 1) // 2:
+            labels[items] = items[_cut(_tree(len(items), own, top), top, threshold)]
+        else:
+            labels[items] = items[link_sparse(len(items), *own, threshold)]
+    return labels
+
+
+class Dendrogram:
+    """The merges of `size` items, ready to be cut at any threshold from `floor` up.
+
+    Every pair inside a component must be scored, once, in either order.
+    """
+
+    def __init__(self, size: int, left: np.ndarray, right: np.ndarray, scores: np.ndarray, floor: float) -> None:
+        self._size = size
+        self._top = float(scores.max(initial=floor))
+        component = components(size, [(left, right, scores)], floor)
+        parts = _split(component, (left, right, scores), np.bincount(component) > 1) if size else ()
+        self._trees = [(items, _tree(len(items), own, self._top)) for items, own in parts]
+
+    def cut(self, threshold: float) -> np.ndarray:
+        """For each item, the smallest item of its cluster."""
+        labels = np.arange(self._size)
+        for items, tree in self._trees:
+            labels[items] = items[_cut(tree, self._top, threshold)]
+        return labels
+
+
+def _inside(labels: np.ndarray, edges: Edges) -> Edges:
+    left, right, scores = edges
+    same = labels[left] == labels[right]
+    return left[same], right[same], scores[same]
+
+
+def scores_within(labels: np.ndarray, edges: Edges) -> np.ndarray:
+    """Two rows: the sum of each item's scores with the rest of its cluster, and their number."""
+    left, right, scores = _inside(labels, edges)
+    items = np.concatenate([left, right])
+    return np.stack([np.bincount(items, weights, len(labels)) for weights in (np.tile(scores, 2), None)])
+
+
+def weakest_within(labels: np.ndarray, edges: Edges) -> Edges:
+    """The lowest edge inside each cluster that has one; among equals, that of the first items."""
+    left, right, scores = _inside(labels, edges)
+    lowest = np.full(len(labels), scores.max(initial=0))
+    np.minimum.at(lowest, labels[left], scores)
+    tied = np.flatnonzero(scores == lowest[labels[left]])
+    tied = tied[np.lexsort((right[tied], left[tied]))]
+    chosen = tied[np.unique(labels[left[tied]], return_index=True)[1]]
+    return left[chosen], right[chosen], scores[chosen]

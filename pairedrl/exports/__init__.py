@@ -1,1 +1,0 @@
-"""Writes the clusters of a run as JSON Lines, CSV, CoNLL or .tbf."""

@@ -1,0 +1,146 @@
+"""Records from CSV and TSV as spreadsheets and scripts write them. The header row tells the delimiter."""
+
+import csv
+import json
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from pairedrl.errors import InputError
+from pairedrl.formats import limits
+from pairedrl.formats.records import AS_WINDOWS_1252, Records
+from pairedrl.formats.text import NOT_UTF8, as_windows_1252, has_utf8, is_binary, is_undecoded, lines
+from pairedrl.storage import Location
+
+_DELIMITERS = ",;\t|"
+_TITLE_LINES = 50
+_JSON_COLUMNS = {"mentions": '[{"', "sentences": "[[", "annotated": "[[", "meta": '{"'}
+"""How some cell starts if the column is ours. One of that name may also hold a count, or a tweet's @-mentions."""
+
+
+class _Header(NamedTuple):
+    line: int
+    delimiter: str
+    cells: list[str]
+    spaced: bool
+    """A space follows each delimiter."""
+
+
+def _is_data(row: _Header, tried: list[_Header]) -> bool:
+    """A cell of data may hold the word `text`, too. A title is narrower than the header, or has spaced commas."""
+    above = (each for each in tried if each.line < row.line and each.delimiter == row.delimiter)
+    return any(sum(map(bool, each.cells)) >= len(row.cells) > 1 and (row.spaced or not each.spaced) for each in above)
+
+
+def _find_header(source: Location, head: list[str], text_column: str) -> _Header:
+    tried = [
+        _Header(number, mark, next(csv.reader([line], delimiter=mark, skipinitialspace=True)), f"{mark} " in line)
+        for number, line in enumerate(head, 1)
+        for mark in ("\t" if ".tsv" in source.name.lower() else "") + _DELIMITERS
+    ]
+    naming = (each for each in tried if text_column.lower() in (cell.strip().lower() for cell in each.cells))
+    fitting = [each for each in naming if not _is_data(each, tried)]
+    if not fitting:
+        widest = max(tried[: 3 * len(_DELIMITERS)], key=lambda each: len(each.cells))
+        names = ", ".join(repr(cell[:30]) for cell in widest.cells[:12])
+        raise InputError(f"{source}: no header row has a column {text_column!r}; give --text-column one of {names}")
+    return min(fitting, key=lambda each: (each.line, -len(each.cells)))
+
+
+def _rows(text: Iterable[str], header: _Header, *, quoted: bool) -> Iterator[tuple[str, list[str] | str]]:
+    """The lines that each row takes, and its cells or what is wrong with it."""
+    options: Any = {"strict": True} if quoted else {"quoting": csv.QUOTE_NONE}
+    options |= {"delimiter": header.delimiter, "skipinitialspace": header.spaced}
+    reader = csv.reader(islice(text, header.line, None), **options)
+    while True:
+        first = header.line + reader.line_num + 1
+        row: list[str] | str
+        try:
+            row = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            row = f"not valid CSV ({error}); a quotation mark inside a quoted cell must be doubled"
+        if isinstance(row, list) and any(cell.strip() for cell in row):
+            width = len(header.cells)
+            if len(row) < width or any(cell.strip() for cell in row[width:]):
+                row = f"has {len(row)} cells, and the header has {width}; quote a cell that holds {header.delimiter!r}"
+        elif isinstance(row, list):
+            continue
+        last = header.line + reader.line_num
+        yield f"line {first}" if last <= first else f"lines {first} to {last}", row
+
+
+def _names(cells: list[str]) -> list[str]:
+    names: list[str] = []
+    for number, cell in enumerate(cells, 1):
+        name = cell.strip()
+        names.append(name if name and name not in names else f"{name} (column {number})".strip())
+    return names
+
+
+def _record(place: str, cells: dict[str, str], text_column: str, ours: set[str]) -> dict[str, Any] | InputError:
+    if any(map(is_undecoded, cells.values())):
+        return InputError(f"{place}: {NOT_UTF8}")
+    record: dict[str, Any] = {}
+    for name, cell in cells.items():
+        if name.lower() == text_column.lower():
+            record[name] = cell
+        elif cell.strip() and name in ours:
+            try:
+                record[name] = json.loads(cell)
+            except (ValueError, RecursionError) as error:
+                return InputError(f"{place}: the cell under {name!r} is not valid JSON ({error})")
+        else:
+            record[name] = cell if cell.strip() else None
+    return record
+
+
+def _is_quoted(text: Callable[[], Iterable[str]], header: _Header) -> bool:
+    """Many TSV files never quote, so a cell may start with a quotation mark of its own."""
+
+    def sound_rows(*, quoted: bool) -> int:
+        return sum(isinstance(row, list) for _, row in _rows(text(), header, quoted=quoted))
+
+    if header.delimiter != "\t":
+        return True
+    if len(header.cells) == 1:  # Every line would pass for a row.
+        return not any(isinstance(row, str) for _, row in _rows(text(), header, quoted=True))
+    return sound_rows(quoted=True) >= sound_rows(quoted=False)
+
+
+def _json_columns(rows: Iterable[tuple[str, list[str] | str]], names: list[str]) -> set[str]:
+    places = {name: names.index(name) for name in _JSON_COLUMNS if name in names}
+    return {
+        name
+        for _, row in (rows if places else ())
+        for name, place in places.items()
+        if isinstance(row, list) and "".join(row[place][:80].split()).startswith(_JSON_COLUMNS[name])
+    }
+
+
+def table_records(source: Location, text_column: str, note: Callable[[str], None]) -> Records:
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
+    is_legacy = any(map(is_undecoded, lines(source))) and not any(map(has_utf8, lines(source)))
+    if is_legacy:
+        note(AS_WINDOWS_1252)
+
+    def text() -> Iterator[str]:
+        return map(as_windows_1252, lines(source)) if is_legacy else lines(source)
+
+    head = list(islice(text(), _TITLE_LINES))
+    if not "".join(head).strip():
+        return
+    if is_binary("".join(head)):
+        raise InputError(f"{source}: holds binary data, not CSV; a spreadsheet can save it as CSV")
+    header = _find_header(source, head, text_column)
+    if "".join(head[: header.line - 1]).strip():
+        note("lines above a table's header were taken for a title, and skipped")
+    names, quoted = _names(header.cells), _is_quoted(text, header)
+    ours = _json_columns(_rows(text(), header, quoted=quoted), names)
+    for where, row in _rows(text(), header, quoted=quoted):
+        place = f"{source}, {where}"
+        if isinstance(row, str):
+            yield place, InputError(f"{place}: {row}")
+        elif len(names) == 1 or [cell.strip("\ufeff ") for cell in row] != [cell.strip() for cell in header.cells]:
+            yield place, _record(place, dict(zip(names, row, strict=False)), text_column, ours)

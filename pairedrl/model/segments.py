@@ -1,0 +1,112 @@
+"""What the paired encoder reads, as flat arrays. Needs only NumPy, so that a worker can expand tiles without torch."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pairedrl.vocabulary import KINDS, ROLES
+
+SCORE_SCALE = 10_000
+_PER_MENTION = ("keys", "kinds", "ranks", "spans", "lemmas", "gold")
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """`arange(start, start + length)` for each start, end to end."""
+    ends = np.cumsum(lengths)
+    return np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - ends + lengths, lengths)
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each of some lists starts when they lie end to end, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    """Sentences, or pieces of over-long ones, with their mentions in text order.
+
+    Segment `s` has the tokens `token_offsets[s]:token_offsets[s + 1]`, and its mentions are found likewise.
+    """
+
+    documents: np.ndarray
+    """Per segment: a number that is equal only for segments of one document."""
+    indices: np.ndarray
+    """Per segment: its place among the document's segments, those without mentions included."""
+    token_offsets: np.ndarray
+    token_ids: np.ndarray
+    mention_offsets: np.ndarray
+    keys: np.ndarray
+    """Per mention: a hash of the document's id and its own."""
+    kinds: np.ndarray
+    """Per mention: its place in KINDS."""
+    ranks: np.ndarray
+    """Per mention: how many of its kind come before it in the document."""
+    spans: np.ndarray
+    """[mention, trigger then ROLES, start and end] in its segment's tokens. An absent role has an empty span."""
+    lemmas: np.ndarray
+    """Per mention: a hash of its head lemma, or 0 for a model that does not read it."""
+    gold: np.ndarray
+    """Per mention: a hash of its gold cluster, or its key if it has none."""
+
+    @classmethod
+    def blank(cls) -> "Segments":
+        """One segment, with no tokens and no mentions."""
+        one, bounds, none = (np.zeros(size, np.int64) for size in (1, 2, 0))
+        return cls(one, one, bounds, none, bounds, none, none, none, none.reshape(0, 1 + len(ROLES), 2), none, none)
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def take(self, rows: np.ndarray) -> "Segments":
+        """These segments alone, in this order."""
+        tokens, mentions = (ends[rows + 1] - ends[rows] for ends in (self.token_offsets, self.mention_offsets))
+        held = ranges(self.mention_offsets[rows], mentions)
+        return replace(
+            self,
+            documents=self.documents[rows],
+            indices=self.indices[rows],
+            token_offsets=offsets_of(tokens),
+            token_ids=self.token_ids[ranges(self.token_offsets[rows], tokens)],
+            mention_offsets=offsets_of(mentions),
+            **{name: getattr(self, name)[held] for name in _PER_MENTION},
+        )
+
+    def segment_of_mention(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self)), np.diff(self.mention_offsets))
+
+    def mention_counts(self) -> np.ndarray:
+        """[segment, kind]"""
+        codes = self.segment_of_mention() * len(KINDS) + self.kinds
+        return np.bincount(codes, minlength=len(self) * len(KINDS)).reshape(-1, len(KINDS))
+
+    def mention_pairs(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each pair of mentions of one kind: its place in `left` and `right`, and the rows of its two mentions.
+
+        A segment that is paired with itself gives each pair of its mentions once, the earlier one first.
+        """
+        ones, others = (self.mention_offsets[rows + 1] - self.mention_offsets[rows] for rows in (left, right))
+        pair = np.repeat(np.arange(len(left)), ones)
+        first = np.repeat(ranges(self.mention_offsets[left], ones), others[pair])
+        second = ranges(self.mention_offsets[right][pair], others[pair])
+        pair = np.repeat(np.arange(len(left)), ones * others)
+        itself = (self.documents[left] == self.documents[right]) & (self.indices[left] == self.indices[right])
+        kept = (self.kinds[first] == self.kinds[second]) & (~itself[pair] | (self.ranks[first] < self.ranks[second]))
+        return pair[kept], first[kept], second[kept]
+
+
+class ScoredPairs(NamedTuple):
+    """Mention pairs by key. Scores are whole ten-thousandths, so that rounding noise cannot decide a tie."""
+
+    left: np.ndarray
+    right: np.ndarray
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, left: np.ndarray, right: np.ndarray, probabilities: np.ndarray) -> "ScoredPairs":
+        return cls(left, right, np.rint(probabilities.astype(np.float64) * SCORE_SCALE).astype(np.uint16))
+
+    @classmethod
+    def join(cls, parts: "list[ScoredPairs]") -> "ScoredPairs":
+        nothing = cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.uint16))
+        return cls(*(np.concatenate(column) for column in zip(nothing, *parts, strict=True)))

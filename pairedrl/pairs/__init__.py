@@ -1,0 +1,1 @@
+"""Chooses pairs of segments, and scores them within a budget."""

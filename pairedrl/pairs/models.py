@@ -1,0 +1,81 @@
+"""What `--model` can name: a shipped or trained model, or the same-head-lemma baseline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from pairedrl.config import ArgumentSettings
+from pairedrl.mentions.folder import DEFAULT_DETECTOR, DETECTOR_IN_MODEL, DetectorFolder
+from pairedrl.model.segment import ScoredPairs, SegmentPair
+from pairedrl.pairs.segments import Cutting
+from pairedrl.vocabulary import KINDS, Kind, Scope
+from pairedrl.weights.loaded import kept, visible_device
+from pairedrl.weights.model_folder import ModelFolder
+
+if TYPE_CHECKING:
+    from pairedrl.model.scorer import Scorer
+
+LEMMA = "lemma"
+
+
+class PairScorer(Protocol):
+    def score(self, pairs: Sequence[SegmentPair]) -> ScoredPairs: ...
+
+
+class LemmaScorer:
+    """1 for two mentions with the same head lemma, else 0."""
+
+    def score(self, pairs: Sequence[SegmentPair]) -> ScoredPairs:
+        oriented = (pair.oriented() for pair in pairs)
+        return ScoredPairs.join([ScoredPairs.of(a.keys[i], b.keys[j], a.ids[i] == b.ids[j]) for a, b, i, j in oriented])
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    fingerprint: str
+    thresholds: dict[Kind, dict[Scope, float]]
+    folder: ModelFolder | None = None
+
+    @classmethod
+    def open(cls, name: str) -> "Model":
+        if name == LEMMA:
+            return cls(LEMMA, LEMMA, {kind: {"within": 0.5, "across": 0.5} for kind in KINDS})
+        folder = ModelFolder.open(name)
+        return cls(folder.name, folder.fingerprint, folder.info.thresholds, folder)
+
+    @property
+    def kinds(self) -> tuple[Kind, ...]:
+        return self.folder.info.architecture.kinds if self.folder else KINDS
+
+    @property
+    def arguments(self) -> ArgumentSettings | None:
+        """The source of arguments that it was trained with; None for a trigger-only model."""
+        return self.folder.info.arguments if self.folder else None
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.folder is not None and isinstance(self.folder.place, str)
+
+    @property
+    def reads_position(self) -> bool:
+        return self.folder is not None and self.folder.info.architecture.position
+
+    def cutting(self, kinds: tuple[Kind, ...]) -> Cutting:
+        return Cutting.of(self.folder, kinds) if self.folder else Cutting(None, 0, kinds)
+
+    def open_detector(self, name: str | None) -> DetectorFolder:
+        own = self.folder and self.folder.location / DETECTOR_IN_MODEL
+        return DetectorFolder.open(name or (own if own and own.is_dir() else DEFAULT_DETECTOR))
+
+    def load_scorer(self, precision: str) -> PairScorer:
+        return load_neural_scorer(self.folder, precision) if self.folder else LemmaScorer()
+
+
+def load_neural_scorer(folder: ModelFolder, precision: str) -> "Scorer":
+    from pairedrl.model.scorer import Scorer
+
+    def load() -> Scorer:
+        return Scorer(folder.load_model(), folder.load_tokenizer().template(2), visible_device(), precision)
+
+    return kept("scorer", (folder.fingerprint, precision), load)

@@ -1,0 +1,138 @@
+"""Why a run's model scored two mentions as it did."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from pyarrow.compute import field
+
+from pairedrl.clusters.tables import cluster_id
+from pairedrl.errors import InputError, ModelError
+from pairedrl.model.segment import SCORE_SCALE, Segment, SegmentPair
+from pairedrl.pairs.models import LemmaScorer, Model, load_neural_scorer
+from pairedrl.pairs.segmenter import Placed
+from pairedrl.runs import Run
+from pairedrl.schema import Document, Mention
+from pairedrl.vocabulary import ROLES, Kind, Role, Span
+
+Found = tuple[Document, Mention]
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    sentence: str
+    span: Span
+    """Of the mention, in `sentence`."""
+    topic_id: str
+    cluster_id: str
+
+
+@dataclass(frozen=True)
+class RoleMatch:
+    role: Role
+    texts: tuple[str | None, str | None]
+    match: float | None
+    """From 0 to 1; None unless both mentions have the role."""
+    probability_without: float
+    """With this role taken from both mentions. These changes do not add up: the classifier is not linear."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    kind: Kind
+    sides: tuple[Side, Side]
+    probability: float
+    threshold: float
+    roles: list[RoleMatch]
+
+
+def _find(run: Run, names: tuple[str, str]) -> list[Found]:
+    found: dict[str, Found] = {}
+    for document in run.documents():
+        if any(name.startswith(f"{document.id}:") for name in names):
+            for mention in document.mentions or []:
+                found.setdefault(f"{document.id}:{mention.id}", (document, mention))
+                found[cluster_id(document.id, mention.id)] = (document, mention)
+    for name in names:
+        if name not in found:
+            raise InputError(f"{run.location}: has no mention {name!r}; write it as DOC_ID:MENTION_ID")
+    return [found[name] for name in names]
+
+
+def _variants(placed: Placed, mention: Mention) -> Segment:
+    """The segment with this one mention, whole and then without each role. The encoder's input stays as it was."""
+    segment, variants = placed.segment, np.arange(1 + len(ROLES))
+    rows = [placed.mentions.index(mention)] * len(variants)
+    spans = segment.spans[rows]
+    spans[variants[1:], variants[1:]] = 0
+    kept = {name: getattr(segment, name)[rows] for name in ("kinds", "ranks", "labels", "lemmas")}
+    return replace(segment, spans=spans, keys=variants, **kept)
+
+
+class Explainer:
+    """Holds a run's model, to score pairs of its mentions of one kind at one encoder pass each."""
+
+    def __init__(self, run: Run, kind: Kind, moved_to: str | None = None) -> None:
+        model = Model.open(moved_to or run.manifest["model"]["name"])
+        same = model.fingerprint, model.folder and model.folder.info.unpacked_from
+        if run.manifest["model"]["fingerprint"] not in same:
+            raise ModelError(f"{model.name}: not the model that made {run.location}; name that one with --model")
+        self._segmenter = model.cutting((kind,)).segmenter()
+        self._places: dict[str, dict[str, Placed]] = {}
+        self._folder, self._precision = model.folder, run.manifest["config"]["precision"]
+        self.roles = ROLES if model.arguments and kind == "event" else ()
+        """Those that the model reads."""
+
+    def place(self, document: Document, mention: Mention) -> Placed:
+        if document.id not in self._places:
+            self._places[document.id] = {held.id: each for each in self._segmenter(document) for held in each.mentions}
+        return self._places[document.id][mention.id]
+
+    def score(self, found: Sequence[Found]) -> tuple[float, list[RoleMatch]]:
+        """Of two mentions `in_run_order`."""
+        if not self._folder:  # The baseline's segments hold one mention each.
+            first, second = (self.place(*each).segment for each in found)
+            return float(LemmaScorer().score([SegmentPair(first, second)]).scores[0] / SCORE_SCALE), []
+        first, second = (_variants(self.place(document, mention), mention) for document, mention in found)
+        pair = SegmentPair(first, second)
+        left, right, probabilities, matches = load_neural_scorer(self._folder, self._precision).probabilities([pair])
+        probabilities, matches, roles = probabilities[left == right], matches[left == right], []
+        for number, role in enumerate(self.roles):
+            seen = [np.diff(segment.spans[0, 1 + number])[0] > 0 for segment in pair[:2]]
+            texts = [
+                document.text[slice(*mention.arguments[role])] if has else None
+                for (document, mention), has in zip(found, seen, strict=True)
+            ]
+            match = float(matches[0, number]) if all(seen) else None
+            roles.append(RoleMatch(role, (texts[0], texts[1]), match, float(probabilities[1 + number])))
+        return float(probabilities[0]), roles
+
+
+def in_run_order(found: Iterable[Found]) -> list[Found]:
+    """The order in which a run shows mentions to the model."""
+    return sorted(found, key=lambda each: (each[0].id, each[1].start, each[1].end, each[1].id))
+
+
+def _side(run: Run, document: Document, mention: Mention, placed: Placed) -> Side:
+    ours = (field("doc_id") == document.id) & (field("mention_id") == mention.id)
+    row = next(row for table in run.tables("clusters") for row in table.filter(ours).to_pylist())
+    start, end = min(placed.span[0], mention.start), max(placed.span[1], mention.end)
+    span = (mention.start - start, mention.end - start)
+    return Side(f"{document.id}:{mention.id}", document.text[start:end], span, row["topic_id"], row["cluster_id"])
+
+
+def explain(run: Run, first: str, second: str, model_path: str | None = None) -> Explanation:
+    """The mentions come back in the order in which the run showed them to the model."""
+    found = in_run_order(_find(run, (first, second)))
+    (one, left), (other, right) = found
+    if (one.id, left.id) == (other.id, right.id):
+        raise InputError(f"{first} and {second} are one mention; name two")
+    if left.kind != right.kind:
+        raise InputError(f"{first} and {second} are an event and an entity, which never corefer")
+    if left.kind not in run.manifest["thresholds"]:
+        raise InputError(f"{run.location}: did not resolve {left.kind} mentions")
+    explainer = Explainer(run, left.kind, model_path)
+    probability, roles = explainer.score(found)
+    a, b = (_side(run, *each, explainer.place(*each)) for each in found)
+    return Explanation(left.kind, (a, b), probability, run.manifest["thresholds"][left.kind], roles)

@@ -1,0 +1,1 @@
+"""Groups documents into topics, inside which pairs are proposed."""

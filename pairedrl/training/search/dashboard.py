@@ -1,0 +1,101 @@
+"""`dashboard.html`: one page with no script and no outside file, so that it opens from a disk or a bucket."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from pairedrl.training.checkpoints import Curve, Evaluation
+from pairedrl.training.search.job import SearchJob, Trial, best_trial
+
+_RATE = "training.learning_rate"
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f5fc4", "#777777")
+_PLOT = {"left": 48, "right": 468, "top": 12, "bottom": 212}
+_SHADED_POINTS = 10
+"""The heat map fades to white this far below the best score."""
+
+
+@dataclass(frozen=True)
+class _Line:
+    trial: Trial
+    points: list[tuple[float, float]]
+
+
+def show(value: Any) -> str:
+    return f"{value:.3g}" if isinstance(value, float) else str(value)
+
+
+def _ticks(low: float, high: float) -> np.ndarray:
+    """Round values that enclose a range."""
+    spread = max(high - low, abs(high) / 100, 1e-6)
+    unit = 10 ** np.floor(np.log10(spread / 5))
+    step = next(unit * factor for factor in (1, 2, 5, 10) if spread / (unit * factor) <= 5)
+    first = np.floor(low / step)
+    return np.arange(first, max(np.ceil(high / step), first + 1) + 1) * step
+
+
+def _chart(title: str, lines: list[_Line]) -> dict[str, Any]:
+    values = [y for line in lines for _, y in line.points]
+    ticks = _ticks(min(values), max(values))
+
+    def across(percent: float) -> float:
+        return round(float(np.interp(percent, (0, 100), (_PLOT["left"], _PLOT["right"]))), 1)
+
+    def up(value: float) -> float:
+        return round(float(np.interp(value, (ticks[0], ticks[-1]), (_PLOT["bottom"], _PLOT["top"]))), 1)
+
+    return {
+        "title": title,
+        "columns": [(across(percent), f"{percent}%") for percent in range(0, 101, 25)],
+        "rows": [(up(tick), f"{tick:.4g}") for tick in ticks],
+        "lines": [(line.trial, [(across(x), up(y), f"{y:.4g}") for x, y in line.points]) for line in lines],
+    }
+
+
+def _deciding_curves(evaluation: Evaluation) -> dict[str, Curve]:
+    return {kind: next(iter(scopes.values())) for kind, scopes in evaluation.curves.items()}
+
+
+def _heat_maps(trials: list[Trial], default_rate: float) -> dict[str, list[dict[str, Any]]]:
+    """For each kind, a row per trial, by learning rate: the score of its best evaluation at every threshold."""
+    maps: dict[str, list[dict[str, Any]]] = {}
+    for trial in sorted(trials, key=lambda each: -each.values.get(_RATE, default_rate)):
+        for kind, curve in _deciding_curves(trial.best).items() if trial.best else ():
+            maps.setdefault(kind, []).append(
+                {"trial": trial, "rate": trial.values.get(_RATE, default_rate), "curve": curve}
+            )
+    for rows in maps.values():
+        top = max(max(row["curve"].scores.values()) for row in rows)
+        for row in rows:
+            scores = row["curve"].scores.items()
+            row["cells"] = [(cut, score, max(1 - 100 * (top - score) / _SHADED_POINTS, 0.03)) for cut, score in scores]
+    return maps
+
+
+def write_dashboard(job: SearchJob, trials: list[Trial], *, live: bool) -> None:
+    metric = job.config.dev.metric_name
+    reported = [trial for trial in trials if trial.evaluations]
+    charts = [
+        _chart(title, [_Line(trial, [(each.percent, read(each)) for each in trial.evaluations]) for trial in reported])
+        for title, read in ((f"Dev {metric}", lambda each: 100 * each.score), ("Training loss", lambda each: each.loss))
+        if reported
+    ]
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pairedrl.training.search", "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
+    page = environment.get_template("dashboard.html").render(
+        job=job,
+        live=live,
+        metric=metric,
+        trials=trials,
+        best=best_trial(trials),
+        charts=charts,
+        plot=_PLOT,
+        heat_maps=_heat_maps(reported, job.config.training.learning_rate),
+        shaded_points=_SHADED_POINTS,
+        show=show,
+        deciding=_deciding_curves,
+        colour=lambda trial: _COLOURS[(trial.number - 1) % len(_COLOURS)],
+    )
+    job.dashboard.write_bytes(page.encode())

@@ -1,0 +1,1 @@
+"""Stores and loads networks. The shipped ones lie in the folders here."""

@@ -1,0 +1,24 @@
+"""The networks that this process holds, and the device that it runs them on."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Loaded = TypeVar("Loaded")
+_LOADED: dict[str, tuple[object, Any]] = {}
+
+
+def visible_device() -> Any:
+    """The GPU that this process has been given, else the CPU."""
+    import torch
+
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def kept(role: str, key: object, load: Callable[[], Loaded]) -> Loaded:
+    """The last network of each role stays loaded, so that a program's next `resolve` or `explain` starts at once."""
+    held = _LOADED.pop(role, None)
+    if held is None or held[0] != key:
+        del held
+        held = key, load()
+    _LOADED[role] = held
+    return held[1]

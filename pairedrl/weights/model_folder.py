@@ -1,0 +1,47 @@
+"""A trained coreference model: its folder, its thresholds, and the names of those that ship."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from pairedrl.config import ArgumentSettings
+from pairedrl.errors import ModelError
+from pairedrl.model.architecture import Architecture
+from pairedrl.storage import Location
+from pairedrl.storage.hashing import fingerprint
+from pairedrl.vocabulary import Kind, Scope
+from pairedrl.weights.network_folder import NetworkFolder, NetworkInfo
+
+if TYPE_CHECKING:
+    from pairedrl.model.pairwise import PairModel
+
+
+class ModelInfo(NetworkInfo, frozen=True):
+    architecture: Architecture
+    thresholds: dict[Kind, dict[Scope, float]]
+    arguments: ArgumentSettings | None = None
+
+
+class ModelFolder(NetworkFolder[ModelInfo]):
+    DESCRIPTION = "model.json"
+    INFO = ModelInfo
+    NAMES = {"small": "small-v1", "small-v1": "small-v1", "base": "base-v1", "base-v1": "base-v1"}
+    ABSENT = "not a model; give `small`, `base`, `lemma` or the --out folder of a finished `pairedrl train`"
+
+    @classmethod
+    def open(cls, where: str | Path | Location) -> Self:
+        folder = super().open(where)
+        for kind in folder.info.architecture.kinds:
+            if not folder.info.thresholds.get(kind):
+                raise ModelError(f"{folder.location / cls.DESCRIPTION}: no threshold for {kind} mentions")
+        return folder
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with anything that changes a score; thresholds do not."""
+        return fingerprint(self.info.files, asdict(self.info.architecture))
+
+    def load_model(self) -> "PairModel":
+        from pairedrl.model.pairwise import PairModel
+
+        return self._load(lambda encoder: PairModel(encoder, self.info.architecture))

@@ -1,0 +1,78 @@
+import json
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from pairedrl import Resolver
+from pairedrl.config import ResolveConfig
+from pairedrl.errors import StorageError
+from pairedrl.pipeline.corpus import Source
+from pairedrl.pipeline.resolve import ResolveJob
+from pairedrl.runs import Run
+from pairedrl.stages.stage import Executor
+from pairedrl.storage import Location, lease
+from pairedrl.storage.lease import hold
+from tests.builders import marked
+
+HOLDER = """
+import sys
+from pairedrl.storage.lease import hold
+from pairedrl.storage import Location
+with hold(Location.of(sys.argv[1])):
+    print(flush=True)
+    input()
+"""
+
+
+def resolve(out, word="Fire"):
+    return Resolver.load("lemma").resolve([marked("a", f"[{word}]")], out=out)
+
+
+def test_a_second_job_is_refused_until_the_first_is_killed(tmp_path):
+    command = [sys.executable, "-c", HOLDER, tmp_path / "work"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as first:
+        first.stdout.readline()
+        with pytest.raises(StorageError, match=f"in use by process {first.pid} on"):
+            resolve(tmp_path)
+        first.kill()
+    assert len(resolve(tmp_path).mentions) == 1 and not list((tmp_path / "work/leases").iterdir())
+
+
+def test_the_lease_of_a_lost_machine_lapses(tmp_path, monkeypatch):
+    monkeypatch.setattr(lease, "BEAT_SECONDS", 0.02)
+    resolve(tmp_path)
+    (tmp_path / "work/leases/old.json").write_text(json.dumps({"host": "gone", "machine": "gone", "pid": 1}))
+    assert resolve(tmp_path, "Storm").mentions["text"].to_pylist() == ["Storm"]
+
+
+def test_of_jobs_that_start_together_one_goes_ahead(tmp_path, monkeypatch):
+    monkeypatch.setattr(lease, "BEAT_SECONDS", 0.3)
+    together, refused = threading.Barrier(4), []
+
+    def start(_):
+        together.wait()
+        try:
+            with hold(Location.of(tmp_path / "work")):
+                deadline = time.monotonic() + 20
+                while len(refused) < 3 and time.monotonic() < deadline:
+                    time.sleep(0.05)
+        except StorageError as error:
+            refused.append(error)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(start, range(4)))
+    assert len(refused) == 3
+
+
+def test_a_job_that_was_taken_for_dead_leaves_the_result_alone(tmp_path):
+    late = ResolveJob.plan(ResolveConfig(model="lemma"), Source.check("nothing", list), Location.of(tmp_path))
+    with hold(late.work) as lost:
+        lost.file.remove()
+        resolve(tmp_path)
+        with pytest.raises(StorageError, match="another job took over"):
+            late.run(Executor(), lost)
+    assert Run.open(tmp_path).clusters()["text"].to_pylist() == ["Fire"]
