@@ -11,12 +11,12 @@ from typing import Any
 from pairedrl.config import InputSettings, ResolveConfig, check
 from pairedrl.errors import ConfigError
 from pairedrl.pairs.models import Model
-from pairedrl.pipeline.corpus import Source
+from pairedrl.documents.inputs import HeldInput, Input, open_input
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.result import Result
 from pairedrl.runs import Run
 from pairedrl.schema import Document
-from pairedrl.stages.stage import Executor
+from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.storage.lease import hold
 
@@ -24,18 +24,18 @@ Documents = str | Path | Iterable[str | Document | Mapping[str, Any]]
 """A string is a text, never a file's name; a `Path` is read as `pairedrl resolve` reads it. A DataFrame does too."""
 
 
-def _source(documents: Any, settings: InputSettings) -> Source:
+def _input(documents: Any, settings: InputSettings) -> Input:
     if isinstance(documents, Path):
-        return Source.open(str(documents), gold=False, settings=settings)
+        return open_input(str(documents), settings)
     if isinstance(documents, str | Document | Mapping):
         documents = [documents]
     elif hasattr(documents, "columns") and hasattr(documents, "to_dict"):
         documents = documents.to_dict("records")
-    records = [
+    records = (
         (f"document {number}", {settings.text_column: each} if isinstance(each, str) else each)
         for number, each in enumerate(documents, 1)
-    ]
-    return Source.of_records("the documents", lambda: records, settings)
+    )
+    return HeldInput.of_records("the documents", records, settings)
 
 
 @dataclass(frozen=True)
@@ -54,19 +54,19 @@ class Resolver:
         if "model" in settings:
             raise ConfigError("model: a Resolver keeps its model; choose it with Resolver.load(model)")
         config = check(ResolveConfig, settings | {"model": self.model})
-        source = _source(documents, config.input)
+        input = _input(documents, config.input)
         if out:
-            return Result(_run(config, source, Location.of(out)))
+            return Result(_run(config, input, Location.of(out)))
         with ExitStack() as stack:
             scratch = Location.of(stack.enter_context(tempfile.TemporaryDirectory(prefix="pairedrl-")))
-            result = Result(_run(config, source, scratch))
+            result = Result(_run(config, input, scratch))
             (scratch / "work").remove()
             # `explain` and `report` read the run's documents, so the folder lives as long as the result.
             weakref.finalize(result, stack.pop_all().close)
             return result
 
 
-def _run(config: ResolveConfig, source: Source, out: Location) -> Run:
-    job = ResolveJob.plan(config, source, out)
+def _run(config: ResolveConfig, input: Input, out: Location) -> Run:
+    job = ResolveJob.plan(config, input, out)
     with hold(job.work) as lease:
         return job.run(Executor(), lease)

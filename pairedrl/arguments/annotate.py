@@ -13,18 +13,15 @@ _TYPES_OF_ROLE = {"loc": ("LOC", "GPE", "FAC", "PLACE"), "time": ("TIM", "DATE")
 _PLACES_THAT_ACT = ("GPE", "FAC", "PLACE")
 
 
-def open_source(settings: ArgumentSettings, device: str) -> RoleSource | None:
-    """None means that the input's own arguments are used."""
+def open_source(settings: ArgumentSettings, device: str) -> RoleSource:
     if settings.source == "labeller":
         from pairedrl.arguments.labeller.labeller import RoleLabeller
 
         return RoleLabeller.load(settings.model, device, encoder=settings.encoder)
-    if settings.source == "allennlp":
-        from pairedrl.arguments.allennlp.source import AllenNlpSource
+    from pairedrl.arguments.allennlp.source import AllenNlpSource
 
-        # Its torch is built for CUDA 10.2, which today's GPUs cannot run.
-        return AllenNlpSource(str(settings.model), settings.environment, "cpu")
-    return None
+    # Its torch is built for CUDA 10.2, which today's GPUs cannot run.
+    return AllenNlpSource(str(settings.model), settings.environment, "cpu")
 
 
 def _fits(role: Role, entity: Mention) -> bool:

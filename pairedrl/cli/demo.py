@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from pairedrl.cli.options import Address, Assignments
+from pairedrl.cli.options import Address, Assignments, UseRay
 from pairedrl.cli.report import report
 from pairedrl.cli.resolve import resolve
 
@@ -35,11 +35,12 @@ def demo(
     out: Annotated[str, Option(metavar="RUN", help="The run's folder.")] = "runs/demo",
     assignments: Assignments = None,
     address: Address = None,
+    ray: UseRay = None,
 ) -> None:
     """Resolve a few invented news articles, print the events that they share, and write the report."""
     from pairedrl.demo import ARTICLES
     from pairedrl.runs import Run
 
-    resolve(str(ARTICLES), out, assignments=assignments, address=address)
+    resolve(str(ARTICLES), out, assignments=assignments, address=address, ray=ray)
     _print_events(Run.open(out))
     report(out)

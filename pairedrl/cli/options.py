@@ -13,3 +13,7 @@ Address = Annotated[
     str | None,
     Option("--address", metavar="HOST:PORT", help="The Ray cluster to join. Default: RAY_ADDRESS, else a private one."),
 ]
+UseRay = Annotated[
+    bool | None,
+    Option("--ray/--no-ray", help="Work on Ray, or in this process. Default: Ray with an address or for a large input."),
+]

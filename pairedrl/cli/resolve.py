@@ -1,12 +1,19 @@
 """`pairedrl resolve`."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from pairedrl.cli.options import Address, Assignments, ConfigFile
+from pairedrl.cli.options import Address, Assignments, ConfigFile, UseRay
 from pairedrl.errors import ConfigError
+from pairedrl.progress import Progress
 from pairedrl.vocabulary import KINDS
+
+if TYPE_CHECKING:
+    from pairedrl.pipeline.resolve import ResolveJob
+    from pairedrl.stages.executor import Executor
 
 
 def _threshold_keys(thresholds: list[str]) -> dict[str, str]:
@@ -18,6 +25,22 @@ def _threshold_keys(thresholds: list[str]) -> dict[str, str]:
             raise ConfigError(f"--threshold {threshold}: the kind must be event or entity")
         keys |= {f"thresholds.{each}": value for each in KINDS if kind in ("", each)}
     return keys
+
+
+@contextmanager
+def _executor(job: "ResolveJob", ray: bool | None, address: str | None, progress: Progress) -> "Iterator[Executor]":
+    from pairedrl.distributed.connection import connect, named_address
+    from pairedrl.stages.executor import Executor
+
+    if ray is None:  # Resources describe Ray's actors, so whoever sets one expects Ray.
+        ray = bool(named_address(address) or job.config.resources.model_fields_set or not job.is_small)
+    if not ray:
+        yield Executor(progress)
+        return
+    with connect(address) as connection:
+        from pairedrl.distributed.executor import RayExecutor
+
+        yield RayExecutor(job.config.resources, progress, private=connection.private)
 
 
 def resolve(
@@ -44,13 +67,13 @@ def resolve(
     config: ConfigFile = None,
     assignments: Assignments = None,
     address: Address = None,
+    ray: UseRay = None,
 ) -> None:
     """Find which mentions in some documents refer to the same event or entity."""
     from pairedrl.cli.summaries import describe_estimate, describe_run
     from pairedrl.cli.terminal import calm_terminal
     from pairedrl.config import ResolveConfig, load_config
-    from pairedrl.distributed.connection import connect
-    from pairedrl.pipeline.corpus import Source
+    from pairedrl.documents.inputs import open_input
     from pairedrl.pipeline.resolve import ResolveJob
     from pairedrl.storage import Location
     from pairedrl.storage.lease import hold
@@ -62,10 +85,9 @@ def resolve(
         "input.skip_invalid": skip_invalid or None,
     }
     settings = load_config(ResolveConfig, config, assignments or [], flags | reading | _threshold_keys(threshold or []))
-    job = ResolveJob.plan(settings, Source.open(documents, gold=False, settings=settings.input), Location.of(out))
-    with hold(job.work) as lease, calm_terminal(job.work) as terminal, connect(address) as connection:
-        from pairedrl.distributed.jobs import executor_for
-
-        executor = executor_for(job, terminal, private=connection.private)
+    if address and ray is False:
+        raise ConfigError("--address names a Ray cluster, and --no-ray asks for none; give one")
+    job = ResolveJob.plan(settings, open_input(documents, settings.input), Location.of(out))
+    with hold(job.work) as lease, calm_terminal(job.work) as terminal, _executor(job, ray, address, terminal) as executor:
         lines = describe_estimate(job, job.estimate(executor)) if dry_run else describe_run(job.run(executor, lease))
     print(*lines, sep="\n")

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from pairedrl.pairs.estimate import Estimate
+from pairedrl.arguments.stage import is_labelled
 from pairedrl.pairs.models import LEMMA
-from pairedrl.pipeline.resolve import ResolveJob
+from pairedrl.pipeline.resolve import Estimate, ResolveJob
 from pairedrl.runs import SET_ASIDE, Run
 
 _TOPIC_SOURCES = {
@@ -44,32 +44,32 @@ def describe_run(run: Run) -> Iterator[str]:
             f"{counts['cross_document_clusters']:,} across documents (threshold {manifest['thresholds'][kind]:g})"
         )
     if coverage := manifest["role_coverage"]:
-        yield "  events with " + ", ".join(f"{role} {share:.0%}" for role, share in coverage.items())
+        yield "  events with " + ", ".join(f"{role} {fraction:.0%}" for role, fraction in coverage.items())
 
 
 def describe_estimate(job: ResolveJob, estimate: Estimate) -> Iterator[str]:
     cost, encodes = estimate.cost, job.model.folder is not None
     yield f"Dry run: {job.out} (model {job.model.name})"
-    yield f"  documents: {len(job.source.ids):,}"
-    yield f"  topics: {cost.topics:,}, {_TOPIC_SOURCES[job.topics.mode]}; the largest:"
-    for name, plan in cost.largest:
-        size = f"{plan.sentences:,} sentences, {plan.passes:,} passes" if encodes else f"{plan.sentences:,} head lemmas"
-        yield f"    {name!r}: {plan.documents:,} documents, {size}"
-    yield f"  mention pairs inside topics: {cost.mention_pairs:,}"
+    yield f"  documents: {estimate.plan.census.documents:,}"
+    yield f"  topics: {cost.topics:,}, {_TOPIC_SOURCES[estimate.plan.topics.mode]}; the largest:"
+    for plan in cost.largest:
+        size = f"{plan.segments:,} sentences, {plan.passes:,} passes" if encodes else f"{plan.segments:,} head lemmas"
+        yield f"    {plan.topic_id!r}: {plan.documents:,} documents, {size}"
+    yield f"  mention pairs inside topics: {estimate.mention_pairs:,}"
     if not encodes:
         yield "  encoder passes: none, since the baseline has no encoder; give --model for a model's cost"
     else:
-        support = f", and about {cost.support_passes:,} to test the clusters" if cost.support_passes else ""
-        yield f"  sentences with mentions: {cost.sentences:,}, of which {cost.copies:,} are copies"
-        yield f"  encoder passes: {cost.passes:,} for {cost.mention_pairs_to_score:,} mention pairs{support}"
+        support = f", and about {estimate.support_passes:,} to test the clusters" if estimate.support_passes else ""
+        yield f"  sentences with mentions: {cost.segments:,}, of which {cost.copies:,} are copies"
+        yield f"  encoder passes: {cost.passes:,} for {cost.mention_pairs:,} mention pairs{support}"
         if cost.by_neighbours:
-            yield _where_nearest(cost.by_neighbours, cost.largest_by_neighbours)
+            yield _where_nearest(cost.by_neighbours, [each.topic_id for each in cost.largest_by_neighbours])
     if estimate.seconds is not None:
         yield (
             f"  time to score: about {timedelta(seconds=round(estimate.seconds))}, on {estimate.actors:,} "
             f"actor{'s' * (estimate.actors > 1)} at a measured {estimate.rate:,.0f} passes a second each"
         )
-    if job.labels_arguments:
+    if is_labelled(estimate.plan.arguments):
         yield "  labelling arguments comes on top, at one pass per sentence"
     if estimate.refusal:
         yield f"  it would be refused: {estimate.refusal}"

@@ -64,16 +64,16 @@ def link(size: int, edges: Edges, threshold: float, top: float) -> np.ndarray:
     left, right, scores = edges
     component = components(size, [edges], threshold)
     _, first, component = np.unique(component, return_index=True, return_inverse=True)
-    labels = first[component]
+    memberships = first[component]
     # A component with no weak edge inside is one cluster as it stands.
     doubtful = np.zeros(len(first), bool)
     doubtful[component[left[(scores <= threshold) & (component[left] == component[right])]]] = True
     for items, own in _split(component, edges, doubtful) if size else ():
         if len(own[2]) == len(items) * (len(items) - 1) // 2:
-            labels[items] = items[_cut(_tree(len(items), own, top), top, threshold)]
+            memberships[items] = items[_cut(_tree(len(items), own, top), top, threshold)]
         else:
-            labels[items] = items[link_sparse(len(items), *own, threshold)]
-    return labels
+            memberships[items] = items[link_sparse(len(items), *own, threshold)]
+    return memberships
 
 
 class Dendrogram:
@@ -91,31 +91,31 @@ class Dendrogram:
 
     def cut(self, threshold: float) -> np.ndarray:
         """For each item, the smallest item of its cluster."""
-        labels = np.arange(self._size)
+        memberships = np.arange(self._size)
         for items, tree in self._trees:
-            labels[items] = items[_cut(tree, self._top, threshold)]
-        return labels
+            memberships[items] = items[_cut(tree, self._top, threshold)]
+        return memberships
 
 
-def _inside(labels: np.ndarray, edges: Edges) -> Edges:
+def _inside(memberships: np.ndarray, edges: Edges) -> Edges:
     left, right, scores = edges
-    same = labels[left] == labels[right]
+    same = memberships[left] == memberships[right]
     return left[same], right[same], scores[same]
 
 
-def scores_within(labels: np.ndarray, edges: Edges) -> np.ndarray:
+def scores_within(memberships: np.ndarray, edges: Edges) -> np.ndarray:
     """Two rows: the sum of each item's scores with the rest of its cluster, and their number."""
-    left, right, scores = _inside(labels, edges)
+    left, right, scores = _inside(memberships, edges)
     items = np.concatenate([left, right])
-    return np.stack([np.bincount(items, weights, len(labels)) for weights in (np.tile(scores, 2), None)])
+    return np.stack([np.bincount(items, weights, len(memberships)) for weights in (np.tile(scores, 2), None)])
 
 
-def weakest_within(labels: np.ndarray, edges: Edges) -> Edges:
+def weakest_within(memberships: np.ndarray, edges: Edges) -> Edges:
     """The lowest edge inside each cluster that has one; among equals, that of the first items."""
-    left, right, scores = _inside(labels, edges)
-    lowest = np.full(len(labels), scores.max(initial=0))
-    np.minimum.at(lowest, labels[left], scores)
-    tied = np.flatnonzero(scores == lowest[labels[left]])
+    left, right, scores = _inside(memberships, edges)
+    lowest = np.full(len(memberships), scores.max(initial=0))
+    np.minimum.at(lowest, memberships[left], scores)
+    tied = np.flatnonzero(scores == lowest[memberships[left]])
     tied = tied[np.lexsort((right[tied], left[tied]))]
-    chosen = tied[np.unique(labels[left[tied]], return_index=True)[1]]
+    chosen = tied[np.unique(memberships[left[tied]], return_index=True)[1]]
     return left[chosen], right[chosen], scores[chosen]

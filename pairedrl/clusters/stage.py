@@ -1,49 +1,55 @@
-"""Turns each bucket's links into the result tables."""
+"""Turns each partition's edges into the result tables."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.linking import Evidence, Linker
+from pairedrl.clusters.linkage import Edges
+from pairedrl.clusters.linker import Linker
+from pairedrl.clusters.support import Evidence
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, cluster_id
-from pairedrl.model.segment import SCORE_SCALE
-from pairedrl.pairs.candidates import Pairing
-from pairedrl.pairs.segments import mentions_of, read_bucket
-from pairedrl.stages.stage import Receipt, Stage, Unit, commit, part_in, read_receipt
+from pairedrl.documents.tables import rows_of
+from pairedrl.model.segments import SCORE_SCALE
+from pairedrl.pairs.candidates import Candidates
+from pairedrl.pairs.segments import SegmentStore
+from pairedrl.pairs.table import mentions_of
+from pairedrl.stages.stage import Receipt, Stage, Task, commit, part_in, read_receipt
 from pairedrl.storage import Location
 from pairedrl.vocabulary import Kind
 
 
-def summarise(clusters: pa.Table, weakest: Iterable[tuple[int, int, float]]) -> pa.Table:
-    """One row per cluster, labelled with its commonest wording. `weakest` names rows of `clusters`."""
-    members, links, mentions = defaultdict(list), {}, clusters.to_pylist()
-    for row in mentions:
-        members[row["cluster_id"]].append(row)
-    for left, right, score in weakest:
-        first, second = (cluster_id(mentions[each]["doc_id"], mentions[each]["mention_id"]) for each in (left, right))
-        link = {"weakest_first": first, "weakest_second": second, "weakest_score": score / SCORE_SCALE}
-        links[mentions[left]["cluster_id"]] = link
-    rows = [
-        rows[0]
-        | links.get(name, {})
-        | {
-            "label": Counter(row["text"] for row in rows).most_common(1)[0][0],
-            "mentions": len(rows),
-            "documents": len({row["doc_id"] for row in rows}),
-        }
-        for name, rows in members.items()
-    ]
-    return pa.Table.from_pylist(rows, CLUSTER_SUMMARY)
+def _distinct(clusters: np.ndarray, column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """For each value that a cluster has in this column: the first row with it, and how many have it."""
+    values = column.combine_chunks().dictionary_encode().indices.to_numpy()
+    _, rows, counts = np.unique(clusters * len(values) + values, return_index=True, return_counts=True)
+    return rows, counts
+
+
+def summarise(table: pa.Table, names: pa.Array, memberships: np.ndarray, weakest: Edges) -> pa.Table:
+    """One row per cluster, labelled with its commonest wording. `names` has each row's own `DOC:MENTION`."""
+    firsts, clusters, sizes = np.unique(memberships, return_inverse=True, return_counts=True)
+    rows, counts = _distinct(clusters, table["text"])
+    rows = rows[np.lexsort((rows, -counts, clusters[rows]))]
+    left, right, scores = weakest
+    link = pc.index_in(pa.array(np.arange(len(firsts))), pa.array(clusters[left]))
+    columns = {name: table[name].take(firsts) for name in ("cluster_id", "kind", "topic_id")} | {
+        "label": table["text"].take(rows[np.searchsorted(clusters[rows], np.arange(len(firsts)))]),
+        "mentions": sizes,
+        "documents": np.bincount(clusters[_distinct(clusters, table["doc_id"])[0]]),
+        "weakest_first": names.take(left).take(link),
+        "weakest_second": names.take(right).take(link),
+        "weakest_score": pa.array(scores / SCORE_SCALE).take(link),
+    }
+    return pa.table(columns, CLUSTER_SUMMARY)
 
 
 @dataclass
 class Cluster(Stage):
     summaries: Location
-    segments: Location
+    store: SegmentStore
     candidates: Location
     thresholds: dict[Kind, float]
     title = "Clustering"
@@ -53,27 +59,26 @@ class Cluster(Stage):
         return None if read_receipt(part_in(self.summaries, name)) is None else super().stored_receipt(name)
 
     def _tables(self, name: str, evidence: Evidence) -> tuple[pa.Table, pa.Table]:
-        bucket = read_bucket(self.segments, name, ["topic_id", "doc_id", "segment", "mentions"])
-        original = Pairing.read(self.candidates, name).original
-        linker = Linker(bucket["segment"].combine_chunks(), original, evidence.scores, self.thresholds)
-        labels = evidence.labels(name)
-        labels, confidence, weakest = linker.with_copies(
-            labels if labels is not None and evidence.settled else linker.link(labels)
+        segments = self.store.read(name, "topic_id", "doc_id", "mentions")
+        linker = Linker(segments, Candidates.read(self.candidates, name).original, evidence.edges, self.thresholds)
+        earlier = evidence.memberships(name)
+        memberships, confidence, weakest = linker.with_copies(
+            earlier if earlier is not None and evidence.settled else linker.link(earlier)
         )
-        mentions = mentions_of(bucket)
-        smallest = mentions.select(["doc_id", "mention_id"]).take(labels).to_pydict().values()
+        mentions = mentions_of(segments)
+        names = pa.array([cluster_id(*each) for each in rows_of(mentions, "doc_id", "mention_id")], pa.string())
         added = {
-            "cluster_id": [cluster_id(*member) for member in zip(*smallest, strict=True)],
+            "cluster_id": names.take(memberships),
             "confidence": pa.array(np.round(confidence, 4), mask=np.isnan(confidence)),
         }
         table = pa.table({name: added[name] if name in added else mentions[name] for name in CLUSTERS.names}, CLUSTERS)
-        return table, summarise(table, zip(*weakest, strict=True))
+        return table, summarise(table, names, memberships, weakest)
 
-    def compute(self, unit: Unit) -> tuple[pa.Table, Receipt]:
-        """A corpus with no mentions has one unit, with no evidence."""
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        """A job with no mentions has one task, with no evidence."""
         empty = CLUSTERS.empty_table(), CLUSTER_SUMMARY.empty_table()
-        clusters, summary = self._tables(unit.name, unit.task) if unit.task else empty
-        commit(part_in(self.summaries, unit.name), summary, {})
+        clusters, summary = self._tables(task.name, task.payload) if task.payload else empty
+        commit(part_in(self.summaries, task.name), summary, {})
         counts = {
             "mentions": clusters["kind"],
             "clusters": summary["kind"],

@@ -146,9 +146,13 @@ def _joined(address: str) -> Iterator[Connection]:
         ray.shutdown()
 
 
+def named_address(address: str | None) -> str | None:
+    return address or os.environ.get("RAY_ADDRESS")
+
+
 @contextmanager
 def connect(address: str | None, *, dashboard: bool = False) -> Iterator[Connection]:
     """The cluster at `address` or RAY_ADDRESS, else a private one that ends with this block."""
-    address = address or os.environ.get("RAY_ADDRESS")
+    address = named_address(address)
     with _joined(address) if address and address != "local" else _private(dashboard) as connection:
         yield connection

@@ -1,22 +1,30 @@
-"""Runs stages on Ray Data: tasks for light ones, a pool of actors for those that hold a model."""
+"""Runs a stage as one Ray Dataset with a row per task. A stage with a network has three steps, of which the second
+calls the job's actors.
+"""
 
-import gc
 import math
-import os
 import pickle
-import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import ray
 import ray.data
 
 from pairedrl.config import Resources
-from pairedrl.distributed.capacity import Capacity, plan_actors
+from pairedrl.distributed.actors import attempt, infer_on_actor, start_dispatcher
+from pairedrl.distributed.capacity import Capacity, Shape, plan_actors
+from pairedrl.distributed.preflight import check_storage, nodes_see
 from pairedrl.distributed.watch import Watch
 from pairedrl.errors import PairedRLError
 from pairedrl.progress import Progress
-from pairedrl.stages.stage import Executor, Receipt, Stage, Unit
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.stage import NetworkStage, Receipt, Stage, Task
+from pairedrl.storage import Location
+
+Row = dict[str, Any]
+_BRIEF_TASKS = 16
+_TASK_BYTES = 1 << 30
 
 
 def quiet_context() -> Any:
@@ -27,49 +35,68 @@ def quiet_context() -> Any:
     return context
 
 
-def _work(row: dict[str, Any], stage: Stage) -> dict[str, Any]:
-    """Our own errors travel as results, because Ray Data keeps only the text of one that is raised."""
-    outcome: Receipt | PairedRLError
-    try:
-        outcome = stage(pickle.loads(row["unit"]))
-    except PairedRLError as error:
-        traceback.print_exc()
-        outcome = error
-    return {"number": row["number"], "outcome": pickle.dumps(outcome)}
+def _work(row: Row, stage: Stage) -> Row:
+    return row | {"value": attempt(stage, row["task"]), "task": b""}
+
+
+def _prepare(row: Row, stage: NetworkStage) -> Row:
+    return row | {"value": attempt(stage.prepare, row["task"])}
+
+
+def _infer(row: Row, dispatcher: Any, stage: bytes) -> Row:
+    return row | {"value": infer_on_actor(dispatcher, stage, row["value"])}
+
+
+def _commit(row: Row, stage: NetworkStage) -> Row:
+    def commit(inferred: Any) -> Receipt:
+        return stage.commit(pickle.loads(row["task"]), *stage.finish(inferred))
+
+    return row | {"value": attempt(commit, row["value"]), "task": b""}
 
 
 def _receipts(dataset: Any) -> Iterator[tuple[int, Receipt]]:
     for batch in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
         for row in batch.to_pylist():
-            if isinstance(outcome := pickle.loads(row["outcome"]), PairedRLError):
+            if isinstance(outcome := pickle.loads(row["value"]), PairedRLError):
                 raise outcome
             yield row["number"], outcome
 
 
-class _ModelActor:
-    def __init__(self, stage: Stage, threads: int) -> None:
-        if not ray.get_gpu_ids():  # Ray would let it see the node's GPUs, which belong to others
-            os.environ["CUDA_VISIBLE_DEVICES"] = ""
-        gc.disable()  # until the model is loaded: importing torch and transformers sets off a thousand collections
-        import torch
+def _beside_actors(most: int) -> dict[str, Any]:
+    """Ray's options for tasks that run while the actors may hold every CPU.
 
-        torch.set_num_threads(threads)
-        self._stage = stage
-
-    def __call__(self, row: dict[str, Any]) -> dict[str, Any]:
-        try:
-            return _work(row, self._stage)
-        finally:
-            if not gc.isenabled():
-                gc.freeze()
-                gc.enable()
+    They ask for none. Their memory bounds how many a node runs, and they keep off a head that has no CPUs.
+    """
+    nodes = [node for node in ray.nodes() if node["Alive"]]
+    sizes = [node["Resources"] for node in nodes if node["Resources"].get("CPU")]
+    barred = [node["NodeID"] for node in nodes if not node["Resources"].get("CPU")]
+    return {
+        "compute": ray.data.TaskPoolStrategy(size=most),
+        "num_cpus": 0,
+        "memory": int(min([_TASK_BYTES, *(each["memory"] / each["CPU"] / 2 for each in sizes)])),
+        **({"label_selector": {"ray.io/node-id": f"!in({','.join(barred)})"}} if barred else {}),
+    }
 
 
 class RayExecutor(Executor):
-    def __init__(self, resources: Resources, progress: Progress, *, only_models: bool = False) -> None:
-        """With `only_models`, the stages that hold no model run in this process."""
+    def __init__(self, resources: Resources, progress: Progress, *, private: bool = False) -> None:
+        """The workers of a `private` cluster see all that this process sees."""
         super().__init__(progress)
-        self._resources, self._only_models = resources, only_models
+        self._resources, self._private = resources, private
+        self._dispatcher: Any = None
+        self._shape: Shape = {}
+
+    def check(self, work: Location, readable: Sequence[Location] = (), fetches: Sequence[Callable] = ()) -> None:
+        if fetches:
+            plan_actors(self._resources, Capacity.now())
+        if not self._private:
+            check_storage(work, readable, self._resources.wait_seconds, self.progress, fetches)
+
+    def sees(self, files: Sequence[Location]) -> bool:
+        if self._private:
+            return True
+        # A node that an autoscaler adds later cannot be asked what its disks hold.
+        return not (files[0].is_local and Capacity.now().grows) and nodes_see(files, self._resources.wait_seconds)
 
     def actors(self) -> int:
         capacity = Capacity.now()
@@ -77,35 +104,41 @@ class RayExecutor(Executor):
         count = self._resources.actors or max(min(most, capacity.could_hold(shape)), 1)
         return math.ceil(count * (shape["GPU"] or 1))
 
-    def _mapped(self, units: Any, stage: Stage, count: int) -> Any:
-        if not stage.holds_model:
-            return units.map(_work, fn_args=(stage,))
-        capacity = Capacity.now()
-        resources = self._resources.model_copy(
-            update={} if stage.can_use_gpu else {"gpus_per_actor": 0, "actors": None}
-        )
-        most, shape = plan_actors(resources, capacity)
-        most = min(most, self._resources.actors or most, count)
-        # Start with what fits now, and let the pool grow as the cluster does.
-        pool = ray.data.ActorPoolStrategy(
-            min_size=1,
-            max_size=most,
-            initial_size=max(min(most, capacity.holds(shape)), 1),
-            max_tasks_in_flight_per_actor=2,
-        )
-        arguments = (stage, self._resources.threads or self._resources.cpus_per_actor)
-        return units.map(
-            _ModelActor, fn_constructor_args=arguments, compute=pool, num_cpus=shape["CPU"], num_gpus=shape["GPU"]
-        )
+    def release(self) -> None:
+        if self._dispatcher:
+            ray.kill(self._dispatcher)
+        self._dispatcher, self._shape = None, {}
 
-    def execute(self, stage: Stage, units: Sequence[Unit]) -> Iterator[tuple[Unit, Receipt]]:
-        if self._only_models and not stage.holds_model:
-            yield from super().execute(stage, units)
-            return
+    def _have_actors(self, stage: NetworkStage, tasks: int) -> int:
+        """Start those that fit now, unless an earlier stage has. Returns the most that this stage may get."""
+        capacity, resources = Capacity.now(), self._resources
+        on_cpus = resources.model_copy(update={"gpus_per_actor": 0, "actors": None})
+        most, shape = plan_actors(resources if stage.can_use_gpu else on_cpus, capacity)
+        if shape != self._shape:
+            self.release()
+            self._dispatcher = start_dispatcher(shape, resources.threads or resources.cpus_per_actor)
+            self._shape = shape
+        most = min(most, resources.actors or most, tasks)
+        self._dispatcher.allow.remote(max(min(most, capacity.holds(shape)), 1), most)
+        return most
+
+    def _dataset(self, stage: Stage, tasks: Sequence[Task]) -> Any:
+        rows = [{"number": number, "task": pickle.dumps(task)} for number, task in enumerate(tasks)]
+        blocks = -(-len(rows) // _BRIEF_TASKS) if stage.is_brief else len(rows)
+        dataset = ray.data.from_items(rows, override_num_blocks=blocks)
+        if not (isinstance(stage, NetworkStage) and stage.needs_actors):
+            options = _beside_actors(max(Capacity.now().holds({"CPU": 1}), 1)) if self._dispatcher else {}
+            return dataset.map(_work, fn_args=(stage,), **options)
+        # Some tasks more than actors, so that the next work is ready when an actor is.
+        step = partial(ray.data.Dataset.map, **_beside_actors(math.ceil(1.5 * self._have_actors(stage, len(rows)))))
+        dataset = step(dataset, _prepare, fn_args=(stage,))
+        dataset = step(dataset, _infer, fn_args=(self._dispatcher, pickle.dumps(stage)))
+        return step(dataset, _commit, fn_args=(stage,))
+
+    def execute(self, stage: Stage, tasks: Sequence[Task]) -> Iterator[tuple[Task, Receipt]]:
         quiet_context()
-        rows = [{"number": number, "unit": pickle.dumps(unit)} for number, unit in enumerate(units)]
-        dataset = self._mapped(ray.data.from_items(rows, override_num_blocks=len(rows)), stage, len(rows))
+        dataset = self._dataset(stage, tasks)
         dataset.set_name(stage.title.lower().replace(" ", "_"))
         watch = Watch(stage.title, self._resources.stall_seconds, self.progress)
         for number, receipt in watch.follow(lambda: _receipts(dataset)):
-            yield units[number], receipt
+            yield tasks[number], receipt

@@ -1,4 +1,4 @@
-"""Reads and checks documents from any input, and writes them for users and for the next stage."""
+"""Reads and checks documents from any input, and writes them as JSON."""
 
 import hashlib
 import math
@@ -40,23 +40,37 @@ _SPAN_KEYS = ("mentions", "sentences", "annotated")
 _OF_A_MENTION = ("kind", "start", "end", "cluster")
 
 
+def or_its_error(file: Location, records: Records) -> Records:
+    """A fault in the whole file becomes its last record, so that other files can still be read."""
+    try:
+        yield from records
+    except InputError as error:
+        yield str(file), error
+
+
+def _parsed(file: Location, name: str, reading: Reading) -> Records:
+    match format_of(name):
+        case "text":
+            yield str(file), Document(id=name, text=whole_text(file, reading.note))
+        case "parquet":
+            yield from parquet_records(file, name)
+        case "csv":
+            yield from table_records(file, reading.text_column, reading.note)
+        case named:
+            for number, (place, record) in enumerate(json_records(file, reading.text_column, reading.note)):
+                if not named and not number and isinstance(record, InputError):
+                    raise InputError(f"{record}; a file is read as JSON unless its name ends in {LISTED}")
+                yield place, record
+
+
+def file_records(file: Location, name: str, reading: Reading) -> Records:
+    """`name` is the file's, below the input's folder."""
+    return or_its_error(file, _parsed(file, name, reading))
+
+
 def _records(source: Location, reading: Reading) -> Records:
     for file, name in find_files(source, reading.note):
-        try:
-            match format_of(name):
-                case "text":
-                    yield str(file), Document(id=name, text=whole_text(file, reading.note))
-                case "parquet":
-                    yield from parquet_records(file, name)
-                case "csv":
-                    yield from table_records(file, reading.text_column, reading.note)
-                case named:
-                    for number, (place, record) in enumerate(json_records(file, reading.text_column, reading.note)):
-                        if not named and not number and isinstance(record, InputError):
-                            raise InputError(f"{record}; a file is read as JSON unless its name ends in {LISTED}")
-                        yield place, record
-        except InputError as error:
-            yield str(file), error
+        yield from file_records(file, name, reading)
 
 
 def _plain(value: Any, levels: int) -> Any:
@@ -105,13 +119,14 @@ def _renamed(given: Mapping[Any, Any], reading: Reading) -> dict[str, Any]:
     return displaced | {ours: record[key] for ours, key in found.items()}
 
 
-def _document(record: Any, reading: Reading, occurrences: Counter[str]) -> Document:
-    """Raises ValueError with the cause."""
+def _document(record: Any, reading: Reading, occurrences: Counter[str]) -> tuple[Document, bool]:
+    """The document, and whether its id was generated. Raises ValueError with the cause."""
+    generated = False
     if isinstance(record, Mapping):
         record = _renamed(record, reading)
         if limits.is_too_deep(record):
             raise ValueError(f"is nested more than {limits.NESTING} levels deep")
-        if record.get("id") is None:
+        if generated := record.get("id") is None:
             digest = hashlib.sha256(str(record["text"]).encode(errors="replace")).hexdigest()[:12]
             occurrences[digest] += 1
             record["id"] = f"{digest}-{occurrences[digest]}"
@@ -128,20 +143,24 @@ def _document(record: Any, reading: Reading, occurrences: Counter[str]) -> Docum
         raise ValueError(f"holds a value that cannot be stored as JSON ({error})") from error
     if len(document.text) > limits.DOCUMENT_CHARACTERS:
         raise ValueError(f"the text is longer than {limits.DOCUMENT_CHARACTERS:,} characters; split it")
-    return document
+    return document, generated
 
 
-def validate_documents(records: Iterable[tuple[str, Any]], reading: Reading = _AS_WRITTEN) -> Iterator[Document]:
-    """Check (place, record) pairs, name the documents that lack an id, and refuse repeated ids."""
+def repeated_id(doc_id: str, first_place: str) -> str:
+    return f"the document id {doc_id!r} is already used at {first_place}"
+
+
+def checked_documents(records: Iterable[tuple[str, Any]], reading: Reading) -> Iterator[tuple[str, Document, bool]]:
+    """Each valid document, with its place and whether its id was generated."""
     first_seen: dict[str, str] = {}
     occurrences: Counter[str] = Counter()
     for place, record in records:
         try:
             if isinstance(record, InputError):
                 raise record
-            document = _document(record, reading, occurrences)
+            document, generated = _document(record, reading, occurrences)
             if document.id in first_seen:
-                raise ValueError(f"the document id {document.id!r} is already used at {first_seen[document.id]}")
+                raise ValueError(repeated_id(document.id, first_seen[document.id]))
         except (InputError, ValueError) as error:
             message = str(error) if error is record else f"{place}: {error}"
             if reading.set_aside is None:
@@ -149,7 +168,12 @@ def validate_documents(records: Iterable[tuple[str, Any]], reading: Reading = _A
             reading.set_aside(message)
         else:
             first_seen[document.id] = place
-            yield document
+            yield place, document, generated
+
+
+def validate_documents(records: Iterable[tuple[str, Any]], reading: Reading = _AS_WRITTEN) -> Iterator[Document]:
+    """Check (place, record) pairs, name the documents that lack an id, and refuse repeated ids."""
+    return (document for _, document, _ in checked_documents(records, reading))
 
 
 def read_documents(source: str | Path | Location, reading: Reading = _AS_WRITTEN) -> Iterator[Document]:
@@ -164,7 +188,7 @@ def write_documents(target: Location, documents: Iterable[Document]) -> None:
 
 
 def documents_to_table(documents: list[Document]) -> pa.Table:
-    """How stages hand documents on. JSON keeps `meta` whole, whatever its shape."""
+    """A row of JSON for each document, as a run of format 1 stores them."""
     columns = {"id": [each.id for each in documents], "document": [each.to_json() for each in documents]}
     return pa.table(columns, pa.schema([("id", pa.string()), ("document", pa.large_string())]))
 

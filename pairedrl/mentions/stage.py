@@ -1,36 +1,41 @@
-"""Splits the documents that came without mentions into sentences, and finds their mentions."""
+"""Finds the mentions of the documents that came without any."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from pairedrl.documents import documents_to_table
+from pairedrl.documents.parts import Documents
+from pairedrl.documents.tables import Tables
 from pairedrl.mentions.folder import DetectorFolder
-from pairedrl.pipeline.corpus import Corpus
-from pairedrl.stages.stage import Executor, Receipt, Stage, Unit
+from pairedrl.schema import Document
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.stage import NetworkStage, Receipt, Task
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 
 
 @dataclass
-class Detect(Stage):
-    corpus: Corpus
+class Detect(NetworkStage):
     detector: DetectorFolder
     title = "Finding mentions"
     noun = "documents"
 
-    @property
-    def holds_model(self) -> bool:
-        return True
+    def prepare(self, task: Task) -> list[Document]:
+        return task.payload.tables().to_documents()
 
-    def compute(self, unit: Unit) -> tuple[pa.Table, Receipt]:
+    def infer(self, prepared: list[Document]) -> list[Document]:
         from pairedrl.mentions.detector import load_detector
 
-        return documents_to_table(load_detector(self.detector).mark(self.corpus.read(unit.name))), {}
+        return load_detector(self.detector).mark(prepared)
+
+    def finish(self, inferred: list[Document]) -> tuple[pa.Table, Receipt]:
+        mentions = Tables.of(inferred).mentions
+        return mentions, {"mentions": Counter(mentions["kind"].to_pylist())}
 
 
-def detect_mentions(corpus: Corpus, detector: DetectorFolder, work: Location, executor: Executor) -> Corpus:
-    name = fingerprint(corpus.fingerprint, detector.fingerprint)
-    stage = Detect(work / f"mentions-{name}", corpus, detector)
-    executor.run(stage, corpus.units)
-    return replace(corpus, folder=stage.folder, fingerprint=name)
+def detect_mentions(documents: Documents, detector: DetectorFolder, folder: Location, executor: Executor) -> Documents:
+    lineage = fingerprint(documents.lineage, detector.fingerprint)
+    tasks = [task for task in documents.tasks() if task.payload.census.unmarked]
+    stage = Detect(folder / f"mentions-{lineage}", detector)
+    return replace(documents.fill("mentions", stage, tasks, executor), lineage=lineage)

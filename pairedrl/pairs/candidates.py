@@ -1,62 +1,63 @@
-"""Decides which sentence pairs of each topic are scored, and so what a job costs, before any model runs."""
+"""Decides which segment pairs of each topic are scored, and so what a job costs, before any model runs."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pairedrl.config import ResolveConfig
+from pairedrl.model.segments import Segments
+from pairedrl.pairs.cost import Cost, TopicPlan
 from pairedrl.pairs.nearest import nearest_pairs
-from pairedrl.pairs.segments import Buckets, read_bucket, topic_rows
-from pairedrl.pairs.tiles import triangle
-from pairedrl.stages.stage import Executor, Receipt, Stage, Unit, part_in
+from pairedrl.pairs.segments import Partitions, SegmentStore
+from pairedrl.pairs.table import flat, to_segments, topic_rows
+from pairedrl.pairs.tiles import pairs_in_triangles, triangle
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.stage import Receipt, Stage, Task, part_in
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.text.vectors import tf_idf
-from pairedrl.vocabulary import KINDS
 
 _NONE = np.empty(0, np.int64)
 
 
-class Pairing(NamedTuple):
-    """The pairs to score among a bucket's segments, by row."""
+class Candidates(NamedTuple):
+    """The pairs to score among a partition's segments, by row."""
 
-    left: np.ndarray
-    right: np.ndarray
+    left: np.ndarray = _NONE
+    right: np.ndarray = _NONE
     """With `left`, the pairs that are listed one by one."""
     whole: np.ndarray = _NONE
     """The rows of the topics in which every pair is scored, without copies."""
+    sizes: np.ndarray = _NONE
+    """How many of those rows each such topic has."""
     original: np.ndarray = _NONE
     """For each row, the first of its topic that reads the same to the model."""
-    labels: np.ndarray = _NONE
+    memberships: np.ndarray = _NONE
     """For each mention, the cluster that these pairs put to the test."""
+
+    @property
+    def pairs(self) -> int:
+        return int(triangle(self.sizes).sum()) + len(self.left)
+
+    def rows(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of the pairs with these numbers. The listed ones count first."""
+        listed = numbers[numbers < len(self.left)]
+        ones, others = pairs_in_triangles(self.sizes, numbers[numbers >= len(self.left)] - len(self.left))
+        return np.append(self.left[listed], self.whole[ones]), np.append(self.right[listed], self.whole[others])
 
     def to_table(self) -> pa.Table:
         return pa.table({name: pa.array([rows], pa.large_list(pa.int64())) for name, rows in self._asdict().items()})
 
     @classmethod
-    def read(cls, folder: Location, bucket: str) -> "Pairing":
-        return cls(*(column[0].values.to_numpy() for column in part_in(folder, bucket).read_table().columns))
-
-
-def _flat(lists: pa.ListArray) -> tuple[np.ndarray, np.ndarray]:
-    """The values of all lists, and where each list starts."""
-    return lists.flatten().to_numpy(), np.concatenate([[0], np.cumsum(lists.value_lengths(), dtype=np.int64)])
-
-
-def mention_counts(segments: pa.StructArray) -> np.ndarray:
-    """[segment, kind]"""
-    kinds = segments.field("kinds")
-    codes = pc.list_parent_indices(kinds).to_numpy() * len(KINDS) + kinds.flatten().to_numpy()
-    return np.bincount(codes, minlength=len(segments) * len(KINDS)).reshape(-1, len(KINDS))
+    def read(cls, folder: Location, partition: str) -> "Candidates":
+        return cls(*(column[0].values.to_numpy() for column in part_in(folder, partition).read_table().columns))
 
 
 def worth_scoring(counts: np.ndarray, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """The segment pairs that have a mention pair, and how many they have in all."""
+    """The segment pairs that have a mention pair, and how many they have in all. `counts` is [segment, kind]."""
     ones, others = counts[left], counts[right]
     pairs = np.where((left == right)[:, None], ones * (ones - 1) // 2, ones * others).sum(axis=1)
     return left[pairs > 0], right[pairs > 0], int(pairs.sum())
@@ -69,15 +70,16 @@ def _cost_of_all(counts: np.ndarray) -> tuple[int, int]:
     return int(passes), sum(triangle(int(mentions) - 1) for mentions in counts.sum(axis=0))
 
 
-def _readings(segments: pa.StructArray, documents: np.ndarray | None) -> np.ndarray:
-    """Numbers the segments alike if the model reads them alike. With `documents`, that takes equal documents."""
-    columns = [_flat(segments.field(name)) for name in ("ids", "kinds", "spans", "lemmas")]
-    pieces = ([values[start:end].tobytes() for start, end in pairwise(starts)] for values, starts in columns)
+def _readings(segments: Segments, *, position: bool) -> np.ndarray:
+    """Numbers the segments alike if the model reads them alike. With `position`, that takes equal documents."""
+    columns = [(segments.token_ids, segments.token_offsets)]
+    columns += [(values, segments.mention_offsets) for values in (segments.kinds, segments.spans, segments.lemmas)]
+    pieces = ([values[start:end].tobytes() for start, end in pairwise(starts.tolist())] for values, starts in columns)
     numbers: dict[object, int] = {}
     readings = [numbers.setdefault(reading, len(numbers)) for reading in zip(*pieces, strict=True)]
-    if documents is not None:
-        placed = list(zip(readings, segments.field("index").to_pylist(), strict=True))
-        for start, end in pairwise([*np.flatnonzero(np.diff(documents, prepend=-1)), len(documents)]):
+    if position:
+        placed = list(zip(readings, segments.indices.tolist(), strict=True))
+        for start, end in pairwise([*np.flatnonzero(np.diff(segments.documents, prepend=-1)), len(segments)]):
             document = numbers.setdefault(tuple(placed[start:end]), len(numbers))
             readings[start:end] = [
                 numbers.setdefault((document, index), len(numbers)) for _, index in placed[start:end]
@@ -85,22 +87,11 @@ def _readings(segments: pa.StructArray, documents: np.ndarray | None) -> np.ndar
     return np.array(readings)
 
 
-class TopicPlan(NamedTuple):
-    documents: int
-    sentences: int
-    """Distinct ones."""
-    most_mentions: int
-    """Of one kind, in those sentences."""
-    whole: bool
-    passes: int
-    mention_pairs: int
-
-
 @dataclass
 class Choose(Stage):
-    segments: Location
+    store: SegmentStore
     most_for_all: int | None
-    """A topic with more distinct sentences than this is scored by neighbours."""
+    """A topic with more distinct segments than this is scored by neighbours."""
     neighbours: int
     position: bool
     title = "Choosing pairs"
@@ -108,61 +99,67 @@ class Choose(Stage):
 
     def _nearest(self, topic: pa.Table, kept: np.ndarray, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         present, document_of = np.unique(documents[kept], return_inverse=True)
-        terms = topic["terms"].take(np.searchsorted(documents, present)).combine_chunks()
-        ids = topic["segment"].take(kept).combine_chunks().field("ids")
-        left, right = nearest_pairs(tf_idf(*_flat(ids)), tf_idf(*_flat(terms)), document_of, self.neighbours)
+        terms = tf_idf(*flat(topic["terms"].take(np.searchsorted(documents, present))))
+        left, right = nearest_pairs(tf_idf(*flat(topic["token_ids"].take(kept))), terms, document_of, self.neighbours)
         return kept[left], kept[right]
 
-    def compute(self, unit: Unit) -> tuple[pa.Table, Receipt]:
-        bucket = read_bucket(self.segments, unit.name, ["topic_id", "doc_id", "segment", "terms"])
-        segments = bucket["segment"].combine_chunks()
-        documents = bucket["doc_id"].combine_chunks().dictionary_encode().indices.to_numpy()
-        counts, readings = mention_counts(segments), _readings(segments, documents if self.position else None)
-        pairings, plans = [], []
-        for _, rows in topic_rows(bucket):
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        table = self.store.read(task.name, "topic_id", "terms")
+        segments = to_segments(table)
+        documents = np.cumsum(np.diff(segments.documents, prepend=-1) != 0)
+        counts, readings = segments.mention_counts(), _readings(segments, position=self.position)
+        chosen, plans = [], []
+        for topic, rows in topic_rows(table):
             _, first, which = np.unique(readings[rows], return_index=True, return_inverse=True)
             original, kept = first[which], np.sort(first)
-            # One pass of a sentence beside its first copy tells whether the mentions of all its copies follow its own.
+            # One pass of a segment beside its first copy tells whether the mentions of all its copies follow its own.
             copies = np.flatnonzero(original != np.arange(len(original)))
             left, first_copy = np.unique(original[copies], return_index=True)
             right = copies[first_copy]
             whole = self.most_for_all is None or len(kept) <= self.most_for_all
             if not whole:
-                ones, others = self._nearest(bucket[rows], kept, documents[rows])
+                ones, others = self._nearest(table[rows], kept, documents[rows])
                 left, right = np.concatenate([left, ones]), np.concatenate([right, others])
             left, right, listed = worth_scoring(counts[rows], left, right)
             distinct = counts[rows][kept]
             passes, mention_pairs = _cost_of_all(distinct) if whole else (0, 0)
-            pairings.append([each + rows.start for each in (left, right, kept if whole else _NONE, original)])
-            sizes = len(np.unique(documents[rows])), len(kept), int(distinct.sum(axis=0).max())
-            plans.append(TopicPlan(*sizes, whole, passes + len(left), mention_pairs + listed))
-        pairing = Pairing(*map(np.concatenate, zip(*pairings, strict=True)))
-        return pairing.to_table(), {"topics": plans, "listed": len(pairing.left)}
+            in_full = (kept + rows.start, np.array([len(kept)])) if whole else (_NONE, _NONE)
+            chosen.append((left + rows.start, right + rows.start, *in_full, original + rows.start))
+            sizes = int(np.ptp(documents[rows])) + 1, len(kept), len(copies), int(distinct.sum(axis=0).max())
+            plans.append(TopicPlan(topic, *sizes, whole, passes + len(left), mention_pairs + listed))
+        candidates = Candidates(*map(np.concatenate, zip(*chosen, strict=True)))
+        return candidates.to_table(), {"cost": Cost.of(plans), "pairs": candidates.pairs}
 
 
 @dataclass(frozen=True)
-class Candidates:
-    folder: Location
-    buckets: Buckets
-    topics: dict[str, list[TopicPlan]]
-    listed: dict[str, int]
-    """Both by bucket."""
+class Choice:
+    """The candidates of a whole job."""
 
-    def __iter__(self) -> Iterator[tuple[str, TopicPlan]]:
-        plans = (plan for held in self.topics.values() for plan in held)
-        return zip((topic.id for topic in self.buckets), plans, strict=True)
+    folder: Location
+    partitions: Partitions
+    cost: Cost
+    pairs: dict[str, int]
+    """By partition."""
+    partial: list[str]
+    """The partitions with a topic in which not all pairs are scored."""
 
 
 def choose_candidates(
-    buckets: Buckets, config: ResolveConfig, position: bool, work: Location, executor: Executor
-) -> Candidates:
-    """All pairs of n sentences cost (n + 1) / 2 passes each, and n - 1 neighbours are all there are."""
+    partitions: Partitions, config: ResolveConfig, position: bool, work: Location, executor: Executor
+) -> Choice:
+    """All pairs of n segments cost (n + 1) / 2 passes each, and n - 1 neighbours are all there are."""
     most = {"all": None, "auto": 2 * config.nearest.above_passes - 1, "nearest": config.nearest.neighbours + 1}
-    if (most_for_all := most[config.candidates]) and all(topic.segments <= most_for_all for topic in buckets):
+    sizes = partitions.sizes
+    if (most_for_all := most[config.candidates]) and all(each.largest_topic <= most_for_all for each in sizes.values()):
         most_for_all = None  # the same choice as `all`, so the same scores serve both
     settings = most_for_all, config.nearest.neighbours if most_for_all else 0, position
-    stage = Choose(work / f"candidates-{fingerprint(buckets.folder.name, settings)}", buckets.folder, *settings)
-    units = [Unit(name, weight=sum(topic.segments for topic in held)) for name, held in buckets.topics.items()]
-    receipts = dict(zip(buckets.topics, executor.run(stage, units), strict=True))
-    topics = {name: [TopicPlan(*each) for each in receipt["topics"]] for name, receipt in receipts.items()}
-    return Candidates(stage.folder, buckets, topics, {name: each["listed"] for name, each in receipts.items()})
+    stage = Choose(work / f"candidates-{fingerprint(partitions.store.name, settings)}", partitions.store, *settings)
+    tasks = [Task(name, weight=each.segments) for name, each in sizes.items()]
+    receipts = dict(zip(sizes, executor.run(stage, tasks), strict=True))
+    return Choice(
+        stage.folder,
+        partitions,
+        Cost.total([receipt["cost"] for receipt in receipts.values()]),
+        {name: receipt["pairs"] for name, receipt in receipts.items()},
+        [name for name, receipt in receipts.items() if Cost(*receipt["cost"]).by_neighbours],
+    )

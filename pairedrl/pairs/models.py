@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 
+import numpy as np
+
 from pairedrl.config import ArgumentSettings
 from pairedrl.mentions.folder import DEFAULT_DETECTOR, DETECTOR_IN_MODEL, DetectorFolder
-from pairedrl.model.segment import ScoredPairs, SegmentPair
+from pairedrl.model.segments import ScoredPairs, Segments
 from pairedrl.pairs.segments import Cutting
 from pairedrl.vocabulary import KINDS, Kind, Scope
 from pairedrl.weights.loaded import kept, visible_device
@@ -19,15 +21,16 @@ LEMMA = "lemma"
 
 
 class PairScorer(Protocol):
-    def score(self, pairs: Sequence[SegmentPair]) -> ScoredPairs: ...
+    def score(self, segments: Segments, left: np.ndarray, right: np.ndarray) -> ScoredPairs: ...
 
 
 class LemmaScorer:
-    """1 for two mentions with the same head lemma, else 0."""
+    """1 for two mentions with the same head lemma, else 0. Its segments have one token, which is that lemma."""
 
-    def score(self, pairs: Sequence[SegmentPair]) -> ScoredPairs:
-        oriented = (pair.oriented() for pair in pairs)
-        return ScoredPairs.join([ScoredPairs.of(a.keys[i], b.keys[j], a.ids[i] == b.ids[j]) for a, b, i, j in oriented])
+    def score(self, segments: Segments, left: np.ndarray, right: np.ndarray) -> ScoredPairs:
+        pair, first, second = segments.mention_pairs(left, right)
+        same = segments.token_ids[left] == segments.token_ids[right]
+        return ScoredPairs.of(segments.keys[first], segments.keys[second], same[pair])
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,11 @@ class Model:
     def arguments(self) -> ArgumentSettings | None:
         """The source of arguments that it was trained with; None for a trigger-only model."""
         return self.folder.info.arguments if self.folder else None
+
+    @property
+    def scorer_name(self) -> str:
+        """As its edges give it."""
+        return "paired" if self.folder else LEMMA
 
     @property
     def is_shipped(self) -> bool:

@@ -1,4 +1,4 @@
-"""Which sentence pairs of a topic are scored when not all of them are."""
+"""Which segment pairs of a topic are scored when not all of them are."""
 
 import numpy as np
 from scipy import sparse
@@ -9,7 +9,7 @@ _SHORTLIST = 4
 """So many times the wanted neighbours are found by their own words, before their documents have a say."""
 _LARGE_CLUSTER = 16
 _REFERENCE_RANK = 4
-_SHARE_OF_REFERENCE = 0.55
+_FRACTION_OF_REFERENCE = 0.55
 _SURELY_RELATED = 0.3
 """A cosine that always suffices, so that a few reprints of an article do not hide all other reports from it."""
 
@@ -24,22 +24,22 @@ def _relatedness(documents: sparse.csr_matrix, left: np.ndarray, right: np.ndarr
     best = np.flatnonzero(np.tile(ones != others, 2))
     best = best[best_of_each(ends[best], values[best], _REFERENCE_RANK)]
     floors = np.full(size, _SURELY_RELATED)
-    np.minimum.at(floors, ends[best], _SHARE_OF_REFERENCE * values[best])
+    np.minimum.at(floors, ends[best], _FRACTION_OF_REFERENCE * values[best])
     return np.where(cosines >= np.maximum(floors[ones], floors[others]), cosines, 0)[which]
 
 
 def nearest_pairs(
-    sentences: sparse.csr_matrix, documents: sparse.csr_matrix, document_of: np.ndarray, neighbours: int
+    segments: sparse.csr_matrix, documents: sparse.csr_matrix, document_of: np.ndarray, neighbours: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each sentence with itself, with the next of its document, and with its `neighbours` nearest.
+    """Each segment with itself, with the next of its document, and with its `neighbours` nearest.
 
-    Nearness is the sentences' cosine times their documents'. Alone, the first would pair any two reports of an
-    earthquake; the second keeps to the same earthquake, which the model cannot tell from two sentences.
+    Nearness is the segments' cosine times their documents'. Alone, the first would pair any two reports of an
+    earthquake; the second keeps to the same earthquake, which the model cannot tell from two segments.
     """
     size = len(document_of)
-    left, right = nearest(sentences, postings(sentences), _SHORTLIST * neighbours + 1)
+    left, right = nearest(segments, postings(segments), _SHORTLIST * neighbours + 1)
     left, right = left[left != right], right[left != right]
-    nearness = dots(sentences, left, right) * _relatedness(documents, document_of[left], document_of[right])
+    nearness = dots(segments, left, right) * _relatedness(documents, document_of[left], document_of[right])
     kept = best_of_each(left, nearness, neighbours)
     kept = kept[nearness[kept] > 0]
     every, followed = np.arange(size), np.flatnonzero(document_of[:-1] == document_of[1:])
@@ -47,31 +47,31 @@ def nearest_pairs(
     return distinct_pairs(np.concatenate(ones), np.concatenate(others), size)
 
 
-def still_in_doubt(labels: np.ndarray, earlier: np.ndarray) -> np.ndarray:
+def still_in_doubt(memberships: np.ndarray, earlier: np.ndarray) -> np.ndarray:
     """Which items lie in a large cluster that is under half of the one it was split from.
 
     A sample spread over that whole may have missed this piece, so it may still rest on a false edge.
     """
-    sizes = np.bincount(labels)[labels]
+    sizes = np.bincount(memberships)[memberships]
     return (sizes >= _LARGE_CLUSTER) & (2 * sizes < np.bincount(earlier)[earlier])
 
 
 def supporting_pairs(
-    labels: np.ndarray, sentence_of: np.ndarray, scored: tuple[np.ndarray, np.ndarray], per_sentence: int
+    memberships: np.ndarray, segment_of: np.ndarray, scored: tuple[np.ndarray, np.ndarray], per_segment: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A random sample of the unscored sentence pairs inside clusters, at most `per_sentence` drawn by each.
+    """A random sample of the unscored segment pairs inside clusters, at most `per_segment` drawn by each.
 
     Two groups that one false edge has joined draw each other's members, and the low scores part them again.
     """
-    random, size = np.random.default_rng(0), int(sentence_of.max(initial=0)) + 1
-    by_cluster = np.argsort(labels, kind="stable")
-    starts, sizes = np.searchsorted(labels[by_cluster], labels), np.bincount(labels)[labels]
+    random, size = np.random.default_rng(0), int(segment_of.max(initial=0)) + 1
+    by_cluster = np.argsort(memberships, kind="stable")
+    starts, sizes = np.searchsorted(memberships[by_cluster], memberships), np.bincount(memberships)[memberships]
     # Twice as many are drawn as are kept, since some turn out to be scored.
-    drawing = np.flatnonzero(sizes > 2).repeat(2 * per_sentence)
+    drawing = np.flatnonzero(sizes > 2).repeat(2 * per_segment)
     drawn = by_cluster[starts[drawing] + random.integers(sizes[drawing])]
-    left, right = np.divmod(np.unique(sentence_of[drawing].astype(np.int64) * size + sentence_of[drawn]), size)
+    left, right = np.divmod(np.unique(segment_of[drawing].astype(np.int64) * size + segment_of[drawn]), size)
     known = scored[0].astype(np.int64) * size + scored[1]
     new = ~np.isin(np.minimum(left, right) * size + np.maximum(left, right), known[scored[1] < size])
     left, right = left[new], right[new]
-    kept = best_of_each(left, random.random(len(left)), per_sentence)
+    kept = best_of_each(left, random.random(len(left)), per_segment)
     return distinct_pairs(left[kept], right[kept], size)

@@ -1,48 +1,62 @@
-"""Cuts a document into segments, once, so that no later step truncates or searches for a mention."""
+"""Cuts documents into segments, once, so that no later step truncates or searches for a mention."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
+import pyarrow as pa
 
-from pairedrl.model.segment import Segment
-from pairedrl.schema import Document, Mention
+from pairedrl.documents.tables import Tables, rows_by, rows_of, table_of
+from pairedrl.pairs.table import SEGMENTS
 from pairedrl.storage.hashing import key_of
 from pairedrl.text.lemmas import head_lemma
-from pairedrl.text.sentences import sentence_index, sentences_of
-from pairedrl.text.subwords import Subwords, SubwordTokenizer, cut_points
+from pairedrl.text.sentences import sentence_index
+from pairedrl.text.subwords import SubwordTokenizer, cut_points
+from pairedrl.text.terms import terms_of
 from pairedrl.vocabulary import KINDS, ROLES, Kind, Span
 
+_NO_ROLES = [0, 0] * len(ROLES)
 
-class Placed(NamedTuple):
-    """A segment with the characters and mentions that it stands for."""
 
-    segment: Segment
-    span: Span
-    mentions: list[Mention]
+class _Mention(NamedTuple):
+    start: int
+    end: int
+    id: str
+    key: int
+    kind: Kind
 
 
 class _Piece(NamedTuple):
     span: Span
-    ids: np.ndarray
-    mentions: list[Mention]
-    spans: list[list[Span]]
-    lemmas: list[int]
+    ids: list[int]
+    starts: list[int]
+    ends: list[int]
+    mentions: list[_Mention]
 
 
-def _token_spans(piece: Subwords, mention: Mention) -> list[Span]:
-    trigger = piece.covering((mention.start, mention.end))
-    if trigger[0] == trigger[1] and len(piece):
-        # A mention of blank or invisible characters reads the subword beside it.
-        beside = min(trigger[0], len(piece) - 1)
-        trigger = (beside, beside + 1)
-    return [trigger, *(piece.covering(mention.arguments.get(role, (0, 0))) for role in ROLES)]
+def _covering(starts: Sequence[int], ends: Sequence[int], start: int, end: int) -> Span:
+    """The tokens that overlap a range of characters; an empty range if there are none."""
+    first = bisect_right(ends, start)
+    return first, max(first, bisect_left(starts, end))
 
 
-def _lemma(text: str, mention: Mention) -> int:
+def role_spans(starts: Sequence[int], ends: Sequence[int], arguments: Sequence[tuple[str, int, int]]) -> list[int]:
+    """The first and the end token of each role in turn, from (role, start, end) in characters."""
+    spans = {role: _covering(starts, ends, start, end) for role, start, end in arguments}
+    return [place for role in ROLES for place in spans.get(role, (0, 0))]
+
+
+def _trigger(piece: _Piece, mention: _Mention) -> Span:
+    first, end = _covering(piece.starts, piece.ends, mention.start, mention.end)
+    if first == end and piece.ids:  # A mention of blank or invisible characters reads the subword beside it.
+        first = min(first, len(piece.ids) - 1)
+        return first, first + 1
+    return first, end
+
+
+def _lemma(text: str, mention: _Mention) -> int:
     return key_of(head_lemma(text, (mention.start, mention.end)))
 
 
@@ -61,52 +75,81 @@ class Segmenter:
         specials = len(tokenizer.template(2)) - 2 if tokenizer else 0
         self._limit = (max_length - specials) // 2
 
-    def _pieces(self, text: str, sentence: Span, mentions: list[Mention]) -> Iterator[_Piece]:
+    def _pieces(self, text: str, sentence: Span, mentions: list[_Mention]) -> Iterator[_Piece]:
         if self._tokenizer is None:
-            for mention in mentions:
-                lemma = np.array([_lemma(text, mention)], np.int64)
-                yield _Piece(sentence, lemma, [mention], [[(0, 1), *[(0, 0)] * len(ROLES)]], [0])
+            for each in mentions:
+                yield _Piece(sentence, [_lemma(text, each)], [each.start], [each.end], [each])
             return
         subwords = self._tokenizer.encode(text, sentence)
-        cuts = cut_points(subwords.opens_word, self._limit)
-        held = defaultdict(list)
+        ids, starts, ends = subwords.ids.tolist(), subwords.starts.tolist(), subwords.ends.tolist()
+        if len(cuts := cut_points(subwords.opens_word, self._limit)) == 2:
+            yield _Piece(sentence, ids, starts, ends, mentions)
+            return
+        placed = defaultdict(list)
         for mention in mentions:
-            first = subwords.covering((mention.start, mention.end))[0]
-            held[min(bisect_right(cuts, first), len(cuts) - 1) - 1].append(mention)
-        for number, (start, end) in enumerate(pairwise(cuts)):
-            piece = subwords[start:end]
-            span = (int(piece.starts[0]), int(piece.ends[-1])) if len(cuts) > 2 else sentence
-            lemmas = [_lemma(text, each) if self._lemmas else 0 for each in held[number]]
-            yield _Piece(span, piece.ids, held[number], [_token_spans(piece, each) for each in held[number]], lemmas)
+            placed[min(bisect_right(cuts, bisect_right(ends, mention.start)), len(cuts) - 1) - 1].append(mention)
+        for number, (first, end) in enumerate(pairwise(cuts)):
+            rows = slice(first, end)
+            yield _Piece((starts[first], ends[end - 1]), ids[rows], starts[rows], ends[rows], placed[number])
 
-    def __call__(self, document: Document) -> list[Placed]:
-        """The segments that hold a mention. A mention belongs where it starts, and is clipped to that segment."""
-        sentences = sentences_of(document)
+    def _numbered(self, text: str, sentences: list[Span], mentions: list[_Mention]) -> Iterator[tuple[int, _Piece]]:
+        """The pieces that hold a mention. A mention belongs where it starts, and is clipped to that piece."""
         by_sentence = defaultdict(list)
-        counts: Counter[Kind] = Counter()
-        ranks = {}
-        for mention in sorted(document.mentions or [], key=lambda each: (each.start, each.end, each.id)):
-            if mention.kind in self._kinds:
-                by_sentence[sentence_index(sentences, (mention.start, mention.end))].append(mention)
-                ranks[mention.id] = counts[mention.kind]
-                counts[mention.kind] += 1
+        for mention in mentions:
+            by_sentence[sentence_index(sentences, (mention.start, mention.end))].append(mention)
         pieces = (
             piece
             for number, sentence in enumerate(sentences)
-            for piece in (self._pieces(document.text, sentence, by_sentence[number]) if by_sentence[number] else [None])
+            for piece in (self._pieces(text, sentence, by_sentence[number]) if number in by_sentence else [None])
         )
-        return [
-            _place(document.id, index, piece, ranks) for index, piece in enumerate(pieces) if piece and piece.mentions
-        ]
+        return ((index, piece) for index, piece in enumerate(pieces) if piece and piece.mentions)
+
+    def _spans(self, piece: _Piece, arguments: Mapping[int, Any]) -> list[int]:
+        spans: list[int] = []
+        for mention in piece.mentions:
+            roles = self._tokenizer and arguments.get(mention.key)
+            spans += _trigger(piece, mention)
+            spans += role_spans(piece.starts, piece.ends, roles) if roles else _NO_ROLES
+        return spans
+
+    def cut(self, tables: Tables, *, arguments_later: bool = False) -> pa.Table:
+        """A table of segments. With `arguments_later` it has no roles, but the tokens' offsets to place them by."""
+        sentences = rows_by(tables.sentences, "doc_id", "start", "end")
+        mentions = rows_by(tables.mentions, "doc_id", "start", "end", "mention_id", "key", "kind")
+        arguments = {} if arguments_later else rows_by(tables.arguments, "key", "role", "start", "end")
+        clusters, rows = dict(rows_of(tables.gold, "key", "cluster")), []
+        for doc_id, text, subtopic in rows_of(tables.documents, "doc_id", "text", "gold_subtopic"):
+            own = [_Mention(*each) for each in sorted(mentions[doc_id]) if each[-1] in self._kinds]
+            ranks, document, terms = _ranks(own), key_of(doc_id), terms_of(text) if own else None
+            for index, piece in self._numbered(text, sentences[doc_id], own):
+                inside = piece.mentions
+                rows.append(
+                    (
+                        document,
+                        index,
+                        piece.ids,
+                        [each.key for each in inside],
+                        [KINDS.index(each.kind) for each in inside],
+                        [ranks[each.key] for each in inside],
+                        self._spans(piece, arguments),
+                        [_lemma(text, each) if self._lemmas else 0 for each in inside],
+                        [key_of("gold", kind, clusters[key]) if key in clusters else key for *_, key, kind in inside],
+                        [(each.id, each.start, each.end, text[each.start : each.end]) for each in inside],
+                        doc_id,
+                        subtopic or "",
+                        *piece.span,
+                        *((piece.starts, piece.ends) if arguments_later else (None, None)),
+                        terms,
+                    )
+                )
+                terms = None
+        return table_of(rows, SEGMENTS)
 
 
-def _place(doc_id: str, index: int, piece: _Piece, ranks: dict[str, int]) -> Placed:
-    keys = [key_of(doc_id, mention.id) for mention in piece.mentions]
-    labels = [
-        key if mention.cluster is None else key_of("gold", mention.kind, mention.cluster)
-        for key, mention in zip(keys, piece.mentions, strict=True)
-    ]
-    kinds = [KINDS.index(mention.kind) for mention in piece.mentions]
-    places = [ranks[mention.id] for mention in piece.mentions]
-    columns = (piece.ids, keys, kinds, places, piece.spans, labels, piece.lemmas)
-    return Placed(Segment(doc_id, index, *(np.array(each, np.int64) for each in columns)), piece.span, piece.mentions)
+def _ranks(mentions: list[_Mention]) -> dict[int, int]:
+    counts: Counter[Kind] = Counter()
+    ranks = {}
+    for mention in mentions:
+        ranks[mention.key] = counts[mention.kind]
+        counts[mention.kind] += 1
+    return ranks

@@ -1,48 +1,40 @@
-"""Cuts the triangle of segment pairs into tiles of even cost: large topics split, small ones packed together."""
+"""Numbers the segment pairs of a partition, so that a tile is a range of numbers until a worker expands it."""
 
-from collections.abc import Iterator, Sequence
-from math import isqrt
-from typing import NamedTuple
+import math
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any, NamedTuple
 
+import numpy as np
 
-class Block(NamedTuple):
-    """Rows `top:bottom` against rows `left:right` of a table of segments; on the diagonal, the upper triangle."""
-
-    top: int
-    bottom: int
-    left: int
-    right: int
-
-    @property
-    def size(self) -> int:
-        height = self.bottom - self.top
-        return triangle(height) if self.top == self.left else height * (self.right - self.left)
-
-    def pairs(self) -> Iterator[tuple[int, int]]:
-        return (
-            (row, column) for row in range(self.top, self.bottom) for column in range(max(row, self.left), self.right)
-        )
+_TILE_PAIRS = (256, 65_536)
+_TILE_SCALE = 6
+"""Times the square root of a round's pairs: a larger job has both more tiles and larger ones."""
 
 
-def triangle(segments: int) -> int:
+class Tile(NamedTuple):
+    partition: str
+    pairs: range
+
+
+def triangle(segments: Any) -> Any:
     """The pairs among so many segments, each with itself too."""
     return segments * (segments + 1) // 2
 
 
-def plan_tiles(topic_sizes: Sequence[int], tile_size: int) -> list[list[Block]]:
-    """Tiles of at most `tile_size` pairs over topics whose segments lie one after another."""
-    side = isqrt(tile_size)
-    tiles: list[list[Block]] = []
-    room = start = 0
-    for size in topic_sizes:
-        end = start + size
-        for top in range(start, end, side):
-            for left in range(top, end, side):
-                block = Block(top, min(top + side, end), left, min(left + side, end))
-                if block.size > room:
-                    tiles.append([])
-                    room = tile_size
-                tiles[-1].append(block)
-                room -= block.size
-        start = end
+def pairs_in_triangles(sizes: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The two rows of each numbered pair. Topics of these sizes lie end to end, and pairs count row by row."""
+    partners = np.repeat(np.cumsum(sizes), sizes) - np.arange(sizes.sum())
+    firsts = np.cumsum(partners) - partners
+    left = np.searchsorted(firsts, numbers, side="right") - 1
+    return left, left + numbers - firsts[left]
+
+
+def plan_tiles(pairs: Mapping[str, int]) -> list[Tile]:
+    """From each partition's number of pairs. They do not depend on the workers, so neither does any score."""
+    size, tiles = min(max(_TILE_SCALE * math.isqrt(sum(pairs.values())), _TILE_PAIRS[0]), _TILE_PAIRS[1]), []
+    for partition, count in pairs.items():
+        pieces = -(-count // size)
+        bounds = [count * piece // pieces for piece in range(pieces + 1)] if count else []
+        tiles += [Tile(partition, range(start, end)) for start, end in pairwise(bounds)]
     return tiles

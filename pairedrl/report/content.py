@@ -25,12 +25,6 @@ _DOCUMENT_CHARACTERS = 20_000
 _META_KEYS = 20
 
 
-def _documents(run: Run, ids: set[str]) -> Iterator[Document]:
-    wanted = pa.array(sorted(ids), pa.string())
-    for table in run.tables("documents"):
-        yield from documents_from_table(table.filter(pc.is_in(table["id"], wanted)))
-
-
 def _document(document: Document, rows: list[Row], places: dict[str, int]) -> Row:
     """A piece is marked with its cluster's place on the page, or -1. Short mentions lie over long ones."""
     rows = sorted(rows, key=lambda row: row["start"] - row["end"])
@@ -119,7 +113,7 @@ class Content:
             in_full[row["doc_id"]].append(row)
         places = {group.summary["cluster_id"]: place for place, group in enumerate(self.clusters.groups)}
         shown = []
-        for document in _documents(self._run, set(ids)):
+        for document in self._run.documents(set(ids)):
             for mention in document.mentions or []:
                 if (name := cluster_id(document.id, mention.id)) in names:
                     roles = {role: shortened(document.text[slice(*span)]) for role, span in mention.arguments.items()}

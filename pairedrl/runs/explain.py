@@ -8,10 +8,13 @@ from pyarrow.compute import field
 
 from pairedrl.clusters.tables import cluster_id
 from pairedrl.errors import InputError, ModelError
-from pairedrl.model.segment import SCORE_SCALE, Segment, SegmentPair
+from pairedrl.model.segments import SCORE_SCALE, Segments
+from pairedrl.documents.tables import Tables
+from typing import NamedTuple
+import pyarrow as pa
 from pairedrl.pairs.models import LemmaScorer, Model, load_neural_scorer
-from pairedrl.pairs.segmenter import Placed
-from pairedrl.runs import Run
+from pairedrl.pairs.table import to_segments
+from pairedrl.runs.run import Run
 from pairedrl.schema import Document, Mention
 from pairedrl.vocabulary import ROLES, Kind, Role, Span
 
@@ -47,27 +50,41 @@ class Explanation:
     roles: list[RoleMatch]
 
 
+class Placed(NamedTuple):
+    """A mention in its segment."""
+
+    segment: pa.Table
+    """One row."""
+    number: int
+
+    @property
+    def span(self) -> Span:
+        return self.segment["start"][0].as_py(), self.segment["end"][0].as_py()
+
+
 def _find(run: Run, names: tuple[str, str]) -> list[Found]:
     found: dict[str, Found] = {}
-    for document in run.documents():
-        if any(name.startswith(f"{document.id}:") for name in names):
-            for mention in document.mentions or []:
-                found.setdefault(f"{document.id}:{mention.id}", (document, mention))
-                found[cluster_id(document.id, mention.id)] = (document, mention)
+    for document in run.documents({name[:at] for name in names for at, each in enumerate(name) if each == ":"}):
+        for mention in document.mentions or []:
+            found.setdefault(f"{document.id}:{mention.id}", (document, mention))
+            found[cluster_id(document.id, mention.id)] = (document, mention)
     for name in names:
         if name not in found:
             raise InputError(f"{run.location}: has no mention {name!r}; write it as DOC_ID:MENTION_ID")
     return [found[name] for name in names]
 
 
-def _variants(placed: Placed, mention: Mention) -> Segment:
-    """The segment with this one mention, whole and then without each role. The encoder's input stays as it was."""
-    segment, variants = placed.segment, np.arange(1 + len(ROLES))
-    rows = [placed.mentions.index(mention)] * len(variants)
-    spans = segment.spans[rows]
-    spans[variants[1:], variants[1:]] = 0
-    kept = {name: getattr(segment, name)[rows] for name in ("kinds", "ranks", "labels", "lemmas")}
-    return replace(segment, spans=spans, keys=variants, **kept)
+def _variants(first: Placed, second: Placed, count: int) -> Segments:
+    """The two segments, each with only its own mention: whole, and then without each role, `count` times in all.
+
+    The encoder's input stays as it was.
+    """
+    segments = to_segments(pa.concat_tables([first.segment, second.segment]))
+    rows = np.repeat(segments.mention_offsets[:2] + [first.number, second.number], count)
+    variants, spans = np.tile(np.arange(count), 2), segments.spans[rows]
+    spans[variants > 0, variants[variants > 0]] = 0
+    kept = {name: getattr(segments, name)[rows] for name in ("keys", "kinds", "ranks", "lemmas", "gold")}
+    return replace(segments, mention_offsets=np.arange(3) * count, spans=spans, **kept)
 
 
 class Explainer:
@@ -86,20 +103,26 @@ class Explainer:
 
     def place(self, document: Document, mention: Mention) -> Placed:
         if document.id not in self._places:
-            self._places[document.id] = {held.id: each for each in self._segmenter(document) for held in each.mentions}
+            table = self._segmenter.cut(Tables.of([document]))
+            self._places[document.id] = {
+                each["mention_id"]: Placed(table.slice(row, 1), number)
+                for row, inside in enumerate(table["mentions"].to_pylist())
+                for number, each in enumerate(inside)
+            }
         return self._places[document.id][mention.id]
 
     def score(self, found: Sequence[Found]) -> tuple[float, list[RoleMatch]]:
         """Of two mentions `in_run_order`."""
-        if not self._folder:  # The baseline's segments hold one mention each.
-            first, second = (self.place(*each).segment for each in found)
-            return float(LemmaScorer().score([SegmentPair(first, second)]).scores[0] / SCORE_SCALE), []
-        first, second = (_variants(self.place(document, mention), mention) for document, mention in found)
-        pair = SegmentPair(first, second)
-        left, right, probabilities, matches = load_neural_scorer(self._folder, self._precision).probabilities([pair])
-        probabilities, matches, roles = probabilities[left == right], matches[left == right], []
+        count, (first, second) = 1 + len(self.roles), (self.place(*each) for each in found)
+        segments, pair = _variants(first, second, count), (np.array([0]), np.array([1]))
+        if not self._folder:
+            return float(LemmaScorer().score(segments, *pair).scores[0] / SCORE_SCALE), []
+        scorer = load_neural_scorer(self._folder, self._precision)
+        left, right, probabilities, matches = scorer.probabilities(segments, *pair)
+        alike = left + count == right
+        probabilities, matches, roles = probabilities[alike], matches[alike], []
         for number, role in enumerate(self.roles):
-            seen = [np.diff(segment.spans[0, 1 + number])[0] > 0 for segment in pair[:2]]
+            seen = [start < end for start, end in segments.spans[[0, count], 1 + number]]
             texts = [
                 document.text[slice(*mention.arguments[role])] if has else None
                 for (document, mention), has in zip(found, seen, strict=True)

@@ -10,17 +10,22 @@ from typing import Any
 import pyarrow as pa
 
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS
-from pairedrl.documents import documents_from_table
+from itertools import chain
+from collections.abc import Collection
+import pyarrow.compute as pc
+from pairedrl.documents import documents_from_table, documents_to_table
+from pairedrl.documents.tables import SCHEMAS, Tables
 from pairedrl.errors import InputError, StorageError
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.folders import is_claimed
 
-RUN_FORMAT = 1
+RUN_FORMAT = 2
 MANIFEST = "manifest.json"
 REPORT = "report.html"
 SET_ASIDE = "set-aside.txt"
-_COPIERS = 4
+DOCUMENT_TABLES = ("documents", "sentences", "mentions", "arguments")
+"""Format 1 has only the first, with each document as JSON."""
 
 
 def is_run(location: Location) -> bool:
@@ -55,14 +60,26 @@ class Run:
             raise InputError(f"{location}: the run has format {manifest['format']}; upgrade pairedrl to read it")
         return cls(location, manifest)
 
+    def _parts(self, ids: Collection[str] | None) -> Iterator[list[Document]]:
+        """The documents of each part, or of the parts that have one of these ids."""
+        parts, wanted = self.manifest["parts"], pa.array(list(ids or ()), pa.string())
+        for number, part in enumerate(self.location / each for each in parts["documents"]):
+            if "mentions" not in parts:
+                table = part.read_table()
+                yield documents_from_table(table if ids is None else table.filter(pc.is_in(table["id"], wanted)))
+            elif ids is None or pc.any(pc.is_in(part.read_table(["doc_id"])["doc_id"], wanted)).as_py():
+                tables = {name: (self.location / parts[name][number]).read_table() for name in DOCUMENT_TABLES}
+                yield Tables(**tables, gold=SCHEMAS["gold"].empty_table()).to_documents(searched=True, wanted=ids)
+
     def tables(self, name: str) -> Iterator[pa.Table]:
-        """The parts of `documents`, `clusters` or `cluster_summary`."""
+        """The parts of `clusters` or `cluster_summary`; or of `documents`, with an `id` and the `document` as JSON."""
+        if name == "documents":
+            return map(documents_to_table, self._parts(None))
         return ((self.location / part).read_table() for part in self.manifest["parts"][name])
 
-    def documents(self) -> Iterator[Document]:
-        """The input as the model saw it: with sentences and arguments, without gold labels."""
-        for table in self.tables("documents"):
-            yield from documents_from_table(table)
+    def documents(self, ids: Collection[str] | None = None) -> Iterator[Document]:
+        """The input as the model saw it: with sentences and arguments, without gold labels. Or only these of it."""
+        return chain.from_iterable(self._parts(ids))
 
     def clusters(self) -> pa.Table:
         """One row per mention."""
@@ -71,50 +88,3 @@ class Run:
     def cluster_summary(self) -> pa.Table:
         """One row per cluster."""
         return pa.concat_tables([CLUSTER_SUMMARY.empty_table(), *self.tables("cluster_summary")])
-
-
-def _remove_stale_report(out: Location, fingerprint: str) -> None:
-    with suppress(InputError, StorageError):
-        if Run.open(out).manifest["fingerprint"] != fingerprint:
-            (out / REPORT).remove()
-
-
-def publish(
-    out: Location,
-    manifest: dict[str, Any],
-    documents: list[Location],
-    clusters: list[Location],
-    summary: list[Location],
-    set_aside: Sequence[str] = (),
-) -> Run:
-    """Copy the result out of `work/`, and write the manifest last. An earlier result is never mixed with this one.
-
-    On a disk, the copies are made aside and then renamed, so a failure leaves the earlier result whole. A bucket
-    cannot rename, so there the earlier result goes first.
-    """
-    tables = {"clusters": clusters, "cluster_summary": summary}
-    names = {table: [f"{table}/{part.name}" for part in parts] for table, parts in tables.items()}
-    manifest = manifest | {
-        "parts": {"documents": [each.path.removeprefix(f"{out.path}/") for each in documents]} | names
-    }
-    _remove_stale_report(out, manifest["fingerprint"])
-    aside = out / "work" / "result" if out.is_local else out
-    for name in (MANIFEST, *tables):
-        (aside / name).remove()
-    with ThreadPoolExecutor(_COPIERS) as copiers:
-        for table, parts in tables.items():
-            list(copiers.map(Location.copy_to, parts, [aside / name for name in names[table]]))
-    (out / SET_ASIDE).remove()
-    if set_aside:
-        listed = "".join(" ".join(error.splitlines()) + "\n" for error in set_aside)
-        (out / SET_ASIDE).write_bytes(listed.encode(errors="backslashreplace"))
-    (aside / MANIFEST).write_json(manifest)
-    if aside != out:
-        (aside / "earlier").remove()
-        for name in (MANIFEST, *tables):
-            if (out / name).exists():
-                (out / name).rename(aside / "earlier" / name)
-        for name in (*tables, MANIFEST):
-            (aside / name).rename(out / name)
-        aside.remove()
-    return Run(out, manifest)

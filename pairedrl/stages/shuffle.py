@@ -1,61 +1,99 @@
-"""Regroups rows across workers through storage, so that a shuffle resumes like any other stage."""
+"""Regroups rows across workers through storage, so that a shuffle resumes like any other stage.
 
+A dealing task writes one file: the rows of each partition as an Arrow stream, then its receipt, which gives each
+stream's bytes. A task of the next stage reads only its own ranges.
+"""
+
+import json
+import struct
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from pairedrl.stages.stage import Receipt, Stage, Unit, commit, part_in, part_name
+from pairedrl.errors import StorageError
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.stage import Receipt, Stage, Task, part_name
 from pairedrl.storage import Location
 
+_TAIL = struct.Struct("<Q8s")
+"""The receipt's length, and a mark that a file cut short lacks."""
+_MARK = b"PAIREDRL"
 
-def _packed(table: pa.Table) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue()
+
+class Fragment(NamedTuple):
+    """The rows that one task dealt to one partition."""
+
+    file: Location
+    start: int
+    size: int
 
 
 class Dealing(Stage):
-    """The first half. The rows that `compute` gives one `share` become one row group, to be read alone.
+    """A stage whose `compute` gives each row a `partition`."""
 
-    A share is stored as a single value: with a column apiece, the footer that every reader must parse would
-    outweigh the rows that it came for.
-    """
+    def part(self, name: str) -> Location:
+        return self.folder / f"{name}.arrows"
 
-    def __call__(self, unit: Unit) -> Receipt:
-        table, receipt = self.compute(unit)
-        table = table.sort_by("share")
-        shares, starts, counts = np.unique(table["share"].to_numpy(), return_index=True, return_counts=True)
-        packed = [memoryview(_packed(table.slice(*rows))) for rows in zip(starts, counts, strict=True)]
-        dealt = pa.table({"rows": pa.array(packed, pa.large_binary())})
-        options = {"row_group_size": 1, "write_statistics": False, "use_dictionary": False}
-        return commit(part_in(self.folder, unit.name), dealt, receipt | {"shares": shares.tolist()}, **options)
+    def commit(self, task: Task, table: pa.Table, receipt: Receipt) -> Receipt:
+        table, ranges = table.sort_by("partition"), []
+        partitions = np.unique(table["partition"].to_numpy(), return_index=True, return_counts=True)
+        rows, options = table.drop_columns("partition"), pa.ipc.IpcWriteOptions(compression="zstd", use_threads=False)
+        with self.part(task.name).writer() as stream:
+            for partition, first, count in zip(*partitions, strict=True):
+                sink = pa.BufferOutputStream()
+                with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
+                    writer.write_table(rows.slice(first, count))
+                ranges.append([int(partition), stream.tell(), stream.write(sink.getvalue())])
+            footer = json.dumps(receipt := receipt | {"ranges": ranges}).encode()
+            stream.write(footer + _TAIL.pack(len(footer), _MARK))
+        return receipt
+
+    def stored_receipt(self, name: str) -> Receipt | None:
+        try:
+            with self.part(name).reader() as stream:
+                end = stream.size() - _TAIL.size
+                length, mark = _TAIL.unpack(stream.read_at(_TAIL.size, end)) if end > 0 else (0, b"")
+                return dict(json.loads(stream.read_at(length, end - length))) if mark == _MARK else None
+        except StorageError:
+            return None
+
+    def deal(
+        self, tasks: Sequence[Task], executor: Executor, *, here: bool = False
+    ) -> tuple[dict[int, list[Fragment]], list[Receipt]]:
+        """Run the stage. Gives the fragments of each partition that got rows, in ascending order, and the receipts."""
+        fragments, receipts = defaultdict(list), executor.run(self, tasks, here=here)
+        for task, receipt in zip(tasks, receipts, strict=True):
+            file = self.part(task.name)
+            for partition, start, size in receipt["ranges"]:
+                fragments[partition].append(Fragment(file, start, size))
+        return dict(sorted(fragments.items())), receipts
+
+
+def gathering(fragments: dict[int, list[Fragment]]) -> list[Task]:
+    """A task for each partition."""
+    return [Task(part_name(partition), own) for partition, own in fragments.items()]
+
+
+def gather(fragments: Sequence[Fragment], *order: str) -> pa.Table:
+    """The rows of a partition, sorted by these columns; without any, in the order of the dealing tasks."""
+    tables = []
+    for file, start, size in fragments:
+        with file.reader() as stream:
+            tables.append(pa.ipc.open_stream(stream.read_at(size, start)).read_all())
+    table = pa.concat_tables(tables)
+    return table.sort_by([(column, "ascending") for column in order]) if order else table
 
 
 @dataclass
 class Collect(Stage):
-    """The second half: gathers one share from every part of `source`."""
+    """Stores each partition as a part."""
 
-    source: Location
-    order: tuple[str, ...]
+    order: tuple[str, ...] = ()
     title = "Grouping"
 
-    @staticmethod
-    def units(names: Sequence[str], receipts: Sequence[Receipt]) -> list[Unit]:
-        row_groups = defaultdict(list)
-        for name, receipt in zip(names, receipts, strict=True):
-            for row_group, share in enumerate(receipt["shares"]):
-                row_groups[share].append((name, row_group))
-        return [Unit(part_name(share), row_groups[share]) for share in sorted(row_groups)]
-
-    def compute(self, unit: Unit) -> tuple[pa.Table, Receipt]:
-        tables = []
-        for name, row_group in unit.task:
-            with part_in(self.source, name).reader() as stream:
-                packed = pq.ParquetFile(stream).read_row_group(row_group, use_threads=False)["rows"][0]
-            tables.append(pa.ipc.open_stream(packed.as_buffer()).read_all())
-        return pa.concat_tables(tables).sort_by([(column, "ascending") for column in self.order]), {}
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        return gather(task.payload, *self.order), {}

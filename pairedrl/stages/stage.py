@@ -1,38 +1,34 @@
-"""Stages, their units of work, and the Parquet parts that they commit.
+"""Stages, their tasks, and the Parquet parts that they commit.
 
-A unit has a fixed name and yields one part, written whole, with a small receipt in its footer. A stage's folder
-is named after everything that decides its content. So a rerun skips what is there, a late write by a worker
-presumed dead changes nothing, and parts from another input or model are never picked up.
+A task has a fixed name and yields one part, written whole, with a small receipt in its footer. The names of the
+stage's folder and of the task come from everything that decides the part's content. So a rerun skips what is there,
+a late write by a worker presumed dead changes nothing, and parts from another input or model are never picked up.
 """
 
 import json
-import time
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pairedrl.errors import StorageError
-from pairedrl.progress import Progress
 from pairedrl.storage import Location
 
 Receipt = dict[str, Any]
+Loaded = TypeVar("Loaded")
 _RECEIPT = b"pairedrl.receipt"
-_READERS = 16
-"""Footers read at once on resuming; each is a round trip to a bucket."""
+_HELD: dict[object, Any] = {}
 
 
 @dataclass(frozen=True)
-class Unit:
+class Task:
     name: str
-    task: Any = None
+    payload: Any = None
     weight: int = 1
-    """Its share of the progress bar."""
+    """How far it moves the progress bar."""
 
 
 def part_name(number: int) -> str:
@@ -44,12 +40,13 @@ def part_in(folder: Location, name: str) -> Location:
 
 
 def read_receipt(part: Location) -> Receipt | None:
-    """None if the part is missing or cut short."""
+    """None if the part is missing, cut short or not ours."""
     try:
         with part.reader() as stream:
-            return dict(json.loads(pq.read_schema(stream).metadata[_RECEIPT]))
+            receipt = (pq.read_schema(stream).metadata or {}).get(_RECEIPT)
     except StorageError:
         return None
+    return dict(json.loads(receipt)) if receipt else None
 
 
 def commit(part: Location, table: pa.Table, receipt: Receipt, **options: Any) -> Receipt:
@@ -61,62 +58,66 @@ def commit(part: Location, table: pa.Table, receipt: Receipt, **options: Any) ->
     return receipt
 
 
+def held(key: object, load: Callable[[], Loaded]) -> Loaded:
+    """What the tasks of a stage have in common, loaded once in each process. The next key replaces it."""
+    if (value := _HELD.get(key)) is None:
+        let_go()
+        value = _HELD[key] = load()
+    return value
+
+
+def let_go() -> None:
+    _HELD.clear()
+
+
 @dataclass
 class Stage(ABC):
-    """Travels to workers by pickle; anything heavy is loaded there, on first use."""
+    """Travels to workers by pickle, so it holds nothing that grows with the corpus."""
 
     folder: Location
     title: ClassVar[str]
     noun: ClassVar[str] = "parts"
+    is_brief: ClassVar[bool] = False
+    """A task takes less time than sending it to a worker, so several are sent together."""
+
+    @abstractmethod
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]: ...
+
+    def part(self, name: str) -> Location:
+        return part_in(self.folder, name)
+
+    def commit(self, task: Task, table: pa.Table, receipt: Receipt) -> Receipt:
+        return commit(self.part(task.name), table, receipt)
+
+    def __call__(self, task: Task) -> Receipt:
+        return self.commit(task, *self.compute(task))
+
+    def stored_receipt(self, name: str) -> Receipt | None:
+        return read_receipt(self.part(name))
+
+
+class NetworkStage(Stage):
+    """A stage in three steps, of which only the second needs a network. On Ray it runs on the job's actors."""
 
     @property
-    def holds_model(self) -> bool:
-        """Whether it should run in long-lived actors, on GPUs if there are any."""
-        return False
+    def needs_actors(self) -> bool:
+        return True
 
     @property
     def can_use_gpu(self) -> bool:
-        return self.holds_model
+        return True
 
     @abstractmethod
-    def compute(self, unit: Unit) -> tuple[pa.Table, Receipt]: ...
+    def prepare(self, task: Task) -> Any: ...
 
-    def __call__(self, unit: Unit) -> Receipt:
-        return commit(part_in(self.folder, unit.name), *self.compute(unit))
+    @abstractmethod
+    def infer(self, prepared: Any) -> Any: ...
 
-    def stored_receipt(self, name: str) -> Receipt | None:
-        return read_receipt(part_in(self.folder, name))
+    @abstractmethod
+    def finish(self, inferred: Any) -> tuple[pa.Table, Receipt]: ...
 
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        return self.finish(self.infer(self.prepare(task)))
 
-class Executor:
-    """Runs stages in the caller's process. The Ray executor overrides `execute` and `actors`."""
-
-    def __init__(self, progress: Progress | None = None) -> None:
-        self.progress = progress or Progress()
-        self.seconds: defaultdict[str, float] = defaultdict(float)
-        """Time spent, by the stage's title."""
-
-    def actors(self) -> int:
-        """How many copies of a model can work at once. Those that share a GPU count as one."""
-        return 1
-
-    def execute(self, stage: Stage, units: Sequence[Unit]) -> Iterator[tuple[Unit, Receipt]]:
-        return ((unit, stage(unit)) for unit in units)
-
-    def run(self, stage: Stage, units: Sequence[Unit]) -> list[Receipt]:
-        """The receipt of each unit, computing only those that have no whole part yet."""
-        present = {file.name for file in stage.folder.children()}
-        names = [unit.name for unit in units if part_in(stage.folder, unit.name).name in present]
-        with ThreadPoolExecutor(_READERS) as readers:
-            found = zip(names, readers.map(stage.stored_receipt, names), strict=True)
-            receipts = {name: receipt for name, receipt in found if receipt is not None}
-        if missing := [unit for unit in units if unit.name not in receipts]:
-            started, total = time.monotonic(), sum(unit.weight for unit in units)
-            done = total - sum(unit.weight for unit in missing)
-            with self.progress.bar(stage.title, total, stage.noun, done) as update:
-                for unit, receipt in self.execute(stage, missing):
-                    receipts[unit.name] = receipt
-                    done += unit.weight
-                    update(done, "")
-            self.seconds[stage.title] += time.monotonic() - started
-        return [receipts[unit.name] for unit in units]
+    def close(self) -> None:
+        """End whatever `infer` has started."""

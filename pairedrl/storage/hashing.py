@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import zlib
 from typing import Any
 
 
@@ -13,3 +14,8 @@ def key_of(*parts: str) -> int:
 def fingerprint(*parts: Any) -> str:
     """A short name for JSON-like values."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def ends_group(content: bytes, chance: float) -> bool:
+    """True for that fraction of all contents. Groups that end there stay as they are when others change."""
+    return zlib.crc32(content) < chance * 2**32

@@ -106,6 +106,12 @@ class Location:
     def is_dir(self) -> bool:
         return bool(self._type() == fs.FileType.Directory)
 
+    def stamp(self) -> tuple[int, int | None]:
+        """A file's size, and when it was last changed."""
+        with self._failing_to("reach"):
+            info = self.filesystem.get_file_info(self.path)
+        return info.size or 0, info.mtime_ns
+
     def children(self) -> list[Location]:
         """What the folder holds, by name; nothing if it does not exist."""
         with self._failing_to("list"):
@@ -171,6 +177,17 @@ class Location:
             return
         with target.writer() as sink, self.reader() as source:
             shutil.copyfileobj(source, sink, _COPY_BYTES)
+
+    def link_to(self, target: Location) -> None:
+        """Give a file a second name in the same storage. Its bytes do not pass through this process."""
+        with target._failing_to("write"):
+            if not self.is_local:
+                return self.filesystem.copy_file(self.path, target.path)
+            Path(target.parent.path).mkdir(parents=True, exist_ok=True)
+            try:
+                os.link(self.path, target.path)
+            except OSError:  # Some file systems, such as FAT, have no links.
+                self.filesystem.copy_file(self.path, target.path)
 
     def rename(self, target: Location) -> None:
         """Move a file or folder in one step. For a local disk only."""

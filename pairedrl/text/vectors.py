@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
-_POSTINGS = 256
+POSTINGS = 256
 """A term leads only to the rows in which it weighs most. Unbounded, common terms would compare everything."""
 _CHUNK_VALUES = 1 << 22
 
@@ -56,7 +56,7 @@ def heaviest(matrix: sparse.csr_matrix, count: int) -> sparse.csr_matrix:
 
 def postings(vectors: sparse.csr_matrix) -> sparse.csr_matrix:
     """The index that `nearest` searches: a row per term."""
-    return heaviest(vectors.T.tocsr(), _POSTINGS)
+    return heaviest(vectors.T.tocsr(), POSTINGS)
 
 
 def nearest(queries: sparse.csr_matrix, index: sparse.csr_matrix, count: int) -> tuple[np.ndarray, np.ndarray]:

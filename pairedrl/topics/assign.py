@@ -1,154 +1,141 @@
-"""Decides where a corpus's topics come from, and gives each document one."""
+"""Gives each document a topic. Whatever the method, the result is one table, in the documents' own parts."""
 
-import csv
-import io
-import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.config import TopicSettings
-from pairedrl.errors import InputError
-from pairedrl.formats.text import read_text
-from pairedrl.pipeline.corpus import Corpus, Source
-from pairedrl.schema import Document
-from pairedrl.stages.stage import Executor, Receipt, Stage, Unit, commit, part_in, read_receipt
+from pairedrl.documents.parts import Documents, Part
+from pairedrl.documents.tables import rows_by, rows_of
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.shuffle import Dealing, Fragment, gather
+from pairedrl.stages.stage import Receipt, Stage, Task
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.text.sentences import sentence_index
+from pairedrl.topics.choice import TopicChoice
 
 _SMALL_ENOUGH_TO_SCORE_WHOLE = 48
 """Sentences with mentions."""
 _ONLY_TOPIC = "all"
-_OWN_TOPIC: dict[str, Callable[[Document], Any]] = {
-    "given": lambda document: document.topic,
-    "document": lambda document: document.id,
-    "none": lambda document: _ONLY_TOPIC,
-    "gold_topic": lambda document: document.gold_topic or document.gold_subtopic or "",
-    "gold_subtopic": lambda document: document.gold_subtopic or document.gold_topic or "",
+_OWN_TOPIC = {
+    "given": ["topic"],
+    "document": ["doc_id"],
+    "none": [],
+    "gold_topic": ["gold_topic", "gold_subtopic"],
+    "gold_subtopic": ["gold_subtopic", "gold_topic"],
 }
+"""The columns in which a document may have its topic, in order."""
 
 
-@dataclass(frozen=True)
-class TopicChoice:
-    mode: str
-    """given, predict, document, none, file, gold_topic or gold_subtopic."""
-    from_file: dict[str, str] = field(default_factory=dict)
+def own_topics(documents: pa.Table, mode: str) -> list[str]:
+    """By a mode that needs no other document."""
+    if mode == "none":
+        return [_ONLY_TOPIC] * len(documents)
+    return [next(filter(None, row), "") for row in rows_of(documents, *_OWN_TOPIC[mode])]
 
 
-def read_topics_file(path: str) -> dict[str, str]:
-    """Rows of `doc_id,topic`. With a header the columns may come in any order, and anything above it is a title."""
-    text = read_text(Location.of(path))
-    delimiter = max(",;\t|", key=lambda candidate: sum(candidate in line for line in text.splitlines()))
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}") from error
-    columns = [0, 1]
-    for place, (_, row) in enumerate(rows):
-        names = [re.sub(r"[\W_]", "", cell.lower()) for cell in row]
-        wanted = ({"docid", "documentid", "id", "document"}, {"topic", "topicid"})
-        found = [number for known in wanted for number, name in enumerate(names) if name in known]
-        if len(found) == len(wanted):
-            columns, rows = found, rows[place + 1 :]
-            break
-    topics: dict[str, str] = {}
-    for line, row in rows:
-        if len(row) <= max(columns) or not all(row[column] for column in columns):
-            raise InputError(f"{path}, line {line}: expected a document id and a topic")
-        doc_id, topic = (row[column] for column in columns)
-        if topics.setdefault(doc_id, topic) != topic:
-            raise InputError(f"{path}, line {line}: document {doc_id!r} already has the topic {topics[doc_id]!r}")
-    return topics
-
-
-def choose_topics(source: Source, mode: str, file: str | None = None) -> TopicChoice:
-    """Settle `auto`, and refuse a mode that this input cannot serve."""
-    if file:
-        topics = read_topics_file(file)
-        if missing := [doc_id for doc_id in source.ids if doc_id not in topics]:
-            raise InputError(f"{file}: no topic for {len(missing)} of the documents, such as {missing[0]!r}")
-        return TopicChoice("file", {doc_id: topics[doc_id] for doc_id in source.ids})
-    if mode == "auto":
-        mode = "predict" if "topic" in source.lacking else "given"
-    needed = {"given": "topic", "gold_topic": "gold_topic", "gold_subtopic": "gold_topic"}.get(mode, "")
-    if needed in source.lacking:
-        raise InputError(f"{source.name}, document {source.lacking[needed]!r}: topics `{mode}` needs its `{needed}`")
-    return TopicChoice(mode)
-
-
-def _predict(documents: list[Document], method: str) -> dict[str, str]:
-    from pairedrl.topics.dense import predict_topics
-
-    documents = sorted(documents, key=lambda document: document.id)
-    sentences = {
-        (document.id, sentence_index(document.sentences or [], (mention.start, mention.end)))
-        for document in documents
-        for mention in document.mentions or []
-    }
-    if len(sentences) <= _SMALL_ENOUGH_TO_SCORE_WHOLE:
-        return {document.id: _ONLY_TOPIC for document in documents}
-    labels = predict_topics([document.text for document in documents], method)
-    names: dict[int, str] = {}
-    return {each.id: names.setdefault(label, each.id) for each, label in zip(documents, labels, strict=True)}
-
-
-def _topic_table(topics: dict[str, str]) -> pa.Table:
-    columns = {"doc_id": list(topics), "topic_id": list(topics.values())}
-    return pa.table(columns, pa.schema(dict.fromkeys(columns, pa.string())))
+def _table(ids: pa.ChunkedArray, topics: object) -> pa.Table:
+    return pa.table({"doc_id": ids, "topic_id": topics}, pa.schema({"doc_id": pa.string(), "topic_id": pa.string()}))
 
 
 @dataclass
-class Predict(Stage):
-    corpus: Corpus
+class Own(Stage):
+    mode: str
+    title = "Storing topics"
+    noun = "documents"
+    is_brief = True
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        documents = task.payload.read("documents", list({"doc_id", *_OWN_TOPIC[self.mode]}))
+        return _table(documents["doc_id"], own_topics(documents, self.mode)), {}
+
+
+class Place(Stage):
+    """Gathers a part's predicted topics, in the order of its documents."""
+
+    title = "Storing topics"
+    noun = "documents"
+    is_brief = True
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        part, fragments = task.payload
+        ids, found = part.read("documents", ["doc_id"])["doc_id"], gather(fragments)
+        return _table(ids, found["topic_id"].take(pc.index_in(ids, found["doc_id"]))), {}
+
+
+@dataclass
+class Fix(Stage):
+    """Runs in the driver, which holds the topics that the user listed."""
+
+    fixed: dict[str, str]
+    title = "Storing topics"
+    noun = "documents"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        part = task.payload
+        ids = part.read("documents", ["doc_id"])["doc_id"]
+        others = dict(rows_of(part.read("topics"), "doc_id", "topic_id")) if "topics" in part.folders else {}
+        return _table(ids, [self.fixed.get(doc_id, others.get(doc_id)) for doc_id in ids.to_pylist()]), {}
+
+
+def _sentences_with_mentions(part: Part) -> int:
+    sentences = rows_by(part.read("sentences"), "doc_id", "start", "end")
+    mentions = rows_of(part.read("mentions"), "doc_id", "start", "end")
+    return len({(doc_id, sentence_index(sentences[doc_id], (start, end))) for doc_id, start, end in mentions})
+
+
+@dataclass
+class Predict(Dealing):
+    """Compares all documents with each other, so it is one task, and serves only up to `whole_up_to` of them."""
+
     method: str
     title = "Finding topics"
     noun = "documents"
 
-    def compute(self, unit: Unit) -> tuple[pa.Table, Receipt]:
-        return _topic_table(_predict(list(self.corpus), self.method)), {}
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        parts: list[Part] = task.payload
+        rows = (
+            (*row, number) for number, part in enumerate(parts) for row in rows_of(part.read("documents"), "doc_id", "text")
+        )
+        ids, texts, numbers = zip(*sorted(rows), strict=True)
+        topics = [_ONLY_TOPIC] * len(ids)
+        if sum(map(_sentences_with_mentions, parts)) > _SMALL_ENOUGH_TO_SCORE_WHOLE:
+            from pairedrl.topics.dense import predict_topics
+
+            names: dict[int, str] = {}
+            topics = list(map(names.setdefault, predict_topics(list(texts), self.method).tolist(), ids))
+        return pa.table({"partition": numbers, "doc_id": ids, "topic_id": topics}), {}
 
 
-@dataclass(frozen=True)
-class Topics:
-    mode: str
-    table: Location | None = None
-    """Each document's topic, where the document itself does not tell."""
+def _predict(
+    documents: Documents, settings: TopicSettings, folder: Location, executor: Executor
+) -> dict[int, list[Fragment]]:
+    """By the number of a part, its documents' topics."""
+    if (size := documents.census.documents) > settings.whole_up_to:
+        from pairedrl.topics.graph_stages import predict_along_graph
 
-    @property
-    def name(self) -> str:
-        return self.table.parent.name if self.table else self.mode
-
-    def reader(self) -> Callable[[list[Document]], list[str]]:
-        if self.table is None:
-            return lambda documents: [_OWN_TOPIC[self.mode](document) for document in documents]
-        table = self.table.read_table()
-
-        def look_up(documents: list[Document]) -> list[str]:
-            ids = [document.id for document in documents]
-            found = dict(zip(*table.filter(pc.field("doc_id").isin(ids)).to_pydict().values(), strict=True))
-            return [found[doc_id] for doc_id in ids]
-
-        return look_up
+        return predict_along_graph(documents, settings, folder, executor)
+    return Predict(folder, settings.method).deal([Task("whole", documents.parts, size)], executor)[0]
 
 
 def assign_topics(
-    corpus: Corpus, choice: TopicChoice, settings: TopicSettings, work: Location, executor: Executor
-) -> Topics:
+    documents: Documents, choice: TopicChoice, settings: TopicSettings, work: Location, executor: Executor
+) -> tuple[Documents, str]:
+    """The documents with their table `topics`, and a name for all that decided it."""
+    name, tasks = choice.mode, documents.tasks()
     if choice.mode in _OWN_TOPIC:
-        return Topics(choice.mode)
-    if choice.mode == "predict" and corpus.size > settings.whole_up_to:
-        from pairedrl.topics.graph_stages import predict_stories
-
-        return Topics(choice.mode, predict_stories(corpus, settings, work, executor))
-    name = fingerprint(corpus.fingerprint, choice.mode, choice.from_file, settings.method)
-    table = part_in(work / f"topics-{name}", "whole")
-    if choice.mode == "predict":
-        executor.run(Predict(table.parent, corpus, settings.method), [Unit("whole", weight=corpus.size)])
-    elif read_receipt(table) is None:
-        commit(table, _topic_table(choice.from_file), {})
-    return Topics(choice.mode, table)
+        documents = documents.fill("topics", Own(work / f"topics-{name}", choice.mode), tasks, executor)
+    elif choice.mode == "predict" and tasks:
+        name = fingerprint(documents.fingerprint, settings.model_dump())
+        found = _predict(documents, settings, work / f"predicted-{name}", executor)
+        tasks = [Task(task.name, (task.payload, found[number]), task.weight) for number, task in enumerate(tasks)]
+        documents = documents.fill("topics", Place(work / f"topics-{name}"), tasks, executor)
+    if choice.file or choice.fixed:
+        name = fingerprint(name, choice.fixed)
+        ids = (each for part in documents.parts for each in part.read("documents", ["doc_id"])["doc_id"].to_pylist())
+        choice.check_covers(ids)
+        executor.run(stage := Fix(work / f"topics-{name}", choice.fixed), documents.tasks(), here=True)
+        documents = documents.with_table("topics", stage.folder)
+    return documents, name

@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import euclidean_distances, silhouette_score
 
 _ONE_STORY = 0.55
-"""Groups whose similarity to each other is this share of their inner similarity are one story.
+"""Groups whose similarity to each other is this fraction of their inner similarity are one story.
 
 Taken alone, no subtopic of ECB+ train or dev splits below 0.57; the whole dev set gives 0.15.
 """
@@ -54,10 +54,10 @@ def _best_partition(points: np.ndarray) -> np.ndarray | None:
     for count in _candidates(min(distinct, len(points) // 3)):
         if count > max(40, 2 * best_count):
             break
-        labels = KMeans(count, n_init=10 if len(points) <= 500 else 2, random_state=0).fit_predict(points)
-        score = silhouette_score(distances, labels, metric="precomputed")
+        memberships = KMeans(count, n_init=10 if len(points) <= 500 else 2, random_state=0).fit_predict(points)
+        score = silhouette_score(distances, memberships, metric="precomputed")
         if score > best_score:
-            best, best_score, best_count = labels, score, count
+            best, best_score, best_count = memberships, score, count
     return best
 
 
@@ -99,19 +99,19 @@ def _word_overlap(texts: Sequence[str]) -> np.ndarray:
     return np.asarray((vectors @ vectors.T).toarray())
 
 
-def story_overlap(texts: Sequence[str], labels: np.ndarray) -> float:
+def story_overlap(texts: Sequence[str], memberships: np.ndarray) -> float:
     """Mean word overlap between groups over that inside them, counting the words that `max_df` hides."""
     similarity = _word_overlap(texts)
-    same = labels[:, None] == labels[None, :]
+    same = memberships[:, None] == memberships[None, :]
     inside = similarity[same & ~np.eye(len(texts), dtype=bool)]
     return float(similarity[~same].mean() / max(inside.mean(), 1e-9)) if len(inside) else 0.0
 
 
-def _checked(texts: Sequence[str], labels: np.ndarray | None) -> np.ndarray:
+def _checked(texts: Sequence[str], memberships: np.ndarray | None) -> np.ndarray:
     """TF-IDF hides the words of a corpus's only story, so that case is tested apart."""
-    if labels is None or len(set(labels)) == 1 or story_overlap(texts, labels) >= _ONE_STORY:
+    if memberships is None or len(set(memberships)) == 1 or story_overlap(texts, memberships) >= _ONE_STORY:
         return np.zeros(len(texts), dtype=int)
-    return labels
+    return memberships
 
 
 def predict_topics(texts: Sequence[str], method: str = "neighbours") -> np.ndarray:

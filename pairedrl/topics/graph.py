@@ -11,11 +11,11 @@ from scipy import sparse
 from pairedrl.text.vectors import best_of_each, distinct_pairs, dots
 
 
-def _mean_cosines(vectors: sparse.csr_matrix, labels: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    size = len(labels)
-    members = np.flatnonzero(np.isin(labels, np.concatenate([left, right]), kind="table"))
-    shares = 1 / np.bincount(labels, minlength=size)[labels[members]]
-    means = sparse.csr_matrix((shares.astype(np.float32), (labels[members], members)), (size, size)) @ vectors
+def _mean_cosines(vectors: sparse.csr_matrix, memberships: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    size = len(memberships)
+    members = np.flatnonzero(np.isin(memberships, np.concatenate([left, right]), kind="table"))
+    weights = 1 / np.bincount(memberships, minlength=size)[memberships[members]]
+    means = sparse.csr_matrix((weights.astype(np.float32), (memberships[members], members)), (size, size)) @ vectors
     means.sort_indices()
     return dots(means, left, right)
 
@@ -36,18 +36,18 @@ def group_documents(
 ) -> np.ndarray:
     """For each document, the first of its group. Groups merge above `similarity`, and hold at most `cap`."""
     size = vectors.shape[0]
-    labels, left, right = np.arange(size), left.astype(np.int64), right.astype(np.int64)
+    memberships, left, right = np.arange(size), left.astype(np.int64), right.astype(np.int64)
     settled: tuple[np.ndarray, ...] = np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32)
     while True:
-        sizes = np.bincount(labels, minlength=size)
+        sizes = np.bincount(memberships, minlength=size)
         left, right = _around_full_groups(left[left != right], right[left != right], sizes, cap)
         allowed = (left != right) & (sizes[left] + sizes[right] <= cap)
         left, right = distinct_pairs(left[allowed], right[allowed], size)
-        fresh = left, right, _mean_cosines(vectors, labels, left, right)
+        fresh = left, right, _mean_cosines(vectors, memberships, left, right)
         left, right, cosines = (np.concatenate(both) for both in zip(settled, fresh, strict=True))
         left, right, cosines = (each[cosines > similarity] for each in (left, right, cosines))
         if not len(left):
-            return labels
+            return memberships
         # Both ends of an edge see it at the same rank, so the best edge of all is always chosen by both.
         ends = np.stack([left, right], axis=1).ravel()
         mutual = np.bincount(best_of_each(ends, cosines.repeat(2), 1) // 2, minlength=len(left)) == 2
@@ -56,4 +56,4 @@ def group_documents(
         merged[left[mutual]] = merged[right[mutual]] = True
         changed = merged[left] | merged[right]
         settled = left[~changed], right[~changed], cosines[~changed]
-        labels, left, right = moved[labels], moved[left[changed]], moved[right[changed]]
+        memberships, left, right = moved[memberships], moved[left[changed]], moved[right[changed]]

@@ -1,9 +1,12 @@
-"""Predicts the topics of a large corpus. Workers count words and search for neighbours, each for its own share.
+"""Predicts the topics of a large corpus, along a graph of each document's nearest.
 
-Three short steps run on one worker. They stream their input, and hold a fixed number of terms per document.
+Documents with the very same words are one *wording*. Wordings are partitioned by a range of their hash, so they have
+one order whatever the input's, and terms by a range of theirs. Only the last stage, the linkage, is a single task.
+It holds a fixed number of terms and of neighbours for each wording.
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,17 +14,20 @@ import pyarrow as pa
 from scipy import sparse
 
 from pairedrl.config import TopicSettings
-from pairedrl.pipeline.corpus import Corpus
-from pairedrl.stages.stage import Executor, Receipt, Stage, Unit, part_in
+from pairedrl.documents.parts import Documents
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.shuffle import Dealing, Fragment, gather, gathering
+from pairedrl.stages.stage import Receipt, Stage, Task, commit, held, part_in, read_receipt
 from pairedrl.storage import Location
-from pairedrl.storage.hashing import fingerprint, key_of
+from pairedrl.storage.hashing import key_of
 from pairedrl.text.terms import TERMS, terms_of
-from pairedrl.text.vectors import count_terms, heaviest, nearest, postings, unit_rows, weigh
+from pairedrl.text.vectors import POSTINGS, count_terms, heaviest, nearest, unit_rows, weigh
 from pairedrl.topics.graph import group_documents
 
 _SIGNATURE_TERMS = 128
 _NEIGHBOURS = 10
-_WHOLE = "whole"
+_PARTITION_DOCUMENTS = 16
+"""Times the square root of all documents."""
 
 
 def _columns(matrix: sparse.csr_matrix) -> dict[str, pa.Array]:
@@ -35,110 +41,165 @@ def _matrix(table: pa.Table, width: int = TERMS) -> sparse.csr_matrix:
     return sparse.csr_matrix(arrays, (len(table), width), copy=True)
 
 
+def _read(parts: Sequence[Location], columns: list[str] | None = None) -> pa.Table:
+    return pa.concat_tables(part.read_table(columns) for part in parts)
+
+
+def _range_of(values: np.ndarray, end: int, partitions: int) -> np.ndarray:
+    return values.astype(np.int64) // (end // partitions + 1)
+
+
+def _distinct(documents: pa.Table) -> tuple[sparse.csr_matrix, np.ndarray]:
+    """The counts of each wording, and where its documents start. They must be sorted by wording."""
+    starts = np.unique(documents["wording"].to_numpy(), return_index=True)[1]
+    return _matrix(documents.take(starts)), starts
+
+
 @dataclass
-class CountTerms(Stage):
-    corpus: Corpus
+class CountTerms(Dealing):
+    partitions: int
     title = "Counting words"
     noun = "documents"
 
-    def compute(self, unit: Unit) -> tuple[pa.Table, Receipt]:
-        ids, bags = [], []
-        for document in (each for name in unit.task for each in self.corpus.read(name)):
-            ids.append(document.id)
-            bags.append(terms_of(document.text))
-        counts = count_terms(np.concatenate(bags), np.cumsum([0, *map(len, bags)]), TERMS)
-        wordings = [key_of(bag.tobytes().hex()) for bag in bags]
-        return pa.table({"doc_id": ids, "wording": wordings} | _columns(counts)), {}
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        tables = []
+        for number, part in task.payload.items():
+            documents = part.read("documents", ["doc_id", "text"])
+            bags = list(map(terms_of, documents["text"].to_pylist()))
+            counts = count_terms(np.concatenate(bags), np.cumsum([0, *map(len, bags)]), TERMS)
+            wordings = np.array([key_of(bag.tobytes().hex()) for bag in bags])
+            columns = {"partition": _range_of(wordings, 2**63 - 2, self.partitions), "wording": wordings}
+            columns |= {"doc_id": documents["doc_id"], "part": np.full(len(bags), number)}
+            tables.append(pa.table(columns | _columns(counts)))
+        return pa.concat_tables(tables), {}
 
 
 @dataclass
-class Sign(Stage):
-    """One row for each wording, in an order that comes from content: its heaviest terms, and its documents."""
+class Tally(Dealing):
+    """In how many wordings of one partition each term is."""
 
-    counts: list[Location]
+    partitions: int
+    title = "Counting the documents of each word"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        counts, _ = _distinct(gather(task.payload, "wording"))
+        terms, rows = np.unique(counts.indices, return_counts=True)
+        columns = {"partition": _range_of(terms, TERMS, self.partitions), "term": terms, "rows": rows}
+        return pa.table(columns), {"rows": counts.shape[0]}
+
+
+class Sum(Stage):
+    title = "Summing those counts"
+    is_brief = True
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        return gather(task.payload).group_by("term").aggregate([("rows", "sum")]), {}
+
+
+@dataclass
+class Sign(Dealing):
+    """Stores each wording's heaviest terms, with its documents, and deals those terms to the index."""
+
+    frequencies: list[Location]
+    size: int
+    partitions: int
     title = "Weighing words"
 
-    def _distinct(self) -> Iterator[tuple[np.ndarray, sparse.csr_matrix]]:
-        seen = np.empty(0, np.int64)
-        for part in self.counts:
-            table = part.read_table()
-            wordings, rows = np.unique(table["wording"].to_numpy(), return_index=True)
-            new = ~np.isin(wordings, seen)
-            seen = np.concatenate([seen, wordings[new]])
-            yield wordings[new], _matrix(table)[rows[new]]
+    def stored_receipt(self, name: str) -> Receipt | None:
+        return None if read_receipt(part_in(self.folder, name)) is None else super().stored_receipt(name)
 
-    def compute(self, unit: Unit) -> tuple[pa.Table, Receipt]:
-        frequencies, size = np.zeros(TERMS, np.int64), 0
-        for wordings, counts in self._distinct():
-            np.add.at(frequencies, counts.indices, 1)
-            size += len(wordings)
-        keys, signatures = [], []
-        for wordings, counts in self._distinct():
-            keys.append(wordings)
-            signatures.append(unit_rows(heaviest(weigh(counts, frequencies, size), _SIGNATURE_TERMS)))
-        vectors = sparse.vstack(signatures, "csr")[np.argsort(np.concatenate(keys))]
-        owners = pa.concat_tables(part.read_table(["wording", "doc_id"]) for part in self.counts)
-        owners = owners.group_by("wording").aggregate([("doc_id", "list")]).sort_by("wording")
-        return pa.table({"doc_ids": owners["doc_id_list"]} | _columns(vectors)), {"rows": size}
+    def _frequencies(self) -> np.ndarray:
+        frequencies = np.zeros(TERMS, np.int64)
+        for table in map(Location.read_table, self.frequencies):
+            frequencies[table["term"].to_numpy()] = table["rows_sum"].to_numpy()
+        return frequencies
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        fragments, first = task.payload
+        counts, starts = _distinct(documents := gather(fragments, "wording"))
+        vectors = unit_rows(heaviest(weigh(counts, held(self.folder, self._frequencies), self.size), _SIGNATURE_TERMS))
+        owners = {
+            name: pa.LargeListArray.from_arrays(np.append(starts, len(documents)), documents[name].combine_chunks())
+            for name in ("doc_id", "part")
+        }
+        commit(part_in(self.folder, task.name), pa.table(owners | _columns(vectors)), {}, use_dictionary=False)
+        cells = vectors.tocoo()
+        columns = {"term": cells.col, "row": cells.row + first, "value": cells.data}
+        return pa.table({"partition": _range_of(cells.col, TERMS, self.partitions)} | columns), {}
 
 
 @dataclass
 class Index(Stage):
-    signatures: Location
+    """For each term of a range, the wordings in which it weighs most."""
+
+    size: int
     title = "Indexing words"
 
-    def compute(self, unit: Unit) -> tuple[pa.Table, Receipt]:
-        index = postings(_matrix(self.signatures.read_table(["places", "values"])))
-        terms = np.flatnonzero(np.diff(index.indptr))
-        return pa.table({"term": terms} | _columns(index[terms])), {}
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        term, row, value = (column.to_numpy() for column in gather(task.payload).columns)
+        terms, numbered = np.unique(term, return_inverse=True)
+        index = heaviest(sparse.csr_matrix((value, (numbered, row)), (len(terms), self.size)), POSTINGS)
+        return pa.table({"term": terms} | _columns(index)), {}
 
 
 @dataclass
 class Search(Stage):
     signatures: Location
-    index: Location
+    index: list[Location]
+    size: int
     title = "Finding similar documents"
     noun = "documents"
 
-    def compute(self, unit: Unit) -> tuple[pa.Table, Receipt]:
-        vectors, index = _matrix(self.signatures.read_table(["places", "values"])), self.index.read_table()
-        queries = vectors[unit.task][:, index["term"].to_numpy()]
-        left, right = nearest(queries, _matrix(index, vectors.shape[0]), _NEIGHBOURS + 1)
-        return pa.table({"left": left + unit.task.start, "right": right}), {}
+    def _index(self) -> tuple[np.ndarray, sparse.csr_matrix]:
+        table = _read(self.index)
+        return table["term"].to_numpy(), _matrix(table, self.size)
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        terms, index = held(self.folder, self._index)
+        vectors = _matrix(part_in(self.signatures, task.name).read_table(["places", "values"]))
+        arrays = vectors.data, np.searchsorted(terms, vectors.indices), vectors.indptr
+        left, right = nearest(sparse.csr_matrix(arrays, (vectors.shape[0], len(terms))), index, _NEIGHBOURS + 1)
+        return pa.table({"left": left + task.payload, "right": right}), {}
 
 
 @dataclass
-class Group(Stage):
-    signatures: Location
+class Group(Dealing):
+    signatures: list[Location]
     neighbours: list[Location]
     settings: TopicSettings
     title = "Finding topics"
 
-    def compute(self, unit: Unit) -> tuple[pa.Table, Receipt]:
-        table, edges = self.signatures.read_table(), pa.concat_tables(each.read_table() for each in self.neighbours)
-        left, right = edges["left"].to_numpy(), edges["right"].to_numpy()
-        labels = group_documents(_matrix(table), left, right, self.settings.similarity, self.settings.max_documents)
-        owners = table["doc_ids"].combine_chunks()
-        documents = pa.table({"doc_id": owners.flatten(), "label": labels.repeat(owners.value_lengths())})
-        names = documents.group_by("label").aggregate([("doc_id", "min")]).rename_columns(["label", "topic_id"])
-        return documents.join(names, "label").select(["doc_id", "topic_id"]).sort_by("doc_id"), {}
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        vectors = sparse.vstack([_matrix(part.read_table(["places", "values"])) for part in self.signatures], "csr")
+        left, right = (each.to_numpy() for each in _read(self.neighbours).columns) if self.neighbours else np.zeros((2, 0))
+        groups = group_documents(vectors, left, right, self.settings.similarity, self.settings.max_documents)
+        ids, parts = (each.combine_chunks() for each in _read(self.signatures, ["doc_id", "part"]).columns)
+        columns = {"partition": parts.flatten(), "doc_id": ids.flatten(), "group": groups.repeat(ids.value_lengths())}
+        names = pa.table(columns).group_by("group").aggregate([("doc_id", "min")]).rename_columns(["group", "topic_id"])
+        return pa.table(columns).join(names, "group").drop_columns("group"), {}
 
 
-def predict_stories(corpus: Corpus, settings: TopicSettings, work: Location, executor: Executor) -> Location:
-    """The table of each document's topic."""
-    name, shares, whole = corpus.fingerprint, corpus.shares(), [Unit(_WHOLE)]
-    count = CountTerms(work / f"terms-{name}", corpus)
-    executor.run(count, shares)
-    sign = Sign(work / f"signatures-{name}", [part_in(count.folder, unit.name) for unit in shares])
-    [signed] = executor.run(sign, whole)
-    signatures = part_in(sign.folder, _WHOLE)
-    index = Index(work / f"index-{name}", signatures)
-    executor.run(index, whole)
-    search = Search(work / f"similar-{name}", signatures, part_in(index.folder, _WHOLE))
-    bounds = np.linspace(0, signed["rows"], len(shares) + 1).astype(int).tolist()
-    searches = [Unit(unit.name, slice(*bounds[at : at + 2]), unit.weight) for at, unit in enumerate(shares)]
-    executor.run(search, searches)
-    found = [part_in(search.folder, unit.name) for unit in searches]
-    group = Group(work / f"topics-{fingerprint(name, settings.model_dump())}", signatures, found, settings)
-    executor.run(group, whole)
-    return part_in(group.folder, _WHOLE)
+def predict_along_graph(
+    documents: Documents, settings: TopicSettings, folder: Location, executor: Executor
+) -> dict[int, list[Fragment]]:
+    """By the number of a part, its documents' topics. The search for neighbours serves any settings."""
+    partitions = math.isqrt(documents.census.documents) // _PARTITION_DOCUMENTS + 1
+
+    def place(name: str) -> Location:
+        return folder.parent / f"{name}-{documents.fingerprint}"
+
+    def stored(stage: Stage, tasks: list[Task]) -> list[Location]:
+        executor.run(stage, tasks)
+        return [stage.part(task.name) for task in tasks]
+
+    wordings = gathering(CountTerms(place("terms"), partitions).deal(documents.groups(), executor)[0])
+    tallies, receipts = Tally(place("tallies"), partitions).deal(wordings, executor)
+    rows = [receipt["rows"] for receipt in receipts]
+    *firsts, size = np.cumsum([0, *rows]).tolist()
+    sign = Sign(place("signatures"), stored(Sum(place("frequencies")), gathering(tallies)), size, partitions)
+    signing = [Task(task.name, (task.payload, first)) for task, first in zip(wordings, firsts, strict=True)]
+    index = stored(Index(place("index"), size), gathering(sign.deal(signing, executor)[0]))
+    searches = [Task(task.name, *rest) for task, *rest in zip(wordings, firsts, rows, strict=True) if index]
+    neighbours = stored(Search(place("similar"), sign.folder, index, size), searches)
+    signatures = [part_in(sign.folder, task.name) for task in wordings]
+    return Group(folder, signatures, neighbours, settings).deal([Task("whole")], executor)[0]

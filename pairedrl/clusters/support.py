@@ -1,0 +1,62 @@
+"""Under `nearest`, chooses further pairs that put the clusters to the test."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from pairedrl.clusters.linker import Linker
+from pairedrl.pairs.candidates import Candidates, worth_scoring
+from pairedrl.pairs.nearest import still_in_doubt, supporting_pairs
+from pairedrl.pairs.segments import SegmentStore
+from pairedrl.pairs.table import to_segments, topic_rows
+from pairedrl.stages.stage import Receipt, Stage, Task
+from pairedrl.storage import Location
+from pairedrl.vocabulary import Kind
+
+
+class Evidence(NamedTuple):
+    """What is known of one partition."""
+
+    edges: list[Location]
+    rounds: list[Location]
+    """The folders of its rounds of support so far."""
+    settled: bool = False
+    """No score has come since the last round's linkage."""
+
+    def memberships(self, partition: str) -> np.ndarray | None:
+        return Candidates.read(self.rounds[-1], partition).memberships if self.rounds else None
+
+
+@dataclass
+class Support(Stage):
+    """Links a partition on the scores so far, and samples the pairs that its doubtful clusters lack."""
+
+    store: SegmentStore
+    candidates: Location
+    thresholds: dict[Kind, float]
+    per_segment: int
+    title = "Sampling pairs inside clusters"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        evidence, table = task.payload, self.store.read(task.name, "topic_id")
+        first, *later = (Candidates.read(folder, task.name) for folder in (self.candidates, *evidence.rounds))
+        scored = np.concatenate([each[:2] for each in (first, *later)], axis=1)
+        linker, earlier = Linker(table, first.original, evidence.edges, self.thresholds), evidence.memberships(task.name)
+        memberships, segment_of = linker.link(earlier), linker.segment_of
+        doubtful = ~np.isin(segment_of, first.whole)
+        if earlier is not None:
+            doubtful &= still_in_doubt(memberships, earlier)
+        samples, scored = [np.empty((2, 0), np.int64)], scored[:, np.argsort(scored[0], kind="stable")]
+        # Topic by topic, so that what is drawn does not depend on the other topics of its partition.
+        for _, rows in topic_rows(table):
+            start, end = np.searchsorted(segment_of, [rows.start, rows.stop])
+            if len(mentions := start + np.flatnonzero(doubtful[start:end])):
+                known = scored[:, slice(*np.searchsorted(scored[0], [rows.start, rows.stop]))]
+                drawing = memberships[mentions], segment_of[mentions]
+                samples.append(np.stack(supporting_pairs(*drawing, (known[0], known[1]), self.per_segment)))
+        counts = to_segments(table).mention_counts()
+        left, right, mention_pairs = worth_scoring(counts, *np.concatenate(samples, axis=1))
+        support = Candidates(left, right, memberships=memberships)
+        return support.to_table(), {"pairs": support.pairs, "mention_pairs": mention_pairs}

@@ -1,0 +1,124 @@
+"""The actors that hold a job's networks. Ray Data would end its own with each Dataset, so the job owns these.
+
+A dispatcher on the driver's node starts them, lends each to one piece of work at a time, and replaces a lost one.
+The work and its result go from node to node without passing through it.
+"""
+
+import asyncio
+import gc
+import os
+import pickle
+import traceback
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from pairedrl.errors import ClusterError, PairedRLError
+
+_MOST_LOSSES = 5
+"""Work that was on so many lost actors is taken to be what kills them."""
+_MOST_WAITING = 100_000
+
+
+def attempt(step: Callable[[Any], Any], given: bytes) -> bytes:
+    """One step, from a pickle to a pickle. Our errors travel as results: Ray Data keeps only the text of others."""
+    if isinstance(value := pickle.loads(given), PairedRLError):
+        return given
+    try:
+        return pickle.dumps(step(value), pickle.HIGHEST_PROTOCOL)
+    except PairedRLError as error:
+        traceback.print_exc()
+        return pickle.dumps(error)
+
+
+class NetworkActor:
+    def __init__(self, threads: int) -> None:
+        if not ray.get_gpu_ids():  # Ray would let it see the node's GPUs, which belong to others
+            os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        self._threads, self._pickled = threads, b""
+        self._stage: Any = None
+
+    def ready(self) -> None:
+        """Returns once the cluster has found room for it."""
+
+    def infer(self, stage: bytes, prepared: bytes) -> tuple[None, bytes]:
+        if stage == self._pickled:
+            return None, attempt(self._stage.infer, prepared)
+        if self._stage:
+            self._stage.close()
+        gc.disable()  # until the network is loaded: importing torch and transformers sets off a thousand collections
+        try:
+            import torch
+
+            torch.set_num_threads(self._threads)
+            self._stage, self._pickled = pickle.loads(stage), stage
+            return None, attempt(self._stage.infer, prepared)
+        finally:
+            gc.freeze()
+            gc.enable()
+
+
+class Dispatcher:
+    def __init__(self, shape: Mapping[str, float], threads: int) -> None:
+        self._actor = ray.remote(num_cpus=shape["CPU"], num_gpus=shape["GPU"])(NetworkActor)
+        self._threads, self._most, self._count = threads, 0, 0
+        self._idle: asyncio.Queue[Any] = asyncio.Queue()
+        self._starting: set[asyncio.Task[None]] = set()
+
+    async def _add_one(self) -> None:
+        while True:
+            actor = self._actor.remote(self._threads)
+            with suppress(ray.exceptions.RayActorError):
+                await actor.ready.remote()
+                return self._idle.put_nowait(actor)
+            await asyncio.sleep(1)
+
+    def _add(self, count: int) -> None:
+        for _ in range(min(count, self._most - self._count)):
+            self._count += 1
+            self._starting.add(adding := asyncio.create_task(self._add_one()))
+            adding.add_done_callback(self._starting.discard)
+
+    async def allow(self, now: int, most: int) -> None:
+        """Have `now` actors. While all are busy their number doubles up to `most`, which an autoscaler sees."""
+        self._most = max(self._most, most)
+        self._add(now - self._count)
+
+    async def infer(self, stage: bytes, prepared: list[Any]) -> list[Any] | None:
+        """Takes and gives a reference, in a list so that Ray does not fetch it. None if the actor was lost."""
+        if self._idle.empty() and not self._starting:
+            self._add(self._count)
+        actor = await self._idle.get()
+        done, inferred = actor.infer.options(num_returns=2).remote(stage, prepared[0])
+        try:
+            await done
+        except ray.exceptions.RayActorError:
+            ray.kill(actor)
+            actor, self._count = None, self._count - 1
+            self._add(1)
+            return None
+        finally:
+            if actor:
+                self._idle.put_nowait(actor)
+        return [inferred]
+
+
+def start_dispatcher(shape: Mapping[str, float], threads: int) -> Any:
+    """Its actors end with it, and it ends with the driver."""
+    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+    return ray.remote(num_cpus=0, max_concurrency=_MOST_WAITING, scheduling_strategy=here)(Dispatcher).remote(
+        shape, threads
+    )
+
+
+def infer_on_actor(dispatcher: Any, stage: bytes, prepared: bytes) -> bytes:
+    work = [ray.put(prepared)]
+    for _ in range(_MOST_LOSSES):
+        with suppress(ray.exceptions.ObjectLostError):  # The actor's node was lost with the result on it.
+            if inferred := ray.get(dispatcher.infer.remote(stage, work)):
+                return bytes(ray.get(inferred[0]))
+    message = f"one task lost {_MOST_LOSSES} actors; if they ran out of memory, lower resources.actors"
+    return pickle.dumps(ClusterError(f"{message}. Repeat the command to resume"))

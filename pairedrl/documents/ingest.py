@@ -1,0 +1,142 @@
+"""Ingests a large input on workers. Each validates its own piece and writes its parts.
+
+Two rules span the whole input: an id is used once, and documents without one are numbered among all that have the
+same text. So the ids are shuffled and checked, and the few parts that this changes are written again.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from zlib import crc32
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.config import InputSettings
+from pairedrl.documents.census import Census
+from pairedrl.documents.parts import Documents, NewPart, Part, cut_parts, folders_in
+from pairedrl.documents.tables import rows_of, table_of
+from pairedrl.documents.validation import Reading, checked_documents, repeated_id
+from pairedrl.errors import InputError
+from pairedrl.formats.records import Records
+from pairedrl.schema import Document
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.shuffle import Dealing, gather, gathering
+from pairedrl.stages.stage import Receipt, Stage, Task
+from pairedrl.storage import Location
+
+Parse = Callable[[Reading], Records]
+_GENERATED = re.compile(r"([0-9a-f]{12})-\d+")
+_PARTS_OF_A_TASK = 1 << 32
+_ID = {"doc_id": pa.string(), "generated": pa.bool_(), "place": pa.large_string()}
+_IDS = pa.schema({"partition": pa.int64(), "part": pa.int64()} | _ID)
+_CHANGES = pa.schema({"partition": pa.int64(), "doc_id": pa.string(), "new_id": pa.string()})
+
+
+def listening(settings: InputSettings, set_aside: list[str], notes: list[str]) -> Reading:
+    """A reading that adds what it leaves out to these lists."""
+    skip = set_aside.append if settings.skip_invalid else None
+    return Reading(settings.text_column, settings.id_column, skip, notes.append)
+
+
+def _stem(doc_id: str) -> str:
+    """The same for all ids that one text can be given."""
+    return match[1] if (match := _GENERATED.fullmatch(doc_id)) else doc_id
+
+
+def _receipt(part: Part) -> Receipt:
+    return {"name": part.name, "census": asdict(part.census)}
+
+
+@dataclass
+class Ingest(Dealing):
+    tables: Location
+    settings: InputSettings
+    partitions: int
+    title = "Reading documents"
+    noun = "pieces"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        number, parse = task.payload
+        receipt: Receipt = {"parts": [], "set_aside": [], "notes": []}
+        reading, ids = listening(self.settings, receipt["set_aside"], receipt["notes"]), []
+
+        def documents() -> Iterator[Document]:
+            for place, document, generated in checked_documents(parse(reading), reading):
+                partition = crc32(_stem(document.id).encode()) % self.partitions
+                ids.append((partition, number * _PARTS_OF_A_TASK + len(receipt["parts"]), document.id, generated, place))
+                yield document
+
+        for part in cut_parts(documents(), gold=False):
+            receipt["parts"].append(_receipt(part.store(self.tables)))
+        return table_of(ids, _IDS), receipt | {"notes": list(dict.fromkeys(receipt["notes"]))}
+
+
+@dataclass
+class CheckIds(Dealing):
+    """Deals each part the ids that change in it. A document with no new id is left out."""
+
+    skip_invalid: bool
+    title = "Checking ids"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        ids, changes, set_aside = gather(task.payload), [], []
+        if pc.count_distinct(ids["doc_id"]).as_py() < len(ids):
+            first_seen: dict[str, str] = {}
+            occurrences: Counter[str] = Counter()
+            for part, old_id, generated, place in rows_of(ids, "part", *_ID):
+                occurrences[_stem(old_id)] += generated
+                new_id = f"{_stem(old_id)}-{occurrences[_stem(old_id)]}" if generated else old_id
+                if new_id in first_seen:
+                    set_aside.append(f"{place}: {repeated_id(new_id, first_seen[new_id])}")
+                    changes.append((part, old_id, None))
+                elif first_seen.setdefault(new_id, place) and new_id != old_id:
+                    changes.append((part, old_id, new_id))
+        if set_aside and not self.skip_invalid:
+            raise InputError(set_aside[0])
+        return table_of(changes, _CHANGES), {"set_aside": set_aside}
+
+
+@dataclass
+class Rename(Stage):
+    tables: Location
+    title = "Numbering repeated texts"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        part, fragments = task.payload
+        new_ids = dict(rows_of(gather(fragments), "doc_id", "new_id"))
+        documents = [
+            document.model_copy(update={"id": new_id})
+            for document in part.tables().to_documents()
+            if (new_id := new_ids.get(document.id, document.id))
+        ]
+        return pa.table({}), _receipt(NewPart.of(documents, gold=False).store(self.tables))
+
+
+def ingest(
+    pieces: Sequence[Parse], settings: InputSettings, tables: Location, scratch: Location, executor: Executor, here: bool
+) -> Documents:
+    """`scratch` must be new: what lies there is named by position, not by content."""
+    folders = folders_in(tables, gold=False)
+
+    def stored(receipt: Receipt) -> Part:
+        return Part(receipt["name"], Census(**receipt["census"]), folders)
+
+    tasks = [Task(f"piece-{number:05d}", (number, parse)) for number, parse in enumerate(pieces)]
+    stage = Ingest(scratch / "ids", tables, settings, math.isqrt(len(tasks)) + 1)
+    ids, ingested = stage.deal(tasks, executor, here=here)
+    parts = {
+        number * _PARTS_OF_A_TASK + place: stored(part)
+        for number, receipt in enumerate(ingested)
+        for place, part in enumerate(receipt["parts"])
+    }
+    changes, checked = CheckIds(scratch / "changes", settings.skip_invalid).deal(gathering(ids), executor)
+    renames = [Task(f"part-{number}", (parts[number], fragments)) for number, fragments in changes.items()]
+    parts |= zip(changes, map(stored, executor.run(Rename(scratch / "renamed", tables), renames)), strict=True)
+    return Documents(
+        [part for part in parts.values() if part.census.documents],
+        set_aside=[error for receipt in ingested + checked for error in receipt["set_aside"]],
+        notes=[note for receipt in ingested for note in receipt["notes"]],
+    )

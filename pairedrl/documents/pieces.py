@@ -1,0 +1,132 @@
+"""Cuts an input into pieces that workers can parse alone: groups of small files, and ranges of large ones."""
+
+import io
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pairedrl.documents.validation import Reading, file_records, or_its_error
+from pairedrl.errors import StorageError
+from pairedrl.formats.files import format_of
+from pairedrl.formats.records import Records, json_line_records, parquet_records
+from pairedrl.formats.text import utf8_lines
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.stage import Receipt, Stage, Task
+from pairedrl.storage import Location
+from pairedrl.storage.hashing import ends_group
+
+_PIECE_BYTES = 1 << 22
+"""On average. As with parts, the content says where a piece ends, so that an edit does not move the others."""
+_SCANNED_PIECES = 16
+_ARTICLE_BYTES = 4096
+_HEAD_BYTES = 1 << 20
+
+
+class Piece(NamedTuple):
+    file: Location
+    name: str
+    """Below the input's folder."""
+    size: int
+    span: range | None = None
+    """Bytes of JSON Lines, or row groups of Parquet. None is the whole file."""
+    first: int = 1
+    """The number of its first line or row."""
+
+    def records(self, reading: Reading) -> Records:
+        if self.span is None:
+            return file_records(self.file, self.name, reading)
+        if format_of(self.name) == "parquet":
+            return or_its_error(self.file, parquet_records(self.file, self.name, self.span, self.first))
+        with self.file.reader() as stream:
+            content = stream.read_at(len(self.span), self.span.start)
+        return json_line_records(self.file, utf8_lines(content), self.first)
+
+
+def records_of(pieces: Sequence[Piece], reading: Reading) -> Records:
+    return (record for piece in pieces for record in piece.records(reading))
+
+
+def whole_file(file: Location, name: str) -> Piece:
+    """A bucket is not asked for the size of each article."""
+    return Piece(file, name, _ARTICLE_BYTES if format_of(name) == "text" and not file.is_local else file.stamp()[0])
+
+
+class Scan(Stage):
+    """Counts the lines in a stretch of JSON Lines and finds where pieces end, without parsing it."""
+
+    title = "Counting lines"
+    noun = "bytes"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        file, span = task.payload
+        with file.reader() as stream:
+            content = stream.read_at(len(span) + 1, span.start)  # one more, which may be the LF of a CRLF
+        cuts, offset, lines = [], 0, 0
+        for line in io.BytesIO(content):
+            inside, offset = line[: len(span) - offset], offset + len(line)
+            lines += inside.count(b"\n") + inside.count(b"\r") - line.count(b"\r\n")
+            # Where a stretch starts, the first line break always ends a piece, which bounds their size.
+            is_first = span.start > 0 and offset == len(line)
+            if inside.endswith(b"\n") and (is_first or ends_group(line, len(line) / _PIECE_BYTES)):
+                cuts.append((span.start + offset, lines))
+        return pa.table({}), {"cuts": cuts, "lines": lines}
+
+
+def _has_plain_lines(piece: Piece) -> bool:
+    """Whether it is JSON Lines, neither compressed nor UTF-16, and not one value laid out over many lines."""
+    if not piece.name.lower().endswith((".jsonl", ".ndjson")):
+        return False
+    with piece.file.reader() as stream:
+        first = stream.read(_HEAD_BYTES).lstrip(b"\xef\xbb\xbf \t\r\n").partition(b"\n")[0].rstrip()
+    return first.startswith(b"{") and first.endswith(b"}")
+
+
+def _row_groups(piece: Piece) -> Iterator[Piece]:
+    try:
+        with piece.file.reader() as stream:
+            metadata = pq.read_metadata(stream)
+    except StorageError:  # Its parser names the fault.
+        yield piece
+        return
+    first = 1
+    for number in range(metadata.num_row_groups):
+        group = metadata.row_group(number)
+        yield piece._replace(size=group.total_byte_size, span=range(number, number + 1), first=first)
+        first += group.num_rows
+
+
+def _line_ranges(piece: Piece, receipts: Sequence[Receipt]) -> Iterator[Piece]:
+    start, first, lines = 0, 1, 0
+    for receipt in receipts:
+        for end, before in receipt["cuts"]:
+            yield piece._replace(size=end - start, span=range(start, end), first=first)
+            start, first = end, lines + before + 1
+        lines += receipt["lines"]
+    if start < piece.size:
+        yield piece._replace(size=piece.size - start, span=range(start, piece.size), first=first)
+
+
+def cut_pieces(files: Sequence[Piece], scratch: Location, executor: Executor, *, here: bool) -> list[list[Piece]]:
+    """The pieces of each task, in the input's order. A large file of another format is one piece."""
+    step = _SCANNED_PIECES * _PIECE_BYTES
+    scans = {
+        number: [
+            Task(f"{number}-{start}", (each.file, span := range(start, min(start + step, each.size))), len(span))
+            for start in range(0, each.size, step)
+        ]
+        for number, each in enumerate(files)
+        if each.size > _PIECE_BYTES and _has_plain_lines(each)
+    }
+    receipts = iter(executor.run(Scan(scratch), [task for tasks in scans.values() for task in tasks], here=here))
+    groups: list[list[Piece]] = [[]]
+    for number, file in enumerate(files):
+        if number in scans:
+            groups += [*([each] for each in _line_ranges(file, [next(receipts) for _ in scans[number]])), []]
+            continue
+        for piece in _row_groups(file) if file.size > _PIECE_BYTES and format_of(file.name) == "parquet" else [file]:
+            groups[-1].append(piece)
+            if ends_group(f"{piece.name} {piece.first}".encode(), max(piece.size, _ARTICLE_BYTES) / _PIECE_BYTES):
+                groups.append([])
+    return list(filter(None, groups))

@@ -1,0 +1,131 @@
+"""Documents as the tables that travel between stages, and back. Offsets count code points; the end is exclusive."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+from pydantic_core import to_json
+
+from pairedrl.schema import Document, Mention
+from pairedrl.storage.hashing import key_of
+from pairedrl.text.sentences import sentences_of
+
+_TEXT, _KEY, _OFFSET = pa.string(), pa.int64(), pa.int32()
+_SPAN = {"start": _OFFSET, "end": _OFFSET}
+SCHEMAS = {
+    "documents": pa.schema(
+        {
+            "doc_id": _TEXT,
+            "text": pa.large_string(),
+            "topic": _TEXT,
+            "annotated": pa.list_(pa.list_(_OFFSET)),
+            "has_sentences": pa.bool_(),  # an empty list is not the same as none given
+            "has_mentions": pa.bool_(),
+            "gold_topic": _TEXT,
+            "gold_subtopic": _TEXT,
+            "meta": pa.large_string(),
+        }
+    ),
+    "sentences": pa.schema({"doc_id": _TEXT, "index": _OFFSET} | _SPAN),
+    "mentions": pa.schema(
+        {"key": _KEY, "doc_id": _TEXT, "mention_id": _TEXT, "kind": _TEXT}
+        | _SPAN
+        | {"type": _TEXT, "chain": _OFFSET, "meta": pa.large_string()}
+    ),
+    "arguments": pa.schema({"key": _KEY, "role": _TEXT} | _SPAN | {"filler": _KEY}),
+    "gold": pa.schema({"key": _KEY, "cluster": _TEXT}),
+}
+
+
+def table_of(rows: Sequence[Sequence[Any]], schema: pa.Schema) -> pa.Table:
+    return pa.table(list(map(list, zip(*rows, strict=True))), schema=schema) if rows else schema.empty_table()
+
+
+def rows_of(table: pa.Table, *columns: str) -> Any:
+    return zip(*(table[column].to_pylist() for column in columns), strict=True)
+
+
+def rows_by(table: pa.Table, key: str, *columns: str) -> defaultdict[Any, list[Any]]:
+    grouped = defaultdict(list)
+    for value, row in zip(table[key].to_pylist(), rows_of(table, *columns), strict=True):
+        grouped[value].append(row)
+    return grouped
+
+
+def _dumped(meta: dict[str, Any]) -> str | None:
+    return to_json(meta, inf_nan_mode="null").decode() if meta else None
+
+
+@dataclass(frozen=True)
+class Tables:
+    documents: pa.Table
+    sentences: pa.Table
+    mentions: pa.Table
+    arguments: pa.Table
+    gold: pa.Table
+
+    @classmethod
+    def of(cls, documents: Sequence[Document], *, gold: bool = True, split: bool = True) -> "Tables":
+        """Without `split`, a document that has no sentences gets none."""
+        rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in SCHEMAS}
+        for each in documents:
+            has = each.sentences is not None, each.mentions is not None
+            topics = (each.gold_topic, each.gold_subtopic) if gold else (None, None)
+            rows["documents"].append((each.id, each.text, each.topic, each.annotated, *has, *topics, _dumped(each.meta)))
+            if split or each.sentences is not None:
+                rows["sentences"] += [(each.id, index, *span) for index, span in enumerate(sentences_of(each))]
+            keyed = [(key_of(each.id, mention.id), mention) for mention in each.mentions or []]
+            rows["mentions"] += [
+                (key, each.id, one.id, one.kind, one.start, one.end, one.type, None, _dumped(one.meta))
+                for key, one in keyed
+            ]
+            if roles := [(key, role, *span) for key, one in keyed for role, span in one.arguments.items()]:
+                entities = {(one.start, one.end): key for key, one in reversed(keyed) if one.kind == "entity"}
+                rows["arguments"] += [(*row, entities.get(row[2:])) for row in roles]
+            if gold:
+                rows["gold"] += [(key, one.cluster) for key, one in keyed if one.cluster is not None]
+        return cls(**{name: table_of(rows[name], schema) for name, schema in SCHEMAS.items()})
+
+    def to_documents(self, *, searched: bool = False, wanted: Any = None) -> list[Document]:
+        """They were valid when they were stored, so they are not validated again.
+
+        `searched` says that sentences and mentions have been looked for, so that no rows mean an empty list.
+        With `wanted`, only the documents with those ids are made.
+        """
+        sentences = rows_by(self.sentences, "doc_id", "start", "end")
+        mentions = rows_by(self.mentions, "doc_id", "key", "mention_id", "kind", "start", "end", "type", "meta")
+        roles, clusters = rows_by(self.arguments, "key", "role", "start", "end"), dict(rows_of(self.gold, "key", "cluster"))
+
+        def mention(key: int, name: str, kind: Any, start: int, end: int, type: str | None, meta: str) -> Mention:
+            return Mention.model_construct(
+                id=name,
+                kind=kind,
+                start=start,
+                end=end,
+                type=type,
+                cluster=clusters.get(key),
+                arguments={role: tuple(span) for role, *span in roles.get(key, ())},
+                meta=json.loads(meta) if meta else {},
+            )
+
+        def listed(values: list[Any], was_given: bool) -> list[Any] | None:
+            return values if values or was_given or searched else None
+
+        return [
+            Document.model_construct(
+                id=row["doc_id"],
+                text=row["text"],
+                topic=row["topic"],
+                sentences=listed(sentences[row["doc_id"]], row["has_sentences"]),
+                annotated=row["annotated"] and list(map(tuple, row["annotated"])),
+                mentions=listed([mention(*each) for each in mentions[row["doc_id"]]], row["has_mentions"]),
+                gold_topic=row["gold_topic"],
+                gold_subtopic=row["gold_subtopic"],
+                meta=json.loads(row["meta"]) if row["meta"] else {},
+            )
+            for row in self.documents.to_pylist()
+            if wanted is None or row["doc_id"] in wanted
+        ]

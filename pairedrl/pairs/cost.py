@@ -1,0 +1,67 @@
+"""What scoring will cost. Each partition sums up its own topics, so the driver holds no row per topic."""
+
+import heapq
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+_LARGEST = 5
+
+
+class TopicPlan(NamedTuple):
+    topic_id: str
+    documents: int
+    segments: int
+    """Distinct ones."""
+    copies: int
+    most_mentions: int
+    """Of one kind, in the distinct segments."""
+    whole: bool
+    passes: int
+    mention_pairs: int
+
+
+def _largest(plans: Iterable[TopicPlan]) -> list[TopicPlan]:
+    return heapq.nsmallest(_LARGEST, plans, key=lambda plan: (-plan.segments, plan.topic_id))
+
+
+def _most_crowded(plans: Iterable[TopicPlan]) -> list[TopicPlan]:
+    return heapq.nlargest(1, plans, key=lambda plan: plan.most_mentions)
+
+
+class Cost(NamedTuple):
+    topics: int
+    segments: int
+    copies: int
+    passes: int
+    mention_pairs: int
+    """Those that the passes score."""
+    by_neighbours: int
+    """The number of topics in which not all pairs are scored."""
+    segments_by_neighbours: int
+    largest: list[TopicPlan]
+    largest_by_neighbours: list[TopicPlan]
+    most_crowded: list[TopicPlan]
+    """Of the topics that are scored whole, the one with the most mentions of a kind."""
+
+    @classmethod
+    def of(cls, plans: Sequence[TopicPlan]) -> "Cost":
+        partial = [plan for plan in plans if not plan.whole]
+        return cls(
+            topics=len(plans),
+            segments=sum(plan.segments + plan.copies for plan in plans),
+            copies=sum(plan.copies for plan in plans),
+            passes=sum(plan.passes for plan in plans),
+            mention_pairs=sum(plan.mention_pairs for plan in plans),
+            by_neighbours=len(partial),
+            segments_by_neighbours=sum(plan.segments for plan in partial),
+            largest=_largest(plans),
+            largest_by_neighbours=_largest(partial),
+            most_crowded=_most_crowded(plan for plan in plans if plan.whole),
+        )
+
+    @classmethod
+    def total(cls, costs: Sequence[Sequence[Any]]) -> "Cost":
+        """Of costs as receipts hold them, which is as lists."""
+        *numbers, largest, partial, crowded = zip(cls.of([]), *costs, strict=True)
+        plans = [[TopicPlan(*plan) for listed in column for plan in listed] for column in (largest, partial, crowded)]
+        return cls._make([*map(sum, numbers), _largest(plans[0]), _largest(plans[1]), _most_crowded(plans[2])])

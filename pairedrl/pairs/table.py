@@ -1,0 +1,62 @@
+"""The table of segments: a row per segment, with lists that have an item per token or per mention."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.model.segments import Segments, offsets_of
+from pairedrl.vocabulary import KINDS, ROLES
+
+_LONGS, _INTS = pa.list_(pa.int64()), pa.list_(pa.int32())
+_PER_MENTION = {"keys": _LONGS, "kinds": pa.list_(pa.int8()), "ranks": _INTS, "spans": _INTS}
+_PER_MENTION |= {"lemmas": _LONGS, "gold": _LONGS}
+_FOR_THE_MODEL = {"document": pa.int64(), "index": pa.int64(), "token_ids": _LONGS} | _PER_MENTION
+_MENTION = pa.struct({"mention_id": pa.string(), "start": pa.int32(), "end": pa.int32(), "text": pa.string()})
+MODEL_COLUMNS = list(_FOR_THE_MODEL)
+SEGMENTS = pa.schema(
+    _FOR_THE_MODEL
+    | {
+        "mentions": pa.list_(_MENTION),
+        "doc_id": pa.string(),
+        "subtopic": pa.string(),
+        "start": pa.int32(),
+        "end": pa.int32(),
+        "token_starts": _INTS,  # in the document's text; kept only where arguments come later
+        "token_ends": _INTS,
+        "terms": _INTS,  # of the whole document, on its first row
+    }
+)
+
+
+def flat(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
+    """The values of all lists, and where each list starts."""
+    lists = column.combine_chunks()
+    return lists.flatten().to_numpy(), offsets_of(lists.value_lengths().fill_null(0).to_numpy())
+
+
+def to_segments(table: pa.Table) -> Segments:
+    token_ids, token_offsets = flat(table["token_ids"])
+    per_mention = {name: flat(table[name])[0] for name in _PER_MENTION}
+    per_mention["spans"] = per_mention["spans"].reshape(-1, 1 + len(ROLES), 2)
+    places = table["document"].to_numpy(), table["index"].to_numpy()
+    return Segments(*places, token_offsets, token_ids, flat(table["keys"])[1], **per_mention)
+
+
+def topic_rows(partition: pa.Table) -> Iterator[tuple[str, slice]]:
+    """Each topic of a partition, with its rows."""
+    runs = pc.run_end_encode(partition["topic_id"].combine_chunks())
+    bounds = pairwise([0, *runs.run_ends.to_pylist()])
+    return ((topic, slice(*rows)) for topic, rows in zip(runs.values.to_pylist(), bounds, strict=True))
+
+
+def mentions_of(partition: pa.Table) -> pa.Table:
+    """One row per mention, ordered by topic, document id and offsets."""
+    named = partition["mentions"].combine_chunks()
+    owners = partition.select(["topic_id", "doc_id"]).take(pc.list_parent_indices(named))
+    columns = {name: owners[name] for name in owners.column_names}
+    columns |= {name: flat(partition[name])[0] for name in ("keys", "gold")}
+    columns |= {field.name: named.flatten().field(field.name) for field in _MENTION}
+    return pa.table(columns | {"kind": pa.array(KINDS).take(flat(partition["kinds"])[0])})

@@ -1,0 +1,98 @@
+"""What a `resolve` job will do, from its settings and the census of its input."""
+
+from dataclasses import dataclass
+
+from pairedrl.arguments.identity import check_source, fetch_shipped_encoder, needed_by_workers
+from pairedrl.config import ArgumentSettings, ResolveConfig
+from pairedrl.documents.census import Census
+from pairedrl.documents.inputs import HeldInput
+from pairedrl.documents.parts import Documents
+from pairedrl.errors import ConfigError, InputError, ModelError
+from pairedrl.mentions.folder import DetectorFolder
+from pairedrl.pairs.models import Model
+from pairedrl.storage import Location
+from pairedrl.topics.choice import TopicChoice, choose_topics
+from pairedrl.vocabulary import KINDS, Kind, Scope
+from pairedrl.weights.network_folder import NetworkFolder
+
+
+def asked_kinds(wanted: str | None, model: Model) -> tuple[Kind, ...]:
+    kinds = tuple(kind for kind in KINDS if wanted in (kind, "both"))
+    if unknown := [kind for kind in kinds if kind not in model.kinds]:
+        raise ConfigError(f"--kind {wanted}: {model.name} was not trained on {unknown[0]} mentions")
+    return kinds
+
+
+def _present_kinds(name: str, census: Census, model: Model) -> tuple[Kind, ...]:
+    kinds = tuple(kind for kind in model.kinds if kind in census.mentions or census.unmarked)
+    if not kinds and census.mentions:
+        raise InputError(f"{name}: has no {model.kinds[0]} mention, and {model.name} resolves no other kind")
+    return kinds or model.kinds
+
+
+def _choose_arguments(
+    config: ResolveConfig, model: Model, census: Census, warnings: list[str]
+) -> ArgumentSettings | None:
+    """A shipped model reads none, but on raw text the report shows them. A folder must work without a network."""
+    if config.arguments or model.arguments or not (model.is_shipped and census.unmarked) or census.with_arguments:
+        return config.arguments or model.arguments
+    try:
+        fetch_shipped_encoder()
+    except ModelError as error:
+        warnings.append(f"events will have no arguments, since the role labeller {error}")
+        return None
+    return ArgumentSettings()
+
+
+@dataclass(frozen=True)
+class Plan:
+    census: Census
+    model: Model
+    detector: DetectorFolder | None
+    topics: TopicChoice
+    thresholds: dict[Kind, float]
+    arguments: ArgumentSettings | None
+    warnings: list[str]
+
+    @classmethod
+    def of(
+        cls, config: ResolveConfig, model: Model, listed: TopicChoice | None, name: str, read: HeldInput | Documents
+    ) -> "Plan":
+        """`listed` has the topics of a file, and `name` is the input's."""
+        census, warnings = read.census, list(dict.fromkeys(read.notes))
+        topics = listed or choose_topics(name, census, config.topics)
+        scope: Scope = "within" if topics.mode == "document" or census.documents == 1 else "across"
+        thresholds = {}
+        for kind in asked_kinds(config.kind, model) or _present_kinds(name, census, model):
+            tuned = model.thresholds[kind]
+            thresholds[kind] = config.thresholds.get(kind, tuned.get(scope, next(iter(tuned.values()))))
+            if scope not in tuned and kind not in config.thresholds:
+                warnings.append(f"the model has no {kind} threshold {scope} documents, so its other one is used")
+        arguments = _choose_arguments(config, model, census, warnings) if "event" in thresholds else None
+        if arguments:
+            check_source(arguments)
+            if arguments.source == "given" and "event" in census.mentions and not census.with_arguments:
+                warnings.append("no event has `arguments`; --set arguments.source=labeller would find them")
+        if not census.documents:
+            warnings.append(f"{name} holds no document")
+        if census.declared_empty and not census.mentions:
+            warnings.append(
+                f"`mentions` is empty in {census.declared_empty:,} of the documents, so none were looked for "
+                "there; drop or rename that key to have them found"
+            )
+        if read.set_aside:
+            warnings.append(f"{len(read.set_aside):,} set aside as invalid, such as {read.set_aside[0]}")
+        detector = model.open_detector(config.detector) if census.unmarked else None
+        plan = cls(census, model, detector, topics, thresholds, arguments, warnings)
+        for network in plan.networks:
+            network.fetch_encoder()
+        return plan
+
+    @property
+    def networks(self) -> list[NetworkFolder]:
+        return [each for each in (self.model.folder, self.detector) if each]
+
+    @property
+    def needed_by_workers(self) -> list[Location]:
+        places = [place for network in self.networks for place in network.needed_by_workers]
+        return places + needed_by_workers(self.arguments)

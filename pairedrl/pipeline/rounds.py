@@ -1,0 +1,57 @@
+"""Scores the candidates, then under `nearest` up to three rounds of pairs that test the clusters."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+from pairedrl.clusters.support import Evidence, Support
+from pairedrl.config import ResolveConfig
+from pairedrl.pairs.candidates import Choice
+from pairedrl.pairs.scoring import Round, Score, ScoreSupport, score_round
+from pairedrl.pipeline.plan import Plan
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.stage import Task
+from pairedrl.storage import Location
+from pairedrl.storage.hashing import fingerprint
+
+AnyScore = TypeVar("AnyScore", bound=Score)
+_SUPPORT_ROUNDS = 3
+
+
+class Scored(NamedTuple):
+    name: str
+    """For all that decides the clusters."""
+    evidence: dict[str, Evidence]
+    """By partition."""
+    rounds: list[Round]
+
+
+@dataclass(frozen=True)
+class Scoring:
+    config: ResolveConfig
+    plan: Plan
+    choice: Choice
+    work: Location
+
+    def stage(self, kind: type[AnyScore], candidates: Location) -> AnyScore:
+        store, model, precision = self.choice.partitions.store, self.plan.model, self.config.precision
+        name = fingerprint(candidates.name, store.name, model.fingerprint, precision)
+        return kind(self.work / f"scores-{name}", store, candidates, model, precision)
+
+    def run(self, executor: Executor) -> Scored:
+        choice, thresholds, per_segment = self.choice, self.plan.thresholds, self.config.nearest.support
+        stage = self.stage(Score, choice.folder)
+        rounds = [score_round(stage, choice.pairs, choice.cost.mention_pairs, executor)]
+        evidence = {partition: Evidence(rounds[0].parts[partition], []) for partition in choice.pairs}
+        name, doubtful = fingerprint(stage.folder.name, thresholds, per_segment), choice.partial
+        for number in range(_SUPPORT_ROUNDS if per_segment and self.plan.model.folder else 0):
+            folder = self.work / f"support-{name}-{number}"
+            support = Support(folder, stage.store, choice.folder, thresholds, per_segment)
+            receipts = executor.run(support, [Task(partition, evidence[partition]) for partition in doubtful])
+            pairs = {partition: receipt["pairs"] for partition, receipt in zip(doubtful, receipts, strict=True)}
+            planned = sum(receipt["mention_pairs"] for receipt in receipts)
+            rounds.append(score_round(self.stage(ScoreSupport, folder), pairs, planned, executor))
+            for partition, count in pairs.items():
+                edges, folders, _ = evidence[partition]
+                evidence[partition] = Evidence(edges + rounds[-1].parts[partition], [*folders, folder], not count)
+            doubtful = [partition for partition, count in pairs.items() if count]
+        return Scored(name, evidence, rounds)
