@@ -7,9 +7,8 @@ from pairedrl.corpora.corpus import Corpus
 from pairedrl.corpora.markup import XmlFile, dotted_type
 from pairedrl.corpora.standoff import Annotation, Quoted, standoff_fields
 from pairedrl.errors import InputError
+from pairedrl.formats.detection import APF_SUFFIX
 from pairedrl.storage import Location
-
-APF_SUFFIX = ".apf.xml"
 
 
 def _quoted(xml: XmlFile, mention: Element, part: str) -> Quoted:

@@ -9,7 +9,7 @@ from pairedrl.corpora.corpus import Corpus, Labelling, mention_fields
 from pairedrl.corpora.source import stem
 from pairedrl.errors import InputError
 from pairedrl.formats.brackets import Bracketed, BracketMatcher
-from pairedrl.formats.conll import numbered_lines
+from pairedrl.formats.text import numbered_lines
 from pairedrl.storage import Location
 from pairedrl.text.tokens import TokenText
 

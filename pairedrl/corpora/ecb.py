@@ -1,6 +1,5 @@
 """ECB+ (Cybulska and Vossen 2014), in the usual split and restricted to the sentences its authors checked."""
 
-import csv
 import re
 from collections import defaultdict
 from itertools import groupby
@@ -10,12 +9,12 @@ from pairedrl.corpora.corpus import Corpus, mention_fields
 from pairedrl.corpora.markup import XmlFile
 from pairedrl.corpora.source import Source
 from pairedrl.errors import InputError
-from pairedrl.formats.conll import numbered_lines
+from pairedrl.formats.delimited import read_table
+from pairedrl.formats.detection import ECB_NAME
 from pairedrl.storage import Location
 from pairedrl.text.tokens import TokenText
 from pairedrl.vocabulary import Kind
 
-FILE_NAME = re.compile(r"(?P<topic>\d+)_\d+(?P<subtopic>ecb(?:plus)?)\.xml")
 SENTENCE_LIST = "ECBplus_coreference_sentences.csv"
 _COLUMNS = ("topic", "file", "sentencenumber")
 _DEV_TOPICS = frozenset({2, 5, 12, 18, 21, 23, 34, 35})
@@ -23,23 +22,16 @@ _TEST_TOPICS = range(36, 46)
 
 
 def _checked_sentences(source: Location) -> dict[str, set[int]]:
-    lines = [(number, line) for number, line in numbered_lines(source) if line.strip(' \t,;"')]
-    delimiter = max(",;\t", key="".join(line for _, line in lines).count)
+    header, rows = read_table(source, [{column} for column in _COLUMNS])
+    if not (header and rows):
+        raise InputError(f"{source}: expected the header Topic,File,Sentence Number, then rows such as 1,10ecbplus,3")
     checked = defaultdict(set)
-    header: list[str] = []
-    for number, line in lines:
-        cells = [cell.strip().lower() for cell in next(csv.reader([line], delimiter=delimiter))]
-        if not header:
-            names = [re.sub(r"[\W_]", "", cell) for cell in cells]
-            header = names if set(_COLUMNS) <= set(names) else []
-            continue
+    for number, cells in rows:
         row = dict(zip(header, cells, strict=False))
-        topic, file, sentence = (row.get(column, "") for column in _COLUMNS)
-        if not (FILE_NAME.fullmatch(f"{topic}_{file}.xml") and sentence.isdecimal()):
+        topic, file, sentence = (row.get(column, "").strip().lower() for column in _COLUMNS)
+        if not (ECB_NAME.fullmatch(f"{topic}_{file}.xml") and sentence.isdecimal()):
             raise InputError(f"{source}, line {number}: expected topic, file and sentence, such as 1,10ecbplus,3")
         checked[f"{int(topic)}_{file}"].add(int(sentence))
-    if not checked:
-        raise InputError(f"{source}: expected the header Topic,File,Sentence Number, then rows such as 1,10ecbplus,3")
     return checked
 
 
@@ -103,7 +95,7 @@ def read_ecb(source: Source, files: list[Location], *, unchecked: bool = False) 
         )
     checked = _checked_sentences(sentence_list)
     for file in sorted(files, key=lambda file: [int(number) for number in re.findall(r"\d+", file.name)]):
-        if not (name := FILE_NAME.fullmatch(file.name)):
+        if not (name := ECB_NAME.fullmatch(file.name)):
             raise InputError(f"{file}: an ECB+ file is named after its topic, such as 36_1ecb.xml")
         document_id, topic = file.name.removesuffix(".xml"), int(name["topic"])
         if document_id not in checked:

@@ -3,26 +3,16 @@
 import re
 from collections import defaultdict
 
-from pairedrl.corpora.ace import APF_SUFFIX
 from pairedrl.corpora.columns import GVC_NAME, GVC_SECTIONS
-from pairedrl.corpora.ecb import FILE_NAME as ECB_NAME
-from pairedrl.corpora.kbp import ERE_SUFFIX
 from pairedrl.corpora.source import Source
 from pairedrl.errors import ConfigError, InputError
-from pairedrl.formats.conll import BEGIN, numbered_lines
+from pairedrl.formats.conll import BEGIN
+from pairedrl.formats.detection import detect_format
+from pairedrl.formats.text import numbered_lines, read_text
 from pairedrl.storage import Location
 
 FORMATS = ("ecb+", "conll", "litbank", "gvc", "ontonotes", "jsonlines", "conllu", "ere", "tbf", "ace")
 _CONLL_FAMILY = ("conll", "litbank", "gvc", "ontonotes")
-_BY_SUFFIX = {
-    APF_SUFFIX: "ace",
-    ".tbf": "tbf",
-    ".conllu": "conllu",
-    ".jsonlines": "jsonlines",
-    "gold_conll": "ontonotes",
-    "auto_conll": "ontonotes",
-    "gold_skel": "ontonotes",
-}
 _OPENED_IN_A_FOLDER = (".conll", "_conll", ".key", ".response", ".jsonl", ".json")
 _PREFERRED = {
     "ontonotes": [("gold_conll$", "with automatic parses or masked words"), ("/english/", "in other languages")],
@@ -32,32 +22,22 @@ _PREFERRED = {
 """The licensed packages hold several languages and versions. If any file fits a pattern, the others are left out."""
 
 
-def _by_content(file: Location) -> str | None:
+def _conll_dialect(file: Location) -> str:
     lines = [line.strip() for _, line in numbered_lines(file) if line.strip()]
-    row = next((line for line in lines if not line.startswith("#")), "")
-    if header := next(filter(None, map(BEGIN.match, lines)), None):
-        name, cells = header["name"].strip("()"), row.split()
-        if GVC_NAME.fullmatch(name) or len(cells) == 4 and cells[2] in GVC_SECTIONS:
-            return "gvc"
-        return "litbank" if name.endswith("_brat") else "ontonotes" if "/" in name and len(cells) >= 12 else "conll"
-    if any(line.startswith("#BeginOfDocument") for line in lines):
-        return "tbf"
-    if row.startswith("{") and '"doc_key"' in row:
-        return "jsonlines"
-    if re.match(r"\d[-.\d]*(\t[^\t]+){9}$", row):
-        return "conllu"
-    return "conll" if file.name.lower().endswith(".conll") else None
+    name = next((header["name"].strip("()") for header in map(BEGIN.match, lines) if header), "")
+    cells = next((line.split() for line in lines if not line.startswith("#")), [])
+    if GVC_NAME.fullmatch(name) or len(cells) == 4 and cells[2] in GVC_SECTIONS:
+        return "gvc"
+    return "litbank" if name.endswith("_brat") else "ontonotes" if "/" in name and len(cells) >= 12 else "conll"
 
 
 def _format_of(file: Location, *, is_alone: bool) -> str | None:
-    name = file.name.removesuffix(".gz")
-    if ECB_NAME.fullmatch(name):
-        return "ecb+"
-    if ERE_SUFFIX.search(name):
-        return "ere"
-    if found := next((each for suffix, each in _BY_SUFFIX.items() if name.lower().endswith(suffix)), None):
-        return found
-    return _by_content(file) if is_alone or name.lower().endswith(_OPENED_IN_A_FOLDER) else None
+    found = named = detect_format(name=file.name)
+    is_vague = named == "conll" or named not in FORMATS  # CoNLL-U and .tbf also travel as .conll.
+    if is_vague and (is_alone or file.name.lower().removesuffix(".gz").endswith(_OPENED_IN_A_FOLDER)):
+        inside = detect_format(text=read_text(file))
+        found = inside if inside in FORMATS else named
+    return _conll_dialect(file) if found == "conll" else found if found in FORMATS else None
 
 
 def choose_files(source: Source, wanted: str | None) -> tuple[str, list[Location], dict[str, int]]:

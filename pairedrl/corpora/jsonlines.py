@@ -9,7 +9,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pairedrl.corpora.columns import ONTONOTES_ESCAPES, token_fields
 from pairedrl.corpora.corpus import Corpus, Labelling
 from pairedrl.errors import InputError, describe
-from pairedrl.formats.conll import ConllMention, numbered_lines
+from pairedrl.formats.conll import ConllMention
+from pairedrl.formats.text import numbered_lines
 from pairedrl.storage import Location
 from pairedrl.text.tokens import TokenText
 

@@ -11,11 +11,11 @@ from pairedrl.corpora.markup import XmlFile, dotted_type
 from pairedrl.corpora.source import Source, files_under
 from pairedrl.corpora.standoff import Annotation, Quoted, standoff_fields
 from pairedrl.errors import InputError
+from pairedrl.formats.detection import ERE_SUFFIX
 from pairedrl.formats.tbf import TbfDocument, read_tbf, read_token_table
 from pairedrl.storage import Location
 from pairedrl.vocabulary import Span
 
-ERE_SUFFIX = re.compile(r"\.(rich_ere|event_hoppers)\.xml$")
 _TEXT_SUFFIX = re.compile(r"(\.cmp|\.mpdf)?\.(txt|xml)$")
 _TABLE_SUFFIX = re.compile(r"(\.cmp|\.mpdf)?(\.txt|\.xml)?\.tab$")
 _COMPANION_FOLDERS = ("source", "txt", "tkn", "token_offset")

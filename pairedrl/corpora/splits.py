@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pairedrl.corpora.corpus import SPLITS, UNSPLIT, Corpus
 from pairedrl.corpora.source import Source
 from pairedrl.errors import InputError
-from pairedrl.formats.conll import numbered_lines
+from pairedrl.formats.text import numbered_lines
 from pairedrl.storage import Location
 
 _SPLIT_OF = {name: name for name in SPLITS} | {"development": "dev", "valid": "dev", "validation": "dev"}

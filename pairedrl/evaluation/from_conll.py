@@ -10,10 +10,11 @@ from pydantic import ValidationError
 from pairedrl.corpora.columns import GVC_NAME, GVC_SECTIONS, ONTONOTES_ESCAPES
 from pairedrl.corpora.source import stem
 from pairedrl.evaluation.sides import Side, SideDocument, SideMention, side_documents
-from pairedrl.formats.conll import ConllDocument, ConllMention, numbered_lines, read_conll
+from pairedrl.formats.conll import ConllDocument, ConllMention, read_conll
 from pairedrl.formats.conll_writer import rows_of
 from pairedrl.formats.names import escape
 from pairedrl.formats.tbf import NOTE
+from pairedrl.formats.text import numbered_lines
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.text.tokens import TokenText

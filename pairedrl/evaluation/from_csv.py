@@ -1,15 +1,13 @@
 """A side from a table with a row per mention, such as `export` writes."""
 
-import csv
-import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 
 from pairedrl.errors import InputError
 from pairedrl.evaluation.sides import Side, SideDocument, SideMention
+from pairedrl.formats.delimited import read_table
 from pairedrl.formats.spreadsheet import unguard
-from pairedrl.formats.text import read_text
 from pairedrl.storage import Location
 from pairedrl.vocabulary import KINDS
 
@@ -22,19 +20,14 @@ def _column(cell: str) -> str:
 
 
 def _records(source: Location) -> Iterator[tuple[int, dict[str, str]]]:
-    text = read_text(source)
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    for delimiter in ",;\t|":
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
-        headers = ([_column(cell) for cell in cells] for cells in reader)
-        if header := next((names for names in headers if set(_REQUIRED) <= set(names)), None):
-            for cells in reader:
-                if any(cell.strip() for cell in cells) and [_column(cell) for cell in cells] != header:
-                    if any(name in _REQUIRED for name in header[len(cells) :]):
-                        raise InputError(f"{source}, line {reader.line_num}: the row has only {len(cells)} cells")
-                    yield reader.line_num, dict(zip(header, map(unguard, cells), strict=False))
-            return
-    raise InputError(f"{source}: no header row names the columns {', '.join(_REQUIRED)}")
+    header, rows = read_table(source, [{name} for name in _REQUIRED], _column)
+    if not header:
+        raise InputError(f"{source}: no header row names the columns {', '.join(_REQUIRED)}")
+    for line, cells in rows:
+        if any(name in _REQUIRED for name in header[len(cells) :]):
+            raise InputError(f"{source}, line {line}: the row has only {len(cells)} cells")
+        if [_column(cell) for cell in cells] != header:
+            yield line, dict(zip(header, map(unguard, cells), strict=False))
 
 
 def _mention(place: str, record: dict[str, str]) -> SideMention:

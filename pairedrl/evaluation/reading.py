@@ -1,6 +1,5 @@
-"""Tells the format of a key or response, and reads it."""
+"""Reads a key or a response with the parser for its format."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -10,32 +9,18 @@ from pairedrl.evaluation.from_conll import from_conll
 from pairedrl.evaluation.from_csv import from_csv
 from pairedrl.evaluation.from_tbf import from_tbf
 from pairedrl.evaluation.sides import Side, side_documents
+from pairedrl.formats.detection import detect_format
 from pairedrl.formats.text import read_text
 from pairedrl.runs import Run, is_run
 from pairedrl.runs.resolved import Resolved
 from pairedrl.storage import Location
 
-_BY_SUFFIX = {"conll": "conll", "tbf": "tbf", "csv": "csv", "tsv": "csv"}
-_BY_SUFFIX |= dict.fromkeys(["jsonl", "ndjson", "json", "parquet"], "documents")
-_BY_CONTENT = {
-    "documents": re.compile(r"\A\s*[\[{]"),
-    "tbf": re.compile(r"^\s*#BeginOfDocument", re.M),
-    "conll": re.compile(r"^\s*#\s*begin\s+document", re.M | re.I),
-}
+_READ_AS = {"conll": "conll", "tbf": "tbf", "csv": "csv", "json": "documents", "parquet": "documents"}
 
 
 def _named_format(file: Location) -> str | None:
-    """OntoNotes files end in `.v4_gold_conll`."""
-    return _BY_SUFFIX.get(re.split(r"[._]", file.name.lower().removesuffix(".gz"))[-1])
-
-
-def _format(file: Location) -> str:
-    if named := _named_format(file):
-        return named
-    text = read_text(file)
-    if found := next((name for name, pattern in _BY_CONTENT.items() if pattern.search(text)), None):
-        return found
-    raise InputError(f"{file}: not documents, a run, CSV, CoNLL or .tbf; `pairedrl convert` reads other corpora")
+    """An ending may follow an underscore, as in OntoNotes' `.v4_gold_conll`."""
+    return _READ_AS.get(detect_format(name=f".{file.name}".replace("_", ".")) or "")
 
 
 def _from_documents(source: Location, files: Sequence[Location] = ()) -> Side:
@@ -50,10 +35,16 @@ def _from_documents(source: Location, files: Sequence[Location] = ()) -> Side:
 
 
 def _from_file(file: Location, *, whole_blocks: bool) -> Side:
-    name = _format(file)
-    if name == "conll":
-        return from_conll(file, whole_blocks=whole_blocks)
-    return {"tbf": from_tbf, "csv": from_csv, "documents": _from_documents}[name](file)
+    match _named_format(file) or detect_format(text=read_text(file)):
+        case "conll":
+            return from_conll(file, whole_blocks=whole_blocks)
+        case "tbf":
+            return from_tbf(file)
+        case "csv":
+            return from_csv(file)
+        case "documents" | "json" | "jsonlines":
+            return _from_documents(file)
+    raise InputError(f"{file}: not documents, a run, CSV, CoNLL or .tbf; `pairedrl convert` reads other corpora")
 
 
 def _from_folder(folder: Location, *, whole_blocks: bool) -> Side:

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from pairedrl.errors import InputError
 from pairedrl.formats.brackets import BracketMatcher
-from pairedrl.formats.text import read_text
+from pairedrl.formats.text import numbered_lines
 from pairedrl.storage import Location
 
 BEGIN = re.compile(r"#\s*begin\s+document\s*(?P<name>.*?)[\s;]*(?:(?<=[\s;)])part\s*(?P<part>\d{1,9})[\s;]*)?$", re.I)
 _END = re.compile(r"#\s*end\s+document", re.I)
 _ROW_OF_A_HASH = re.compile(r"#\S*(\t| +(-|[\d()|]*[()]\d*) *$)")
 """Not a comment, but a row whose first column starts with `#`."""
-_LINE_END = re.compile(r"\r\n?|\n")
 
 
 class ConllMention(NamedTuple):
@@ -32,11 +31,6 @@ class ConllDocument:
     """Rows of columns."""
     mentions: list[ConllMention]
     """In the order their brackets open, repeats kept."""
-
-
-def numbered_lines(source: Location) -> list[tuple[int, str]]:
-    """Unlike `str.splitlines`, this does not break at a form feed or U+2028 inside a word."""
-    return [(number, line.lstrip("\ufeff")) for number, line in enumerate(_LINE_END.split(read_text(source)), 1)]
 
 
 def _cells(line: str) -> list[str]:

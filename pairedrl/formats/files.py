@@ -9,19 +9,19 @@ import pyarrow as pa
 from pyarrow import fs
 
 from pairedrl.errors import InputError, StorageError
+from pairedrl.formats.detection import detect_format
 from pairedrl.storage import Location
 from pairedrl.storage.folders import MARK
 
-_FORMATS = {"txt": "text", "jsonl": "json", "ndjson": "json", "json": "json", "csv": "csv", "tsv": "csv"}
 _WILDCARD = re.compile(r"[*?\[]")
 LISTED = ".txt, .jsonl, .json, .csv, .tsv or .parquet"
 
 
 def format_of(name: str) -> str | None:
-    """text, json, csv or parquet."""
-    if name.lower().endswith(".parquet"):
-        return "parquet"
-    return _FORMATS.get(posixpath.splitext(name.lower().removesuffix(".gz"))[1][1:])
+    """text, json, csv or parquet, for a file that may hold documents."""
+    found = detect_format(name=name)
+    # Parquet is read by seeking, which gzip does not allow.
+    return found if found in ("text", "json", "csv") or name.lower().endswith(".parquet") else None
 
 
 def names_under(folder: Location, *, recursive: bool = True) -> list[str]:

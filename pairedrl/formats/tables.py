@@ -1,74 +1,47 @@
-"""Records from CSV and TSV as spreadsheets and scripts write them. The header row tells the delimiter."""
+"""Records of documents from CSV and TSV. A row that cannot be read comes as its error, so that the rest can."""
 
 import csv
 import json
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from pairedrl.errors import InputError
-from pairedrl.formats import limits
+from pairedrl.formats.delimited import Header, find_header, possible_headers, rows_below
 from pairedrl.formats.records import AS_WINDOWS_1252, Records
 from pairedrl.formats.text import NOT_UTF8, as_windows_1252, has_utf8, is_binary, is_undecoded, lines
 from pairedrl.storage import Location
 
-_DELIMITERS = ",;\t|"
 _TITLE_LINES = 50
 _JSON_COLUMNS = {"mentions": '[{"', "sentences": "[[", "annotated": "[[", "meta": '{"'}
 """How some cell starts if the column is ours. One of that name may also hold a count, or a tweet's @-mentions."""
 
 
-class _Header(NamedTuple):
-    line: int
-    delimiter: str
-    cells: list[str]
-    spaced: bool
-    """A space follows each delimiter."""
-
-
-def _is_data(row: _Header, tried: list[_Header]) -> bool:
+def _is_data(row: Header, tried: list[Header]) -> bool:
     """A cell of data may hold the word `text`, too. A title is narrower than the header, or has spaced commas."""
     above = (each for each in tried if each.line < row.line and each.delimiter == row.delimiter)
     return any(sum(map(bool, each.cells)) >= len(row.cells) > 1 and (row.spaced or not each.spaced) for each in above)
 
 
-def _find_header(source: Location, head: list[str], text_column: str) -> _Header:
-    tried = [
-        _Header(number, mark, next(csv.reader([line], delimiter=mark, skipinitialspace=True)), f"{mark} " in line)
-        for number, line in enumerate(head, 1)
-        for mark in ("\t" if ".tsv" in source.name.lower() else "") + _DELIMITERS
-    ]
-    naming = (each for each in tried if text_column.lower() in (cell.strip().lower() for cell in each.cells))
-    fitting = [each for each in naming if not _is_data(each, tried)]
-    if not fitting:
-        widest = max(tried[: 3 * len(_DELIMITERS)], key=lambda each: len(each.cells))
-        names = ", ".join(repr(cell[:30]) for cell in widest.cells[:12])
-        raise InputError(f"{source}: no header row has a column {text_column!r}; give --text-column one of {names}")
-    return min(fitting, key=lambda each: (each.line, -len(each.cells)))
+def _header(source: Location, head: list[str], text_column: str) -> Header:
+    tried = possible_headers(source, head)
+    wanted = [{text_column.lower()}]
+    if header := find_header(tried, wanted, lambda cell: cell.strip().lower(), lambda row: _is_data(row, tried)):
+        return header
+    widest = max((each.cells for each in tried if each.line <= 3), key=len, default=[])
+    names = ", ".join(repr(cell[:30]) for cell in widest[:12])
+    raise InputError(f"{source}: no header row has a column {text_column!r}; give --text-column one of {names}")
 
 
-def _rows(text: Iterable[str], header: _Header, *, quoted: bool) -> Iterator[tuple[str, list[str] | str]]:
+def _rows(text: Iterable[str], header: Header, *, quoted: bool) -> Iterator[tuple[str, list[str] | str]]:
     """The lines that each row takes, and its cells or what is wrong with it."""
-    options: Any = {"strict": True} if quoted else {"quoting": csv.QUOTE_NONE}
-    options |= {"delimiter": header.delimiter, "skipinitialspace": header.spaced}
-    reader = csv.reader(islice(text, header.line, None), **options)
-    while True:
-        first = header.line + reader.line_num + 1
-        row: list[str] | str
-        try:
-            row = next(reader)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            row = f"not valid CSV ({error}); a quotation mark inside a quoted cell must be doubled"
-        if isinstance(row, list) and any(cell.strip() for cell in row):
-            width = len(header.cells)
-            if len(row) < width or any(cell.strip() for cell in row[width:]):
-                row = f"has {len(row)} cells, and the header has {width}; quote a cell that holds {header.delimiter!r}"
-        elif isinstance(row, list):
-            continue
-        last = header.line + reader.line_num
-        yield f"line {first}" if last <= first else f"lines {first} to {last}", row
+    width, quoting = len(header.cells), csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    for first, last, cells, fault in rows_below(header, text, strict=quoted, quoting=quoting):
+        if fault:
+            fault = f"not valid CSV ({fault}); a quotation mark inside a quoted cell must be doubled"
+        elif len(cells) < width or any(cell.strip() for cell in cells[width:]):
+            fault = f"has {len(cells)} cells, and the header has {width}; quote a cell that holds {header.delimiter!r}"
+        yield f"line {first}" if last <= first else f"lines {first} to {last}", fault or cells
 
 
 def _names(cells: list[str]) -> list[str]:
@@ -96,7 +69,7 @@ def _record(place: str, cells: dict[str, str], text_column: str, ours: set[str])
     return record
 
 
-def _is_quoted(text: Callable[[], Iterable[str]], header: _Header) -> bool:
+def _is_quoted(text: Callable[[], Iterable[str]], header: Header) -> bool:
     """Many TSV files never quote, so a cell may start with a quotation mark of its own."""
 
     def sound_rows(*, quoted: bool) -> int:
@@ -120,7 +93,6 @@ def _json_columns(rows: Iterable[tuple[str, list[str] | str]], names: list[str])
 
 
 def table_records(source: Location, text_column: str, note: Callable[[str], None]) -> Records:
-    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     is_legacy = any(map(is_undecoded, lines(source))) and not any(map(has_utf8, lines(source)))
     if is_legacy:
         note(AS_WINDOWS_1252)
@@ -133,7 +105,7 @@ def table_records(source: Location, text_column: str, note: Callable[[str], None
         return
     if is_binary("".join(head)):
         raise InputError(f"{source}: holds binary data, not CSV; a spreadsheet can save it as CSV")
-    header = _find_header(source, head, text_column)
+    header = _header(source, head, text_column)
     if "".join(head[: header.line - 1]).strip():
         note("lines above a table's header were taken for a title, and skipped")
     names, quoted = _names(header.cells), _is_quoted(text, header)

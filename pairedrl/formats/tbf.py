@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pairedrl.errors import InputError
-from pairedrl.formats.text import read_text
+from pairedrl.formats.text import numbered_lines
 from pairedrl.storage import Location
 from pairedrl.vocabulary import Span
 
@@ -63,7 +63,7 @@ class _Line(NamedTuple):
 
 
 def _lines(source: Location) -> Iterator[_Line]:
-    for number, text in enumerate(re.split(r"\r\n|\r|\n", read_text(source)), 1):
+    for number, text in numbered_lines(source):
         if text := text.lstrip("\ufeff ").rstrip():
             yield _Line(source, number, text)
 

@@ -89,3 +89,8 @@ def refuse_undecoded(source: Location, text: str) -> str:
 
 def read_text(source: Location, advice: str = "split it into several files") -> str:
     return refuse_undecoded(source, read_whole(source, limits.WHOLE_FILE_CHARACTERS, advice))
+
+
+def numbered_lines(source: Location) -> list[tuple[int, str]]:
+    """Unlike `str.splitlines`, this does not break at a form feed or U+2028 inside a word."""
+    return [(number, line.lstrip("\ufeff")) for number, line in enumerate(re.split(r"\r\n?|\n", read_text(source)), 1)]

@@ -1,0 +1,40 @@
+"""Names the format of a file. Each command takes those of the names that it can read."""
+
+import re
+
+ECB_NAME = re.compile(r"(?P<topic>\d+)_\d+(?P<subtopic>ecb(?:plus)?)\.xml")
+ERE_SUFFIX = re.compile(r"\.(rich_ere|event_hoppers)\.xml$")
+APF_SUFFIX = ".apf.xml"
+
+_SUFFIXES = {
+    "text": (".txt",),
+    "json": (".jsonl", ".ndjson", ".json"),
+    "csv": (".csv", ".tsv"),
+    "parquet": (".parquet",),
+    "ontonotes": ("gold_conll", "auto_conll", "gold_skel"),
+    "conll": (".conll",),
+    "conllu": (".conllu",),
+    "jsonlines": (".jsonlines",),
+    "tbf": (".tbf",),
+    "ace": (APF_SUFFIX,),
+}
+_LINE = r"(?:^|\r)[ \t\ufeff]*"
+_FIRST_ROW = r"\A(?:[\s\ufeff]|#[^\r\n]*)*+"
+_CONTENTS = {
+    "jsonlines": _FIRST_ROW + r'\{[^\r\n]*"doc_key"',
+    "json": r"\A\s*[\[{]",
+    "tbf": _LINE + "#BeginOfDocument",
+    "conll": _LINE + r"(?i:#\s*begin\s+document)",
+    "conllu": _FIRST_ROW + r"\d[-.\d]*(\t[^\t\r\n]+){9}[ \t]*(\r|$)",
+}
+
+
+def detect_format(*, name: str = "", text: str = "") -> str | None:
+    """By a file's name, or else by its text. Give only the text where the name is not to be trusted."""
+    name = re.sub(r"(?i)\.gz$", "", name)
+    if ECB_NAME.fullmatch(name):
+        return "ecb+"
+    if ERE_SUFFIX.search(name):
+        return "ere"
+    named = next((each for each, suffixes in _SUFFIXES.items() if name.lower().endswith(suffixes)), None)
+    return named or next((each for each, pattern in _CONTENTS.items() if re.search(pattern, text, re.M)), None)
