@@ -34,8 +34,8 @@ def _table(section: "Section", *, singletons: bool) -> Iterator[str]:
     )
     yield f"{'':8}{'recall':>10}{'precision':>11}{'F1':>8}"
     for name, title in _METRICS.items():
-        score = getattr(section.scores, name)
-        yield f"{title:8}{100 * score.recall:10.2f}{100 * score.precision:11.2f}{100 * score.f1:8.2f}"
+        metric = getattr(section.scores, name)
+        yield f"{title:8}{100 * metric.recall:10.2f}{100 * metric.precision:11.2f}{100 * metric.f1:8.2f}"
     yield f"{'CoNLL F1':29}{100 * section.scores.conll_f1:8.2f}"
     yield f"{'AVG-F':29}{100 * section.scores.avg_f:8.2f}"
 

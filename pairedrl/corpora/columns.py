@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from pairedrl.corpora.corpus import Corpus, Labelling, mention_fields
-from pairedrl.corpora.source import stem
+from pairedrl.corpora.release import stem
 from pairedrl.errors import InputError
 from pairedrl.formats.conll import ConllDocument, ConllMention, read_conll
 from pairedrl.storage import Location
@@ -44,13 +44,18 @@ def _words(place: str, document: ConllDocument) -> list[list[str]]:
     return [[row[column] for row in sentence] for sentence in document.sentences]
 
 
+def block_names(file: Location, blocks: list[ConllDocument]) -> list[str]:
+    """A block whose header gives no name is named after its file."""
+    numbered = enumerate(blocks, 1)
+    return [block.name or stem(file) + (f"-{number}" if len(blocks) > 1 else "") for number, block in numbered]
+
+
 def read_columns(files: dict[Location, str], labelling: Labelling, *, is_ontonotes: bool = False) -> Corpus:
     corpus = Corpus()
     for file, split in files.items():
         documents = read_conll(file)
         has_parts = is_ontonotes or any(document.part for document in documents)
-        for number, document in enumerate(documents, 1):
-            name = document.name or stem(file) + (f"-{number}" if len(documents) > 1 else "")
+        for name, document in zip(block_names(file, documents), documents, strict=True):
             document_id = f"{name}_{document.part}" if has_parts else name
             place = f"{file}, document {document_id}"
             words = _words(place, document)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pairedrl.corpora.corpus import Corpus, Labelling, mention_fields
-from pairedrl.corpora.source import stem
+from pairedrl.corpora.release import stem
 from pairedrl.errors import InputError
 from pairedrl.formats.brackets import Bracketed, BracketMatcher
 from pairedrl.formats.text import numbered_lines

@@ -10,7 +10,7 @@ from pairedrl.corpora.ecb import read_ecb
 from pairedrl.corpora.formats import choose_files
 from pairedrl.corpora.jsonlines import read_jsonlines
 from pairedrl.corpora.kbp import read_ere, read_nuggets
-from pairedrl.corpora.source import Source, open_source
+from pairedrl.corpora.release import Release, open_release
 from pairedrl.corpora.splits import apply_split_lists, read_split_lists, splits_by_path
 from pairedrl.documents import write_documents
 from pairedrl.errors import ConfigError
@@ -41,12 +41,12 @@ def _check(name: str, options: ConvertOptions) -> None:
         raise ConfigError(f"--unchecked is for ecb+; this source is {name}")
 
 
-def _read(name: str, source: Source, files: list[Location], options: ConvertOptions) -> Corpus:
-    splits = splits_by_path(source, files)
+def _read(name: str, release: Release, files: list[Location], options: ConvertOptions) -> Corpus:
+    splits = splits_by_path(release, files)
     labelling = Labelling(options.kind or "entity", options.cross_document)
     match name:
         case "ecb+":
-            return read_ecb(source, files, unchecked=options.unchecked)
+            return read_ecb(release, files, unchecked=options.unchecked)
         case "gvc":
             return read_gvc(splits)
         case "jsonlines":
@@ -54,20 +54,20 @@ def _read(name: str, source: Source, files: list[Location], options: ConvertOpti
         case "conllu":
             return read_conllu(splits, labelling)
         case "ere":
-            return read_ere(source, splits, options.texts)
+            return read_ere(release, splits, options.texts)
         case "tbf":
-            return read_nuggets(source, splits, options.texts)
+            return read_nuggets(release, splits, options.texts)
         case "ace":
             return read_ace(splits)
         case _:
             return read_columns(splits, labelling, is_ontonotes=name == "ontonotes")
 
 
-def _own_split_lists(name: str, source: Source) -> Location | None:
+def _own_split_lists(name: str, release: Release) -> Location | None:
     if name == "litbank":
-        inside = [file.parent for file in source.files if file.path.endswith("/split/train.ids")]
-        return inside[0] if inside else source.beside("split")
-    return source.find("splits.md") if name in ("conllu", "conll") else None
+        inside = [file.parent for file in release.files if file.path.endswith("/split/train.ids")]
+        return inside[0] if inside else release.beside("split")
+    return release.find("splits.md") if name in ("conllu", "conll") else None
 
 
 def _copy_gold_topics(corpus: Corpus) -> None:
@@ -80,14 +80,14 @@ def _copy_gold_topics(corpus: Corpus) -> None:
 def read_corpus(where: Location, options: ConvertOptions | None = None) -> tuple[str, Corpus]:
     """The format of a file, folder or archive, and its documents by split."""
     options = options or ConvertOptions()
-    with open_source(where) as source:
-        name, files, passed_over = choose_files(source, options.format)
+    with open_release(where) as release:
+        name, files, passed_over = choose_files(release, options.format)
         _check(name, options)
-        lists = options.splits or _own_split_lists(name, source)
+        lists = options.splits or _own_split_lists(name, release)
         listed = read_split_lists(lists) if lists else {}
         if options.splits and not listed:
             raise ConfigError(f"{lists}: lists no ids; give a folder with train, dev and test lists, or a splits.md")
-        corpus = _read(name, source, files, options)
+        corpus = _read(name, release, files, options)
     if options.splits or listed.keys() & corpus.places:
         apply_split_lists(corpus, listed)
     if options.gold_topics:

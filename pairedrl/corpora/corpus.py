@@ -1,4 +1,4 @@
-"""What every reader returns: documents by split, and a tally of what could not be carried over as it stood."""
+"""What every parser returns: documents by split, and a tally of what could not be carried over as it stood."""
 
 from collections import Counter
 from dataclasses import dataclass, field

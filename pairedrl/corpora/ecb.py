@@ -7,7 +7,7 @@ from typing import Any
 
 from pairedrl.corpora.corpus import Corpus, mention_fields
 from pairedrl.corpora.markup import XmlFile
-from pairedrl.corpora.source import Source
+from pairedrl.corpora.release import Release
 from pairedrl.errors import InputError
 from pairedrl.formats.delimited import read_table
 from pairedrl.formats.detection import ECB_NAME
@@ -21,17 +21,17 @@ _DEV_TOPICS = frozenset({2, 5, 12, 18, 21, 23, 34, 35})
 _TEST_TOPICS = range(36, 46)
 
 
-def _checked_sentences(source: Location) -> dict[str, set[int]]:
-    header, rows = read_table(source, [{column} for column in _COLUMNS])
+def _checked_sentences(file: Location) -> dict[str, set[int]]:
+    header, rows = read_table(file, [{column} for column in _COLUMNS])
     if not (header and rows):
-        raise InputError(f"{source}: expected the header Topic,File,Sentence Number, then rows such as 1,10ecbplus,3")
+        raise InputError(f"{file}: expected the header Topic,File,Sentence Number, then rows such as 1,10ecbplus,3")
     checked = defaultdict(set)
     for number, cells in rows:
         row = dict(zip(header, cells, strict=False))
-        topic, file, sentence = (row.get(column, "").strip().lower() for column in _COLUMNS)
-        if not (ECB_NAME.fullmatch(f"{topic}_{file}.xml") and sentence.isdecimal()):
-            raise InputError(f"{source}, line {number}: expected topic, file and sentence, such as 1,10ecbplus,3")
-        checked[f"{int(topic)}_{file}"].add(int(sentence))
+        topic, name, sentence = (row.get(column, "").strip().lower() for column in _COLUMNS)
+        if not (ECB_NAME.fullmatch(f"{topic}_{name}.xml") and sentence.isdecimal()):
+            raise InputError(f"{file}, line {number}: expected topic, file and sentence, such as 1,10ecbplus,3")
+        checked[f"{int(topic)}_{name}"].add(int(sentence))
     return checked
 
 
@@ -86,12 +86,12 @@ def _fields(xml: XmlFile, document_id: str, checked: set[int], corpus: Corpus, *
     }
 
 
-def read_ecb(source: Source, files: list[Location], *, unchecked: bool = False) -> Corpus:
+def read_ecb(release: Release, files: list[Location], *, unchecked: bool = False) -> Corpus:
     """`unchecked` keeps the mentions of the other sentences too, in the train split alone."""
     corpus = Corpus()
-    if not (sentence_list := source.find(SENTENCE_LIST)):
+    if not (sentence_list := release.find(SENTENCE_LIST)):
         raise InputError(
-            f"{source.origin}: ECB+ needs {SENTENCE_LIST} in or beside it; `pairedrl download ecb+` fetches both"
+            f"{release.origin}: ECB+ needs {SENTENCE_LIST} in or beside it; `pairedrl download ecb+` fetches both"
         )
     checked = _checked_sentences(sentence_list)
     for file in sorted(files, key=lambda file: [int(number) for number in re.findall(r"\d+", file.name)]):

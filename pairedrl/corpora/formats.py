@@ -1,10 +1,10 @@
-"""Tells which format a source is in, and which of its files hold the annotation."""
+"""Tells which format a release is in, and which of its files hold the annotation."""
 
 import re
 from collections import defaultdict
 
 from pairedrl.corpora.columns import GVC_NAME, GVC_SECTIONS
-from pairedrl.corpora.source import Source
+from pairedrl.corpora.release import Release
 from pairedrl.errors import ConfigError, InputError
 from pairedrl.formats.conll import BEGIN
 from pairedrl.formats.detection import detect_format
@@ -40,27 +40,27 @@ def _format_of(file: Location, *, is_alone: bool) -> str | None:
     return _conll_dialect(file) if found == "conll" else found if found in FORMATS else None
 
 
-def choose_files(source: Source, wanted: str | None) -> tuple[str, list[Location], dict[str, int]]:
+def choose_files(release: Release, wanted: str | None) -> tuple[str, list[Location], dict[str, int]]:
     """The format, its files, and how many others were passed over for which reason."""
     if wanted is not None and wanted not in FORMATS:
         raise ConfigError(f"unknown format {wanted!r}; choose from {', '.join(FORMATS)}")
-    is_alone = source.files == [source.origin]
+    is_alone = release.files == [release.origin]
     if wanted and is_alone:
-        return wanted, source.files, {}
+        return wanted, release.files, {}
     found = defaultdict(list)
-    for file in source.files:
+    for file in release.files:
         if name := _format_of(file, is_alone=is_alone):
             found[wanted if wanted in _CONLL_FAMILY and name in _CONLL_FAMILY else name].append(file)
     if wanted is None and len(found) > 1:
         mixture = ", ".join(f"{name} ({files[0].name})" for name, files in found.items())
-        raise InputError(f"{source.origin}: holds several formats: {mixture}; choose one with --format")
+        raise InputError(f"{release.origin}: holds several formats: {mixture}; choose one with --format")
     chosen = wanted or next(iter(found), "")
     if not (files := found.pop(chosen, [])):
         lacks = f"{wanted} file" if wanted else f"corpus in a known format ({', '.join(FORMATS)})"
-        raise InputError(f"{source.origin}: holds no {lacks}")
+        raise InputError(f"{release.origin}: holds no {lacks}")
     passed_over = {f"{name} files, not read": len(others) for name, others in found.items()}
     for pattern, reason in _PREFERRED.get(chosen, []):
-        paths = {file: "/".join(["", *source.folders_of(file), file.name.removesuffix(".gz")]) for file in files}
+        paths = {file: "/".join(["", *release.folders_of(file), file.name.removesuffix(".gz")]) for file in files}
         if kept := [file for file in files if re.search(pattern, paths[file], re.I)]:
             passed_over[f"files {reason}, not read"] = len(files) - len(kept)
             files = kept

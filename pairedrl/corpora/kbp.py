@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element
 
 from pairedrl.corpora.corpus import UNSPLIT, Corpus
 from pairedrl.corpora.markup import XmlFile, dotted_type
-from pairedrl.corpora.source import Source, files_under
+from pairedrl.corpora.release import Release, files_under
 from pairedrl.corpora.standoff import Annotation, Quoted, standoff_fields
 from pairedrl.errors import InputError
 from pairedrl.formats.detection import ERE_SUFFIX
@@ -26,13 +26,13 @@ _SPLIT_OF_YEAR = {"2015": "train", "2016": "dev", "2017": "test"}
 class _Companions:
     """The source texts and token tables in and around a corpus, by document id."""
 
-    def __init__(self, source: Source, texts: Location | None) -> None:
+    def __init__(self, release: Release, texts: Location | None) -> None:
         if texts and not texts.is_dir():
             raise InputError(f"{texts}: --texts needs the folder of source texts")
-        files = files_under(texts) if texts else list(source.files)
-        if not texts and source.files == [source.origin]:
-            files += source.origin.parent.children()
-        for folder in filter(None, map(source.beside, _COMPANION_FOLDERS)):
+        files = files_under(texts) if texts else list(release.files)
+        if not texts and release.files == [release.origin]:
+            files += release.origin.parent.children()
+        for folder in filter(None, map(release.beside, _COMPANION_FOLDERS)):
             files += folder.children() if folder.is_dir() else []
         self._preferred = texts.path + "/" if texts else None
         self._files: dict[tuple[str, str], list[Location]] = defaultdict(list)
@@ -52,10 +52,10 @@ class _Companions:
         raise InputError(f"{near}: found no {what} for {names[0]}; name the folder that holds it with --texts")
 
 
-def _split(source: Source, file: Location, otherwise: str) -> str:
+def _split(release: Release, file: Location, otherwise: str) -> str:
     """The paper trains on 2015, tunes on 2016 and tests on 2017."""
     years = [match[1] or match[2] for match in _YEAR.finditer(file.path)]
-    years += [folder for folder in source.folders_of(file) if folder in _SPLIT_OF_YEAR]
+    years += [folder for folder in release.folders_of(file) if folder in _SPLIT_OF_YEAR]
     return _SPLIT_OF_YEAR[years[-1]] if years and otherwise == UNSPLIT else otherwise
 
 
@@ -93,8 +93,8 @@ def _ere_annotations(xml: XmlFile) -> Iterator[Annotation]:
             )
 
 
-def read_ere(source: Source, files: dict[Location, str], texts: Location | None) -> Corpus:
-    corpus, companions = Corpus(), _Companions(source, texts)
+def read_ere(release: Release, files: dict[Location, str], texts: Location | None) -> Corpus:
+    corpus, companions = Corpus(), _Companions(release, texts)
     for file, split in files.items():
         xml = XmlFile(file)
         if not any(element.tag in ("hoppers", "hopper", "entities") for element in xml.root.iter()):
@@ -103,7 +103,7 @@ def read_ere(source: Source, files: dict[Location, str], texts: Location | None)
         document_id = document_id.removesuffix(".cmp").removesuffix(".mpdf")
         text = companions.find("source text", [document_id, xml.root.get("doc_id", "")], file)
         fields = standoff_fields(str(file), document_id, text, list(_ere_annotations(xml)), corpus, tags_count=True)
-        corpus.add(file, _split(source, file, split), **fields)
+        corpus.add(file, _split(release, file, split), **fields)
     return corpus
 
 
@@ -123,8 +123,8 @@ def _tbf_annotations(file: Location, document: TbfDocument, companions: _Compani
         yield Annotation(mention.id, "event", quoted, mention.type, cluster_of.get(mention.id), meta=meta)
 
 
-def read_nuggets(source: Source, files: dict[Location, str], texts: Location | None) -> Corpus:
-    corpus, companions = Corpus(), _Companions(source, texts)
+def read_nuggets(release: Release, files: dict[Location, str], texts: Location | None) -> Corpus:
+    corpus, companions = Corpus(), _Companions(release, texts)
     for file, split in files.items():
         for document in read_tbf(file):
             place = f"{file}, document at line {document.line}"
@@ -135,5 +135,5 @@ def read_nuggets(source: Source, files: dict[Location, str], texts: Location | N
                 sum("pieces" in each.meta for each in annotations),
             )
             fields = standoff_fields(place, document.id, text, annotations, corpus, tags_count=True)
-            corpus.add(place, _split(source, file, split), **fields)
+            corpus.add(place, _split(release, file, split), **fields)
     return corpus

@@ -10,20 +10,20 @@ from pairedrl.storage import Location
 
 
 class XmlFile:
-    def __init__(self, source: Location) -> None:
-        self.source = source
+    def __init__(self, location: Location) -> None:
+        self.location = location
         try:
-            self.root: Element = fromstring(source.read_bytes())
+            self.root: Element = fromstring(location.read_bytes())
         except (ParseError, LookupError) as error:
-            raise InputError(f"{source}: not well-formed XML ({error})") from error
+            raise InputError(f"{location}: not well-formed XML ({error})") from error
         except DefusedXmlException as error:
-            raise InputError(f"{source}: declares XML entities, which no corpus needs; remove them") from error
+            raise InputError(f"{location}: declares XML entities, which no corpus needs; remove them") from error
         except ValueError as error:
-            raise InputError(f"{source}: cannot be decoded ({error}); save the file as UTF-8") from error
+            raise InputError(f"{location}: cannot be decoded ({error}); save the file as UTF-8") from error
 
     def place(self, element: Element) -> str:
         name = next((f" {key}={element.get(key)!r}" for key in ("id", "ID", "m_id", "t_id") if element.get(key)), "")
-        return f"{self.source}, <{element.tag}{name}>"
+        return f"{self.location}, <{element.tag}{name}>"
 
     def attribute(self, element: Element, name: str) -> str:
         if not (value := element.get(name)):

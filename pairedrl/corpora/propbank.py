@@ -49,7 +49,7 @@ class Sentence:
 
 
 @dataclass
-class Part:
+class Subset:
     """One split, and what had to be left out of it. "Unaligned" roles and words differ in number."""
 
     sentences: list[Sentence] = field(default_factory=list)
@@ -140,40 +140,40 @@ def _forms(rows: list[_Row], place: str) -> list[str]:
     return [cells[1] for _, cells in rows if cells[0].isdigit()]
 
 
-def _part(files: dict[str, _File], folder: Location, split: Split) -> Part:
+def _subset(files: dict[str, _File], folder: Location, split: Split) -> Subset:
     def find(name: str, what: str) -> _File:
         if name not in files:
             raise InputError(f"{folder} holds no {name} ({what}), neither unpacked nor in a .tar.gz")
         return files[name]
 
     listing = find(f"ewt.{split}.txt", f"the list of {split} documents")
-    part = Part()
+    subset = Subset()
     for entry in listing.text().split():
         name = posixpath.basename(entry).removesuffix(_WORDS)
         if name + _ROLES not in files:
-            part.unannotated_documents.append(name)
+            subset.unannotated_documents.append(name)
             continue
         roles = files[name + _ROLES]
         words = find(name + _WORDS, "words from UD_English-EWT")
         role_rows, word_rows = roles.sentences(None), words.sentences("\t")
         if len(role_rows) != len(word_rows):
-            part.unaligned_documents.append(name)
+            subset.unaligned_documents.append(name)
             continue
-        for rows, source in zip(role_rows, word_rows, strict=True):
-            forms = _forms(source, words.place)
+        for rows, row_words in zip(role_rows, word_rows, strict=True):
+            forms = _forms(row_words, words.place)
             if len(forms) == len(rows):
-                part.sentences.append(_sentence(rows, forms, roles.place))
+                subset.sentences.append(_sentence(rows, forms, roles.place))
             else:
-                part.unaligned_sentences += 1
-    if not part.predicates:
+                subset.unaligned_sentences += 1
+    if not subset.predicates:
         raise InputError(f"{folder} holds no {_ROLES} file with a predicate for the documents in {listing.place}")
-    return part
+    return subset
 
 
-def read_propbank(source: str | Path | Location, splits: tuple[Split, ...] = SPLITS) -> dict[Split, Part]:
+def read_propbank(location: str | Path | Location, splits: tuple[Split, ...] = SPLITS) -> dict[Split, Subset]:
     """Read a folder that holds, at any depth or in .tar.gz files, both corpora and the `ewt.<split>.txt` lists."""
-    folder = Location.of(source)
+    folder = Location.of(location)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give the folder that holds ewt.train.txt and the two corpora")
     files = dict(_files(folder))
-    return {split: _part(files, folder, split) for split in splits}
+    return {split: _subset(files, folder, split) for split in splits}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from pairedrl.corpora.corpus import SPLITS, UNSPLIT, Corpus
-from pairedrl.corpora.source import Source
+from pairedrl.corpora.release import Release
 from pairedrl.errors import InputError
 from pairedrl.formats.text import numbered_lines
 from pairedrl.storage import Location
@@ -18,12 +18,12 @@ def _named_split(name: str) -> str | None:
     return named.pop() if len(named) == 1 else None
 
 
-def splits_by_path(source: Source, files: list[Location]) -> dict[Location, str]:
+def splits_by_path(release: Release, files: list[Location]) -> dict[Location, str]:
     """A word in a file's name counts only if every file has one: a lone `the_test.conll` among novels is a title."""
     by_name = {file: split for file in files if (split := _named_split(file.name))}
     if len(by_name) == len(files):
         return by_name
-    folders = {file: [name.lower() for name in reversed(source.folders_of(file))] for file in files}
+    folders = {file: [name.lower() for name in reversed(release.folders_of(file))] for file in files}
     return {file: next((_SPLIT_OF[name] for name in folders[file] if name in _SPLIT_OF), UNSPLIT) for file in files}
 
 

@@ -118,10 +118,10 @@ def _visible(place: str, text: str, span: Span) -> Span:
 
 
 def standoff_fields(
-    place: str, document_id: str, source: Location, annotations: list[Annotation], corpus: Corpus, *, tags_count: bool
+    place: str, document_id: str, location: Location, annotations: list[Annotation], corpus: Corpus, *, tags_count: bool
 ) -> dict[str, Any]:
     """The fields of a document. Offsets stay the corpus's own, so results can be scored against its keys."""
-    raw = read_text(source)
+    raw = read_text(location)
     # A copy made on Windows may have gained carriage returns that the offsets do not count.
     readings = [(each, []) if tags_count else _without_tags(each) for each in (raw, raw.replace("\r\n", "\n"))]
     text, cuts = min(readings, key=lambda reading: len(_misquoted(reading[0], annotations)))
@@ -129,7 +129,7 @@ def standoff_fields(
         (start, end), words = misquoted[0].quoted
         example = f"{place}, {misquoted[0].id}: expected {words!r} at [{start}, {end}], found {text[start:end]!r}"
         if 2 * len(misquoted) > len(annotations):
-            raise InputError(f"{example}; is {source} the unchanged source text?")
+            raise InputError(f"{example}; is {location} the unchanged source text?")
         corpus.note(f"mentions kept at offsets that hold other words ({example})", len(misquoted))
     if tags_count:
         text, cuts = _blank_tags(text, annotations)

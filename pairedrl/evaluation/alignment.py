@@ -1,4 +1,4 @@
-"""Lines a response up with its key, as one row of labels per mention, and names whatever did not line up."""
+"""Lines a response up with its key, as one row per mention, and names whatever did not line up."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable
@@ -8,21 +8,21 @@ from typing import NamedTuple
 import numpy as np
 
 from pairedrl.errors import InputError
+from pairedrl.evaluation.matching import match_mentions, of_kind
 from pairedrl.evaluation.metrics import ABSENT
-from pairedrl.evaluation.pairing import of_kind, pair_mentions
 from pairedrl.evaluation.sides import Side, SideDocument, SideMention
 from pairedrl.vocabulary import Kind
 
-DocumentPairs = list[tuple[SideDocument, SideDocument]]
+MatchedDocuments = list[tuple[SideDocument, SideDocument]]
 
 
 @dataclass(frozen=True)
-class Labels:
+class Memberships:
     """The arguments of `score_labels`."""
 
     key: np.ndarray
     response: np.ndarray
-    units: np.ndarray
+    scopes: np.ndarray
 
 
 class _Row(NamedTuple):
@@ -41,7 +41,7 @@ def _example(row: _Row) -> str:
     return f"{words[:40]!r} at {where} of {_name(row.document)}"
 
 
-def pair_documents(key: Side, response: Side, warnings: list[str]) -> DocumentPairs:
+def match_documents(key: Side, response: Side, warnings: list[str]) -> MatchedDocuments:
     """Every key document with its response. As in the reference scorer, the key decides which documents count."""
     left = {document.id: document for document in response.documents}
     found = {document.id: left.pop(document.id) for document in key.documents if document.id in left}
@@ -69,22 +69,24 @@ def _numbered(names: Iterable[Hashable | None]) -> np.ndarray:
     return np.array([ABSENT if name is None else numbers.setdefault(name, len(numbers)) for name in names], np.int64)
 
 
-def _clusters(rows: list[_Row | None], units: np.ndarray) -> np.ndarray:
+def _clusters(rows: list[_Row | None], scopes: np.ndarray) -> np.ndarray:
     return _numbered(
-        None if row is None else object() if row.mention.cluster is None else (unit, row.mention.cluster)
-        for row, unit in zip(rows, units.tolist(), strict=True)
+        None if row is None else object() if row.mention.cluster is None else (scope, row.mention.cluster)
+        for row, scope in zip(rows, scopes.tolist(), strict=True)
     )
 
 
-def _is_alone(labels: np.ndarray) -> np.ndarray:
-    return (labels != ABSENT) & (np.bincount(labels + 1)[labels + 1] == 1)
+def _is_alone(memberships: np.ndarray) -> np.ndarray:
+    return (memberships != ABSENT) & (np.bincount(memberships + 1)[memberships + 1] == 1)
 
 
-def _mismatches(labels: Labels, key: list[_Row | None], response: list[_Row | None], *, singletons: bool) -> list[str]:
+def _mismatches(
+    memberships: Memberships, key: list[_Row | None], response: list[_Row | None], *, singletons: bool
+) -> list[str]:
     warnings = []
     for name, rows, own, other_name, other in (
-        ("key", key, labels.key, "response", labels.response),
-        ("response", response, labels.response, "key", labels.key),
+        ("key", key, memberships.key, "response", memberships.response),
+        ("response", response, memberships.response, "key", memberships.key),
     ):
         alone = _is_alone(own)
         scored = (own != ABSENT) & (singletons | ~alone)
@@ -101,42 +103,48 @@ def _mismatches(labels: Labels, key: list[_Row | None], response: list[_Row | No
     return warnings
 
 
-def _spread(rows: list[_Row | None], units: list[str]) -> int:
-    """How many clusters reach into more than one unit."""
-    homes = {(row.mention.cluster, unit) for row, unit in zip(rows, units, strict=True) if row}
+def _spread(rows: list[_Row | None], scopes: list[str]) -> int:
+    """How many clusters reach into more than one scope."""
+    homes = {(row.mention.cluster, scope) for row, scope in zip(rows, scopes, strict=True) if row}
     return sum(count > 1 for count in Counter(cluster for cluster, _ in homes if cluster is not None).values())
 
 
 def align(
-    key: Side, response: Side, documents: DocumentPairs, kind: Kind | None, *, singletons: bool, within_documents: bool
-) -> tuple[Labels, list[str]]:
+    key: Side,
+    response: Side,
+    documents: MatchedDocuments,
+    kind: Kind | None,
+    *,
+    singletons: bool,
+    within_documents: bool,
+) -> tuple[Memberships, list[str]]:
     key_rows: list[_Row | None] = []
     response_rows: list[_Row | None] = []
-    unit_names: list[str] = []
+    scope_names: list[str] = []
     repeats, unannotated, unlike = [], [], []
     for expected, given in documents:
-        pairing = pair_mentions(key, of_kind(expected, kind), response, of_kind(given, kind))
-        key_rows += [_Row(expected, twins.key) if twins.key else None for twins in pairing.twins]
-        response_rows += [_Row(given, twins.response) if twins.response else None for twins in pairing.twins]
-        unit_names += [expected.id if within_documents else expected.unit] * len(pairing.twins)
-        repeats += [_Row(given, mention) for mention in pairing.repeats]
-        unannotated += [_Row(given, mention) for mention in pairing.unannotated]
-        unlike += [expected] * pairing.by_position_only
-    units = _numbered(unit_names)
-    labels = Labels(_clusters(key_rows, units), _clusters(response_rows, units), units)
-    warnings = _mismatches(labels, key_rows, response_rows, singletons=singletons)
+        matching = match_mentions(key, of_kind(expected, kind), response, of_kind(given, kind))
+        key_rows += [_Row(expected, twins.key) if twins.key else None for twins in matching.twins]
+        response_rows += [_Row(given, twins.response) if twins.response else None for twins in matching.twins]
+        scope_names += [expected.id if within_documents else expected.scope] * len(matching.twins)
+        repeats += [_Row(given, mention) for mention in matching.repeats]
+        unannotated += [_Row(given, mention) for mention in matching.unannotated]
+        unlike += [expected] * matching.by_position_only
+    scopes = _numbered(scope_names)
+    memberships = Memberships(_clusters(key_rows, scopes), _clusters(response_rows, scopes), scopes)
+    warnings = _mismatches(memberships, key_rows, response_rows, singletons=singletons)
     for rows, cause in ((repeats, "repeat a span"), (unannotated, "lie outside what the key annotates")):
         if rows:
             warnings.append(f"{len(rows)} response mentions {cause} and are not scored, such as {_example(rows[0])}")
     if unlike:
         warnings.append(f"{len(unlike)} documents differ in words and length, such as {_name(unlike[0])}")
-    if not within_documents and (split := _spread(response_rows, unit_names)):
+    if not within_documents and (split := _spread(response_rows, scope_names)):
         warnings.append(f"the key's format scores each document alone, so {split} response clusters are split")
     if not within_documents and response.format in ("conll", "tbf"):
-        blocks = [row.document.unit if row else "" for row in response_rows]
+        blocks = [row.document.scope if row else "" for row in response_rows]
         if beyond := _spread([mine and theirs for mine, theirs in zip(response_rows, key_rows, strict=True)], blocks):
             warnings.append(
                 f"{beyond} key clusters cross documents, which the response's format cannot link; "
                 "--within-documents scores each document alone"
             )
-    return labels, warnings
+    return memberships, warnings

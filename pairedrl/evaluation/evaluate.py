@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pairedrl.errors import InputError
-from pairedrl.evaluation.alignment import Labels, align, pair_documents
+from pairedrl.evaluation.alignment import Memberships, align, match_documents
 from pairedrl.evaluation.metrics import ABSENT, Scores, score_labels
 from pairedrl.evaluation.reading import read_side
 from pairedrl.evaluation.sides import Side
@@ -42,8 +42,8 @@ def _read(key: Location, response: Location) -> tuple[Side, Side]:
     sides = read_side(key), read_side(response)
     if all(side.format == "conll" for side in sides):
         # The reference scorer reads no column but the last, so the first may differ where the headers agree.
-        ids, units = ([{getattr(each, name) for each in side.documents} for side in sides] for name in ("id", "unit"))
-        if ids[0] != ids[1] and units[0] == units[1]:
+        ids, scopes = ([{getattr(each, name) for each in side.documents} for side in sides] for name in ("id", "scope"))
+        if ids[0] != ids[1] and scopes[0] == scopes[1]:
             return read_side(key, whole_blocks=True), read_side(response, whole_blocks=True)
     return sides
 
@@ -64,14 +64,14 @@ def _kinds(key: Side, response: Side, asked: Kind | None, warnings: list[str]) -
     return [kind for kind in KINDS if kind in shared]
 
 
-def _section(kinds: list[Kind], parts: list[Labels], *, singletons: bool) -> Section:
-    """Each kind gets units of its own, so counts are summed and no event is ever paired with an entity."""
-    key = np.concatenate([part.key for part in parts])
-    response = np.concatenate([part.response for part in parts])
-    units = np.concatenate([part.units * len(parts) + number for number, part in enumerate(parts)])
-    scores = score_labels(key, response, singletons=singletons, documents=units)
+def _section(kinds: list[Kind], by_kind: list[Memberships], *, singletons: bool) -> Section:
+    """Each kind gets scopes of its own, so counts are summed and no event is ever matched with an entity."""
+    key = np.concatenate([one.key for one in by_kind])
+    response = np.concatenate([one.response for one in by_kind])
+    scopes = np.concatenate([one.scopes * len(by_kind) + number for number, one in enumerate(by_kind)])
+    scores = score_labels(key, response, singletons=singletons, documents=scopes)
     counts = int((key != ABSENT).sum()), int((response != ABSENT).sum())
-    return Section(tuple(kinds), scores, *counts, max(len(np.unique(part.units)) for part in parts))
+    return Section(tuple(kinds), scores, *counts, max(len(np.unique(one.scopes)) for one in by_kind))
 
 
 def evaluate(
@@ -85,18 +85,18 @@ def evaluate(
     key_side, response_side = _read(Location.of(key), Location.of(response))
     warnings = [*key_side.warnings, *response_side.warnings]
     kinds = _kinds(key_side, response_side, kind, warnings)
-    documents = pair_documents(key_side, response_side, warnings)
-    parts, sections = [], []
+    documents = match_documents(key_side, response_side, warnings)
+    by_kind, sections = [], []
     passes: list[Kind | None] = [*kinds] or [None]
     for each in passes:
-        labels, mismatches = align(
+        memberships, mismatches = align(
             key_side, response_side, documents, each, singletons=singletons, within_documents=within_documents
         )
         warnings += [f"{each} mentions: {warning}" if len(kinds) > 1 else warning for warning in mismatches]
-        parts.append(labels)
-        sections.append(_section([each] if each else [], [labels], singletons=singletons))
+        by_kind.append(memberships)
+        sections.append(_section([each] if each else [], [memberships], singletons=singletons))
     if len(kinds) > 1:
-        sections.append(_section(kinds, parts, singletons=singletons))
+        sections.append(_section(kinds, by_kind, singletons=singletons))
     if not sections[-1].key_mentions:
         warnings.append("the key has no mentions, so every score is 0")
     return Evaluation(sections, warnings)

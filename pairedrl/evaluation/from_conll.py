@@ -7,8 +7,7 @@ from urllib.parse import unquote
 
 from pydantic import ValidationError
 
-from pairedrl.corpora.columns import GVC_NAME, GVC_SECTIONS, ONTONOTES_ESCAPES
-from pairedrl.corpora.source import stem
+from pairedrl.corpora.columns import GVC_NAME, GVC_SECTIONS, ONTONOTES_ESCAPES, block_names
 from pairedrl.evaluation.sides import Side, SideDocument, SideMention, side_documents
 from pairedrl.formats.conll import ConllDocument, ConllMention, read_conll
 from pairedrl.formats.conll_writer import rows_of
@@ -49,7 +48,7 @@ def _exported(notes: list[str], blocks: list[ConllDocument]) -> list[SideDocumen
     expected = [(escape(each.id), row.word, row.coreference) for each in documents for row in rows_of(each, numbers)]
     if expected != [(row[0], _word(row), row[-1]) for block in blocks for rows in block.sentences for row in rows]:
         return None
-    return [replace(each, unit=each.id if len(blocks) > 1 else "") for each in side_documents(documents)]
+    return [replace(each, scope=each.id if len(blocks) > 1 else "") for each in side_documents(documents)]
 
 
 def _in_scorer_order(mentions: list[ConllMention]) -> list[tuple[int, ConllMention]]:
@@ -71,7 +70,7 @@ def _members(block: ConllDocument) -> list[tuple[str, list[Rows]]]:
 
 
 def _documents(name: str, block: ConllDocument, *, whole_blocks: bool) -> list[SideDocument]:
-    unit = f"{name}_{block.part}"
+    scope = f"{name}_{block.part}"
     members = [] if whole_blocks else _members(block)
     ordered = _in_scorer_order(block.mentions)
     owners = [number for number, (_, sentences) in enumerate(members) for rows in sentences for _ in rows]
@@ -85,25 +84,24 @@ def _documents(name: str, block: ConllDocument, *, whole_blocks: bool) -> list[S
         positions = [(each.first - offset, each.last - offset) for _, each in found]
         # The ids are those of `convert`, so that two mentions of one span meet their own twins in its documents.
         mentions = [
-            SideMention(layout.span(*position), (unit, each.cluster), id=f"m{number}", position=position)
+            SideMention(layout.span(*position), (scope, each.cluster), id=f"m{number}", position=position)
             for (number, each), position in zip(found, positions, strict=True)
         ]
         document_id, aliases = f"{member}_{block.part}", _aliases(member, block)
-        documents.append(SideDocument(document_id, mentions, layout.text, None, unit, aliases, len(layout.tokens)))
+        documents.append(SideDocument(document_id, mentions, layout.text, None, scope, aliases, len(layout.tokens)))
         offset += len(layout.tokens)
     return documents
 
 
-def from_conll(source: Location, *, whole_blocks: bool = False) -> Side:
-    blocks = read_conll(source)
-    notes = [line.removeprefix(NOTE) for _, line in numbered_lines(source) if line.startswith(NOTE + " ")]
+def from_conll(location: Location, *, whole_blocks: bool = False) -> Side:
+    blocks = read_conll(location)
+    notes = [line.removeprefix(NOTE) for _, line in numbered_lines(location) if line.startswith(NOTE + " ")]
     if notes and (exported := _exported(notes, blocks)) is not None:
-        return Side(source, "documents", exported)
-    warnings = [f"{source}: its rows no longer match its {NOTE} comments, so only the rows are read"] if notes else []
+        return Side(location, "documents", exported)
+    warnings = [f"{location}: its rows no longer match its {NOTE} comments, so only the rows are read"] if notes else []
     documents = []
-    for number, block in enumerate(blocks, 1):
-        name = block.name or stem(source) + (f"-{number}" if len(blocks) > 1 else "")
+    for name, block in zip(block_names(location, blocks), blocks, strict=True):
         documents += _documents(name, block, whole_blocks=whole_blocks)
     if not whole_blocks and max(Counter(document.id for document in documents).values()) > 1:
-        return from_conll(source, whole_blocks=True)  # the first column does not name documents after all
-    return Side(source, "conll", documents, warnings)
+        return from_conll(location, whole_blocks=True)  # the first column does not name documents after all
+    return Side(location, "conll", documents, warnings)

@@ -19,13 +19,13 @@ def _column(cell: str) -> str:
     return re.sub(r"[\s-]+", "_", cell.strip().lower())
 
 
-def _records(source: Location) -> Iterator[tuple[int, dict[str, str]]]:
-    header, rows = read_table(source, [{name} for name in _REQUIRED], _column)
+def _records(location: Location) -> Iterator[tuple[int, dict[str, str]]]:
+    header, rows = read_table(location, [{name} for name in _REQUIRED], _column)
     if not header:
-        raise InputError(f"{source}: no header row names the columns {', '.join(_REQUIRED)}")
+        raise InputError(f"{location}: no header row names the columns {', '.join(_REQUIRED)}")
     for line, cells in rows:
         if any(name in _REQUIRED for name in header[len(cells) :]):
-            raise InputError(f"{source}, line {line}: the row has only {len(cells)} cells")
+            raise InputError(f"{location}, line {line}: the row has only {len(cells)} cells")
         if [_column(cell) for cell in cells] != header:
             yield line, dict(zip(header, map(unguard, cells), strict=False))
 
@@ -45,12 +45,14 @@ def _mention(place: str, record: dict[str, str]) -> SideMention:
     return SideMention(span, cells["cluster_id"] or None, kind, mention_id, cells["type"] or None, text)
 
 
-def from_csv(source: Location) -> Side:
+def from_csv(location: Location) -> Side:
     mentions: dict[str, list[SideMention]] = defaultdict(list)
     first_seen: dict[tuple[str, str], int] = {}
-    for line, record in _records(source):
-        mention = _mention(f"{source}, line {line}", record)
+    for line, record in _records(location):
+        mention = _mention(f"{location}, line {line}", record)
         if mention.id and (earlier := first_seen.setdefault((record["doc_id"], mention.id), line)) != line:
-            raise InputError(f"{source}, line {line}: the mention {mention.id!r} is already listed at line {earlier}")
+            raise InputError(f"{location}, line {line}: the mention {mention.id!r} is already listed at line {earlier}")
         mentions[record["doc_id"]].append(mention)
-    return Side(source, "csv", [SideDocument(name, found, aliases=(name.strip(),)) for name, found in mentions.items()])
+    return Side(
+        location, "csv", [SideDocument(name, found, aliases=(name.strip(),)) for name, found in mentions.items()]
+    )

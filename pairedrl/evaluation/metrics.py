@@ -18,13 +18,13 @@ _DENSE_CELLS = 1 << 20
 
 
 @dataclass(frozen=True)
-class Score:
+class Metric:
     recall: float
     precision: float
     f1: float
 
     @classmethod
-    def of(cls, recalled: float, in_key: float, correct: float, in_response: float) -> "Score":
+    def of(cls, recalled: float, in_key: float, correct: float, in_response: float) -> "Metric":
         """As in the reference scorer, a ratio with nothing to count is 0."""
         recall = float(recalled / in_key) if in_key else 0.0
         precision = float(correct / in_response) if in_response else 0.0
@@ -35,12 +35,12 @@ class Score:
 class Scores:
     """Every figure is from 0 to 1."""
 
-    muc: Score
-    bcub: Score
-    ceafm: Score
-    ceafe: Score
-    blanc: Score
-    lea: Score
+    muc: Metric
+    bcub: Metric
+    ceafm: Metric
+    ceafe: Metric
+    blanc: Metric
+    lea: Metric
 
     @property
     def conll_f1(self) -> float:
@@ -77,23 +77,23 @@ def _pairs(sizes: np.ndarray) -> np.ndarray:
     return sizes * (sizes - 1) // 2
 
 
-def _muc(table: _Overlaps) -> Score:
+def _muc(table: _Overlaps) -> Metric:
     kept = (table.shared - 1).sum()
-    return Score.of(kept, (table.key_sizes - 1).sum(), kept, (table.response_sizes - 1).sum())
+    return Metric.of(kept, (table.key_sizes - 1).sum(), kept, (table.response_sizes - 1).sum())
 
 
-def _b_cubed(table: _Overlaps) -> Score:
+def _b_cubed(table: _Overlaps) -> Metric:
     recalled = (table.shared**2 / table.key_sizes[table.rows]).sum()
     correct = (table.shared**2 / table.response_sizes[table.columns]).sum()
-    return Score.of(recalled, table.key_sizes.sum(), correct, table.response_sizes.sum())
+    return Metric.of(recalled, table.key_sizes.sum(), correct, table.response_sizes.sum())
 
 
-def _lea(table: _Overlaps) -> Score:
+def _lea(table: _Overlaps) -> Metric:
     in_key, in_response = table.key_sizes[table.rows], table.response_sizes[table.columns]
     # A singleton has one link, to itself, which is found only if it is alone on both sides.
     found = _pairs(table.shared) + ((in_key == 1) & (in_response == 1))
     recalled, correct = ((sizes * found / np.maximum(_pairs(sizes), 1)).sum() for sizes in (in_key, in_response))
-    return Score.of(recalled, table.key_sizes.sum(), correct, table.response_sizes.sum())
+    return Metric.of(recalled, table.key_sizes.sum(), correct, table.response_sizes.sum())
 
 
 def _assign(rows: np.ndarray, columns: np.ndarray, similarity: np.ndarray) -> float:
@@ -132,18 +132,18 @@ def _best_matching(table: _Overlaps, similarity: np.ndarray) -> float:
     return float(best.sum())
 
 
-def _ceaf_mentions(table: _Overlaps) -> Score:
+def _ceaf_mentions(table: _Overlaps) -> Metric:
     matched = _best_matching(table, table.shared.astype(float))
-    return Score.of(matched, table.key_sizes.sum(), matched, table.response_sizes.sum())
+    return Metric.of(matched, table.key_sizes.sum(), matched, table.response_sizes.sum())
 
 
-def _ceaf_entities(table: _Overlaps) -> Score:
+def _ceaf_entities(table: _Overlaps) -> Metric:
     dice = 2 * table.shared / (table.key_sizes[table.rows] + table.response_sizes[table.columns])
     matched = _best_matching(table, dice)
-    return Score.of(matched, len(table.key_sizes), matched, len(table.response_sizes))
+    return Metric.of(matched, len(table.key_sizes), matched, len(table.response_sizes))
 
 
-def _blanc(table: _Overlaps, key: np.ndarray, response: np.ndarray, documents: np.ndarray) -> Score:
+def _blanc(table: _Overlaps, key: np.ndarray, response: np.ndarray, documents: np.ndarray) -> Metric:
     def pairs_that_agree(labels: np.ndarray) -> int:
         return int(_pairs(np.bincount(labels)).sum())
 
@@ -156,10 +156,10 @@ def _blanc(table: _Overlaps, key: np.ndarray, response: np.ndarray, documents: n
     response_gaps = pairs_that_agree(documents[response >= 0]) - response_links
     # A half that the key lacks, links or non-links, is left out of the mean.
     counts = [(links, key_links, links, response_links), (gaps, key_gaps, gaps, response_gaps)]
-    halves = [Score.of(*half) for half in counts if half[1]]
+    halves = [Metric.of(*half) for half in counts if half[1]]
     if not halves:
-        return Score(0.0, 0.0, 0.0)
-    return Score(*np.mean([(half.recall, half.precision, half.f1) for half in halves], axis=0).tolist())
+        return Metric(0.0, 0.0, 0.0)
+    return Metric(*np.mean([(half.recall, half.precision, half.f1) for half in halves], axis=0).tolist())
 
 
 def _renumber(labels: np.ndarray, documents: np.ndarray, *, singletons: bool) -> np.ndarray:

@@ -12,7 +12,7 @@ from pairedrl.text.words import split_words
 from pairedrl.vocabulary import Span
 
 _LEAST_SHARED = 0.8
-"""The share of words that two texts must have in common to count as one text."""
+"""The fraction of words that two texts must have in common to count as one text."""
 
 
 def visible(text: str) -> str:
@@ -32,15 +32,15 @@ class _Spelling:
 
 
 class SpanMap:
-    def __init__(self, source: str, target: str) -> None:
-        self._source, self._target = _Spelling(source), _Spelling(target)
-        self._blocks = [(0, self._source.before[-1], 0, self._target.before[-1])]
-        """Stretches that correspond: start and end in the source, then in the target."""
-        self.same_text = visible(source) == visible(target) or self._align_words()
+    def __init__(self, origin: str, target: str) -> None:
+        self._origin, self._target = _Spelling(origin), _Spelling(target)
+        self._blocks = [(0, self._origin.before[-1], 0, self._target.before[-1])]
+        """Stretches that correspond: start and end in the origin, then in the target."""
+        self.same_text = visible(origin) == visible(target) or self._align_words()
 
     def _align_words(self) -> bool:
-        (source_words, source_bounds), (target_words, target_bounds) = self._source.words(), self._target.words()
-        matcher = SequenceMatcher(None, source_words, target_words)
+        (origin_words, origin_bounds), (target_words, target_bounds) = self._origin.words(), self._target.words()
+        matcher = SequenceMatcher(None, origin_words, target_words)
         if matcher.quick_ratio() < _LEAST_SHARED:
             return False
         self._blocks = []
@@ -49,7 +49,7 @@ class SpanMap:
             steps = [(start + n, target_start + n) for n in range(end - start)] if word_for_word else []
             ranges = [(i, i + 1, j, j + 1) for i, j in steps] or [(start, end, target_start, target_end)]
             self._blocks += [
-                (source_bounds[i], source_bounds[k], target_bounds[j], target_bounds[m])
+                (origin_bounds[i], origin_bounds[k], target_bounds[j], target_bounds[m])
                 for i, k, j, m in ranges
                 if i < k
             ]
@@ -65,7 +65,7 @@ class SpanMap:
 
     def __call__(self, span: Span) -> Span | None:
         """The same words in the target, without white space at the ends; None if it lacks them."""
-        first, last = (self._source.before[offset] for offset in span)
+        first, last = (self._origin.before[offset] for offset in span)
         start = self._carry(first, bisect_right(self._blocks, first, key=lambda block: block[0]) - 1)
         end = self._carry(last, bisect_left(self._blocks, last, key=lambda block: block[1]))
         if start is None or end is None or end <= start:

@@ -23,15 +23,15 @@ def _named_format(file: Location) -> str | None:
     return _READ_AS.get(detect_format(name=f".{file.name}".replace("_", ".")) or "")
 
 
-def _from_documents(source: Location, files: Sequence[Location] = ()) -> Side:
+def _from_documents(location: Location, files: Sequence[Location] = ()) -> Side:
     """`files` are those of a folder, which may also hold notes and other things that are not to be scored."""
-    documents = [document for file in files or [source] for document in read_documents(file)]
+    documents = [document for file in files or [location] for document in read_documents(file)]
     if documents and all(document.mentions is None for document in documents):
-        raise InputError(f"{source}: no document has `mentions`; give labelled documents, or the folder of a run")
+        raise InputError(f"{location}: no document has `mentions`; give labelled documents, or the folder of a run")
     mentions = [mention for document in documents for mention in document.mentions or []]
     unlabelled = len(mentions) > 1 and not any(mention.cluster for mention in mentions)
-    warnings = [f"{source}: no mention has a `cluster`, so each is a singleton"] if unlabelled else []
-    return Side(source, "documents", side_documents(documents), warnings)
+    warnings = [f"{location}: no mention has a `cluster`, so each is a singleton"] if unlabelled else []
+    return Side(location, "documents", side_documents(documents), warnings)
 
 
 def _from_file(file: Location, *, whole_blocks: bool) -> Side:
@@ -59,13 +59,13 @@ def _from_folder(folder: Location, *, whole_blocks: bool) -> Side:
     return Side(folder, sides[0].format, documents, [warning for side in sides for warning in side.warnings])
 
 
-def read_side(source: Location, *, whole_blocks: bool = False) -> Side:
+def read_side(location: Location, *, whole_blocks: bool = False) -> Side:
     """A run, a file or a folder of files. `whole_blocks` takes each CoNLL block for one document."""
-    if not source.exists():
-        raise InputError(f"{source}: no such file or folder")
-    if is_run(source):
-        return Side(source, "documents", side_documents(Resolved.of(Run.open(source)).documents))
-    side = (_from_folder if source.is_dir() else _from_file)(source, whole_blocks=whole_blocks)
+    if not location.exists():
+        raise InputError(f"{location}: no such file or folder")
+    if is_run(location):
+        return Side(location, "documents", side_documents(Resolved.of(Run.open(location)).documents))
+    side = (_from_folder if location.is_dir() else _from_file)(location, whole_blocks=whole_blocks)
     if repeated := [name for name, times in Counter(each.id for each in side.documents).items() if times > 1]:
-        raise InputError(f"{source}: holds the document {repeated[0]!r} twice")
+        raise InputError(f"{location}: holds the document {repeated[0]!r} twice")
     return side

@@ -30,8 +30,8 @@ class SideDocument:
     mentions: list[SideMention]
     text: str | None = None
     annotated: list[Span] | None = None
-    unit: str = ""
-    """In a key, the documents of one unit are scored together as one, and the units' counts are summed."""
+    scope: str = ""
+    """In a key, the documents of one scope are scored together as one, and the scopes' counts are summed."""
     aliases: tuple[str, ...] = ()
     """Other ids that the other side may know it by."""
     tokens: int | None = None

@@ -41,10 +41,10 @@ def _filled(cells: list[str]) -> int:
     return max((number for number, cell in enumerate(cells, 1) if cell), default=0)
 
 
-def _document(source: Location, name: str, part: int, lines: list[tuple[int, str]]) -> ConllDocument:
+def _document(location: Location, name: str, part: int, lines: list[tuple[int, str]]) -> ConllDocument:
     rows = [(number, _cells(line) if line.strip() else []) for number, line in lines]
     width = max((_filled(cells) for _, cells in rows), default=0)
-    matcher = BracketMatcher(source)
+    matcher = BracketMatcher(location)
     sentences: list[list[list[str]]] = [[]]
     token = 0
     for number, cells in rows:
@@ -61,32 +61,32 @@ def _document(source: Location, name: str, part: int, lines: list[tuple[int, str
     return ConllDocument(name, part, [sentence for sentence in sentences if sentence], mentions)
 
 
-def read_conll(source: Location) -> list[ConllDocument]:
+def read_conll(location: Location) -> list[ConllDocument]:
     """The documents of one file. Each part of an OntoNotes text is a document of its own."""
     documents = []
     header: tuple[str, int] | None = None
     opened_at = 0
     lines: list[tuple[int, str]] = []
-    for number, line in numbered_lines(source):
+    for number, line in numbered_lines(location):
         if begin := BEGIN.match(line.strip()):
             if header:
-                raise InputError(f"{source}, line {number}: the document of line {opened_at} has no '#end document'")
+                raise InputError(f"{location}, line {number}: the document of line {opened_at} has no '#end document'")
             name = begin["name"]
             header = (name[1:-1] if name.startswith("(") and name.endswith(")") else name, int(begin["part"] or 0))
             opened_at, lines = number, []
         elif _END.match(line.strip()):
             if not header:
-                raise InputError(f"{source}, line {number}: '#end document' without '#begin document'")
-            documents.append(_document(source, *header, lines))
+                raise InputError(f"{location}, line {number}: '#end document' without '#begin document'")
+            documents.append(_document(location, *header, lines))
             header = None
         elif line.startswith("#") and not _ROW_OF_A_HASH.match(line):
             continue
         elif header:
             lines.append((number, line))
         elif line.strip() and not line.startswith("#"):
-            raise InputError(f"{source}, line {number}: a row outside '#begin document' and '#end document'")
+            raise InputError(f"{location}, line {number}: a row outside '#begin document' and '#end document'")
     if header:
-        raise InputError(f"{source}, line {opened_at}: this document has no '#end document'; is the file cut short?")
+        raise InputError(f"{location}, line {opened_at}: this document has no '#end document'; is the file cut short?")
     if not documents:
-        raise InputError(f"{source}: holds no '#begin document' line")
+        raise InputError(f"{location}: holds no '#begin document' line")
     return documents

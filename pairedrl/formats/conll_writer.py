@@ -71,7 +71,7 @@ def rows_of(document: Document, numbers: dict[str, int]) -> list[Row]:
 
 
 def _hidden(document: Document, rows: list[Row], numbers: dict[str, int]) -> int:
-    """How many mentions a reader of the brackets alone would drop as repeats, or pair with the wrong end."""
+    """How many mentions a parser of the brackets alone would drop as repeats, or pair with the wrong end."""
     matcher = BracketMatcher(document.id)
     for index, row in enumerate(rows):
         matcher.read(row.coreference, index, index)

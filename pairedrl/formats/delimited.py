@@ -55,12 +55,12 @@ def rows_below(header: Header, lines: Iterable[str], **dialect: Any) -> Iterator
                 yield Row(first, header.line + reader.line_num, cells)
 
 
-def possible_headers(source: Location, head: list[str]) -> list[Header]:
+def possible_headers(location: Location, head: list[str]) -> list[Header]:
     """The row that starts at each line, as each delimiter cuts it."""
     return [
         Header(number + row.last_line, mark, row.cells, f"{mark} " in line)
         for number, line in enumerate(head)
-        for mark in dict.fromkeys(("\t" if ".tsv" in source.name.lower() else "") + _DELIMITERS)
+        for mark in dict.fromkeys(("\t" if ".tsv" in location.name.lower() else "") + _DELIMITERS)
         for row in islice(rows_below(Header(0, mark, [], True), head[number : number + _WRAPPED_LINES]), 1)
         if row.first_line == 1
     ]
@@ -80,15 +80,15 @@ def _letters(cell: str) -> str:
 
 
 def read_table(
-    source: Location, wanted: Wanted, name_of: Callable[[str], str] = _letters, *, spaced: bool = False
+    location: Location, wanted: Wanted, name_of: Callable[[str], str] = _letters, *, spaced: bool = False
 ) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """A whole file: the names of its columns, or none if it has no header, and each row's line and cells."""
-    lines = io.StringIO(read_text(source), newline="").readlines()
-    header = find_header(possible_headers(source, lines[:_TITLE_LINES]), wanted, name_of)
+    lines = io.StringIO(read_text(location), newline="").readlines()
+    header = find_header(possible_headers(location, lines[:_TITLE_LINES]), wanted, name_of)
     header = header or Header(0, max(_DELIMITERS, key=lambda mark: sum(mark in line for line in lines)), [], False)
     rows = []
     for row in rows_below(header._replace(spaced=spaced or header.spaced), lines):
         if row.fault:
-            raise InputError(f"{source}, line {row.last_line}: {row.fault}")
+            raise InputError(f"{location}, line {row.last_line}: {row.fault}")
         rows.append((row.last_line, row.cells))
     return [name_of(cell) for cell in header.cells], rows

@@ -46,7 +46,7 @@ class TbfDocument:
 
 
 class _Line(NamedTuple):
-    source: Location
+    location: Location
     number: int
     text: str
 
@@ -59,13 +59,13 @@ class _Line(NamedTuple):
         return not self.text.startswith(("#", "@"))
 
     def error(self, cause: str) -> InputError:
-        return InputError(f"{self.source}, line {self.number}: {cause}")
+        return InputError(f"{self.location}, line {self.number}: {cause}")
 
 
-def _lines(source: Location) -> Iterator[_Line]:
-    for number, text in numbered_lines(source):
+def _lines(location: Location) -> Iterator[_Line]:
+    for number, text in numbered_lines(location):
         if text := text.lstrip("\ufeff ").rstrip():
-            yield _Line(source, number, text)
+            yield _Line(location, number, text)
 
 
 def _blocks(lines: list[_Line]) -> Iterator[list[_Line]]:
@@ -154,9 +154,9 @@ def _note(lines: list[_Line]) -> dict[str, Any]:
         raise line.error(f"the {NOTE} comment is not a JSON object; export the run again") from error
 
 
-def read_tbf(source: Location) -> list[TbfDocument]:
+def read_tbf(location: Location) -> list[TbfDocument]:
     """Every document of a file. Relations other than coreference, such as `@After`, are checked and left out."""
-    lines = list(_lines(source))
+    lines = list(_lines(location))
     counts_tokens = _counts_tokens(lines)
     documents: dict[str, TbfDocument] = {}
     for header, *body in _blocks(lines):
@@ -174,14 +174,14 @@ def read_tbf(source: Location) -> list[TbfDocument]:
         clusters = _clusters(body, mentions)
         documents[name] = TbfDocument(name, list(mentions.values()), clusters, header.number, _note(body))
     if not documents:
-        raise InputError(f"{source}: holds no document; a .tbf document opens with `{BEGIN} <id>`")
+        raise InputError(f"{location}: holds no document; a .tbf document opens with `{BEGIN} <id>`")
     return list(documents.values())
 
 
-def read_token_table(source: Location) -> dict[str, Span]:
+def read_token_table(location: Location) -> dict[str, Span]:
     """The characters of each token id in a `<document>.tab`, end exclusive."""
     table = {}
-    for row, line in enumerate(_lines(source)):
+    for row, line in enumerate(_lines(location)):
         fields = line.fields
         if len(fields) < 4 or not (fields[2].isdecimal() and fields[3].isdecimal()):
             if row == 0 and len(fields) >= 4:

@@ -11,7 +11,7 @@ from pairedrl.report.groups import Listing, top_groups
 from pairedrl.schema import Document
 
 
-def with_gold(mentions: pa.Table, gold: Iterable[Document], source: str) -> pa.Table:
+def with_gold(mentions: pa.Table, gold: Iterable[Document], place: str) -> pa.Table:
     """The mentions that the gold has too, with its cluster as `gold`. They match by span, and then by id."""
     by_span: dict[tuple[str, str, int, int], dict[str, str]] = {}
     clustered = False
@@ -22,7 +22,7 @@ def with_gold(mentions: pa.Table, gold: Iterable[Document], source: str) -> pa.T
             by_span.setdefault((document.id, mention.kind, mention.start, mention.end), {})[mention.id] = name
             clustered |= mention.cluster is not None
     if not clustered:
-        raise InputError(f"{source}: no mention has a `cluster`, so it cannot serve as gold")
+        raise InputError(f"{place}: no mention has a `cluster`, so it cannot serve as gold")
     names = []
     columns = mentions.select(["mention_id", "doc_id", "kind", "start", "end"]).to_pydict().values()
     for mention_id, *span in zip(*columns, strict=True):
@@ -30,7 +30,7 @@ def with_gold(mentions: pa.Table, gold: Iterable[Document], source: str) -> pa.T
         names.append(there.get(mention_id) or next(iter(there.values()), None))
     matched = mentions.append_column("gold", pa.array(names, pa.string())).filter(pc.field("gold").is_valid())
     if len(mentions) and not len(matched):
-        raise InputError(f"{source}: shares no mention with the run; they match by document id, kind and offsets")
+        raise InputError(f"{place}: shares no mention with the run; they match by document id, kind and offsets")
     return matched
 
 

@@ -1,4 +1,4 @@
-"""Pairs the key's and the response's mentions within one document."""
+"""Matches the key's and the response's mentions within one document."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
@@ -20,7 +20,7 @@ class Twins(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pairing:
+class Matching:
     twins: list[Twins]
     repeats: list[SideMention]
     """Response mentions left out because CoNLL marks their span more than once."""
@@ -112,7 +112,7 @@ def _place(
 
 
 def _match(key: list[SideMention], response: list[SideMention], *, typed: bool) -> Iterator[tuple[int, int]]:
-    """Pair the mentions of one span: those with the same id, then with the same type, then the rest in order."""
+    """Match the mentions of one span: those with the same id, then with the same type, then the rest in order."""
 
     def same_type(a: SideMention, b: SideMention) -> bool:
         return _plain(a.type) == _plain(b.type)
@@ -138,7 +138,7 @@ def _is_annotated(span: Span | None, ranges: list[Span] | None) -> bool:
     return all(any(start <= offset < end for start, end in ranges) for offset in (span[0], span[1] - 1))
 
 
-def pair_mentions(key_side: Side, key: SideDocument, response_side: Side, response: SideDocument) -> Pairing:
+def match_mentions(key_side: Side, key: SideDocument, response_side: Side, response: SideDocument) -> Matching:
     """Both documents hold the mentions of one kind."""
     placed_key, placed_response, by_position_only = _place(key_side, key, response_side, response)
     groups: dict[Hashable, tuple[list[SideMention], list[_Placed]]] = defaultdict(lambda: ([], []))
@@ -146,23 +146,23 @@ def pair_mentions(key_side: Side, key: SideDocument, response_side: Side, respon
         groups[each.place or object()][0].append(each.mention)
     for each in placed_response:
         groups[each.place or object()][1].append(each)
-    pairing = Pairing([], [], [], by_position_only)
+    matching = Matching([], [], [], by_position_only)
     for expected, found in groups.values():
         if response_side.format == "conll":
             room = max(len(expected), 1)
-            pairing.repeats.extend(each.mention for each in found[room:])
+            matching.repeats.extend(each.mention for each in found[room:])
             found = found[:room]
         given = [each.mention for each in found]
         twin_of = dict(_match(expected, given, typed="tbf" in (key_side.format, response_side.format)))
-        pairing.twins.extend(
+        matching.twins.extend(
             Twins(each, given[twin_of[i]] if i in twin_of else None) for i, each in enumerate(expected)
         )
         for extra in (each for j, each in enumerate(found) if j not in twin_of.values()):
             if _is_annotated(extra.span, key.annotated):
-                pairing.twins.append(Twins(None, extra.mention))
+                matching.twins.append(Twins(None, extra.mention))
             else:
-                pairing.unannotated.append(extra.mention)
-    return pairing
+                matching.unannotated.append(extra.mention)
+    return matching
 
 
 def of_kind(document: SideDocument, kind: str | None) -> SideDocument:

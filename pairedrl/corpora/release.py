@@ -1,4 +1,4 @@
-"""The files of a corpus, whether it comes as one file, a folder or an archive."""
+"""The files of a corpus as it is published, whether it comes as one file, a folder or an archive."""
 
 import posixpath
 import tempfile
@@ -24,7 +24,7 @@ def stem(file: Location) -> str:
 
 
 @dataclass(frozen=True)
-class Source:
+class Release:
     origin: Location
     """What the user named."""
     root: Location
@@ -32,11 +32,11 @@ class Source:
     files: list[Location]
 
     def folders_of(self, file: Location) -> list[str]:
-        """The folders from the source down to a file; for a lone file, the one that holds it."""
+        """The folders from the release down to a file; for a lone file, the one that holds it."""
         return [file.parent.name] if file == self.root else file.path[len(self.root.parent.path) :].split("/")[:-1]
 
     def beside(self, name: str) -> Location | None:
-        """A file or folder in the source's own folder, or up to two levels above it."""
+        """A file or folder in the release's own folder, or up to two levels above it."""
         folder = self.origin if self.origin.is_dir() else self.origin.parent
         places = [each / name for each in (folder, folder.parent, folder.parent.parent) if each.path]
         return next((place for place in places if place.exists()), None)
@@ -46,7 +46,7 @@ class Source:
 
 
 @contextmanager
-def open_source(where: Location) -> Iterator[Source]:
+def open_release(where: Location) -> Iterator[Release]:
     origin = Location(posixpath.normpath(where.path), where.scheme, where.query)
     if not origin.exists():
         raise InputError(f"{origin}: no such file or folder")
@@ -59,13 +59,13 @@ def open_source(where: Location) -> Iterator[Source]:
         archive = origin if origin.name.lower().endswith(archives.SUFFIXES) else None
         files = [] if archive else [origin]
     if not archive:
-        yield Source(origin, origin, files)
+        yield Release(origin, origin, files)
         return
     with tempfile.TemporaryDirectory(prefix="pairedrl-") as scratch:
         root = Location.of(Path(scratch, archive.name))
         Path(root.path).mkdir()
         archives.unpack(archive, Path(root.path))
         try:
-            yield Source(origin, root, files_under(root) + files)
+            yield Release(origin, root, files_under(root) + files)
         except InputError as error:
             raise InputError(str(error).replace(root.path, str(archive))) from error
