@@ -1,29 +1,30 @@
-"""Turns segment pairs into tensors: one sequence per segment pair, shared by all its mention pairs."""
+"""Turns pairs of segments into tensors: one sequence for each pair, which serves all its mention pairs.
+
+A call into NumPy costs as much as a few hundred elements, and a CPU's batch may hold a dozen sequences. So the arrays
+of many batches are made at once and then sliced. Batch `b` has the pairs `cuts[b]:cuts[b + 1]`, and `sides` is
+[pair, 2]: the segment that the encoder reads first, and the other.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from pairedrl.model.architecture import Architecture
+from pairedrl.model.features import DISTANCE_BINS, OVERLAPS, SubwordSets, distance_bins
+from pairedrl.model.grid import split, within_batch
 from pairedrl.model.packed import Packed
-from pairedrl.model.segment import Segment, SegmentPair
+from pairedrl.model.segments import Segments, as_indices, offsets_of, ranges
+from pairedrl.model.transfer import Movable
 from pairedrl.vocabulary import KINDS, ROLES
 
 Template = Sequence[tuple[int | None, int]]
-"""(special id, or None for a sentence; segment id), as `SubwordTokenizer.template` gives it."""
-
-_DISTANCE_EDGES = np.array([1, 2, 3, 4, 5, 8, 16, 32, 64])
-DISTANCE_BUCKETS = 2 * len(_DISTANCE_EDGES) + 2
-"""Signed distances, zero, and one bucket for another document."""
-OVERLAPS = 3
-"""Whether the head lemmas are the same; the sentences' share of common subwords; whether they are the same."""
+"""(special id, or None for a segment; token type), as `SubwordTokenizer.template` gives it."""
 
 
 @dataclass(frozen=True)
-class PairBatch:
+class PairBatch(Movable):
     """Mention pairs are grouped by kind, in the order of the architecture's kinds."""
 
     packed: Packed
@@ -37,92 +38,157 @@ class PairBatch:
     distances: Tensor
     overlaps: Tensor
     """[pair, OVERLAPS]; no columns for a model without `similarity`."""
-    linked: Tensor
     is_entity: Tensor
     both_have_role: Tensor
-    left_keys: np.ndarray
-    right_keys: np.ndarray
-
-    def to(self, device: torch.device) -> "PairBatch":
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        moved: dict = {name: value.to(device) for name, value in values.items() if isinstance(value, Tensor | Packed)}
-        return replace(self, **moved)
+    left_rows: np.ndarray
+    """The mention's row in the `Segments` that the batch was built from."""
+    right_rows: np.ndarray
 
 
-def _sequence(template: Template, left: Segment, right: Segment) -> tuple[np.ndarray, np.ndarray, list[int]]:
-    """Token ids, segment ids, and where each of the two sentences starts."""
-    sentences = iter((left.ids, right.ids))
-    pieces = [next(sentences) if special is None else np.array([special]) for special, _ in template]
-    lengths = [len(piece) for piece in pieces]
-    starts = [sum(lengths[:slot]) for slot, (special, _) in enumerate(template) if special is None]
-    return np.concatenate(pieces), np.repeat([segment for _, segment in template], lengths), starts
+class BatchBuilder:
+    """Builds batches of the given pairs. Its work does not grow with the segments that no pair names."""
+
+    def __init__(
+        self,
+        segments: Segments,
+        left: np.ndarray,
+        right: np.ndarray,
+        template: Template,
+        architecture: Architecture,
+        reverse: np.ndarray | None = None,
+    ) -> None:
+        used, places = np.unique(np.concatenate([as_indices(left), as_indices(right)]), return_inverse=True)
+        self._pairs = places.reshape(2, -1).T
+        self._reverse = np.zeros(len(left), bool) if reverse is None else np.asarray(reverse, bool)
+        self._own = own = segments.take(used)
+        self._architecture = architecture
+        self._tokens, self._mentions = np.diff(own.token_offsets), np.diff(own.mention_offsets)
+        self._rows = ranges(segments.mention_offsets[used], self._mentions)
+        self._subwords = SubwordSets(own) if architecture.similarity else None
+        self._groups = np.array(
+            [architecture.kinds.index(kind) if kind in architecture.kinds else -1 for kind in KINDS]
+        )
+
+        self._slots = [slot for slot, (special, _) in enumerate(template) if special is None]
+        self._types = np.array([token_type for _, token_type in template], np.int64)
+        self._ids = np.concatenate(
+            [as_indices(np.array([each or 0 for each, _ in template])), as_indices(own.token_ids)]
+        )
+        self.lengths = self._tokens[self._pairs].sum(1) + len(template) - 2
+        """Per pair: the tokens of its sequence."""
+
+        self._width = 1 + len(ROLES) * architecture.arguments
+        spans = as_indices(own.spans)
+        lengths = spans[..., 1] - spans[..., 0]
+        self._has_role = (lengths[:, 1:] > 0) & (own.kinds == KINDS.index("event"))[:, None] & architecture.arguments
+        # For each token of each span that the head reads: its place in its segment, and that span's.
+        read = lengths[:, : self._width].ravel()
+        self._read_offsets = offsets_of(read)[own.mention_offsets * self._width]
+        self._read_tokens = ranges(spans[:, : self._width, 0].ravel(), read)
+        self._read_spans = ranges(np.zeros(len(own), np.int64), self._mentions * self._width).repeat(read)
+
+    def build(self, pairs: np.ndarray, cuts: np.ndarray) -> list[PairBatch]:
+        """`pairs` are places among the builder's pairs. No batch may be empty."""
+        given, reverse = self._pairs[pairs], self._reverse[pairs]
+        sides = np.where(reverse[:, None], given[:, ::-1], given)
+        mention_offsets = offsets_of(self._mentions[sides].ravel())
+        first_mentions = within_batch(mention_offsets, 2 * cuts)
+        packed, state_of_token, span_of_token = self._sequences(sides, first_mentions, cuts)
+
+        pair, i, j, per_kind = self._mention_pairs(given, reverse, cuts)
+        sizes = per_kind.sum(1)
+        shifts = first_mentions.reshape(-1, 2) - self._own.mention_offsets[sides]
+        bounds = offsets_of(sizes).tolist()
+        slices = list(map(slice, bounds, bounds[1:]))
+        return list(
+            map(
+                PairBatch,
+                packed,
+                np.diff(mention_offsets[2 * cuts]).tolist(),
+                [self._width] * len(sizes),
+                state_of_token,
+                span_of_token,
+                per_kind.tolist(),
+                split(i + shifts[:, 0][pair], sizes),
+                split(j + shifts[:, 1][pair], sizes),
+                split(self._distances(sides, pair, i, j), sizes),
+                split(self._overlaps(sides, pair, i, j), sizes),
+                split(self._own.kinds[i] == KINDS.index("entity"), sizes),
+                split(self._has_role.take(i, 0) & self._has_role.take(j, 0), sizes),
+                map(self._rows[i].__getitem__, slices),
+                map(self._rows[j].__getitem__, slices),
+            )
+        )
+
+    def _sequences(
+        self, sides: np.ndarray, first_mentions: np.ndarray, cuts: np.ndarray
+    ) -> tuple[list[Packed], Sequence[Tensor], Sequence[Tensor]]:
+        """Each batch's `packed`, `state_of_token` and `span_of_token`."""
+        pieces = len(self._types)
+        sources, lengths = np.tile(np.arange(pieces), (len(sides), 1)), np.ones((len(sides), pieces), np.int64)
+        sources[:, self._slots], lengths[:, self._slots] = self._own.token_offsets[sides] + pieces, self._tokens[sides]
+        ids = self._ids[ranges(sources.ravel(), lengths.ravel())]
+        token_types = np.tile(self._types, len(sides)).repeat(lengths.ravel())
+        offsets = offsets_of(lengths.ravel())
+        batch_starts = offsets[cuts * pieces]
+
+        firsts = self._read_offsets[sides.ravel()]
+        counts = self._read_offsets[sides.ravel() + 1] - firsts
+        read = ranges(firsts, counts)
+        places = self._read_tokens[read] + offsets[:-1].reshape(-1, pieces)[:, self._slots].ravel().repeat(counts)
+        span_of_token = self._read_spans[read] + (first_mentions * self._width).repeat(counts)
+
+        is_wanted = np.zeros(len(ids), bool)
+        # A batch's first token keeps `wanted` from being empty when every segment is blank.
+        is_wanted[places] = is_wanted[batch_starts[:-1]] = True
+        wanted, states = np.flatnonzero(is_wanted), np.empty(len(ids), np.int64)
+        states[wanted] = within_batch(np.arange(len(wanted) + 1), wanted.searchsorted(batch_starts))
+        sizes = np.add.reduceat(counts, 2 * cuts[:-1])
+        packed = Packed.of_batches(ids, token_types, np.diff(offsets[::pieces]), wanted, cuts)
+        return packed, split(states[places], sizes), split(span_of_token, sizes)
+
+    def _mention_pairs(
+        self, given: np.ndarray, reverse: np.ndarray, cuts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """By batch and kind: each one's pair of segments and its two mentions. Then their numbers, [batch, kind]."""
+        pair, i, j = self._own.mention_pairs(given[:, 0], given[:, 1])
+        kinds, batches, group = len(self._architecture.kinds), len(cuts) - 1, self._groups[self._own.kinds[i]]
+        group = np.where(group < 0, batches * kinds, (np.arange(batches) * kinds).repeat(np.diff(cuts))[pair] + group)
+        counts = np.bincount(group, minlength=batches * kinds)[: batches * kinds]
+        order = group.astype(np.min_scalar_type(batches * kinds)).argsort(kind="stable")[: counts.sum()]
+        pair, i, j = pair[order], i[order], j[order]
+        if reverse.any():
+            i, j = np.where(reverse[pair], (j, i), (i, j))
+        return pair, i, j, counts.reshape(batches, kinds)
+
+    def _distances(self, sides: np.ndarray, pair: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        """[mention pair, 2]: the bins of the distance in segments and in mentions, each with embeddings of its own."""
+        documents, indices, ranks = self._own.documents[sides], as_indices(self._own.indices[sides]), self._own.ranks
+        inside = np.flatnonzero((documents[:, 0] == documents[:, 1])[pair])
+        bins = np.zeros((len(pair), 2), np.int64)
+        bins[inside, 0] = distance_bins(indices[:, 1] - indices[:, 0])[pair[inside]]
+        bins[inside, 1] = distance_bins(as_indices(ranks[j[inside]]) - as_indices(ranks[i[inside]]))
+        bins[:, 1] += DISTANCE_BINS
+        return bins
+
+    def _overlaps(self, sides: np.ndarray, pair: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
+        if self._subwords is None:
+            return np.empty((len(pair), 0), np.float32)
+        per_pair = np.empty((len(sides), OVERLAPS), np.float32)
+        per_pair[:, 1], per_pair[:, 2] = self._subwords.compare(sides)
+        overlaps = per_pair.take(pair, 0)
+        overlaps[:, 0] = self._own.lemmas[i] == self._own.lemmas[j]
+        return overlaps
 
 
-def _bucket(distances: np.ndarray, same_document: np.ndarray) -> np.ndarray:
-    signed = np.sign(distances) * np.searchsorted(_DISTANCE_EDGES, np.abs(distances), side="right")
-    return np.where(same_document, signed + len(_DISTANCE_EDGES) + 1, 0)
-
-
-def _overlaps(left: Segment, right: Segment, in_left: np.ndarray, in_right: np.ndarray) -> np.ndarray:
-    ones, others = set(left.ids.tolist()), set(right.ids.tolist())
-    overlaps = np.empty((len(in_left), OVERLAPS), np.float32)
-    overlaps[:, 0] = left.lemmas[in_left] == right.lemmas[in_right]
-    overlaps[:, 1:] = len(ones & others) / max(len(ones | others), 1), np.array_equal(left.ids, right.ids)
-    return overlaps
-
-
-def build_batch(pairs: Sequence[SegmentPair], template: Template, architecture: Architecture) -> PairBatch:
-    width = 1 + len(ROLES) * architecture.arguments
-    ids, segment_ids, span_rows, lefts, rights, same_document, overlaps = [], [], [], [], [], [], []
-    segments: list[Segment] = []
-    tokens = mentions = 0
-    for pair in pairs:
-        left, right, in_left, in_right = oriented = pair.oriented()
-        sequence, sequence_segments, starts = _sequence(template, left, right)
-        ids.append(sequence)
-        segment_ids.append(sequence_segments)
-        span_rows += [left.spans + tokens + starts[0], right.spans + tokens + starts[1]]
-        lefts.append(in_left + mentions)
-        rights.append(in_right + mentions + len(left.keys))
-        same_document.append(np.full(len(in_left), left.doc_id == right.doc_id))
-        overlaps.append(_overlaps(*oriented) if architecture.similarity else np.empty((len(in_left), 0), np.float32))
-        segments += [left, right]
-        tokens += len(sequence)
-        mentions += len(left.keys) + len(right.keys)
-
-    def per_mention(name: str) -> np.ndarray:
-        return np.concatenate([getattr(segment, name) for segment in segments])
-
-    spans = np.concatenate(span_rows)
-    lengths = spans[..., 1] - spans[..., 0]
-    read = lengths[:, :width].ravel()
-    span_of_token = np.repeat(np.arange(len(read)), read)
-    positions = np.arange(read.sum()) + (spans[:, :width, 0].ravel() - (np.cumsum(read) - read))[span_of_token]
-    # The first token keeps `wanted` from being empty when every sentence is blank.
-    wanted = np.union1d(positions, [0])
-
-    kinds = per_mention("kinds")[np.concatenate(lefts)]
-    groups = [np.flatnonzero(kinds == KINDS.index(kind)) for kind in architecture.kinds]
-    order = np.concatenate(groups)
-    i, j, same = (np.concatenate(column)[order] for column in (lefts, rights, same_document))
-    keys, labels, rank = (per_mention(name) for name in ("keys", "labels", "ranks"))
-    index = np.repeat([segment.index for segment in segments], [len(segment.keys) for segment in segments])
-    distances = [_bucket(index[j] - index[i], same), _bucket(rank[j] - rank[i], same) + DISTANCE_BUCKETS]
-    has_role = (lengths[:, 1:] > 0) & (per_mention("kinds") == KINDS.index("event"))[:, None] & architecture.arguments
-    return PairBatch(
-        packed=Packed.of(ids, segment_ids, wanted),
-        mentions=mentions,
-        spans=width,
-        state_of_token=torch.as_tensor(np.searchsorted(wanted, positions)),
-        span_of_token=torch.as_tensor(span_of_token),
-        pairs_per_kind=[len(group) for group in groups],
-        left=torch.as_tensor(i),
-        right=torch.as_tensor(j),
-        distances=torch.as_tensor(np.stack(distances, axis=1)),
-        overlaps=torch.as_tensor(np.concatenate(overlaps)[order]),
-        linked=torch.as_tensor(labels[i] == labels[j]),
-        is_entity=torch.as_tensor(kinds[order] == KINDS.index("entity")),
-        both_have_role=torch.as_tensor(has_role[i] & has_role[j]),
-        left_keys=keys[i],
-        right_keys=keys[j],
-    )
+def build_batch(
+    segments: Segments,
+    left: np.ndarray,
+    right: np.ndarray,
+    template: Template,
+    architecture: Architecture,
+    reverse: np.ndarray | None = None,
+) -> PairBatch:
+    """One batch of the pairs of these rows. Where `reverse` is true, the encoder reads the right segment first."""
+    builder = BatchBuilder(segments, left, right, template, architecture, reverse)
+    return builder.build(np.arange(len(left)), np.array([0, len(left)]))[0]

@@ -20,7 +20,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pairedrl.model.architecture import Architecture
-from pairedrl.model.batches import DISTANCE_BUCKETS, OVERLAPS, PairBatch
+from pairedrl.model.batches import PairBatch
+from pairedrl.model.features import DISTANCE_BINS, OVERLAPS
 from pairedrl.model.linear import use_onednn
 from pairedrl.model.packed import encode
 from pairedrl.vocabulary import ROLES
@@ -45,7 +46,7 @@ class PairHead(nn.Module):
         # Always tanh here: an argument sums many vectors, and a bounded layer keeps long ones from dominating.
         self.role = _mlp(3 * hidden, *size, nn.Tanh) if roles else None
         # Not in the paper: signed distances, in sentences and in mentions, inside one document.
-        self.distance = nn.Embedding(2 * DISTANCE_BUCKETS, _DISTANCE_WIDTH) if architecture.position else None
+        self.distance = nn.Embedding(2 * DISTANCE_BINS, _DISTANCE_WIDTH) if architecture.position else None
         self.clues = _mlp(2 + OVERLAPS, _CLUE_WIDTH, 1, nn.GELU) if architecture.similarity else None
         inputs = 3 * hidden + len(ROLES) * roles + 2 * _DISTANCE_WIDTH * architecture.position
         inputs += _CLUE_WIDTH * architecture.similarity

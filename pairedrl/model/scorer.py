@@ -1,17 +1,21 @@
-"""Scores every mention pair of many segment pairs, one encoder pass each."""
+"""Scores every mention pair of many pairs of segments, with one encoder pass for each pair of segments."""
 
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from pairedrl.errors import ConfigError, ModelError
-from pairedrl.model.batches import Template, build_batch
+from pairedrl.model.batches import BatchBuilder, PairBatch, Template, build_batch
 from pairedrl.model.int8 import use_int8
 from pairedrl.model.linear import pack_weights
 from pairedrl.model.pairwise import PairModel
-from pairedrl.model.segment import ScoredPairs, SegmentPair
+from pairedrl.model.segments import ScoredPairs, Segments
 from pairedrl.model.threads import map_on_cores
+from pairedrl.model.transfer import Download
 from pairedrl.vocabulary import Precision
 
 DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -19,6 +23,8 @@ _GPU_TOKENS = 32768
 _CPU_TOKENS = (1024, 8192)
 _CPU_VALUES = 768 * 1024
 """Tokens times the encoder's width. A CPU is fastest while a batch's activations stay in its cache."""
+_CORE_TOKENS = 65536
+"""Prepared at once for each core: enough to hide the cost of calling NumPy, and few enough to stay in cache."""
 
 
 def choose_precision(wanted: Precision | str, device: torch.device) -> Precision:
@@ -30,8 +36,32 @@ def choose_precision(wanted: Precision | str, device: torch.device) -> Precision
     return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
 
 
-def _length(pair: SegmentPair) -> int:
-    return len(pair.first.ids) + len(pair.second.ids)
+def _checked(probabilities: np.ndarray) -> np.ndarray:
+    if np.isnan(probabilities).any():
+        raise ModelError("the model's scores are not numbers; its weights diverged, or fp16 overflowed")
+    return probabilities
+
+
+def _cuts(lengths: np.ndarray, tokens: int, batches: int) -> np.ndarray:
+    """The first batches of sequences in order of length. Padded, each has at most `tokens`, or is one sequence."""
+    lengths = lengths[: batches * max(tokens // lengths[0], 1)]
+    earliest_start = (np.arange(1, len(lengths) + 1) - np.maximum(tokens // lengths, 1)).tolist()
+    cuts = [0]
+    while cuts[-1] < len(lengths) and len(cuts) <= batches:
+        cuts.append(bisect_right(earliest_start, cuts[-1]))
+    return np.array(cuts)
+
+
+class _Started(NamedTuple):
+    """Batches that the device may still be working on."""
+
+    batches: list[PairBatch]
+    probabilities: Download
+
+    def finish(self, keys: np.ndarray) -> ScoredPairs:
+        left = np.concatenate([batch.left_rows for batch in self.batches])
+        right = np.concatenate([batch.right_rows for batch in self.batches])
+        return ScoredPairs.of(keys[left], keys[right], _checked(self.probabilities.wait()))
 
 
 class Scorer:
@@ -51,36 +81,46 @@ class Scorer:
         self._tokens = on_cpu if device.type == "cpu" else _GPU_TOKENS
         pack_weights(self.model, self._tokens)
 
-    def _batches(self, pairs: Sequence[SegmentPair]) -> Iterator[Sequence[SegmentPair]]:
-        """Of pairs in order of length. Each is cut to the token budget of the moment."""
-        lengths, start = np.array([_length(pair) + len(self._template) for pair in pairs]), 0
-        while start < len(pairs):
-            ahead = lengths[start : start + self._tokens]
-            end = start + max(int((np.arange(1, len(ahead) + 1) * ahead <= self._tokens).sum()), 1)
-            yield pairs[start:end]
-            start = end
-
     @torch.inference_mode()
-    def probabilities(self, pairs: Sequence[SegmentPair]) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """One batch: left keys, right keys, probabilities, and each role's match score from 0 to 1."""
-        batch = build_batch(pairs, self._template, self.model.architecture)
-        logits, matches = self.model(batch.to(self._device))
-        if logits.isnan().any():
-            raise ModelError("the model's scores are not numbers; its weights diverged, or fp16 overflowed")
-        return batch.left_keys, batch.right_keys, logits.sigmoid().cpu().numpy(), matches.sigmoid().cpu().numpy()
+    def probabilities(
+        self, segments: Segments, left: np.ndarray, right: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """One batch: the rows of the left and right mentions, probabilities, and each role's match from 0 to 1."""
+        batch = build_batch(segments, left, right, self._template, self.model.architecture)
+        probabilities, matches = (each.sigmoid().cpu().numpy() for each in self.model(batch.to(self._device)))
+        return batch.left_rows, batch.right_rows, _checked(probabilities), matches
 
-    def _score_batch(self, pairs: Sequence[SegmentPair]) -> ScoredPairs:
+    def score(self, segments: Segments, left: np.ndarray, right: np.ndarray) -> ScoredPairs:
+        """For the pairs of these rows of `segments`. After running out of memory, it halves its batches."""
+        builder = BatchBuilder(segments, left, right, self._template, self.model.architecture)
+        parts, running = [], []
+        for started in self._start(builder):
+            # Scores are read one step late, so that a GPU has work while the host waits and prepares the next batch.
+            parts += [each.finish(segments.keys) for each in running]
+            running = [started]
+        return ScoredPairs.join(parts + [each.finish(segments.keys) for each in running])
+
+    def _start(self, builder: BatchBuilder) -> Iterator[_Started]:
+        """Gives the device one batch at a time, or a CPU many, shortest sequences first."""
+        waiting = builder.lengths.argsort(kind="stable")
+        lengths, on_cpu = builder.lengths[waiting], self._device.type == "cpu"
+        while len(waiting):
+            count = torch.get_num_threads() * _CORE_TOKENS // self._tokens if on_cpu else 1
+            cuts = _cuts(lengths, self._tokens, count)
+            batches = builder.build(waiting[: cuts[-1]], cuts)
+            results = map_on_cores(self._logits, batches) if on_cpu else [self._logits(batches[0])]
+            logits = [each for each in results if each is not None]
+            if len(logits) == len(batches):
+                yield _Started(batches, Download(torch.cat(logits).sigmoid()))
+                waiting, lengths = waiting[cuts[-1] :], lengths[cuts[-1] :]
+
+    def _logits(self, batch: PairBatch) -> Tensor | None:
+        """None if memory ran out, which also halves the batches to come."""
         try:
-            return ScoredPairs.of(*self.probabilities(pairs)[:3])
+            with torch.inference_mode():
+                return self.model(batch if self._device.type == "cpu" else batch.to(self._device))[0]
         except torch.OutOfMemoryError as error:
-            if len(pairs) == 1:
+            if len(batch.packed.lengths) == 1:
                 raise ModelError("one sentence pair does not fit the GPU; raise resources.gpus_per_actor") from error
-        self._tokens = min(self._tokens, (_length(pairs[-1]) + len(self._template)) * len(pairs) // 2)
-        return ScoredPairs.join([self._score_batch(batch) for batch in self._batches(pairs)])
-
-    def score(self, pairs: Sequence[SegmentPair]) -> ScoredPairs:
-        """After running out of memory, it goes on with batches of half the size."""
-        batches = self._batches(sorted(pairs, key=_length))
-        if self._device.type == "cpu":
-            return ScoredPairs.join(map_on_cores(self._score_batch, list(batches)))
-        return ScoredPairs.join([self._score_batch(batch) for batch in batches])
+            self._tokens = min(self._tokens, len(batch.packed.token_grid.rows) // 2)
+            return None

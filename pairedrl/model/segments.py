@@ -11,10 +11,18 @@ SCORE_SCALE = 10_000
 _PER_MENTION = ("keys", "kinds", "ranks", "spans", "lemmas", "gold")
 
 
+def as_indices(values: np.ndarray) -> np.ndarray:
+    """In int64. Narrow integers overflow in sums, unsigned ones wrap, and NumPy widens any other index at each use."""
+    return np.asarray(values, np.int64)
+
+
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """`arange(start, start + length)` for each start, end to end."""
-    ends = np.cumsum(lengths)
-    return np.arange(ends[-1] if len(ends) else 0) + np.repeat(starts - ends + lengths, lengths)
+    starts, lengths = as_indices(starts), as_indices(lengths)
+    ends = lengths.cumsum()
+    values = (starts - ends + lengths).repeat(lengths)
+    values += np.arange(len(values))
+    return values
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
@@ -49,6 +57,10 @@ class Segments:
     gold: np.ndarray
     """Per mention: a hash of its gold cluster, or its key if it has none."""
 
+    def __post_init__(self) -> None:
+        for name in ("token_offsets", "mention_offsets", "kinds"):
+            object.__setattr__(self, name, as_indices(getattr(self, name)))
+
     @classmethod
     def blank(cls) -> "Segments":
         """One segment, with no tokens and no mentions."""
@@ -60,6 +72,7 @@ class Segments:
 
     def take(self, rows: np.ndarray) -> "Segments":
         """These segments alone, in this order."""
+        rows = as_indices(rows)
         tokens, mentions = (ends[rows + 1] - ends[rows] for ends in (self.token_offsets, self.mention_offsets))
         held = ranges(self.mention_offsets[rows], mentions)
         return replace(
@@ -85,6 +98,7 @@ class Segments:
 
         A segment that is paired with itself gives each pair of its mentions once, the earlier one first.
         """
+        left, right = as_indices(left), as_indices(right)
         ones, others = (self.mention_offsets[rows + 1] - self.mention_offsets[rows] for rows in (left, right))
         pair = np.repeat(np.arange(len(left)), ones)
         first = np.repeat(ranges(self.mention_offsets[left], ones), others[pair])

@@ -1,0 +1,54 @@
+"""Self-attention over sequences that lie end to end."""
+
+from contextlib import AbstractContextManager, nullcontext
+from itertools import groupby
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from pairedrl.model.grid import Grid
+
+_ANY_SHAPE = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
+
+def without_cudnn(device: torch.device) -> AbstractContextManager:
+    """On an H100 PyTorch prefers cuDNN's attention, which builds a plan for each new shape, and so for each batch."""
+    return nullcontext() if device.type == "cpu" else sdpa_kernel(_ANY_SHAPE)
+
+
+def _by_length(attention: Any, states: Tensor, tokens: Grid) -> Tensor:
+    """Neighbours of one length are a rectangle as they lie, which spares a CPU the copies and the mask."""
+    runs = [(length, length * len(list(run))) for length, run in groupby(tokens.counts.tolist())]
+    if filler := len(states) - len(tokens.slots):
+        runs.append((filler, filler))
+    sizes, contexts = [size for _, size in runs], []
+    projected = (each(states).split(sizes) for each in (attention.query, attention.key, attention.value))
+    for (length, _), *run in zip(runs, *projected, strict=True):
+        shape = (-1, length, attention.num_attention_heads, attention.attention_head_size)
+        context = functional.scaled_dot_product_attention(*(each.view(shape).transpose(1, 2) for each in run))
+        contexts.append(context.transpose(1, 2).reshape(-1, states.shape[1]))
+    return torch.cat(contexts)
+
+
+def attend(attention: Any, states: Tensor, keys: Grid, asking: Tensor, queries: Grid) -> Tensor:
+    """The context of each row of `asking`. `attention` is a Hugging Face `BertSelfAttention`, or its like."""
+    dropout = attention.dropout.p if attention.training else 0.0
+    if queries is keys and states.is_cpu and not dropout:
+        return _by_length(attention, states, keys)
+
+    def by_head(rows: Tensor, grid: Grid) -> Tensor:
+        return grid.spread(rows).unflatten(2, (attention.num_attention_heads, -1)).transpose(1, 2)
+
+    # Here and not around the whole pass, so that it also holds when checkpointing repeats the layer.
+    with without_cudnn(states.device):
+        context = functional.scaled_dot_product_attention(
+            by_head(attention.query(asking), queries),
+            by_head(attention.key(states), keys),
+            by_head(attention.value(states), keys),
+            attn_mask=None if keys.is_full else keys.mask[:, None, None, :],
+            dropout_p=dropout,
+        )
+    return queries.pack(context.transpose(1, 2).flatten(2))
