@@ -24,7 +24,7 @@ from pairedrl.formats.text import read_text
 from pairedrl.storage import Location
 from pairedrl.vocabulary import Kind, Precision
 
-Share = Annotated[float, Field(ge=0, le=1)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
 TopicMode = Literal["auto", "given", "predict", "document", "none"]
 GoldTopicMode = Literal[TopicMode, "gold_topic", "gold_subtopic"]
 
@@ -41,7 +41,7 @@ class Resources(Settings):
     cpus_per_worker: PositiveFloat | None = None
     threads: PositiveInt | None = None
     actors: PositiveInt | None = None
-    gpus_per_actor: Share | None = None
+    gpus_per_actor: Fraction | None = None
     cpus_per_actor: PositiveInt = 1
     wait_seconds: PositiveFloat = 900
     stall_seconds: PositiveFloat = 3600
@@ -135,6 +135,21 @@ class EngineSettings(Settings):
     timeout_seconds: PositiveInt = 1800
 
 
+class FullPrecisionEngine(EngineSettings):
+    precision: Literal["auto", Precision] = "fp32"
+
+
+class Execution(Settings):
+    """How and where `train-mentions` and `train-roles` run. Their recipes were tuned in fp32, on any device."""
+
+    engine: FullPrecisionEngine = FullPrecisionEngine()
+    resources: Resources = Resources()
+
+    @property
+    def needs_ray(self) -> bool:
+        return self.engine.name != "torch" or bool(self.resources.model_fields_set)
+
+
 class TrainConfig(Settings):
     model: ModelSettings = ModelSettings()
     arguments: ArgumentSettings = ArgumentSettings()
@@ -155,7 +170,7 @@ class TopicSettings(Settings):
     method: Literal["neighbours", "paper"] = "neighbours"
     whole_up_to: int = Field(default=1000, ge=0, le=5000)
     """Documents. Either method holds a matrix of all their pairs."""
-    similarity: Share = 0.1
+    similarity: Fraction = 0.1
     max_documents: PositiveInt = 200
 
 
@@ -182,7 +197,7 @@ class ResolveConfig(Settings):
     predict: TopicSettings = TopicSettings()
     candidates: Literal["auto", "all", "nearest"] = "auto"
     nearest: NearestSettings = NearestSettings()
-    thresholds: dict[Kind, Share] = {}
+    thresholds: dict[Kind, Fraction] = {}
     arguments: ArgumentSettings | None = None
     """None means the source that the model was trained with. For a trigger-only model they are only shown."""
     precision: Literal["auto", Precision, "int8"] = "auto"

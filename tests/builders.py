@@ -50,18 +50,17 @@ class Interrupted(Exception):
 
 
 def run_loop(prepared, rank=0, count=1, stop_after=None):
-    """Run one worker's loop here. With `stop_after`, its examples break off at that step, as in a crash."""
+    """Run one worker's loop here. With `stop_after`, it breaks off after that step, as in a crash."""
     import torch
 
-    from pairedrl.training.loop import Loop, Worker
+    from pairedrl.training.loop import Loop
+    from pairedrl.training.objective import Worker
 
-    def read(steps):
-        reached = range(steps.start, stop_after or steps.stop)
-        yield from (prepared.examples.share(part, reached, rank, count) for part in prepared.examples.parts(reached))
-        if stop_after:
+    def show(step, remark):
+        if step == stop_after:
             raise Interrupted
 
-    Loop(prepared, Worker(rank, count, torch.device("cpu"), read, lambda evaluation: None)).run()
+    Loop(prepared, Worker(torch.device("cpu"), rank, count, show=show)).run()
 
 
 def train_here(settings, out, **files):

@@ -5,19 +5,20 @@ from pathlib import Path
 from typing import Any
 
 from pairedrl.arguments.allennlp.environment import check_environment
+from pairedrl.arguments.labeller.folder import DEFAULT_LABELLER, LabellerFolder
 from pairedrl.config import ArgumentSettings
 from pairedrl.errors import ModelError
-from pairedrl.model.hub import fetch_weights
 from pairedrl.storage import Location
+from pairedrl.weights.network_folder import SHIPPED, content_hash
 
-_SHIPPED = Path(__file__).parents[1] / "weights" / "roles-v1"
+_NO_WEIGHTS = hashlib.sha256().hexdigest()
 
 
 def _model_of(settings: ArgumentSettings) -> Location | None:
     """The weights, unless there are none or only a download would show them."""
     if settings.source == "given" or str(settings.model).startswith(("http://", "https://")):
         return None
-    return Location.of(settings.model or _SHIPPED)
+    return Location.of(settings.model or SHIPPED / DEFAULT_LABELLER)
 
 
 def check_source(settings: ArgumentSettings) -> None:
@@ -32,8 +33,7 @@ def check_source(settings: ArgumentSettings) -> None:
 
 def fetch_shipped_encoder() -> None:
     """That of the shipped labeller, unless the hub's cache has it."""
-    manifest = Location.of(_SHIPPED / "labeller.json").read_json()
-    fetch_weights(manifest["settings"]["encoder"], manifest["encoder_revision"])
+    LabellerFolder.open(DEFAULT_LABELLER).fetch_base()
 
 
 def needed_by_workers(settings: ArgumentSettings | None) -> list[Location]:
@@ -46,9 +46,5 @@ def needed_by_workers(settings: ArgumentSettings | None) -> list[Location]:
 
 def source_identity(settings: ArgumentSettings) -> list[Any]:
     """Changes whenever the arguments might, weights replaced under the same name included."""
-    digest = hashlib.sha256()
-    if model := _model_of(settings):
-        for file in model.children() if model.is_dir() else [model]:
-            if not file.is_dir():
-                digest.update(file.read_bytes())
-    return [settings.model_dump(exclude={"encoder", "environment"}), digest.hexdigest()]
+    model = _model_of(settings)
+    return [settings.model_dump(exclude={"encoder", "environment"}), content_hash(model) if model else _NO_WEIGHTS]

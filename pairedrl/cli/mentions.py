@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from pairedrl.cli.epochs import RayAddress, run_epochs, split_execution
 from pairedrl.cli.options import Assignments
 from pairedrl.errors import InputError
 from pairedrl.vocabulary import Kind
@@ -35,25 +36,29 @@ def _print_scores(scores: Mapping[Kind, Mapping[str, float]]) -> None:
 def train_mentions(
     train_file: Annotated[str, Option("--train", metavar="FILE", help="Documents with mentions to learn from.")],
     dev_file: Annotated[str, Option("--dev", metavar="FILE", help="Documents that choose the best epoch.")],
-    out: Annotated[str, Option(metavar="DIR", help="The detector's folder or URI.")],
+    out: Annotated[str, Option(metavar="DIR", help="The detector's folder or URI. The same command resumes.")],
     assignments: Assignments = None,
+    address: RayAddress = None,
 ) -> None:
     """Train a mention detector on the annotated sentences of a corpus."""
     from pairedrl.cli.terminal import Terminal
     from pairedrl.config import load_config
     from pairedrl.mentions.folder import DetectorSettings
     from pairedrl.storage import Location
-    from pairedrl.storage.folders import claim, refuse_foreign
+    from pairedrl.storage.folders import refuse_foreign
 
-    settings, target = load_config(DetectorSettings, None, assignments or []), Location.of(out)
+    execution, own = split_execution(assignments)
+    settings, target = load_config(DetectorSettings, None, own), Location.of(out)
     train, dev = _examples(train_file), _examples(dev_file)
     refuse_foreign(target / "mentions")
-    claim(target / "mentions")
 
-    from pairedrl.training.detector import train_detector
+    from pairedrl.training.checkpoints import TrainingFolder
+    from pairedrl.training.detector import DetectorObjective
+    from pairedrl.training.epoch_job import EpochJob
     from pairedrl.weights.loaded import visible_device
 
-    record = train_detector(train, dev, target, settings, visible_device(), Terminal(sys.stderr)).info.training
+    job = EpochJob(DetectorObjective(train, dev, settings), execution, TrainingFolder(target / "mentions"))
+    record = run_epochs(job, address, visible_device(), Terminal(sys.stderr)).info.training
     print(f"Detector: {target} (epoch {record['best_epoch']} of {settings.epochs}). On dev:")
     _print_scores(record["dev_scores"])
 

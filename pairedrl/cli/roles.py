@@ -4,31 +4,47 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from pairedrl.cli.epochs import RayAddress, run_epochs, split_execution
 from pairedrl.errors import ConfigError
+from pairedrl.progress import Progress, Update
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.progress import Progress as Bars
 
     from pairedrl.corpora.propbank import Sentence, Split
 
 _SENTENCES_A_STEP = 500
+_WORK = "role-training"
 
 PropBank = Annotated[str, typer.Argument(metavar="PROPBANK", help="The folder of PropBank's English Web Treebank.")]
 Device = Annotated[str, typer.Option(help="A torch device, such as cpu or cuda.")]
 
 
-def _progress() -> Progress:
+def _progress() -> Bars:
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import Progress as Bars
 
     console = Console(stderr=True)
-    return Progress(
-        console=console, transient=True, redirect_stdout=sys.stdout.isatty(), disable=not console.is_terminal
-    )
+    return Bars(console=console, transient=True, redirect_stdout=sys.stdout.isatty(), disable=not console.is_terminal)
+
+
+class _EpochLines(Progress):
+    """Lines go to standard output, and the bar is drawn only on a terminal."""
+
+    @contextmanager
+    def bar(self, title: str, total: int, noun: str, done: int = 0) -> Iterator[Update]:
+        with _progress() as bars:
+            task = bars.add_task(title.lower(), total=total, completed=done)
+            yield lambda done, remark: bars.update(task, completed=done)
+
+    def say(self, message: str) -> None:
+        print(message, flush=True)
 
 
 def _read(propbank: str, *splits: Split) -> list[list[Sentence]]:
@@ -47,43 +63,44 @@ def _read(propbank: str, *splits: Split) -> list[list[Sentence]]:
 
 def train_roles(
     propbank: PropBank,
-    out: Annotated[str, typer.Option(metavar="DIR", help="Where to write the labeller: a path or URI.")],
+    out: Annotated[str, typer.Option(metavar="DIR", help="The labeller's folder or URI. The same command resumes.")],
     overrides: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as epochs=3 or encoder=NAME."),
     ] = None,
-    device: Device = "cpu",
+    device: Annotated[str | None, typer.Option(help="A torch device, such as cpu or cuda. Default: cpu.")] = None,
+    address: RayAddress = None,
 ) -> None:
     """Train the semantic role labeller on PropBank."""
     from pydantic import ValidationError
 
     from pairedrl.arguments.labeller.settings import RoleSettings
     from pairedrl.storage import Location
+    from pairedrl.storage.folders import is_claimed
 
+    execution, own = split_execution(overrides)
     try:
-        settings = RoleSettings.model_validate(dict(override.partition("=")[::2] for override in overrides or []))
+        settings = RoleSettings.model_validate(dict(override.partition("=")[::2] for override in own))
     except ValidationError as error:
-        fault, known = error.errors()[0], ", ".join(RoleSettings.model_fields)
+        fault, known = error.errors()[0], ", ".join([*RoleSettings.model_fields, "engine.*", "resources.*"])
         raise ConfigError(f"--set {fault['loc'][0]}: {fault['msg']}. The settings are {known}.") from error
+    if device and (address or execution.needs_ray):
+        raise ConfigError("--device is for training in this process; on Ray, set resources.gpus_per_worker to 0 or 1")
+    # --out may hold other files, such as a model card, but the working folder inside it gets pruned.
+    work = Location.of(out) / _WORK
+    if work.exists() and not is_claimed(work) and (not work.is_dir() or work.children()):
+        raise ConfigError(f"--out {out}: its {_WORK} holds something else; choose another folder")
     train, dev = _read(propbank, "train", "dev")
 
-    from pairedrl.training.labeller import train_labeller
+    from pairedrl.arguments.labeller.labeller import usable_device
+    from pairedrl.training.checkpoints import TrainingFolder
+    from pairedrl.training.epoch_job import EpochJob
+    from pairedrl.training.labeller import LabellerObjective
 
-    def print_epoch(record: dict[str, float]) -> None:
-        print("epoch {epoch}: loss {loss:.3f}, dev F1 {dev_f1:.2%}, {seconds} s".format(**record), flush=True)
-
-    with _progress() as progress:
-        bar = progress.add_task("training", total=None)
-        manifest = train_labeller(
-            train,
-            dev,
-            Location.of(out),
-            settings,
-            device=device,
-            on_step=lambda done, total: progress.update(bar, completed=done, total=total),
-            on_epoch=print_epoch,
-        )
-    print(f"wrote epoch {manifest.training['kept_epoch']}, threshold {manifest.threshold}, to {out}")
+    target = usable_device(device or "cpu")
+    job = EpochJob(LabellerObjective(train, dev, settings), execution, TrainingFolder(work))
+    info = run_epochs(job, address, target, _EpochLines()).info
+    print(f"wrote epoch {info.training['kept_epoch']}, threshold {info.threshold}, to {out}")
 
 
 def evaluate_roles(

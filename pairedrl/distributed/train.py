@@ -2,10 +2,10 @@
 
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import ray
@@ -14,23 +14,39 @@ import ray.train
 from ray.train.torch import TorchTrainer, get_device
 from ray.util.placement_group import PlacementGroup
 
-from pairedrl.distributed.capacity import READER_CPUS, Capacity, Team, wait_for
+from pairedrl.distributed.capacity import READER_CPUS, Capacity, Team, plan_team, wait_for
 from pairedrl.distributed.executor import quiet_context
+from pairedrl.distributed.preflight import check_storage
 from pairedrl.distributed.rendezvous import torch_config
 from pairedrl.distributed.watch import Watch
 from pairedrl.errors import ClusterError
 from pairedrl.progress import Progress
 from pairedrl.storage import Location
 from pairedrl.training.checkpoints import TrainingFolder
-from pairedrl.training.examples import Examples
-from pairedrl.training.job import Prepared
+from pairedrl.training.plan import Plan
+
+if TYPE_CHECKING:
+    from pairedrl.training.epoch_job import EpochJob
 
 _OBITUARY_SECONDS = 30
 """How long Ray may take to mark a silent node as dead."""
 
 
-def _read_share(batch: dict[str, Any], examples: Examples, steps: range, rank: int, workers: int) -> pa.Table:
-    return pa.concat_tables(examples.share(int(part), steps, rank, workers) for part in batch["item"])
+def _read_parts(batch: dict[str, Any], read: Callable[[int], pa.Table]) -> pa.Table:
+    return pa.concat_tables(read(int(part)) for part in batch["item"])
+
+
+def _stream(read: Callable[[int], pa.Table], parts: Sequence[int]) -> Iterable[pa.Table]:
+    """Ray Data reads ahead, in order, while the worker computes."""
+    quiet_context().execution_options.preserve_order = True
+    shard = ray.data.from_items(list(parts), override_num_blocks=len(parts)).map_batches(
+        _read_parts,
+        fn_args=(read,),
+        batch_size=None,
+        num_cpus=READER_CPUS,
+        compute=ray.data.TaskPoolStrategy(size=1),
+    )
+    return shard.iter_batches(batch_size=512, batch_format="pyarrow")
 
 
 def _placement_record(folder: TrainingFolder) -> Location:
@@ -49,44 +65,33 @@ def free_workers(folder: TrainingFolder) -> None:
         record.remove()
 
 
-def _worker_main(arguments: dict[str, Any]) -> None:
+def _worker_main(plan: Plan, threads: int) -> None:
     import torch
 
-    from pairedrl.training.loop import Loop, Worker
+    from pairedrl.training.loop import Loop
+    from pairedrl.training.objective import Worker
 
-    prepared, context, device = arguments["prepared"], ray.train.get_context(), get_device()
+    context, device = ray.train.get_context(), get_device()
     rank, count = context.get_world_rank(), context.get_world_size()
-    torch.set_num_threads(arguments["threads"])
+    torch.set_num_threads(threads)
     if rank == 0:
-        _placement_record(prepared.folder).write_bytes(ray.get_runtime_context().get_placement_group_id().encode())
+        _placement_record(plan.folder).write_bytes(ray.get_runtime_context().get_placement_group_id().encode())
     # DeepSpeed picks its accelerator from the hardware and its GPU by local rank; Ray has chosen both.
     os.environ.update(DS_ACCELERATOR=device.type, LOCAL_RANK=str(device.index or 0))
-
-    def read(steps: range) -> Iterable[pa.Table]:
-        quiet_context().execution_options.preserve_order = True
-        parts = list(prepared.examples.parts(steps))
-        shares = ray.data.from_items(parts, override_num_blocks=len(parts)).map_batches(
-            _read_share,
-            fn_args=(prepared.examples, steps, rank, count),
-            batch_size=None,
-            num_cpus=READER_CPUS,
-            compute=ray.data.TaskPoolStrategy(size=1),
-        )
-        return shares.iter_batches(batch_size=512, batch_format="pyarrow")
 
     def report(evaluation: Any) -> None:
         ray.train.report(evaluation.model_dump(include={"step", "loss", "score"}))
 
-    Loop(prepared, Worker(rank, count, device, read, report)).run()
+    Loop(plan, Worker(device, rank, count, _stream, report)).run()
 
 
-def _trainer(prepared: Prepared, team: Team) -> Any:
-    records = prepared.folder.location / "ray"
+def _trainer(plan: Plan, team: Team) -> Any:
+    records = plan.folder.location / "ray"
     shape = {name: amount for name, amount in team.shape.items() if amount}
     return TorchTrainer(
-        _worker_main,
-        train_loop_config={"prepared": prepared, "threads": team.threads},
-        torch_config=torch_config(gpus=bool(team.gpus), timeout_seconds=prepared.config.engine.timeout_seconds),
+        # A plan may hold its examples. Ray Train puts the function in the object store, but copies a config around.
+        lambda: _worker_main(plan, team.threads),
+        torch_config=torch_config(gpus=bool(team.gpus), timeout_seconds=plan.config.engine.timeout_seconds),
         scaling_config=ray.train.ScalingConfig(
             num_workers=team.count,
             use_gpu=bool(team.gpus),
@@ -103,23 +108,24 @@ def _trainer(prepared: Prepared, team: Team) -> Any:
     )
 
 
-def _attempt(prepared: Prepared, team: Team, progress: Progress) -> None:
-    resources, folder = prepared.config.resources, prepared.folder
+def _attempt(plan: Plan, team: Team, progress: Progress, look: Callable[[], None]) -> None:
+    resources, folder = plan.config.resources, plan.folder
     wait_for(team.count, team.shape, resources.wait_seconds, progress)
     folder.status.remove()
     step = folder.latest().step
     progress.say(f"{f'Resuming from step {step:,}' if step else 'Training'} on {team}")
     watch = Watch("Training", resources.stall_seconds, progress)
     seen: dict[str, Any] = {}
-    with progress.bar("Training", prepared.steps, "steps", step) as update:
+    with progress.bar("Training", plan.steps, "steps", step) as update:
 
         def poll() -> None:
             if (status := folder.read_status()) and status != seen:
                 seen.update(status)
                 watch.alive()
                 update(status["step"], status["remark"])
+                look()
 
-        list(watch.follow(lambda: [_trainer(prepared, team).fit()], poll))
+        list(watch.follow(lambda: [_trainer(plan, team).fit()], poll))
         update(folder.latest().step, "")
 
 
@@ -161,21 +167,33 @@ def _await_obituaries() -> None:
         ray.wait(answers, num_returns=len(answers), timeout=_OBITUARY_SECONDS)
 
 
-def fit(prepared: Prepared, team: Team, progress: Progress) -> None:
-    """Train to the end. Checkpoints fit any number of workers, so a smaller team carries on where one was lost."""
+def fit(plan: Plan, team: Team, progress: Progress, look: Callable[[], None] = lambda: None) -> None:
+    """Train to the end. Checkpoints fit any number of workers, so a smaller team carries on where one was lost.
+
+    `look` is called on the driver whenever the workers have moved on.
+    """
     failures, current = 0, team
-    while not prepared.folder.latest().finished:
+    while not plan.folder.latest().finished:
         try:
-            _attempt(prepared, current, progress)
+            _attempt(plan, current, progress, look)
         except ray.train.TrainingFailedError as error:
             print(error)  # goes to the log
             failures += 1
             cause = str(error).strip().splitlines()[-1]
             if not _lost_a_worker(error):
                 raise ClusterError(f"training failed: {cause}") from error
-            if failures > prepared.config.engine.max_failures:
+            if failures > plan.config.engine.max_failures:
                 lost = f"lost {failures} worker{'s' * (failures > 1)}, more than engine.max_failures"
                 raise ClusterError(f"{lost}; repeat the command to resume: {cause}") from error
             progress.say("A training worker was lost")
             _await_obituaries()
-            current = _survivors(team, prepared.config.resources.wait_seconds, progress)
+            current = _survivors(team, plan.config.resources.wait_seconds, progress)
+
+
+def run_epoch_job(job: "EpochJob", progress: Progress) -> None:
+    """Train a detector or a labeller on a connected Ray cluster."""
+    resources = job.config.resources
+    team = plan_team(resources, Capacity.now())
+    check_storage(job.folder.location, job.learner.encoder.needed_by_workers, resources.wait_seconds, progress)
+    with job.followed(progress) as look:
+        fit(job, team, progress, look)

@@ -192,7 +192,7 @@ class _Recorder(tune.Callback):
         self._update(sum(trial.status != "running" for trial in self._trials), ", ".join(remarks))
 
 
-def _share_out(job: SearchJob, capacity: Capacity) -> tuple[int, Team]:
+def _plan_trials(job: SearchJob, capacity: Capacity) -> tuple[int, Team]:
     """How many trials run at once, and each one's workers. Tune does not count those, so this must."""
     search, resources = job.config.search, job.config.resources
     resources = resources.model_copy(update={"workers": resources.workers or 1})
@@ -204,7 +204,7 @@ def _share_out(job: SearchJob, capacity: Capacity) -> tuple[int, Team]:
 
 def run_search(job: SearchJob, base: TrainJob, connection: Connection, progress: Progress) -> None:
     search, resources = job.config.search, job.config.resources
-    concurrent, team = _share_out(job, Capacity.now())
+    concurrent, team = _plan_trials(job, Capacity.now())
     check_storage(job.folder, base.needed_by_workers, resources.wait_seconds, progress)
     base.prepare(RayExecutor(resources, progress))
     job.begin(base)

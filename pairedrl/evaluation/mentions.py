@@ -36,6 +36,6 @@ def score_spans(examples: Sequence[Example], found: Mapping[str, list[Found]]) -
         ours = {(row, each) for row, (text, _) in enumerate(examples) for each in found[text] if each.kind == kind}
         if gold:
             right = len(gold & ours)
-            shares = {"precision": right / max(len(ours), 1), "recall": right / len(gold)}
-            scores[kind] = {"gold": len(gold), **shares, "f1": 2 * right / (len(gold) + len(ours))}
+            fractions = {"precision": right / max(len(ours), 1), "recall": right / len(gold)}
+            scores[kind] = {"gold": len(gold), **fractions, "f1": 2 * right / (len(gold) + len(ours))}
     return scores

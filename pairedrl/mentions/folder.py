@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from pairedrl.config import Settings
-from pairedrl.weights.network_folder import NetworkFolder, NetworkInfo
+from pairedrl.weights.network_folder import NetworkInfo
+from pairedrl.weights.packable_folder import PackableFolder
 
 if TYPE_CHECKING:
     from pairedrl.mentions.tagger import Tagger
@@ -31,7 +32,7 @@ class DetectorInfo(NetworkInfo, frozen=True):
     settings: DetectorSettings
 
 
-class DetectorFolder(NetworkFolder[DetectorInfo]):
+class DetectorFolder(PackableFolder[DetectorInfo]):
     DESCRIPTION = "detector.json"
     INFO = DetectorInfo
     NAMES = {"mentions-v1": "mentions-v1"}

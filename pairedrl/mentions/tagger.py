@@ -19,6 +19,7 @@ class Tagger(nn.Module):
     def __init__(self, encoder: Any, width: int) -> None:
         super().__init__()
         self.encoder = encoder
+        self.checkpointing = False
         hidden = encoder.config.hidden_size
         self.shape = nn.Embedding(SHAPES, _SHAPE_WIDTH)
         self.dropout = nn.Dropout(0.0)
@@ -31,8 +32,9 @@ class Tagger(nn.Module):
         device, ids = self.classifier.weight.device, [each.ids for each in sentences]
         offsets = np.cumsum([0, *map(len, ids[:-1])])
         wanted = np.concatenate([each.first_subwords + at for each, at in zip(sentences, offsets, strict=True)])
-        states = encode(self.encoder, Packed.of(ids, [np.zeros_like(each) for each in ids], wanted).to(device))
+        packed = Packed.of(ids, [np.zeros_like(each) for each in ids], wanted).to(device)
+        states = encode(self.encoder, packed, checkpointing=self.checkpointing)
         shapes = self.shape(torch.as_tensor(np.concatenate([each.shapes for each in sentences]), device=device))
         words = self.dropout(torch.cat([states, shapes], dim=1)).split([len(each.shapes) for each in sentences])
         read, _ = self.context(rnn.pack_sequence(list(words), enforce_sorted=False))
-        return self.classifier(self.dropout(torch.cat(rnn.unpack_sequence(read))))
+        return self.classifier(self.dropout(torch.cat(rnn.unpack_sequence(read)))).float()

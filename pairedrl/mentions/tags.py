@@ -63,6 +63,11 @@ def to_tags(words: Words, mentions: Iterable[Found]) -> np.ndarray:
     return tags
 
 
+def to_targets(words: Words, mentions: Iterable[Found]) -> np.ndarray:
+    """[word, tag]: the distribution that puts all its weight on the tags of these mentions."""
+    return np.eye(TAGS, dtype=np.float32)[to_tags(words, mentions)]
+
+
 def best_tags(scores: np.ndarray) -> list[int]:
     """Viterbi's best path through [word, tag] log-probabilities, on which every mention has a beginning."""
     moves = np.zeros((TAGS, TAGS))

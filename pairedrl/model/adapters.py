@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 _ENCODER = "encoder."
 _NOISE = 1e-5
-"""A singular value under this share of the weight's own norm is the rounding of the merge."""
+"""A singular value under this fraction of the weight's own norm is the rounding of the merge."""
 
 
 def _parts(change: Tensor, weight: Tensor) -> dict[str, Tensor]:

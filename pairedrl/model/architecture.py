@@ -1,9 +1,21 @@
 """The choices that fix a model's shapes. Standard library only, so that a driver can read them without torch."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 from pairedrl.vocabulary import Kind
+
+_ALWAYS_HASHED = (
+    "kinds",
+    "arguments",
+    "position",
+    "similarity",
+    "max_length",
+    "head_width",
+    "head_layers",
+    "activation",
+)
+"""Never add to these: stored runs name their model by a fingerprint over exactly these fields."""
 
 
 @dataclass(frozen=True)
@@ -16,3 +28,8 @@ class Architecture:
     head_width: int = 512
     head_layers: int = 1
     activation: Literal["gelu", "tanh"] = "gelu"
+
+    def identity(self) -> dict[str, Any]:
+        """What a model's fingerprint covers. A later field counts only when it is not at its default."""
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {field.name: value for field, value in values if field.name in _ALWAYS_HASHED or value != field.default}

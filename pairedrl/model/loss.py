@@ -1,4 +1,4 @@
-"""The training objective."""
+"""The pair model's loss."""
 
 import torch
 from torch import Tensor
@@ -8,17 +8,23 @@ from pairedrl.model.batches import PairBatch
 
 
 def summed_loss(
-    logits_P: Tensor, matches_PR: Tensor, batch: PairBatch, role_weight: float, entity_weight: float = 1.0
+    logits_P: Tensor,
+    matches_PR: Tensor,
+    targets_P: Tensor,
+    batch: PairBatch,
+    role_weight: float,
+    entity_weight: float = 1.0,
 ) -> Tensor:
     """Cross-entropy summed over mention pairs; the caller divides by their number across all workers.
+
+    A target is the probability that the pair corefers, from 0 to 1.
 
     The paper has the first term alone, which leaves the sign of a_role arbitrary. The second makes each a_role
     predict the link by itself, wherever both mentions have the role, so that a high match score means a match.
     """
-    linked = batch.linked.float()
     weights_P = torch.where(batch.is_entity, entity_weight, 1.0)
-    loss = functional.binary_cross_entropy_with_logits(logits_P, linked, weight=weights_P, reduction="sum")
+    loss = functional.binary_cross_entropy_with_logits(logits_P, targets_P, weight=weights_P, reduction="sum")
     per_role = functional.binary_cross_entropy_with_logits(
-        matches_PR, linked[:, None].expand_as(matches_PR), weight=batch.both_have_role.float(), reduction="sum"
+        matches_PR, targets_P[:, None].expand_as(matches_PR), weight=batch.both_have_role.float(), reduction="sum"
     )
     return loss + role_weight * per_role

@@ -21,15 +21,26 @@ class Curve(BaseModel):
     scores: dict[float, float]
 
 
-class Evaluation(BaseModel):
+class DevResult(BaseModel):
+    """What an objective finds on dev."""
+
+    score: float
+    """The highest decides which network is kept."""
+    details: dict[str, Any] = {}
+    """Whatever else the objective needs when it saves or describes the network, as JSON."""
+    mention_pairs: int = 0
+    curves: dict[Kind, dict[Scope, Curve]] = {}
+    """These two are for networks that link mentions."""
+
+
+class Evaluation(DevResult):
     step: int
     percent: int
     """Of the planned steps."""
     loss: float
     """The mean training loss since the evaluation before."""
-    score: float
-    mention_pairs: int
-    curves: dict[Kind, dict[Scope, Curve]]
+    seconds: float = 0
+    """Since the evaluation before."""
 
 
 class TrainingState(BaseModel):
@@ -37,6 +48,8 @@ class TrainingState(BaseModel):
     step: int = 0
     losses: list[float] = []
     """Of each step since the last evaluation."""
+    seconds: float = 0
+    """Spent since the last evaluation."""
     evaluations: list[Evaluation] = []
     finished: bool = False
 
@@ -47,7 +60,7 @@ class TrainingState(BaseModel):
 
 @dataclass(frozen=True)
 class TrainingFolder:
-    """`training/` under `--out`."""
+    """A training's working folder under `--out`."""
 
     location: Location
 
@@ -93,6 +106,11 @@ class TrainingFolder:
 
     def tensors(self, state: TrainingState) -> Location:
         return self._checkpoint_at(state.step) / _TENSORS
+
+    def forget(self) -> None:
+        """Drop all that resuming needs. The checkpoints go first, since they refer to the rest."""
+        for each in (self._checkpoint_at(0).parent, self.model_at(0).parent, self.record, self.status):
+            each.remove()
 
     def commit(self, state: TrainingState) -> None:
         """Make `state` the newest checkpoint, its tensors being written, and drop what it supersedes."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pairedrl import __version__
 from pairedrl.arguments.identity import check_source, needed_by_workers, source_identity
-from pairedrl.config import TopicSettings, TrainConfig, check, flatten
+from pairedrl.config import TopicSettings, TrainConfig, check
 from pairedrl.errors import ConfigError, InputError
 from pairedrl.pairs.segments import Buckets, Cutting, cut_segments
 from pairedrl.pipeline.corpus import Source, annotate
@@ -19,11 +19,13 @@ from pairedrl.topics.assign import TopicChoice, assign_topics, choose_topics
 from pairedrl.training.checkpoints import TrainingFolder
 from pairedrl.training.dev import DevSet
 from pairedrl.training.examples import Examples, build_examples
+from pairedrl.training.records import refuse_changes
 from pairedrl.training.sampling import Sampling
 from pairedrl.weights.model_folder import ModelFolder, ModelInfo
 
 if TYPE_CHECKING:
     from pairedrl.model.pairwise import PairModel
+    from pairedrl.training.pair_objective import PairObjective
 
 _FREE_TO_CHANGE: Any = {"engine": True, "resources": True, "arguments": {"environment"}}
 _FREE_IN_A_NEW_STAGE = ("kinds", "max_length")
@@ -51,19 +53,10 @@ class Prepared:
             return {-(-self.steps * number // count) for number in range(1, count + 1)}
         return {*self.examples.epoch_ends, self.steps}
 
+    def objective(self) -> "PairObjective":
+        from pairedrl.training.pair_objective import PairObjective
 
-def refuse_changes(record: Location, now: dict[str, Any]) -> None:
-    """A run resumes only as what it was. Names each key that differs from the stored record."""
-    if not record.exists():
-        return
-    before, after = dict(flatten(record.read_json())), dict(flatten(now))
-    changes = [
-        f"{key} was {before.get(key)} and is now {after.get(key)}"
-        for key in sorted(before | after)
-        if before.get(key) != after.get(key)
-    ]
-    if changes:
-        raise ConfigError(f"cannot resume from {record}: {'; '.join(changes)}. Change it back, or use a new --out")
+        return PairObjective(self)
 
 
 def _inherit_model_settings(config: TrainConfig) -> TrainConfig:
@@ -125,7 +118,7 @@ class TrainJob:
         dev_topics = choose_topics(dev, "document" if follows else config.dev.topics)
         refuse_foreign(out / "training")
         job = cls(config, train, dev, out, work or out / "training" / "work", train_topics, dev_topics)
-        refuse_changes(job.folder.record, job.record)
+        refuse_changes(job.folder.record, job.record, config)
         if not job.folder.latest().finished and not (job._initial_place / ModelFolder.DESCRIPTION).exists():
             _ = job._initial  # an unknown encoder is found now, before a cluster starts
         return job
@@ -197,6 +190,6 @@ class TrainJob:
             dev_scores={
                 kind: {scope: each.score for scope, each in both.items()} for kind, both in best.curves.items()
             },
-            evaluations=[each.model_dump(exclude={"curves"}) for each in state.evaluations],
+            evaluations=[each.model_dump(exclude={"curves", "details", "seconds"}) for each in state.evaluations],
             **notes,
         )

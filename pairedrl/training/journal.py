@@ -34,6 +34,7 @@ class Journal:
         self._curves.add_scalar("train/learning_rate", learning_rate, step)
 
     def evaluation(self, evaluation: Evaluation) -> None:
+        self._curves.add_scalar("dev/score", evaluation.score, evaluation.step)
         for kind, scopes in evaluation.curves.items():
             for scope, curve in scopes.items():
                 self._curves.add_scalar(f"dev/{kind}_{scope}_score", curve.score, evaluation.step)

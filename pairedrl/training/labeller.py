@@ -1,173 +1,150 @@
-"""Trains the adapter and the head on PropBank, and keeps the epoch and threshold that are best on dev."""
+"""The role labeller's objective: PropBank's spans for each predicate, and each word's part of speech."""
 
 import random
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pairedrl.arguments.labeller import folder
-from pairedrl.arguments.labeller.labeller import RoleLabeller, choose, usable_device
-from pairedrl.arguments.labeller.network import RoleNetwork
+from pairedrl.arguments.labeller import network as roles
+from pairedrl.arguments.labeller.folder import LabellerFolder, LabellerInfo
+from pairedrl.arguments.labeller.labeller import RoleLabeller, choose
+from pairedrl.arguments.labeller.loss import RoleTargets, summed_loss
 from pairedrl.arguments.labeller.settings import RoleSettings
 from pairedrl.arguments.labeller.windows import Window, collate, in_batches, windows_of
 from pairedrl.corpora.propbank import Sentence
+from pairedrl.errors import InputError
 from pairedrl.evaluation.roles import LABEL_OF, predicates_of, score_roles
-from pairedrl.model.encoder import load_pretrained
+from pairedrl.model.engine import Batch
 from pairedrl.storage import Location
-from pairedrl.text.subwords import SubwordTokenizer
+from pairedrl.storage.hashing import fingerprint
+from pairedrl.training.base_encoder import BaseEncoder
+from pairedrl.training.checkpoints import DevResult, Evaluation
+from pairedrl.training.epoch_job import EpochObjective
+from pairedrl.training.objective import Worker
+from pairedrl.training.trainable import merged
 from pairedrl.vocabulary import ROLES
+from pairedrl.weights.peft_folder import with_adapter
 
 _LABELS = 16
 """The four roles and the commonest other labels, which are learnt only to teach the four their limits."""
-_SIDE_LABEL_WEIGHT = 0.5
-_TAG_WEIGHT = 0.2
-_WARM_UP = 0.05
 _THRESHOLDS = [step / 20 for step in range(2, 15)]
 
 
-class _Objective(nn.Module):
-    """The likelihood of the gold spans, plus that of each word's part of speech as a side task."""
+class _WithTagger(roles.RoleNetwork):
+    """The network in training. It gives each word's logits of the parts of speech, in place of its vector."""
 
-    def __init__(self, sentences: Sequence[Sentence], encoder_width: int) -> None:
-        super().__init__()
-        self.sentences = sentences
-        counts = Counter(label for one in sentences for each in one.propositions for label, _ in each.arguments)
+    def __init__(self, encoder: Any, head: roles.RoleHead, tagger: nn.Linear) -> None:
+        super().__init__(encoder, head)
+        self.tagger = tagger
+
+    def forward(self, batch: roles.Batch) -> tuple[roles.SpanScores, Tensor]:
+        scores, words = super().forward(batch)
+        return scores, self.tagger(words)
+
+
+def _fingerprint(sentences: Sequence[Sentence]) -> str:
+    return fingerprint([vars(one) | {"propositions": list(map(vars, one.propositions))} for one in sentences])
+
+
+def _epoch_record(epoch: int, evaluation: Evaluation) -> dict[str, float]:
+    return {"epoch": epoch, "loss": evaluation.loss, "dev_f1": evaluation.score, "seconds": round(evaluation.seconds)}
+
+
+class LabellerObjective(EpochObjective[_WithTagger, Window]):
+    FOLDER = LabellerFolder
+    settings: RoleSettings
+
+    def __init__(self, train: Sequence[Sentence], dev: Sequence[Sentence], settings: RoleSettings) -> None:
+        self.settings, self.encoder = settings, BaseEncoder.find(settings.encoder)
+        self.data = {"the train split": _fingerprint(train), "the dev split": _fingerprint(dev)}
+        self._train, self._dev = train, dev
+        counts = Counter(label for one in train for each in one.propositions for label, _ in each.arguments)
         labels = dict.fromkeys([*(LABEL_OF[role] for role in ROLES), *(label for label, _ in counts.most_common())])
-        self.labels = {label: number for number, label in enumerate(list(labels)[:_LABELS])}
-        tags = sorted({tag for sentence in sentences for tag in sentence.tags})
-        self.tags = {tag: number for number, tag in enumerate(tags)}
-        self.tagger = nn.Linear(encoder_width, len(tags))
+        self._labels = {label: number for number, label in enumerate(list(labels)[:_LABELS])}
+        self._tags = {tag: number for number, tag in enumerate(sorted({tag for one in train for tag in one.tags}))}
+        if not (windows := windows_of(predicates_of(train), self.encoder.tokenizer())):
+            raise InputError("PropBank's train split has no predicate to learn from")
+        order, epochs = random.Random(settings.seed), []
+        for _ in range(settings.epochs):
+            batches = list(in_batches(order.sample(windows, len(windows)), settings.batch_subwords))
+            epochs.append(order.sample(batches, len(batches)))
+        peaks = settings.adapter_learning_rate, settings.head_learning_rate
+        super().__init__(epochs, peaks, settings.seed, "adapter_learning_rate")
 
-    def _gold_spans(self, windows: Sequence[Window]) -> Tensor:
-        """One row per span: predicate, label, first word, last word."""
-        spans = []
+    def network(self) -> _WithTagger:
+        settings, encoder = self.settings, self.encoder.load()
+        torch.manual_seed(settings.seed)
+        tagger = nn.Linear(encoder.config.hidden_size, len(self._tags))
+        head = roles.RoleHead(encoder.config.hidden_size, settings.head_width, settings.head_layers, len(self._labels))
+        # The encoder stays in eval mode: its dropout is slow on a CPU, and a few epochs of LoRA do not need it.
+        return _WithTagger(with_adapter(encoder, settings.rank).eval(), head, tagger)
+
+    def _targets(self, windows: Sequence[Window]) -> RoleTargets:
+        """Gold has one sure answer for each label that a predicate has, made of all its spans with that label."""
+        rows = []
         predicates = ((window, triggers[0]) for window in windows for triggers in window.predicates.values())
         for row, (window, trigger) in enumerate(predicates):
-            for label, span in self.sentences[window.sentence].propositions[trigger].arguments:
+            for label, span in self._train[window.sentence].propositions[trigger].arguments:
                 first, stop = window.words_in(span)
-                if label in self.labels and first < stop:
-                    spans.append((row, self.labels[label], first, stop - 1))
-        return torch.tensor(spans, dtype=torch.long).reshape(-1, 4)
-
-    def _gold_tags(self, windows: Sequence[Window]) -> Tensor:
+                if label in self._labels and first < stop:
+                    rows.append((row, self._labels[label], first, stop - 1))
         tags = []
         for window in windows:
-            sentence = self.sentences[window.sentence]
+            sentence = self._train[window.sentence]
             tokens = np.searchsorted([end for _, end in sentence.tokens], window.starts, side="right")
-            tags += [self.tags[sentence.tags[token]] for token in tokens]
-        return torch.tensor(tags)
+            tags += [self._tags[sentence.tags[token]] for token in tokens]
+        spans = torch.tensor(rows, dtype=torch.long).reshape(-1, 4)
+        slots, answers = (spans[:, 0] * len(self._labels) + spans[:, 1]).unique(return_inverse=True)
+        return RoleTargets(spans, answers, torch.ones(len(slots)), torch.eye(len(self._tags))[tags])
 
-    def forward(self, network: RoleNetwork, windows: Sequence[Window]) -> Tensor:
-        device = self.tagger.weight.device
-        scores, words = network(collate(windows).to(device))
-        partition = scores.log_partition()
-        row, label, first, last = self._gold_spans(windows).to(device).unbind(1)
-        gold = scores.first[row, label, first] + scores.last[row, label, last]
-        # Any span of a repeated role is a right answer, so their probabilities add; an absent role scores 0.
-        slot = row * len(self.labels) + label
-        same_role = slot[:, None] == slot
-        shares = torch.where(same_role, gold, -torch.inf).logsumexp(1) / same_role.sum(1)
-        losses = partition - torch.zeros_like(partition).index_put((row, label), shares, accumulate=True)
-        roles = losses[:, : len(ROLES)].sum() + _SIDE_LABEL_WEIGHT * losses[:, len(ROLES) :].sum()
-        tags = nn.functional.cross_entropy(self.tagger(words), self._gold_tags(windows).to(device), reduction="sum")
-        return (roles + _TAG_WEIGHT * tags) / len(words)
+    def batch(self, examples: Sequence[Window], device: torch.device) -> Batch:
+        windows = examples or self._stand_in
+        words = sum(len(window.starts) for window in examples)
+        return Batch(collate(windows).to(device), self._targets(windows).to(device), words)
 
+    def loss(self, network: Any, batch: Batch) -> Tensor:
+        scores, tag_logits = network(batch.inputs)
+        return summed_loss(scores, tag_logits, batch.targets)
 
-def _best_threshold(labeller: RoleLabeller, dev: Sequence[Sentence]) -> tuple[float, float]:
-    """The highest F1, and the threshold that gives it."""
-    candidates = labeller.candidates(predicates_of(dev))
+    def evaluate(self, network: _WithTagger, worker: Worker, show: Callable[[str], None]) -> DevResult:
+        show("scoring dev")
+        labeller = RoleLabeller(merged(network).to(worker.device), self.encoder.tokenizer(), 0.0)
+        ours = worker.shard(self._dev)
+        shards = worker.gather((ours, labeller.candidates(predicates_of(ours))))
+        sentences = [sentence for shard, _ in shards for sentence in shard]
+        candidates = [found for _, shard in shards for found in shard]
 
-    def f1(threshold: float) -> float:
-        found = [[choose(each, threshold) for each in sentence] for sentence in candidates]
-        return score_roles(dev, found)["all"]["all"].f1
+        def f1(threshold: float) -> float:
+            found = [[choose(each, threshold) for each in sentence] for sentence in candidates]
+            return score_roles(sentences, found)["all"]["all"].f1
 
-    return max((f1(threshold), threshold) for threshold in _THRESHOLDS)
+        score, threshold = max((f1(threshold), threshold) for threshold in _THRESHOLDS)
+        details = {"threshold": threshold, "device": worker.device.type, "threads": torch.get_num_threads()}
+        return DevResult(score=score, details=details)
 
+    def describe(self, epoch: int, evaluation: Evaluation) -> str:
+        line = "epoch {epoch}: loss {loss:.3f}, dev F1 {dev_f1:.2%}, {seconds} s"
+        return line.format(**_epoch_record(epoch, evaluation))
 
-def train_labeller(
-    train: Sequence[Sentence],
-    dev: Sequence[Sentence],
-    out: Location,
-    settings: RoleSettings,
-    *,
-    device: str = "cpu",
-    on_step: Callable[[int, int], None] | None = None,
-    on_epoch: Callable[[dict[str, float]], None] | None = None,
-) -> folder.Manifest:
-    """Write the best labeller so far to `out` after each epoch. `on_step` hears of steps done and steps in all."""
-    target = usable_device(device)
-    base = load_pretrained(settings.encoder)
-    folder.check_writable(out)
-    torch.manual_seed(settings.seed)
-    order = random.Random(settings.seed)
-    tokenizer = SubwordTokenizer(base.tokenizer_definition)
-    windows = windows_of(predicates_of(train), tokenizer)
-    schedule = []
-    for _ in range(settings.epochs):
-        batches = list(in_batches(order.sample(windows, len(windows)), settings.batch_subwords))
-        schedule.append(order.sample(batches, len(batches)))
-    steps = sum(map(len, schedule))
-
-    objective = _Objective(train, base.module.config.hidden_size).to(target)
-    adapted, head = folder.adapt(base.module, settings, len(objective.labels))
-    # The encoder stays in eval mode: its dropout is slow on a CPU, and a few epochs of LoRA do not need it.
-    network = RoleNetwork(adapted.get_base_model(), head).to(target).eval()
-    adapter = [parameter for parameter in adapted.parameters() if parameter.requires_grad]
-    heads = [*head.parameters(), *objective.parameters()]
-    optimizer = torch.optim.AdamW(
-        [
-            {"params": adapter, "lr": settings.adapter_learning_rate},
-            {"params": heads, "lr": settings.head_learning_rate},
-        ],
-        betas=(0.9, 0.98),
-        fused=True,
-    )
-    rate = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / (_WARM_UP * steps), (1 - step / steps) / (1 - _WARM_UP), 1)
-    )
-
-    history: list[dict[str, float]] = []
-    kept = None
-    for epoch, batches in enumerate(schedule, 1):
-        started, total = time.monotonic(), 0.0
-        head.train()
-        for batch in batches:
-            loss = objective(network, batch)
-            loss.backward()
-            nn.utils.clip_grad_norm_(adapter + heads, 1.0, foreach=True)
-            optimizer.step()
-            optimizer.zero_grad()
-            rate.step()
-            total += loss.item()
-            if on_step:
-                on_step(rate.last_epoch, steps)
-        head.eval()
-        f1, threshold = _best_threshold(RoleLabeller(network, tokenizer, 0.0), dev)
-        is_best = all(f1 > earlier["dev_f1"] for earlier in history)
-        seconds = round(time.monotonic() - started)
-        history.append({"epoch": epoch, "loss": total / len(batches), "dev_f1": f1, "seconds": seconds})
-        if is_best:
-            kept = folder.Manifest(
-                settings=settings,
-                encoder_revision=base.revision,
-                encoder_sha256=base.sha256,
-                labels=list(objective.labels),
-                threshold=threshold,
-                training={
-                    "train_predicates": sum(len(sentence.propositions) for sentence in train),
-                    "dev_predicates": sum(len(sentence.propositions) for sentence in dev),
-                    "device": target.type,
-                    "threads": torch.get_num_threads(),
-                    "kept_epoch": epoch,
-                    "epochs": list(history),
-                },
-            )
-            folder.save(out, kept, adapted, head)
-        if on_epoch:
-            on_epoch(history[-1])
-    assert kept is not None
-    return kept
+    def save(self, network: _WithTagger, place: Location, evaluations: Sequence[Evaluation]) -> None:
+        details = evaluations[-1].details
+        notes = {
+            "train_predicates": sum(len(sentence.propositions) for sentence in self._train),
+            "dev_predicates": sum(len(sentence.propositions) for sentence in self._dev),
+            "device": details["device"],
+            "threads": details["threads"],
+            "kept_epoch": len(evaluations),
+            "epochs": [_epoch_record(*each) for each in enumerate(evaluations, 1)],
+        }
+        info = LabellerInfo(
+            settings=self.settings,
+            encoder=self.encoder.record,
+            labels=list(self._labels),
+            threshold=details["threshold"],
+            training=notes,
+        )
+        LabellerFolder.save(place, network.encoder, network.head, info)

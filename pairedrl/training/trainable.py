@@ -1,14 +1,15 @@
-"""Decides which parameters learn, and turns their values back into a plain model."""
+"""Decides which parameters learn, and turns their values back into a plain network."""
 
 import re
 from copy import deepcopy
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from pairedrl.config import TrainingSettings
-from pairedrl.model.pairwise import PairModel
 
+Network = TypeVar("Network", bound=nn.Module)
 _LAYER = re.compile(r"\blayers?\.(\d+)\.")
 
 
@@ -16,7 +17,7 @@ def _layer_of(name: str) -> int | None:
     return int(match.group(1)) if (match := _LAYER.search(name)) else None
 
 
-def make_trainable(model: PairModel, settings: TrainingSettings) -> None:
+def make_trainable(model: Any, settings: TrainingSettings) -> None:
     """Set dropout, freeze what is frozen, and add LoRA adapters, in place."""
     for name, module in model.named_modules():
         if isinstance(module, nn.Dropout):
@@ -43,12 +44,18 @@ def make_trainable(model: PairModel, settings: TrainingSettings) -> None:
     model.train()
 
 
-def exported(template: PairModel, weights: dict[str, Tensor]) -> PairModel:
-    """A copy of a trainable model with these weights in it and any adapters merged."""
-    model = deepcopy(template)
+def with_weights(template: Network, weights: dict[str, Tensor]) -> Network:
+    """A copy of a trainable network, ready to score, with these weights in it."""
+    network = deepcopy(template)
     with torch.no_grad():
         for name, value in weights.items():
-            model.get_parameter(name).copy_(value)
-    if hasattr(model.encoder, "merge_and_unload"):
-        model.encoder = model.encoder.merge_and_unload()
-    return model.eval()
+            network.get_parameter(name).copy_(value)
+    return network.eval()
+
+
+def merged(network: Network) -> Network:
+    """Merges any LoRA adapters into the encoder, in place."""
+    encoder: Any = network.encoder
+    if hasattr(encoder, "merge_and_unload"):
+        network.encoder = encoder.merge_and_unload()
+    return network

@@ -5,37 +5,48 @@ from typing import Any
 import deepspeed
 import torch
 from deepspeed import utils as fragments
-from torch import Tensor
+from torch import Tensor, nn
 
-from pairedrl.model.batches import PairBatch
-from pairedrl.model.engine import MOMENTS, Engine, StepSettings
-from pairedrl.model.pairwise import PairModel
+from pairedrl.model.engine import MOMENTS, AdamSettings, Batch, Engine, Loss
+from pairedrl.vocabulary import Precision
 
-_BUCKET = 20_000_000
-"""Elements per collective. DeepSpeed's default allocates 2 GB, which is more than most encoders need."""
+_ELEMENTS = 20_000_000
+"""Per collective. DeepSpeed's default allocates 2 GB, which is more than most encoders need."""
 
 
 class ZeroEngine(Engine):
     def __init__(
-        self, model: PairModel, settings: StepSettings, device: torch.device, *, stage: int, accumulation: int
+        self,
+        network: nn.Module,
+        loss: Loss,
+        settings: AdamSettings,
+        precision: Precision,
+        device: torch.device,
+        *,
+        stage: int,
+        accumulation: int,
     ) -> None:
         self._stage = stage
         self._accumulation = accumulation
-        super().__init__(model, settings, device)
+        super().__init__(network, loss, settings, precision, device)
 
-    def _wrap(self, model: PairModel) -> Any:
+    def _wrap(self, network: nn.Module) -> Any:
         # On a CPU DeepSpeed would otherwise compile a shared-memory collective, which takes over a minute.
         deepspeed.ops.__compatible_ops__["deepspeed_shm_comm"] = False
-        bucket = min(sum(parameter.numel() for parameter in self.parameters.values()), _BUCKET)
+        reduced = min(sum(parameter.numel() for parameter in self.parameters.values()), _ELEMENTS)
         config = {
             "train_micro_batch_size_per_gpu": 1,
             "gradient_accumulation_steps": self._accumulation,
             "gradient_clipping": self.settings.clip or 0.0,
-            "zero_optimization": {"stage": self._stage, "reduce_bucket_size": bucket, "allgather_bucket_size": _BUCKET},
-            "bf16": {"enabled": self.settings.precision == "bf16"},
-            "fp16": {"enabled": self.settings.precision == "fp16", "initial_scale_power": 12},
+            "zero_optimization": {
+                "stage": self._stage,
+                "reduce_bucket_size": reduced,
+                "allgather_bucket_size": _ELEMENTS,
+            },
+            "bf16": {"enabled": self.precision == "bf16"},
+            "fp16": {"enabled": self.precision == "fp16", "initial_scale_power": 12},
         }
-        engine = deepspeed.initialize(model=model, optimizer=self.optimizer, config=config)[0]
+        engine = deepspeed.initialize(model=network, optimizer=self.optimizer, config=config)[0]
         if self._stage < 3:
             # DeepSpeed maps Adam's moments to parameters once, when the first group has stepped and a second has no
             # moments yet. Made beforehand, they are all mapped, and so can be saved and restored.
@@ -44,7 +55,7 @@ class ZeroEngine(Engine):
                 self.optimizer.state[shard] = moments | {"step": torch.zeros((), device=shard.device)}
         return engine
 
-    def _accumulate(self, batch: PairBatch, scale: float, *, last: bool) -> Tensor:
+    def _accumulate(self, batch: Batch, scale: float, *, last: bool) -> Tensor:
         loss = self._loss(batch)
         # DeepSpeed divides by the number of micro-batches, and steps by itself on the last one.
         self.module.backward(loss * scale * self._accumulation)

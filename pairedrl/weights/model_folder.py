@@ -1,6 +1,5 @@
 """A trained coreference model: its folder, its thresholds, and the names of those that ship."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -10,7 +9,8 @@ from pairedrl.model.architecture import Architecture
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.vocabulary import Kind, Scope
-from pairedrl.weights.network_folder import NetworkFolder, NetworkInfo
+from pairedrl.weights.network_folder import NetworkInfo
+from pairedrl.weights.packable_folder import PackableFolder
 
 if TYPE_CHECKING:
     from pairedrl.model.pairwise import PairModel
@@ -22,7 +22,7 @@ class ModelInfo(NetworkInfo, frozen=True):
     arguments: ArgumentSettings | None = None
 
 
-class ModelFolder(NetworkFolder[ModelInfo]):
+class ModelFolder(PackableFolder[ModelInfo]):
     DESCRIPTION = "model.json"
     INFO = ModelInfo
     NAMES = {"small": "small-v1", "small-v1": "small-v1", "base": "base-v1", "base-v1": "base-v1"}
@@ -39,7 +39,7 @@ class ModelFolder(NetworkFolder[ModelInfo]):
     @property
     def fingerprint(self) -> str:
         """Changes with anything that changes a score; thresholds do not."""
-        return fingerprint(self.info.files, asdict(self.info.architecture))
+        return fingerprint(self.info.files, self.info.architecture.identity())
 
     def load_model(self) -> "PairModel":
         from pairedrl.model.pairwise import PairModel

@@ -1,15 +1,15 @@
-"""A trained network on disk, in a bucket or in the package. Opening one needs no torch.
+"""Opens, hashes and fetches a trained network on disk, in a bucket or in the package. None of that needs torch.
 
-A folder is *whole*, with every weight, or *packed*: only what training changed, in half precision, over an encoder
-that comes from the model hub. Its description is written last.
+A folder holds files of weights and a description in JSON. The description is written last, so that an interrupted
+save cannot pass for a whole one. `PackableFolder` and `PeftFolder` read the two ways of laying out the weights.
 """
 
 import hashlib
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -17,14 +17,9 @@ from pairedrl.errors import ModelError, describe
 from pairedrl.model.hub import fetch_weights
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
-from pairedrl.text.subwords import SubwordTokenizer
-
-if TYPE_CHECKING:
-    from torch.nn import Module
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent
-_WHOLE, _PACKED, _ENCODER, _TOKENIZER = "model.safetensors", "adapter.safetensors", "encoder.json", "tokenizer.json"
 
 
 class EncoderRecord(BaseModel, frozen=True):
@@ -38,13 +33,30 @@ class NetworkInfo(BaseModel, frozen=True):
     encoder: EncoderRecord
     training: dict[str, Any] = {}
     files: dict[str, str] = {}
-    """The SHA-256 of each file."""
+    """The SHA-256 of each file, where the description lists them."""
     unpacked_from: str | None = None
     """The fingerprint of the packed network that has the same weights."""
 
+    VERSION_KEY: ClassVar[str] = "format"
+
+    @classmethod
+    def from_stored(cls, content: Any) -> Self:
+        return cls.model_validate(content)
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
 
 Info = TypeVar("Info", bound=NetworkInfo)
-Network = TypeVar("Network", bound="Module")
+
+
+def content_hash(location: Location) -> str:
+    """The SHA-256 of a file, or of the files that lie directly in a folder. Training records hold this value."""
+    digest = hashlib.sha256()
+    for file in location.children() if location.is_dir() else [location]:
+        if not file.is_dir():
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -71,11 +83,11 @@ class NetworkFolder(Generic[Info]):
         if not (location.is_dir() and description.exists()):
             raise ModelError(f"{where}: {cls.ABSENT}")
         content = description.read_json()
-        version = content.get("format") if isinstance(content, dict) else None
+        version = content.get(cls.INFO.VERSION_KEY) if isinstance(content, dict) else None
         if isinstance(version, int) and version > FORMAT:
             raise ModelError(f"{location}: the model has format {version}; upgrade pairedrl to load it")
         try:
-            info: Any = cls.INFO.model_validate(content)
+            info: Any = cls.INFO.from_stored(content)
         except ValidationError as error:
             raise ModelError(f"{description}: {describe(error)}") from error
         folder = cls(place, info)
@@ -94,67 +106,39 @@ class NetworkFolder(Generic[Info]):
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(self.info.files)
-
-    @property
-    def is_packed(self) -> bool:
-        return _PACKED in self.info.files
+        return fingerprint(self.info.files or content_hash(self.location))
 
     @property
     def needed_by_workers(self) -> list[Location]:
         return [self.place] if isinstance(self.place, Location) else []
 
     @property
-    def _files(self) -> tuple[str, str, str]:
-        return _PACKED if self.is_packed else _WHOLE, _ENCODER, _TOKENIZER
+    def is_packed(self) -> bool:
+        """Whether it holds only what training changed, and so needs its base encoder."""
+        raise NotImplementedError
+
+    @property
+    def _files(self) -> tuple[str, ...]:
+        """Those that loading needs, besides the description."""
+        raise NotImplementedError
 
     @classmethod
     def _write(cls, location: Location, contents: dict[str, bytes], info: Info) -> Self:
         (location / cls.DESCRIPTION).remove()
         for name, content in contents.items():
             (location / name).write_bytes(content)
-        hashes = {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
-        return cls(location, info.model_copy(update={"files": hashes}))._described()
+        (location / cls.DESCRIPTION).write_json(info.stored())
+        return cls(location, info)
 
-    def _described(self) -> Self:
-        (self.location / self.DESCRIPTION).write_json(self.info.model_dump(mode="json"))
-        return self
-
-    @classmethod
-    def save(cls, location: Location, network: "Module", tokenizer: SubwordTokenizer, info: Info) -> Self:
-        """Write a whole folder."""
-        from pairedrl.model.weights import dump_network
-
-        contents = (*dump_network(network), tokenizer.definition.encode())
-        return cls._write(location, dict(zip((_WHOLE, _ENCODER, _TOKENIZER), contents, strict=True)), info)
+    def _read(self, name: str) -> bytes:
+        return (self.location / name).read_bytes()
 
     def copy_to(self, target: Location, **training: Any) -> Self:
         """Copy the network, adding `training` to its training record."""
         (target / self.DESCRIPTION).remove()
         for name in self._files:
             (self.location / name).copy_to(target / name)
-        return type(self)(target, self.info.model_copy(update={"training": self.info.training | training}))._described()
-
-    def pack_to(self, target: Location) -> Self:
-        from pairedrl.model.adapters import pack
-
-        rest = {name: self._read(name) for name in (_ENCODER, _TOKENIZER)}
-        return self._write(target, {_PACKED: pack(self.load_model(), self._base_encoder())} | rest, self.info)
-
-    def unpack_to(self, target: Location) -> Self:
-        info = self.info.model_copy(update={"unpacked_from": self.fingerprint})
-        return self.save(target, self.load_model(), self.load_tokenizer(), info)
-
-    def _read(self, name: str) -> bytes:
-        content = (self.location / name).read_bytes()
-        if hashlib.sha256(content).hexdigest() != self.info.files.get(name):
-            raise ModelError(
-                f"{self.location / name}: damaged or replaced; it is not the file that {self.DESCRIPTION} lists"
-            )
-        return content
-
-    def load_tokenizer(self) -> SubwordTokenizer:
-        return SubwordTokenizer(self._read(_TOKENIZER).decode())
+        return self._write(target, {}, self.info.model_copy(update={"training": self.info.training | training}))
 
     def _offline_advice(self) -> str:
         return (
@@ -162,38 +146,23 @@ class NetworkFolder(Generic[Info]):
             "copy DIR here, and run `resolve` with --model DIR."
         )
 
-    def _fetch(self) -> str:
+    def fetch_base(self) -> str:
+        """The local folder of the encoder that it was trained over, which is downloaded on first use."""
         return fetch_weights(self.info.encoder.name, self.info.encoder.revision)
 
     def fetch_encoder(self) -> str | None:
-        """The folder of a packed network's encoder, which is downloaded on first use."""
+        """`fetch_base` if loading needs it, with advice if that fails."""
         try:
-            return self._fetch() if self.is_packed else None
+            return self.fetch_base() if self.is_packed else None
         except ModelError as error:
             raise ModelError(f"{self.name}: {error}. {self._offline_advice()}") from error
 
-    def _base_encoder(self) -> "Module":
-        from pairedrl.model.encoder import load_module, weights_hash
-
-        record, folder = self.info.encoder, self.fetch_encoder() or self._fetch()
-        module = load_module(folder)
-        if (found := weights_hash(module)) != record.sha256:
+    def _check_base(self, sha256: str, where: str) -> None:
+        if sha256 != (expected := self.info.encoder.sha256):
             raise ModelError(
-                f"{self.name} was trained over other weights than those in {folder} (sha256 "
-                f"{record.sha256[:12]}, not {found[:12]}); restore that encoder, or delete it from the hub's cache"
+                f"{self.name} was trained over other weights than those in {where} (sha256 "
+                f"{expected[:12]}, not {sha256[:12]}); restore that encoder, or delete it from the hub's cache"
             )
-        return module
-
-    def _load(self, build: Callable[[Any], Network]) -> Network:
-        """`build` puts the network around an encoder."""
-        from pairedrl.model.weights import restore_packed, restore_whole
-
-        if self.is_packed:
-            return restore_packed(build, self._read(_PACKED), self._base_encoder(), self.name)
-        return restore_whole(build, self._read(_WHOLE), self._read(_ENCODER), self.name)
-
-    def load_model(self) -> "Module":
-        raise NotImplementedError
 
 
 def _location_of(place: Location | str) -> Location:

@@ -1,6 +1,6 @@
 import json
 import shutil
-from itertools import permutations
+from pathlib import Path
 
 import pytest
 import torch
@@ -8,10 +8,10 @@ import typer
 from peft import PeftModel
 from typer.testing import CliRunner
 
-from pairedrl.arguments.labeller import folder
+from pairedrl.arguments.labeller.folder import DEFAULT_LABELLER, LabellerFolder
 from pairedrl.arguments.labeller.labeller import Candidate, RoleLabeller, choose
+from pairedrl.arguments.labeller.loss import RoleTargets, summed_loss
 from pairedrl.arguments.labeller.network import SpanScores
-from pairedrl.arguments.labeller.settings import RoleSettings
 from pairedrl.arguments.labeller.windows import WINDOW, in_batches, windows_of
 from pairedrl.arguments.source import Predicates
 from pairedrl.cli.roles import evaluate_roles, train_roles
@@ -21,33 +21,8 @@ from pairedrl.evaluation.roles import Tally, predicates_of, score_roles
 from pairedrl.model.encoder import load_pretrained, weights_hash
 from pairedrl.storage import Location
 from pairedrl.text.subwords import SubwordTokenizer
-from pairedrl.training.labeller import train_labeller
+from tests.arguments.grammar import SMALL, write_corpus
 from tests.tiny import write_tiny_encoder
-
-SMALL = {"rank": 2, "head_width": 32, "head_layers": 1, "batch_subwords": 64, "head_learning_rate": 0.02}
-
-
-def write_corpus(root):
-    """Every split holds the same 24 sentences, half active and half passive."""
-    roles, words = [], []
-    for number, (agent, patient) in enumerate(permutations(["police", "crew", "mayor", "team"], 2)):
-        active = [(f"the {agent}", "ARG0"), ("arrested", "V"), (f"the {patient}", "ARG1"), ("in town", "ARGM-LOC")]
-        passive = [("monday", "ARGM-TMP"), (f"a {patient}", "ARG1"), ("was", ""), ("hit", "V"), (f"by {agent}", "ARG0")]
-        for phrases in (active, passive):
-            for phrase, label in phrases:
-                forms = phrase.split()
-                for place, form in enumerate(forms, 1):
-                    cell = f"({label}" * (place == 1) + "*" + ")" * (place == len(forms)) if label else "*"
-                    columns = "VBD * do do.01" if label == "V" else "NN * - -"
-                    roles.append(f"doc {number} 0 [WORD] {columns} {cell}")
-                    words.append(f"1\t{form}")
-            roles.append("")
-            words.append("")
-    (root / "doc.xml.gold_skel").write_text("\n".join(roles))
-    (root / "doc.xml.conllu").write_text("\n".join(words))
-    for split in ("train", "dev", "test"):
-        (root / f"ewt.{split}.txt").write_text("doc.xml.conllu\n")
-    return root
 
 
 def run(command, *arguments):
@@ -93,6 +68,22 @@ def test_span_probabilities_match_an_enumeration_of_spans():
     assert torch.equal(torch.stack([starts, ends], 2), torch.tensor(spans)[which])
 
 
+def test_the_loss_is_the_cross_entropy_of_soft_answers_over_an_enumeration_of_spans():
+    first, last = torch.randn(2, 1, 5, 4, generator=torch.Generator().manual_seed(0))
+    scores, tag_logits = SpanScores(first, last, torch.ones(1, 1, 4, dtype=torch.bool)), torch.tensor([[1.0, -1.0]])
+    spans = [(i, j) for i in range(4) for j in range(i, 4)]
+    table = torch.stack([first[0, :, i] + last[0, :, j] for i, j in spans] + [torch.zeros(5)], 1).softmax(1)
+    likelihood = [dict(zip([*spans, None], row, strict=True)) for row in table]
+    # Label 0 has two rival answers, of which the first is either of two spans. Label 4 is a side label.
+    rows = torch.tensor([[0, 0, 0, 1], [0, 0, 3, 3], [0, 0, 1, 2], [0, 4, 2, 3]])
+    targets = RoleTargets(rows, torch.tensor([0, 0, 1, 2]), torch.tensor([0.5, 0.3, 1]), torch.tensor([[0.25, 0.75]]))
+    zero = likelihood[0]
+    expected = 0.5 * (zero[0, 1] + zero[3, 3]).log() + 0.3 * zero[1, 2].log() + 0.2 * zero[None].log()
+    expected += sum(each[None].log() for each in likelihood[1:4]) + 0.5 * likelihood[4][2, 3].log()
+    expected += 0.2 * (targets.tags * tag_logits.log_softmax(1)).sum()
+    torch.testing.assert_close(summed_loss(scores, tag_logits, targets), -expected)
+
+
 def test_the_likelier_of_overlapping_spans_wins():
     candidates = [(0.5, "arg0", (0, 9)), (0.6, "arg1", (5, 12)), (0.4, "loc", (12, 20)), (0.2, "time", (30, 35))]
     assert choose(map(Candidate._make, candidates), 0.3) == {"arg1": (5, 12), "loc": (12, 20)}
@@ -117,18 +108,30 @@ def test_the_commands_learn_and_score_a_small_grammar(corpus, model):
 
 
 def test_the_folder_holds_an_adapter_that_peft_itself_loads(model, tiny_encoder):
-    assert {file.suffix for file in model.iterdir()} == {".json", ".safetensors"}
+    names = {"adapter_config.json", "adapter_model.safetensors", "head.safetensors", "labeller.json"}
+    assert {file.name for file in model.iterdir() if file.is_file()} == names
     base = load_pretrained(str(tiny_encoder))
     merged = PeftModel.from_pretrained(base.module, model).merge_and_unload()
-    assert weights_hash(folder.load(Location.of(model))[0].encoder) == weights_hash(merged) != base.sha256
+    assert weights_hash(LabellerFolder.open(model).load()[0].encoder) == weights_hash(merged) != base.sha256
+
+
+def test_the_description_has_the_keys_of_format_1_and_a_copy_has_the_same_bytes(model, tmp_path):
+    shipped = LabellerFolder.open(DEFAULT_LABELLER)
+    ours, theirs = json.loads((model / "labeller.json").read_text()), (shipped.location / "labeller.json").read_json()
+    for part in (lambda it: it, lambda it: it["settings"], lambda it: it["training"]["epochs"][0]):
+        assert list(part(ours)) == list(part(theirs))
+    assert ours["format_version"] == 1 and list(ours["training"]) == list(theirs["training"])
+    shipped.copy_to(Location.of(tmp_path))
+    assert all(file.read_bytes() == (shipped.location / file.name).read_bytes() for file in tmp_path.iterdir())
+    assert len({each.fingerprint for each in (shipped, LabellerFolder.open(model))}) == 2
 
 
 def test_a_seed_fixes_the_weights_and_roberta_works_too(corpus, tmp_path):
     sentences = read_propbank(corpus)["train"].sentences
-    settings = RoleSettings(encoder=str(write_tiny_encoder(tmp_path, "roberta")), epochs=1, **SMALL)
+    settings = SMALL | {"encoder": write_tiny_encoder(tmp_path, "roberta"), "epochs": 1}
     found = []
     for out in (tmp_path / "first", tmp_path / "second"):
-        train_labeller(sentences, sentences, Location.of(out), settings)
+        run(train_roles, corpus, "--out", out, *(f"--set={key}={value}" for key, value in settings.items()))
         found.append(RoleLabeller.load(str(out)).candidates(predicates_of(sentences)))
     assert found[0] == found[1]
 
@@ -178,7 +181,7 @@ def test_a_sentence_of_5000_words_is_read_in_bounded_windows(labeller, tiny_enco
     [
         ({"format_version": 2}, "has format 2"),
         ({"encoder_sha256": "0" * 64}, "trained over other weights"),
-        ({"threshold": 7}, "key threshold"),
+        ({"threshold": 7}, "labeller.json: threshold"),
         ({"labels": ["ARG0"]}, "head.safetensors does not fit"),
     ],
 )
@@ -217,12 +220,22 @@ def test_bad_options_fail_before_training(corpus, tiny_encoder, tmp_path):
         run(train_roles, corpus, "--out", tmp_path, "--set", "epocs=3")
     with pytest.raises(ConfigError, match="cannot use the device 'abacus'"):
         run(train_roles, corpus, "--out", tmp_path, "--device", "abacus")
-    with pytest.raises(StorageError, match="cannot write .*writable"):
+    with pytest.raises(ConfigError, match="engine.zero_stage: Input should be 1, 2 or 3"):
+        run(train_roles, corpus, "--out", tmp_path, "--set", "engine.zero_stage=4")
+    with pytest.raises(ConfigError, match="--device is for training in this process"):
+        run(train_roles, corpus, "--out", tmp_path, "--device", "cpu", "--set", "resources.workers=2")
+    (tmp_path / "role-training/models").mkdir(parents=True)
+    with pytest.raises(ConfigError, match="its role-training holds something else"):
+        run(train_roles, corpus, "--out", tmp_path)
+    with pytest.raises(StorageError, match="cannot write .*out/role-training"):
         run(train_roles, corpus, "--out", corpus / "ewt.dev.txt" / "out", "--set", f"encoder={tiny_encoder}")
 
 
 def test_the_shipped_labeller_is_small_and_accurate(public_data):
-    assert sum(file.stat().st_size for file in folder.SHIPPED.iterdir()) < 10_000_000
+    assert (
+        sum(file.stat().st_size for file in Path(LabellerFolder.open(DEFAULT_LABELLER).location.path).iterdir())
+        < 10_000_000
+    )
     shipped = RoleLabeller.load()
     assert in_words(shipped, about("Police arrested Ames in Boston on Monday.", "arrested")) == [
         {"arg0": "Police", "arg1": "Ames", "loc": "in Boston", "time": "on Monday"}

@@ -5,11 +5,13 @@ import pandas as pd
 import pytest
 
 from pairedrl import Resolver
+from pairedrl.cli.app import main
 from pairedrl.demo import ARTICLES
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents import read_documents
 from pairedrl.evaluation.evaluate import evaluate
-from tests.builders import marked, pairedrl
+from pairedrl.mentions.folder import DetectorFolder
+from tests.builders import marked
 
 LEMMA = Resolver.load("lemma")
 
@@ -18,13 +20,24 @@ def found(result):
     return [(row["doc_id"], row["kind"], row["text"]) for row in result.mentions.to_pylist()]
 
 
-def test_a_detector_learns_packs_and_serves_resolve(tiny_encoder, tmp_path):
-    train = DEMO / "train.jsonl"
-    settings = ["--set", f"encoder={tiny_encoder}", "--set", "epochs=25", "--set", "head_learning_rate=0.02"]
-    trained = pairedrl("train-mentions", "--train", train, "--dev", train, "--out", tmp_path / "whole", *settings)
-    assert trained.returncode == 0, trained.stderr
-    assert pairedrl("pack", tmp_path / "whole", tmp_path / "packed").returncode == 0
-    scores = json.loads(pairedrl("evaluate-mentions", train, "--detector", tmp_path / "packed", "--json").stdout)
+def printed(capsys, *arguments):
+    with pytest.raises(SystemExit) as ended:
+        main(list(map(str, arguments)))
+    output = capsys.readouterr()
+    assert ended.value.code == 0, output.err
+    return output.out
+
+
+def test_a_detector_learns_packs_and_serves_resolve(tiny_encoder, tmp_path, capsys):
+    train, whole = DEMO / "train.jsonl", tmp_path / "whole"
+    settings = ["--set", f"encoder={tiny_encoder}", "--set", "epochs=12", "--set", "head_learning_rate=0.02"]
+    summary = printed(capsys, "train-mentions", "--train", train, "--dev", train, "--out", whole, *settings)
+    record = DetectorFolder.open(whole).info.training
+    assert list(record) == ["sentences", "best_epoch", "dev_scores"]
+    assert summary.startswith(f"Detector: {whole} (epoch {record['best_epoch']} of 12). On dev:")
+    printed(capsys, "pack", whole, tmp_path / "packed")
+    scores = json.loads(printed(capsys, "evaluate-mentions", train, "--detector", tmp_path / "packed", "--json"))
+    assert scores["event"]["f1"] == pytest.approx(record["dev_scores"]["event"]["f1"], abs=0.02)
     assert scores["event"]["gold"] == 130 and scores["event"]["f1"] > 0.6
 
     raw = [each.model_copy(update={"mentions": None}) for each in read_documents(train)]
@@ -33,9 +46,9 @@ def test_a_detector_learns_packs_and_serves_resolve(tiny_encoder, tmp_path):
     assert 0.3 < evaluate(train, tmp_path / "run").scores.conll_f1 < 1
 
 
-def test_the_shipped_detector_reaches_75_on_the_events_of_ecb_plus_test(public_data, tmp_path):
-    assert pairedrl("convert", public_data / "ecbplus", tmp_path).returncode == 0
-    scores = json.loads(pairedrl("evaluate-mentions", tmp_path / "test.jsonl", "--json").stdout)
+def test_the_shipped_detector_reaches_75_on_the_events_of_ecb_plus_test(public_data, tmp_path, capsys):
+    printed(capsys, "convert", public_data / "ecbplus", tmp_path)
+    scores = json.loads(printed(capsys, "evaluate-mentions", tmp_path / "test.jsonl", "--json"))
     assert scores["event"]["gold"] == 1780 and scores["event"]["f1"] >= 0.75
 
 

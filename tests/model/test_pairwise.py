@@ -109,7 +109,7 @@ def test_shared_passes_give_the_probabilities_and_gradients_of_one_pass_per_ment
     assert 0 < linked.sum() < len(keys) and expected.sigmoid().std() > 1e-2
     torch.testing.assert_close(logits.sigmoid(), expected.sigmoid(), atol=1e-5, rtol=0)
 
-    shared = gradients(model, summed_loss(logits, matches, batch, role_weight=0) / len(keys))
+    shared = gradients(model, summed_loss(logits, matches, linked, batch, role_weight=0) / len(keys))
     separate = gradients(model, torch.nn.functional.binary_cross_entropy_with_logits(expected, linked))
     assert separate["encoder.encoder.layer.0.output.dense.weight"].abs().max() > 1e-4
     torch.testing.assert_close(shared, separate, atol=1e-6, rtol=1e-4)
@@ -122,7 +122,8 @@ def test_the_entity_weight_scales_the_loss_of_entity_pairs_alone(encoder_folder)
     each = torch.nn.functional.binary_cross_entropy_with_logits(logits, batch.linked.float(), reduction="none")
     events, entities = (part.sum() for part in each.split(batch.pairs_per_kind))
     assert min(events, entities) > 0
-    torch.testing.assert_close(summed_loss(logits, matches, batch, 0, entity_weight=0.25), events + entities / 4)
+    loss = summed_loss(logits, matches, batch.linked.float(), batch, 0, entity_weight=0.25)
+    torch.testing.assert_close(loss, events + entities / 4)
 
 
 def test_a_similarity_model_scores_a_pair_alike_in_any_batch_and_sees_its_lemmas(encoder_folder):

@@ -9,7 +9,10 @@ import torch.multiprocessing
 from torch.nn.utils import parameters_to_vector
 
 from pairedrl.stages.stage import Executor
+from pairedrl.storage import Location
+from pairedrl.training.objective import Worker
 from tests.builders import Interrupted, plan_training, run_loop, tiny_settings, train_here, weight_gap
+from tests.training.small import epoch_job, small_objectives, weights_of
 
 DDP = {"engine.name": "torch", "engine.micro_batch": 1}
 ZERO = {stage: {"engine.name": "deepspeed", "engine.zero_stage": stage} for stage in (1, 2, 3)}
@@ -24,6 +27,17 @@ CASES = {
     "zero-3, ddp": (ZERO[3], DDP, 1e-5),
     "lora on zero-3, zero-2": (ZERO[3] | LORA, ZERO[2] | LORA, 1e-5),
     "bf16 on ddp, zero-2": (DDP | BF16, ZERO[2] | BF16, None),
+}
+
+# For the detector and the labeller. Name: the objective, then as above.
+EPOCH_CASES = {
+    "detector on zero-2, zero-3": ("detector", ZERO[2], ZERO[3] | ACCUMULATING, 1e-4),
+    "detector on zero-3, ddp": ("detector", ZERO[3], DDP, 1e-4),
+    "detector in bf16": ("detector", DDP | BF16, ZERO[2] | BF16, None),
+    # A labeller is stored in half precision.
+    "labeller on zero-3, zero-1": ("labeller", ZERO[3], ZERO[1] | ACCUMULATING, 2e-3),
+    "labeller on ddp, zero-2": ("labeller", DDP, ZERO[2], 2e-3),
+    "labeller in bf16": ("labeller", DDP | BF16, ZERO[2] | BF16, None),
 }
 
 
@@ -46,12 +60,25 @@ def base(tiny_encoder):
 
 
 @pytest.fixture(scope="module")
-def finished(base, tmp_path_factory):
+def objectives(tiny_encoder, tmp_path_factory):
+    """Without dropout, which each worker draws for itself."""
+    return small_objectives(tiny_encoder, tmp_path_factory.mktemp("propbank"), dropout=False)
+
+
+@pytest.fixture(scope="module")
+def finished(base, objectives, tmp_path_factory):
     jobs, runs = {}, []
     for name, (before, after, _) in CASES.items():
         out = tmp_path_factory.mktemp("run")
         jobs[name] = plan_training(base | after, out)
         runs += [(plan_training(base | before, out).prepare(Executor()), 8), (jobs[name].prepare(Executor()), None)]
+    for name, (objective, before, after, _) in EPOCH_CASES.items():
+        out = tmp_path_factory.mktemp("run")
+        jobs[name] = epoch_job(objectives[objective], out, after)
+        runs += [
+            (epoch_job(objectives[objective], out, before | {"engine.checkpoint_every": 3}), 4),
+            (jobs[name], None),
+        ]
     torch.multiprocessing.spawn(work, (tmp_path_factory.mktemp("store") / "file", runs), nprocs=2)
     return jobs
 
@@ -71,3 +98,22 @@ def test_two_workers_end_with_the_weights_of_one(base, finished, tmp_path, name)
     ours, theirs = (each.info.training["evaluations"][0] for each in (model, reference))
     assert ours["mention_pairs"] == theirs["mention_pairs"]
     assert ours["loss"] == pytest.approx(theirs["loss"], abs=tolerance or 1e-2)
+
+
+@pytest.mark.parametrize("name", EPOCH_CASES)
+def test_two_workers_train_the_detector_and_the_labeller_as_one_does(objectives, finished, tmp_path, name):
+    kind, _, _, tolerance = EPOCH_CASES[name]
+    objective, reference = objectives[kind], epoch_job(objectives[kind], tmp_path)
+    assert min(map(len, objective.examples(range(reference.steps), Worker(torch.device("cpu"), 1, 2)))) == 0
+    run_loop(reference)
+    [ours], [theirs] = (job.folder.latest().evaluations for job in (finished[name], reference))
+    assert ours.loss == pytest.approx(theirs.loss, rel=1e-4 if tolerance else 2e-2)
+    objective.save(objective.network(), Location.of(tmp_path / "initial"), [theirs])
+    start = weights_of(objective.FOLDER.open(tmp_path / "initial"))
+    change, expected = (weights_of(job.finish()) - start for job in (finished[name], reference))
+    assert expected.abs().max() > 0.01
+    if tolerance:
+        assert (change - expected).abs().max() < tolerance
+        assert ours.score == pytest.approx(theirs.score)
+    else:
+        assert torch.cosine_similarity(change, expected, dim=0) > 0.9

@@ -18,7 +18,7 @@ from pairedrl.stages.stage import Executor
 from pairedrl.storage import Location
 from pairedrl.training.dev import THRESHOLDS, choose_threshold
 from pairedrl.training.examples import batches_in
-from pairedrl.training.loop import rate_factor
+from pairedrl.training.rates import rate_factor, triangle_factor
 from tests.builders import Interrupted, marked, plan_training, run_loop, tiny_settings, train_here, weight_gap
 
 
@@ -50,13 +50,13 @@ def test_any_number_of_workers_sees_the_same_global_batches(tiny_encoder, tmp_pa
     steps = range(3, examples.epoch_ends[-1])
 
     def batches(workers):
-        shares = [
+        shards = [
             batches_in([examples.share(part, steps, rank, workers) for part in examples.parts(steps)], steps)
             for rank in range(workers)
         ]
         return [
-            Counter((*pair.first.keys, *pair.second.keys, pair.reverse) for share in step for pair in share)
-            for step in zip(*shares, strict=True)
+            Counter((*pair.first.keys, *pair.second.keys, pair.reverse) for shard in step for pair in shard)
+            for step in zip(*shards, strict=True)
         ]
 
     alone = batches(1)
@@ -151,6 +151,7 @@ def test_the_rate_warms_up_and_decays():
     factors = [rate_factor(step, 6, TrainingSettings(warmup_steps=2)) for step in range(6)]
     assert factors == [0.5, 1, 1, 0.75, 0.5, 0.25]
     assert rate_factor(5, 6, TrainingSettings(warmup_steps=0, schedule="constant")) == 1
+    assert [triangle_factor(step, 100) for step in (0, 4, 5, 81)] == pytest.approx([0.2, 1, 1, 0.2])
 
 
 def test_a_broad_peak_beats_a_lone_spike():

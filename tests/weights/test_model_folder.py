@@ -1,11 +1,14 @@
 import hashlib
+from dataclasses import asdict, dataclass
 
 import pytest
 import safetensors.torch
 
 from pairedrl.errors import ModelError
+from pairedrl.model.architecture import Architecture
 from pairedrl.model.encoder import load_pretrained
 from pairedrl.storage import Location
+from pairedrl.storage.hashing import fingerprint
 from pairedrl.weights.model_folder import ModelFolder
 
 
@@ -28,6 +31,23 @@ def test_a_model_is_safetensors_and_json_with_thresholds_and_its_origin(copy, ti
     }
     assert info.encoder.sha256 == load_pretrained(str(tiny_encoder)).sha256
     assert info.training["steps"] == 40
+
+
+def test_a_later_field_of_the_architecture_changes_a_fingerprint_only_away_from_its_default():
+    @dataclass(frozen=True)
+    class Later(Architecture):
+        width_of_something_new: int = 0
+
+    folder = ModelFolder.open("small-v1")
+    stored = (folder.location / "model.json").read_json()
+    assert len(stored["architecture"]) == 8
+    assert folder.fingerprint == fingerprint(stored["files"], stored["architecture"])
+
+    def fingerprint_with(**values):
+        architecture = Later(**asdict(folder.info.architecture) | values)
+        return ModelFolder(folder.place, folder.info.model_copy(update={"architecture": architecture})).fingerprint
+
+    assert fingerprint_with() == folder.fingerprint != fingerprint_with(width_of_something_new=1)
 
 
 def test_a_newer_format_is_refused(copy):

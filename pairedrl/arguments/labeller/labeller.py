@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import torch
 
-from pairedrl.arguments.labeller import folder
+from pairedrl.arguments.labeller.folder import DEFAULT_LABELLER, LabellerFolder
 from pairedrl.arguments.labeller.network import RoleNetwork
 from pairedrl.arguments.labeller.windows import collate, in_batches, windows_of
 from pairedrl.arguments.source import Predicates
@@ -51,8 +51,9 @@ class RoleLabeller:
     def load(cls, model: str | None = None, device: str = "cpu", *, encoder: str | None = None) -> Self:
         """`model` is a path or URI, or None for the shipped one. `encoder` is a local copy of its base encoder."""
         target = usable_device(device)
-        network, tokenizer, manifest = folder.load(Location.of(model or folder.SHIPPED), encoder)
-        return cls(network.to(target), tokenizer, manifest.threshold)
+        folder = LabellerFolder.open(Location.of(model) if model else DEFAULT_LABELLER)
+        network, tokenizer = folder.load(encoder)
+        return cls(network.to(target), tokenizer, folder.info.threshold)
 
     @torch.inference_mode()
     def candidates(self, sentences: Sequence[Predicates]) -> list[list[list[Candidate]]]:

@@ -111,7 +111,8 @@ class RoleHead(nn.Module):
         for layer in self.layers:
             states = 0.5 * states + layer(states, reversal)
 
-        opens, inside, closes = self.output(states).transpose(1, 2).chunk(3, 1)
+        # Running sums, and their differences, need more digits than half precision has.
+        opens, inside, closes = self.output(states).float().transpose(1, 2).chunk(3, 1)
         through = inside.cumsum(2)
         first, last = opens + inside - through, closes + through
         barred = (is_padding | (distances == 0))[:, None]
@@ -123,8 +124,9 @@ class RoleNetwork(nn.Module):
         super().__init__()
         self.encoder = encoder
         self.head = head
+        self.checkpointing = False
 
     def forward(self, batch: Batch) -> tuple[SpanScores, Tensor]:
         """The span scores, and the encoder's vector of each word."""
-        words = encode(self.encoder, batch.packed)
+        words = encode(self.encoder, batch.packed, checkpointing=self.checkpointing)
         return self.head(words, batch), words

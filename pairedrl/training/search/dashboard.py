@@ -29,8 +29,8 @@ def show(value: Any) -> str:
 def _ticks(low: float, high: float) -> np.ndarray:
     """Round values that enclose a range."""
     spread = max(high - low, abs(high) / 100, 1e-6)
-    unit = 10 ** np.floor(np.log10(spread / 5))
-    step = next(unit * factor for factor in (1, 2, 5, 10) if spread / (unit * factor) <= 5)
+    power = 10 ** np.floor(np.log10(spread / 5))
+    step = next(power * factor for factor in (1, 2, 5, 10) if spread / (power * factor) <= 5)
     first = np.floor(low / step)
     return np.arange(first, max(np.ceil(high / step), first + 1) + 1) * step
 

@@ -10,7 +10,8 @@ from pairedrl.pipeline.corpus import Source
 from pairedrl.storage import Location
 from pairedrl.storage.folders import refuse_foreign
 from pairedrl.training.checkpoints import Evaluation, TrainingFolder
-from pairedrl.training.job import TrainJob, refuse_changes
+from pairedrl.training.job import TrainJob
+from pairedrl.training.records import refuse_changes
 from pairedrl.training.search.settings import TuneConfig
 from pairedrl.weights.model_folder import ModelFolder
 
@@ -56,7 +57,7 @@ class SearchJob:
                 self.config.of_trial({key: value})
         refuse_foreign(self.folder)
         base = self._job({}, self.folder / "base")
-        refuse_changes(self.folder / "search.json", self._record(base))
+        refuse_changes(self.folder / "search.json", self._record(base), self.config)
         return base
 
     def _record(self, base: TrainJob) -> dict[str, Any]:

@@ -1,0 +1,123 @@
+"""Trains a network whose examples fit in memory, such as a detector or a labeller, and keeps its best epoch."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import accumulate, chain
+from typing import Any, ClassVar
+
+import torch
+from pydantic import BaseModel
+
+from pairedrl.config import Execution
+from pairedrl.errors import ModelError, StorageError
+from pairedrl.model.engine import AdamSettings
+from pairedrl.progress import Progress
+from pairedrl.training.base_encoder import BaseEncoder
+from pairedrl.training.checkpoints import Evaluation, TrainingFolder
+from pairedrl.training.loop import Loop
+from pairedrl.training.objective import Example, Network, Objective, Recipe, Worker
+from pairedrl.training.rates import triangle_factor
+from pairedrl.training.records import refuse_changes
+from pairedrl.weights.network_folder import NetworkFolder
+
+
+class EpochObjective(Objective[Network, Example]):
+    """An objective that the driver builds, with its examples inside it. It must stay small enough to pickle."""
+
+    FOLDER: ClassVar[type[NetworkFolder]]
+    settings: BaseModel
+    encoder: BaseEncoder
+    data: dict[str, str]
+    """A fingerprint of each input, under the name that an error gives it."""
+
+    def __init__(self, epochs: list[list[list[Example]]], peaks: tuple[float, float], seed: int, rate_key: str) -> None:
+        """`epochs` holds the examples of each step of each epoch. `peaks` are the encoder's and the heads' rates."""
+        self._steps, self._peaks = list(chain(*epochs)), peaks
+        self.epoch_ends = list(accumulate(map(len, epochs)))
+        self.recipe = Recipe(seed, max(map(len, self._steps)), AdamSettings(betas=(0.9, 0.98)), rate_key)
+
+    def rates(self, step: int) -> tuple[float, float]:
+        factor = triangle_factor(step, len(self._steps))
+        return self._peaks[0] * factor, self._peaks[1] * factor
+
+    def examples(self, steps: range, worker: Worker) -> Iterable[Sequence[Example]]:
+        return (worker.shard(self._steps[step]) for step in steps)
+
+    @property
+    def _stand_in(self) -> Sequence[Example]:
+        """What an idle worker runs, since an LSTM cannot read nothing."""
+        return self._steps[0][:1]
+
+    @abstractmethod
+    def describe(self, epoch: int, evaluation: Evaluation) -> str:
+        """The line that the user sees after an epoch."""
+
+
+@dataclass(frozen=True)
+class EpochJob:
+    """A `Plan`, and what the driver does around it. Its working folder lies directly inside `--out`."""
+
+    learner: EpochObjective
+    config: Execution
+    folder: TrainingFolder
+
+    @property
+    def steps(self) -> int:
+        return self.learner.epoch_ends[-1]
+
+    @property
+    def evaluation_steps(self) -> set[int]:
+        return set(self.learner.epoch_ends)
+
+    def objective(self) -> EpochObjective:
+        return self.learner
+
+    def begin(self) -> None:
+        """Refuse to resume under other settings or inputs. Without a checkpoint there is nothing to keep."""
+        learner = self.learner
+        record = learner.settings.model_dump(mode="json") | learner.data
+        record["the weights of the encoder"] = learner.encoder.record.sha256[:16]
+        if self.folder.latest().step:
+            refuse_changes(self.folder.record, record, learner.settings)
+        else:
+            self.folder.forget()
+            self.folder.curves.remove()
+            self.folder.record.write_json(record)
+
+    def _publish(self, best: Evaluation) -> Any:
+        return self.learner.FOLDER.open(self.folder.model_at(best.step)).copy_to(self.folder.location.parent)
+
+    @contextmanager
+    def followed(self, progress: Progress) -> Iterator[Callable[[], None]]:
+        """Yields a function that tells of new epochs and copies a new best one to `--out`."""
+        told = len(self.folder.latest().evaluations)
+
+        def look() -> None:
+            nonlocal told
+            # The workers may replace a checkpoint or a network while it is read. `finish` then has the last word.
+            with suppress(StorageError, ModelError):
+                state = self.folder.latest()
+                news = state.evaluations[told:]
+                for evaluation in news:
+                    told += 1
+                    progress.say(self.learner.describe(told, evaluation))
+                if news and state.best in news and not state.finished:
+                    self._publish(state.best)
+
+        yield look
+        look()
+
+    def run_here(self, device: torch.device, progress: Progress) -> None:
+        """Train to the end in this process."""
+        if step := self.folder.latest().step:
+            progress.say(f"Resuming from step {step:,}")
+        with self.followed(progress) as look, progress.bar("Training", self.steps, "steps", step) as update:
+            Loop(self, Worker(device, report=lambda evaluation: look(), show=update)).run()
+
+    def finish(self) -> Any:
+        """The best epoch's folder, in `--out`. The checkpoints go, so a later command there trains anew."""
+        published = self._publish(self.folder.latest().best)
+        self.folder.forget()
+        return published
