@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from pairedrl.config import InputSettings, ResolveConfig, check
+from pairedrl.documents.inputs import HeldInput, Input, open_input
 from pairedrl.errors import ConfigError
 from pairedrl.pairs.models import Model
-from pairedrl.documents.inputs import HeldInput, Input, open_input
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.result import Result
 from pairedrl.runs import Run

@@ -6,9 +6,9 @@ import sys
 
 from pairedrl.config import TrainConfig, with_values
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.pipeline.corpus import Source
-from pairedrl.stages.stage import Executor
+from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.training.inputs import GoldInput
 from pairedrl.training.job import TrainJob
 
 
@@ -42,7 +42,7 @@ def tiny_settings(encoder, **changes):
 
 def plan_training(settings, out, train=DEMO / "train.jsonl", dev=DEMO / "dev.jsonl"):
     config = TrainConfig.model_validate(with_values({}, settings))
-    return TrainJob.plan(config, Source.open(str(train), gold=True), Source.open(str(dev), gold=True), Location.of(out))
+    return TrainJob.plan(config, GoldInput.open(str(train)), GoldInput.open(str(dev)), Location.of(out))
 
 
 class Interrupted(Exception):

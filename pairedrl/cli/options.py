@@ -15,5 +15,7 @@ Address = Annotated[
 ]
 UseRay = Annotated[
     bool | None,
-    Option("--ray/--no-ray", help="Work on Ray, or in this process. Default: Ray with an address or for a large input."),
+    Option(
+        "--ray/--no-ray", help="Work on Ray, or in this process. Default: Ray with an address or for a large input."
+    ),
 ]

@@ -88,6 +88,10 @@ def resolve(
     if address and ray is False:
         raise ConfigError("--address names a Ray cluster, and --no-ray asks for none; give one")
     job = ResolveJob.plan(settings, open_input(documents, settings.input), Location.of(out))
-    with hold(job.work) as lease, calm_terminal(job.work) as terminal, _executor(job, ray, address, terminal) as executor:
+    with (
+        hold(job.work) as lease,
+        calm_terminal(job.work) as terminal,
+        _executor(job, ray, address, terminal) as executor,
+    ):
         lines = describe_estimate(job, job.estimate(executor)) if dry_run else describe_run(job.run(executor, lease))
     print(*lines, sep="\n")

@@ -33,15 +33,13 @@ def train(
     from pairedrl.cli.terminal import calm_terminal
     from pairedrl.config import TrainConfig, load_config
     from pairedrl.distributed.connection import connect
-    from pairedrl.pipeline.corpus import Source
     from pairedrl.storage import Location
     from pairedrl.storage.lease import hold
+    from pairedrl.training.inputs import GoldInput
     from pairedrl.training.job import TrainJob
 
     settings = load_config(TrainConfig, config, assignments or [])
-    job = TrainJob.plan(
-        settings, Source.open(train_file, gold=True), Source.open(dev_file, gold=True), Location.of(out)
-    )
+    job = TrainJob.plan(settings, GoldInput.open(train_file), GoldInput.open(dev_file), Location.of(out))
     with hold(job.folder.location) as lease:
         if not job.folder.latest().finished:
             with calm_terminal(job.folder.location) as terminal, connect(address):

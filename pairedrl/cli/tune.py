@@ -16,15 +16,15 @@ def tune(
     from pairedrl.cli.terminal import calm_terminal
     from pairedrl.config import load_config
     from pairedrl.distributed.connection import connect
-    from pairedrl.pipeline.corpus import Source
     from pairedrl.storage import Location
     from pairedrl.storage.lease import hold
+    from pairedrl.training.inputs import GoldInput
     from pairedrl.training.search.dashboard import show
     from pairedrl.training.search.job import SearchJob
     from pairedrl.training.search.settings import TuneConfig
 
     settings = load_config(TuneConfig, config, assignments or [])
-    job = SearchJob(settings, Source.open(train_file, gold=True), Source.open(dev_file, gold=True), Location.of(out))
+    job = SearchJob(settings, GoldInput.open(train_file), GoldInput.open(dev_file), Location.of(out))
     base = job.plan()
     with hold(job.folder) as lease:
         if not job.finished:

@@ -90,7 +90,9 @@ class Linker:
             kinds = self._kinds[edges[0]]
             for kind in np.flatnonzero(np.bincount(kinds)):
                 left, right, scores = (each[kinds == kind] for each in edges)
-                memberships = np.minimum(memberships, link(len(memberships), (left, right, scores), self._cuts[kind], SCORE_SCALE))
+                memberships = np.minimum(
+                    memberships, link(len(memberships), (left, right, scores), self._cuts[kind], SCORE_SCALE)
+                )
         return memberships
 
     def with_copies(self, memberships: np.ndarray) -> Linked:

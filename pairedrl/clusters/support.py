@@ -43,7 +43,10 @@ class Support(Stage):
         evidence, table = task.payload, self.store.read(task.name, "topic_id")
         first, *later = (Candidates.read(folder, task.name) for folder in (self.candidates, *evidence.rounds))
         scored = np.concatenate([each[:2] for each in (first, *later)], axis=1)
-        linker, earlier = Linker(table, first.original, evidence.edges, self.thresholds), evidence.memberships(task.name)
+        linker, earlier = (
+            Linker(table, first.original, evidence.edges, self.thresholds),
+            evidence.memberships(task.name),
+        )
         memberships, segment_of = linker.link(earlier), linker.segment_of
         doubtful = ~np.isin(segment_of, first.whole)
         if earlier is not None:

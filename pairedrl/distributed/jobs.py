@@ -1,33 +1,31 @@
-"""`train` and `resolve` on a connected cluster: the checks that need it, then the work."""
+"""The pair model's training on a connected cluster: the checks that need it, its data, then its loop."""
 
-from pairedrl.arguments.identity import needed_by_workers
-from pairedrl.distributed.capacity import Capacity, plan_actors, plan_team
+from pairedrl.arguments.stage import is_labelled
+from pairedrl.distributed.capacity import Capacity, plan_team
 from pairedrl.distributed.executor import RayExecutor
 from pairedrl.distributed.preflight import check_storage
-from pairedrl.pipeline.resolve import ResolveJob
+from pairedrl.distributed.train import fit
+from pairedrl.pipeline.resolve import SMALL_JOB_DOCUMENTS
 from pairedrl.progress import Progress
-from pairedrl.training.job import TrainJob
+from pairedrl.stages.executor import Executor
+from pairedrl.storage import Location
+from pairedrl.training.job import Prepared, TrainJob
 
-_FEW_DOCUMENTS = 256
-"""Up to here, starting a worker takes longer than a stage without a model. A private cluster's driver then runs it."""
+
+def prepare(job: TrainJob, progress: Progress) -> Prepared:
+    """For few documents and no labeller, starting workers would take longer than the stages."""
+    few = job.train.census.documents + job.dev.census.documents <= SMALL_JOB_DOCUMENTS
+    here = few and not is_labelled(job.arguments)
+    return job.prepare(Executor(progress) if here else RayExecutor(job.config.resources, progress))
+
+
+def check_and_prepare(job: TrainJob, work: Location, progress: Progress) -> Prepared:
+    check_storage(work, job.needed_by_workers, job.config.resources.wait_seconds, progress)
+    for reason in job.train_topics.reasons:
+        progress.say(f"Training topics: {reason}")
+    return prepare(job, progress)
 
 
 def run_training(job: TrainJob, progress: Progress) -> None:
-    from pairedrl.distributed.train import fit
-
-    resources = job.config.resources
-    team = plan_team(resources, Capacity.now())
-    check_storage(job.folder.location, job.needed_by_workers, resources.wait_seconds, progress)
-    fit(job.prepare(RayExecutor(resources, progress)), team, progress)
-
-
-def executor_for(job: ResolveJob, progress: Progress, *, private: bool = False) -> RayExecutor:
-    """Raises if the cluster cannot run the job."""
-    resources = job.config.resources
-    if job.networks:
-        plan_actors(resources, Capacity.now())
-    readable = [place for network in job.networks for place in network.needed_by_workers]
-    readable += needed_by_workers(job.arguments)
-    if not private:  # whose workers see what this process sees
-        check_storage(job.work, readable, resources.wait_seconds, progress, job.networks)
-    return RayExecutor(resources, progress, only_models=private and len(job.source.ids) <= _FEW_DOCUMENTS)
+    team = plan_team(job.config.resources, Capacity.now())
+    fit(check_and_prepare(job, job.folder.location, progress), team, progress)

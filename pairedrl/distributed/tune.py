@@ -21,8 +21,7 @@ from ray.tune.search.optuna import OptunaSearch
 
 from pairedrl.distributed.capacity import Capacity, Team, plan_team
 from pairedrl.distributed.connection import Connection
-from pairedrl.distributed.executor import RayExecutor
-from pairedrl.distributed.preflight import check_storage
+from pairedrl.distributed.jobs import check_and_prepare, prepare
 from pairedrl.distributed.train import fit, free_workers
 from pairedrl.distributed.watch import own_error
 from pairedrl.errors import StorageError
@@ -80,7 +79,7 @@ def _run_trial(proposal: dict[str, Any], job: SearchJob, team: Team, directory: 
         return
     reporter.catch_up()
     training = job.job_of(trial)
-    fit(training.prepare(RayExecutor(training.config.resources, reporter)), team, reporter)
+    fit(prepare(training, reporter), team, reporter)
     reporter.catch_up()
 
 
@@ -203,10 +202,9 @@ def _plan_trials(job: SearchJob, capacity: Capacity) -> tuple[int, Team]:
 
 
 def run_search(job: SearchJob, base: TrainJob, connection: Connection, progress: Progress) -> None:
-    search, resources = job.config.search, job.config.resources
+    search = job.config.search
     concurrent, team = _plan_trials(job, Capacity.now())
-    check_storage(job.folder, base.needed_by_workers, resources.wait_seconds, progress)
-    base.prepare(RayExecutor(resources, progress))
+    check_and_prepare(base, job.folder, progress)
     job.begin(base)
     trials, board = job.trials(), Board(job)
     write_dashboard(job, trials, live=True)

@@ -66,7 +66,9 @@ class Ingest(Dealing):
         def documents() -> Iterator[Document]:
             for place, document, generated in checked_documents(parse(reading), reading):
                 partition = crc32(_stem(document.id).encode()) % self.partitions
-                ids.append((partition, number * _PARTS_OF_A_TASK + len(receipt["parts"]), document.id, generated, place))
+                ids.append(
+                    (partition, number * _PARTS_OF_A_TASK + len(receipt["parts"]), document.id, generated, place)
+                )
                 yield document
 
         for part in cut_parts(documents(), gold=False):
@@ -82,7 +84,8 @@ class CheckIds(Dealing):
     title = "Checking ids"
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        ids, changes, set_aside = gather(task.payload), [], []
+        ids, set_aside = gather(task.payload), []
+        changes: list[tuple[int, str, str | None]] = []
         if pc.count_distinct(ids["doc_id"]).as_py() < len(ids):
             first_seen: dict[str, str] = {}
             occurrences: Counter[str] = Counter()
@@ -116,7 +119,12 @@ class Rename(Stage):
 
 
 def ingest(
-    pieces: Sequence[Parse], settings: InputSettings, tables: Location, scratch: Location, executor: Executor, here: bool
+    pieces: Sequence[Parse],
+    settings: InputSettings,
+    tables: Location,
+    scratch: Location,
+    executor: Executor,
+    here: bool,
 ) -> Documents:
     """`scratch` must be new: what lies there is named by position, not by content."""
     folders = folders_in(tables, gold=False)

@@ -1,6 +1,5 @@
 """What `--model` can name: a shipped or trained model, or the same-head-lemma baseline."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol
 

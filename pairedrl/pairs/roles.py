@@ -24,7 +24,9 @@ class DealArguments(DealByTopic):
 
     def rows(self, part: Part) -> pa.Table:
         arguments, mentions = part.read("arguments"), part.read("mentions", ["key", "doc_id"])
-        return arguments.append_column("doc_id", mentions["doc_id"].take(pc.index_in(arguments["key"], mentions["key"])))
+        return arguments.append_column(
+            "doc_id", mentions["doc_id"].take(pc.index_in(arguments["key"], mentions["key"]))
+        )
 
 
 @dataclass
@@ -44,7 +46,9 @@ class Join(Stage):
         ]
         spans = np.concatenate([segments.spans[:, 0], np.array(roles, np.int32)], axis=1)
         segments = replace(segments, spans=spans)
-        copies_differ = not np.array_equal(segments.take(Candidates.read(self.candidates, task.name).original).spans, spans)
+        copies_differ = not np.array_equal(
+            segments.take(Candidates.read(self.candidates, task.name).original).spans, spans
+        )
         column = pa.ListArray.from_arrays(segments.mention_offsets * spans.shape[1], spans.ravel())
         return pa.table({"spans": column.cast(SEGMENTS.field("spans").type)}), {"copies_differ": copies_differ}
 

@@ -74,7 +74,9 @@ class DealByTopic(Dealing):
             rows, topics = self.rows(part), part.read("topics")
             places = [key_of(topic) % self.partitions for topic in topics["topic_id"].to_pylist()]
             topics = topics.append_column("partition", [places]).take(pc.index_in(rows["doc_id"], topics["doc_id"]))
-            tables.append(rows.append_column("topic_id", topics["topic_id"]).append_column("partition", topics["partition"]))
+            tables.append(
+                rows.append_column("topic_id", topics["topic_id"]).append_column("partition", topics["partition"])
+            )
         return pa.concat_tables(tables), {}
 
 
@@ -97,7 +99,9 @@ class CollectTopics(Stage):
         table = gather(task.payload, "topic_id", "doc_id", "index")
         (kinds, starts), topics = flat(table["kinds"]), [rows for _, rows in topic_rows(table)]
         segments = [rows.stop - rows.start for rows in topics]
-        counts = np.array([np.bincount(kinds[starts[rows.start] : starts[rows.stop]], minlength=len(KINDS)) for rows in topics])
+        counts = np.array(
+            [np.bincount(kinds[starts[rows.start] : starts[rows.stop]], minlength=len(KINDS)) for rows in topics]
+        )
         pairs = sum(map(triangle, segments)), int(triangle(counts - 1).sum())
         return table, {"sizes": Sizes(len(table), len(kinds), max(segments), *pairs)}
 
@@ -145,7 +149,9 @@ def cut_segments(
     arguments_later: bool = False,
 ) -> Partitions:
     """`topics` names the documents' table of topics, and `count` is the number of partitions."""
-    cut = Cut(work / f"cut-{fingerprint(documents.lineage, astuple(cutting), arguments_later)}", cutting, arguments_later)
+    cut = Cut(
+        work / f"cut-{fingerprint(documents.lineage, astuple(cutting), arguments_later)}", cutting, arguments_later
+    )
     documents = documents.fill("segments", cut, documents.tasks(), executor)
     name = fingerprint(documents.fingerprint, cut.folder.name, topics, count)
     tasks = gathering(DealByTopic(work / f"dealt-{name}", count).deal(documents.groups(), executor)[0])

@@ -117,7 +117,9 @@ class ResolveJob:
         """A dry run. A real one reuses its work, and an earlier result stays as it is."""
         plan, documents = self._ingest(executor)
         _, choice = self._survey(plan, documents, executor)
-        rate = measure_rate(Scoring(self.config, plan, choice, self.work).stage(Measure, choice.folder), choice, executor)
+        rate = measure_rate(
+            Scoring(self.config, plan, choice, self.work).stage(Measure, choice.folder), choice, executor
+        )
         cost, pairs = choice.cost, sum(each.mention_pairs for each in choice.partitions.sizes.values())
         limits = support_passes(cost, self.config), refusal(cost, self.config)
         return Estimate(plan, cost, pairs, *limits, rate, executor.actors() if rate else 0)
@@ -171,7 +173,10 @@ class ResolveJob:
             "set_aside": len(given.set_aside),
             "config": self.config.model_dump(mode="json"),
             "topics": {"source": plan.topics.mode, "count": cost.topics},
-            "nearest": {"topics": cost.by_neighbours, "largest": [each.topic_id for each in cost.largest_by_neighbours]},
+            "nearest": {
+                "topics": cost.by_neighbours,
+                "largest": [each.topic_id for each in cost.largest_by_neighbours],
+            },
             "thresholds": plan.thresholds,
             "role_coverage": {role: roles.get(role, 0) / events for role in ROLES} if plan.arguments and events else {},
             "scored": {

@@ -2,7 +2,6 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
@@ -10,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.tables import cluster_id
-from pairedrl.documents import documents_from_table, read_documents
+from pairedrl.documents import read_documents
 from pairedrl.errors import PairedRLError
 from pairedrl.report.groups import Group, Listing, Row, name_of, top_groups
 from pairedrl.report.mistakes import mistakes, with_gold

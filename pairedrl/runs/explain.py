@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from pyarrow.compute import field
 
 from pairedrl.clusters.tables import cluster_id
+from pairedrl.documents.tables import Tables
 from pairedrl.errors import InputError, ModelError
 from pairedrl.model.segments import SCORE_SCALE, Segments
-from pairedrl.documents.tables import Tables
-from typing import NamedTuple
-import pyarrow as pa
 from pairedrl.pairs.models import LemmaScorer, Model, load_neural_scorer
 from pairedrl.pairs.table import to_segments
 from pairedrl.runs.run import Run

@@ -1,18 +1,15 @@
 """A finished run: its manifest, clusters and documents. Readers follow the manifest, never a listing."""
 
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS
-from itertools import chain
-from collections.abc import Collection
-import pyarrow.compute as pc
 from pairedrl.documents import documents_from_table, documents_to_table
 from pairedrl.documents.tables import SCHEMAS, Tables
 from pairedrl.errors import InputError, StorageError

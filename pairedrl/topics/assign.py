@@ -97,7 +97,9 @@ class Predict(Dealing):
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
         parts: list[Part] = task.payload
         rows = (
-            (*row, number) for number, part in enumerate(parts) for row in rows_of(part.read("documents"), "doc_id", "text")
+            (*row, number)
+            for number, part in enumerate(parts)
+            for row in rows_of(part.read("documents"), "doc_id", "text")
         )
         ids, texts, numbers = zip(*sorted(rows), strict=True)
         topics = [_ONLY_TOPIC] * len(ids)

@@ -11,7 +11,9 @@ from scipy import sparse
 from pairedrl.text.vectors import best_of_each, distinct_pairs, dots
 
 
-def _mean_cosines(vectors: sparse.csr_matrix, memberships: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+def _mean_cosines(
+    vectors: sparse.csr_matrix, memberships: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> np.ndarray:
     size = len(memberships)
     members = np.flatnonzero(np.isin(memberships, np.concatenate([left, right]), kind="table"))
     weights = 1 / np.bincount(memberships, minlength=size)[memberships[members]]

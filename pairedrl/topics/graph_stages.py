@@ -171,7 +171,9 @@ class Group(Dealing):
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
         vectors = sparse.vstack([_matrix(part.read_table(["places", "values"])) for part in self.signatures], "csr")
-        left, right = (each.to_numpy() for each in _read(self.neighbours).columns) if self.neighbours else np.zeros((2, 0))
+        left, right = (
+            (each.to_numpy() for each in _read(self.neighbours).columns) if self.neighbours else np.zeros((2, 0))
+        )
         groups = group_documents(vectors, left, right, self.settings.similarity, self.settings.max_documents)
         ids, parts = (each.combine_chunks() for each in _read(self.signatures, ["doc_id", "part"]).columns)
         columns = {"partition": parts.flatten(), "doc_id": ids.flatten(), "group": groups.repeat(ids.value_lengths())}

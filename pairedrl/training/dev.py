@@ -10,8 +10,9 @@ from pairedrl.clusters.linkage import Dendrogram
 from pairedrl.config import DevSettings
 from pairedrl.errors import StorageError
 from pairedrl.evaluation.metrics import score_labels
-from pairedrl.model.segment import SCORE_SCALE, ScoredPairs
-from pairedrl.pairs.segments import Buckets, mentions_of, read_bucket
+from pairedrl.model.segments import SCORE_SCALE, ScoredPairs
+from pairedrl.pairs.segments import Partitions
+from pairedrl.pairs.table import mentions_of
 from pairedrl.training.checkpoints import Curve
 from pairedrl.vocabulary import Kind, Scope
 
@@ -48,7 +49,7 @@ def _numbered(column: pa.ChunkedArray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class DevSet:
-    buckets: Buckets
+    partitions: Partitions
     kinds: tuple[Kind, ...]
     scopes: tuple[Scope, ...]
     """The first decides which model is best."""
@@ -70,12 +71,13 @@ class DevSet:
 
     def tune(self, scored: ScoredPairs) -> dict[Kind, dict[Scope, Curve]]:
         """Raises unless every pair of dev has exactly one score."""
-        table = pa.concat_tables(read_bucket(self.buckets.folder, name) for name in self.buckets.topics)
+        store, columns = self.partitions.store, ("topic_id", "doc_id", "mentions")
+        table = pa.concat_tables(store.read(name, *columns) for name in self.partitions.sizes)
         curves: dict[Kind, dict[Scope, Curve]] = {}
         for kind in self.kinds:
             mentions = mentions_of(table).filter(pc.field("kind") == kind)
             edges = edges_among(mentions, scored)
-            key, documents = _numbered(mentions["labels"]), _numbered(mentions["doc_id"])
+            key, documents = _numbered(mentions["gold"]), _numbered(mentions["doc_id"])
             curves[kind] = {
                 scope: self._curve(key, edges, documents if scope == "within" else None) for scope in self.scopes
             }

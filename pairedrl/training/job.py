@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 from pairedrl import __version__
 from pairedrl.arguments.identity import check_source, needed_by_workers, source_identity
-from pairedrl.config import TopicSettings, TrainConfig, check
+from pairedrl.config import ArgumentSettings, TopicSettings, TrainConfig, check
 from pairedrl.errors import ConfigError, InputError
-from pairedrl.pairs.segments import Buckets, Cutting, cut_segments
-from pairedrl.pipeline.corpus import Source, annotate
-from pairedrl.stages.stage import Executor
+from pairedrl.pairs.segments import FEWEST_DOCUMENTS, Cutting, Partitions
+from pairedrl.pipeline.prepare import Preparation
+from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.storage.folders import claim, refuse_foreign
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.text.subwords import SubwordTokenizer
-from pairedrl.topics.assign import TopicChoice, assign_topics, choose_topics
+from pairedrl.topics.choice import TopicChoice, choose_topics
 from pairedrl.training.checkpoints import TrainingFolder
 from pairedrl.training.dev import DevSet
 from pairedrl.training.examples import Examples, build_examples
+from pairedrl.training.inputs import GoldInput, TrainingTopics, training_topics
 from pairedrl.training.records import refuse_changes
 from pairedrl.training.sampling import Sampling
 from pairedrl.weights.model_folder import ModelFolder, ModelInfo
@@ -73,49 +74,46 @@ def _inherit_model_settings(config: TrainConfig) -> TrainConfig:
     return check(TrainConfig, arguments | config.model_dump(exclude_unset=True) | {"model": inherited | asked})
 
 
-def _training_topics(mode: str, train: Source) -> TopicChoice:
-    if mode == "auto" and not train.links_documents:
-        mode = "document"
-    elif mode == "auto" and "gold_topic" not in train.lacking:
-        mode = "gold_topic"
-    return choose_topics(train, mode)
+def _partitions_for(documents: int) -> int:
+    """The order of the examples follows the partitions, so a stored training resumes only with these."""
+    return min(-(-documents // FEWEST_DOCUMENTS), max(256, documents // 512))
 
 
 @dataclass(frozen=True)
 class TrainJob:
     config: TrainConfig
-    train: Source
-    dev: Source
+    train: GoldInput
+    dev: GoldInput
     out: Location
     work: Location
     """Prepared data. The trials of a search share it."""
-    train_topics: TopicChoice
+    train_topics: TrainingTopics
     dev_topics: TopicChoice
 
     @classmethod
     def plan(
-        cls, config: TrainConfig, train: Source, dev: Source, out: Location, work: Location | None = None
+        cls, config: TrainConfig, train: GoldInput, dev: GoldInput, out: Location, work: Location | None = None
     ) -> "TrainJob":
         """Raises for anything that can be known to be wrong before work starts. Writes nothing."""
         config = _inherit_model_settings(config)
-        for source in (train, dev):
-            if source.unmarked:
+        for gold in (train, dev):
+            if gold.census.unmarked:
                 raise InputError(
-                    f"{source.name}, document {source.lacking['mentions']!r}: has no `mentions`; "
+                    f"{gold.name}, document {gold.census.lacking['mentions']!r}: has no `mentions`; "
                     "training needs them, or [] if there are none"
                 )
             for kind in config.model.kinds:
-                if not source.clustered[kind]:
+                if not gold.clustered[kind]:
                     raise InputError(
-                        f"{source.name}: no {kind} mention has a `cluster`, so there is nothing to learn from"
+                        f"{gold.name}: no {kind} mention has a `cluster`, so there is nothing to learn from"
                     )
         if config.model.arguments:
             check_source(config.arguments)
-            if config.arguments.source == "given" and not train.with_arguments:
+            if config.arguments.source == "given" and not train.census.with_arguments:
                 raise InputError(f"{train.name}: no event has `arguments`; set arguments.source to labeller")
-        train_topics = _training_topics(config.pairs.topics, train)
-        follows = config.dev.topics == "auto" and train_topics.mode == "document"
-        dev_topics = choose_topics(dev, "document" if follows else config.dev.topics)
+        train_topics = training_topics(config.pairs.topics, train)
+        follows = config.dev.topics == "auto" and train_topics.choice.mode == "document"
+        dev_topics = choose_topics(dev.name, dev.census, "document" if follows else config.dev.topics)
         refuse_foreign(out / "training")
         job = cls(config, train, dev, out, work or out / "training" / "work", train_topics, dev_topics)
         refuse_changes(job.folder.record, job.record, config)
@@ -128,8 +126,12 @@ class TrainJob:
         return TrainingFolder(self.out / "training")
 
     @property
+    def arguments(self) -> ArgumentSettings | None:
+        return self.config.arguments if self.config.model.arguments else None
+
+    @property
     def needed_by_workers(self) -> list[Location]:
-        return needed_by_workers(self.config.arguments if self.config.model.arguments else None)
+        return needed_by_workers(self.arguments)
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -137,6 +139,8 @@ class TrainJob:
         data = {"--train": self.train.fingerprint, "--dev": self.dev.fingerprint}
         if self.config.model.arguments:
             data["the weights of arguments.model"] = fingerprint(source_identity(self.config.arguments)[1])
+        if self.train_topics.mixed:
+            data["the topics of each corpus"] = fingerprint(self.train_topics.choice.fixed)
         if start := self.config.training.init_from:
             data[_START] = ModelFolder.open(start).fingerprint
         return self.config.model_dump(mode="json", exclude=_FREE_TO_CHANGE) | data
@@ -152,11 +156,11 @@ class TrainJob:
 
         return initial_model(self.config)
 
-    def _segments(self, source: Source, choice: TopicChoice, cutting: Cutting, executor: Executor) -> Buckets:
-        arguments = self.config.arguments if self.config.model.arguments else None
-        corpus, _ = annotate(source.store(self.work), arguments, self.work, executor)
-        topics = assign_topics(corpus, choice, TopicSettings(method=self.config.dev.predict), self.work, executor)
-        return cut_segments(corpus, topics, cutting, self.work, executor)
+    def _segments(self, gold: GoldInput, topics: TopicChoice, cutting: Cutting, executor: Executor) -> Partitions:
+        predict, partitions = TopicSettings(method=self.config.dev.predict), _partitions_for(gold.census.documents)
+        preparation = Preparation(cutting, topics, predict, partitions, arguments=self.arguments)
+        tables = self.work / "documents"
+        return preparation.run(gold.store(tables, self.work, executor), tables, self.work, executor)[1]
 
     def prepare(self, executor: Executor) -> Prepared:
         config = self.config
@@ -166,12 +170,13 @@ class TrainJob:
         self.__dict__.pop("_initial", None)
         initial = ModelFolder.open(self._initial_place)
         cutting = Cutting.of(initial, config.model.kinds)
-        train = self._segments(self.train, self.train_topics, cutting, executor)
+        train = self._segments(self.train, self.train_topics.choice, cutting, executor)
         sampling = Sampling(**config.pairs.model_dump(exclude={"topics"}))
         examples = build_examples(train, sampling, config.training, self.work, executor)
-        buckets = self._segments(self.dev, self.dev_topics, cutting, executor)
+        partitions = self._segments(self.dev, self.dev_topics, cutting, executor)
+        executor.release()
         within_only = self.dev_topics.mode == "document"
-        dev = DevSet(buckets, config.model.kinds, ("within",) if within_only else ("across", "within"), config.dev)
+        dev = DevSet(partitions, config.model.kinds, ("within",) if within_only else ("across", "within"), config.dev)
         self.folder.record.write_json(self.record)
         return Prepared(config, self.folder, initial, examples, dev)
 
@@ -183,8 +188,12 @@ class TrainJob:
             target or self.out,
             pairedrl=__version__,
             config=self.config.model_dump(mode="json", exclude={"resources"}),
-            train={"documents": len(self.train.ids), "fingerprint": self.train.fingerprint},
-            dev={"documents": len(self.dev.ids), "fingerprint": self.dev.fingerprint, "topics": self.dev_topics.mode},
+            train={"documents": self.train.census.documents, "fingerprint": self.train.fingerprint},
+            dev={
+                "documents": self.dev.census.documents,
+                "fingerprint": self.dev.fingerprint,
+                "topics": self.dev_topics.mode,
+            },
             steps=state.step,
             best_step=best.step,
             dev_scores={

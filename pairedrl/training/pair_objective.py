@@ -5,6 +5,7 @@ from functools import partial
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -13,11 +14,12 @@ from pairedrl.model.engine import AdamSettings, Batch
 from pairedrl.model.loss import summed_loss
 from pairedrl.model.pairwise import PairModel
 from pairedrl.model.scorer import Scorer
-from pairedrl.model.segment import ScoredPairs, Segment, SegmentPair
-from pairedrl.pairs.scoring import TileReader, tile_units
+from pairedrl.model.segments import ScoredPairs, Segments
+from pairedrl.pairs.scoring import expand
+from pairedrl.pairs.tiles import plan_tiles
 from pairedrl.storage import Location
 from pairedrl.training.checkpoints import DevResult, Evaluation
-from pairedrl.training.examples import batches_in
+from pairedrl.training.examples import Pair, pairs_by_step
 from pairedrl.training.objective import Objective, Recipe, Worker
 from pairedrl.training.rates import rate_factor
 from pairedrl.training.trainable import make_trainable, merged
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
     from pairedrl.training.job import Prepared
 
 
-class PairObjective(Objective[PairModel, SegmentPair]):
+class PairObjective(Objective[PairModel, Pair]):
     def __init__(self, prepared: "Prepared") -> None:
         self._prepared, self._config, self._training = prepared, prepared.config, prepared.config.training
         self._tokenizer = prepared.initial.load_tokenizer()
@@ -50,15 +52,18 @@ class PairObjective(Objective[PairModel, SegmentPair]):
         factor = rate_factor(step, self._prepared.steps, training)
         return training.learning_rate * factor, (training.head_learning_rate or training.learning_rate) * factor
 
-    def examples(self, steps: range, worker: Worker) -> Iterable[Sequence[SegmentPair]]:
+    def examples(self, steps: range, worker: Worker) -> Iterable[Sequence[Pair]]:
         stored = self._prepared.examples
-        read = partial(stored.share, steps=steps, rank=worker.rank, workers=worker.count)
-        return batches_in(worker.stream(read, stored.parts(steps)), steps)
+        read = partial(stored.shard, steps=steps, rank=worker.rank, workers=worker.count)
+        return pairs_by_step(worker.stream(read, stored.parts(steps)), steps)
 
-    def batch(self, examples: Sequence[SegmentPair], device: torch.device) -> Batch:
-        pairs = examples or [SegmentPair(Segment.blank(), Segment.blank())]
-        inputs = build_batch(pairs, self._template, self._prepared.initial.info.architecture).to(device)
-        return Batch(inputs, inputs.linked.float(), len(inputs.left))
+    def batch(self, examples: Sequence[Pair], device: torch.device) -> Batch:
+        segments, *columns = zip(*examples or [Pair(Segments.blank(), 0, 0, False)], strict=True)
+        (first, second, reverse), gold = map(np.array, columns), segments[0].gold
+        architecture = self._prepared.initial.info.architecture
+        inputs = build_batch(segments[0], first, second, self._template, architecture, reverse)
+        targets = torch.as_tensor(gold[inputs.left_rows] == gold[inputs.right_rows], dtype=torch.float32, device=device)
+        return Batch(inputs.to(device), targets, len(targets))
 
     def loss(self, network: Any, batch: Batch) -> Tensor:
         logits, matches = network(batch.inputs)
@@ -67,12 +72,12 @@ class PairObjective(Objective[PairModel, SegmentPair]):
 
     def _score_dev(self, model: PairModel, worker: Worker, show: Callable[[str], None]) -> ScoredPairs:
         """Tiles are dealt by hand: Ray Train evens out shards by dropping rows."""
-        segments = self._prepared.dev.buckets
+        partitions, scored = self._prepared.dev.partitions, []
         scorer = Scorer(model, self._template, worker.device, self._config.engine.precision)
-        expander, tiles, scored = TileReader(segments.folder), worker.shard(tile_units(segments)), []
+        tiles = worker.shard(plan_tiles({name: sizes.segment_pairs for name, sizes in partitions.sizes.items()}))
         for number, tile in enumerate(tiles):
             show(f"scoring dev, {number / len(tiles):.0%}")
-            scored.append(scorer.score(expander.pairs(tile.task)))
+            scored.append(scorer.score(*expand(partitions.store, None, tile)))
         return ScoredPairs.join(worker.gather(ScoredPairs.join(scored)))
 
     def evaluate(self, network: PairModel, worker: Worker, show: Callable[[str], None]) -> DevResult:

@@ -1,15 +1,13 @@
 """Chooses the segment pairs of one topic to train on."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
 from scipy import sparse
 
-from pairedrl.model.segment import Segment
+from pairedrl.model.segments import Segments
 from pairedrl.pairs.tiles import triangle
-from pairedrl.vocabulary import KINDS
 
 _MOST_CANDIDATES = 2_000_000
 """A topic with more pairs than this draws its negatives from a random subset of this size."""
@@ -23,30 +21,29 @@ class Sampling:
     max_per_topic: int | None
 
 
-def _linked(segments: Sequence[Segment]) -> np.ndarray:
+def _linked(segments: Segments) -> np.ndarray:
     """Pairs with a coreferring mention pair, coded as row * len(segments) + column."""
-    rows = np.repeat(np.arange(len(segments)), [len(segment.labels) for segment in segments])
-    _, clusters = np.unique(np.concatenate([segment.labels for segment in segments]), return_inverse=True)
+    rows, clusters = segments.segment_of_mention(), np.unique(segments.gold, return_inverse=True)[1]
     holds = sparse.csr_array((np.ones(len(rows)), (rows, clusters)))
     shared = sparse.triu(holds @ holds.T, 1).tocoo()
     alone = np.flatnonzero(holds.max(axis=1).toarray().ravel() > 1)
     return np.union1d(shared.row.astype(np.int64) * len(segments) + shared.col, alone * (len(segments) + 1))
 
 
-def _comparable(segments: Sequence[Segment], random: np.random.Generator, *, every: bool) -> np.ndarray:
+def _comparable(segments: Segments, random: np.random.Generator, *, every: bool) -> np.ndarray:
     """Pairs with at least one mention pair, coded likewise."""
     size = len(segments)
     if every or triangle(size) <= _MOST_CANDIDATES:
         rows, columns = np.triu_indices(size)
     else:
         rows, columns = np.sort(random.integers(size, size=(2, _MOST_CANDIDATES)), axis=0)
-    counts = np.array([np.bincount(segment.kinds, minlength=len(KINDS)) for segment in segments])
+    counts = segments.mention_counts()
     usable = (counts[rows] * (counts[columns] - (rows == columns)[:, None])).any(axis=1)
     return np.unique(rows[usable] * size + columns[usable])
 
 
 def sample_pairs(
-    segments: Sequence[Segment], subtopics: np.ndarray, sampling: Sampling, random: np.random.Generator
+    segments: Segments, subtopics: np.ndarray, sampling: Sampling, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Rows and columns of every linked pair in a subtopic, some unlinked ones, and some across subtopics."""
 

@@ -6,10 +6,10 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from pairedrl.errors import ClusterError, ModelError
-from pairedrl.pipeline.corpus import Source
 from pairedrl.storage import Location
 from pairedrl.storage.folders import refuse_foreign
 from pairedrl.training.checkpoints import Evaluation, TrainingFolder
+from pairedrl.training.inputs import GoldInput
 from pairedrl.training.job import TrainJob
 from pairedrl.training.records import refuse_changes
 from pairedrl.training.search.settings import TuneConfig
@@ -46,8 +46,8 @@ def best_trial(trials: list[Trial]) -> Trial | None:
 @dataclass(frozen=True)
 class SearchJob:
     config: TuneConfig
-    train: Source
-    dev: Source
+    train: GoldInput
+    dev: GoldInput
     out: Location
 
     def plan(self) -> TrainJob:

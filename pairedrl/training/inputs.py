@@ -1,0 +1,108 @@
+"""Documents with gold clusters, and the topics in which their pairs are drawn. Each file is a corpus of its own."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from pairedrl.documents.census import Census
+from pairedrl.documents.inputs import HeldInput
+from pairedrl.documents.parts import cut_parts
+from pairedrl.documents.validation import Reading, file_records, validate_documents
+from pairedrl.formats.files import find_files
+from pairedrl.formats.records import Records
+from pairedrl.schema import Document
+from pairedrl.storage import Location
+from pairedrl.storage.hashing import fingerprint
+from pairedrl.topics.assign import own_topics
+from pairedrl.topics.choice import TopicChoice, choose_topics
+from pairedrl.vocabulary import Kind
+
+
+@dataclass
+class Corpus:
+    census: Census = field(default_factory=Census)
+    links_documents: bool = False
+
+
+@dataclass
+class GoldInput(HeldInput):
+    fingerprint: str = ""
+    """Of all documents in their order. Stored trainings record it, so it must always be computed like this."""
+    clustered: Counter[Kind] = field(default_factory=Counter)
+    corpora: dict[str, Corpus] = field(default_factory=lambda: defaultdict(Corpus))
+    """By the file's name, in the order of their documents."""
+
+    @classmethod
+    def open(cls, path: str) -> "GoldInput":
+        gold, digest, reading, current = cls(path), hashlib.sha256(), Reading(), ""
+        homes: dict[tuple[Kind, str], tuple[str, Corpus]] = {}
+
+        def records() -> Records:
+            nonlocal current
+            for file, current in find_files(Location.of(path), reading.note):
+                yield from file_records(file, current, reading)
+
+        def documents() -> Iterator[Document]:
+            for document in validate_documents(records()):
+                digest.update(document.to_json().encode())
+                corpus = gold.corpora[current]
+                corpus.census = Census.total([corpus.census, Census.of([document])])
+                for mention in document.mentions or []:
+                    if mention.cluster is not None:
+                        gold.clustered[mention.kind] += 1
+                        doc_id, home = homes.setdefault((mention.kind, mention.cluster), (document.id, corpus))
+                        if doc_id != document.id:
+                            corpus.links_documents = home.links_documents = True
+                yield document
+
+        gold.parts = list(cut_parts(documents(), gold=True))
+        gold.fingerprint = fingerprint(digest.hexdigest())
+        return gold
+
+
+class TrainingTopics(NamedTuple):
+    choice: TopicChoice
+    reasons: list[str]
+    """A line for each choice that was made."""
+    mixed: bool = False
+    """The corpora do not all have their topics from the same place."""
+
+
+def _mode_of(name: str, corpus: Corpus) -> tuple[str, str]:
+    if not corpus.links_documents:
+        return "document", "no cluster crosses documents"
+    if "gold_topic" not in corpus.census.lacking:
+        return "gold_topic", "every document has one"
+    lacks = f"the document {corpus.census.lacking['gold_topic']!r} has no `gold_topic`"
+    return choose_topics(name, corpus.census, "auto").mode, lacks
+
+
+def training_topics(mode: str, train: GoldInput) -> TrainingTopics:
+    """`auto` chooses for the whole input. If that would give up gold topics, it chooses for each corpus instead."""
+    if mode != "auto":
+        return TrainingTopics(choose_topics(train.name, train.census, mode), [f"{mode}, from pairs.topics"])
+    mode, reason = _mode_of(
+        train.name, Corpus(train.census, any(each.links_documents for each in train.corpora.values()))
+    )
+    own = {name: _mode_of(name, corpus) for name, corpus in train.corpora.items()}
+    modes = [each for each, _ in own.values()]
+    if mode in ("document", "gold_topic") or "gold_topic" not in modes:
+        return TrainingTopics(TopicChoice(mode), [f"{mode}, since {reason}"])
+    table, start = pa.concat_tables(part.tables.documents for part in train.parts), 0
+    fixed: dict[str, str] = {}
+    for mode, corpus in zip(modes, train.corpora.values(), strict=True):
+        rows, start = table.slice(start, corpus.census.documents), start + corpus.census.documents
+        if mode != "predict":
+            fixed |= dict(zip(rows["doc_id"].to_pylist(), own_topics(rows, mode), strict=True))
+    # A folder may have a file for each document, so only the first file of each mode is named.
+    firsts = {mode: (name, reason) for name, (mode, reason) in reversed(own.items())}
+    reasons = [
+        f"{mode} in {name}{f' and {count - 1:,} more' * (count > 1)}, since {reason}"
+        for mode, count in Counter(modes).items()
+        for name, reason in [firsts[mode]]
+    ]
+    return TrainingTopics(TopicChoice("predict" if "predict" in modes else "none", fixed), reasons, mixed=True)
