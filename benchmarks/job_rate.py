@@ -9,23 +9,25 @@ of the job's own pairs. The bare scorer has one process and one thread per core,
 
 import argparse
 import os
-import random
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
-from itertools import chain
 from multiprocessing import get_context
 from statistics import fmean
 
+import numpy as np
 import torch
+from pairedrl.documents.tables import Tables
+from pairedrl.pairs.table import to_segments
 
 from benchmarks.command import pairedrl
-from benchmarks.pair_rate import mention_pairs, timed
+from benchmarks.pair_rate import mention_pairs, pairs_inside, timed
 from benchmarks.rivals import on_stock_kernels, per_mention_pair
 from pairedrl import Resolver
 from pairedrl.documents import read_documents
-from pairedrl.model.segment import SegmentPair
-from pairedrl.pairs.models import Model, load_neural_scorer
+from pairedrl.model.segments import Segments
+from pairedrl.pairs.models import load_neural_scorer
+from pairedrl.pairs.segmenter import Segmenter
 from pairedrl.runs import Run
 from pairedrl.weights.model_folder import ModelFolder
 
@@ -33,28 +35,25 @@ BARE_PAIRS = 2500
 AUTHORS_PAIRS = 60
 
 
-def sample_pairs(options: argparse.Namespace, count: int) -> list[SegmentPair]:
+def sample_pairs(options: argparse.Namespace, folder: ModelFolder, count: int) -> tuple[Segments, np.ndarray]:
     """Drawn evenly from the pairs inside the job's topics, which the baseline finds quickly."""
     documents = sorted(read_documents(options.documents), key=lambda document: document.id)
     found = Resolver.load("lemma").resolve(documents, topics=options.topics, topics_file=options.topics_file).mentions
     topic_of = dict(zip(found["doc_id"].to_pylist(), found["topic_id"].to_pylist(), strict=True))
-    segmenter = Model.open(options.model).cutting(("event",)).segmenter()
-    segments = [placed.segment for placed in chain.from_iterable(map(segmenter, documents))]
-    pairs = [
-        SegmentPair(first, second)
-        for place, first in enumerate(segments)
-        for second in segments[place:]
-        if topic_of[first.doc_id] == topic_of[second.doc_id] and len(first.keys) > (first is second)
-    ]
-    return random.Random(0).choices(pairs, k=count)
+    architecture = folder.info.architecture
+    segmenter = Segmenter(folder.load_tokenizer(), architecture.max_length, ("event",), architecture.similarity)
+    table = segmenter.cut(Tables.of(documents))
+    segments = to_segments(table)
+    pairs = pairs_inside(segments, [topic_of[doc_id] for doc_id in table["doc_id"].to_pylist()])
+    return segments, np.random.default_rng(0).choice(pairs, count)
 
 
-def bare_rate(model: str, pairs: list[SegmentPair], start_at: float) -> float:
+def bare_rate(model: str, segments: Segments, pairs: np.ndarray, start_at: float) -> float:
     torch.set_num_threads(1)
     scorer = load_neural_scorer(ModelFolder.open(model), "fp32")
-    scorer.score(pairs[:20])
+    scorer.score(segments, *pairs[:20].T)
     time.sleep(max(start_at - time.time(), 0))
-    return len(pairs) / timed(lambda: scorer.score(pairs))[0]
+    return len(pairs) / timed(lambda: scorer.score(segments, *pairs.T))[0]
 
 
 def main() -> None:
@@ -65,15 +64,16 @@ def main() -> None:
     parser.add_argument("--topics-file")
     options, more = parser.parse_known_args()
     cores, folder = len(os.sched_getaffinity(0)), ModelFolder.open(options.model)
-    pairs = sample_pairs(options, BARE_PAIRS)
+    segments, pairs = sample_pairs(options, folder, BARE_PAIRS)
     template, few = folder.load_tokenizer().template(2), pairs[:AUTHORS_PAIRS]
     models = on_stock_kernels(folder.load_model()), load_neural_scorer(folder, "fp32").model
-    authors = [per_mention_pair(each, template, few, by_length=False) for each in models]
+    authors = [per_mention_pair(each, template, segments, few, by_length=False) for each in models]
 
     def references() -> tuple[float, ...]:
         with ProcessPoolExecutor(cores, get_context("spawn")) as pool:
-            rates = [pool.submit(bare_rate, options.model, pairs, time.time() + 12) for _ in range(cores)]
-            return sum(each.result() for each in rates), *(mention_pairs(few) / timed(way)[0] for way in authors)
+            rates = [pool.submit(bare_rate, options.model, segments, pairs, time.time() + 12) for _ in range(cores)]
+            bare = sum(each.result() for each in rates)
+        return bare, *(mention_pairs(segments, few) / timed(way)[0] for way in authors)
 
     before = references()
     topics = ["--topics-file", options.topics_file] if options.topics_file else ["--topics", options.topics]

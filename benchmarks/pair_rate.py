@@ -3,29 +3,31 @@
     python -m benchmarks.pair_rate data/ecb/test.jsonl
 
 The pairs are the event pairs inside gold subtopics, dealt at random into turns. All ways take each turn, so that a
-slow spell of the machine hits them all. The rivals get the first `--share` of it. Run it on an idle machine.
+slow spell of the machine hits them all. The rivals get the first `--fraction` of it. Run it on an idle machine.
 """
 
 import argparse
-import random
 import sys
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import partial
 from itertools import combinations_with_replacement
 
+import numpy as np
 import torch
+from pairedrl.documents.tables import Tables
+from pairedrl.pairs.table import to_segments
 
+from benchmarks.gpu import CPU, largest_gap, matmul_rate, operations
 from benchmarks.rivals import AUTHORS_LENGTH, cross_encoder, on_stock_kernels, per_mention_pair
 from pairedrl.documents import read_documents
 from pairedrl.model.architecture import Architecture
 from pairedrl.model.encoder import load_pretrained
-from pairedrl.model.linear import HAS_ONEDNN, product
 from pairedrl.model.pairwise import PairModel
 from pairedrl.model.scorer import Scorer
-from pairedrl.model.segment import ScoredPairs, Segment, SegmentPair
+from pairedrl.model.segments import ScoredPairs, Segments
 from pairedrl.pairs.segmenter import Segmenter
 from pairedrl.text.subwords import SubwordTokenizer
 
@@ -33,18 +35,26 @@ OURS = "PairedRL"
 TURNS = 10
 
 
-def sentence_pairs(path: str, tokenizer: SubwordTokenizer) -> tuple[list[SegmentPair], dict[Segment, str]]:
-    segmenter, subtopics, texts = Segmenter(tokenizer, AUTHORS_LENGTH, ("event",)), defaultdict(list), {}
-    for document in read_documents(path):
-        for segment, (start, end), _ in segmenter(document):
-            subtopics[document.gold_subtopic].append(segment)
-            texts[segment] = document.text[start:end]
-    pairs = (SegmentPair(*pair) for held in subtopics.values() for pair in combinations_with_replacement(held, 2))
-    return [pair for pair in pairs if mention_pairs([pair])], texts
+def pairs_inside(segments: Segments, groups: Sequence[object]) -> np.ndarray:
+    """[pair, 2]: the rows of every two segments of one group that have a mention pair. Mentions are of one kind."""
+    members, mentions = defaultdict(list), np.diff(segments.mention_offsets)
+    for row, group in enumerate(groups):
+        members[group].append(row)
+    pairs = np.array([pair for rows in members.values() for pair in combinations_with_replacement(rows, 2)])
+    return pairs[(pairs[:, 0] != pairs[:, 1]) | (mentions[pairs[:, 0]] > 1)]
 
 
-def mention_pairs(pairs: list[SegmentPair]) -> int:
-    return sum(len(pair.oriented()[2]) for pair in pairs)
+def sentence_pairs(path: str, tokenizer: SubwordTokenizer) -> tuple[Segments, np.ndarray, list[str]]:
+    """The segments, their pairs, and their texts."""
+    documents = {document.id: document for document in read_documents(path)}
+    table = Segmenter(tokenizer, AUTHORS_LENGTH, ("event",)).cut(Tables.of(list(documents.values())))
+    segments, places = to_segments(table), table.select(["doc_id", "start", "end"]).to_pylist()
+    pairs = pairs_inside(segments, [documents[place["doc_id"]].gold_subtopic for place in places])
+    return segments, pairs, [documents[place["doc_id"]].text[place["start"] : place["end"]] for place in places]
+
+
+def mention_pairs(segments: Segments, pairs: np.ndarray) -> int:
+    return len(segments.mention_pairs(*pairs.T)[0])
 
 
 def timed(work: Callable[[], object]) -> tuple[float, object]:
@@ -53,39 +63,17 @@ def timed(work: Callable[[], object]) -> tuple[float, object]:
     return time.perf_counter() - started, result
 
 
-def matmul_rate() -> float:
-    """Operations a second of a large fp32 product, on the faster of PyTorch's two libraries."""
-    square = torch.randn(2048, 2048)
-    ways = [torch.nn.functional.linear, *[product] * HAS_ONEDNN]
-    return max(5 * 2 * 2048**3 / timed(lambda way=way: [way(square, square) for _ in range(5)])[0] for way in ways)
-
-
-def operations(scorer: Scorer, pairs: list[SegmentPair]) -> int:
-    """Those of the linear layers on real tokens. Attention's own products are left out."""
-    counts = []
-
-    def count(layer: torch.nn.Linear, _: object, output: torch.Tensor) -> None:
-        counts.append(2 * output.numel() * layer.in_features)
-
-    hooks = [each.register_forward_hook(count) for each in scorer.model.modules() if isinstance(each, torch.nn.Linear)]
-    scorer.score(pairs)
-    for hook in hooks:
-        hook.remove()
-    return sum(counts)
-
-
-def largest_gap(ours: ScoredPairs, theirs: ScoredPairs) -> float:
-    known = {(left, right): score for left, right, score in zip(*(each.tolist() for each in ours), strict=True)}
-    return max(abs(known[left, right] - int(score)) for left, right, score in zip(*theirs, strict=True)) / 1e4
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("documents")
     parser.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2")
     parser.add_argument("--sample", type=int, help="sentence pairs; the default is all")
-    parser.add_argument("--share", type=float, default=1.0, help="of the pairs, for the authors' way and CrossEncoder")
-    parser.add_argument("--other-share", type=float, default=0.03, help="the same, for the other rivals")
+    parser.add_argument(
+        "--fraction", "--share", type=float, default=1.0, help="of the pairs, for the authors' way and CrossEncoder"
+    )
+    parser.add_argument(
+        "--other-fraction", "--other-share", type=float, default=0.03, help="the same, for the other rivals"
+    )
     options = parser.parse_args()
 
     pretrained = load_pretrained(options.encoder)
@@ -94,35 +82,41 @@ def main() -> None:
     torch.manual_seed(0)
     model = PairModel(pretrained.module, Architecture(max_length=AUTHORS_LENGTH)).eval()
     stock, predict = on_stock_kernels(model), cross_encoder(options.encoder)
-    scorer = Scorer(deepcopy(model), template, torch.device("cpu"))
-    tokenising, (everything, texts) = timed(lambda: sentence_pairs(options.documents, tokenizer))
-    sample = random.Random(0).sample(everything, options.sample or len(everything))
+    scorer = Scorer(deepcopy(model), template, CPU)
+    tokenising, (segments, everything, texts) = timed(lambda: sentence_pairs(options.documents, tokenizer))
+    sample = np.random.default_rng(0).permutation(everything)[: options.sample]
 
-    def as_texts(pairs: list[SegmentPair]) -> list[tuple[str, str]]:
-        return [(texts[pair.first], texts[pair.second]) for pair in pairs for _ in range(mention_pairs([pair]))]
+    def as_texts(pairs: np.ndarray) -> list[tuple[str, str]]:
+        return [(texts[left], texts[right]) for left, right in pairs[segments.mention_pairs(*pairs.T)[0]]]
+
+    def our_way(scorer: Scorer, pairs: np.ndarray) -> Callable[[], ScoredPairs]:
+        return partial(scorer.score, segments, *pairs.T)
 
     padded = partial(per_mention_pair, by_length=False)
     ways = {
-        OURS: (1, lambda pairs: lambda: scorer.score(pairs)),
-        "the authors' way": (options.share, partial(padded, stock, template)),
-        "CrossEncoder.predict": (options.share, lambda pairs: partial(predict, as_texts(pairs))),
-        "sorted by length": (options.other_share, partial(per_mention_pair, stock, template, by_length=True)),
-        "the authors' way, on our kernels": (options.other_share, partial(padded, scorer.model, template)),
+        OURS: (1, partial(our_way, scorer)),
+        "the authors' way": (options.fraction, partial(padded, stock, template, segments)),
+        "CrossEncoder.predict": (options.fraction, lambda pairs: partial(predict, as_texts(pairs))),
+        "sorted by length": (
+            options.other_fraction,
+            partial(per_mention_pair, stock, template, segments, by_length=True),
+        ),
+        "the authors' way, on our kernels": (options.other_fraction, partial(padded, scorer.model, template, segments)),
     }
     for precision in ("bf16", "int8"):
-        lower = Scorer(deepcopy(model), template, torch.device("cpu"), precision)
-        ways[f"{OURS}, {precision}"] = (0.5, partial(partial, lower.score))
+        lower = Scorer(deepcopy(model), template, CPU, precision)
+        ways[f"{OURS}, {precision}"] = (0.5, partial(our_way, lower))
     for _, prepare in ways.values():
         prepare(sample[:2])()
     seconds, counts, gaps, peaks = Counter(), Counter(), defaultdict(float), []
     for turn in range(TURNS):
-        peaks.append(matmul_rate())
+        peaks.append(matmul_rate(CPU, torch.float32, 2048))
         results = {}
-        for name, (share, prepare) in ways.items():
-            pairs = sample[turn::TURNS][: max(round(share * len(sample[turn::TURNS])), 1)]
+        for name, (fraction, prepare) in ways.items():
+            pairs = sample[turn::TURNS][: max(round(fraction * len(sample[turn::TURNS])), 1)]
             spent, results[name] = timed(prepare(pairs))
             seconds[name] += spent
-            counts[name] += mention_pairs(pairs)
+            counts[name] += mention_pairs(segments, pairs)
             if isinstance(results[name], ScoredPairs):
                 gaps[name] = max(gaps[name], largest_gap(results[OURS], results[name]))
         rates = ", ".join(f"{counts[name] / spent:,.1f}" for name, spent in seconds.items())
@@ -137,7 +131,7 @@ def main() -> None:
         ratio = (counts[OURS] / seconds[OURS]) / (counts[name] / spent)
         gap = f"; scores within {gaps[name]:g}" if name in gaps and name != OURS else ""
         print(f"{name:<34}{counts[name]:>8,} pairs {counts[name] / spent:>9,.1f}/s {ratio:>7.2f}x{gap}")
-    reached, peak = operations(Scorer(stock, template, torch.device("cpu")), sample) / seconds[OURS], max(peaks)
+    reached, peak = operations(Scorer(stock, template, CPU), segments, *sample.T) / seconds[OURS], max(peaks)
     print(f"{reached / 1e9:.0f} GFLOP/s in linear layers, {reached / peak:.0%} of a large product's {peak / 1e9:.0f}")
 
 

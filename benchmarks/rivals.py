@@ -8,7 +8,7 @@ import torch
 
 from pairedrl.model.batches import Template, build_batch
 from pairedrl.model.pairwise import PairModel
-from pairedrl.model.segment import ScoredPairs, SegmentPair
+from pairedrl.model.segments import ScoredPairs, Segments
 
 AUTHORS_LENGTH = 128
 BATCH = 32
@@ -24,17 +24,21 @@ def on_stock_kernels(model: PairModel) -> PairModel:
 
 
 def per_mention_pair(
-    model: PairModel, template: Template, pairs: list[SegmentPair], *, by_length: bool
+    model: PairModel, template: Template, segments: Segments, pairs: np.ndarray, *, by_length: bool
 ) -> Callable[[], ScoredPairs]:
-    """Hugging Face's forward pass and the head, on inputs that are padded as the authors' are, or sorted by length."""
+    """Hugging Face's forward pass and the head, on inputs that are padded as the authors' are, or sorted by length.
+
+    `pairs` is [pair, 2], with rows of `segments`.
+    """
     rows = []
     for pair in pairs:
-        batch = build_batch([pair], template, model.architecture)
+        batch = build_batch(segments, pair[:1], pair[1:], template, model.architecture)
         masks = torch.zeros(batch.mentions, len(batch.packed.ids))
         masks[batch.span_of_token, batch.packed.wanted[batch.state_of_token]] = 1
-        for i, j, *keys in zip(batch.left, batch.right, batch.left_keys, batch.right_keys, strict=True):
+        left_keys, right_keys = segments.keys[batch.left_rows], segments.keys[batch.right_rows]
+        for i, j, *keys in zip(batch.left, batch.right, left_keys, right_keys, strict=True):
             ones = torch.ones_like(batch.packed.ids)
-            rows.append(([batch.packed.ids, batch.packed.segment_ids, ones, masks[i], masks[j]], keys))
+            rows.append(([batch.packed.ids, batch.packed.token_types, ones, masks[i], masks[j]], keys))
     if by_length:
         rows.sort(key=lambda row: len(row[0][0]))
     batches = []
@@ -49,8 +53,8 @@ def per_mention_pair(
     @torch.inference_mode()
     def score() -> ScoredPairs:
         logits = []
-        for ids, segment_ids, real, left, right in batches:
-            states = model.encoder(input_ids=ids, token_type_ids=segment_ids, attention_mask=real).last_hidden_state
+        for ids, token_types, real, left, right in batches:
+            states = model.encoder(input_ids=ids, token_type_ids=token_types, attention_mask=real).last_hidden_state
             logits.append(model.heads["event"](left[:, None] @ states, right[:, None] @ states, None)[0])
         return ScoredPairs.of(left_keys, right_keys, torch.cat(logits).sigmoid().numpy())
 

@@ -19,7 +19,7 @@ from pairedrl.model.transfer import Download
 from pairedrl.vocabulary import Precision
 
 DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-_GPU_TOKENS = 32768
+GPU_TOKENS = 32768
 _CPU_TOKENS = (1024, 8192)
 _CPU_VALUES = 768 * 1024
 """Tokens times the encoder's width. A CPU is fastest while a batch's activations stay in its cache."""
@@ -65,8 +65,10 @@ class _Started(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, model: PairModel, template: Template, device: torch.device, precision: str = "auto") -> None:
-        """Moves `model` to the device and precision, in place."""
+    def __init__(
+        self, model: PairModel, template: Template, device: torch.device, precision: str = "auto", *, tokens: int = 0
+    ) -> None:
+        """Moves `model` to the device and precision, in place. A batch has `tokens`, or else what suits the device."""
         if precision == "int8" and device.type != "cpu":
             raise ConfigError(
                 "precision int8 is for CPUs; on a GPU leave it at auto, or set resources.gpus_per_actor=0"
@@ -78,7 +80,7 @@ class Scorer:
         self._template = template
         self._device = device
         on_cpu = int(np.clip(_CPU_VALUES // model.encoder.config.hidden_size, *_CPU_TOKENS))
-        self._tokens = on_cpu if device.type == "cpu" else _GPU_TOKENS
+        self._tokens = tokens or (on_cpu if device.type == "cpu" else GPU_TOKENS)
         pack_weights(self.model, self._tokens)
 
     @torch.inference_mode()
@@ -105,7 +107,7 @@ class Scorer:
         waiting = builder.lengths.argsort(kind="stable")
         lengths, on_cpu = builder.lengths[waiting], self._device.type == "cpu"
         while len(waiting):
-            count = torch.get_num_threads() * _CORE_TOKENS // self._tokens if on_cpu else 1
+            count = torch.get_num_threads() * max(_CORE_TOKENS // self._tokens, 1) if on_cpu else 1
             cuts = _cuts(lengths, self._tokens, count)
             batches = builder.build(waiting[: cuts[-1]], cuts)
             results = map_on_cores(self._logits, batches) if on_cpu else [self._logits(batches[0])]
