@@ -16,8 +16,9 @@ class _Record(BaseModel):
         if not isinstance(data, dict):
             return data
         present = {key: value for key, value in data.items() if value is not None}
-        known = {key: value for key, value in present.items() if key in cls.model_fields}
-        unknown = {key: value for key, value in present.items() if key not in cls.model_fields}
+        ours = cls.model_fields
+        known = {key: value for key, value in present.items() if key in ours}
+        unknown = {key: value for key, value in present.items() if key not in ours}
         if unknown and isinstance(meta := known.get("meta", {}), dict):
             known["meta"] = unknown | meta
         # Parquet gives every mention every role, with nulls for the absent ones.

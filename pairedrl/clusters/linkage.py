@@ -9,7 +9,7 @@ item, so a fixed order of items gives fixed clusters.
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.cluster.hierarchy import linkage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -30,17 +30,20 @@ def components(size: int, pieces: Iterable[Edges], threshold: float) -> np.ndarr
     return component
 
 
-def _members(groups: np.ndarray, count: int) -> list[np.ndarray]:
-    return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups, minlength=count))[:-1])
+def _members(groups: np.ndarray, wanted: np.ndarray) -> Iterator[np.ndarray]:
+    """The places of each wanted group in turn."""
+    order = np.argsort(groups, kind="stable")
+    starts, ends = (np.searchsorted(groups[order], wanted, side=side).tolist() for side in ("left", "right"))
+    return (order[start:end] for start, end in zip(starts, ends, strict=True))
 
 
 def _split(component: np.ndarray, edges: Edges, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, Edges]]:
     """The items of each wanted component, and its edges by places among them."""
     left, right, scores = edges
     inside = np.flatnonzero((component[left] == component[right]) & wanted[component[left]])
-    members, edges_of = _members(component, len(wanted)), _members(component[left[inside]], len(wanted))
-    for number in np.flatnonzero(wanted):
-        items, own = members[number], inside[edges_of[number]]
+    numbers = np.flatnonzero(wanted)
+    for items, places in zip(_members(component, numbers), _members(component[left[inside]], numbers), strict=True):
+        own = inside[places]
         yield items, (np.searchsorted(items, left[own]), np.searchsorted(items, right[own]), scores[own])
 
 
@@ -55,7 +58,13 @@ def _tree(size: int, edges: Edges, top: float) -> np.ndarray:
 def _cut(tree: np.ndarray, top: float, threshold: float) -> np.ndarray:
     # A mean exactly at the threshold does not merge, whatever the rounding of the running average.
     height = top - threshold - 1e-9 * max(1.0, abs(top))
-    _, first, flat = np.unique(fcluster(tree, height, "distance"), return_index=True, return_inverse=True)
+    # The merges are in order of height. SciPy's `fcluster` would take longer to check the tree than to cut it.
+    size, merged = len(tree) + 1, tree[tree[:, 2] <= height, :2].astype(np.intp)
+    roots = np.arange(size + len(merged))
+    roots[merged] = roots[size:, None].copy()
+    while not np.array_equal(roots, above := roots[roots]):
+        roots = above
+    _, first, flat = np.unique(roots[:size], return_index=True, return_inverse=True)
     return first[flat]
 
 

@@ -51,13 +51,13 @@ class SubwordTokenizer:
         return pieces
 
     def encode(self, text: str, span: Span) -> Subwords:
-        rows = []
-        for word in split_words(text, *span):
+        rows: list[int] = []
+        for at, stop, form in split_words(text, *span):
             # Where normalising changed a word's length, offsets inside it are lost and each piece covers it whole.
-            exact = len(word.form) == word.end - word.start
-            for number, (piece, start, end) in enumerate(self._pieces(word.form)):
-                covered = (word.start + start, word.start + end) if exact else (word.start, word.end)
-                rows.append((piece, *covered, number == 0))
+            exact, opens = len(form) == stop - at, 1
+            for piece, start, end in self._pieces(form):
+                rows += (piece, at + start, at + end, opens) if exact else (piece, at, stop, opens)
+                opens = 0
         table = np.array(rows, dtype=np.int32).reshape(-1, 4)
         return Subwords(table[:, 0], table[:, 1], table[:, 2], table[:, 3].astype(bool))
 

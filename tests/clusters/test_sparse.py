@@ -12,7 +12,7 @@ from pairedrl.clusters.sparse_linkage import link_sparse
 from pairedrl.pairs.nearest import nearest_pairs, still_in_doubt, supporting_pairs
 from pairedrl.text.vectors import nearest, postings, tf_idf, unit_rows
 from pairedrl.topics.graph import group_documents
-from tests.algorithms.test_clustering import smallest_member
+from tests.clusters.test_linkage import smallest_member
 
 
 def best_pair_first(matrix, threshold):

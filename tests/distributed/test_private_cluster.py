@@ -39,6 +39,9 @@ def assert_calm_and_contained(ended, guarded):
         "Training",
         "Scoring",
         "Reading",
+        "Splitting",
+        "Storing",
+        "Sorting",
         "Finding",
         "Tokenising",
         "Grouping",
@@ -64,7 +67,7 @@ def test_training_on_deepspeed_calls_nobody(guarded, tiny_encoder, tmp_path):
 
 def test_the_demo_gives_the_clusters_of_the_api_and_calls_nobody_once_the_encoder_is_cached(guarded, tmp_path):
     in_process = Resolver.load().resolve(ARTICLES)
-    ended = pairedrl("demo", env=guarded.env | {"HF_HUB_CACHE": HF_HUB_CACHE}, cwd=tmp_path)
+    ended = pairedrl("demo", "--ray", env=guarded.env | {"HF_HUB_CACHE": HF_HUB_CACHE}, cwd=tmp_path)
     assert_calm_and_contained(ended, guarded)
     assert "[arrested]" in ended.stdout and "Marigold" in (tmp_path / "runs/demo/report.html").read_text()
     assert Run.open(tmp_path / "runs/demo").clusters().to_pylist() == in_process.mentions.to_pylist()
@@ -130,7 +133,7 @@ def test_a_command_stopped_in_mid_stage_leaves_nothing_and_calls_nobody(guarded,
     source, out = tmp_path / "news.jsonl", tmp_path / "run"
     source.write_text("".join(json.dumps(each) + "\n" for each in generate(250)))
     command = [sys.executable, "-m", "pairedrl", "resolve", source, "--out", out, "--candidates", "all"]
-    command += ["--model", tiny_model.location.path, "--topics", "none"]
+    command += ["--model", tiny_model.location.path, "--topics", "none", "--ray"]
     with subprocess.Popen(command, env=guarded.env) as process:
         while not list(out.glob("work/scores-*/*.parquet")):
             assert process.poll() is None

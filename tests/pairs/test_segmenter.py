@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
+from pairedrl.documents.tables import Tables
 from pairedrl.pairs.segmenter import Segmenter
+from pairedrl.pairs.table import to_segments
 from pairedrl.schema import Document
 from pairedrl.text.lemmas import head_lemma
 from pairedrl.text.sentences import split_sentences
@@ -65,13 +67,13 @@ def documents(draw):
 
 @given(document=documents())
 def test_every_mention_keeps_one_place_in_a_segment_that_fits(tokenizer, document):
-    placed = Segmenter(tokenizer, 16, KINDS)(document)
+    table = Segmenter(tokenizer, 16, KINDS).cut(Tables.of([document]))
     in_order = sorted(document.mentions, key=lambda mention: (mention.start, mention.end, mention.id))
-    assert [mention for each in placed for mention in each.mentions] == in_order
-    for segment, _, _ in placed:
-        assert 2 * len(segment.ids) + len(tokenizer.template(2)) - 2 <= 16
-        assert (segment.spans >= 0).all() and (segment.spans <= len(segment.ids)).all()
-        assert not len(segment.ids) or (segment.spans[:, 0, 0] < segment.spans[:, 0, 1]).all()
+    assert [each["mention_id"] for row in table["mentions"].to_pylist() for each in row] == [m.id for m in in_order]
+    for segment in (to_segments(table.slice(row, 1)) for row in range(len(table))):
+        assert 2 * len(segment.token_ids) + len(tokenizer.template(2)) - 2 <= 16
+        assert (segment.spans >= 0).all() and (segment.spans <= len(segment.token_ids)).all()
+        assert not len(segment.token_ids) or (segment.spans[:, 0, 0] < segment.spans[:, 0, 1]).all()
 
 
 @given(texts)
@@ -123,9 +125,9 @@ def test_special_tokens_in_the_text_are_text(original, tokenizer):
 
 def test_a_repeated_word_and_part_of_a_word_keep_their_own_tokens(original, tokenizer):
     document = Document.model_validate(marked("d", "the [fire] and the [fire] after zq[xy]"))
-    [(segment, _, _)] = Segmenter(tokenizer, 128, KINDS)(document)
+    segment = to_segments(Segmenter(tokenizer, 128, KINDS).cut(Tables.of([document])))
     spans = segment.spans[:, 0]
-    assert [original.decode(segment.ids[start:end]).replace("#", "").strip() for start, end in spans] == [
+    assert [original.decode(segment.token_ids[start:end]).replace("#", "").strip() for start, end in spans] == [
         "fire",
         "fire",
         "xy",

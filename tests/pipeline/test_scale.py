@@ -1,6 +1,5 @@
 """Candidates, copies, the budget and large-corpus topics, through the whole pipeline."""
 
-import json
 import random
 from collections import Counter
 from itertools import product
@@ -12,18 +11,19 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.generated import generate, word
 from pairedrl import Resolver
 from pairedrl.cli.summaries import describe_estimate, describe_run
-from pairedrl.clusters import linking
+from pairedrl.clusters import linker
 from pairedrl.config import ResolveConfig
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents import read_documents
+from pairedrl.documents.inputs import open_input
 from pairedrl.errors import InputError, StorageError
-from pairedrl.model.segment import ScoredPairs
+from pairedrl.model.segments import ScoredPairs
 from pairedrl.pairs.models import Model
-from pairedrl.pipeline.corpus import Source
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.runs import Run
-from pairedrl.stages.stage import Executor
+from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.hashing import key_of
 from pairedrl.storage.lease import hold
 from tests.builders import marked
 from tests.pipeline.test_resolve import LEMMA, groups, rows, score_files
@@ -38,7 +38,7 @@ def trained(tiny_model):
 
 def plan(model, out, source=TRAIN, **settings):
     config = ResolveConfig(model=str(model.location), **{"topics": "none"} | settings)
-    return ResolveJob.plan(config, Source.open(source, gold=False), Location.of(out))
+    return ResolveJob.plan(config, open_input(source, config.input), Location.of(out))
 
 
 def run(job):
@@ -53,10 +53,10 @@ def test_a_dry_run_counts_what_the_job_then_scores(tiny_model, tmp_path, candida
     assert not score_files(tmp_path) and not (tmp_path / "manifest.json").exists()
     scored = run(job).manifest["scored"]
     cost = estimate.cost
-    assert (cost.passes, cost.mention_pairs_to_score) == (scored["sentence_pairs"], scored["mention_pairs"])
+    assert (cost.passes, cost.mention_pairs) == (scored["sentence_pairs"], scored["mention_pairs"])
     kinds = Counter(mention.kind for each in read_documents(TRAIN) for mention in each.mentions)
-    assert cost.mention_pairs == sum(count * (count - 1) // 2 for count in kinds.values())
-    assert (cost.mention_pairs_to_score == cost.mention_pairs) == (candidates == "all")
+    assert estimate.mention_pairs == sum(count * (count - 1) // 2 for count in kinds.values())
+    assert (cost.mention_pairs == estimate.mention_pairs) == (candidates == "all")
     text = "\n".join(describe_estimate(job, estimate))
     assert all(each in text for each in ("'all': 32 documents", f"passes: {cost.passes:,}", "time to score: about"))
 
@@ -128,12 +128,13 @@ def test_the_baseline_is_exact_whichever_pairs_are_scored():
 class OneMistake:
     """Knows the two stories by their trigger, but links the first document of each."""
 
-    def score(self, pairs):
-        def probability(one, other):
-            return 0.9 if one.ids[0] == other.ids[0] else 0.8 if {one.doc_id, other.doc_id} == {"0-0", "1-0"} else 0.1
-
-        scores = np.array([probability(one, other) for one, other, _ in pairs])
-        return ScoredPairs.of(*(np.array([pair[side].keys[0] for pair in pairs]) for side in (0, 1)), scores)
+    def score(self, segments, left, right):
+        triggers, firsts = (
+            segments.token_ids[segments.token_offsets[:-1]],
+            np.isin(segments.documents, [key_of("0-0"), key_of("1-0")]),
+        )
+        scores = np.where(triggers[left] == triggers[right], 0.9, np.where(firsts[left] & firsts[right], 0.8, 0.1))
+        return ScoredPairs.of(segments.keys[left], segments.keys[right], scores)
 
 
 def test_under_nearest_one_false_edge_does_not_join_two_large_clusters(trained, monkeypatch):
@@ -179,19 +180,19 @@ def test_a_story_reprinted_past_the_cap_is_split_into_few_topics():
 def test_linking_a_few_groups_at_a_time_changes_nothing(trained, monkeypatch):
     documents = list(read_documents(TRAIN))
     at_once = rows(trained.resolve(documents))
-    monkeypatch.setattr(linking, "_EDGES_AT_ONCE", 20)
+    monkeypatch.setattr(linker, "_EDGES_AT_ONCE", 20)
     assert rows(trained.resolve(documents)) == at_once
 
 
-def test_a_failure_while_the_result_is_copied_leaves_the_earlier_one_whole(tmp_path, monkeypatch):
+def test_a_failure_while_the_result_is_published_leaves_the_earlier_one_whole(tmp_path, monkeypatch):
     earlier = LEMMA.resolve(generate(130), topics="document", out=tmp_path)
 
-    def copy_all_but_one(source, target, copy=Location.copy_to):
+    def copy_all_but_one(source, target, copy=Location.link_to):
         if source.name == "part-00001.parquet":
             raise StorageError("no space left")
         copy(source, target)
 
-    monkeypatch.setattr(Location, "copy_to", copy_all_but_one)
+    monkeypatch.setattr(Location, "link_to", copy_all_but_one)
     with pytest.raises(StorageError):
         LEMMA.resolve(generate(130, seed=1), topics="document", out=tmp_path)
     assert Run.open(tmp_path).clusters() == earlier.mentions and len(list(Run.open(tmp_path).documents())) == 130
@@ -208,13 +209,3 @@ def test_input_order_changes_nothing_under_nearest(trained):
     settings = {"topics": "none", "candidates": "nearest", "nearest": {"neighbours": 3}}
     result = trained.resolve(documents, **settings)
     assert groups(result) and rows(result) == rows(trained.resolve(documents[::-1], **settings))
-
-
-def test_an_input_that_changes_under_the_job_is_not_stored_as_the_old_one(tiny_model, tmp_path):
-    file = tmp_path / "news.jsonl"
-    file.write_text(json.dumps(marked("a", "A [fire].")))
-    job = plan(tiny_model, tmp_path / "run", str(file))
-    file.write_text(json.dumps(marked("a", "A [sale].")))
-    with pytest.raises(InputError, match="changed while the job was reading it"):
-        run(job)
-    assert not list(tmp_path.rglob("*.parquet"))

@@ -9,11 +9,11 @@ import pytest
 
 from pairedrl import Resolver
 from pairedrl.config import ResolveConfig
+from pairedrl.documents.inputs import HeldInput
 from pairedrl.errors import StorageError
-from pairedrl.pipeline.corpus import Source
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.runs import Run
-from pairedrl.stages.stage import Executor
+from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location, lease
 from pairedrl.storage.lease import hold
 from tests.builders import marked
@@ -69,7 +69,7 @@ def test_of_jobs_that_start_together_one_goes_ahead(tmp_path, monkeypatch):
 
 
 def test_a_job_that_was_taken_for_dead_leaves_the_result_alone(tmp_path):
-    late = ResolveJob.plan(ResolveConfig(model="lemma"), Source.check("nothing", list), Location.of(tmp_path))
+    late = ResolveJob.plan(ResolveConfig(model="lemma"), HeldInput("nothing"), Location.of(tmp_path))
     with hold(late.work) as lost:
         lost.file.remove()
         resolve(tmp_path)

@@ -3,6 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
+from pairedrl.model.segment import ScoredPairs
 
 from pairedrl import Resolver
 from pairedrl.config import TrainingSettings
@@ -10,7 +11,6 @@ from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents import read_documents, write_documents
 from pairedrl.errors import ConfigError, InputError, StorageError
 from pairedrl.evaluation.metrics import score_labels
-from pairedrl.model.segment import ScoredPairs
 from pairedrl.pairs.models import load_neural_scorer
 from pairedrl.pairs.scoring import TileReader, tile_units
 from pairedrl.schema import Document
