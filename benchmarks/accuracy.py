@@ -14,7 +14,7 @@ from benchmarks.command import pairedrl
 from pairedrl import Resolver
 from pairedrl.documents import read_documents
 from pairedrl.evaluation.evaluate import evaluate
-from pairedrl.model.segment import SCORE_SCALE
+from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import key_of
@@ -24,7 +24,7 @@ CASES = ("barhom", "predicted", "dev", "gvc", "detected")
 
 
 def calibration_error(probabilities: np.ndarray, linked: np.ndarray) -> float:
-    """The gap between mean probability and share of links in bins of one width, weighted by their pairs."""
+    """The gap between mean probability and fraction of links in bins of one width, weighted by their pairs."""
     bins = np.minimum((probabilities * _BINS).astype(int), _BINS - 1)
     return float(np.abs(np.bincount(bins, probabilities - linked)).sum() / len(linked))
 
@@ -38,7 +38,7 @@ def calibration(run: Path, documents: list[Document], kind: str) -> float:
         if each.kind == kind
     }
     [folder] = run.glob("work/scores-*")
-    scored = pa.concat_tables(Location.of(part).read_table() for part in folder.glob("*.parquet"))
+    scored = pa.concat_tables(Location.of(part).read_table(["left", "right", "score"]) for part in folder.glob("*.parquet"))
     left, right, scores = scored.filter(pc.field("left").isin(list(gold))).to_pydict().values()
     linked = np.array([gold[one] == gold[other] for one, other in zip(left, right, strict=True)])
     return calibration_error(np.array(scores) / SCORE_SCALE, linked)

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import ray
+import ray.cloudpickle
 import ray.data
 
 from pairedrl.config import Resources
@@ -132,7 +133,7 @@ class RayExecutor(Executor):
         # Some tasks more than actors, so that the next work is ready when an actor is.
         step = partial(ray.data.Dataset.map, **_beside_actors(math.ceil(1.5 * self._have_actors(stage, len(rows)))))
         dataset = step(dataset, _prepare, fn_args=(stage,))
-        dataset = step(dataset, _infer, fn_args=(self._dispatcher, pickle.dumps(stage)))
+        dataset = step(dataset, _infer, fn_args=(self._dispatcher, ray.cloudpickle.dumps(stage)))
         return step(dataset, _commit, fn_args=(stage,))
 
     def execute(self, stage: Stage, tasks: Sequence[Task]) -> Iterator[tuple[Task, Receipt]]:

@@ -62,6 +62,7 @@ def test_training_on_deepspeed_calls_nobody(guarded, tiny_encoder, tmp_path):
     ended = pairedrl("train", *files, *as_flags(settings), env=guarded.env)
     assert_calm_and_contained(ended, guarded)
     assert "dev CoNLL F1" in ended.stdout and "Training on 2 workers" in ended.stderr
+    assert "Training topics: gold_topic, since" in ended.stderr
     assert "Started a local Ray instance" in next((tmp_path / "training/logs").iterdir()).read_text()
 
 

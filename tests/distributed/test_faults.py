@@ -22,14 +22,19 @@ from pairedrl.config import with_values
 from pairedrl.runs import Run
 from tests.builders import as_flags
 
+INGEST = ["Counting lines", "Reading documents", "Checking ids"]
 STAGES = [
-    "Reading sentences and arguments",
+    *INGEST,
     "Counting words",
+    "Counting the documents of each word",
+    "Summing those counts",
     "Weighing words",
     "Indexing words",
     "Finding similar documents",
     "Finding topics",
+    "Storing topics",
     "Tokenising",
+    "Sorting by topic",
     "Grouping",
     "Choosing pairs",
     "Scoring",
@@ -45,7 +50,7 @@ def unbroken(tiny_model, tmp_path_factory):
     """The expected rows, and the input in another order."""
     folder, documents = tmp_path_factory.mktemp("unbroken"), list(generate(270, Density(12, 1, 2)))
     result = Resolver.load(str(tiny_model.location)).resolve(documents, out=folder / "run", **with_values({}, SETTINGS))
-    assert list(Run.open(folder / "run").manifest["stage_seconds"]) == STAGES
+    assert list(Run.open(folder / "run").manifest["stage_seconds"]) == STAGES[len(INGEST) :]
     assert 20 < len(result.summary) < len(result.mentions) == 540
     random.Random(0).shuffle(documents)
     (folder / "shuffled.jsonl").write_text("".join(json.dumps(each) + "\n" for each in documents))
@@ -95,7 +100,8 @@ class Job:
         assert Run.open(self.out).cluster_summary() == self.expected.summary
 
     def parts(self):
-        return {file: file.stat().st_mtime_ns for file in self.out.glob("*/*/*.parquet")}
+        files = (file for ending in ("parquet", "arrows") for file in self.out.glob(f"*/*/*.{ending}"))
+        return {file: file.stat().st_mtime_ns for file in files}
 
 
 @pytest.fixture
@@ -173,10 +179,13 @@ def test_one_run_outlives_each_fault_and_redoes_only_what_was_lost(job, cluster,
     finally:
         cluster.add_worker()
     before = job.parts()
-    damaged = min(file for file in before if file.parent.name.startswith("scores-"))
+    damaged = min((file for file in before if file.parent.name.startswith("scores-")), key=before.get)
     truncate(damaged)
+    (job.gates / "actors").unlink()
     job.start()
     job.ends_whole()
+    actors, stages = zip(*(line.split(" ", 1) for line in (job.gates / "actors").read_text().splitlines()), strict=True)
+    assert len(set(stages)) == 2 and len(set(actors)) <= 2, "a job starts its actors once"
     assert len(job.parts()) > len(before) > 10 and rewritten(job, before) == {damaged}
 
 
@@ -228,13 +237,17 @@ def test_a_truncated_part_in_every_stage_is_redone_and_no_other(job):
     job.ends_whole()
     whole = job.parts()
     damaged = list({file.parent: file for file in sorted(whole)}.values())
-    for file in [*damaged, next((job.out / "clusters").iterdir())]:
+    sizes = [file.stat().st_size for file in damaged]
+    for file in damaged:
         truncate(file)
     job.start()
     job.ends_whole()
-    assert len(damaged) > len(STAGES) and all(len(pd.read_parquet(file).columns) for file in damaged)
+    assert len(damaged) > len(STAGES) and all(
+        file.stat().st_size > size // 2 for file, size in zip(damaged, sizes, strict=True)
+    )
     assert job.parts().keys() == whole.keys()
-    assert {file for file in rewritten(job, whole) if not file.parent.name.startswith("input-")} <= set(damaged)
+    # A task that writes two files writes both again.
+    assert {file.with_suffix("") for file in rewritten(job, whole)} == {file.with_suffix("") for file in damaged}
 
 
 @pytest.mark.soak
