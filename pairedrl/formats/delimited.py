@@ -56,10 +56,13 @@ def rows_below(header: Header, lines: Iterable[str], **dialect: Any) -> Iterator
 
 
 def possible_headers(location: Location, head: list[str]) -> list[Header]:
-    """The row that starts at each line, as each delimiter cuts it."""
+    """The row that starts at each line, as each delimiter cuts it.
+
+    Later starts come first: a title's stray quotation mark can run into the header, and must lose the tie.
+    """
     return [
         Header(number + row.last_line, mark, row.cells, f"{mark} " in line)
-        for number, line in enumerate(head)
+        for number, line in reversed(list(enumerate(head)))
         for mark in dict.fromkeys(("\t" if ".tsv" in location.name.lower() else "") + _DELIMITERS)
         for row in islice(rows_below(Header(0, mark, [], True), head[number : number + _WRAPPED_LINES]), 1)
         if row.first_line == 1

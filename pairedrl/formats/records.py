@@ -13,21 +13,22 @@ from pairedrl.errors import InputError
 from pairedrl.formats import limits
 from pairedrl.formats.text import (
     NOT_UTF8,
-    as_windows_1252,
-    has_utf8,
+    decoder,
     is_binary,
     is_undecoded,
     lines,
     open_text,
     read_text,
     read_whole,
+    refuse_long,
     refuse_undecoded,
 )
 from pairedrl.storage import Location
 
 Records = Iterator[tuple[str, Any]]
 """A place such as `news.jsonl, line 7`, and what stands there or an `InputError`."""
-AS_WINDOWS_1252 = "some files are not UTF-8, and were read as Windows-1252"
+_SAMPLES = 2
+"""Few, since a short line of Windows-1252 prose may be UTF-8 by chance, as `groß“` is."""
 _HEAD = 4096
 
 
@@ -35,10 +36,7 @@ def whole_text(source: Location, note: Callable[[str], None]) -> str:
     text = read_whole(source, limits.DOCUMENT_CHARACTERS, "a .txt file is one document, so split it")
     if is_binary(text):
         raise InputError(f"{source}: holds binary data, not text")
-    if is_undecoded(text) and not has_utf8(text):
-        text = as_windows_1252(text)
-        note(AS_WINDOWS_1252)
-    return refuse_undecoded(source, text)
+    return refuse_undecoded(source, decoder(text.split("\n"), _SAMPLES, note)(text))
 
 
 def _parse(source: Location, text: str, first_line: int) -> Any:
@@ -79,7 +77,8 @@ def _items(value: Any, text_column: str, note: Callable[[str], None]) -> list[An
 
 def json_line_records(source: Location, text: Iterable[str], first_line: int = 1) -> Records:
     """The rows of some lines of JSON Lines, the first of which has this number in `source`."""
-    stripped = ((row, line.lstrip("\ufeff").strip()) for row, line in enumerate(text, first_line))
+    numbered = enumerate(refuse_long(source, text, first_line), first_line)
+    stripped = ((row, line.lstrip("\ufeff").strip()) for row, line in numbered)
     return ((f"{source}, line {row}", _parse(source, line, row)) for row, line in stripped if line)
 
 

@@ -8,11 +8,12 @@ from typing import Any
 
 from pairedrl.errors import InputError
 from pairedrl.formats.delimited import Header, find_header, possible_headers, rows_below
-from pairedrl.formats.records import AS_WINDOWS_1252, Records
-from pairedrl.formats.text import NOT_UTF8, as_windows_1252, has_utf8, is_binary, is_undecoded, lines
+from pairedrl.formats.records import Records
+from pairedrl.formats.text import NOT_UTF8, decoder, is_binary, is_undecoded, lines
 from pairedrl.storage import Location
 
 _TITLE_LINES = 50
+_SAMPLES = 100
 _JSON_COLUMNS = {"mentions": '[{"', "sentences": "[[", "annotated": "[[", "meta": '{"'}
 """How some cell starts if the column is ours. One of that name may also hold a count, or a tweet's @-mentions."""
 
@@ -28,7 +29,8 @@ def _header(source: Location, head: list[str], text_column: str) -> Header:
     wanted = [{text_column.lower()}]
     if header := find_header(tried, wanted, lambda cell: cell.strip().lower(), lambda row: _is_data(row, tried)):
         return header
-    widest = max((each.cells for each in tried if each.line <= 3), key=len, default=[])
+    top = sorted((each for each in tried if each.line <= 3), key=lambda each: each.line)
+    widest = max((each.cells for each in top), key=len, default=[])
     names = ", ".join(repr(cell[:30]) for cell in widest[:12])
     raise InputError(f"{source}: no header row has a column {text_column!r}; give --text-column one of {names}")
 
@@ -93,12 +95,10 @@ def _json_columns(rows: Iterable[tuple[str, list[str] | str]], names: list[str])
 
 
 def table_records(source: Location, text_column: str, note: Callable[[str], None]) -> Records:
-    is_legacy = any(map(is_undecoded, lines(source))) and not any(map(has_utf8, lines(source)))
-    if is_legacy:
-        note(AS_WINDOWS_1252)
+    decode = decoder(lines(source), _SAMPLES, note)
 
     def text() -> Iterator[str]:
-        return map(as_windows_1252, lines(source)) if is_legacy else lines(source)
+        return map(decode, lines(source))
 
     head = list(islice(text(), _TITLE_LINES))
     if not "".join(head).strip():

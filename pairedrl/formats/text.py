@@ -1,30 +1,37 @@
-"""Decodes text files: UTF-8 or UTF-16, gzipped or not, with their line ends as they are."""
+"""Decodes text files: UTF-8, UTF-16 or Windows-1252, gzipped or not, with their line ends as they are."""
 
-import codecs
 import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, TextIO
+
+import charset_normalizer
 
 from pairedrl.errors import InputError
 from pairedrl.formats import limits
 from pairedrl.storage import Location
 
 NOT_UTF8 = "not UTF-8; save the file as UTF-8"
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a]")
 _CHUNK = 1 << 22
 
 
-def _encoding(head: bytes) -> str:
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if head[:2].count(0) == 1:
+def _encoding(sample: bytes) -> str | None:
+    """The first of ours that fits. The library's own favourite would read the UTF-8 of `£5` as `Â£5`."""
+    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    return min((match.encoding for match in matches), key=_ENCODINGS.index, default=None)
+
+
+def _unicode_form(head: bytes) -> str:
+    if head.count(0) == 1:  # The library knows UTF-16 only by its byte order mark.
         return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
+    return "utf-16" if _encoding(head) == "utf_16" else "utf-8-sig"
 
 
 @contextmanager
@@ -37,7 +44,7 @@ def open_text(source: Location) -> Iterator[TextIO]:
         try:
             if stream.peek(2).startswith(b"\x1f\x8b"):
                 stream = gzip.GzipFile(fileobj=stream)
-            yield io.TextIOWrapper(stream, _encoding(stream.peek(2)), errors="surrogateescape", newline="")
+            yield io.TextIOWrapper(stream, _unicode_form(stream.peek(2)[:2]), errors="surrogateescape", newline="")
         except (EOFError, gzip.BadGzipFile, zlib.error, UnicodeError) as error:
             raise InputError(f"{source}: the file is damaged or cut short ({error})") from error
 
@@ -51,23 +58,34 @@ def is_binary(text: str) -> bool:
     return text.count("\0") > 1 and len(_CONTROL.findall(text)) > len(text) / 50
 
 
-def has_utf8(text: str) -> bool:
-    """Whether most characters beyond ASCII did decode. In Windows-1252 a few do by chance, such as those of É”."""
-    undecoded = len(_UNDECODED.findall(text))
-    return len(text) - len(text.encode("ascii", "ignore")) - undecoded > undecoded
+def decoder(text: Iterable[str], samples: int, note: Callable[[str], None]) -> Callable[[str], str]:
+    """What mends these lines if they are Windows-1252. Each is judged alone, so one damaged line does not decide."""
+    telling = islice((line for line in text if not line.isascii()), samples)
+    if {_encoding(line.encode(errors="surrogateescape")) for line in telling} - {None} != {"cp1252"}:
+        return str
+    note("some files are not UTF-8, and were read as Windows-1252")
+    return lambda line: line.encode(errors="surrogateescape").decode("cp1252", errors="surrogateescape")
 
 
-def as_windows_1252(text: str) -> str:
-    """Of text that `open_text` could not decode. The five bytes that mean nothing there stay undecoded."""
-    return text.encode(errors="surrogateescape").decode("cp1252", errors="surrogateescape")
+def _cut(stream: TextIO) -> Iterator[str]:
+    return iter(lambda: stream.readline(limits.LINE_CHARACTERS + 1), "")
+
+
+def refuse_long(source: Location, text: Iterable[str], first_line: int = 1) -> Iterator[str]:
+    for number, line in enumerate(text, first_line):
+        if len(line) > limits.LINE_CHARACTERS:
+            raise InputError(f"{source}, line {number}: longer than {limits.LINE_CHARACTERS:,} characters")
+        yield line
 
 
 def lines(source: Location) -> Iterator[str]:
     with open_text(source) as stream:
-        for number, line in enumerate(iter(lambda: stream.readline(limits.LINE_CHARACTERS + 1), ""), 1):
-            if len(line) > limits.LINE_CHARACTERS:
-                raise InputError(f"{source}, line {number}: longer than {limits.LINE_CHARACTERS:,} characters")
-            yield line
+        yield from refuse_long(source, _cut(stream))
+
+
+def utf8_lines(content: bytes) -> Iterable[str]:
+    """The lines of a piece of a UTF-8 file that was cut after a line feed, for `json_line_records`."""
+    return _cut(io.TextIOWrapper(io.BytesIO(content), "utf-8", errors="surrogateescape", newline=""))
 
 
 def read_whole(source: Location, limit: int, advice: str) -> str:

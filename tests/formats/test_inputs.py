@@ -47,6 +47,7 @@ TABLES = {
     "windows-1252.csv": table().encode("cp1252"),
     "utf-16.tsv": table(delimiter="\t").encode("utf-16"),
     "title.csv": "sep=;\r\nNews, 2009\r\n;\r\n" + table(delimiter=";") + ";\r\n\r\n",
+    "wrapped-title.csv": '"News\n"\n' + table(quoting=csv.QUOTE_ALL),
     "case.csv": table((" ID", "Text ")),
     "quoted.CSV": table(quoting=csv.QUOTE_ALL),
     "joined.csv": table(rows=ROWS[:1]) + "\ufeff" + table(rows=ROWS[1:]),
