@@ -2,9 +2,9 @@
 
     python -m benchmarks.overhead
 
-Only `PairModel.forward` is replaced. The clock covers sorting the pairs, cutting batches, every input and index array
-that the network reads, and turning its logits into keyed scores. It leaves out what the host spends to launch a GPU's
-kernels and copies; `benchmarks.gpu` has that.
+Only `PairModel.forward` is replaced. The clock covers sorting the pairs, cutting batches, every array that is handed to
+the network, and turning its logits into keyed scores. It leaves out what the device does with those arrays, such as
+making attention's mask, and what the host spends to launch a GPU's kernels and copies. `benchmarks.gpu` has both.
 """
 
 import argparse

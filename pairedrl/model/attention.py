@@ -22,15 +22,14 @@ def without_cudnn(device: torch.device) -> AbstractContextManager:
 def _by_length(attention: Any, states: Tensor, tokens: Grid) -> Tensor:
     """Neighbours of one length are a rectangle as they lie, which spares a CPU the copies and the mask."""
     runs = [(length, length * len(list(run))) for length, run in groupby(tokens.counts.tolist())]
-    if filler := len(states) - len(tokens.slots):
-        runs.append((filler, filler))
     sizes, contexts = [size for _, size in runs], []
-    projected = (each(states).split(sizes) for each in (attention.query, attention.key, attention.value))
+    projected = (each(states)[: sum(sizes)].split(sizes) for each in (attention.query, attention.key, attention.value))
     for (length, _), *run in zip(runs, *projected, strict=True):
         shape = (-1, length, attention.num_attention_heads, attention.attention_head_size)
         context = functional.scaled_dot_product_attention(*(each.view(shape).transpose(1, 2) for each in run))
         contexts.append(context.transpose(1, 2).reshape(-1, states.shape[1]))
-    return torch.cat(contexts)
+    # The rows that `encode` adds to round their number up belong to no sequence, and may hold anything.
+    return torch.cat([*contexts, states[sum(sizes) :]])
 
 
 def attend(attention: Any, states: Tensor, keys: Grid, asking: Tensor, queries: Grid) -> Tensor:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from pairedrl.model.architecture import Architecture
 from pairedrl.model.features import DISTANCE_BINS, OVERLAPS, SubwordSets, distance_bins
-from pairedrl.model.grid import split, within_batch
+from pairedrl.model.grid import split, views, within_batch
 from pairedrl.model.packed import Packed
 from pairedrl.model.segments import Segments, as_indices, offsets_of, ranges
 from pairedrl.model.transfer import Movable
@@ -23,7 +23,7 @@ Template = Sequence[tuple[int | None, int]]
 """(special id, or None for a segment; token type), as `SubwordTokenizer.template` gives it."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class PairBatch(Movable):
     """Mention pairs are grouped by kind, in the order of the architecture's kinds."""
 
@@ -65,9 +65,7 @@ class BatchBuilder:
         self._tokens, self._mentions = np.diff(own.token_offsets), np.diff(own.mention_offsets)
         self._rows = ranges(segments.mention_offsets[used], self._mentions)
         self._subwords = SubwordSets(own) if architecture.similarity else None
-        self._groups = np.array(
-            [architecture.kinds.index(kind) if kind in architecture.kinds else -1 for kind in KINDS]
-        )
+        self._heads = np.array([architecture.kinds.index(kind) if kind in architecture.kinds else -1 for kind in KINDS])
 
         self._slots = [slot for slot, (special, _) in enumerate(template) if special is None]
         self._types = np.array([token_type for _, token_type in template], np.int64)
@@ -98,8 +96,6 @@ class BatchBuilder:
         pair, i, j, per_kind = self._mention_pairs(given, reverse, cuts)
         sizes = per_kind.sum(1)
         shifts = first_mentions.reshape(-1, 2) - self._own.mention_offsets[sides]
-        bounds = offsets_of(sizes).tolist()
-        slices = list(map(slice, bounds, bounds[1:]))
         return list(
             map(
                 PairBatch,
@@ -115,8 +111,8 @@ class BatchBuilder:
                 split(self._overlaps(sides, pair, i, j), sizes),
                 split(self._own.kinds[i] == KINDS.index("entity"), sizes),
                 split(self._has_role.take(i, 0) & self._has_role.take(j, 0), sizes),
-                map(self._rows[i].__getitem__, slices),
-                map(self._rows[j].__getitem__, slices),
+                views(self._rows[i], sizes),
+                views(self._rows[j], sizes),
             )
         )
 
@@ -141,25 +137,30 @@ class BatchBuilder:
         is_wanted = np.zeros(len(ids), bool)
         # A batch's first token keeps `wanted` from being empty when every segment is blank.
         is_wanted[places] = is_wanted[batch_starts[:-1]] = True
-        wanted, states = np.flatnonzero(is_wanted), np.empty(len(ids), np.int64)
+        wanted, states = np.flatnonzero(is_wanted), np.empty(len(ids), np.int32)
         states[wanted] = within_batch(np.arange(len(wanted) + 1), wanted.searchsorted(batch_starts))
         sizes = np.add.reduceat(counts, 2 * cuts[:-1])
         packed = Packed.of_batches(ids, token_types, np.diff(offsets[::pieces]), wanted, cuts)
-        return packed, split(states[places], sizes), split(span_of_token, sizes)
+        return packed, split(as_indices(states[places]), sizes), split(span_of_token, sizes)
 
     def _mention_pairs(
         self, given: np.ndarray, reverse: np.ndarray, cuts: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """By batch and kind: each one's pair of segments and its two mentions. Then their numbers, [batch, kind]."""
-        pair, i, j = self._own.mention_pairs(given[:, 0], given[:, 1])
-        kinds, batches, group = len(self._architecture.kinds), len(cuts) - 1, self._groups[self._own.kinds[i]]
-        group = np.where(group < 0, batches * kinds, (np.arange(batches) * kinds).repeat(np.diff(cuts))[pair] + group)
-        counts = np.bincount(group, minlength=batches * kinds)[: batches * kinds]
-        order = group.astype(np.min_scalar_type(batches * kinds)).argsort(kind="stable")[: counts.sum()]
-        pair, i, j = pair[order], i[order], j[order]
+        own, kinds, batches = self._own, len(self._architecture.kinds), len(cuts) - 1
+        counts = self._mentions[given[:, 0]]
+        pair, i = np.arange(len(given)).repeat(counts), ranges(own.mention_offsets[given[:, 0]], counts)
+        # Sorted before each mention meets its partners, while there are few. A kind without a head goes last.
+        head, unread = self._heads[own.kinds[i]], batches * kinds
+        group = np.where(head < 0, unread, (np.arange(batches) * kinds).repeat(np.diff(cuts))[pair] + head)
+        order = group.astype(np.min_scalar_type(unread)).argsort(kind="stable")[: np.count_nonzero(head >= 0)]
+        pair, i = pair[order], i[order]
+        counts, j = own.partners(i, given[:, 1][pair], own.is_itself(*given.T)[pair])
+        per_kind = np.bincount(group[order], counts, unread).astype(np.int64).reshape(batches, kinds)
+        pair, i = pair.repeat(counts), i.repeat(counts)
         if reverse.any():
             i, j = np.where(reverse[pair], (j, i), (i, j))
-        return pair, i, j, counts.reshape(batches, kinds)
+        return pair, i, j, per_kind
 
     def _distances(self, sides: np.ndarray, pair: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
         """[mention pair, 2]: the bins of the distance in segments and in mentions, each with embeddings of its own."""

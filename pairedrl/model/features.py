@@ -28,15 +28,15 @@ class SubwordSets:
         codes = codes[np.diff(codes, prepend=-1) != 0]
         self._offsets = codes.searchsorted(firsts)
         self._sizes = np.diff(self._offsets)
-        self._subwords = codes - firsts[:-1].repeat(self._sizes)
+        self._subwords = (codes - firsts[:-1].repeat(self._sizes)).astype(np.min_scalar_type(self._vocabulary))
 
     def compare(self, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For [pair, 2] rows of segments: the Jaccard index of their subwords, and whether they are the same text."""
         sizes = self._sizes[sides]
         both, firsts = sizes[:, 0] + sizes[:, 1], np.arange(len(sides) + 1) * self._vocabulary
-        codes = self._subwords[ranges(self._offsets[sides].ravel(), sizes.ravel())] + firsts[:-1].repeat(both)
         # Once sorted, a subword that both segments have lies beside itself. Narrow integers sort twice as fast.
-        codes = codes.astype(np.min_scalar_type(firsts[-1]))
+        codes = firsts[:-1].astype(np.min_scalar_type(firsts[-1])).repeat(both)
+        codes += self._subwords[ranges(self._offsets[sides].ravel(), sizes.ravel())]
         codes.sort()
         common = np.diff(np.flatnonzero(codes[1:] == codes[:-1]).searchsorted(offsets_of(both)))
         lengths = self._lengths[sides]

@@ -1,12 +1,13 @@
 """The rectangle that attention needs, with one line per sequence, for rows that lie end to end."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pairedrl.model.segments import offsets_of, ranges
+from pairedrl.model.segments import ranges
 from pairedrl.model.transfer import Movable
 
 
@@ -15,48 +16,56 @@ def split(values: np.ndarray, sizes: np.ndarray) -> tuple[Tensor, ...]:
     return torch.from_numpy(values).split_with_sizes(sizes.tolist())
 
 
+def views(values: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
+    """Like `split`, for what stays on the host."""
+    ends = sizes.cumsum().tolist()
+    return [values[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
 def within_batch(offsets: np.ndarray, cuts: np.ndarray) -> np.ndarray:
     """Where each list starts, counted from the start of its batch. Batch `b` has the lists `cuts[b]:cuts[b + 1]`."""
     return offsets[:-1] - offsets[cuts[:-1]].repeat(np.diff(cuts))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Grid(Movable):
-    """Made on the host: a GPU that had to find these shapes would stop to report them."""
+    """Its shapes are known on the host: a GPU that had to find them would stop to report them."""
 
     counts: np.ndarray
     """Per line: its rows."""
     width: int
     slots: Tensor
     """Per row: its place in the flattened rectangle."""
-    rows: Tensor
-    """Per slot: its row. Padding repeats row 0."""
-    real: Tensor
-    """Per slot: false for padding."""
 
     @classmethod
     def of_batches(cls, counts: np.ndarray, cuts: np.ndarray) -> "list[Grid]":
         """One for each batch, which has the lines `cuts[b]:cuts[b + 1]`."""
-        widths = np.maximum.reduceat(counts, cuts[:-1])
-        lines, held = offsets_of(widths.repeat(np.diff(cuts))), np.add.reduceat(counts, cuts[:-1])
-        sizes, slots = np.diff(lines[cuts]), ranges(lines[:-1], counts)
-        rows, real = np.zeros(lines[-1], np.int64), np.zeros(lines[-1], bool)
-        rows[slots], real[slots] = ranges(np.zeros_like(held), held), True
-        slots -= lines[cuts[:-1]].repeat(held)
-        bounds = cuts.tolist()
-        by_batch = (counts[start:end] for start, end in zip(bounds, bounds[1:], strict=False))
-        return list(map(cls, by_batch, widths.tolist(), split(slots, held), split(rows, sizes), split(real, sizes)))
+        widths, lines = np.maximum.reduceat(counts, cuts[:-1]), cuts[1:] - cuts[:-1]
+        slots = ranges((np.arange(len(counts)) - cuts[:-1].repeat(lines)) * widths.repeat(lines), counts)
+        return list(map(cls, views(counts, lines), widths.tolist(), split(slots, np.add.reduceat(counts, cuts[:-1]))))
+
+    @property
+    def size(self) -> int:
+        return len(self.counts) * self.width
 
     @property
     def is_full(self) -> bool:
-        return len(self.slots) == len(self.rows)
+        return len(self.slots) == self.size
 
-    @property
+    @cached_property
     def mask(self) -> Tensor:
-        return self.real.view(len(self.counts), self.width)
+        """[line, width]: false for padding."""
+        flat = self.slots.new_zeros(self.size, dtype=torch.bool).index_fill_(0, self.slots, True)
+        return flat.view(len(self.counts), self.width)
+
+    @cached_property
+    def _rows(self) -> Tensor:
+        """Per slot. Padding repeats row 0, so that one gather fills the rectangle."""
+        rows = torch.arange(len(self.slots), device=self.slots.device)
+        return self.slots.new_zeros(self.size).index_copy_(0, self.slots, rows)
 
     def spread(self, rows: Tensor) -> Tensor:
-        rows = rows[: len(self.rows)] if self.is_full else rows.index_select(0, self.rows)
+        rows = rows[: self.size] if self.is_full else rows.index_select(0, self._rows)
         return rows.unflatten(0, (len(self.counts), self.width))
 
     def pack(self, rectangle: Tensor) -> Tensor:

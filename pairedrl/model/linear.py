@@ -13,6 +13,8 @@ from torch import Tensor, nn
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 ROW_STEP = 32
 """oneDNN compiles a kernel for each new number of rows, which can take as long as the product. Scoring rounds up."""
+SMALL_WEIGHT = 128 * 128
+"""With fewer weights than this, compiling takes longer than the product, so scoring leaves the layer to MKL."""
 
 
 def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -48,7 +50,8 @@ class Linear(nn.Linear):
 
     def forward(self, rows: Tensor) -> Tensor:
         fits = rows.is_cpu and rows.dtype == self.weight.dtype == torch.float32
-        if not fits or torch.is_autocast_enabled("cpu"):
+        small = self.weight.numel() < SMALL_WEIGHT and not torch.is_grad_enabled()
+        if small or not fits or torch.is_autocast_enabled("cpu"):
             return super().forward(rows)
         if is_packed(self) and rows.numel():
             return self.fused(rows)
@@ -79,8 +82,9 @@ def pack_weights(model: nn.Module, rows: int) -> None:
     """For scoring batches of about so many rows. The weights must not change afterwards."""
     for module in model.modules():
         if isinstance(module, Linear):
-            fits = module.weight.is_cpu and module.weight.dtype == torch.float32
-            module.packed = torch.ops.mkldnn._reorder_linear_weight(module.weight.detach(), rows) if fits else None
+            weight = module.weight.detach()
+            fits = weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= SMALL_WEIGHT
+            module.packed = torch.ops.mkldnn._reorder_linear_weight(weight, rows) if fits else None
 
 
 def use_onednn(model: nn.Module) -> None:

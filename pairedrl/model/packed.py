@@ -18,20 +18,18 @@ from torch.utils.checkpoint import checkpoint
 from pairedrl.model.attention import attend, without_cudnn
 from pairedrl.model.grid import Grid, split
 from pairedrl.model.linear import ROW_STEP, is_packed
-from pairedrl.model.segments import as_indices, offsets_of, ranges
+from pairedrl.model.segments import as_indices, offsets_of
 from pairedrl.model.transfer import Movable
 
 _BERT_LAYOUT = {"bert", "roberta", "xlm-roberta", "camembert"}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Packed(Movable):
     """Sequences end to end, and the places among them whose vectors are wanted."""
 
     ids: Tensor
     token_types: Tensor
-    positions: Tensor
-    """Per token: its place in its sequence."""
     wanted: Tensor
     """Ascending, distinct places in `ids`."""
     token_grid: Grid
@@ -40,8 +38,8 @@ class Packed(Movable):
     @classmethod
     def of(cls, ids: Sequence[np.ndarray], token_types: Sequence[np.ndarray], wanted: np.ndarray) -> "Packed":
         lengths = np.array([len(sequence) for sequence in ids])
-        flat = (as_indices(np.concatenate(each)) for each in (ids, token_types))
-        return cls.of_batches(next(flat), next(flat), lengths, as_indices(wanted), np.array([0, len(ids)]))[0]
+        all_ids, all_types = (as_indices(np.concatenate(each)) for each in (ids, token_types))
+        return cls.of_batches(all_ids, all_types, lengths, as_indices(wanted), np.array([0, len(ids)]))[0]
 
     @classmethod
     def of_batches(
@@ -56,7 +54,6 @@ class Packed(Movable):
                 cls,
                 split(ids, tokens),
                 split(token_types, tokens),
-                split(ranges(np.zeros_like(lengths), lengths), tokens),
                 split(wanted - offsets[cuts[:-1]].repeat(read), read),
                 Grid.of_batches(lengths, cuts),
                 Grid.of_batches(np.diff(wanted_offsets), cuts),
@@ -99,10 +96,10 @@ def encode(encoder: Any, batch: Packed, *, checkpointing: bool = False) -> Tenso
     states = encoder.embeddings(
         input_ids=batch.ids[None],
         token_type_ids=(batch.token_types if has_types else torch.zeros_like(batch.ids))[None],
-        position_ids=(batch.positions + first_position)[None],
+        position_ids=(tokens.slots % tokens.width + first_position)[None],
     )[0]
     fused, filler = _can_fuse(encoder) and len(batch.wanted) > 0, -len(states) % ROW_STEP
-    if fused and filler:  # One more sequence, which nobody reads, so that no layer has to round its rows up.
+    if fused and filler:  # Rows that nobody reads, so that no layer has to round its rows up.
         states = functional.pad(states, (0, 0, 0, filler))
     layers = encoder.encoder.layer
     for layer in layers:

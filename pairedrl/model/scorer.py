@@ -20,7 +20,7 @@ from pairedrl.vocabulary import Precision
 
 DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 GPU_TOKENS = 32768
-_CPU_TOKENS = (1024, 8192)
+_CPU_TOKENS = (1024, 16384)
 _CPU_VALUES = 768 * 1024
 """Tokens times the encoder's width. A CPU is fastest while a batch's activations stay in its cache."""
 _CORE_TOKENS = 65536
@@ -92,6 +92,7 @@ class Scorer:
         probabilities, matches = (each.sigmoid().cpu().numpy() for each in self.model(batch.to(self._device)))
         return batch.left_rows, batch.right_rows, _checked(probabilities), matches
 
+    @torch.inference_mode()
     def score(self, segments: Segments, left: np.ndarray, right: np.ndarray) -> ScoredPairs:
         """For the pairs of these rows of `segments`. After running out of memory, it halves its batches."""
         builder = BatchBuilder(segments, left, right, self._template, self.model.architecture)
@@ -119,10 +120,9 @@ class Scorer:
     def _logits(self, batch: PairBatch) -> Tensor | None:
         """None if memory ran out, which also halves the batches to come."""
         try:
-            with torch.inference_mode():
-                return self.model(batch if self._device.type == "cpu" else batch.to(self._device))[0]
+            return self.model(batch if self._device.type == "cpu" else batch.to(self._device))[0]
         except torch.OutOfMemoryError as error:
             if len(batch.packed.lengths) == 1:
                 raise ModelError("one sentence pair does not fit the GPU; raise resources.gpus_per_actor") from error
-            self._tokens = min(self._tokens, len(batch.packed.token_grid.rows) // 2)
+            self._tokens = min(self._tokens, batch.packed.token_grid.size // 2)
             return None

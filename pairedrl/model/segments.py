@@ -1,6 +1,7 @@
 """What the paired encoder reads, as flat arrays. Needs only NumPy, so that a worker can expand tiles without torch."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -99,14 +100,34 @@ class Segments:
         A segment that is paired with itself gives each pair of its mentions once, the earlier one first.
         """
         left, right = as_indices(left), as_indices(right)
-        ones, others = (self.mention_offsets[rows + 1] - self.mention_offsets[rows] for rows in (left, right))
-        pair = np.repeat(np.arange(len(left)), ones)
-        first = np.repeat(ranges(self.mention_offsets[left], ones), others[pair])
-        second = ranges(self.mention_offsets[right][pair], others[pair])
-        pair = np.repeat(np.arange(len(left)), ones * others)
-        itself = (self.documents[left] == self.documents[right]) & (self.indices[left] == self.indices[right])
-        kept = (self.kinds[first] == self.kinds[second]) & (~itself[pair] | (self.ranks[first] < self.ranks[second]))
-        return pair[kept], first[kept], second[kept]
+        counts = self.mention_offsets[left + 1] - self.mention_offsets[left]
+        pair, first = np.arange(len(left)).repeat(counts), ranges(self.mention_offsets[left], counts)
+        counts, second = self.partners(first, right[pair], self.is_itself(left, right)[pair])
+        return pair.repeat(counts), first.repeat(counts), second
+
+    def is_itself(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Per pair. Two rows may hold one segment."""
+        return (self.documents[left] == self.documents[right]) & (self.indices[left] == self.indices[right])
+
+    def partners(self, mentions: np.ndarray, rows: np.ndarray, itself: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How many of its kind each mention meets in its segment of `rows`, and their rows, end to end.
+
+        Where that segment is the mention's own, only later mentions count.
+        """
+        grouped, offsets, places = self._by_kind
+        groups = rows * len(KINDS) + self.kinds[mentions]
+        starts = offsets[groups] + itself * (places[mentions] + 1)
+        counts = offsets[groups + 1] - starts
+        return counts, grouped[ranges(starts, counts)]
+
+    @cached_property
+    def _by_kind(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The mentions by segment and kind, where each such group starts, and each mention's place in its group."""
+        counts = self.mention_counts().ravel()
+        grouped = (self.segment_of_mention() * len(KINDS) + self.kinds).argsort(kind="stable")
+        places = np.empty_like(grouped)
+        places[grouped] = ranges(np.zeros_like(counts), counts)
+        return grouped, offsets_of(counts), places
 
 
 class ScoredPairs(NamedTuple):

@@ -24,10 +24,12 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 
 def map_on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """In order, on as many threads as torch may use."""
+    """In order, on as many threads as torch may use. Each is in inference mode if the caller is."""
     threads = torch.get_num_threads()
     if threads == 1 or len(items) < threads:
         return [work(item) for item in items]
+    if torch.is_inference_mode_enabled():
+        work = torch.inference_mode()(work)
     try:
         return list(_pool(threads, os.getpid()).map(work, items))
     finally:

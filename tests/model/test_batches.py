@@ -73,6 +73,15 @@ def test_a_batch_holds_what_loops_over_its_pairs_give_in_their_order(family, see
         assert getattr(batch, name).tolist() == [pair[name] for group in groups for pair in group], name
 
 
+def test_mention_pairs_are_those_of_loops_even_if_two_rows_hold_one_segment():
+    segments, left, right, _ = drawn(0)
+    expected = [(pair, i, j) for pair, (*_, own) in enumerate(passes(segments, left, right)) for i, j in own]
+    assert list(zip(*segments.mention_pairs(left, right), strict=True)) == expected
+    twice = segments.take(np.tile(np.arange(len(segments)), 2))
+    pair, i, j = twice.mention_pairs(left, right + len(segments))
+    assert list(zip(pair, i, j - len(segments.keys), strict=True)) == expected
+
+
 def assert_same(one, other):
     torch.testing.assert_close(asdict(one), asdict(other), atol=0, rtol=0)
 
@@ -94,7 +103,7 @@ def test_arrays_may_be_read_only_and_of_any_integer_type(dtype):
         return values
 
     segments, left, right, reverse = drawn(0)
-    other = Segments(**{name: narrow(values) for name, values in vars(segments).items()})
+    other = Segments(**{name: narrow(values) for name, values in asdict(segments).items()})
     expected = build_batch(segments, left, right, TEMPLATES["bert"], EVERYTHING, reverse)
     assert_same(build_batch(other, narrow(left), narrow(right), TEMPLATES["bert"], EVERYTHING, reverse), expected)
 

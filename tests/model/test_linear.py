@@ -7,7 +7,8 @@ from pairedrl.model.linear import Linear, pack_weights
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this build of torch has no oneDNN")
 @pytest.mark.parametrize("shape", [(7, 12), (3, 4, 12), (1, 12), (0, 12)])
 @pytest.mark.parametrize(("outputs", "bias"), [(5, True), (1, True), (5, False)])
-def test_values_and_gradients_are_those_of_a_plain_layer(shape, outputs, bias):
+def test_values_and_gradients_are_those_of_a_plain_layer(shape, outputs, bias, monkeypatch):
+    monkeypatch.setattr("pairedrl.model.linear.SMALL_WEIGHT", 0)
     results = []
     for kind in (torch.nn.Linear, Linear):
         torch.manual_seed(0)

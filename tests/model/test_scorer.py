@@ -30,22 +30,23 @@ def by_the_paper(model, template, segments, left, right):
 
 @pytest.mark.parametrize("family", TEMPLATES)
 @pytest.mark.parametrize("threads", [1, 3])
-def test_the_scorer_on_any_number_of_threads_gives_the_probabilities_of_the_paper(family, threads):
+def test_the_scorer_on_any_number_of_threads_gives_the_probabilities_of_the_paper(family, threads, monkeypatch):
+    monkeypatch.setattr(scoring, "_CORE_TOKENS", 1024)
     model, (segments, left, right), before = tiny_model(family), all_pairs(4), torch.get_num_threads()
     expected = by_the_paper(model, TEMPLATES[family], segments, left, right)
-    scorer = Scorer(model, TEMPLATES[family], CPU)
+    scorer = Scorer(model, TEMPLATES[family], CPU, tokens=256)
     i, j, probabilities, _ = scorer.probabilities(segments, left, right)
     keys = zip(segments.keys[i], segments.keys[j], strict=True)
     assert dict(zip(keys, probabilities, strict=True)) == pytest.approx(expected, abs=1e-5)
 
     torch.set_num_threads(threads)
     try:
-        scored = scorer.score(segments, np.tile(left, 400), np.tile(right, 400))
+        scored = scorer.score(segments, np.tile(left, 20), np.tile(right, 20))
         with ThreadPoolExecutor(1) as later:
             assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == threads
     finally:
         torch.set_num_threads(before)
-    assert len(scored.scores) == 400 * len(expected)
+    assert len(scored.scores) == 20 * len(expected)
     wanted = [expected[key] for key in zip(scored.left, scored.right, strict=True)]
     np.testing.assert_allclose(scored.scores / SCORE_SCALE, wanted, atol=1e-4)
 
@@ -63,6 +64,7 @@ def test_the_encoder_gives_the_scores_of_the_paper_fused_or_not_on_any_cpu(famil
     model, pairs = tiny_model(family), all_pairs(4)
     expected = by_the_paper(model, TEMPLATES[family], *pairs)
     monkeypatch.setattr(linear, "HAS_ONEDNN", onednn)
+    monkeypatch.setattr(linear, "SMALL_WEIGHT", 0)
     monkeypatch.setattr(linear.Linear, "fused", record)
     scored = Scorer(tiny_model(family), TEMPLATES[family], CPU, tokens=100).score(*pairs)
     assert fusions == ({"gelu", "plus"} if onednn else set())
