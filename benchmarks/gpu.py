@@ -23,7 +23,7 @@ from pairedrl.model.batches import build_batch
 from pairedrl.model.encoder import without_pooler
 from pairedrl.model.linear import HAS_ONEDNN, product
 from pairedrl.model.pairwise import PairModel
-from pairedrl.model.scorer import DTYPES, Scorer, choose_precision
+from pairedrl.model.scorer import DTYPES, Scorer, scoring_precision
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs, Segments
 
 CPU = torch.device("cpu")
@@ -97,7 +97,7 @@ def main() -> None:
     parser.add_argument("--width", type=int, default=768, help="a multiple of 64")
     options = parser.parse_args()
     device = torch.device(options.device)
-    precision, on_gpu = choose_precision(options.precision, device), device.type == "cuda"
+    precision, on_gpu = scoring_precision(options.precision, device, SHIPPED), device.type == "cuda"
     name = torch.cuda.get_device_name(device) if on_gpu else f"the CPU, not a GPU ({torch.get_num_threads()} threads)"
     print(f"On {name}, in {precision}: {options.layers} layers of width {options.width}, random weights", flush=True)
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from pairedrl.errors import ConfigError, ModelError
+from pairedrl.model.architecture import Architecture
 from pairedrl.model.batches import BatchBuilder, PairBatch, Template, build_batch
 from pairedrl.model.int8 import use_int8
 from pairedrl.model.linear import pack_weights
@@ -36,9 +37,20 @@ def choose_precision(wanted: Precision | str, device: torch.device) -> Precision
     return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
 
 
+def scoring_precision(wanted: Precision | str, device: torch.device, architecture: Architecture) -> Precision:
+    """As `choose_precision`, but on a GPU `auto` is fp16 for a `similarity` model.
+
+    fp16 runs at the rate of bf16, and moves the scores of `base` by 0.001 where bf16 moves them by 0.03. Other models
+    multiply raw sums of vectors, which could overflow it.
+    """
+    if wanted == "auto" and device.type == "cuda" and architecture.similarity:
+        return "fp16"
+    return choose_precision(wanted, device)
+
+
 def _checked(probabilities: np.ndarray) -> np.ndarray:
     if np.isnan(probabilities).any():
-        raise ModelError("the model's scores are not numbers; its weights diverged, or fp16 overflowed")
+        raise ModelError("the model's scores are not numbers; its weights diverged, or fp16 overflowed (try bf16)")
     return probabilities
 
 
@@ -73,7 +85,9 @@ class Scorer:
             raise ConfigError(
                 "precision int8 is for CPUs; on a GPU leave it at auto, or set resources.gpus_per_actor=0"
             )
-        dtype = torch.float32 if precision == "int8" else DTYPES[choose_precision(precision, device)]
+        dtype = (
+            torch.float32 if precision == "int8" else DTYPES[scoring_precision(precision, device, model.architecture)]
+        )
         self.model = model.eval().to(device, dtype)
         if precision == "int8":
             use_int8(self.model.encoder)

@@ -10,7 +10,7 @@ import torch
 from pairedrl.errors import ModelError
 from pairedrl.model import linear
 from pairedrl.model import scorer as scoring
-from pairedrl.model.scorer import Scorer
+from pairedrl.model.scorer import Scorer, scoring_precision
 from pairedrl.model.segments import SCORE_SCALE
 from tests.model.arrays import BOTH, CPU, EVERYTHING, TEMPLATES, all_pairs, tiny_model
 from tests.model.reference import one_pass_per_mention_pair
@@ -105,10 +105,17 @@ def test_scores_that_are_not_numbers_are_refused():
             score(*all_pairs())
 
 
-@pytest.mark.parametrize("lower", ["bf16", "int8"])
+@pytest.mark.parametrize("lower", ["bf16", "fp16", "int8"])
 def test_lower_precision_is_close_to_fp32(lower):
     exact, rough = (Scorer(tiny_model(), BERT, CPU, each).probabilities(*all_pairs())[2] for each in ("fp32", lower))
     assert 0 < np.abs(exact - rough).max() < 0.02
+
+
+def test_a_gpu_scores_in_fp16_only_the_models_that_cannot_overflow_it(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
+    gpu = torch.device("cuda")
+    assert [scoring_precision("auto", gpu, each) for each in (EVERYTHING, BOTH)] == ["fp16", "bf16"]
+    assert [scoring_precision("bf16", gpu, EVERYTHING), scoring_precision("auto", CPU, EVERYTHING)] == ["bf16", "fp32"]
 
 
 @pytest.mark.parametrize("architecture", [BOTH, EVERYTHING])
