@@ -110,7 +110,8 @@ class Scorer:
     def score(self, segments: Segments, left: np.ndarray, right: np.ndarray) -> ScoredPairs:
         """For the pairs of these rows of `segments`. After running out of memory, it halves its batches."""
         builder = BatchBuilder(segments, left, right, self._template, self.model.architecture)
-        parts, running = [], []
+        parts: list[ScoredPairs] = []
+        running: list[_Started] = []
         for started in self._start(builder):
             # Scores are read one step late, so that a GPU has work while the host waits and prepares the next batch.
             parts += [each.finish(segments.keys) for each in running]
