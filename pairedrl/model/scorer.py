@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from pairedrl.errors import ConfigError, ModelError
+from pairedrl.model.architecture import Architecture
 from pairedrl.model.batches import BatchBuilder, PairBatch, Template, build_batch
 from pairedrl.model.int8 import use_int8
 from pairedrl.model.linear import pack_weights
@@ -20,7 +21,7 @@ from pairedrl.vocabulary import Precision
 
 DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 GPU_TOKENS = 32768
-_CPU_TOKENS = (1024, 8192)
+_CPU_TOKENS = (1024, 16384)
 _CPU_VALUES = 768 * 1024
 """Tokens times the encoder's width. A CPU is fastest while a batch's activations stay in its cache."""
 _CORE_TOKENS = 65536
@@ -36,9 +37,20 @@ def choose_precision(wanted: Precision | str, device: torch.device) -> Precision
     return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
 
 
+def scoring_precision(wanted: Precision | str, device: torch.device, architecture: Architecture) -> Precision:
+    """As `choose_precision`, but on a GPU `auto` is fp16 for a `similarity` model.
+
+    fp16 runs at the rate of bf16, and moves the scores of `base` by 0.001 where bf16 moves them by 0.03. Other models
+    multiply raw sums of vectors, which could overflow it.
+    """
+    if wanted == "auto" and device.type == "cuda" and architecture.similarity:
+        return "fp16"
+    return choose_precision(wanted, device)
+
+
 def _checked(probabilities: np.ndarray) -> np.ndarray:
     if np.isnan(probabilities).any():
-        raise ModelError("the model's scores are not numbers; its weights diverged, or fp16 overflowed")
+        raise ModelError("the model's scores are not numbers; its weights diverged, or fp16 overflowed (try bf16)")
     return probabilities
 
 
@@ -73,7 +85,9 @@ class Scorer:
             raise ConfigError(
                 "precision int8 is for CPUs; on a GPU leave it at auto, or set resources.gpus_per_actor=0"
             )
-        dtype = torch.float32 if precision == "int8" else DTYPES[choose_precision(precision, device)]
+        dtype = (
+            torch.float32 if precision == "int8" else DTYPES[scoring_precision(precision, device, model.architecture)]
+        )
         self.model = model.eval().to(device, dtype)
         if precision == "int8":
             use_int8(self.model.encoder)
@@ -92,10 +106,12 @@ class Scorer:
         probabilities, matches = (each.sigmoid().cpu().numpy() for each in self.model(batch.to(self._device)))
         return batch.left_rows, batch.right_rows, _checked(probabilities), matches
 
+    @torch.inference_mode()
     def score(self, segments: Segments, left: np.ndarray, right: np.ndarray) -> ScoredPairs:
         """For the pairs of these rows of `segments`. After running out of memory, it halves its batches."""
         builder = BatchBuilder(segments, left, right, self._template, self.model.architecture)
-        parts, running = [], []
+        parts: list[ScoredPairs] = []
+        running: list[_Started] = []
         for started in self._start(builder):
             # Scores are read one step late, so that a GPU has work while the host waits and prepares the next batch.
             parts += [each.finish(segments.keys) for each in running]
@@ -119,10 +135,9 @@ class Scorer:
     def _logits(self, batch: PairBatch) -> Tensor | None:
         """None if memory ran out, which also halves the batches to come."""
         try:
-            with torch.inference_mode():
-                return self.model(batch if self._device.type == "cpu" else batch.to(self._device))[0]
+            return self.model(batch if self._device.type == "cpu" else batch.to(self._device))[0]
         except torch.OutOfMemoryError as error:
             if len(batch.packed.lengths) == 1:
                 raise ModelError("one sentence pair does not fit the GPU; raise resources.gpus_per_actor") from error
-            self._tokens = min(self._tokens, len(batch.packed.token_grid.rows) // 2)
+            self._tokens = min(self._tokens, batch.packed.token_grid.size // 2)
             return None
