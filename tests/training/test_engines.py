@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import cache
 
 import pytest
 import torch.distributed as dist
@@ -40,6 +41,14 @@ EPOCH_CASES = {
     "labeller in bf16": ("labeller", DDP | BF16, ZERO[2] | BF16, None),
 }
 
+QUICK = ("ddp, zero-1", "zero-2, zero-3", "detector on zero-2, zero-3", "labeller on zero-3, zero-1")
+"""Between them these reach every engine and every objective."""
+
+
+def named(cases):
+    marked = [pytest.param(name, marks=[] if name in QUICK else [pytest.mark.soak]) for name in cases]
+    return pytest.mark.parametrize("name", marked)
+
 
 def work(rank, store, runs):
     places = {"RANK": str(rank), "LOCAL_RANK": str(rank), "WORLD_SIZE": "2"}
@@ -66,13 +75,19 @@ def objectives(tiny_encoder, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def finished(base, objectives, tmp_path_factory):
+def finished(base, objectives, tmp_path_factory, request):
+    """The cases that this session has selected, all on one pair of processes."""
+    selected = {item.callspec.id for item in request.session.items if item.path == request.path}
     jobs, runs = {}, []
     for name, (before, after, _) in CASES.items():
+        if name not in selected:
+            continue
         out = tmp_path_factory.mktemp("run")
         jobs[name] = plan_training(base | after, out)
         runs += [(plan_training(base | before, out).prepare(Executor()), 8), (jobs[name].prepare(Executor()), None)]
     for name, (objective, before, after, _) in EPOCH_CASES.items():
+        if name not in selected:
+            continue
         out = tmp_path_factory.mktemp("run")
         jobs[name] = epoch_job(objectives[objective], out, after)
         runs += [
@@ -83,11 +98,16 @@ def finished(base, objectives, tmp_path_factory):
     return jobs
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_two_workers_end_with_the_weights_of_one(base, finished, tmp_path, name):
+@pytest.fixture(scope="module")
+def one_worker(base, tmp_path_factory):
+    return cache(lambda rank: train_here(base | {"training.lora_rank": rank}, tmp_path_factory.mktemp("reference")))
+
+
+@named(CASES)
+def test_two_workers_end_with_the_weights_of_one(one_worker, finished, name):
     _, after, tolerance = CASES[name]
     model = finished[name].publish()
-    reference = train_here(base | {key: value for key, value in after.items() if key.startswith("training.")}, tmp_path)
+    reference = one_worker(after.get("training.lora_rank"))
     initial = finished[name].prepare(Executor()).initial
     assert weight_gap(model, initial) > 3e-3
     if tolerance:
@@ -100,7 +120,7 @@ def test_two_workers_end_with_the_weights_of_one(base, finished, tmp_path, name)
     assert ours["loss"] == pytest.approx(theirs["loss"], abs=tolerance or 1e-2)
 
 
-@pytest.mark.parametrize("name", EPOCH_CASES)
+@named(EPOCH_CASES)
 def test_two_workers_train_the_detector_and_the_labeller_as_one_does(objectives, finished, tmp_path, name):
     kind, _, _, tolerance = EPOCH_CASES[name]
     objective, reference = objectives[kind], epoch_job(objectives[kind], tmp_path)

@@ -55,7 +55,8 @@ def test_a_run_broken_in_mid_epoch_leaves_its_best_epoch_and_resumes_to_the_same
     whole.run_here(CPU, Progress())
     with pytest.raises(Interrupted):
         broken.run_here(CPU, Listener(stop_after=checkpoint + 2))
-    after_one_epoch = weights_of(objective.FOLDER.open(tmp_path / "broken"))
+    record = objective.FOLDER.open(tmp_path / "broken").info.training
+    assert record["best_epoch" if kind == "detector" else "kept_epoch"] == 1
 
     broken.begin()
     broken.run_here(CPU, listener := Listener())
@@ -63,8 +64,7 @@ def test_a_run_broken_in_mid_epoch_leaves_its_best_epoch_and_resumes_to_the_same
     assert listener.lines[0] == f"Resuming from step {checkpoint}"
     ours, theirs = ([(each.loss, each.score) for each in job.folder.latest().evaluations] for job in (broken, whole))
     assert ours == theirs
-    assert torch.equal(weights := weights_of(broken.finish()), weights_of(whole.finish()))
-    assert weights.shape == after_one_epoch.shape
+    assert torch.equal(weights_of(broken.finish()), weights_of(whole.finish()))
 
 
 def test_other_settings_or_examples_are_refused_until_the_training_has_finished(objectives, tiny_encoder, tmp_path):

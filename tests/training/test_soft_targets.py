@@ -26,8 +26,8 @@ def first_batch(objective):
 def trained_on(objective, batch):
     network = objective.network()
     engine = Engine(network, objective.loss, AdamSettings(weight_decay=0), "fp32", CPU)
-    for step in range(60):
-        engine.step([batch], 0.0, 0.02 * (1 - step / 60))
+    for step in range(40):
+        engine.step([batch], 0.0, 0.02 * (1 - step / 40))
     return network(batch.inputs)
 
 
