@@ -1,15 +1,23 @@
-"""Documents, configs and in-process training runs for tests."""
+"""Documents, configs, in-process training runs and commands for tests."""
 
+import os
 import re
 import subprocess
 import sys
+import tempfile
+from contextlib import ExitStack, chdir, contextmanager
 
+import pytest
+
+from pairedrl.cli.app import main
 from pairedrl.config import TrainConfig, with_values
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.pipeline.corpus import Source
 from pairedrl.stages.stage import Executor
 from pairedrl.storage import Location
 from pairedrl.training.job import TrainJob
+from pairedrl.training.search.job import SearchJob
+from pairedrl.training.search.settings import TuneConfig
 
 
 def marked(doc_id, text, **fields):
@@ -70,6 +78,19 @@ def train_here(settings, out, **files):
     return job.publish()
 
 
+def finish_search(settings, out, train, dev):
+    """Train a stored search's open trials to their ends, as Tune would. Returns their numbers."""
+    config = TuneConfig.model_validate(with_values({}, settings))
+    job = SearchJob(config, Source.open(str(train), gold=True), Source.open(str(dev), gold=True), Location.of(out))
+    job.begin(job.plan())
+    unfinished = [trial for trial in job.trials() if not trial.ended]
+    for trial in unfinished:
+        run_loop(job.job_of(trial).prepare(Executor()))
+        trial.status, trial.evaluations = "finished", job.training_of(trial).latest().evaluations
+        job.save(trial)
+    return [trial.number for trial in unfinished]
+
+
 def weight_gap(one, other):
     """The largest difference between the weights of two model folders."""
     import safetensors.torch
@@ -90,3 +111,41 @@ def as_flags(settings):
 def pairedrl(*arguments, **options):
     command = [sys.executable, "-m", "pairedrl", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=900, **options)
+
+
+@contextmanager
+def _captured(descriptor, stream):
+    """By descriptor, since the commands that keep a log write past `sys.stderr`."""
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="") as file:
+        stream.flush()
+        saved = os.dup(descriptor)
+        os.dup2(file.fileno(), descriptor)
+
+        def read():
+            stream.flush()
+            file.seek(0)
+            return file.read()
+
+        try:
+            yield read
+        finally:
+            stream.flush()
+            os.dup2(saved, descriptor)
+            os.close(saved)
+
+
+def pairedrl_here(*arguments, cwd="."):
+    """`pairedrl` in this process, which spares importing torch again. Importing Ray fails meanwhile."""
+    arguments, code = list(map(str, arguments)), 0
+    with ExitStack() as stack:
+        stack.enter_context(chdir(cwd))
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        patch.setitem(sys.modules, "ray", None)
+        patch.setattr(sys, "stdout", sys.__stdout__)
+        patch.setattr(sys, "stderr", sys.__stderr__)
+        output, errors = stack.enter_context(_captured(1, sys.stdout)), stack.enter_context(_captured(2, sys.stderr))
+        try:
+            main(arguments)
+        except SystemExit as ended:
+            code = ended.code or 0
+        return subprocess.CompletedProcess(arguments, code, output(), errors())
