@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: install demo test test-slow soak seaweedfs
+# The tests start hundreds of processes, and without cached bytecode each compiles its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install demo test test-slow test-all test-allennlp soak seaweedfs lint quick-ray quick-networks quick-rest slow
 
 install: $(INSTALLED)
 
@@ -16,21 +19,58 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: install
 	$(BIN)/pairedrl demo
 
-test: install
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
-	$(BIN)/pytest
-
 seaweedfs:
 	command -v weed >/dev/null || test -x .tools/seaweedfs/bin/weed || \
 		micromamba create --yes --quiet --prefix ./.tools/seaweedfs --channel conda-forge seaweedfs=4.18
 
+# Lanes run two at a time, the longest first, and each prints when it ends. Each keeps its arithmetic to one core.
+LANES := OMP_NUM_THREADS=1 $(MAKE) --jobs=2 --output-sync=target --keep-going --no-print-directory
+QUICK := quick-networks quick-ray quick-rest lint
+
+test: install
+	+$(LANES) $(QUICK)
+
 # These need Linux, and micromamba unless SeaweedFS's `weed` is on the PATH. AllenNLP's tests need Python 3.10 too,
 # and the report's need Chromium.
 test-slow: install seaweedfs
-	$(BIN)/pytest -m "slow and not soak"
+	+$(MAKE) --no-print-directory slow
+
+test-all: install seaweedfs
+	+$(LANES) slow $(QUICK)
 
 soak: install seaweedfs
-	$(BIN)/pytest -m soak
+	$(BIN)/pytest -m "soak or allennlp"
+
+lint:
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+RAY_TESTS := tests/distributed
+NETWORK_TESTS := $(addprefix tests/,arguments mentions model training weights)
+
+quick-ray:
+	$(BIN)/pytest $(RAY_TESTS)
+
+quick-networks:
+	$(BIN)/pytest $(NETWORK_TESTS)
+
+quick-rest:
+	$(BIN)/pytest $(addprefix --ignore=,$(RAY_TESTS) $(NETWORK_TESTS))
+
+# AllenNLP's environment takes minutes to build. Its tests are left out while these files have the hash that they
+# had when the tests last passed.
+ALLENNLP_FILES := pairedrl/arguments pairedrl/text tests/arguments/test_allennlp.py tests/arguments/train_tiny_srl.py
+ALLENNLP_PASSED := .ci/allennlp-passed
+ALLENNLP_HASH = $(firstword $(shell find $(ALLENNLP_FILES) -name __pycache__ -prune -o -type f -print \
+	| LC_ALL=C sort | xargs sha256sum | sha256sum))
+ALLENNLP_UNCHANGED = $(filter $(ALLENNLP_HASH),$(file <$(ALLENNLP_PASSED)))
+
+slow:
+	$(BIN)/pytest -m "slow and not soak$(if $(ALLENNLP_UNCHANGED), and not allennlp)"
+	echo $(ALLENNLP_HASH) > $(ALLENNLP_PASSED)
+
+test-allennlp: install seaweedfs
+	$(BIN)/pytest -m allennlp tests/arguments
+	echo $(ALLENNLP_HASH) > $(ALLENNLP_PASSED)

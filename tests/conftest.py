@@ -4,10 +4,15 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.servers.local_cluster import LocalCluster
+from tests.servers.seaweed import running_s3
 from tests.tiny import write_tiny_encoder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+IDLE = {"RAY_LOG_MONITOR_MANY_FILES_THRESHOLD": "0", "LOG_NAME_UPDATE_INTERVAL_S": "3"}
+"""Or each node lists the folder of logs, which all three share, ten times a second."""
 
 
 @pytest.fixture(scope="session")
@@ -33,3 +38,19 @@ def tiny_model(tiny_encoder, tmp_path_factory):
 
     changes = {"model__kinds": ["event", "entity"], "model__arguments": True, "model__position": True}
     return train_here(tiny_settings(tiny_encoder, training__max_steps=40, **changes), tmp_path_factory.mktemp("model"))
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    """An empty bucket at `.uri`. Its variables, `.env`, are set in this process for the rest of the session."""
+    with running_s3(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def cluster(s3, tmp_path_factory):
+    """A head and two workers of two CPUs that can reach `s3`. A test that kills a worker adds one back."""
+    cluster = LocalCluster(tmp_path_factory.mktemp("cluster"), s3.env | IDLE)
+    cluster.start()
+    yield cluster
+    cluster.stop()

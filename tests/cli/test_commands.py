@@ -10,6 +10,7 @@ from pairedrl.cli.terminal import Terminal
 from pairedrl.config import ResolveConfig, TrainConfig, load_config
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.training.search.settings import TuneConfig
+from tests.builders import pairedrl_here
 
 REPOSITORY = Path(__file__).parents[2]
 DATA = ["--train", DEMO / "train.jsonl", "--dev", DEMO / "dev.jsonl"]
@@ -25,6 +26,12 @@ def run_without(modules, *arguments, cwd=None):
 def test_help_loads_neither_torch_nor_ray():
     ended = run_without(["torch", "ray"], "--help")
     assert ended.returncode == 0 and "resolve" in ended.stdout
+
+
+def assert_one_line(ended, cause, out):
+    assert (ended.returncode, ended.stdout, ended.stderr.count("\n")) == (1, "", 1), ended.stderr
+    assert ended.stderr.startswith("error: ") and cause in ended.stderr
+    assert not out.exists()
 
 
 @pytest.mark.parametrize(
@@ -43,7 +50,6 @@ def test_help_loads_neither_torch_nor_ray():
         (["resolve", DEMO / "articles", "--model", "lemma", "--set", "detector=."], "not a mention detector"),
         (["train", *DATA, "--set", "epochs"], "expected KEY=VALUE"),
         (["train", *DATA, "--config", "bad.yaml"], "bad.yaml, line 2: not valid YAML"),
-        (["train", *DATA, "--set", "model.encoder=."], "cannot load the encoder '.'"),
         (
             [
                 "train",
@@ -62,16 +68,18 @@ def test_help_loads_neither_torch_nor_ray():
 )
 def test_bad_input_is_one_line_before_ray_starts(tmp_path, arguments, cause):
     (tmp_path / "bad.yaml").write_text("model:\n\tencoder: x\n")
-    ended = run_without(["ray"], *arguments, "--out", "out", cwd=tmp_path)
-    assert (ended.returncode, ended.stdout, ended.stderr.count("\n")) == (1, "", 1), ended.stderr
-    assert ended.stderr.startswith("error: ") and cause in ended.stderr
-    assert not (tmp_path / "out").exists()
+    assert_one_line(pairedrl_here(*arguments, "--out", "out", cwd=tmp_path), cause, tmp_path / "out")
+
+
+def test_a_bad_encoder_is_one_line_in_a_process_that_has_yet_to_import_the_libraries(tmp_path):
+    ended = run_without(["ray"], "train", *DATA, "--set", "model.encoder=.", "--out", "out", cwd=tmp_path)
+    assert_one_line(ended, "cannot load the encoder '.'", tmp_path / "out")
 
 
 def test_an_address_where_nothing_listens_is_refused_at_once(tmp_path):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        ended = run_without(["ray"], *RESOLVE, "--out", tmp_path, "--address", f"127.0.0.1:{closed.getsockname()[1]}")
+        ended = pairedrl_here(*RESOLVE, "--out", tmp_path, "--address", f"127.0.0.1:{closed.getsockname()[1]}")
     assert ended.returncode == 1 and ended.stderr.startswith("error: cannot reach a Ray cluster")
 
 

@@ -10,7 +10,7 @@ from pairedrl.errors import InputError, ModelError
 from pairedrl.report.content import Content
 from pairedrl.report.passages import pieces
 from pairedrl.runs import Run
-from tests.builders import marked, pairedrl
+from tests.builders import marked, pairedrl_here
 from tests.report.news import news, write_lines
 
 
@@ -85,7 +85,7 @@ def test_the_weakest_link_is_the_lowest_pair_and_is_explained_while_the_model_is
 
 def test_a_run_without_mentions_has_a_report(tmp_path):
     run_of(tmp_path, [marked("a", "Nothing here.")])
-    assert pairedrl("report", tmp_path / "run").stdout.endswith("report.html: 0 of 0 clusters\n")
+    assert pairedrl_here("report", tmp_path / "run").stdout.endswith("report.html: 0 of 0 clusters\n")
 
 
 def test_a_report_goes_when_the_result_changes(tmp_path):

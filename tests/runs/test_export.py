@@ -3,13 +3,10 @@ import json
 from importlib.resources import files
 
 import pytest
-import typer
 from hypothesis import given
 from hypothesis import strategies as st
-from typer.testing import CliRunner
 
 from pairedrl import Resolver
-from pairedrl.cli import results
 from pairedrl.corpora.convert import read_corpus
 from pairedrl.documents import read_documents
 from pairedrl.errors import ConfigError
@@ -19,6 +16,7 @@ from pairedrl.formats.spreadsheet import guard, unguard
 from pairedrl.formats.tbf_writer import render_tbf
 from pairedrl.runs.export import SUFFIXES, export_run
 from pairedrl.storage import Location
+from tests.builders import pairedrl_here
 from tests.evaluation.builders import document, figures, jsonl, like, mention
 
 AWKWARD = [
@@ -134,16 +132,13 @@ def test_an_unknown_format_or_two_kinds_in_conll_are_refused(demo, tmp_path):
 
 
 def test_the_commands_print_results_and_warnings_apart(demo, tmp_path):
-    app = typer.Typer()
-    app.command()(results.evaluate)
-    app.command()(results.export)
-    key, run, file = map(str, (*demo, tmp_path / "a.tbf"))
-    exported = CliRunner().invoke(app, ["export", run, file, "--kind", "event"])
+    key, run = demo
+    exported = pairedrl_here("export", run, tmp_path / "a.tbf", "--kind", "event")
     assert "34 mentions" in exported.stdout and exported.stderr.startswith("warning:")
-    printed = json.loads(CliRunner().invoke(app, ["evaluate", key, run, "--json"]).stdout)
+    printed = json.loads(pairedrl_here("evaluate", key, run, "--json").stdout)
     assert list(printed) == ["muc", "bcub", "ceafm", "ceafe", "blanc", "lea", "conll_f1", "avg_f"]
     assert list(printed["lea"]) == ["recall", "precision", "f1"]
-    table = CliRunner().invoke(app, ["evaluate", key, run]).stdout
+    table = pairedrl_here("evaluate", key, run).stdout
     assert table.count("CoNLL F1") == 3 and table.endswith(f"{100 * printed['avg_f']:.2f}\n")
 
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from pairedrl import Resolver
-from tests.builders import pairedrl
+from tests.builders import pairedrl_here
 from tests.report.news import HOSTILE, news, write_lines
 
 pytestmark = pytest.mark.slow
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
     Resolver.load("lemma").resolve(news(), out=folder / "run")
-    ended = pairedrl("report", folder / "run", "--gold", write_lines(folder / "gold.jsonl", news()))
+    ended = pairedrl_here("report", folder / "run", "--gold", write_lines(folder / "gold.jsonl", news()))
     assert ended.returncode == 0, ended.stderr
     return folder / "run"
 
@@ -103,6 +103,6 @@ def test_a_phone_shows_one_pane_at_a_time_and_nothing_sticks_out(page):
 
 
 def test_a_page_that_holds_only_the_top_says_so(page, run, tmp_path):
-    pairedrl("report", run, "--clusters", 2, "--out", tmp_path / "top.html")
+    pairedrl_here("report", run, "--clusters", 2, "--out", tmp_path / "top.html")
     page.goto((tmp_path / "top.html").as_uri())
     expect(page.locator("#count")).to_contain_text("2 clusters. The run has 6")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
 
 import pandas as pd
 import psutil
@@ -18,9 +19,9 @@ from pairedrl.pairs.scoring import tile_units
 from pairedrl.runs import Run
 from pairedrl.stages.stage import Executor
 from pairedrl.storage import Location
-from pairedrl.training.checkpoints import TrainingFolder
 from pairedrl.weights.model_folder import ModelFolder
-from tests.builders import as_flags, plan_training, tiny_settings, train_here, weight_gap
+from tests.builders import as_flags, pairedrl_here, plan_training, tiny_settings, train_here, weight_gap
+from tests.servers.local_cluster import REPOSITORY
 
 pytestmark = pytest.mark.slow
 
@@ -29,6 +30,8 @@ TOLERANCE = 1e-4
 SAME = {"training__max_steps": 120, "training__batch_size": 3, "training__epochs": 2, "resources__threads": 1}
 """A little over one epoch."""
 SMOKE = ["python", "jobs/train.py", "--config", "jobs/configs/smoke.yaml"]
+TRAIN = ["pairedrl", "train", "--config", REPOSITORY / "jobs/configs/smoke.yaml"]
+"""The same from the installed package, for a job without a working directory."""
 TUNE = ["python", "tune/search.py", "--config", "tune/smoke.yaml"]
 
 
@@ -99,10 +102,14 @@ def until(condition, cluster, job):
     return value
 
 
-def checkpointed(folder):
-    return lambda: (
-        len((folder / "training/checkpoints").children()) > 1 or TrainingFolder(folder / "training").latest().step
-    )
+def stored_step(out):
+    """That of the newest whole checkpoint."""
+    whole = [each for each in (out / "training/checkpoints").children() if (each / "state.json").exists()]
+    return max((int(each.name.removeprefix("step-")) for each in whole), default=0)
+
+
+def checkpointed(out):
+    return lambda: stored_step(out)
 
 
 def kill_driver(cluster, job):
@@ -117,6 +124,79 @@ def assert_nothing_is_held(cluster):
         time.sleep(1)
 
 
+WITHOUT_DEEPSPEED = """
+import json, sys
+sys.modules.update(deepspeed=None, ray=None)
+from pairedrl import Resolver
+from pairedrl.documents import read_documents
+print(json.dumps(Resolver.load(sys.argv[1]).resolve(read_documents(sys.argv[2])).mentions.to_pylist()))
+"""
+
+
+def assert_resolves_without_deepspeed(out, reference):
+    ended = subprocess.run(
+        [sys.executable, "-c", WITHOUT_DEEPSPEED, str(out), DEMO / "test.jsonl"], capture_output=True, text=True
+    )
+    assert ended.returncode == 0, ended.stderr
+    expected = Resolver.load(str(reference.location)).resolve(read_documents(DEMO / "test.jsonl")).mentions.to_pylist()
+    assert json.loads(ended.stdout) == [pytest.approx(row, abs=2e-4) for row in expected]
+
+
+def next_team(cluster, job, count, earlier=()):
+    """Waits for so many live training workers, none of them among `earlier`."""
+
+    def team():
+        known = {each["actor_id"] for each in earlier}
+        new = [
+            each for each in train_workers(cluster, job) if each["state"] == "ALIVE" and each["actor_id"] not in known
+        ]
+        return new if len(new) == count else None
+
+    return until(team, cluster, job)
+
+
+def freeze_at_next_checkpoint(worker, out, cluster, job):
+    """The whole training takes seconds. This stops it, so that a fault that is slow to strike still finds it."""
+    process, step = psutil.Process(worker["pid"]), stored_step(out)
+    until(lambda: stored_step(out) > step, cluster, job)
+    process.suspend()
+    return process
+
+
+def test_a_training_on_two_nodes_loses_a_node_then_its_driver_and_ends_under_zero_3(
+    cluster, bucket, arguments, reference
+):
+    out, nodes = bucket / "struck", cluster.worker_node_ids()
+    # Each node has room for one such worker, so the survivor must carry on alone.
+    job = cluster.submit(*SMOKE, *arguments("struck", resources__cpus_per_worker=1), wait=False)
+    pair = next_team(cluster, job, 2)
+    assert sorted(each["node_id"] for each in pair) == sorted(nodes)
+    freeze_at_next_checkpoint(pair[0], out, cluster, job)
+    cluster.kill_worker(pair[0]["node_id"], wait=False)
+    try:
+        [survivor] = next_team(cluster, job, 1, earlier=pair)
+        on_two = stored_step(out)
+        frozen = freeze_at_next_checkpoint(survivor, out, cluster, job)
+        kill_driver(cluster, job)
+        with suppress(psutil.NoSuchProcess):
+            frozen.resume()
+        assert_nothing_is_held(cluster)
+    finally:
+        cluster.add_worker()
+    on_one, output = stored_step(out), cluster.logs(job.id)
+    assert 0 < on_two < on_one < 120
+    assert "A training worker was lost" in output and f"Resuming from step {on_two} on 1 worker" in output
+
+    changed = pairedrl_here(*TRAIN[1:], *arguments("struck", training__learning_rate=0.5))
+    assert changed.returncode == 1 and "training.learning_rate was 0.001 and is now 0.5" in changed.stderr
+    resumed = succeeded(cluster.submit(*TRAIN, *arguments("struck", engine__zero_stage=3), working_dir=None))
+    assert f"Resuming from step {on_one} on 2 workers" in resumed.output
+    assert_same_training(out, reference)
+    assert all((out / "training" / name).children() for name in ("tensorboard", "logs"))
+    assert_resolves_without_deepspeed(out, reference)
+
+
+@pytest.mark.soak
 def test_two_zero_2_workers_on_two_nodes_match_one_plain_worker(cluster, bucket, arguments, reference):
     job = succeeded(cluster.submit(*SMOKE, *arguments("zero-2")))
     assert sorted(each["node_id"] for each in train_workers(cluster, job)) == sorted(cluster.worker_node_ids())
@@ -141,15 +221,7 @@ def test_labelled_arguments_many_parts_and_many_dev_tiles_train_as_in_one_proces
     assert ours["mention_pairs"] == 130 * 129 // 2 and ours["loss"] == pytest.approx(theirs["loss"], abs=1e-4)
 
 
-WITHOUT_DEEPSPEED = """
-import json, sys
-sys.modules.update(deepspeed=None, ray=None)
-from pairedrl import Resolver
-from pairedrl.documents import read_documents
-print(json.dumps(Resolver.load(sys.argv[1]).resolve(read_documents(sys.argv[2])).mentions.to_pylist()))
-"""
-
-
+@pytest.mark.soak
 def test_a_killed_driver_resumes_on_other_workers_and_zero_3_exports_a_plain_model(
     cluster, bucket, arguments, reference
 ):
@@ -158,7 +230,7 @@ def test_a_killed_driver_resumes_on_other_workers_and_zero_3_exports_a_plain_mod
     until(checkpointed(out), cluster, job)
     kill_driver(cluster, job)
     assert_nothing_is_held(cluster)
-    step = TrainingFolder(out / "training").latest().step
+    step = stored_step(out)
     assert 0 < step < 120 and "Training on 1 worker" in cluster.logs(job.id)
 
     changed = cluster.submit(*SMOKE, *arguments("driver", training__learning_rate=0.5))
@@ -166,15 +238,10 @@ def test_a_killed_driver_resumes_on_other_workers_and_zero_3_exports_a_plain_mod
     resumed = succeeded(cluster.submit(*SMOKE, *arguments("driver", engine__zero_stage=3)))
     assert f"Resuming from step {step} on 2 workers" in resumed.output
     assert_same_training(out, reference)
-
-    ended = subprocess.run(
-        [sys.executable, "-c", WITHOUT_DEEPSPEED, str(out), DEMO / "test.jsonl"], capture_output=True, text=True
-    )
-    assert ended.returncode == 0, ended.stderr
-    expected = Resolver.load(str(reference.location)).resolve(read_documents(DEMO / "test.jsonl")).mentions.to_pylist()
-    assert json.loads(ended.stdout) == [pytest.approx(row, abs=2e-4) for row in expected]
+    assert_resolves_without_deepspeed(out, reference)
 
 
+@pytest.mark.soak
 def test_training_outlives_a_worker_node(cluster, bucket, arguments, reference):
     out = bucket / "node"
     # Each node has room for one such worker, so the survivor must carry on alone.

@@ -25,9 +25,9 @@ from pairedrl.runs import Run
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from tests.builders import as_flags, marked, pairedrl
-from tests.slow.processes import is_alive
+from tests.servers.processes import is_alive
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.allennlp]
 
 ARREST = "The police  arrested the mayor in the city on Monday."
 ARREST_ROLES = {"arg0": "The police", "arg1": "the mayor", "loc": "in the city", "time": "on Monday"}

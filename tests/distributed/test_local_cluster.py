@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from pairedrl.storage import Location
-from tests.slow.processes import is_alive
+from tests.servers.processes import is_alive
 
 pytestmark = pytest.mark.slow
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 pytestmark = pytest.mark.slow
-REPOSITORY = Path(__file__).parents[2]
+REPOSITORY = Path(__file__).parents[1]
 
 
 def run(*command, **options):
@@ -18,15 +18,16 @@ def run(*command, **options):
 
 
 @pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.soak)])
-def test_an_install_runs_the_demo(source, tmp_path):
+def test_an_install_runs_the_demo(source, tmp_path, monkeypatch):
     """The new environment borrows only its dependencies from this one, which spares gigabytes."""
+    monkeypatch.delenv("PYTHONPATH", raising=False)
     run("git", "clone", "--quiet", REPOSITORY, tmp_path / "clone")
     wanted = f"git+{(tmp_path / 'clone').as_uri()}"
     if source == "wheel":
         run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", tmp_path, tmp_path / "clone")
         [wanted] = tmp_path.glob("*.whl")
-    run(sys.executable, "-m", "venv", tmp_path / "env")
-    run(tmp_path / "env/bin/pip", "install", "--no-deps", wanted)
+    run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
+    run(sys.executable, "-m", "pip", "--python", tmp_path / "env/bin/python", "install", "--no-deps", wanted)
     [packages] = tmp_path.glob("env/lib/*/site-packages")
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     assert str(packages) in run(tmp_path / "env/bin/python", "-c", "import pairedrl; print(pairedrl)", cwd=tmp_path)
