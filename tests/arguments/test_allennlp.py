@@ -71,7 +71,7 @@ def test_resolve_on_ray_takes_its_arguments_from_an_archive(archive, tiny_model,
         tiny_model.location,
         *as_flags({"arguments.source": "allennlp", "arguments.model": archive.name}),
     ]
-    ended = pairedrl("resolve", tmp_path / "in.jsonl", "--out", tmp_path / "run", *flags, cwd=archive.parent)
+    ended = pairedrl("resolve", tmp_path / "in.jsonl", "--ray", "--out", tmp_path / "run", *flags, cwd=archive.parent)
     assert ended.returncode == 0, ended.stderr
     run = Run.open(tmp_path / "run")
     [event] = next(run.documents()).mentions
