@@ -112,7 +112,3 @@ def read_text(source: Location, advice: str = "split it into several files") -> 
 def numbered_lines(source: Location) -> list[tuple[int, str]]:
     """Unlike `str.splitlines`, this does not break at a form feed or U+2028 inside a word."""
     return [(number, line.lstrip("\ufeff")) for number, line in enumerate(re.split(r"\r\n?|\n", read_text(source)), 1)]
-
-
-def utf8_lines(content: bytes) -> Iterator[str]:
-    return io.StringIO(content.decode(errors="surrogateescape"), newline="")
