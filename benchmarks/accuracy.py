@@ -38,7 +38,9 @@ def calibration(run: Path, documents: list[Document], kind: str) -> float:
         if each.kind == kind
     }
     [folder] = run.glob("work/scores-*")
-    scored = pa.concat_tables(Location.of(part).read_table(["left", "right", "score"]) for part in folder.glob("*.parquet"))
+    scored = pa.concat_tables(
+        Location.of(part).read_table(["left", "right", "score"]) for part in folder.glob("*.parquet")
+    )
     left, right, scores = scored.filter(pc.field("left").isin(list(gold))).to_pydict().values()
     linked = np.array([gold[one] == gold[other] for one, other in zip(left, right, strict=True)])
     return calibration_error(np.array(scores) / SCORE_SCALE, linked)

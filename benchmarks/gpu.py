@@ -17,7 +17,7 @@ import numpy as np
 import torch
 import transformers
 
-from benchmarks.overhead import ROBERTA_TEMPLATE, SHIPPED, VOCABULARY, tile
+from benchmarks.random_segments import ROBERTA_TEMPLATE, SHIPPED, VOCABULARY, tile
 from benchmarks.rivals import on_stock_kernels
 from pairedrl.model.batches import build_batch
 from pairedrl.model.encoder import without_pooler

@@ -1,65 +1,44 @@
-"""What a pass costs on one core when the network does no work, which caps the rate of an actor on any device.
+"""What a pass costs on one core when the network does no work.
 
     python -m benchmarks.overhead
 
-Only `PairModel.forward` is replaced. The clock covers sorting the pairs, cutting batches, every array that is handed to
-the network, and turning its logits into keyed scores. It leaves out what the device does with those arrays, such as
-making attention's mask, and what the host spends to launch a GPU's kernels and copies. `benchmarks.gpu` has both.
+A round of scoring runs on stored segments, with only `PairModel.forward` replaced. The clock covers reading the
+partitions, expanding the tiles, pickling between the steps, building every array that the network gets, and committing
+the edges. Only the second step runs on an actor, so it alone caps an actor's rate.
+
+It leaves out Ray's cost for a tile, which `benchmarks.scale` has, and what the device does with the arrays and the host
+spends to launch a GPU's kernels, which `benchmarks.gpu` has.
 """
 
 import argparse
+import pickle
+import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from statistics import median
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import torch
 
-from pairedrl.model.architecture import Architecture
+from benchmarks.random_segments import DOCUMENT_SEGMENTS, ROBERTA_TEMPLATE, SHIPPED, TOPIC_SEGMENTS, like_ecb
 from pairedrl.model.batches import PairBatch
 from pairedrl.model.scorer import GPU_TOKENS, Scorer
-from pairedrl.model.segments import Segments, offsets_of, ranges
-from pairedrl.vocabulary import KINDS, ROLES
+from pairedrl.model.segments import ScoredPairs
+from pairedrl.pairs.candidates import Candidates, worth_scoring
+from pairedrl.pairs.models import LEMMA, Model
+from pairedrl.pairs.scoring import Expanded, Score, score_round
+from pairedrl.pairs.segments import SegmentStore, partitions_for
+from pairedrl.pairs.table import SEGMENTS
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.stage import Receipt, Task, commit, part_in, part_name
+from pairedrl.storage import Location
 
-SHIPPED = Architecture(kinds=KINDS, similarity=True, head_width=256)
-ROBERTA_TEMPLATE = [(0, 0), (None, 0), (2, 0), (2, 0), (None, 0), (2, 0)]
-VOCABULARY = 50_265
-TOPIC_SEGMENTS = 30
-_DOCUMENT_SEGMENTS = 3
-
-
-def like_ecb(count: int, seed: int = 0) -> Segments:
-    """Segments of about 30 tokens and 5.5 mentions, so that a pair of them has about 15 mention pairs."""
-    random = np.random.default_rng(seed)
-    tokens = np.clip(random.lognormal(3.33, 0.4, count), 6, 126).astype(np.int64)
-    mentions = 1 + random.binomial(tokens, 0.15)
-    segment = np.repeat(np.arange(count), mentions)
-    starts = (ranges(np.zeros_like(mentions), mentions) * (tokens / mentions)[segment]).astype(np.int64)
-    spans = np.zeros((len(segment), 1 + len(ROLES), 2), np.int32)
-    spans[:, 0] = np.stack([starts, np.minimum(starts + random.geometric(0.55, len(starts)), tokens[segment])], 1)
-    keys = random.integers(2**63, size=len(segment))
-    return Segments(
-        documents=np.arange(count) // _DOCUMENT_SEGMENTS,
-        indices=np.arange(count) % _DOCUMENT_SEGMENTS,
-        token_offsets=offsets_of(tokens),
-        token_ids=(3 + (VOCABULARY - 4) ** random.random(tokens.sum())).astype(np.int32),
-        mention_offsets=offsets_of(mentions),
-        keys=keys,
-        kinds=random.integers(len(KINDS), size=len(segment)),
-        ranks=np.arange(len(segment)) - offsets_of(mentions)[segment - segment % _DOCUMENT_SEGMENTS],
-        spans=spans,
-        lemmas=random.integers(50, size=len(segment)),
-        gold=keys,
-    )
-
-
-def tile(passes: int, seed: int = 0) -> tuple[Segments, np.ndarray, np.ndarray]:
-    """So many pairs of segments, from topics that are scored whole, as `Scorer.score` takes them."""
-    inside = np.triu_indices(TOPIC_SEGMENTS)
-    topics = -(-passes // len(inside[0]))
-    left, right = ((np.arange(topics)[:, None] * TOPIC_SEGMENTS + rows).ravel()[:passes] for rows in inside)
-    return like_ecb(topics * TOPIC_SEGMENTS, seed), left, right
+_REPEATS = 5
 
 
 class _Idle(torch.nn.Module):
@@ -74,33 +53,71 @@ class _Idle(torch.nn.Module):
         return torch.zeros(len(batch.left_rows)), None
 
 
-def idle_scorer(tokens: int = 0) -> Scorer:
-    """The real scorer around a network that does no work. Batches have `tokens`, or the size of `base` on a CPU."""
-    return Scorer(_Idle(), ROBERTA_TEMPLATE, torch.device("cpu"), tokens=tokens)
+@dataclass
+class _Timed(Score):
+    """The three steps as Ray runs them, each from a pickle to a pickle."""
+
+    scorer: Scorer
+    seconds: Counter[str] = field(default_factory=Counter)
+
+    def infer(self, prepared: Expanded) -> tuple[ScoredPairs, int]:
+        return self.scorer.score(*prepared), len(prepared.left)
+
+    def __call__(self, task: Task) -> Receipt:
+        def store(inferred: tuple[ScoredPairs, int]) -> Receipt:
+            return self.commit(task, *self.finish(inferred))
+
+        steps: dict[str, Callable[[Any], Any]] = {"expand": self.prepare, "score": self.infer, "commit": store}
+        value = pickle.dumps(task)
+        for name, step in steps.items():
+            started = time.process_time()
+            value = pickle.dumps(step(pickle.loads(value)), pickle.HIGHEST_PROTOCOL)
+            self.seconds[name] += time.process_time() - started
+        return dict(pickle.loads(value))
 
 
-def microseconds_a_pass(work: Callable[[], object], passes: int, repeats: int = 21) -> float:
-    """The median CPU time of `work`, which scores so many passes, after a call to warm up."""
-    work()
-    seconds = []
-    for _ in range(repeats):
-        started = time.process_time()
-        work()
-        seconds.append(time.process_time() - started)
-    return 1e6 * median(seconds) / passes
+def _store_partition(work: Location, name: str, topics: int, seed: int) -> tuple[int, int]:
+    """Topics that are scored whole. Returns their pairs of segments and of mentions."""
+    segments = like_ecb(topics * TOPIC_SEGMENTS, seed)
+    lists = {name: (segments.mention_offsets, getattr(segments, name)) for name in ("keys", "kinds", "ranks", "lemmas")}
+    lists["gold"], lists["token_ids"] = lists["keys"], (segments.token_offsets, segments.token_ids)
+    lists["spans"] = segments.mention_offsets * segments.spans[0].size, segments.spans.ravel()
+    columns = {name: pa.ListArray.from_arrays(*each).cast(SEGMENTS.field(name).type) for name, each in lists.items()}
+    columns |= {"document": segments.documents, "index": segments.indices}
+    columns["topic_id"] = (np.arange(len(segments)) // TOPIC_SEGMENTS).astype(str)
+    commit(part_in(work / "segments", name), pa.table(columns), {})
+    candidates = Candidates(whole=np.arange(len(segments)), sizes=np.full(topics, TOPIC_SEGMENTS))
+    commit(part_in(work / "candidates", name), candidates.to_table(), {})
+    rows = candidates.rows(np.arange(candidates.pairs))
+    return candidates.pairs, worth_scoring(segments.mention_counts(), *rows)[2]
+
+
+def _round(work: Location, pairs: dict[str, int], mention_pairs: int, tokens: int) -> dict[str, float]:
+    """Microseconds of CPU time a pass, in all and by step."""
+    scorer = Scorer(_Idle(), ROBERTA_TEMPLATE, torch.device("cpu"), tokens=tokens)
+    stage = _Timed(work / "scores", SegmentStore(work / "segments"), work / "candidates", Model.open(LEMMA), "", scorer)
+    stage.folder.remove()
+    started = time.process_time()
+    passes = score_round(stage, pairs, mention_pairs, Executor()).passes
+    return {name: 1e6 * each / passes for name, each in {"all": time.process_time() - started, **stage.seconds}.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--passes", type=int, default=4096, help="in a tile")
-    options = parser.parse_args()
+    parser.add_argument("--documents", type=int, default=100_000, help="their number decides the size of a tile")
+    documents = parser.parse_args().documents
     torch.set_num_threads(1)
-    segments, left, right = pairs = tile(options.passes)
-    tokens, mention_pairs = np.diff(segments.token_offsets).mean(), len(segments.mention_pairs(left, right)[0])
-    print(f"{len(left):,} passes, {tokens:.1f} tokens a segment, {mention_pairs / len(left):.1f} mention pairs a pass")
-    for name, scorer in {"a CPU's": idle_scorer(), "a GPU's": idle_scorer(GPU_TOKENS)}.items():
-        cost = microseconds_a_pass(lambda scorer=scorer: scorer.score(*pairs), len(left))
-        print(f"Scorer.score, in batches of {name} size: {cost:.1f} microseconds a pass")
+    names = [part_name(number) for number in range(partitions_for(documents))]
+    topics = max(documents * DOCUMENT_SEGMENTS // TOPIC_SEGMENTS // len(names), 1)
+    with tempfile.TemporaryDirectory() as folder:
+        work = Location.of(folder)
+        sizes = {name: _store_partition(work, name, topics, seed) for seed, name in enumerate(names)}
+        pairs, mention_pairs = {name: each[0] for name, each in sizes.items()}, sum(each[1] for each in sizes.values())
+        print(f"{sum(pairs.values()):,} pairs of segments, with {mention_pairs:,} mention pairs. Microseconds a pass:")
+        for name, tokens in {"a CPU's": 0, "a GPU's": GPU_TOKENS}.items():
+            rounds = [_round(work, pairs, mention_pairs, tokens) for _ in range(_REPEATS)]
+            costs = ", ".join(f"{step} {median(each[step] for each in rounds):.1f}" for step in rounds[0])
+            print(f"  in batches of {name} size: {costs}", flush=True)
 
 
 if __name__ == "__main__":

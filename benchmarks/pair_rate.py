@@ -17,18 +17,18 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 import torch
-from pairedrl.documents.tables import Tables
-from pairedrl.pairs.table import to_segments
 
 from benchmarks.gpu import CPU, largest_gap, matmul_rate, operations
 from benchmarks.rivals import AUTHORS_LENGTH, cross_encoder, on_stock_kernels, per_mention_pair
 from pairedrl.documents import read_documents
+from pairedrl.documents.tables import Tables
 from pairedrl.model.architecture import Architecture
 from pairedrl.model.encoder import load_pretrained
 from pairedrl.model.pairwise import PairModel
 from pairedrl.model.scorer import Scorer
 from pairedrl.model.segments import ScoredPairs, Segments
 from pairedrl.pairs.segmenter import Segmenter
+from pairedrl.pairs.table import to_segments
 from pairedrl.text.subwords import SubwordTokenizer
 
 OURS = "PairedRL"

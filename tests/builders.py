@@ -80,7 +80,7 @@ def train_here(settings, out, **files):
 def finish_search(settings, out, train, dev):
     """Train a stored search's open trials to their ends, as Tune would. Returns their numbers."""
     config = TuneConfig.model_validate(with_values({}, settings))
-    job = SearchJob(config, Source.open(str(train), gold=True), Source.open(str(dev), gold=True), Location.of(out))
+    job = SearchJob(config, GoldInput.open(str(train)), GoldInput.open(str(dev)), Location.of(out))
     job.begin(job.plan())
     unfinished = [trial for trial in job.trials() if not trial.ended]
     for trial in unfinished:

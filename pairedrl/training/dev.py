@@ -13,6 +13,7 @@ from pairedrl.evaluation.metrics import score_labels
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs
 from pairedrl.pairs.segments import Partitions
 from pairedrl.pairs.table import mentions_of
+from pairedrl.pairs.tiles import Tile, plan_tiles
 from pairedrl.training.checkpoints import Curve
 from pairedrl.vocabulary import Kind, Scope
 
@@ -54,6 +55,10 @@ class DevSet:
     scopes: tuple[Scope, ...]
     """The first decides which model is best."""
     settings: DevSettings
+
+    def tiles(self) -> list[Tile]:
+        """Of every pair in every topic."""
+        return plan_tiles({name: sizes.segment_pairs for name, sizes in self.partitions.sizes.items()})
 
     def _curve(self, key: np.ndarray, edges: tuple[np.ndarray, ...], documents: np.ndarray | None) -> Curve:
         """With `documents`, only the links inside each one count."""

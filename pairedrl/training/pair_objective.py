@@ -16,7 +16,6 @@ from pairedrl.model.pairwise import PairModel
 from pairedrl.model.scorer import Scorer
 from pairedrl.model.segments import ScoredPairs, Segments
 from pairedrl.pairs.scoring import expand
-from pairedrl.pairs.tiles import plan_tiles
 from pairedrl.storage import Location
 from pairedrl.training.checkpoints import DevResult, Evaluation
 from pairedrl.training.examples import Pair, pairs_by_step
@@ -72,12 +71,12 @@ class PairObjective(Objective[PairModel, Pair]):
 
     def _score_dev(self, model: PairModel, worker: Worker, show: Callable[[str], None]) -> ScoredPairs:
         """Tiles are dealt by hand: Ray Train evens out shards by dropping rows."""
-        partitions, scored = self._prepared.dev.partitions, []
+        dev, scored = self._prepared.dev, []
         scorer = Scorer(model, self._template, worker.device, self._config.engine.precision)
-        tiles = worker.shard(plan_tiles({name: sizes.segment_pairs for name, sizes in partitions.sizes.items()}))
+        tiles = worker.shard(dev.tiles())
         for number, tile in enumerate(tiles):
             show(f"scoring dev, {number / len(tiles):.0%}")
-            scored.append(scorer.score(*expand(partitions.store, None, tile)))
+            scored.append(scorer.score(*expand(dev.partitions.store, None, tile)))
         return ScoredPairs.join(worker.gather(ScoredPairs.join(scored)))
 
     def evaluate(self, network: PairModel, worker: Worker, show: Callable[[str], None]) -> DevResult:

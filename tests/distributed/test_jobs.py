@@ -15,9 +15,8 @@ from pairedrl import Resolver
 from pairedrl.demo import ARTICLES
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents import read_documents
-from pairedrl.pairs.scoring import tile_units
 from pairedrl.runs import Run
-from pairedrl.stages.stage import Executor
+from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.weights.model_folder import ModelFolder
 from tests.builders import as_flags, pairedrl_here, plan_training, tiny_settings, train_here, weight_gap
@@ -215,7 +214,7 @@ def test_labelled_arguments_many_parts_and_many_dev_tiles_train_as_in_one_proces
     succeeded(cluster.submit(*SMOKE, *files, *as_flags(settings | {"resources.workers": 3, "resources.threads": 1})))
     model, alone = ModelFolder.open(bucket / "parts"), train_here(settings, tmp_path, dev=DEMO / "train.jsonl")
     prepared = plan_training(settings, tmp_path, dev=DEMO / "train.jsonl").prepare(Executor())
-    assert len(prepared.examples.parts(range(5))) == 3 and len(tile_units(prepared.dev.buckets)) > 6
+    assert len(prepared.examples.parts(range(5))) == 3 and len(prepared.dev.tiles()) > 6
     assert weight_gap(model, alone) < TOLERANCE < weight_gap(model, prepared.initial) / 10
     [ours], [theirs] = (each.info.training["evaluations"] for each in (model, alone))
     assert ours["mention_pairs"] == 130 * 129 // 2 and ours["loss"] == pytest.approx(theirs["loss"], abs=1e-4)

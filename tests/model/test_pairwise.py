@@ -11,6 +11,7 @@ from transformers import AutoTokenizer
 from pairedrl.model.architecture import Architecture
 from pairedrl.model.batches import build_batch
 from pairedrl.model.encoder import load_pretrained
+from pairedrl.model.loss import summed_loss
 from pairedrl.model.pairwise import PairModel
 from pairedrl.model.scorer import Scorer
 from pairedrl.model.segments import Segments, offsets_of
@@ -106,3 +107,14 @@ def test_distances_count_only_inside_a_document():
 
     assert change(1) > 1e-4
     assert change(3) == 0
+
+
+def test_the_entity_weight_scales_the_loss_of_entity_pairs_alone():
+    batch = build_batch(*all_pairs(), TEMPLATES["bert"], BOTH)
+    logits, matches = tiny_model()(batch)
+    targets = torch.linspace(0, 1, len(logits))
+    each = binary_cross_entropy_with_logits(logits, targets, reduction="none")
+    events, entities = (part.sum() for part in each.split(batch.pairs_per_kind))
+    assert min(events, entities) > 0
+    loss = summed_loss(logits, matches, targets, batch, role_weight=0, entity_weight=0.25)
+    torch.testing.assert_close(loss, events + entities / 4)

@@ -9,7 +9,7 @@ import torch.distributed as dist
 import torch.multiprocessing
 from torch.nn.utils import parameters_to_vector
 
-from pairedrl.stages.stage import Executor
+from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.training.objective import Worker
 from tests.builders import Interrupted, plan_training, run_loop, tiny_settings, train_here, weight_gap

@@ -3,7 +3,6 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
-from pairedrl.model.segment import ScoredPairs
 
 from pairedrl import Resolver
 from pairedrl.config import TrainingSettings
@@ -11,13 +10,14 @@ from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents import read_documents, write_documents
 from pairedrl.errors import ConfigError, InputError, StorageError
 from pairedrl.evaluation.metrics import score_labels
+from pairedrl.model.segments import ScoredPairs
 from pairedrl.pairs.models import load_neural_scorer
-from pairedrl.pairs.scoring import TileReader, tile_units
+from pairedrl.pairs.scoring import expand
 from pairedrl.schema import Document
-from pairedrl.stages.stage import Executor
+from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.training.dev import THRESHOLDS, choose_threshold
-from pairedrl.training.examples import batches_in
+from pairedrl.training.examples import pairs_by_step
 from pairedrl.training.rates import rate_factor, triangle_factor
 from tests.builders import Interrupted, marked, plan_training, run_loop, tiny_settings, train_here, weight_gap
 
@@ -51,13 +51,13 @@ def test_any_number_of_workers_sees_the_same_global_batches(tiny_encoder, tmp_pa
 
     def batches(workers):
         shards = [
-            batches_in([examples.share(part, steps, rank, workers) for part in examples.parts(steps)], steps)
+            pairs_by_step([examples.shard(part, steps, rank, workers) for part in examples.parts(steps)], steps)
             for rank in range(workers)
         ]
-        return [
-            Counter((*pair.first.keys, *pair.second.keys, pair.reverse) for shard in step for pair in shard)
-            for step in zip(*shards, strict=True)
-        ]
+        return [Counter(named(pair) for shard in step for pair in shard) for step in zip(*shards, strict=True)]
+
+    def named(pair):
+        return *pair.segments.take(np.array([pair.first, pair.second])).keys, pair.reverse
 
     alone = batches(1)
     assert len(alone) == len(steps) and sum(batch.total() for batch in alone) == sum(examples.pairs_per_epoch) - 15
@@ -66,8 +66,8 @@ def test_any_number_of_workers_sees_the_same_global_batches(tiny_encoder, tmp_pa
 
 def test_dev_refuses_a_missing_or_doubled_score(tiny_encoder, tmp_path):
     prepared = plan_training(tiny_settings(tiny_encoder), tmp_path).prepare(Executor())
-    reader, scorer = TileReader(prepared.dev.buckets.folder), load_neural_scorer(prepared.initial, "fp32")
-    scored = ScoredPairs.join([scorer.score(reader.pairs(tile.task)) for tile in tile_units(prepared.dev.buckets)])
+    store, scorer = prepared.dev.partitions.store, load_neural_scorer(prepared.initial, "fp32")
+    scored = ScoredPairs.join([scorer.score(*expand(store, None, tile)) for tile in prepared.dev.tiles()])
     assert set(prepared.dev.tune(scored)["event"]) == {"across", "within"}
     every = np.arange(len(scored.scores))
     for rows in (every[1:], np.append(every, 0), np.append(every[1:], 1)):
