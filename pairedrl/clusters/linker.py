@@ -77,15 +77,19 @@ class Linker:
             del kept
             yield left, right, scores
 
-    def link(self, earlier: np.ndarray | None = None) -> np.ndarray:
+    def link(self, earlier: np.ndarray | None = None, whole: np.ndarray | None = None) -> np.ndarray:
         """For each mention, the first of its cluster. Copies stay alone.
 
         `earlier` clusters are only split: a merge that rested on supporting scores would lack support in its turn.
+        Those in the segments `whole` stay as they are, since all their pairs were scored from the start.
         """
+        memberships = np.arange(len(self._keys))
+        if earlier is not None and whole is not None:
+            final = np.isin(self.segment_of, whole)
+            memberships, earlier = np.where(final, earlier, memberships), np.where(final, memberships, earlier)
         if earlier is None:
             margins = ((left, right, scores - self._cuts[self._kinds[left]]) for left, right, scores in self._edges())
             earlier = components(len(self._keys), margins, 0)
-        memberships = np.arange(len(self._keys))
         for edges in self._edges_inside(earlier):
             kinds = self._kinds[edges[0]]
             for kind in np.flatnonzero(np.bincount(kinds)):

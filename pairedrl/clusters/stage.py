@@ -60,10 +60,11 @@ class Cluster(Stage):
 
     def _tables(self, name: str, evidence: Evidence) -> tuple[pa.Table, pa.Table]:
         segments = self.store.read(name, "topic_id", "doc_id", "mentions")
-        linker = Linker(segments, Candidates.read(self.candidates, name).original, evidence.edges, self.thresholds)
+        first = Candidates.read(self.candidates, name)
+        linker = Linker(segments, first.original, evidence.edges, self.thresholds)
         earlier = evidence.memberships(name)
         memberships, confidence, weakest = linker.with_copies(
-            earlier if earlier is not None and evidence.settled else linker.link(earlier)
+            earlier if earlier is not None and evidence.settled else linker.link(earlier, first.whole)
         )
         mentions = mentions_of(segments)
         names = pa.array([cluster_id(*each) for each in rows_of(mentions, "doc_id", "mention_id")], pa.string())

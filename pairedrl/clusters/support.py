@@ -47,7 +47,7 @@ class Support(Stage):
             Linker(table, first.original, evidence.edges, self.thresholds),
             evidence.memberships(task.name),
         )
-        memberships, segment_of = linker.link(earlier), linker.segment_of
+        memberships, segment_of = linker.link(earlier, first.whole), linker.segment_of
         doubtful = ~np.isin(segment_of, first.whole)
         if earlier is not None:
             doubtful &= still_in_doubt(memberships, earlier)

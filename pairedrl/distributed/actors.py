@@ -9,10 +9,11 @@ import gc
 import os
 import pickle
 import traceback
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any
 
+import pyarrow as pa
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -21,8 +22,23 @@ from pairedrl.errors import ClusterError, PairedRLError
 _MOST_LOSSES = 5
 """Work that was on so many lost actors is taken to be what kills them."""
 _MOST_WAITING = 100_000
+_OBJECTS_PER_COLLECTION = 100_000
 
 
+@contextmanager
+def _frugally() -> Iterator[None]:
+    """Collects cycles seldom, since steps make many objects and few cycles, and hands freed memory back afterwards."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        for pool in (pa.default_memory_pool(), pa.system_memory_pool()):  # The second is also NumPy's and torch's.
+            pool.release_unused()
+
+
+@_frugally()
 def attempt(step: Callable[[Any], Any], given: bytes) -> bytes:
     """One step, from a pickle to a pickle. Our errors travel as results: Ray Data keeps only the text of others."""
     if isinstance(value := pickle.loads(given), PairedRLError):
@@ -45,20 +61,15 @@ class NetworkActor:
         """Returns once the cluster has found room for it."""
 
     def infer(self, stage: bytes, prepared: bytes) -> tuple[None, bytes]:
-        if stage == self._pickled:
-            return None, attempt(self._stage.infer, prepared)
-        if self._stage:
-            self._stage.close()
-        gc.disable()  # until the network is loaded: importing torch and transformers sets off a thousand collections
-        try:
-            import torch
+        if stage != self._pickled:
+            if self._stage:
+                self._stage.close()
+            with _frugally():
+                import torch
 
-            torch.set_num_threads(self._threads)
-            self._stage, self._pickled = pickle.loads(stage), stage
-            return None, attempt(self._stage.infer, prepared)
-        finally:
-            gc.freeze()
-            gc.enable()
+                torch.set_num_threads(self._threads)
+                self._stage, self._pickled = pickle.loads(stage), stage
+        return None, attempt(self._stage.infer, prepared)
 
 
 class Dispatcher:

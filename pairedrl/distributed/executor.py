@@ -130,8 +130,9 @@ class RayExecutor(Executor):
         if not (isinstance(stage, NetworkStage) and stage.needs_actors):
             options = _beside_actors(max(Capacity.now().holds({"CPU": 1}), 1)) if self._dispatcher else {}
             return dataset.map(_work, fn_args=(stage,), **options)
-        # Some tasks more than actors, so that the next work is ready when an actor is.
-        step = partial(ray.data.Dataset.map, **_beside_actors(math.ceil(1.5 * self._have_actors(stage, len(rows)))))
+        # A CPU actor and its task take turns on a core. For a GPU, a second task has the next work ready.
+        most = self._have_actors(stage, len(rows)) * (2 if self._shape["GPU"] else 1)
+        step = partial(ray.data.Dataset.map, **_beside_actors(most))
         dataset = step(dataset, _prepare, fn_args=(stage,))
         dataset = step(dataset, _infer, fn_args=(self._dispatcher, ray.cloudpickle.dumps(stage)))
         return step(dataset, _commit, fn_args=(stage,))
