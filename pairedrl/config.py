@@ -25,6 +25,8 @@ from pairedrl.storage import Location
 from pairedrl.vocabulary import Kind, Precision
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
+Share = Fraction
+"""Its name in version 0.1.0."""
 TopicMode = Literal["auto", "given", "predict", "document", "none"]
 GoldTopicMode = Literal[TopicMode, "gold_topic", "gold_subtopic"]
 

@@ -39,7 +39,7 @@ class Label(NetworkStage):
             source.close()
 
     def prepare(self, task: Task) -> list[Document]:
-        return task.payload.tables().to_documents(searched=True)
+        return task.payload.tables().to_documents(split=True, searched=True)
 
     def infer(self, prepared: list[Document]) -> list[Document]:
         return add_arguments(prepared, self._source, to_entities=self.settings.map_to_entities)

@@ -35,6 +35,8 @@ def _executor(job: "ResolveJob", ray: bool | None, address: str | None, progress
     if ray is None:  # Resources describe Ray's actors, so whoever sets one expects Ray.
         ray = bool(named_address(address) or job.config.resources.model_fields_set or not job.is_small)
     if not ray:
+        if keys := ", ".join(f"resources.{key}" for key in sorted(job.config.resources.model_fields_set)):
+            progress.say(f"warning: only Ray heeds {keys}; with --no-ray the job uses all cores, or the first GPU")
         yield Executor(progress)
         return
     with connect(address) as connection:

@@ -117,12 +117,15 @@ class Dispatcher:
         return [inferred]
 
 
+def beside_driver() -> NodeAffinitySchedulingStrategy:
+    """For an actor that the job cannot outlive anyway."""
+    return NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
+
+
 def start_dispatcher(shape: Mapping[str, float], threads: int) -> Any:
     """Its actors end with it, and it ends with the driver."""
-    here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
-    return ray.remote(num_cpus=0, max_concurrency=_MOST_WAITING, scheduling_strategy=here)(Dispatcher).remote(
-        shape, threads
-    )
+    actor = ray.remote(num_cpus=0, max_concurrency=_MOST_WAITING, scheduling_strategy=beside_driver())
+    return actor(Dispatcher).remote(shape, threads)
 
 
 def infer_on_actor(dispatcher: Any, stage: bytes, prepared: bytes) -> bytes:

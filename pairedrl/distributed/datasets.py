@@ -1,15 +1,18 @@
 """Resolves a Ray Dataset on the caller's own cluster, for those who already have a pipeline."""
 
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import ray.cloudpickle
 import ray.data
 from ray.data import DataContext
 from ray.data.block import BlockAccessor
 
 from pairedrl.config import ResolveConfig, check
+from pairedrl.distributed.actors import beside_driver
 from pairedrl.distributed.executor import RayExecutor
 from pairedrl.documents.ingest import Parse
 from pairedrl.documents.inputs import LargeInput
@@ -23,29 +26,47 @@ from pairedrl.storage.lease import hold
 _PIECE_BYTES = 4 << 20
 
 
+class _Shelf:
+    """An actor that hands out a Dataset's blocks. A reference inside a pickled task would pin its block for good."""
+
+    def __init__(self, groups: list[list[Any]]) -> None:
+        self._groups = groups
+
+    def group(self, number: int) -> list[Any]:
+        return self._groups[number]
+
+
 @dataclass(frozen=True)
 class _Blocks:
     """Some blocks of a Dataset, which a worker fetches from the object store."""
 
-    references: bytes
+    shelf: str
+    number: int
     first: int
 
     def __call__(self, reading: Reading) -> Records:
-        tables = (BlockAccessor.for_block(ray.get(each)).to_arrow() for each in ray.cloudpickle.loads(self.references))
+        references = ray.get(ray.get_actor(self.shelf).group.remote(self.number))
+        tables = (BlockAccessor.for_block(ray.get(each)).to_arrow() for each in references)
         rows = (row for table in tables for batch in table.to_batches(256) for row in batch.to_pylist())
         return ((f"row {number}", row) for number, row in enumerate(rows, self.first))
 
 
-def _pieces(dataset: ray.data.Dataset) -> list[Parse]:
-    groups: list[tuple[list[Any], int]] = []
+@contextmanager
+def _pieces(dataset: ray.data.Dataset) -> Iterator[list[Parse]]:
+    groups: dict[int, list[Any]] = {}  # by the number of the first row
     first, size = 1, _PIECE_BYTES
     for bundle in dataset.iter_internal_ref_bundles():
         if size >= _PIECE_BYTES:
-            groups.append(([], first))
-            size = 0
-        groups[-1][0].extend(bundle.block_refs)
+            group, size = groups.setdefault(first, []), 0
+        group.extend(bundle.block_refs)
         first, size = first + bundle.num_rows(), size + bundle.size_bytes()
-    return [_Blocks(ray.cloudpickle.dumps(references), first) for references, first in groups]
+    name = f"pairedrl-{uuid.uuid4().hex}"
+    shelf = ray.remote(num_cpus=0, scheduling_strategy=beside_driver())(_Shelf).options(name=name)
+    actor = shelf.remote(list(groups.values()))
+    try:
+        yield [_Blocks(name, number, first) for number, first in enumerate(groups)]
+    finally:
+        ray.kill(actor)
 
 
 def resolve_dataset(
@@ -60,13 +81,14 @@ def resolve_dataset(
     ordered = dataset.copy(dataset, _deep_copy=True)
     ordered.context.execution_options.preserve_order = True
     rows = ordered.materialize()
-    input = LargeInput("the dataset", config.input, lambda scratch, executor: (_pieces(rows), False))
-    job, executor = ResolveJob.plan(config, input, Location.of(out)), RayExecutor(config.resources, Progress())
     # The executor switches the progress bars off, so it gets a copy of the caller's settings.
-    with DataContext.current(DataContext.get_current().copy()), hold(job.work) as lease:
-        try:
-            run = job.run(executor, lease)
-        finally:
-            executor.release()
+    with _pieces(rows) as pieces, DataContext.current(DataContext.get_current().copy()):
+        input = LargeInput("the dataset", config.input, lambda scratch, executor: (pieces, False))
+        job, executor = ResolveJob.plan(config, input, Location.of(out)), RayExecutor(config.resources, Progress())
+        with hold(job.work) as lease:
+            try:
+                run = job.run(executor, lease)
+            finally:
+                executor.release()
     parts = [(run.location / part).path for part in run.manifest["parts"]["clusters"]]
     return ray.data.read_parquet(parts, filesystem=run.location.filesystem, partitioning=None)

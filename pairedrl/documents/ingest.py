@@ -63,12 +63,12 @@ class Ingest(Dealing):
         receipt: Receipt = {"parts": [], "set_aside": [], "notes": []}
         reading, ids = listening(self.settings, receipt["set_aside"], receipt["notes"]), []
 
+        def add_id(doc_id: str, part: int | None = None, generated: bool = True, place: str = "") -> None:
+            ids.append((crc32(_stem(doc_id).encode()) % self.partitions, part, doc_id, generated, place))
+
         def documents() -> Iterator[Document]:
-            for place, document, generated in checked_documents(parse(reading), reading):
-                partition = crc32(_stem(document.id).encode()) % self.partitions
-                ids.append(
-                    (partition, number * _PARTS_OF_A_TASK + len(receipt["parts"]), document.id, generated, place)
-                )
+            for place, document, generated in checked_documents(parse(reading), reading, add_id):
+                add_id(document.id, number * _PARTS_OF_A_TASK + len(receipt["parts"]), generated, place)
                 yield document
 
         for part in cut_parts(documents(), gold=False):
@@ -91,6 +91,8 @@ class CheckIds(Dealing):
             occurrences: Counter[str] = Counter()
             for part, old_id, generated, place in rows_of(ids, "part", *_ID):
                 occurrences[_stem(old_id)] += generated
+                if part is None:  # Its row was set aside, but has used up a number.
+                    continue
                 new_id = f"{_stem(old_id)}-{occurrences[_stem(old_id)]}" if generated else old_id
                 if new_id in first_seen:
                     set_aside.append(f"{place}: {repeated_id(new_id, first_seen[new_id])}")

@@ -91,10 +91,10 @@ class Tables:
                 rows["gold"] += [(key, one.cluster) for key, one in keyed if one.cluster is not None]
         return cls(**{name: table_of(rows[name], schema) for name, schema in SCHEMAS.items()})
 
-    def to_documents(self, *, searched: bool = False, wanted: Any = None) -> list[Document]:
+    def to_documents(self, *, split: bool = False, searched: bool = False, wanted: Any = None) -> list[Document]:
         """They were valid when they were stored, so they are not validated again.
 
-        `searched` says that sentences and mentions have been looked for, so that no rows mean an empty list.
+        `split` and `searched` say that sentences and mentions have been looked for, so that no rows mean an empty list.
         With `wanted`, only the documents with those ids are made.
         """
         sentences = rows_by(self.sentences, "doc_id", "start", "end")
@@ -116,17 +116,17 @@ class Tables:
                 meta=json.loads(meta) if meta else {},
             )
 
-        def listed(values: list[Any], was_given: bool) -> list[Any] | None:
-            return values if values or was_given or searched else None
+        def listed(values: list[Any], is_known: bool) -> list[Any] | None:
+            return values if values or is_known else None
 
         return [
             Document.model_construct(
                 id=row["doc_id"],
                 text=row["text"],
                 topic=row["topic"],
-                sentences=listed(sentences[row["doc_id"]], row["has_sentences"]),
+                sentences=listed(sentences[row["doc_id"]], row["has_sentences"] or split),
                 annotated=row["annotated"] and list(map(tuple, row["annotated"])),
-                mentions=listed([mention(*each) for each in mentions[row["doc_id"]]], row["has_mentions"]),
+                mentions=listed([mention(*each) for each in mentions[row["doc_id"]]], row["has_mentions"] or searched),
                 gold_topic=row["gold_topic"],
                 gold_subtopic=row["gold_subtopic"],
                 meta=json.loads(row["meta"]) if row["meta"] else {},

@@ -119,21 +119,26 @@ def _renamed(given: Mapping[Any, Any], reading: Reading) -> dict[str, Any]:
     return displaced | {ours: record[key] for ours, key in found.items()}
 
 
-def _document(record: Any, reading: Reading, occurrences: Counter[str]) -> tuple[Document, bool]:
-    """The document, and whether its id was generated. Raises ValueError with the cause."""
-    generated = False
-    if isinstance(record, Mapping):
-        record = _renamed(record, reading)
-        if limits.is_too_deep(record):
-            raise ValueError(f"is nested more than {limits.NESTING} levels deep")
-        if generated := record.get("id") is None:
-            digest = hashlib.sha256(str(record["text"]).encode(errors="replace")).hexdigest()[:12]
-            occurrences[digest] += 1
-            record["id"] = f"{digest}-{occurrences[digest]}"
-        elif isinstance(record["id"], UUID | date):
-            record["id"] = str(record["id"])
-    elif not isinstance(record, Document):
-        raise ValueError('expected an object such as {"text": "..."}')
+def _named(record: Any, reading: Reading, occurrences: Counter[str]) -> tuple[Any, bool]:
+    """The record with an id, and whether that was generated. Raises ValueError with the cause."""
+    if not isinstance(record, Mapping):
+        if not isinstance(record, Document):
+            raise ValueError('expected an object such as {"text": "..."}')
+        return record, False
+    record = _renamed(record, reading)
+    if limits.is_too_deep(record):
+        raise ValueError(f"is nested more than {limits.NESTING} levels deep")
+    if generated := record.get("id") is None:
+        digest = hashlib.sha256(str(record["text"]).encode(errors="replace")).hexdigest()[:12]
+        occurrences[digest] += 1
+        record["id"] = f"{digest}-{occurrences[digest]}"
+    elif isinstance(record["id"], UUID | date):
+        record["id"] = str(record["id"])
+    return record, generated
+
+
+def _document(record: Any) -> Document:
+    """Raises ValueError with the cause."""
     try:
         document = Document.model_validate(record)
         document.to_json()
@@ -143,22 +148,29 @@ def _document(record: Any, reading: Reading, occurrences: Counter[str]) -> tuple
         raise ValueError(f"holds a value that cannot be stored as JSON ({error})") from error
     if len(document.text) > limits.DOCUMENT_CHARACTERS:
         raise ValueError(f"the text is longer than {limits.DOCUMENT_CHARACTERS:,} characters; split it")
-    return document, generated
+    return document
 
 
 def repeated_id(doc_id: str, first_place: str) -> str:
     return f"the document id {doc_id!r} is already used at {first_place}"
 
 
-def checked_documents(records: Iterable[tuple[str, Any]], reading: Reading) -> Iterator[tuple[str, Document, bool]]:
-    """Each valid document, with its place and whether its id was generated."""
+def checked_documents(
+    records: Iterable[tuple[str, Any]], reading: Reading, wasted: Callable[[str], None] = lambda doc_id: None
+) -> Iterator[tuple[str, Document, bool]]:
+    """Each valid document, with its place and whether its id was generated.
+
+    `wasted` hears of an id that was generated for a row which was then set aside.
+    """
     first_seen: dict[str, str] = {}
     occurrences: Counter[str] = Counter()
     for place, record in records:
+        generated = False
         try:
             if isinstance(record, InputError):
                 raise record
-            document, generated = _document(record, reading, occurrences)
+            named, generated = _named(record, reading, occurrences)
+            document = _document(named)
             if document.id in first_seen:
                 raise ValueError(repeated_id(document.id, first_seen[document.id]))
         except (InputError, ValueError) as error:
@@ -166,6 +178,8 @@ def checked_documents(records: Iterable[tuple[str, Any]], reading: Reading) -> I
             if reading.set_aside is None:
                 raise InputError(message) from error
             reading.set_aside(message)
+            if generated:
+                wasted(named["id"])
         else:
             first_seen[document.id] = place
             yield place, document, generated

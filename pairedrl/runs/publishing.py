@@ -7,10 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from pairedrl.errors import InputError, StorageError
-from pairedrl.runs.run import MANIFEST, REPORT, SET_ASIDE, Run
+from pairedrl.runs.run import DOCUMENT_TABLES, MANIFEST, REPORT, SET_ASIDE, Run
 from pairedrl.storage import Location
 
-_LINKERS = 16
+_COPIERS = 16
 _TABLE = re.compile(r"documents|(sentences|mentions|arguments)(-split|-[0-9a-f]{16})?")
 _PART = re.compile(r"part-[0-9a-f]{16}\.parquet")
 
@@ -22,14 +22,19 @@ def _remove_stale_report(out: Location, fingerprint: str) -> None:
 
 
 def remove_earlier_documents(run: Run) -> None:
-    """The parts of other inputs, and the documents of format 1."""
-    current = {part.rpartition("/")[2] for part in run.manifest["parts"]["documents"]}
+    """The parts of other inputs, the tables that other networks filled, and the documents of format 1."""
+    listed = {part for table in DOCUMENT_TABLES for part in run.manifest["parts"][table]}
+    given = {f"documents/{table}/{part.rpartition('/')[2]}" for table in DOCUMENT_TABLES for part in listed}
     for folder in (run.location / "documents").children():
         if folder.name.startswith("annotated-"):
             folder.remove()
-        for part in folder.children() if _TABLE.fullmatch(folder.name) else ():
-            if _PART.fullmatch(part.name) and part.name not in current:
-                part.remove()
+        elif _TABLE.fullmatch(folder.name):
+            for part in folder.children():
+                name = f"documents/{folder.name}/{part.name}"
+                if _PART.fullmatch(part.name) and name not in listed and name not in given:
+                    part.remove()
+            if not folder.children():
+                folder.remove()
 
 
 def publish(
@@ -43,8 +48,8 @@ def publish(
 ) -> Run:
     """`documents`, and the `more` tables that go with them, already lie where they stay.
 
-    The result gets a second name outside `work/`. No worker writes there, so one of a killed job cannot touch it.
-    On a disk the new names are made aside and then renamed, so a failure leaves the earlier result whole. A bucket
+    The storage copies the result out of `work/`. No worker writes there, so one of a killed job cannot touch it.
+    On a disk the copies are made aside and then renamed, so a failure leaves the earlier result whole. A bucket
     cannot rename, so there the earlier result goes first.
     """
     tables = {"clusters": clusters, "cluster_summary": summary}
@@ -56,9 +61,9 @@ def publish(
     aside = out / "work" / "result" if out.is_local else out
     for name in (MANIFEST, *tables):
         (aside / name).remove()
-    with ThreadPoolExecutor(_LINKERS) as linkers:
+    with ThreadPoolExecutor(_COPIERS) as copiers:
         for table, parts in tables.items():
-            list(linkers.map(Location.link_to, parts, [aside / name for name in names[table]]))
+            list(copiers.map(Location.duplicate_as, parts, [aside / name for name in names[table]]))
     (out / SET_ASIDE).remove()
     if set_aside:
         listed = "".join(" ".join(error.splitlines()) + "\n" for error in set_aside)

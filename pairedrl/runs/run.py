@@ -66,7 +66,8 @@ class Run:
                 yield documents_from_table(table if ids is None else table.filter(pc.is_in(table["id"], wanted)))
             elif ids is None or pc.any(pc.is_in(part.read_table(["doc_id"])["doc_id"], wanted)).as_py():
                 tables = {name: (self.location / parts[name][number]).read_table() for name in DOCUMENT_TABLES}
-                yield Tables(**tables, gold=SCHEMAS["gold"].empty_table()).to_documents(searched=True, wanted=ids)
+                stored = Tables(**tables, gold=SCHEMAS["gold"].empty_table())
+                yield stored.to_documents(split=True, searched=bool(self.manifest["detector"]), wanted=ids)
 
     def tables(self, name: str) -> Iterator[pa.Table]:
         """The parts of `clusters` or `cluster_summary`; or of `documents`, with an `id` and the `document` as JSON."""

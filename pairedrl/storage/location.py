@@ -178,16 +178,12 @@ class Location:
         with target.writer() as sink, self.reader() as source:
             shutil.copyfileobj(source, sink, _COPY_BYTES)
 
-    def link_to(self, target: Location) -> None:
-        """Give a file a second name in the same storage. Its bytes do not pass through this process."""
+    def duplicate_as(self, target: Location) -> None:
+        """Have the storage copy a file inside itself. A hard link would let an edit of one change the other."""
         with target._failing_to("write"):
-            if not self.is_local:
-                return self.filesystem.copy_file(self.path, target.path)
-            Path(target.parent.path).mkdir(parents=True, exist_ok=True)
-            try:
-                os.link(self.path, target.path)
-            except OSError:  # Some file systems, such as FAT, have no links.
-                self.filesystem.copy_file(self.path, target.path)
+            if self.is_local:
+                Path(target.parent.path).mkdir(parents=True, exist_ok=True)
+            self.filesystem.copy_file(self.path, target.path)
 
     def rename(self, target: Location) -> None:
         """Move a file or folder in one step. For a local disk only."""

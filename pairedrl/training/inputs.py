@@ -1,12 +1,13 @@
-"""Documents with gold clusters, and the topics in which their pairs are drawn. Each file is a corpus of its own."""
+"""Documents with gold clusters, and the topics in which their pairs are drawn."""
 
 import hashlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import pyarrow as pa
+from scipy.cluster.hierarchy import DisjointSet
 
 from pairedrl.documents.census import Census
 from pairedrl.documents.inputs import HeldInput
@@ -24,8 +25,24 @@ from pairedrl.vocabulary import Kind
 
 @dataclass
 class Corpus:
+    """A file, with all others to which a gold cluster ties it."""
+
+    name: str
     census: Census = field(default_factory=Census)
     links_documents: bool = False
+
+
+def _corpora(files: dict[str, Corpus], links: set[tuple[str, str]]) -> dict[str, Corpus]:
+    tied = DisjointSet(files)
+    for link in links:
+        tied.merge(*link)
+    corpora: dict[str, Corpus] = {}
+    for name, file in files.items():
+        corpus = corpora.setdefault(tied[name], Corpus(name))
+        corpus.census = Census.total([corpus.census, file.census])
+    for name, _ in links:
+        corpora[tied[name]].links_documents = True
+    return {name: corpora[tied[name]] for name in files}
 
 
 @dataclass
@@ -33,13 +50,15 @@ class GoldInput(HeldInput):
     fingerprint: str = ""
     """Of all documents in their order. Stored trainings record it, so it must always be computed like this."""
     clustered: Counter[Kind] = field(default_factory=Counter)
-    corpora: dict[str, Corpus] = field(default_factory=lambda: defaultdict(Corpus))
-    """By the file's name, in the order of their documents."""
+    corpora: list[Corpus] = field(default_factory=list)
+    """That of each document."""
 
     @classmethod
     def open(cls, path: str) -> "GoldInput":
         gold, digest, reading, current = cls(path), hashlib.sha256(), Reading(), ""
-        homes: dict[tuple[Kind, str], tuple[str, Corpus]] = {}
+        homes: dict[tuple[Kind, str], tuple[str, str]] = {}
+        files: dict[str, Corpus] = {}
+        links: set[tuple[str, str]] = set()
 
         def records() -> Records:
             nonlocal current
@@ -49,18 +68,20 @@ class GoldInput(HeldInput):
         def documents() -> Iterator[Document]:
             for document in validate_documents(records()):
                 digest.update(document.to_json().encode())
-                corpus = gold.corpora[current]
-                corpus.census = Census.total([corpus.census, Census.of([document])])
+                file = files.setdefault(current, Corpus(current))
+                file.census = Census.total([file.census, Census.of([document])])
                 for mention in document.mentions or []:
                     if mention.cluster is not None:
                         gold.clustered[mention.kind] += 1
-                        doc_id, home = homes.setdefault((mention.kind, mention.cluster), (document.id, corpus))
+                        doc_id, home = homes.setdefault((mention.kind, mention.cluster), (document.id, current))
                         if doc_id != document.id:
-                            corpus.links_documents = home.links_documents = True
+                            links.add((home, current))
                 yield document
 
         gold.parts = list(cut_parts(documents(), gold=True))
         gold.fingerprint = fingerprint(digest.hexdigest())
+        corpora = _corpora(files, links)
+        gold.corpora = [corpora[name] for name, file in files.items() for _ in range(file.census.documents)]
         return gold
 
 
@@ -72,33 +93,32 @@ class TrainingTopics(NamedTuple):
     """The corpora do not all have their topics from the same place."""
 
 
-def _mode_of(name: str, corpus: Corpus) -> tuple[str, str]:
+def _mode_of(corpus: Corpus) -> tuple[str, str]:
     if not corpus.links_documents:
         return "document", "no cluster crosses documents"
     if "gold_topic" not in corpus.census.lacking:
         return "gold_topic", "every document has one"
     lacks = f"the document {corpus.census.lacking['gold_topic']!r} has no `gold_topic`"
-    return choose_topics(name, corpus.census, "auto").mode, lacks
+    return choose_topics(corpus.name, corpus.census, "auto").mode, lacks
 
 
-def training_topics(mode: str, train: GoldInput) -> TrainingTopics:
+def training_topics(mode: str, train: GoldInput, *, by_corpus: bool = True) -> TrainingTopics:
     """`auto` chooses for the whole input. If that would give up gold topics, it chooses for each corpus instead."""
     if mode != "auto":
         return TrainingTopics(choose_topics(train.name, train.census, mode), [f"{mode}, from pairs.topics"])
-    mode, reason = _mode_of(
-        train.name, Corpus(train.census, any(each.links_documents for each in train.corpora.values()))
-    )
-    own = {name: _mode_of(name, corpus) for name, corpus in train.corpora.items()}
+    mode, reason = _mode_of(Corpus(train.name, train.census, any(each.links_documents for each in train.corpora)))
+    own = {corpus.name: _mode_of(corpus) for corpus in train.corpora}
     modes = [each for each, _ in own.values()]
-    if mode in ("document", "gold_topic") or "gold_topic" not in modes:
+    if not by_corpus or mode in ("document", "gold_topic") or "gold_topic" not in modes:
         return TrainingTopics(TopicChoice(mode), [f"{mode}, since {reason}"])
-    table, start = pa.concat_tables(part.tables.documents for part in train.parts), 0
+    table = pa.concat_tables(part.tables.documents for part in train.parts)
     fixed: dict[str, str] = {}
-    for mode, corpus in zip(modes, train.corpora.values(), strict=True):
-        rows, start = table.slice(start, corpus.census.documents), start + corpus.census.documents
-        if mode != "predict":
-            fixed |= dict(zip(rows["doc_id"].to_pylist(), own_topics(rows, mode), strict=True))
-    # A folder may have a file for each document, so only the first file of each mode is named.
+    for mode in dict.fromkeys(each for each in modes if each != "predict"):
+        rows = table.filter([own[corpus.name][0] == mode for corpus in train.corpora])
+        # Two modes may give one name to unrelated topics.
+        topics = (f"{mode} {topic}" for topic in own_topics(rows, mode))
+        fixed |= dict(zip(rows["doc_id"].to_pylist(), topics, strict=True))
+    # A folder may have a corpus for each document, so only the first of each mode is named.
     firsts = {mode: (name, reason) for name, (mode, reason) in reversed(own.items())}
     reasons = [
         f"{mode} in {name}{f' and {count - 1:,} more' * (count > 1)}, since {reason}"

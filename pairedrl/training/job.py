@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _FREE_TO_CHANGE: Any = {"engine": True, "resources": True, "arguments": {"environment"}}
 _FREE_IN_A_NEW_STAGE = ("kinds", "max_length")
+_OWN_TOPICS = "the topics of each corpus"
 _START = "the weights of training.init_from"
 
 
@@ -92,7 +93,13 @@ class TrainJob:
 
     @classmethod
     def plan(
-        cls, config: TrainConfig, train: GoldInput, dev: GoldInput, out: Location, work: Location | None = None
+        cls,
+        config: TrainConfig,
+        train: GoldInput,
+        dev: GoldInput,
+        out: Location,
+        work: Location | None = None,
+        search_record: Location | None = None,
     ) -> "TrainJob":
         """Raises for anything that can be known to be wrong before work starts. Writes nothing."""
         config = _inherit_model_settings(config)
@@ -111,7 +118,10 @@ class TrainJob:
             check_source(config.arguments)
             if config.arguments.source == "given" and not train.census.with_arguments:
                 raise InputError(f"{train.name}: no event has `arguments`; set arguments.source to labeller")
-        train_topics = training_topics(config.pairs.topics, train)
+        # What began with one choice of topics for all corpora goes on with it.
+        begun = search_record or TrainingFolder(out / "training").record
+        by_corpus = not begun.exists() or _OWN_TOPICS in begun.read_json()
+        train_topics = training_topics(config.pairs.topics, train, by_corpus=by_corpus)
         follows = config.dev.topics == "auto" and train_topics.choice.mode == "document"
         dev_topics = choose_topics(dev.name, dev.census, "document" if follows else config.dev.topics)
         refuse_foreign(out / "training")
@@ -140,7 +150,7 @@ class TrainJob:
         if self.config.model.arguments:
             data["the weights of arguments.model"] = fingerprint(source_identity(self.config.arguments)[1])
         if self.train_topics.mixed:
-            data["the topics of each corpus"] = fingerprint(self.train_topics.choice.fixed)
+            data[_OWN_TOPICS] = fingerprint(self.train_topics.choice.fixed)
         if start := self.config.training.init_from:
             data[_START] = ModelFolder.open(start).fingerprint
         return self.config.model_dump(mode="json", exclude=_FREE_TO_CHANGE) | data

@@ -52,7 +52,8 @@ def untidy_rows(draw, count):
     rows = [{"id": f"d{number}", "text": "café " * draw.randrange(9)} for number in range(count)]
     rows = [draw.choice([row, row | {"mentions": []}, {"text": f"again {draw.randrange(4)}"}]) for row in rows]
     lines = [json.dumps(row, ensure_ascii=False) for row in rows]
-    return lines[:1] + [draw.choice([line] * 8 + ["", "{broken", '{"id": 1}']) for line in lines[1:]]
+    faults = ["", "{broken", '{"id": 1}', '{"text": "again 0", "sentences": [[0, 99]]}']
+    return lines[:1] + [draw.choice([line] * 8 + faults) for line in lines[1:]]
 
 
 @pytest.mark.parametrize(("seed", "end"), list(enumerate(["\n", "\r\n", "\r\n", "\r\r\n", "\n\r"])))

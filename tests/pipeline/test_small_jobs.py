@@ -39,7 +39,8 @@ def test_a_flag_a_resource_or_many_documents_ask_for_ray_and_no_ray_overrules_al
     assert "Ray was imported too early" in command("--set", "resources.actors=2")
     monkeypatch.setattr(resolve, "SMALL_JOB_DOCUMENTS", 9)
     assert "Ray was imported too early" in command()
-    assert "documents: 10" in command("--no-ray", "--set", "resources.actors=2")
+    printed = command("--no-ray", "--set", "resources.actors=2")
+    assert "documents: 10" in printed and "warning: only Ray heeds resources.actors" in printed
 
 
 def test_an_address_is_used_however_small_the_job(command, monkeypatch):

@@ -1,6 +1,9 @@
 import json
+from functools import partial
 
 from pairedrl.stages.executor import Executor
+from pairedrl.storage.folders import claim
+from pairedrl.topics.choice import TopicChoice
 from pairedrl.training.inputs import GoldInput, training_topics
 from tests.builders import marked, plan_training, tiny_settings
 
@@ -26,9 +29,26 @@ def test_a_corpus_without_gold_topics_does_not_take_them_from_another(tmp_path, 
         "document in within.jsonl, since no cluster crosses documents",
     ]
     job.prepare(Executor())
-    [topics] = [each for each in job.work.children() if each.name.startswith("topics-") and is_final(each)]
-    assert topics.children()[0].read_table()["topic_id"].to_pylist() == ["t", "t", "all", "all", "within0", "within1"]
+    stored = (each.children()[0].read_table() for each in job.work.children() if each.name.startswith("topics-"))
+    expected = [*["gold_topic t"] * 2, "all", "all", "document within0", "document within1"]
+    assert expected in [table["topic_id"].to_pylist() for table in stored]
 
 
-def is_final(folder):
-    return "t" in folder.children()[0].read_table()["topic_id"].to_pylist()
+def test_files_that_a_cluster_ties_together_are_one_corpus_and_modes_share_no_topic(tmp_path):
+    write(tmp_path / "a.jsonl", ["x", "x"], gold_topic="1")
+    write(tmp_path / "b.jsonl", ["y"], gold_topic="2", topic="1")
+    write(tmp_path / "c.jsonl", ["y"], topic="1")
+    topics = training_topics("auto", GoldInput.open(str(tmp_path))).choice.fixed
+    assert topics["a0"] == topics["a1"] != topics["b0"] == topics["c0"]
+
+
+def test_a_training_that_began_with_one_choice_for_all_corpora_keeps_it(tmp_path, tiny_encoder):
+    write(tmp_path / "train/across.jsonl", ["x", "x"], gold_topic="t")
+    write(tmp_path / "train/within.jsonl", ["y", "z"])
+    plan = partial(plan_training, tiny_settings(tiny_encoder), tmp_path / "model", train=tmp_path / "train")
+    job = plan()
+    claim(job.folder.location)
+    job.folder.record.write_json(job.record)
+    assert plan().train_topics.mixed
+    job.folder.record.write_json({key: value for key, value in job.record.items() if "each corpus" not in key})
+    assert plan().train_topics.choice == TopicChoice("predict")

@@ -57,25 +57,31 @@ class SearchJob:
                 self.config.of_trial({key: value})
         refuse_foreign(self.folder)
         base = self._job({}, self.folder / "base")
-        refuse_changes(self.folder / "search.json", self._record(base), self.config)
+        refuse_changes(self._stored_record, self._record(base), self.config)
         return base
 
     def _record(self, base: TrainJob) -> dict[str, Any]:
         return base.record | {"search": self.config.search.model_dump(mode="json", exclude={"trials", "concurrent"})}
 
     def begin(self, base: TrainJob) -> None:
-        (self.folder / "search.json").write_json(self._record(base))
+        self._stored_record.write_json(self._record(base))
 
     @property
     def folder(self) -> Location:
         return self.out / "search"
 
     @property
+    def _stored_record(self) -> Location:
+        return self.folder / "search.json"
+
+    @property
     def dashboard(self) -> Location:
         return self.out / "dashboard.html"
 
     def _job(self, values: dict[str, Any], out: Location) -> TrainJob:
-        return TrainJob.plan(self.config.of_trial(values), self.train, self.dev, out, self.folder / "work")
+        return TrainJob.plan(
+            self.config.of_trial(values), self.train, self.dev, out, self.folder / "work", self._stored_record
+        )
 
     def _place(self, trial: Trial) -> Location:
         return self.folder / "trials" / f"trial-{trial.number:03d}"
