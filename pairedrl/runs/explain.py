@@ -75,15 +75,17 @@ def _find(run: Run, names: tuple[str, str]) -> list[Found]:
 
 
 def _variants(first: Placed, second: Placed, count: int) -> Segments:
-    """The two segments, each with only its own mention: whole, and then without each role, `count` times in all.
+    """Their segments, with only the two mentions: each whole, and then without each role, `count` times in all.
 
-    The encoder's input stays as it was.
+    The encoder's input stays as it was. Two mentions of one segment give one segment.
     """
     segments = to_segments(pa.concat_tables([first.segment, second.segment]))
     rows = np.repeat(segments.mention_offsets[:2] + [first.number, second.number], count)
     variants, spans = np.tile(np.arange(count), 2), segments.spans[rows]
     spans[variants > 0, variants[variants > 0]] = 0
     kept = {name: getattr(segments, name)[rows] for name in ("keys", "kinds", "ranks", "lemmas", "gold")}
+    if segments.is_itself(np.array(0), np.array(1)):
+        return replace(segments.take(np.array([0])), mention_offsets=np.arange(2) * 2 * count, spans=spans, **kept)
     return replace(segments, mention_offsets=np.arange(3) * count, spans=spans, **kept)
 
 
@@ -114,7 +116,8 @@ class Explainer:
     def score(self, found: Sequence[Found]) -> tuple[float, list[RoleMatch]]:
         """Of two mentions `in_run_order`."""
         count, (first, second) = 1 + len(self.roles), (self.place(*each) for each in found)
-        segments, pair = _variants(first, second, count), (np.array([0]), np.array([1]))
+        segments = _variants(first, second, count)
+        pair = np.array([0]), np.array([len(segments) - 1])
         if not self._folder:
             return float(LemmaScorer().score(segments, *pair).scores[0] / SCORE_SCALE), []
         scorer = load_neural_scorer(self._folder, self._precision)

@@ -56,3 +56,12 @@ def test_the_baseline_is_explained_too(tmp_path):
         explain(Run.open(tmp_path), "a:1:m1", "b:m9")
     with pytest.raises(InputError, match="an event and an entity"):
         explain(Run.open(tmp_path), "a:1:m0", "b:m0")
+
+
+@pytest.mark.parametrize("is_neural", [True, False])
+def test_two_mentions_of_one_sentence_are_explained_with_the_score_of_the_run(tiny_model, tmp_path, is_neural):
+    document = marked("a", "The [arrest] of {Ames} was a quiet [arrest].")
+    resolver = Resolver.load(str(tiny_model.location) if is_neural else "lemma")
+    events = resolver.resolve([document], thresholds={"event": 0}, out=tmp_path).to_pandas().query("kind == 'event'")
+    explanation = explain(Run.open(tmp_path), "a:m2", "a:m0")
+    assert explanation.probability == pytest.approx(events.confidence.iloc[0], abs=1e-4)
