@@ -300,9 +300,12 @@ def test_resolve_gives_the_clusters_of_a_single_process(cluster, bucket, referen
 
 
 PIPELINE = """
-import sys, ray, pairedrl
+import os, sys
+os.environ["RAY_allow_out_of_band_object_ref_serialization"] = "0"  # which would pin the dataset for good
+import ray, pairedrl
+ray.init(address=os.environ["RAY_ADDRESS"])
 articles = ray.data.read_parquet(sys.argv[1]).map(lambda row: {"name": row["id"], "body": row["text"]})
-mentions = pairedrl.resolve_dataset(articles, sys.argv[2], input={"text_column": "body", "id_column": "name"})
+mentions = pairedrl.resolve_dataset(articles, sys.argv[2], text_column="body", id_column="name")
 print("event mentions:", mentions.filter(lambda row: row["kind"] == "event").count())
 """
 
