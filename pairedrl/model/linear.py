@@ -5,6 +5,8 @@ their rate. oneDNN ships in the same wheel and uses it on every make. The arithm
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -85,6 +87,16 @@ def pack_weights(model: nn.Module, rows: int) -> None:
             weight = module.weight.detach()
             fits = weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= SMALL_WEIGHT
             module.packed = torch.ops.mkldnn._reorder_linear_weight(weight, rows) if fits else None
+
+
+@contextmanager
+def only_products_on_onednn() -> Iterator[None]:
+    """PyTorch would send GELU there too, which compiles and keeps a kernel of over a megabyte for each batch."""
+    before, torch.backends.mkldnn.enabled = torch.backends.mkldnn.enabled, False
+    try:
+        yield
+    finally:
+        torch.backends.mkldnn.enabled = before
 
 
 def use_onednn(model: nn.Module) -> None:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from pairedrl.errors import ConfigError, ModelError
 from pairedrl.model.architecture import Architecture
 from pairedrl.model.batches import BatchBuilder, PairBatch, Template, build_batch
 from pairedrl.model.int8 import use_int8
-from pairedrl.model.linear import pack_weights
+from pairedrl.model.linear import only_products_on_onednn, pack_weights
 from pairedrl.model.pairwise import PairModel
 from pairedrl.model.segments import ScoredPairs, Segments
 from pairedrl.model.threads import map_on_cores
@@ -93,6 +94,7 @@ class Scorer:
             use_int8(self.model.encoder)
         self._template = template
         self._device = device
+        self._kernels = only_products_on_onednn if dtype == torch.float32 else nullcontext
         on_cpu = int(np.clip(_CPU_VALUES // model.encoder.config.hidden_size, *_CPU_TOKENS))
         self._tokens = tokens or (on_cpu if device.type == "cpu" else GPU_TOKENS)
         pack_weights(self.model, self._tokens)
@@ -126,7 +128,8 @@ class Scorer:
             count = torch.get_num_threads() * max(_CORE_TOKENS // self._tokens, 1) if on_cpu else 1
             cuts = _cuts(lengths, self._tokens, count)
             batches = builder.build(waiting[: cuts[-1]], cuts)
-            results = map_on_cores(self._logits, batches) if on_cpu else [self._logits(batches[0])]
+            with self._kernels():
+                results = map_on_cores(self._logits, batches) if on_cpu else [self._logits(batches[0])]
             logits = [each for each in results if each is not None]
             if len(logits) == len(batches):
                 yield _Started(batches, Download(torch.cat(logits).sigmoid()))
