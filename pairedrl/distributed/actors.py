@@ -8,6 +8,7 @@ import asyncio
 import gc
 import os
 import pickle
+import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ from pairedrl.errors import ClusterError, PairedRLError
 
 _MOST_LOSSES = 5
 """Work that was on so many lost actors is taken to be what kills them."""
+_RETIRING_SECONDS = 1
 _MOST_WAITING = 100_000
 _OBJECTS_PER_COLLECTION = 100_000
 
@@ -115,6 +117,15 @@ class Dispatcher:
             if actor:
                 self._idle.put_nowait(actor)
         return [inferred]
+
+
+def retire_workers(count: int) -> None:
+    """Ends this job's idle workers. Each keeps some 150 MB that its tasks have freed, and the actors need the room."""
+    # Each task waits a moment, so that all go to different workers.
+    last_task = ray.remote(num_cpus=1, max_calls=1)(lambda: time.sleep(_RETIRING_SECONDS / 4))
+    tasks = [last_task.remote() for _ in range(count)]
+    for waiting in ray.wait(tasks, num_returns=count, timeout=_RETIRING_SECONDS)[1]:
+        ray.cancel(waiting)
 
 
 def beside_driver() -> NodeAffinitySchedulingStrategy:

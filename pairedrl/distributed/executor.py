@@ -13,7 +13,7 @@ import ray.cloudpickle
 import ray.data
 
 from pairedrl.config import Resources
-from pairedrl.distributed.actors import attempt, infer_on_actor, start_dispatcher
+from pairedrl.distributed.actors import attempt, infer_on_actor, retire_workers, start_dispatcher
 from pairedrl.distributed.capacity import Capacity, Shape, plan_actors
 from pairedrl.distributed.preflight import check_storage, nodes_see
 from pairedrl.distributed.watch import Watch
@@ -24,7 +24,8 @@ from pairedrl.stages.stage import NetworkStage, Receipt, Stage, Task
 from pairedrl.storage import Location
 
 Row = dict[str, Any]
-_BRIEF_TASKS = 16
+_BLOCK_TASKS = 16
+_WORKER_BLOCKS = 16
 _TASK_BYTES = 1 << 30
 
 
@@ -63,6 +64,21 @@ def _receipts(dataset: Any) -> Iterator[tuple[int, Receipt]]:
             yield row["number"], outcome
 
 
+def _rows(stage: Stage, tasks: Sequence[Task], workers: int) -> Any:
+    """A Dataset with a row for each task.
+
+    Ray Data leaves a worker idle for up to a tenth of a second between blocks. So a block has several tasks wherever
+    each worker still gets enough blocks to end with the others.
+    """
+    rows = [{"number": number, "task": pickle.dumps(task)} for number, task in enumerate(tasks)]
+    together = min(max(len(rows) // (_WORKER_BLOCKS * workers), 1), _BLOCK_TASKS)
+    blocks = math.ceil(len(rows) / (_BLOCK_TASKS if stage.is_brief else together))
+    dataset = ray.data.from_items(rows, override_num_blocks=blocks)
+    if not stage.is_brief:
+        dataset.context.target_max_block_size = 1  # Each row then goes on as soon as it is done.
+    return dataset
+
+
 def _beside_actors(most: int) -> dict[str, Any]:
     """Ray's options for tasks that run while the actors may hold every CPU.
 
@@ -86,6 +102,7 @@ class RayExecutor(Executor):
         self._resources, self._private = resources, private
         self._dispatcher: Any = None
         self._shape: Shape = {}
+        self._tasks_run = 0
 
     def check(self, work: Location, readable: Sequence[Location] = (), fetches: Sequence[Callable] = ()) -> None:
         if fetches:
@@ -117,6 +134,8 @@ class RayExecutor(Executor):
         most, shape = plan_actors(resources if stage.can_use_gpu else on_cpus, capacity)
         if shape != self._shape:
             self.release()
+            if self._tasks_run > _WORKER_BLOCKS * (cores := capacity.holds({"CPU": 1})):
+                retire_workers(cores)
             self._dispatcher = start_dispatcher(shape, resources.threads or resources.cpus_per_actor)
             self._shape = shape
         most = min(most, resources.actors or most, tasks)
@@ -124,16 +143,14 @@ class RayExecutor(Executor):
         return most
 
     def _dataset(self, stage: Stage, tasks: Sequence[Task]) -> Any:
-        rows = [{"number": number, "task": pickle.dumps(task)} for number, task in enumerate(tasks)]
-        blocks = -(-len(rows) // _BRIEF_TASKS) if stage.is_brief else len(rows)
-        dataset = ray.data.from_items(rows, override_num_blocks=blocks)
         if not (isinstance(stage, NetworkStage) and stage.needs_actors):
-            options = _beside_actors(max(Capacity.now().holds({"CPU": 1}), 1)) if self._dispatcher else {}
-            return dataset.map(_work, fn_args=(stage,), **options)
+            capacity, core = Capacity.now(), {"CPU": 1.0}
+            options = _beside_actors(max(capacity.holds(core), 1)) if self._dispatcher else {}
+            return _rows(stage, tasks, max(capacity.could_hold(core), 1)).map(_work, fn_args=(stage,), **options)
         # A CPU actor and its task take turns on a core. For a GPU, a second task has the next work ready.
-        most = self._have_actors(stage, len(rows)) * (2 if self._shape["GPU"] else 1)
+        most = self._have_actors(stage, len(tasks)) * (2 if self._shape["GPU"] else 1)
         step = partial(ray.data.Dataset.map, **_beside_actors(most))
-        dataset = step(dataset, _prepare, fn_args=(stage,))
+        dataset = step(_rows(stage, tasks, most), _prepare, fn_args=(stage,))
         dataset = step(dataset, _infer, fn_args=(self._dispatcher, ray.cloudpickle.dumps(stage)))
         return step(dataset, _commit, fn_args=(stage,))
 
@@ -143,4 +160,5 @@ class RayExecutor(Executor):
         dataset.set_name(stage.title.lower().replace(" ", "_"))
         watch = Watch(stage.title, self._resources.stall_seconds, self.progress)
         for number, receipt in watch.follow(lambda: _receipts(dataset)):
+            self._tasks_run += 1
             yield tasks[number], receipt

@@ -22,7 +22,7 @@ from pairedrl.vocabulary import Precision
 
 DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 GPU_TOKENS = 32768
-_CPU_TOKENS = (1024, 16384)
+_CPU_TOKENS = (1024, 8192)
 _CPU_VALUES = 768 * 1024
 """Tokens times the encoder's width. A CPU is fastest while a batch's activations stay in its cache."""
 _CORE_TOKENS = 65536
