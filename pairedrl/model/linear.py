@@ -92,11 +92,12 @@ def pack_weights(model: nn.Module, rows: int) -> None:
 @contextmanager
 def only_products_on_onednn() -> Iterator[None]:
     """PyTorch would send GELU there too, which compiles and keeps a kernel of over a megabyte for each batch."""
-    before, torch.backends.mkldnn.enabled = torch.backends.mkldnn.enabled, False
+    backend: Any = torch.backends.mkldnn
+    before, backend.enabled = backend.enabled, False
     try:
         yield
     finally:
-        torch.backends.mkldnn.enabled = before
+        backend.enabled = before
 
 
 def use_onednn(model: nn.Module) -> None:
