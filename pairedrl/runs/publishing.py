@@ -24,14 +24,14 @@ def _remove_stale_report(out: Location, fingerprint: str) -> None:
 def remove_earlier_documents(run: Run) -> None:
     """The parts of other inputs, the tables that other networks filled, and the documents of format 1."""
     listed = {part for table in DOCUMENT_TABLES for part in run.manifest["parts"][table]}
-    given = {f"documents/{table}/{part.rpartition('/')[2]}" for table in DOCUMENT_TABLES for part in listed}
+    names = {part.rpartition("/")[2] for part in listed}
+    kept = listed | {f"documents/{table}/{name}" for table in DOCUMENT_TABLES for name in names}
     for folder in (run.location / "documents").children():
         if folder.name.startswith("annotated-"):
             folder.remove()
         elif _TABLE.fullmatch(folder.name):
             for part in folder.children():
-                name = f"documents/{folder.name}/{part.name}"
-                if _PART.fullmatch(part.name) and name not in listed and name not in given:
+                if _PART.fullmatch(part.name) and f"documents/{folder.name}/{part.name}" not in kept:
                     part.remove()
             if not folder.children():
                 folder.remove()
