@@ -76,7 +76,7 @@ def objectives(tiny_encoder, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def finished(base, objectives, tmp_path_factory, request):
-    """The cases that this session has selected, all on one pair of processes."""
+    """The cases that pytest has selected, all on one pair of processes."""
     selected = {item.callspec.id for item in request.session.items if item.path == request.path}
     jobs, runs = {}, []
     for name, (before, after, _) in CASES.items():
