@@ -23,7 +23,8 @@ from pairedrl.model.batches import build_batch
 from pairedrl.model.encoder import without_pooler
 from pairedrl.model.linear import HAS_ONEDNN, product
 from pairedrl.model.pairwise import PairModel
-from pairedrl.model.scorer import DTYPES, Scorer, scoring_precision
+from pairedrl.model.precision import DTYPES, scoring_precision
+from pairedrl.model.scorer import Scorer
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs, Segments
 
 CPU = torch.device("cpu")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 import yaml
 from pydantic import (
@@ -28,6 +28,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Share = Fraction
 """Its name in version 0.1.0."""
 TopicMode = Literal["auto", "given", "predict", "document", "none"]
+Rule = Literal["names", "numbers", "dates", "opposites"]
 GoldTopicMode = Literal[TopicMode, "gold_topic", "gold_subtopic"]
 
 
@@ -87,7 +88,49 @@ class PairSettings(Settings):
     topics: GoldTopicMode = "auto"
     unlinked_per_linked: NonNegativeFloat | None = 1.0
     sibling_per_linked: NonNegativeFloat = 0.15
+    doubtful_per_linked: NonNegativeFloat = 0
+    changed_per_linked: NonNegativeFloat = 0
     max_per_topic: PositiveInt | None = None
+
+
+class VectorWeights(Settings):
+    """Of the cosines in the vector score of one kind of mention. Only their ratios count."""
+
+    own: PositiveFloat = 0.55
+    chain: NonNegativeFloat = 0.2
+    document: NonNegativeFloat = 0.2
+    words: NonNegativeFloat = 0.05
+    middle: Fraction = 0.58
+    """The weighted mean of the cosines at which the score is one half."""
+
+
+class EntityWeights(VectorWeights):
+    own: PositiveFloat = 0.5
+    document: NonNegativeFloat = 0.15
+    words: NonNegativeFloat = 0.15
+    middle: Fraction = 0.5
+
+
+class BlendSettings(Settings):
+    """How the vector score and the paired encoder work together. docs/budget.md explains each."""
+
+    passes_per_sentence: NonNegativeFloat = 2
+    event: VectorWeights = VectorWeights()
+    entity: EntityWeights = EntityWeights()
+    steepness: PositiveFloat = 16
+    light_verbs: Fraction = 0.85
+    paired_scale: PositiveFloat = 0.6
+    paired_weight: Fraction = 0.75
+    binding: Fraction = 0.8
+    chained: NonNegativeFloat = 1
+    unchained: NonNegativeFloat = 1.5
+    misfit: NonNegativeFloat = 0
+    apart: tuple[Rule, ...] = get_args(Rule)
+    thresholds: dict[Kind, Fraction] = {}
+    """In training, a kind without one gets the best on dev."""
+
+    def of(self, kind: Kind) -> VectorWeights:
+        return self.event if kind == "event" else self.entity
 
 
 class TrainingSettings(Settings):
@@ -95,6 +138,7 @@ class TrainingSettings(Settings):
     epochs: PositiveInt = 1
     max_steps: PositiveInt | None = None
     batch_size: PositiveInt = 16
+    batch_counts: Literal["sentence_pairs", "mention_pairs"] = "sentence_pairs"
     learning_rate: PositiveFloat = 1e-4
     head_learning_rate: PositiveFloat | None = 5e-4
     schedule: Literal["linear", "constant"] = "linear"
@@ -154,6 +198,9 @@ class Execution(Settings):
 
 class TrainConfig(Settings):
     model: ModelSettings = ModelSettings()
+    reader: str | None = None
+    """The one that the model will work behind. With one, the model works on a budget, as `blend` says."""
+    blend: BlendSettings = BlendSettings()
     arguments: ArgumentSettings = ArgumentSettings()
     pairs: PairSettings = PairSettings()
     training: TrainingSettings = TrainingSettings()
@@ -165,6 +212,13 @@ class TrainConfig(Settings):
     def _arguments_have_events(self) -> Self:
         if self.model.arguments and "event" not in self.model.kinds:
             raise ValueError("model.arguments applies to events, and model.kinds has none")
+        return self
+
+    @model_validator(mode="after")
+    def _vectors_have_a_reader(self) -> Self:
+        if not self.reader and (self.pairs.doubtful_per_linked or self.blend != BlendSettings()):
+            key = "pairs.doubtful_per_linked" if self.pairs.doubtful_per_linked else "blend"
+            raise ValueError(f"{key} needs the vectors of a reader; set reader, say to reader-v1")
         return self
 
 
@@ -205,7 +259,11 @@ class ResolveConfig(Settings):
     boilerplate: Literal["ignore", "keep"] = "ignore"
     """`keep` does not look for it, and so reads it as part of the story."""
     predict: TopicSettings = TopicSettings()
-    candidates: Literal["auto", "all", "nearest"] = "auto"
+    candidates: Literal["auto", "doubtful", "all", "nearest"] = "auto"
+    passes_per_sentence: NonNegativeFloat | None = None
+    """None means the model's own."""
+    blend: dict[str, Any] = {}
+    """Some keys of `BlendSettings`, in place of the model's own."""
     nearest: NearestSettings = NearestSettings()
     thresholds: dict[Kind, Fraction] = {}
     arguments: ArgumentSettings | None = None
@@ -213,6 +271,7 @@ class ResolveConfig(Settings):
     precision: Literal["auto", Precision, "int8"] = "auto"
     max_passes: PositiveInt = 100_000_000
     max_topic_mentions: PositiveInt = 10_000
+    max_vector_mentions: PositiveInt = 1_000_000
     resources: Resources = Resources()
 
     @model_validator(mode="before")
@@ -230,6 +289,24 @@ class ResolveConfig(Settings):
     def _one_source_of_topics(self) -> Self:
         if self.topics_file and self.topics != "auto":
             raise ValueError(f"--topics-file and --topics {self.topics} both choose the topics; give one")
+        return self
+
+    @field_validator("blend")
+    @classmethod
+    def _known_keys(cls, blend: dict[str, Any]) -> dict[str, Any]:
+        return BlendSettings.model_validate(blend).model_dump(mode="json", exclude_unset=True)
+
+    @property
+    def changed_blend(self) -> dict[str, Any]:
+        """By dotted key."""
+        budget = {} if self.passes_per_sentence is None else {"passes_per_sentence": self.passes_per_sentence}
+        return dict(flatten(self.blend)) | budget
+
+    @model_validator(mode="after")
+    def _a_budget_is_for_doubtful_pairs(self) -> Self:
+        if self.candidates in ("all", "nearest") and self.changed_blend:
+            key = "blend" if self.passes_per_sentence is None else "passes_per_sentence"
+            raise ValueError(f"{key} is for --candidates doubtful, and --candidates {self.candidates} has no budget")
         return self
 
 

@@ -12,7 +12,8 @@ pairs:
   unlinked_per_linked: null
 training:
   epochs: 10
-  batch_size: 32   # sentence pairs, each with all its mention pairs; the authors count mention pairs
+  batch_size: 32
+  batch_counts: mention_pairs   # as the authors do; 32 sentence pairs would make far fewer steps
   learning_rate: 1.0e-6
   head_learning_rate: null
   schedule: constant

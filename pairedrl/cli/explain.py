@@ -10,6 +10,26 @@ if TYPE_CHECKING:
     from pairedrl.runs.explain import Explanation
 
 
+_SCORERS = {"lemma": "their head lemmas", "paired": "the paired encoder", "reader": "the reader"}
+_RULES = {
+    "names": "their full names differ",
+    "numbers": "the numbers in their names differ",
+    "dates": "their dates differ",
+    "opposites": "they are opposites",
+}
+
+
+def _scorer(explanation: "Explanation") -> str:
+    scores = explanation.scores
+    if explanation.scorer == "vector":
+        return "Scored by their vectors alone; no paired pass was spent on their sentences."
+    if scores:
+        return "Scored by the paired encoder ({paired:.3f}), blended with their vectors ({vector:.3f}).".format(
+            **scores
+        )
+    return f"Scored by {_SCORERS[explanation.scorer]}."
+
+
 def _plain(text: str) -> str:
     """On one line, and with no control character for the terminal to obey."""
     return "".join(each if each.isprintable() else "\ufffd" for each in " ".join(text.split()))
@@ -39,6 +59,11 @@ def _print(explanation: "Explanation") -> None:
     print(
         f"\nProbability of one {explanation.kind}: {explanation.probability:.3f} (threshold {explanation.threshold:g})"
     )
+    print(_scorer(explanation))
+    if explanation.apart:
+        print(
+            f"A rule keeps two such mentions apart, unless their clusters agree elsewhere: {_RULES[explanation.apart]}."
+        )
     print(_outcome(explanation))
     for link in explanation.links:
         print(_plain(f"{link.score:.3f} {link.name} [{link.text}] refers to {link.earlier_name} [{link.earlier_text}]"))

@@ -75,7 +75,8 @@ def resolve(
     topics: Annotated[str | None, Option(metavar="auto|given|predict|document|none", help="Default: auto.")] = None,
     topics_file: Annotated[str | None, Option(metavar="CSV", help="Rows of doc_id,topic.")] = None,
     candidates: Annotated[
-        str | None, Option(metavar="auto|all|nearest", help="The pairs to score. Default: all in small topics.")
+        str | None,
+        Option(metavar="auto|doubtful|all|nearest", help="The pairs for the paired encoder. Default: the model's way."),
     ] = None,
     threshold: Annotated[list[str] | None, Option(metavar="[KIND=]T", help="Default: the model's own.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Print what the job would cost, and stop.")] = False,

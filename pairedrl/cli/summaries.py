@@ -47,6 +47,11 @@ def describe_run(run: Run) -> Iterator[str]:
     yield f"  topics: {topics['count']:,}, {_TOPIC_SOURCES[topics['source']]}"
     if manifest["model"]["name"] != LEMMA and (scored["sentence_pairs"] or not run.reader):
         yield f"  scored {scored['mention_pairs']:,} mention pairs in {scored['sentence_pairs']:,} sentence pairs"
+        if blend := manifest.get("blend"):
+            yield (
+                f"  those are the most doubtful, within {blend['passes_per_sentence']:g} passes for each of "
+                f"{scored['sentences']:,} sentences; the vectors scored the rest"
+            )
         if scored["copies"]:
             yield f"  {scored['copies']:,} of {scored['sentences']:,} sentences were copies, and follow their originals"
         if nearest["topics"]:
@@ -60,6 +65,34 @@ def describe_run(run: Run) -> Iterator[str]:
         yield "  events with " + ", ".join(f"{role} {fraction:.0%}" for role, fraction in coverage.items())
 
 
+def _counted(estimate: Estimate, encodes: bool) -> Iterator[str]:
+    cost, reader = estimate.cost, estimate.plan.reader
+    yield f"  mention pairs inside topics: {estimate.mention_pairs:,}{', without pronouns' if reader else ''}"
+    if not encodes:
+        yield "  encoder passes: none, since the baseline has no encoder; give --model for a model's cost"
+        return
+    support = f", and about {estimate.support_passes:,} to test the clusters" if estimate.support_passes else ""
+    yield f"  sentences with mentions: {cost.segments:,}, of which {cost.copies:,} are copies"
+    yield f"  encoder passes: {cost.passes:,} for {cost.mention_pairs:,} mention pairs{support}"
+    if cost.by_neighbours:
+        yield _where_nearest(cost.by_neighbours, [each.topic_id for each in cost.largest_by_neighbours])
+
+
+def _clock(seconds: float) -> timedelta:
+    return timedelta(seconds=round(seconds))
+
+
+def _times(estimate: Estimate) -> Iterator[str]:
+    left, actors = estimate.left, f"{estimate.actors:,} actor{'s' * (estimate.actors > 1)}"
+    if "reading" in left:
+        yield f"  time to read: about {_clock(left['reading'])}"
+    if estimate.rate:
+        rate = f"{estimate.rate:,.0f} passes a second each"
+        yield f"  time to score: about {_clock(left['scoring'])}, on {actors} at a measured {rate}"
+    if left:
+        yield f"  time for the whole job: about {_clock(estimate.done + sum(left.values()))}"
+
+
 def describe_estimate(job: ResolveJob, estimate: Estimate) -> Iterator[str]:
     cost, encodes = estimate.cost, job.model.folder is not None
     reader = estimate.plan.reader
@@ -70,20 +103,12 @@ def describe_estimate(job: ResolveJob, estimate: Estimate) -> Iterator[str]:
     for plan in cost.largest:
         size = f"{plan.segments:,} sentences, {plan.passes:,} passes" if encodes else f"{plan.segments:,} head lemmas"
         yield f"    {plan.topic_id!r}: {plan.documents:,} documents, {size}"
-    yield f"  mention pairs inside topics: {estimate.mention_pairs:,}{', without pronouns' if reader else ''}"
-    if not encodes:
-        yield "  encoder passes: none, since the baseline has no encoder; give --model for a model's cost"
+    if blend := estimate.plan.blend:
+        yield f"  sentences with mentions: about {cost.segments:,}, judged by reading a few documents"
+        yield f"  encoder passes: up to {cost.passes:,}, at {blend.passes_per_sentence:g} for each sentence"
     else:
-        support = f", and about {estimate.support_passes:,} to test the clusters" if estimate.support_passes else ""
-        yield f"  sentences with mentions: {cost.segments:,}, of which {cost.copies:,} are copies"
-        yield f"  encoder passes: {cost.passes:,} for {cost.mention_pairs:,} mention pairs{support}"
-        if cost.by_neighbours:
-            yield _where_nearest(cost.by_neighbours, [each.topic_id for each in cost.largest_by_neighbours])
-    if estimate.seconds is not None:
-        yield (
-            f"  time to score: about {timedelta(seconds=round(estimate.seconds))}, on {estimate.actors:,} "
-            f"actor{'s' * (estimate.actors > 1)} at a measured {estimate.rate:,.0f} passes a second each"
-        )
+        yield from _counted(estimate, encodes)
+    yield from _times(estimate)
     if is_labelled(estimate.plan.arguments):
         yield "  labelling arguments comes on top, at one pass per sentence"
     if estimate.refusal:

@@ -16,8 +16,10 @@ def print_model(model: "ModelFolder") -> None:
     print(f"Model: {model.location} (step {record['best_step']:,} of {record['steps']:,})")
     for kind, scopes in record["dev_scores"].items():
         for scope, score in scopes.items():
-            threshold = model.info.thresholds[kind][scope]
-            print(f"  {kind} mentions {scope} documents: dev {metric} {100 * score:.1f} at threshold {threshold:g}")
+            blend = model.info.blend if scope == "blended" else None
+            threshold = blend.thresholds[kind] if blend else model.info.thresholds[kind][scope]
+            where = "across documents, on a budget" if blend else f"{scope} documents"
+            print(f"  {kind} mentions {where}: dev {metric} {100 * score:.1f} at threshold {threshold:g}")
     print(f"  dev topics: {record['dev']['topics']}")
 
 

@@ -8,39 +8,48 @@ always merging the best pair. Memory is linear in the scored pairs.
 import numpy as np
 
 
-class _Clusters:
-    """Each cluster's links, as rows of: an item at the other end, the sum of scores, their number."""
+class Clusters:
+    """Each cluster's links, as rows of: an item at the other end, and some values that add up."""
 
-    def __init__(self, size: int, left: np.ndarray, right: np.ndarray, scores: np.ndarray) -> None:
+    def __init__(self, size: int, left: np.ndarray, right: np.ndarray, values: np.ndarray) -> None:
+        """`values` is [value, pair]. This class takes them for a score and a 1."""
         self.memberships = np.arange(size)
+        self.finished = np.zeros(size, bool)
+        """By cluster: it is known to have no mean above the threshold."""
         self._members = [[item] for item in range(size)]
         ends = np.concatenate([left, right])
         order = np.argsort(ends, kind="stable")
-        links = np.ones((3, len(ends)))
-        links[0], links[1] = np.concatenate([right, left])[order], np.tile(scores, 2)[order]
+        links = np.empty((1 + len(values), len(ends)))
+        links[0] = np.concatenate([right, left])[order]
+        for row, own in zip(links[1:], values, strict=True):
+            row[:] = np.tile(own, 2)[order]
         self._links = np.split(links, np.cumsum(np.bincount(ends, minlength=size))[:-1], axis=1)
 
-    def means(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
-        """The clusters that it has scores with, in ascending order, and their means."""
+    def totals(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
+        """The clusters that it has links with, in ascending order, and the sums of their values."""
         links = self._links[cluster]
         others, which = np.unique(self.memberships[links[0].astype(np.intp)], return_inverse=True)
-        links = np.stack([others, np.bincount(which, links[1]), np.bincount(which, links[2])])[:, others != cluster]
+        links = np.stack([others, *(np.bincount(which, row) for row in links[1:])])[:, others != cluster]
         self._links[cluster] = links
-        return links[0], links[1] / links[2]
+        return others[others != cluster], links[1:]
+
+    def means(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
+        others, (scores, counts) = self.totals(cluster)
+        return others, scores / counts
 
     def merge(self, one: int, other: int) -> None:
         small, large = sorted((one, other), key=lambda cluster: (len(self._members[cluster]), cluster))
         self.memberships[self._members[small]] = large
         self._members[large] += self._members[small]
         self._links[large] = np.concatenate([self._links[large], self._links[small]], axis=1)
-        self._members[small], self._links[small] = [], np.empty((3, 0))
+        self._members[small], self._links[small] = [], np.empty((len(self._links[large]), 0))
 
 
-def link_sparse(size: int, left: np.ndarray, right: np.ndarray, scores: np.ndarray, threshold: float) -> np.ndarray:
-    """For each item, the smallest item of its cluster. Whole-number scores make the result free of their order."""
-    clusters, finished = _Clusters(size, left, right, scores), np.zeros(size, bool)
+def agglomerate(clusters: Clusters, threshold: float) -> np.ndarray:
+    """For each item, the smallest item of its cluster."""
+    finished = clusters.finished
     chain: list[int] = []
-    for item in range(size):
+    for item in range(len(finished)):
         while chain or not finished[clusters.memberships[item]]:
             chain = chain or [int(clusters.memberships[item])]
             others, means = clusters.means(chain[-1])
@@ -50,7 +59,15 @@ def link_sparse(size: int, left: np.ndarray, right: np.ndarray, scores: np.ndarr
             best = others[means == means.max()]
             if len(chain) > 1 and chain[-2] in best:
                 clusters.merge(chain.pop(), chain.pop())
+            elif best[0] in chain:  # Only under a subclass's means, which a merge can raise.
+                clusters.merge(chain.pop(), int(best[0]))
+                chain.clear()
             else:
                 chain.append(int(best[0]))
     _, first, inverse = np.unique(clusters.memberships, return_index=True, return_inverse=True)
     return first[inverse]
+
+
+def link_sparse(size: int, left: np.ndarray, right: np.ndarray, scores: np.ndarray, threshold: float) -> np.ndarray:
+    """For each item, the smallest item of its cluster. Whole-number scores make the result free of their order."""
+    return agglomerate(Clusters(size, left, right, np.stack([scores, np.ones_like(scores)])), threshold)

@@ -8,15 +8,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairedrl.clusters.blend import link_blended
 from pairedrl.clusters.labels import label_of
 from pairedrl.clusters.linkage import Edges
-from pairedrl.clusters.linker import Linker
+from pairedrl.clusters.linker import Linked, Linker
 from pairedrl.clusters.members import ChainRules
 from pairedrl.clusters.support import Evidence
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, cluster_id
+from pairedrl.config import BlendSettings
 from pairedrl.documents.tables import rows_of
-from pairedrl.model.segments import SCORE_SCALE
+from pairedrl.model.segments import SCORE_SCALE, ScoredPairs
 from pairedrl.pairs.candidates import Candidates
+from pairedrl.pairs.scoring import read_edges
 from pairedrl.pairs.segments import SegmentStore
 from pairedrl.pairs.table import mentions_of
 from pairedrl.stages.stage import Receipt, Stage, Task, commit, part_in, read_receipt
@@ -61,20 +64,25 @@ class Cluster(Stage):
     candidates: Location
     thresholds: dict[Kind, float]
     rules: ChainRules | None
+    blend: BlendSettings | None = None
     title = "Clustering"
     noun = "mentions"
 
     def stored_receipt(self, name: str) -> Receipt | None:
         return None if read_receipt(part_in(self.summaries, name)) is None else super().stored_receipt(name)
 
-    def _tables(self, name: str, evidence: Evidence) -> tuple[pa.Table, pa.Table]:
-        segments = self.store.read(name, "topic_id", "doc_id", "mentions")
+    def _link(self, name: str, segments: pa.Table, evidence: Evidence) -> Linked:
         first = Candidates.read(self.candidates, name)
+        if self.blend:
+            paired = ScoredPairs.join(list(map(read_edges, evidence.edges)))
+            return link_blended(segments, first.original, paired, self.blend, self.thresholds)
         linker = Linker(segments, first.original, evidence.edges, self.thresholds, self.rules)
         earlier = evidence.memberships(name)
-        memberships, confidence, weakest = linker.assess(
-            earlier if earlier is not None and evidence.settled else linker.link(earlier, first.whole)
-        )
+        return linker.assess(earlier if earlier is not None and evidence.settled else linker.link(earlier, first.whole))
+
+    def _tables(self, name: str, evidence: Evidence) -> tuple[pa.Table, pa.Table]:
+        segments = self.store.read(name, "topic_id", "doc_id", "mentions", *["vectors"] * bool(self.blend))
+        memberships, confidence, weakest = self._link(name, segments, evidence)
         mentions = mentions_of(segments)
         names = pa.array([cluster_id(*each) for each in rows_of(mentions, "doc_id", "mention_id")], pa.string())
         added = {

@@ -24,9 +24,8 @@ def trains_halved_on_cpu(states: Tensor) -> bool:
 
 
 def _of_one_length(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    if not trains_halved_on_cpu(query):
-        return functional.scaled_dot_product_attention(query, key, value)
-    with torch.autocast("cpu", enabled=False):  # In half precision its backward pass takes twice as long.
+    """On a CPU it is in fp32, since the kernel for half precision takes up to twice as long."""
+    with torch.autocast("cpu", enabled=False):
         return functional.scaled_dot_product_attention(query.float(), key.float(), value.float()).to(query.dtype)
 
 

@@ -10,7 +10,7 @@ import torch.distributed as dist
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from pairedrl.model.scorer import DTYPES
+from pairedrl.model.precision import DTYPES
 from pairedrl.vocabulary import Precision
 
 MOMENTS = ("exp_avg", "exp_avg_sq")

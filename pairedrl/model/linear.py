@@ -1,7 +1,7 @@
-"""Linear layers on oneDNN, for fp32 on CPUs with AVX-512.
+"""Linear layers on oneDNN, on CPUs with AVX-512.
 
 PyTorch sends fp32 products to MKL, which leaves AVX-512 unused on AMD's processors and so runs at under half
-their rate. oneDNN ships in the same wheel and uses it on every make. The arithmetic stays fp32.
+their rate. oneDNN ships in the same wheel and uses it on every make. In scoring it also serves bf16.
 """
 
 import os
@@ -13,10 +13,13 @@ import torch
 from torch import Tensor, nn
 
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+HAS_BF16 = HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
+"""Without those instructions, bf16 is several times slower than fp32."""
 ROW_STEP = 32
 """oneDNN compiles a kernel for each new number of rows, which can take as long as the product. Scoring rounds up."""
 SMALL_WEIGHT = 128 * 128
 """With fewer weights than this, compiling takes longer than the product, so scoring leaves the layer to MKL."""
+_PACKED_TYPES = (torch.float32, torch.bfloat16) if HAS_BF16 else (torch.float32,)
 
 
 def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -53,10 +56,10 @@ class Linear(nn.Linear):
     def forward(self, rows: Tensor) -> Tensor:
         fits = rows.is_cpu and rows.dtype == self.weight.dtype == torch.float32
         small = self.weight.numel() < SMALL_WEIGHT and not torch.is_grad_enabled()
-        if small or not fits or torch.is_autocast_enabled("cpu"):
-            return super().forward(rows)
         if is_packed(self) and rows.numel():
             return self.fused(rows)
+        if small or not fits or torch.is_autocast_enabled("cpu"):
+            return super().forward(rows)
         return _Product.apply(rows, self.weight, self.bias)
 
     def fused(self, rows: Tensor, *, gelu: bool = False, plus: Tensor | None = None) -> Tensor:
@@ -85,15 +88,20 @@ def pack_weights(model: nn.Module, rows: int) -> None:
     for module in model.modules():
         if isinstance(module, Linear):
             weight = module.weight.detach()
-            fits = weight.is_cpu and weight.dtype == torch.float32 and weight.numel() >= SMALL_WEIGHT
+            fits = weight.is_cpu and weight.dtype in _PACKED_TYPES and weight.numel() >= SMALL_WEIGHT
             module.packed = torch.ops.mkldnn._reorder_linear_weight(weight, rows) if fits else None
 
 
 @contextmanager
-def only_products_on_onednn() -> Iterator[None]:
-    """PyTorch would send GELU there too, which compiles and keeps a kernel of over a megabyte for each batch."""
+def only_products_on_onednn(network: nn.Module) -> Iterator[None]:
+    """PyTorch would send GELU there too, which compiles and keeps a kernel of over a megabyte for each batch.
+
+    Layers in half precision that are not packed have no other fast kernel, so with those it changes nothing.
+    """
     backend: Any = torch.backends.mkldnn
-    before, backend.enabled = backend.enabled, False
+    layers = (each for each in network.modules() if isinstance(each, nn.Linear) and each.weight.dtype != torch.float32)
+    needed = any(getattr(each, "packed", None) is None for each in layers)
+    before, backend.enabled = backend.enabled, backend.enabled and needed
     try:
         yield
     finally:

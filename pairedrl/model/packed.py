@@ -21,7 +21,7 @@ from pairedrl.model.linear import ROW_STEP, is_packed
 from pairedrl.model.segments import as_indices, offsets_of
 from pairedrl.model.transfer import Movable
 
-_BERT_LAYOUT = {"bert", "roberta", "xlm-roberta", "camembert"}
+BERT_LAYOUT = {"bert", "roberta", "xlm-roberta", "camembert"}
 _TRAINING_ROW_STEP = 128
 
 
@@ -96,7 +96,7 @@ def encode(
     """
     config, tokens = encoder.config, batch.token_grid
     has_types = getattr(config, "type_vocab_size", 0) > 1
-    if config.model_type not in _BERT_LAYOUT:
+    if config.model_type not in BERT_LAYOUT:
         ids = tokens.spread(batch.ids).where(tokens.mask, config.pad_token_id or 0)
         inputs = {"input_ids": ids, "attention_mask": tokens.mask.long()}
         if has_types:
@@ -115,6 +115,8 @@ def encode(
     fused, step = _can_fuse(encoder) and len(batch.wanted) > 0, ROW_STEP
     if halved := trains_halved_on_cpu(states):
         states, step = states.to(torch.get_autocast_dtype("cpu")), _TRAINING_ROW_STEP
+    elif states.is_cpu and not encoder.training:  # `ready_on_cpu` leaves the embeddings in fp32.
+        states = states.to(encoder.encoder.layer[0].output.LayerNorm.weight.dtype)
     if (fused or halved) and (filler := -len(states) % step):  # Rows that nobody reads, so that shapes repeat.
         states = functional.pad(states, (0, 0, 0, filler))
     layers, wants_all = encoder.encoder.layer, len(batch.wanted) == len(batch.ids)

@@ -116,8 +116,9 @@ class PairModel(nn.Module):
         if self.architecture.similarity:
             vectors_MSH = _evened(vectors_MSH)
             clues_PC = self._clues(batch, vectors_MSH)
-        vectors_MSH = vectors_MSH.to(states.dtype)
-        per_pair = (batch.left, batch.right, batch.distances, clues_PC.to(states.dtype))
+        dtype = states.dtype if self.training else next(self.heads.parameters()).dtype
+        vectors_MSH = vectors_MSH.to(dtype)
+        per_pair = (batch.left, batch.right, batch.distances, clues_PC.to(dtype))
         by_kind = zip(*(each.split(batch.pairs_per_kind) for each in per_pair), strict=True)
         # A head runs even on no pairs, so that every parameter has a gradient on every worker.
         outputs = [

@@ -193,7 +193,7 @@ class ReaderNetwork(nn.Module):
         subwords = encode(
             self.encoder, packed, checkpointing=self.checkpointing, hints=hints, taps=taps if tapped else None
         )
-        firsts = windows.firsts
+        firsts, subwords = windows.firsts, subwords if self.training else subwords.to(hints.dtype)
         states = self.dropout((subwords[firsts] + subwords[windows.lasts]) / 2) + hints[firsts]
         joined = (windows.sentences[1:] == windows.sentences[:-1])[:, None]
         left = functional.pad(states[:-1] * joined, (0, 0, 1, 0))

@@ -2,51 +2,27 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pairedrl.errors import ConfigError, ModelError
-from pairedrl.model.architecture import Architecture
+from pairedrl.errors import ModelError
 from pairedrl.model.batches import BatchBuilder, PairBatch, Template, build_batch
-from pairedrl.model.int8 import use_int8
-from pairedrl.model.linear import only_products_on_onednn, pack_weights
+from pairedrl.model.linear import only_products_on_onednn
 from pairedrl.model.pairwise import PairModel
+from pairedrl.model.precision import DTYPES, ready_on_cpu, refuse_int8, scoring_precision
 from pairedrl.model.segments import ScoredPairs, Segments
 from pairedrl.model.threads import map_on_cores
 from pairedrl.model.transfer import Download
-from pairedrl.vocabulary import Precision
 
-DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 GPU_TOKENS = 32768
 _CPU_TOKENS = (1024, 8192)
 _CPU_VALUES = 768 * 1024
 """Tokens times the encoder's width. A CPU is fastest while a batch's activations stay in its cache."""
 _CORE_TOKENS = 65536
 """Prepared at once for each core: enough to hide the cost of calling NumPy, and few enough to stay in cache."""
-
-
-def choose_precision(wanted: Precision | str, device: torch.device) -> Precision:
-    """`auto` is fp32 on a CPU, and on a GPU bf16 where the hardware has it, else fp16."""
-    if wanted != "auto":
-        return next(name for name in DTYPES if name == wanted)
-    if device.type != "cuda":
-        return "fp32"
-    return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-
-
-def scoring_precision(wanted: Precision | str, device: torch.device, architecture: Architecture) -> Precision:
-    """As `choose_precision`, but on a GPU `auto` is fp16 for a `similarity` model.
-
-    fp16 runs at the rate of bf16, and moves the scores of `base` by 0.001 where bf16 moves them by 0.03. Other models
-    multiply raw sums of vectors, which could overflow it.
-    """
-    if wanted == "auto" and device.type == "cuda" and architecture.similarity:
-        return "fp16"
-    return choose_precision(wanted, device)
 
 
 def _checked(probabilities: np.ndarray) -> np.ndarray:
@@ -82,22 +58,14 @@ class Scorer:
         self, model: PairModel, template: Template, device: torch.device, precision: str = "auto", *, tokens: int = 0
     ) -> None:
         """Moves `model` to the device and precision, in place. A batch has `tokens`, or else what suits the device."""
-        if precision == "int8" and device.type != "cpu":
-            raise ConfigError(
-                "precision int8 is for CPUs; on a GPU leave it at auto, or set resources.gpus_per_actor=0"
-            )
-        dtype = (
-            torch.float32 if precision == "int8" else DTYPES[scoring_precision(precision, device, model.architecture)]
-        )
-        self.model = model.eval().to(device, dtype)
-        if precision == "int8":
-            use_int8(self.model.encoder)
-        self._template = template
-        self._device = device
-        self._kernels = only_products_on_onednn if dtype == torch.float32 else nullcontext
+        refuse_int8(precision, device)
+        self.model, self._template, self._device = model.eval(), template, device
         on_cpu = int(np.clip(_CPU_VALUES // model.encoder.config.hidden_size, *_CPU_TOKENS))
         self._tokens = tokens or (on_cpu if device.type == "cpu" else GPU_TOKENS)
-        pack_weights(self.model, self._tokens)
+        if device.type == "cpu":
+            ready_on_cpu(model.to(device, torch.float32), precision, self._tokens)
+        else:
+            model.to(device, DTYPES[scoring_precision(precision, device, model.architecture)])
 
     @torch.inference_mode()
     def probabilities(
@@ -128,7 +96,7 @@ class Scorer:
             count = torch.get_num_threads() * max(_CORE_TOKENS // self._tokens, 1) if on_cpu else 1
             cuts = _cuts(lengths, self._tokens, count)
             batches = builder.build(waiting[: cuts[-1]], cuts)
-            with self._kernels():
+            with only_products_on_onednn(self.model):
                 results = map_on_cores(self._logits, batches) if on_cpu else [self._logits(batches[0])]
             logits = [each for each in results if each is not None]
             if len(logits) == len(batches):

@@ -9,6 +9,8 @@ import numpy as np
 from pairedrl.vocabulary import KINDS, ROLES
 
 SCORE_SCALE = 10_000
+UNKNOWN = 0
+"""As a mention's `gold`: nothing is learnt from its pairs."""
 _PER_MENTION = ("keys", "kinds", "ranks", "spans", "lemmas", "gold")
 
 

@@ -1,8 +1,9 @@
 """Decides which segment pairs of each topic are scored, and so what a job costs, before any model runs."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -20,22 +21,22 @@ from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.text.vectors import tf_idf
 
-_NONE = np.empty(0, np.int64)
+NONE = np.empty(0, np.int64)
 
 
 class Candidates(NamedTuple):
     """The pairs to score among a partition's segments, by row."""
 
-    left: np.ndarray = _NONE
-    right: np.ndarray = _NONE
+    left: np.ndarray = NONE
+    right: np.ndarray = NONE
     """With `left`, the pairs that are listed one by one."""
-    whole: np.ndarray = _NONE
+    whole: np.ndarray = NONE
     """The rows of the topics in which every pair is scored, without copies."""
-    sizes: np.ndarray = _NONE
+    sizes: np.ndarray = NONE
     """How many of those rows each such topic has."""
-    original: np.ndarray = _NONE
+    original: np.ndarray = NONE
     """For each row, the first of its topic that reads the same to the model."""
-    memberships: np.ndarray = _NONE
+    memberships: np.ndarray = NONE
     """For each mention, the cluster that these pairs put to the test."""
 
     @property
@@ -61,10 +62,15 @@ def across_documents(documents: np.ndarray, left: np.ndarray, right: np.ndarray)
     return left[across], right[across]
 
 
-def worth_scoring(counts: np.ndarray, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """The segment pairs that have a mention pair, and how many they have in all. `counts` is [segment, kind]."""
+def mention_pairs_of(counts: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """For each of these segment pairs. `counts` is [segment, kind]."""
     ones, others = counts[left], counts[right]
-    pairs = np.where((left == right)[:, None], ones * (ones - 1) // 2, ones * others).sum(axis=1)
+    return np.asarray(np.where((left == right)[:, None], ones * (ones - 1) // 2, ones * others).sum(axis=1))
+
+
+def worth_scoring(counts: np.ndarray, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """The segment pairs that have a mention pair, and how many they have in all."""
+    pairs = mention_pairs_of(counts, left, right)
     return left[pairs > 0], right[pairs > 0], int(pairs.sum())
 
 
@@ -99,22 +105,37 @@ def _readings(segments: Segments, *, position: bool) -> np.ndarray:
     return np.array(readings)
 
 
+@dataclass(frozen=True)
+class Choice:
+    """The candidates of a whole job."""
+
+    folder: Location
+    partitions: Partitions
+    cost: Cost
+    pairs: dict[str, int]
+    """By partition."""
+    partial: list[str]
+    """The partitions with a topic in which not all pairs are scored."""
+
+
+Chosen = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+"""For one topic: `left`, `right`, `whole` and `original`, by its own rows."""
+
+
 @dataclass
 class Choose(Stage):
+    """Finds the copies in each topic. A subclass chooses its pairs."""
+
     store: SegmentStore
-    most_for_all: int | None
-    """A topic with more distinct segments than this is scored by neighbours."""
-    neighbours: int
     position: bool
-    title = "Choosing pairs"
+    columns: ClassVar[tuple[str, ...]]
+    """Those that `_choose` reads, besides the model's."""
     noun = "sentences"
 
-    def _nearest(self, topic: pa.Table, kept: np.ndarray, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        present, document_of = np.unique(documents[kept], return_inverse=True)
-        terms = tf_idf(*flat(topic["terms"].take(np.searchsorted(documents, present))))
-        words = tf_idf(*flat(topic["token_ids"].take(kept)))
-        left, right = nearest_pairs(words, terms, document_of, self.neighbours, only_across=self.store.chained)
-        return kept[left], kept[right]
+    @abstractmethod
+    def _choose(
+        self, topic: str, table: pa.Table, counts: np.ndarray, original: np.ndarray, documents: np.ndarray
+    ) -> tuple[Chosen, TopicPlan]: ...
 
     def _originals(self, readings: np.ndarray, documents: np.ndarray) -> np.ndarray:
         """With chains, only another document can have a copy, since a repeat may be about someone else."""
@@ -124,16 +145,60 @@ class Choose(Stage):
             return np.where(documents[original] == documents, np.arange(len(original)), original)
         return original
 
-    def _choose(
+    def _topic(
         self, topic: str, table: pa.Table, counts: np.ndarray, readings: np.ndarray, documents: np.ndarray
-    ) -> tuple[tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray], TopicPlan]:
-        """For one topic: `left`, `right`, `whole` and `original`, by its own rows."""
-        chained, rows, voting = self.store.chained, np.arange(len(counts)), counts.any(axis=1)
-        if chained and (documents[0] == documents[-1] or not voting.any()):
-            return (_NONE, _NONE, _NONE, rows), TopicPlan(
-                topic, int(np.ptp(documents)) + 1, len(rows), 0, 0, True, 0, 0
-            )
+    ) -> tuple[Chosen, TopicPlan]:
+        rows, voting = np.arange(len(counts)), counts.any(axis=1)
+        if self.store.chained and (documents[0] == documents[-1] or not voting.any()):
+            return (NONE, NONE, NONE, rows), TopicPlan(topic, int(np.ptp(documents)) + 1, len(rows), 0, 0, True, 0, 0)
         original = np.where(voting, self._originals(readings, documents), rows)
+        return self._choose(topic, table, counts, original, documents)
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        table = self.store.read(task.name, "topic_id", *self.columns)
+        segments = to_segments(table)
+        documents = np.cumsum(np.diff(segments.documents, prepend=-1) != 0)
+        counts, readings = segments.mention_counts(), _readings(segments, position=self.position)
+        chosen, plans = [], []
+        for topic, rows in topic_rows(table):
+            own, plan = self._topic(topic, table[rows], counts[rows], readings[rows], documents[rows])
+            left, right, whole, original = (each + rows.start for each in own)
+            chosen.append((left, right, whole, np.array([len(whole)]) if len(whole) else NONE, original))
+            plans.append(plan)
+        candidates = Candidates(*map(np.concatenate, zip(*chosen, strict=True)))
+        return candidates.to_table(), {"cost": Cost.of(plans), "pairs": candidates.pairs}
+
+    def choose(self, partitions: Partitions, executor: Executor) -> Choice:
+        tasks = [Task(name, weight=each.segments) for name, each in partitions.sizes.items()]
+        receipts = dict(zip(partitions.sizes, executor.run(self, tasks), strict=True))
+        return Choice(
+            self.folder,
+            partitions,
+            Cost.total([receipt["cost"] for receipt in receipts.values()]),
+            {name: receipt["pairs"] for name, receipt in receipts.items()},
+            [name for name, receipt in receipts.items() if Cost(*receipt["cost"]).by_neighbours],
+        )
+
+
+@dataclass
+class ChooseAllOrNearest(Choose):
+    most_for_all: int | None
+    """A topic with more distinct segments than this is scored by neighbours."""
+    neighbours: int
+    title = "Choosing pairs"
+    columns = ("terms",)
+
+    def _nearest(self, topic: pa.Table, kept: np.ndarray, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        present, document_of = np.unique(documents[kept], return_inverse=True)
+        terms = tf_idf(*flat(topic["terms"].take(np.searchsorted(documents, present))))
+        words = tf_idf(*flat(topic["token_ids"].take(kept)))
+        left, right = nearest_pairs(words, terms, document_of, self.neighbours, only_across=self.store.chained)
+        return kept[left], kept[right]
+
+    def _choose(
+        self, topic: str, table: pa.Table, counts: np.ndarray, original: np.ndarray, documents: np.ndarray
+    ) -> tuple[Chosen, TopicPlan]:
+        chained, rows, voting = self.store.chained, np.arange(len(counts)), counts.any(axis=1)
         kept, copies = np.flatnonzero(voting & (original == rows)), np.flatnonzero(original != rows)
         # One pass of a segment beside its first copy tells whether the mentions of all its copies follow its own.
         left, first_copy = np.unique(original[copies], return_index=True)
@@ -150,34 +215,7 @@ class Choose(Stage):
             )
         sizes = int(np.ptp(documents)) + 1, len(rows) - len(copies), len(copies), int(counts[kept].sum(axis=0).max())
         plan = TopicPlan(topic, *sizes, whole, passes + len(left), mention_pairs + listed)
-        return (left, right, kept if whole else _NONE, original), plan
-
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        table = self.store.read(task.name, "topic_id", "terms")
-        segments = to_segments(table)
-        documents = np.cumsum(np.diff(segments.documents, prepend=-1) != 0)
-        counts, readings = segments.mention_counts(), _readings(segments, position=self.position)
-        chosen, plans = [], []
-        for topic, rows in topic_rows(table):
-            own, plan = self._choose(topic, table[rows], counts[rows], readings[rows], documents[rows])
-            left, right, whole, original = (each + rows.start for each in own)
-            chosen.append((left, right, whole, np.array([len(whole)]) if len(whole) else _NONE, original))
-            plans.append(plan)
-        candidates = Candidates(*map(np.concatenate, zip(*chosen, strict=True)))
-        return candidates.to_table(), {"cost": Cost.of(plans), "pairs": candidates.pairs}
-
-
-@dataclass(frozen=True)
-class Choice:
-    """The candidates of a whole job."""
-
-    folder: Location
-    partitions: Partitions
-    cost: Cost
-    pairs: dict[str, int]
-    """By partition."""
-    partial: list[str]
-    """The partitions with a topic in which not all pairs are scored."""
+        return (left, right, kept if whole else NONE, original), plan
 
 
 def choose_candidates(
@@ -189,13 +227,5 @@ def choose_candidates(
     if (most_for_all := most[config.candidates]) and all(each.largest_topic <= most_for_all for each in sizes.values()):
         most_for_all = None  # the same choice as `all`, so the same scores serve both
     settings = most_for_all, config.nearest.neighbours if most_for_all else 0, position
-    stage = Choose(work / f"candidates-{fingerprint(partitions.store.name, settings)}", partitions.store, *settings)
-    tasks = [Task(name, weight=each.segments) for name, each in sizes.items()]
-    receipts = dict(zip(sizes, executor.run(stage, tasks), strict=True))
-    return Choice(
-        stage.folder,
-        partitions,
-        Cost.total([receipt["cost"] for receipt in receipts.values()]),
-        {name: receipt["pairs"] for name, receipt in receipts.items()},
-        [name for name, receipt in receipts.items() if Cost(*receipt["cost"]).by_neighbours],
-    )
+    folder = work / f"candidates-{fingerprint(partitions.store.name, settings)}"
+    return ChooseAllOrNearest(folder, partitions.store, position, *settings[:2]).choose(partitions, executor)

@@ -26,10 +26,15 @@ def support_passes(cost: Cost, config: ResolveConfig) -> int:
     return config.nearest.support * cost.segments_by_neighbours
 
 
-def refusal(cost: Cost, config: ResolveConfig) -> InputError | None:
+def refusal(cost: Cost, config: ResolveConfig, on_budget: bool = False) -> InputError | None:
     """Why the job may not start, with the ways out."""
     for plan in cost.most_crowded:
-        if plan.most_mentions > config.max_topic_mentions:
+        if on_budget and plan.most_mentions > config.max_vector_mentions:
+            return InputError(
+                f"topic {plan.topic_id!r} has {plan.most_mentions:,} mentions of one kind, and one worker must hold "
+                "all their vectors; split it with --topics predict, or raise max_vector_mentions"
+            )
+        if not on_budget and plan.most_mentions > config.max_topic_mentions:
             return InputError(
                 f"topic {plan.topic_id!r} has {plan.most_mentions:,} mentions of one kind, or "
                 f"{triangle(plan.most_mentions - 1):,} pairs, too many to score and hold them all; use --candidates "
@@ -39,6 +44,11 @@ def refusal(cost: Cost, config: ResolveConfig) -> InputError | None:
         return None
     fewer = "lower nearest.neighbours" if config.candidates == "nearest" else "use --candidates nearest"
     plan = cost.largest[0]
+    if on_budget:
+        return InputError(
+            f"the job needs up to {passes:,} encoder passes, and max_passes is {config.max_passes:,}; lower "
+            f"passes_per_sentence, or allow it with --set max_passes={passes}. --dry-run estimates the time"
+        )
     return InputError(
         f"the job needs about {passes:,} encoder passes ({plan.passes:,} in the topic {plan.topic_id!r}), and the "
         f"budget is {config.max_passes:,}; {fewer}, make smaller topics (--topics predict; lower predict.whole_up_to "

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from pairedrl.config import ArgumentSettings
+from pairedrl.config import ArgumentSettings, BlendSettings
 from pairedrl.mentions.folder import DEFAULT_DETECTOR, DETECTOR_IN_MODEL, DetectorFolder
 from pairedrl.mentions.reader.folder import DEFAULT_READER, READER_IN_MODEL, ReaderFolder
 from pairedrl.model.segments import ScoredPairs, Segments
@@ -60,6 +60,10 @@ class Model:
         return self.folder.info.arguments if self.folder else None
 
     @property
+    def blend(self) -> BlendSettings | None:
+        return self.folder.info.blend if self.folder else None
+
+    @property
     def scorer_name(self) -> str:
         """As its edges give it."""
         return "paired" if self.folder else LEMMA
@@ -85,8 +89,9 @@ class Model:
             return None if name == NO_READER else ReaderFolder.open(name)
         if self.folder and self.folder.short_name in READERS:
             return ReaderFolder.open(READERS[self.folder.short_name])
-        own = self.folder and self.folder.location / READER_IN_MODEL
-        return ReaderFolder.open(own) if own and own.is_dir() else None
+        if self.folder and (own := self.folder.location / READER_IN_MODEL).is_dir():
+            return ReaderFolder.open(own)
+        return ReaderFolder.open(self.folder.info.reader) if self.folder and self.folder.info.reader else None
 
     def load_scorer(self, precision: str) -> PairScorer:
         return load_neural_scorer(self.folder, precision) if self.folder else LemmaScorer()

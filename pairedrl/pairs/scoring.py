@@ -82,6 +82,10 @@ class Score(NetworkStage):
         return commit(self.part(task.name), table, receipt, write_statistics=False)
 
 
+def read_edges(part: Location) -> ScoredPairs:
+    return ScoredPairs(*(column.to_numpy() for column in part.read_table(["left", "right", "score"]).columns))
+
+
 class ScoreSupport(Score):
     title = "Scoring pairs inside clusters"
 

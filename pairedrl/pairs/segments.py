@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pairedrl.documents.parts import Documents, Part
 from pairedrl.pairs.segmenter import Segmenter
-from pairedrl.pairs.table import MODEL_COLUMNS, flat, topic_rows
+from pairedrl.pairs.table import MODEL_COLUMNS, flat, topic_rows, with_vectors
 from pairedrl.pairs.tiles import triangle
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.shuffle import Dealing, gather, gathering
@@ -35,6 +35,8 @@ class Cutting:
     max_length: int
     kinds: tuple[Kind, ...]
     lemmas: bool = False
+    vectors: bool = False
+    """Whether they carry the reader's vectors."""
 
     @classmethod
     def of(cls, folder: ModelFolder, kinds: tuple[Kind, ...]) -> "Cutting":
@@ -56,7 +58,8 @@ class Cut(Stage):
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
         segmenter = held(self.folder, self.cutting.segmenter)
         tables, stories = task.payload.tables(), task.payload.stories()
-        return segmenter.cut(tables, arguments_later=self.arguments_later, stories=stories), {}
+        table = segmenter.cut(tables, arguments_later=self.arguments_later, stories=stories)
+        return with_vectors(table, task.payload.read("vectors")) if self.cutting.vectors else table, {}
 
 
 @dataclass

@@ -52,6 +52,19 @@ def to_segments(table: pa.Table) -> Segments:
     return Segments(*places, token_offsets, token_ids, flat(table["keys"])[1], **per_mention)
 
 
+def with_vectors(table: pa.Table, vectors: pa.Table) -> pa.Table:
+    """Adds the column `vectors`: the reader's, for the mentions in the model's lists."""
+    keys, offsets = flat(table["keys"])
+    rows = vectors["vector"].take(pc.index_in(pa.array(keys), vectors["key"])).combine_chunks()
+    return table.append_column("vectors", pa.LargeListArray.from_arrays(offsets, rows))
+
+
+def vectors_of(table: pa.Table) -> np.ndarray:
+    """A row for each mention in the model's lists."""
+    rows = table["vectors"].combine_chunks().flatten()
+    return np.asarray(rows.flatten().to_numpy().reshape(len(rows), rows.type.list_size))
+
+
 def topic_rows(partition: pa.Table) -> Iterator[tuple[str, slice]]:
     """Each topic of a partition, with its rows."""
     runs = pc.run_end_encode(partition["topic_id"].combine_chunks())

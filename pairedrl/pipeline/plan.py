@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 from pairedrl.arguments.identity import check_source, fetch_shipped_encoder, needed_by_workers
 from pairedrl.clusters.members import ChainRules
-from pairedrl.config import ArgumentSettings, ResolveConfig
+from pairedrl.config import ArgumentSettings, BlendSettings, ResolveConfig, check, with_values
 from pairedrl.documents.census import Census
 from pairedrl.documents.inputs import HeldInput
 from pairedrl.documents.parts import Documents
 from pairedrl.errors import ConfigError, InputError, ModelError
 from pairedrl.mentions.folder import DetectorFolder
+from pairedrl.mentions.reader.folder import DEFAULT_READER
 from pairedrl.mentions.reader.stage import ReaderUse
 from pairedrl.pairs.models import Model
 from pairedrl.storage import Location
 from pairedrl.topics.choice import TopicChoice, choose_topics
-from pairedrl.vocabulary import KINDS, Kind, Scope
+from pairedrl.vocabulary import FASTEST, KINDS, Kind, Scope
 from pairedrl.weights.network_folder import NetworkFolder
 
 
@@ -57,7 +58,24 @@ def _choose_arguments(
     return ArgumentSettings()
 
 
-def _choose_reader(config: ResolveConfig, model: Model, census: Census, kinds: tuple[Kind, ...]) -> ReaderUse | None:
+def choose_blend(config: ResolveConfig, model: Model, has_reader: bool) -> BlendSettings | None:
+    """None unless the job works on a budget."""
+    asked = config.candidates == "doubtful" or config.changed_blend
+    if asked and not model.folder:
+        raise ConfigError(f"{model.name} has no encoder, and so no budget of passes; choose another --model")
+    if asked and not has_reader:
+        raise ConfigError(
+            f"a budget of passes needs the vectors of a reader, and the job has none; --set reader={DEFAULT_READER}"
+        )
+    if not (asked or (config.candidates == "auto" and model.blend and has_reader)):
+        return None
+    own = (model.blend or BlendSettings()).model_dump()
+    return check(BlendSettings, with_values(own, config.changed_blend), "blend")
+
+
+def _choose_reader(
+    config: ResolveConfig, model: Model, census: Census, kinds: tuple[Kind, ...], precision: str
+) -> ReaderUse | None:
     event_nouns = "event" not in kinds if config.event_nouns is None else config.event_nouns
     folder = model.open_reader(config.reader)
     if not folder:
@@ -65,7 +83,7 @@ def _choose_reader(config: ResolveConfig, model: Model, census: Census, kinds: t
     # Arguments that a model reads must come from the source that it was trained with.
     only_shown = census.unmarked and not (config.arguments or model.arguments or census.with_arguments)
     roles = bool(folder.info.roles and only_shown and "event" in kinds)
-    return ReaderUse(folder, folder.info.thresholds | config.thresholds, event_nouns, roles)
+    return ReaderUse(folder, folder.info.thresholds | config.thresholds, event_nouns, roles, precision)
 
 
 @dataclass(frozen=True)
@@ -80,7 +98,9 @@ class Plan:
     reader: ReaderUse | None
     rules: ChainRules | None
     pairs_needed: bool
-    """False where the reader's chains are the whole result."""
+    """False where the reader's chains and vectors decide alone."""
+    blend: BlendSettings | None
+    precision: str
 
     @classmethod
     def of(
@@ -91,11 +111,15 @@ class Plan:
         topics = listed or _choose_topics(name, census, config.topics, warnings)
         scope: Scope = "within" if topics.mode == "document" or census.documents == 1 else "across"
         kinds = asked_kinds(config.kind, model) or _present_kinds(name, census, model)
-        reader, thresholds = _choose_reader(config, model, census, kinds), {}
+        precision = FASTEST if config.precision == "auto" and model.blend else config.precision
+        reader, thresholds = _choose_reader(config, model, census, kinds, precision), {}
+        blend = choose_blend(config, model, reader is not None)
         for kind in kinds:
             tuned = model.thresholds[kind]
             if reader and scope == "within":
                 tuned = {scope: reader.thresholds[kind]}
+            elif blend:
+                tuned = {scope: blend.thresholds.get(kind, 0.5)}
             thresholds[kind] = config.thresholds.get(kind, tuned.get(scope, next(iter(tuned.values()))))
             if scope not in tuned and kind not in config.thresholds:
                 warnings.append(f"the model has no {kind} threshold {scope} documents, so its other one is used")
@@ -121,8 +145,9 @@ class Plan:
             warnings += [f"the reader {reader.folder.name} has not learnt to find {kind} mentions" for kind in unfound]
         elif config.event_nouns:
             warnings.append("event_nouns has no effect, since no mentions are found by a reader")
-        chains = reader, ChainRules() if reader else None, not reader or scope == "across"
-        plan = cls(census, model, detector, topics, thresholds, arguments, warnings, *chains)
+        pairs_needed = not reader or (scope == "across" and not (blend and not blend.passes_per_sentence))
+        method = reader, ChainRules() if reader else None, pairs_needed, blend, precision
+        plan = cls(census, model, detector, topics, thresholds, arguments, warnings, *method)
         for network in plan.networks:
             network.fetch_encoder()
         return plan

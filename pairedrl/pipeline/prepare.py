@@ -28,13 +28,15 @@ class Preparation:
     """A labeller is left to the caller, who may first want to know what the job costs."""
     reader: ReaderUse | None = None
 
+    def before_reading(self, documents: Documents, tables: Location, executor: Executor) -> Documents:
+        documents = split_documents(documents, tables, executor)
+        return detect_mentions(documents, self.detector, tables, executor) if self.detector else documents
+
     def run(
         self, documents: Documents, tables: Location, work: Location, executor: Executor
     ) -> tuple[Documents, Partitions]:
         """What is found in the documents goes to `tables`, and the rest to `work`."""
-        documents = split_documents(documents, tables, executor)
-        if self.detector:
-            documents = detect_mentions(documents, self.detector, tables, executor)
+        documents = self.before_reading(documents, tables, executor)
         if self.reader:
             documents = run_reader(documents, self.reader, tables, executor, searched=self.detector is not None)
         if not (later := self.arguments_later and is_labelled(self.arguments)):

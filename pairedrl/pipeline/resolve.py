@@ -15,11 +15,13 @@ from pairedrl.documents.parts import Documents
 from pairedrl.errors import InputError
 from pairedrl.pairs.candidates import Choice, choose_candidates
 from pairedrl.pairs.cost import Cost
+from pairedrl.pairs.doubt import choose_doubtful
 from pairedrl.pairs.estimate import Measure, measure_rate, refusal, support_passes
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.roles import join_arguments
-from pairedrl.pairs.segments import partitions_for
-from pairedrl.pipeline.plan import Plan, asked_kinds
+from pairedrl.pairs.segments import Partitions, partitions_for
+from pairedrl.pipeline.forecast import forecast
+from pairedrl.pipeline.plan import Plan, asked_kinds, choose_blend
 from pairedrl.pipeline.prepare import Preparation
 from pairedrl.pipeline.rounds import Scored, Scoring
 from pairedrl.runs.publishing import enter_documents, publish
@@ -30,6 +32,7 @@ from pairedrl.storage import Location
 from pairedrl.storage.folders import refuse_foreign
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import Lease
+from pairedrl.topics.assign import assign_topics
 from pairedrl.topics.choice import TopicChoice, topics_from_file
 from pairedrl.topics.spellings import spelling_warnings
 from pairedrl.vocabulary import ROLES
@@ -40,18 +43,18 @@ SMALL_JOB_DOCUMENTS = 1000
 class Estimate(NamedTuple):
     plan: Plan
     cost: Cost
-    mention_pairs: int
-    """In all topics, scored or not."""
+    mention_pairs: int | None
+    """In all topics, scored or not. None on a budget, where `cost` too comes from a few documents."""
     support_passes: int
     refusal: InputError | None
     rate: float | None
     """Passes a second of one actor; None if there is no encoder, or nothing to score."""
     actors: int
     boilerplate: Amount
-
-    @property
-    def seconds(self) -> float | None:
-        return (self.cost.passes + self.support_passes) / (self.rate * self.actors) if self.rate else None
+    done: float
+    """The seconds of the stages that the dry run has done."""
+    left: dict[str, float]
+    """Those of the others, by step."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,12 @@ class ResolveJob:
             return cls(config, input, out, model, listed, Plan.of(config, model, listed, input.name, input))
         asked_kinds(config.kind, model)
         reader = model.open_reader(config.reader)
-        if model.folder and not (reader and config.topics == "document"):
+        blend = choose_blend(config, model, reader is not None)
+        if (
+            model.folder
+            and not (reader and config.topics == "document")
+            and not (blend and not blend.passes_per_sentence)
+        ):
             model.folder.fetch_encoder()
         if reader:
             reader.fetch_encoder()
@@ -125,10 +133,9 @@ class ResolveJob:
         plan.warnings.extend(warnings)
         return documents, boilerplate
 
-    def _survey(self, plan: Plan, documents: Documents, executor: Executor) -> tuple[Documents, Choice]:
-        """All that it takes to know the job's cost."""
-        preparation = Preparation(
-            self.model.cutting(tuple(plan.thresholds)),
+    def _preparation(self, plan: Plan) -> Preparation:
+        return Preparation(
+            replace(self.model.cutting(tuple(plan.thresholds)), vectors=plan.blend is not None),
             plan.topics,
             self.config.predict,
             partitions_for(plan.census.documents),
@@ -137,26 +144,41 @@ class ResolveJob:
             arguments_later=True,
             reader=plan.reader,
         )
-        documents, partitions = preparation.run(documents, self.out / "documents", self.work, executor)
-        return documents, choose_candidates(partitions, self.config, self.model.reads_position, self.work, executor)
+
+    def _choose(self, plan: Plan, partitions: Partitions, executor: Executor) -> Choice:
+        if plan.blend:
+            return choose_doubtful(partitions, plan.blend, self.config.max_vector_mentions, self.work, executor)
+        return choose_candidates(partitions, self.config, self.model.reads_position, self.work, executor)
+
+    def _survey(self, plan: Plan, documents: Documents, executor: Executor) -> tuple[Documents, Choice]:
+        """All that it takes to count the job's passes."""
+        documents, partitions = self._preparation(plan).run(documents, self.out / "documents", self.work, executor)
+        return documents, self._choose(plan, partitions, executor)
 
     def estimate(self, executor: Executor) -> Estimate:
         """A dry run. A real one reuses its work, and an earlier result stays as it is."""
+        started, config, pairs = time.monotonic(), self.config, None
         plan, documents = self._ingest(executor)
         documents, boilerplate = self._screen(plan, documents, executor)
-        _, choice = self._survey(plan, documents, executor)
-        rate = measure_rate(
-            Scoring(self.config, plan, choice, self.work).stage(Measure, choice.folder), choice, executor
-        )
-        cost, pairs = choice.cost, sum(each.mention_pairs for each in choice.partitions.sizes.values())
-        limits = support_passes(cost, self.config), refusal(cost, self.config)
-        return Estimate(plan, cost, pairs, *limits, rate, executor.actors() if rate else 0, boilerplate)
+        if plan.blend:
+            documents = self._preparation(plan).before_reading(documents, self.out / "documents", executor)
+            documents, topics = assign_topics(documents, plan.topics, config.predict, self.work, executor)
+            done = time.monotonic() - started
+            cost, rate, left = forecast(plan, documents, topics, self.work, executor)
+        else:
+            _, choice = self._survey(plan, documents, executor)
+            done, cost = time.monotonic() - started, choice.cost
+            rate = measure_rate(
+                Scoring(config, plan, choice, self.work).stage(Measure, choice.folder), choice, executor
+            )
+            left = {"scoring": (cost.passes + support_passes(cost, config)) / rate / executor.actors()} if rate else {}
+            pairs = sum(each.mention_pairs for each in choice.partitions.sizes.values())
+        limits = support_passes(cost, config), refusal(cost, config, plan.blend is not None)
+        return Estimate(plan, cost, pairs, *limits, rate, executor.actors() if left else 0, boilerplate, done, left)
 
-    def _with_arguments(self, documents: Documents, choice: Choice, executor: Executor) -> Choice:
+    def _with_arguments(self, plan: Plan, documents: Documents, choice: Choice, executor: Executor) -> Choice:
         partitions, copies_differ = join_arguments(documents, choice, self.work, executor)
-        if copies_differ:
-            return choose_candidates(partitions, self.config, self.model.reads_position, self.work, executor)
-        return replace(choice, partitions=partitions)
+        return self._choose(plan, partitions, executor) if copies_differ else replace(choice, partitions=partitions)
 
     def run(self, executor: Executor, lease: Lease) -> Run:
         """`lease` is that of `self.work`."""
@@ -164,18 +186,18 @@ class ResolveJob:
         plan, given = self._ingest(executor)
         documents, boilerplate = self._screen(plan, given, executor)
         documents, choice = self._survey(plan, documents, executor)
-        if error := refusal(choice.cost, self.config):
+        if error := refusal(choice.cost, self.config, plan.blend is not None):
             raise error
         documents = label_arguments(documents, plan.arguments, self.out / "documents", executor)
         if is_labelled(plan.arguments) and self.model.arguments:
-            choice = self._with_arguments(documents, choice, executor)
+            choice = self._with_arguments(plan, documents, choice, executor)
         scored = Scoring(self.config, plan, choice, work).run(executor)
         executor.release()
 
         tasks = [Task(name, scored.evidence[name], sizes.mentions) for name, sizes in choice.partitions.sizes.items()]
         tasks = tasks or [Task(part_name(0))]
         folders = work / f"clusters-{scored.name}", work / f"summaries-{scored.name}"
-        stage = Cluster(*folders, choice.partitions.store, choice.folder, plan.thresholds, plan.rules)
+        stage = Cluster(*folders, choice.partitions.store, choice.folder, plan.thresholds, plan.rules, plan.blend)
         clustered = executor.run(stage, tasks)
         manifest = self._manifest(plan, given, documents, choice.cost, scored, clustered) | {
             "boilerplate": asdict(boilerplate),
@@ -190,7 +212,9 @@ class ResolveJob:
         def warn(warning: str) -> None:
             executor.progress.say(f"warning: {warning}")
 
-        return publish(self.out, manifest, tables.pop("documents"), clusters, summary, given.set_aside, tables, warn)
+        edges = [part for parts in scored.rounds[0].parts.values() for part in parts] if plan.blend else None
+        result = tables.pop("documents"), clusters, summary
+        return publish(self.out, manifest, *result, given.set_aside, tables, warn, edges)
 
     def _manifest(
         self, plan: Plan, given: Documents, found: Documents, cost: Cost, scored: Scored, clustered: list[Receipt]
@@ -225,6 +249,8 @@ class ResolveJob:
                 "largest": [each.topic_id for each in cost.largest_by_neighbours],
             },
             "thresholds": plan.thresholds,
+            "blend": plan.blend and plan.blend.model_dump(mode="json"),
+            "precision": plan.precision,
             "role_coverage": {role: roles.get(role, 0) / events for role in ROLES} if labelled and events else {},
             "scored": {
                 "sentences": cost.segments,

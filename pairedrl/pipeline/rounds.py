@@ -33,7 +33,7 @@ class Scoring:
     work: Location
 
     def stage(self, kind: type[AnyScore], candidates: Location) -> AnyScore:
-        store, model, precision = self.choice.partitions.store, self.plan.model, self.config.precision
+        store, model, precision = self.choice.partitions.store, self.plan.model, self.plan.precision
         name = fingerprint(candidates.name, store.name, model.fingerprint, precision)
         return kind(self.work / f"scores-{name}", store, candidates, model, precision)
 
@@ -42,7 +42,8 @@ class Scoring:
         stage = self.stage(Score, choice.folder)
         rounds = [score_round(stage, choice.pairs, choice.cost.mention_pairs, executor)]
         evidence = {partition: Evidence(rounds[0].parts[partition], []) for partition in choice.pairs}
-        name = fingerprint(stage.folder.name, stage.store.folder.name, self.plan.rules, thresholds, per_segment)
+        rules = self.plan.blend.model_dump() if self.plan.blend else self.plan.rules
+        name = fingerprint(stage.folder.name, stage.store.folder.name, rules, thresholds, per_segment)
         doubtful = choice.partial
         for number in range(_SUPPORT_ROUNDS if per_segment and self.plan.model.folder else 0):
             folder = self.work / f"support-{name}-{number}"

@@ -1,12 +1,12 @@
 """Why a run's model scored two mentions as it did."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from pyarrow.compute import field
+import pyarrow.compute as pc
 
 from pairedrl.clusters.tables import cluster_id
 from pairedrl.documents.tables import Tables
@@ -14,6 +14,7 @@ from pairedrl.errors import InputError, ModelError, StorageError
 from pairedrl.model.segments import SCORE_SCALE, Segments
 from pairedrl.pairs.models import LemmaScorer, Model, load_neural_scorer
 from pairedrl.pairs.table import to_segments
+from pairedrl.runs.blended import blended_score
 from pairedrl.runs.run import Mark, Run
 from pairedrl.schema import Document, Mention
 from pairedrl.vocabulary import ROLES, Kind, Role, Span
@@ -59,12 +60,16 @@ class Explanation:
     probability: float
     threshold: float
     roles: list[RoleMatch]
-    scorer: Literal["lemma", "paired", "reader"]
-    """Who gave `probability`. The reader gives that of the weakest of `links`."""
+    scorer: Literal["lemma", "paired", "reader", "vector"]
+    """Who gave `probability`. The reader gives that of the weakest of `links`. On a budget, `paired` is a blend."""
     links: list[Link]
     """Those that lead from one mention to the other, if the reader put them in one chain."""
     unused: Literal["pronoun", "document"] | None
     """Why the run did not ask for this score: one is a pronoun, or the reader alone judges their document."""
+    scores: dict[str, float] = field(default_factory=dict)
+    """On a budget: what each scorer gave, before blending."""
+    apart: str | None = None
+    """The rule by which these two cannot be one."""
 
 
 class Placed(NamedTuple):
@@ -119,9 +124,9 @@ class Explainer:
         same = model.fingerprint, model.folder and model.folder.info.unpacked_from
         if run.manifest["model"]["fingerprint"] not in same:
             raise ModelError(f"{model.name}: not the model that made {run.location}; name that one with --model")
-        self._segmenter = model.cutting((kind,)).segmenter()
+        self.model, self._segmenter = model, model.cutting((kind,)).segmenter()
         self._places: dict[str, dict[str, Placed]] = {}
-        self._folder, self._precision = model.folder, run.manifest["config"]["precision"]
+        self._folder, self._precision = model.folder, run.manifest.get("precision", run.manifest["config"]["precision"])
         self.scorer: Literal["lemma", "paired"] = "paired" if model.folder else "lemma"
         self.roles = ROLES if model.arguments and kind == "event" else ()
         """Those that the model reads."""
@@ -164,7 +169,7 @@ def in_run_order(found: Iterable[Found]) -> list[Found]:
 
 
 def _side(run: Run, document: Document, mention: Mention, placed: Placed) -> Side:
-    ours = (field("doc_id") == document.id) & (field("mention_id") == mention.id)
+    ours = (pc.field("doc_id") == document.id) & (pc.field("mention_id") == mention.id)
     row = next(row for table in run.tables("clusters") for row in table.filter(ours).to_pylist())
     start, end = min(placed.span[0], mention.start), max(placed.span[1], mention.end)
     span = (mention.start - start, mention.end - start)
@@ -202,15 +207,19 @@ def explain(run: Run, first: str, second: str, model_path: str | None = None) ->
     explainer = Explainer(run, left.kind, model_path)
     a, b = (_side(run, *each, explainer.place(*each)) for each in found)
     unused: Literal["pronoun", "document"] | None = None
+    threshold = run.manifest["thresholds"][left.kind]
     if run.reader:
         marks = {name: run.marks(name) for name in {one.id, other.id}}
         if one.id == other.id and (links := _path(one, marks[one.id], left.id, right.id)):
             weakest, threshold = min(each.score for each in links), run.reader["thresholds"][left.kind]
             return Explanation(left.kind, (a, b), weakest, threshold, [], "reader", links, None)
-        if one.id == other.id:
-            unused = "document"
-        elif marks[one.id][left.id].pronoun or marks[other.id][right.id].pronoun:
-            unused = "pronoun"
+        has_pronoun = marks[one.id][left.id].pronoun or marks[other.id][right.id].pronoun
+        if run.manifest.get("blend") and not has_pronoun:
+            blended = blended_score(run, explainer.model, found)
+            roles = explainer.score(found)[1] if explainer.roles and "paired" in blended.scores else []
+            unused, scores = "document" if blended.alone else None, blended.scores
+            judged = blended.probability, threshold, roles, blended.scorer
+            return Explanation(left.kind, (a, b), *judged, [], unused, scores, blended.apart)
+        unused = "document" if one.id == other.id else "pronoun" if has_pronoun else None
     probability, roles = explainer.score(found)
-    threshold = run.manifest["thresholds"][left.kind]
     return Explanation(left.kind, (a, b), probability, threshold, roles, explainer.scorer, [], unused)

@@ -72,6 +72,7 @@ def publish(
     set_aside: Sequence[str] = (),
     more: Mapping[str, list[Location]] | None = None,
     warn: Callable[[str], None] = lambda warning: None,
+    edges: list[Location] | None = None,
 ) -> Run:
     """`documents`, and the `more` tables that go with them, already lie where they stay.
 
@@ -80,6 +81,7 @@ def publish(
     cannot rename, so there the earlier result goes first.
     """
     tables, stored = {"clusters": clusters, "cluster_summary": summary}, {"documents": documents, **(more or {})}
+    tables |= {} if edges is None else {"edges": edges}
     places = {table: [_name(out, part) for part in parts] for table, parts in stored.items()}
     places |= {table: [f"{table}/{part.name}" for part in parts] for table, parts in tables.items()}
     run, earlier, aside = Run(out, manifest | {"parts": places}), _earlier(out), out / "work" / "result"

@@ -114,6 +114,26 @@ class Run:
                 }
         return {}
 
+    def readings(self, ids: Collection[str]) -> Iterator[tuple[Tables, pa.Table]]:
+        """These documents as the reader left them, part by part, each with its part's vectors."""
+        parts, ours = self.manifest["parts"], pc.field("doc_id").isin(list(ids))
+        for number, part in enumerate(parts["documents"]):
+            if len((self.location / part).read_table(["doc_id"]).filter(ours)):
+                tables = {name: (self.location / parts[name][number]).read_table() for name in DOCUMENT_TABLES}
+                tables |= {name: table.filter(ours) for name, table in tables.items() if "doc_id" in table.schema.names}
+                vectors = (self.location / parts["vectors"][number]).read_table()
+                yield Tables(**tables, gold=SCHEMAS["gold"].empty_table()), vectors
+
+    def paired_score(self, partition: str, first: int, second: int) -> int | None:
+        """Of the mentions with these keys, if the budget bought one. `partition` names their part of the clusters."""
+        wanted = pc.field("left").isin([first, second]) & pc.field("right").isin([first, second])
+        for part in self.manifest["parts"]["edges"]:
+            if part.startswith(f"edges/{partition}-") and len(
+                rows := (self.location / part).read_table().filter(wanted)
+            ):
+                return int(rows["score"][0].as_py())
+        return None
+
     def documents(self, ids: Collection[str] | None = None) -> Iterator[Document]:
         """The input as the model saw it: with sentences and arguments, without gold labels. Or only these of it."""
         return chain.from_iterable(self._parts(ids))

@@ -88,7 +88,10 @@ class Fix(Stage):
 
 
 def _sentences_with_mentions(part: Part, ids: Container[str]) -> int:
+    """Or all sentences, where a dry run has not looked for mentions."""
     sentences = rows_by(part.read("sentences"), "doc_id", "start", "end")
+    if part.census.unmarked and part.folders["mentions"].name == "mentions":
+        return sum(len(own) for doc_id, own in sentences.items() if doc_id in ids)
     mentions = rows_of(part.read("mentions"), "doc_id", "start", "end")
     return len(
         {(doc_id, sentence_index(sentences[doc_id], (start, end))) for doc_id, start, end in mentions if doc_id in ids}

@@ -22,12 +22,12 @@ _SMOOTHING = 5
 """The curve is jagged on a small dev set, so the choice is the best mean of this many neighbours."""
 
 
-def choose_threshold(scores: np.ndarray) -> Curve:
+def choose_threshold(scores: np.ndarray, thresholds: np.ndarray = THRESHOLDS) -> Curve:
     padded = np.pad(scores, _SMOOTHING // 2, mode="edge")
     smooth = np.round(np.lib.stride_tricks.sliding_window_view(padded, _SMOOTHING).mean(axis=1), 12)
     level = np.flatnonzero(smooth == smooth.max())
     best = level[len(level) // 2]
-    return Curve(threshold=THRESHOLDS[best], score=scores[best], scores=dict(zip(THRESHOLDS, scores, strict=True)))
+    return Curve(threshold=thresholds[best], score=scores[best], scores=dict(zip(thresholds, scores, strict=True)))
 
 
 def edges_among(mentions: pa.Table, scored: ScoredPairs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -74,13 +74,16 @@ class DevSet:
         )
         return choose_threshold(np.array([getattr(result, self.settings.metric) for result in results]))
 
+    def mentions(self) -> pa.Table:
+        store, columns = self.partitions.store, ("topic_id", "doc_id", "mentions")
+        return mentions_of(pa.concat_tables(store.read(name, *columns) for name in self.partitions.sizes))
+
     def tune(self, scored: ScoredPairs) -> dict[Kind, dict[Scope, Curve]]:
         """Raises unless every pair of dev has exactly one score."""
-        store, columns = self.partitions.store, ("topic_id", "doc_id", "mentions")
-        table = pa.concat_tables(store.read(name, *columns) for name in self.partitions.sizes)
+        table = self.mentions()
         curves: dict[Kind, dict[Scope, Curve]] = {}
         for kind in self.kinds:
-            mentions = mentions_of(table).filter(pc.field("kind") == kind)
+            mentions = table.filter(pc.field("kind") == kind)
             edges = edges_among(mentions, scored)
             key, documents = _numbered(mentions["gold"]), _numbered(mentions["doc_id"])
             curves[kind] = {

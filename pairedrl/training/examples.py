@@ -15,14 +15,16 @@ import pyarrow as pa
 from pairedrl.config import TrainingSettings
 from pairedrl.errors import InputError
 from pairedrl.model.segments import Segments
+from pairedrl.pairs.candidates import mention_pairs_of
 from pairedrl.pairs.segments import Partitions, SegmentStore
-from pairedrl.pairs.table import to_segments, topic_rows
+from pairedrl.pairs.table import to_segments, topic_rows, vectors_of
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.shuffle import Collect, Dealing, gathering
 from pairedrl.stages.stage import Receipt, Stage, Task, part_in, part_name
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint, key_of
-from pairedrl.training.sampling import Sampling, sample_pairs
+from pairedrl.training.changes import Changes
+from pairedrl.training.sampling import Sampling, linked_among, sample_pairs
 
 _PAIRS_PER_PART = 8192
 
@@ -31,12 +33,31 @@ _PAIRS_PER_PART = 8192
 class Examples:
     folder: Location
     batch_size: int
+    """The most that a step has."""
     pairs_per_epoch: list[int]
+    steps_per_epoch: list[int] | None = None
+    """Each epoch's pairs are spread evenly over so many steps. None fills every step but the last."""
+
+    @classmethod
+    def by_mention_pairs(cls, folder: Location, pairs: np.ndarray, mention_pairs: np.ndarray, size: int) -> "Examples":
+        """With `size` mention pairs in a step on average, or else one segment pair. The counts are by epoch."""
+        steps = np.minimum(-(-mention_pairs // size), pairs)
+        return cls(folder, int((-(-pairs // steps.clip(1))).max()), pairs.tolist(), steps.tolist())
 
     @property
     def epoch_ends(self) -> list[int]:
         """The number of steps taken when each epoch is over."""
-        return np.cumsum([-(-pairs // self.batch_size) for pairs in self.pairs_per_epoch]).tolist()
+        full = [-(-pairs // self.batch_size) for pairs in self.pairs_per_epoch]
+        return np.cumsum(self.steps_per_epoch or full).tolist()
+
+    def steps_and_slots(self, epoch: int, places: np.ndarray) -> np.ndarray:
+        """Two rows, for the examples at these places in an epoch's order."""
+        step, slot = np.divmod(places, self.batch_size)
+        if self.steps_per_epoch and len(places):
+            pairs, steps = self.pairs_per_epoch[epoch], self.steps_per_epoch[epoch]
+            step = places * steps // pairs
+            slot = places + step * pairs // -steps
+        return np.stack([step + [0, *self.epoch_ends][epoch], slot])
 
     @property
     def steps_per_part(self) -> int:
@@ -96,23 +117,30 @@ class Sample(Stage):
     title = "Choosing sentence pairs"
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        partition = self.store.read(task.name, "topic_id", "subtopic")
+        doubts = bool(self.sampling.doubtful_per_linked)
+        partition = self.store.read(task.name, "topic_id", "subtopic", "mentions", *["vectors"] * doubts)
         segments = to_segments(partition)
+        changes = Changes(partition, segments) if self.sampling.changed_per_linked else None
         _, subtopics = np.unique(partition["subtopic"].to_pylist(), return_inverse=True)
         tables = []
         for epoch in range(self.epochs):
             for topic, rows in topic_rows(partition):
                 random = np.random.default_rng([self.seed, epoch, key_of(topic)])
                 own = segments.take(np.arange(rows.start, rows.stop))
-                first, second = sample_pairs(own, subtopics[rows], self.sampling, random)
-                columns = {
-                    "epoch": np.full(len(first), epoch),
-                    "first": first + rows.start,
-                    "second": second + rows.start,
-                }
-                tables.append(pa.table(columns | {"reverse": random.random(len(first)) < 0.5}))
+                vectors = vectors_of(partition[rows]) if doubts else None
+                first, second = sample_pairs(own, subtopics[rows], self.sampling, random, vectors)
+                pairs = np.stack([first + rows.start, second + rows.start, *np.full((2, len(first)), -1)], axis=1)
+                if changes:
+                    linked = pairs[linked_among(own, first, second), :2]
+                    pairs = np.concatenate([pairs, changes.sample(linked, self.sampling.changed_per_linked, random)])
+                columns = dict(zip(("first", "second", "changed", "donor"), pairs.T, strict=True))
+                added = {"epoch": np.full(len(pairs), epoch), "reverse": random.random(len(pairs)) < 0.5}
+                tables.append(pa.table(columns | added))
         table = pa.concat_tables(tables)
-        return table, {"pairs": np.bincount(table["epoch"].to_numpy(), minlength=self.epochs).tolist()}
+        epochs, first, second = (table[name].to_numpy() for name in ("epoch", "first", "second"))
+        sizes = mention_pairs_of(segments.mention_counts(), first, second)
+        counts = (np.bincount(epochs, weights, self.epochs).astype(int).tolist() for weights in (None, sizes))
+        return table, dict(zip(("pairs", "mention_pairs"), counts, strict=True))
 
 
 @dataclass
@@ -127,33 +155,46 @@ class Deal(Dealing):
         """`task.payload` is, for each epoch, how many pairs the partitions before this one have."""
         sample = part_in(self.samples, task.name).read_table()
         counts = np.bincount(sample["epoch"].to_numpy(), minlength=len(task.payload))
-        first_steps = [0, *self.examples.epoch_ends]
         places = [
             np.random.default_rng([self.seed, epoch]).permutation(pairs)[before : before + counts[epoch]]
-            + first_steps[epoch] * self.examples.batch_size
             for epoch, (pairs, before) in enumerate(zip(self.examples.pairs_per_epoch, task.payload, strict=True))
         ]
-        step, slot = np.divmod(np.concatenate(places), self.examples.batch_size)
-        segments = self.store.read(task.name).to_struct_array()
+        step, slot = np.hstack([self.examples.steps_and_slots(*each) for each in enumerate(places)])
+        table, sides = (
+            self.store.read(task.name),
+            {side: sample[side].to_numpy().copy() for side in ("first", "second")},
+        )
+        if len(changed := np.flatnonzero(sample["changed"].to_numpy() >= 0)):
+            changes = Changes(self.store.read(task.name, "mentions"), to_segments(table))
+            sides["second"][changed] = len(table) + np.arange(len(changed))
+            added = changes.apply(*(sample[name].to_numpy()[changed] for name in ("changed", "donor")))
+            table = pa.concat_tables([table, added.select(table.column_names)])
+        segments = table.to_struct_array()
         columns = {
             "partition": step // self.examples.steps_per_part,
             "step": step,
             "slot": slot,
             "reverse": sample["reverse"],
         }
-        return pa.table(columns | {side: segments.take(sample[side]) for side in ("first", "second")}), {}
+        return pa.table(columns | {side: segments.take(rows) for side, rows in sides.items()}), {}
 
 
 def build_examples(
     partitions: Partitions, sampling: Sampling, training: TrainingSettings, work: Location, executor: Executor
 ) -> Examples:
-    name = fingerprint(partitions.store.name, asdict(sampling), training.epochs, training.seed, training.batch_size)
+    # The store's name covers only what the model reads, and these two also read vectors and types.
+    read = partitions.store.folder.name if sampling.doubtful_per_linked or sampling.changed_per_linked else None
+    recipe = asdict(sampling), training.epochs, training.seed, training.batch_size, training.batch_counts
+    name = fingerprint(partitions.store.name, read, *recipe)
     sample = Sample(work / f"sample-{name}", partitions.store, sampling, training.epochs, training.seed)
     receipts = executor.run(sample, [Task(name) for name in partitions.sizes])
     counts = np.array([receipt["pairs"] for receipt in receipts])
     if not counts.any():
         raise InputError("the training documents have no two mentions of one kind in one topic; check pairs.topics")
     examples = Examples(work / f"examples-{name}", training.batch_size, counts.sum(axis=0).tolist())
+    if training.batch_counts == "mention_pairs":
+        mention_pairs = np.sum([receipt["mention_pairs"] for receipt in receipts], axis=0)
+        examples = Examples.by_mention_pairs(examples.folder, counts.sum(axis=0), mention_pairs, training.batch_size)
     before = (counts.cumsum(axis=0) - counts).tolist()
     deal = Deal(work / f"dealt-{name}", partitions.store, sample.folder, examples, training.seed)
     dealt, _ = deal.deal([Task(*each) for each in zip(partitions.sizes, before, strict=True)], executor)

@@ -1,6 +1,7 @@
 """A training run before and after its loop: the checks, the preparation of its data, and the finished model."""
 
-from dataclasses import asdict, dataclass
+import sys
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,9 @@ from pairedrl import __version__
 from pairedrl.arguments.identity import check_source, needed_by_workers, source_identity
 from pairedrl.config import ArgumentSettings, TopicSettings, TrainConfig, check
 from pairedrl.errors import ConfigError, InputError
+from pairedrl.mentions.reader.folder import READER_IN_MODEL, ReaderFolder
+from pairedrl.mentions.reader.stage import ReaderUse
+from pairedrl.pairs.doubt import choose_doubtful
 from pairedrl.pairs.segments import FEWEST_DOCUMENTS, Cutting, Partitions
 from pairedrl.pipeline.prepare import Preparation
 from pairedrl.stages.executor import Executor
@@ -17,6 +21,7 @@ from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.owned import discard
 from pairedrl.text.subwords import SubwordTokenizer
 from pairedrl.topics.choice import TopicChoice, choose_topics
+from pairedrl.training.budget_dev import BudgetDev
 from pairedrl.training.checkpoints import TrainingFolder
 from pairedrl.training.dev import DevSet
 from pairedrl.training.examples import Examples, build_examples
@@ -44,6 +49,7 @@ class Prepared:
     initial: ModelFolder
     examples: Examples
     dev: DevSet
+    budget: BudgetDev | None = None
 
     @property
     def steps(self) -> int:
@@ -115,6 +121,8 @@ class TrainJob:
                     raise InputError(
                         f"{gold.name}: no {kind} mention has a `cluster`, so there is nothing to learn from"
                     )
+        if config.pairs.changed_per_linked and "entity" not in config.model.kinds:
+            raise ConfigError("pairs.changed_per_linked changes entities, and model.kinds has none")
         if config.model.arguments:
             check_source(config.arguments)
             if config.arguments.source == "given" and not train.census.with_arguments:
@@ -127,6 +135,8 @@ class TrainJob:
         dev_topics = choose_topics(dev.name, dev.census, "document" if follows else config.dev.topics)
         refuse_foreign(out / "training")
         ModelFolder.check_target(out)
+        if config.reader:
+            ReaderFolder.open(config.reader).fetch_encoder()
         job = cls(config, train, dev, out, work or out / "training" / "work", train_topics, dev_topics)
         refuse_changes(job.folder.record, job.record, config)
         if not job.folder.latest().finished and not (job._initial_place / ModelFolder.DESCRIPTION).exists():
@@ -141,9 +151,13 @@ class TrainJob:
     def arguments(self) -> ArgumentSettings | None:
         return self.config.arguments if self.config.model.arguments else None
 
+    @cached_property
+    def reader(self) -> ReaderFolder | None:
+        return ReaderFolder.open(self.config.reader) if self.config.reader else None
+
     @property
     def needed_by_workers(self) -> list[Location]:
-        return needed_by_workers(self.arguments)
+        return needed_by_workers(self.arguments) + (self.reader.needed_by_workers if self.reader else [])
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -153,6 +167,8 @@ class TrainJob:
             data["the weights of arguments.model"] = fingerprint(source_identity(self.config.arguments)[1])
         if self.train_topics.mixed:
             data[_OWN_TOPICS] = fingerprint(self.train_topics.choice.fixed)
+        if self.reader:
+            data["the weights of reader"] = self.reader.fingerprint
         if start := self.config.training.init_from:
             data[_START] = ModelFolder.open(start).fingerprint
         return self.config.model_dump(mode="json", exclude=_FREE_TO_CHANGE) | data
@@ -169,8 +185,10 @@ class TrainJob:
         return initial_model(self.config)
 
     def _segments(self, gold: GoldInput, topics: TopicChoice, cutting: Cutting, executor: Executor) -> Partitions:
+        """The reader goes first if `cutting` wants its vectors."""
         predict, partitions = TopicSettings(method=self.config.dev.predict), _partitions_for(gold.census.documents)
-        preparation = Preparation(cutting, topics, predict, partitions, arguments=self.arguments)
+        reader = ReaderUse(self.reader, self.reader.info.thresholds, False) if self.reader and cutting.vectors else None
+        preparation = Preparation(cutting, topics, predict, partitions, arguments=self.arguments, reader=reader)
         tables = self.work / "documents"
         return preparation.run(gold.store(tables, self.work, executor), tables, self.work, executor)[1]
 
@@ -183,20 +201,27 @@ class TrainJob:
         self.__dict__.pop("_initial", None)
         initial = ModelFolder.open(self._initial_place)
         cutting = Cutting.of(initial, config.model.kinds)
-        train = self._segments(self.train, self.train_topics.choice, cutting, executor)
+        for_train = replace(cutting, vectors=bool(config.pairs.doubtful_per_linked))
+        train = self._segments(self.train, self.train_topics.choice, for_train, executor)
         sampling = Sampling(**config.pairs.model_dump(exclude={"topics"}))
         examples = build_examples(train, sampling, config.training, self.work, executor)
         partitions = self._segments(self.dev, self.dev_topics, cutting, executor)
+        within_only, budget = self.dev_topics.mode == "document", None
+        if self.reader and not within_only:
+            read = self._segments(self.dev, self.dev_topics, replace(cutting, vectors=True), executor)
+            choice = choose_doubtful(read, config.blend, sys.maxsize, self.work, executor)
+            budget = BudgetDev(choice, config.blend, config.model.kinds, config.dev)
         executor.release()
-        within_only = self.dev_topics.mode == "document"
         dev = DevSet(partitions, config.model.kinds, ("within",) if within_only else ("across", "within"), config.dev)
         self.folder.record.write_json(self.record)
-        return Prepared(config, self.folder, initial, examples, dev)
+        return Prepared(config, self.folder, initial, examples, dev, budget)
 
     def publish(self, target: Location | None = None, **notes: Any) -> ModelFolder:
         """Copy the best model so far to `--out`, or to `target`, with the record of its training."""
         state = self.folder.latest()
         best = state.best
+        if self.reader and not isinstance(self.reader.place, str):
+            self.reader.copy_to((target or self.out) / READER_IN_MODEL)
         return ModelFolder.open(self.folder.model_at(best.step)).copy_to(
             target or self.out,
             pairedrl=__version__,

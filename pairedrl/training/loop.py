@@ -12,7 +12,7 @@ import torch
 
 from pairedrl.errors import ConfigError
 from pairedrl.model.engine import Batch, Engine
-from pairedrl.model.scorer import choose_precision
+from pairedrl.model.precision import choose_precision
 from pairedrl.storage.hashing import key_of
 from pairedrl.training.checkpoints import Evaluation
 from pairedrl.training.engines import require_deepspeed

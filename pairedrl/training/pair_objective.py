@@ -9,23 +9,29 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.model.batches import build_batch
 from pairedrl.model.engine import AdamSettings, Batch
 from pairedrl.model.loss import summed_loss
 from pairedrl.model.pairwise import PairModel
 from pairedrl.model.scorer import Scorer
-from pairedrl.model.segments import ScoredPairs, Segments
+from pairedrl.model.segments import UNKNOWN, ScoredPairs, Segments
 from pairedrl.pairs.scoring import expand
+from pairedrl.pairs.segments import SegmentStore
+from pairedrl.pairs.tiles import Tile
 from pairedrl.storage import Location
 from pairedrl.training.checkpoints import DevResult, Evaluation
 from pairedrl.training.examples import Pair, pairs_by_step
 from pairedrl.training.objective import Objective, Recipe, Worker
 from pairedrl.training.rates import rate_factor
-from pairedrl.training.trainable import make_trainable, merged
+from pairedrl.training.trainable import make_trainable, merged, without_input_casts
 from pairedrl.weights.model_folder import ModelFolder
 
 if TYPE_CHECKING:
     from pairedrl.training.job import Prepared
+
+DevPairs = tuple[SegmentStore, Location | None, Sequence[Tile]]
+"""The segments, the folder of their candidates unless all pairs count, and the tiles."""
 
 
 class PairObjective(Objective[PairModel, Pair]):
@@ -35,7 +41,7 @@ class PairObjective(Objective[PairModel, Pair]):
         self._template = self._tokenizer.template(2)
         self.recipe = Recipe(
             seed=self._training.seed,
-            batch_size=self._training.batch_size,
+            batch_size=prepared.examples.batch_size,
             adam=AdamSettings(weight_decay=self._training.weight_decay, clip=self._training.clip),
             rate_key="training.learning_rate",
             patience=self._config.dev.patience,
@@ -44,6 +50,7 @@ class PairObjective(Objective[PairModel, Pair]):
     def network(self) -> PairModel:
         model = self._prepared.initial.load_model()
         make_trainable(model, self._training)
+        without_input_casts(model.encoder)
         return model
 
     def rates(self, step: int) -> tuple[float, float]:
@@ -61,33 +68,49 @@ class PairObjective(Objective[PairModel, Pair]):
         (first, second, reverse), gold = map(np.array, columns), segments[0].gold
         architecture = self._prepared.initial.info.architecture
         inputs = build_batch(segments[0], first, second, self._template, architecture, reverse)
-        targets = torch.as_tensor(gold[inputs.left_rows] == gold[inputs.right_rows], dtype=torch.float32, device=device)
-        return Batch(inputs.to(device), targets, len(targets))
+        ones, others = gold[inputs.left_rows], gold[inputs.right_rows]
+        known = (ones != UNKNOWN) & (others != UNKNOWN)
+        targets = torch.as_tensor(np.where(known, ones == others, np.nan), dtype=torch.float32, device=device)
+        return Batch(inputs.to(device), targets, int(known.sum()))
 
     def loss(self, network: Any, batch: Batch) -> Tensor:
         logits, matches = network(batch.inputs)
         weights = self._training.role_loss, self._training.entity_loss
         return summed_loss(logits, matches, batch.targets, batch.inputs, *weights)
 
-    def _score_dev(self, model: PairModel, worker: Worker, show: Callable[[str], None]) -> ScoredPairs:
+    def _score(self, scorer: Scorer, pairs: DevPairs, worker: Worker, show: Callable[[str], None]) -> ScoredPairs:
         """Tiles are dealt by hand: Ray Train evens out shards by dropping rows."""
-        dev, scored = self._prepared.dev, []
-        scorer = Scorer(model, self._template, worker.device, self._config.engine.precision)
-        tiles = worker.shard(dev.tiles())
+        store, candidates, tiles = pairs
+        scored, tiles = [], worker.shard(tiles)
         for number, tile in enumerate(tiles):
             show(f"scoring dev, {number / len(tiles):.0%}")
-            scored.append(scorer.score(*expand(dev.partitions.store, None, tile)))
+            scored.append(scorer.score(*expand(store, candidates, tile)))
         return ScoredPairs.join(worker.gather(ScoredPairs.join(scored)))
 
     def evaluate(self, network: PairModel, worker: Worker, show: Callable[[str], None]) -> DevResult:
-        dev, scored = self._prepared.dev, self._score_dev(merged(network), worker, show)
-        curves = worker.gather(dev.tune(scored) if worker.rank == 0 else {})[0]
-        score = fmean(scopes[dev.scopes[0]].score for scopes in curves.values())
+        """A model that works on a budget is judged by its score there."""
+        dev, budget = self._prepared.dev, self._prepared.budget
+        scorer = Scorer(merged(network), self._template, worker.device, self._config.engine.precision)
+        scored = self._score(scorer, (dev.partitions.store, None, dev.tiles()), worker, show)
+        curves = dev.tune(scored) if worker.rank == 0 else {}
+        if budget:
+            pairs = budget.choice.partitions.store, budget.choice.folder, budget.tiles()
+            doubtful = self._score(scorer, pairs, worker, show)
+            for kind, curve in budget.tune(doubtful, dev.mentions()).items() if worker.rank == 0 else ():
+                curves[kind]["blended"] = curve
+        curves = worker.gather(curves)[0]
+        score = fmean(scopes["blended" if budget else dev.scopes[0]].score for scopes in curves.values())
         return DevResult(score=score, mention_pairs=len(scored.scores), curves=curves)
 
     def save(self, network: PairModel, place: Location, evaluations: Sequence[Evaluation]) -> None:
-        curves = evaluations[-1].curves
+        config, curves = self._config, evaluations[-1].curves
         thresholds = {kind: {scope: each.threshold for scope, each in both.items()} for kind, both in curves.items()}
-        arguments = self._config.arguments if self._config.model.arguments else None
-        info = self._prepared.initial.info.model_copy(update={"thresholds": thresholds, "arguments": arguments})
-        ModelFolder.save(place, merged(network), self._tokenizer, info)
+        blended = {kind: both.pop("blended") for kind, both in thresholds.items() if "blended" in both}
+        update: dict[str, Any] = {
+            "thresholds": thresholds,
+            "arguments": config.arguments if config.model.arguments else None,
+        }
+        if config.reader:
+            update["reader"] = config.reader if config.reader in ReaderFolder.NAMES else None
+            update["blend"] = config.blend.model_copy(update={"thresholds": config.blend.thresholds | blended})
+        ModelFolder.save(place, merged(network), self._tokenizer, self._prepared.initial.info.model_copy(update=update))

@@ -5,12 +5,17 @@ from math import ceil
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
 from pairedrl.model.segments import Segments
+from pairedrl.pairs.neighbours import dots, neighbours, whole_numbers
 from pairedrl.pairs.tiles import triangle
+from pairedrl.vocabulary import KINDS
 
 _MOST_CANDIDATES = 2_000_000
 """A topic with more pairs than this draws its negatives from a random subset of this size."""
+_NEIGHBOURS, _STEEPNESS, _MIDDLE = 24, 6.0, 0.65
+"""Of the doubt. It is gentler than in `resolve`, since the reader may have learnt these very documents."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,8 @@ class Sampling:
     """None keeps every pair of a subtopic."""
     sibling_per_linked: float
     max_per_topic: int | None
+    doubtful_per_linked: float = 0
+    changed_per_linked: float = 0
 
 
 def _linked(segments: Segments) -> np.ndarray:
@@ -42,10 +49,33 @@ def _comparable(segments: Segments, random: np.random.Generator, *, every: bool)
     return np.unique(rows[usable] * size + columns[usable])
 
 
+def _doubtful(segments: Segments, vectors: np.ndarray, count: float, random: np.random.Generator) -> np.ndarray:
+    """Pairs across documents, coded likewise. Each is drawn by the vectors' doubt about its mention pairs."""
+    rows, codes, doubts = segments.segment_of_mention(), [], []
+    for kind in range(len(KINDS)):
+        own, units = rows[segments.kinds == kind], whole_numbers(vectors[segments.kinds == kind])
+        left, right = neighbours(units, segments.documents[own], _NEIGHBOURS)
+        chances = expit(_STEEPNESS * (dots(units, left, right) - _MIDDLE))
+        codes.append(own[left] * len(segments) + own[right])
+        doubts.append(chances * (1 - chances))
+    pairs, which = np.unique(np.concatenate(codes), return_inverse=True)
+    weights = np.bincount(which, np.concatenate(doubts))
+    if count >= len(pairs):
+        return pairs
+    return np.asarray(random.choice(pairs, ceil(count), replace=False, p=weights / weights.sum()))
+
+
 def sample_pairs(
-    segments: Segments, subtopics: np.ndarray, sampling: Sampling, random: np.random.Generator
+    segments: Segments,
+    subtopics: np.ndarray,
+    sampling: Sampling,
+    random: np.random.Generator,
+    vectors: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and columns of every linked pair in a subtopic, some unlinked ones, and some across subtopics."""
+    """Rows and columns of every linked pair in a subtopic, some unlinked ones, and some across subtopics.
+
+    With the reader's `vectors`, also some about which those are in doubt.
+    """
 
     def draw(codes: np.ndarray, count: float | None) -> np.ndarray:
         return codes if count is None or count >= len(codes) else random.choice(codes, ceil(count), replace=False)
@@ -59,4 +89,11 @@ def sample_pairs(
     base = max(len(linked), 1)
     unlinked = None if sampling.unlinked_per_linked is None else base * sampling.unlinked_per_linked
     chosen = [linked, draw(rest[inside(rest)], unlinked), draw(rest[~inside(rest)], base * sampling.sibling_per_linked)]
+    if vectors is not None:
+        chosen.append(_doubtful(segments, vectors, base * sampling.doubtful_per_linked, random))
     return np.divmod(np.sort(draw(np.concatenate(chosen), sampling.max_per_topic)), len(segments))
+
+
+def linked_among(segments: Segments, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The places of those of these pairs that have a coreferring mention pair."""
+    return np.flatnonzero(np.isin(first * len(segments) + second, _linked(segments)))

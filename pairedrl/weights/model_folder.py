@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from pairedrl.config import ArgumentSettings
+from pairedrl.config import ArgumentSettings, BlendSettings
 from pairedrl.errors import ModelError
 from pairedrl.model.architecture import Architecture
 from pairedrl.storage import Location
@@ -21,6 +21,18 @@ class ModelInfo(NetworkInfo, frozen=True):
     architecture: Architecture
     thresholds: dict[Kind, dict[Scope, float]]
     arguments: ArgumentSettings | None = None
+    reader: str | None = None
+    """The shipped one that it works behind, unless its folder holds another."""
+    blend: BlendSettings | None = None
+    """With a threshold for each kind. None if the model does not work on a budget."""
+
+    NEWEST_FORMAT = 2
+
+    def stored(self) -> dict[str, Any]:
+        """Format 2 adds `reader` and `blend`. A model without them keeps format 1, which every release opens."""
+        if self.blend:
+            return super().stored() | {"format": self.NEWEST_FORMAT}
+        return self.model_dump(mode="json", exclude={"reader", "blend"})
 
 
 @dataclass(frozen=True)

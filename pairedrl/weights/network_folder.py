@@ -40,6 +40,7 @@ class NetworkInfo(BaseModel, frozen=True):
     """The fingerprint of the packed network that has the same weights."""
 
     VERSION_KEY: ClassVar[str] = "format"
+    NEWEST_FORMAT: ClassVar[int] = FORMAT
 
     @classmethod
     def from_stored(cls, content: Any) -> Self:
@@ -92,7 +93,7 @@ class NetworkFolder(Generic[Info]):
             raise ModelError(f"{where}: {cls.ABSENT}")
         content = description.read_json()
         version = content.get(cls.INFO.VERSION_KEY) if isinstance(content, dict) else None
-        if isinstance(version, int) and version > FORMAT:
+        if isinstance(version, int) and version > cls.INFO.NEWEST_FORMAT:
             raise ModelError(f"{location}: the model has format {version}; upgrade pairedrl to load it")
         try:
             info: Any = cls.INFO.from_stored(content)

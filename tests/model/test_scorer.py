@@ -10,7 +10,8 @@ import torch
 from pairedrl.errors import ModelError
 from pairedrl.model import linear
 from pairedrl.model import scorer as scoring
-from pairedrl.model.scorer import Scorer, scoring_precision
+from pairedrl.model.precision import scoring_precision
+from pairedrl.model.scorer import Scorer
 from pairedrl.model.segments import SCORE_SCALE
 from tests.model.arrays import BOTH, CPU, EVERYTHING, TEMPLATES, all_pairs, tiny_model
 from tests.model.reference import one_pass_per_mention_pair

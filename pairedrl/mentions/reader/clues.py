@@ -14,7 +14,7 @@ chancellor chief coach commander commissioner coordinator director editor empero
 inspector judge justice king leader manager mayor member minister officer pope premier president prince princess
 professor prosecutor queen representative secretary senator sergeant speaker spokesman spokesperson spokeswoman
 treasurer"""
-_TITLES = frozenset(_OFFICES.split())
+TITLES = frozenset(_OFFICES.split())
 _BEFORE_A_DESCRIPTION = frozenset({"the", "a", "an", "s", "his", "her", "its", "their"})
 _SAYS = frozenset({"said", "says", "told", "tells", "asked", "added", "wrote", "stated", "explained", "replied"})
 _FIRST_PERSON = frozenset({"i", "me", "my", "myself"})
@@ -34,8 +34,8 @@ def _full_name(layout: Layout, anchor: int) -> frozenset[str]:
     """ "Foreign Minister" and "the Dalai Lama" are offices, which someone with a name may hold."""
     before, surname = name_before(layout, anchor), layout.forms[anchor].lower()
     lead = layout.forms[max(anchor - len(before) - 1, 0)].lower()
-    is_name = layout.cases[anchor] == CAPITALISED and surname not in _TITLES and lead not in _BEFORE_A_DESCRIPTION
-    given = [word for word in before if word not in _TITLES]
+    is_name = layout.cases[anchor] == CAPITALISED and surname not in TITLES and lead not in _BEFORE_A_DESCRIPTION
+    given = [word for word in before if word not in TITLES]
     return frozenset([surname, *given] if is_name and given and not is_pronoun(layout, anchor) else [])
 
 

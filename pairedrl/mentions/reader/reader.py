@@ -16,8 +16,10 @@ from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.mentions.reader.layout import WINDOW, Layout
 from pairedrl.mentions.reader.one_pass import Pass
 from pairedrl.mentions.reader.roles import role_candidates, with_arguments
-from pairedrl.model.linear import only_products_on_onednn, pack_weights
+from pairedrl.model.linear import only_products_on_onednn
+from pairedrl.model.precision import ready_on_cpu
 from pairedrl.model.reader import EVENT
+from pairedrl.model.threads import map_on_cores
 from pairedrl.schema import Document, Mention
 from pairedrl.text.sentences import sentences_of
 from pairedrl.text.spans import spans_outside
@@ -48,10 +50,13 @@ class _Linked(NamedTuple):
 
 
 class Reader:
-    def __init__(self, folder: ReaderFolder, device: torch.device) -> None:
+    def __init__(self, folder: ReaderFolder, device: torch.device, precision: str = "fp32") -> None:
+        """On a GPU it reads in fp32, whatever the `precision`."""
         self.network, self._tokenizer, self.info = folder.load_model().to(device), folder.load_tokenizer(), folder.info
         self._template = [special for special, _ in self._tokenizer.template(1)]
-        pack_weights(self.network, WINDOW)
+        self._on_cpu = device.type == "cpu"
+        if self._on_cpu:
+            ready_on_cpu(self.network, precision, WINDOW)
 
     def _find(self, text: str, read: Pass, thresholds: np.ndarray, event_nouns: bool) -> _Linked:
         chances = read.chances()
@@ -128,9 +133,13 @@ class Reader:
         With `roles`, every event gets its arguments anew.
         """
         cuts = np.array([{**self.info.thresholds, **thresholds}[kind] for kind in KINDS])
-        with only_products_on_onednn():
-            return [self._read(each, boilerplate.get(each.id, []), cuts, event_nouns, roles) for each in documents]
+
+        def read(document: Document) -> Reading:
+            return self._read(document, boilerplate.get(document.id, []), cuts, event_nouns, roles)
+
+        with only_products_on_onednn(self.network):
+            return map_on_cores(read, documents) if self._on_cpu else list(map(read, documents))
 
 
-def load_reader(folder: ReaderFolder) -> Reader:
-    return kept("reader", folder.fingerprint, lambda: Reader(folder, visible_device()))
+def load_reader(folder: ReaderFolder, precision: str = "fp32") -> Reader:
+    return kept("reader", (folder.fingerprint, precision), lambda: Reader(folder, visible_device(), precision))

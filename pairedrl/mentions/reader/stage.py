@@ -32,6 +32,7 @@ class ReaderUse(NamedTuple):
     event_nouns: bool
     roles: bool = False
     """Whether it gives the events their arguments."""
+    precision: str = "fp32"
 
 
 class _Read(NamedTuple):
@@ -63,8 +64,8 @@ class Read(NetworkStage):
     def infer(self, prepared: Searchable) -> _Read:
         from pairedrl.mentions.reader.reader import load_reader
 
-        folder, thresholds, event_nouns, roles = self.use
-        readings = load_reader(folder).read(*prepared, thresholds, event_nouns, roles)
+        folder, thresholds, event_nouns, roles, precision = self.use
+        readings = load_reader(folder, precision).read(*prepared, thresholds, event_nouns, roles)
         columns = (np.concatenate([getattr(each, name) for each in readings]) for name in _Read._fields[1:])
         return _Read([each.document for each in readings], *columns)
 

@@ -110,7 +110,7 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
             ours = []
             for number in worker.shard(range(len(lessons))):
                 show(f"scoring {name}")
-                with only_products_on_onednn():
+                with only_products_on_onednn(network):
                     ours.append((number, dev.attempt(network, lessons[number], self._template, cuts)))
             attempts = dict(each for shard in worker.gather(ours) for each in shard)
             exams[name] = dev.Exam(lessons, [attempts[number] for number in range(len(lessons))])

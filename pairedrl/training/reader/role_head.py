@@ -81,7 +81,7 @@ class RoleHeadObjective(LabellerObjective):
             layers = Pass(network, layout, template, roles=True).layers
             return [_Read(layout, layers, start) for start, _ in spans]
 
-        with torch.no_grad(), only_products_on_onednn():
+        with torch.no_grad(), only_products_on_onednn(network):
             return tuple(
                 [each for at in range(0, len(split), _PASSAGE) for each in read(split[at : at + _PASSAGE])]
                 for split in (self._train, self._dev)

@@ -55,7 +55,7 @@ def _chart(title: str, lines: list[_Line]) -> dict[str, Any]:
 
 
 def _deciding_curves(evaluation: Evaluation) -> dict[str, Curve]:
-    return {kind: next(iter(scopes.values())) for kind, scopes in evaluation.curves.items()}
+    return {kind: scopes.get("blended") or next(iter(scopes.values())) for kind, scopes in evaluation.curves.items()}
 
 
 def _heat_maps(trials: list[Trial], default_rate: float) -> dict[str, list[dict[str, Any]]]:

@@ -1,0 +1,120 @@
+"""What cannot be one, whatever the scores.
+
+A mention may state some *facts*, such as a month or a person's full name, and a cluster states those of its members.
+Two clusters stay apart if both state a fact of one sort, and none of the one's agrees with any of the other's. So a
+cluster that already holds two spellings of a name accepts either. `benchmarks/budget.py` measures each rule.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from difflib import SequenceMatcher
+from functools import lru_cache
+from itertools import product
+from typing import Any
+
+from pairedrl.mentions.reader.clues import TITLES
+from pairedrl.text.lemmas import head_lemma, head_word
+from pairedrl.text.words import split_words
+
+Facts = Mapping[tuple[str, str], frozenset[Any]]
+"""The values of each sort of fact. A sort is a rule and a name."""
+
+_MONTHS = "January February March April May June July August September October November December"
+_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
+_CALENDAR = {form: ("month", name) for name in _MONTHS.split() for form in (name, name[:3], name[:4])}
+_CALENDAR |= {name: ("weekday", name) for name in _WEEKDAYS.split()}
+_AROUND = "on in of the last next this early late morning afternoon evening night , ."
+_AROUND_A_DATE = frozenset(_AROUND.split())
+_YEAR, _DAY = re.compile(r"(?:1[89]|20)\d\d"), re.compile(r"(\d\d?)(?:st|nd|rd|th)?")
+_PERSON = frozenset({"person", "per", "human_part_per"})
+_STYLE_WORDS = "mr mrs ms miss dr sir dame lord lady rev sen rep gov gen sgt lt col capt jr sr"
+_STYLES = frozenset(_STYLE_WORDS.split())
+_ALIKE = 0.7
+_MOST_NAMES = 16
+"""Two clusters with more pairs of names than the square of this are not compared name by name."""
+_OPPOSITES = (
+    ("revoke revocation suspend suspension ban", "restore restoration reinstate reinstatement lift"),
+    ("rise rose increase climb gain raise", "fall fell decrease drop decline lower"),
+    ("open opening reopen", "close closure shut"),
+    ("arrest detain jail kidnap", "release free"),
+    ("convict conviction", "acquit acquittal"),
+    ("approve approval accept", "reject rejection veto"),
+    ("hire appoint appointment", "dismiss sack resign resignation"),
+    ("begin start", "end finish"),
+    ("arrive arrival", "depart departure"),
+)
+_SIDES = {word: (sides[0], side) for sides in _OPPOSITES for side in sides for word in side.split()}
+
+
+def _date(text: str) -> dict[str, str]:
+    """Its parts, if the text is a date and nothing else."""
+    parts = []
+    for form in (word.form for word in split_words(text) if word.form.lower() not in _AROUND_A_DATE):
+        day = _DAY.fullmatch(form)
+        parts.append(("year", form) if _YEAR.fullmatch(form) else ("day", day[1]) if day else _CALENDAR.get(form))
+    found = dict(part for part in parts if part)
+    return found if all(parts) and ("day" not in found or "month" in found) else {}
+
+
+def _full_name(text: str) -> tuple[str, ...]:
+    """The capitalised words that end with the head, after any title or common word; none unless two or three."""
+    import simplemma
+
+    name: list[str] = []
+    for word in split_words(text, 0, head_word(text, (0, len(text))).end):
+        form = word.form.lower()
+        if len(form) == 1 and (word.form.isupper() or form in ".-'"):
+            continue
+        if form in TITLES or form in _STYLES or not word.form[0].isupper() or word.form.isupper():
+            name = []
+        elif name or not simplemma.lemmatize(word.form, lang="en").islower():
+            name.append(form)
+    return tuple(name) if 2 <= len(name) <= 3 else ()
+
+
+def _number(text: str) -> str | None:
+    """That of a name such as "Boeing 777" or "A350"."""
+    head = head_word(text, (0, len(text)))
+    named = any(word.form[0].isupper() for word in split_words(text, 0, head.end)[-2:])
+    return "".join(filter(str.isdigit, head.form)) or None if named else None
+
+
+@lru_cache(1 << 14)
+def facts_of(text: str, kind: str, type: str | None, rules: tuple[str, ...]) -> Facts:
+    stated: dict[tuple[str, str], Any] = {}
+    if kind == "event":
+        axis, side = _SIDES.get(head_lemma(text, (0, len(text))), ("", ""))
+        stated["opposites", axis] = side
+    elif date := _date(text):
+        stated = {("dates", part): value for part, value in date.items()}
+    elif (type or "").lower() in _PERSON:
+        stated["names", ""] = _full_name(text)
+    else:
+        stated["numbers", ""] = _number(text)
+    return {sort: frozenset([value]) for sort, value in stated.items() if value and sort[0] in rules}
+
+
+def together(facts: Iterable[Facts]) -> Facts:
+    union: dict[tuple[str, str], frozenset[Any]] = {}
+    for each in facts:
+        union |= {sort: values | union.get(sort, values) for sort, values in each.items()}
+    return union
+
+
+@lru_cache(1 << 14)
+def _may_be_one(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
+    """Spellings vary, and so does the order of names. A short form keeps its first letter, as "Mike" does."""
+    alike = {(a, b) for a, b in product(one, other) if SequenceMatcher(None, a, b).ratio() >= _ALIKE}
+    initials = {word[0] for word in one[:-1]} & {word[0] for word in other[:-1]}
+    return len(alike) > 1 or bool(initials and (one[-1], other[-1]) in alike)
+
+
+def contradiction(ones: Facts, others: Facts) -> str | None:
+    """The rule that keeps two clusters with these facts apart."""
+    for sort in sorted(ones.keys() & others.keys()):
+        ours, theirs = ones[sort], others[sort]
+        if ours.isdisjoint(theirs):
+            many = len(ours) * len(theirs) > _MOST_NAMES**2
+            if sort[0] != "names" or not (many or any(_may_be_one(*pair) for pair in product(ours, theirs))):
+                return sort[0]
+    return None

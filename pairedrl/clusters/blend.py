@@ -1,0 +1,166 @@
+"""Links mentions by the vector score of every pair in their topic, and the paired scores of the doubtful pairs."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.special import expit, logit
+
+from pairedrl.clusters.apart import facts_of
+from pairedrl.clusters.linkage import Edges, scores_within, weakest_within
+from pairedrl.clusters.linker import Linked
+from pairedrl.clusters.members import ChainRules, Members
+from pairedrl.clusters.summed_linkage import Items, Known, link_summed
+from pairedrl.config import BlendSettings
+from pairedrl.model.segments import SCORE_SCALE, ScoredPairs, offsets_of
+from pairedrl.pairs.likeness import Likeness
+from pairedrl.pairs.table import topic_rows
+from pairedrl.text.vectors import best_of_each
+from pairedrl.vocabulary import KINDS, Kind
+
+
+def _stored(logits: np.ndarray) -> np.ndarray:
+    return np.asarray(np.rint(expit(logits) * SCORE_SCALE).astype(np.uint16))
+
+
+@dataclass(frozen=True)
+class _Voters:
+    """The mentions of one kind in one topic whose scores count: neither pronouns, nor copies that follow another."""
+
+    likeness: Likeness
+    """Of these alone."""
+    items: Items
+    """One for each."""
+    paired: Edges
+    """By their rows."""
+    wholes: np.ndarray
+    """For each, the number of the group that must stay together."""
+
+    def link(self, threshold: float) -> np.ndarray:
+        """Numbers their clusters. A chain that has ended in a cluster that it does not fit then looks for another."""
+        likeness, chains = self.likeness, self.items.grouped(self.wholes)
+        cut, own = likeness.product_of(logit(threshold)), np.arange(len(chains.sizes))
+        memberships = link_summed(chains, cut)
+        misfits = likeness.logit_of(chains.fits(memberships, own)) <= logit(threshold) - likeness.blend.misfit
+        if misfits.any():
+            memberships = link_summed(chains, cut, np.where(misfits, len(own) + own, memberships))
+        return memberships[self.wholes]
+
+    def weakest(self, clusters: np.ndarray, fits: np.ndarray) -> Edges:
+        """For each cluster of several wholes: the member that fits worst, with the one that is least like it."""
+        rows = np.flatnonzero(~np.isnan(fits))
+        worst = np.zeros(len(fits), np.int64)
+        lowest = rows[best_of_each(clusters[rows], -fits[rows], 1)]
+        worst[clusters[lowest]] = lowest
+        rows = rows[self.wholes[rows] != self.wholes[worst[clusters[rows]]]]
+        rows = rows[best_of_each(clusters[rows], -self.likeness.logits(rows, worst[clusters[rows]]), 1)]
+        left, right = np.sort([rows, worst[clusters[rows]]], axis=0)
+        logits, (ones, others, scores) = self.likeness.logits(left, right), self.paired
+        _, ours, theirs = np.intersect1d(left * len(fits) + right, ones * len(fits) + others, return_indices=True)
+        logits[ours] = self.likeness.blended(left[ours], right[ours], scores[theirs])
+        return left, right, _stored(logits)
+
+
+@dataclass(frozen=True)
+class Topic:
+    """Its mentions are numbered through its segments."""
+
+    table: pa.Table
+    members: Members
+    paired: Edges
+    blend: BlendSettings
+
+    def _among(self, places: np.ndarray, edges: Edges) -> Edges:
+        """Those between these mentions, by their rows."""
+        rows = np.full(len(self.members.keys), -1)
+        rows[places] = np.arange(len(places))
+        left, right = rows[edges[0]], rows[edges[1]]
+        kept = (left >= 0) & (right >= 0)
+        return left[kept], right[kept], edges[2][kept]
+
+    def _known(self, likeness: Likeness, paired: Edges) -> Known:
+        blend, members = self.blend, self.members
+        none = np.zeros(len(paired[0]))
+        parts = [(*paired[:2], none, likeness.shifts(*paired) / blend.steepness, none + 1)]
+        for edges, offset in (members.apart(ChainRules().apart), -blend.unchained), (members.weak_links, blend.chained):
+            left, right, _ = self._among(likeness.places, edges)
+            none = np.zeros(len(left))
+            parts.append((left, right, none + offset / blend.steepness, none, none))
+        return Known(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _voters(self, likeness: Likeness, wholes: np.ndarray) -> _Voters:
+        mentions = self.table["mentions"].combine_chunks().flatten().take(likeness.places)
+        wordings = zip(mentions.field("text").to_pylist(), mentions.field("type").to_pylist(), strict=True)
+        facts = [facts_of(text, likeness.kind, type, self.blend.apart) for text, type in wordings]
+        paired = self._among(likeness.places, self.paired)
+        items = Items(likeness.vectors, np.ones(len(facts)), self._known(likeness, paired), facts)
+        return _Voters(likeness, items, paired, np.unique(wholes[likeness.places], return_inverse=True)[1])
+
+    def link(self, kind: Kind, threshold: float) -> tuple[np.ndarray, np.ndarray, Edges]:
+        """For each mention: the first of its cluster, and its mean score with the other chains there, or nan. Then
+        some weak pairs. Only the mentions of this kind are right.
+        """
+        members, confidence = self.members, np.full(len(self.members.keys), np.nan)
+        nothing: Edges = members.links[0][:0], members.links[0][:0], members.links[2][:0]
+        if members.alone.all():
+            return members.wholes(nothing[0]), confidence, nothing
+        likeness = Likeness.of(self.table, kind, self.blend)
+        rows = np.flatnonzero(members.is_copy[likeness.places])
+        with_original = likeness.logits(likeness.places.searchsorted(members.original[likeness.places[rows]]), rows)
+        alike = with_original > logit(threshold)
+        joins = likeness.places[rows[alike]]
+        wholes = members.wholes(joins)
+        follows = wholes[joins] == wholes[members.original[joins]]
+        joins, with_original = joins[follows], with_original[alike][follows]
+        confidence[joins] = confidence[members.original[joins]] = expit(with_original)
+        copies: Edges = members.original[joins], joins, _stored(with_original)
+        if not len((likeness := likeness.without(joins)).places):
+            return wholes, confidence, copies
+
+        voters, places = self._voters(likeness, wholes), likeness.places
+        clusters, firsts = voters.link(threshold), np.arange(len(wholes))
+        lowest = np.full(len(places), len(wholes))
+        np.minimum.at(lowest, clusters, wholes[places])
+        firsts[wholes[places]] = lowest[clusters]
+        fits = likeness.logit_of(voters.items.fits(clusters, voters.wholes))
+        confidence[places] = np.where(np.isnan(fits), confidence[places], expit(fits))
+        left, right, scores = voters.weakest(clusters, fits)
+        ones, others, weak = map(np.concatenate, zip(copies, (places[left], places[right], scores), strict=True))
+        return firsts[wholes], confidence, (ones, others, weak)
+
+
+def topics_of(table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend: BlendSettings) -> Iterator[Topic]:
+    """Those of one partition. `original` is that of each segment."""
+    lists = table["mentions"].combine_chunks()
+    starts, keys = offsets_of(lists.value_lengths().to_numpy()), lists.flatten().field("key")
+    left, right = np.sort([pc.index_in(pa.array(side), keys).to_numpy() for side in paired[:2]], axis=0).astype(int)
+    order = np.lexsort((right, left))
+    left, right, scores = left[order], right[order], paired.scores[order]
+    for _, rows in topic_rows(table):
+        own, first = slice(*left.searchsorted(starts[[rows.start, rows.stop]])), starts[rows.start]
+        members = Members.of(table[rows], original[rows] - rows.start, blend.binding)
+        yield Topic(table[rows], members, (left[own] - first, right[own] - first, scores[own]), blend)
+
+
+def link_blended(
+    table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend: BlendSettings, thresholds: Mapping[Kind, float]
+) -> Linked:
+    """A mention that only its chain speaks for has the mean of its links as its confidence."""
+    parts, first = [], 0
+    for topic in topics_of(table, original, paired, blend):
+        members, weak = topic.members, [topic.members.links]
+        memberships, confidence = np.arange(len(members.keys)), np.full(len(members.keys), np.nan)
+        for kind, threshold in thresholds.items():
+            ours, (linked, means, edges) = members.kinds == KINDS.index(kind), topic.link(kind, threshold)
+            memberships[ours], confidence[ours] = linked[ours], means[ours]
+            weak.append(edges)
+        totals, counts = scores_within(memberships, members.links)
+        np.divide(totals / SCORE_SCALE, counts, confidence, where=np.isnan(confidence) & (counts > 0))
+        left, right, scores = map(np.concatenate, zip(*weak, strict=True))
+        left, right, scores = weakest_within(memberships, (left, right, scores))
+        parts.append((memberships + first, confidence, left + first, right + first, scores))
+        first += len(memberships)
+    memberships, confidence, left, right, scores = map(np.concatenate, zip(*parts, strict=True))
+    return Linked(memberships, confidence, (left, right, scores))

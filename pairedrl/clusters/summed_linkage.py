@@ -1,0 +1,128 @@
+"""Average linkage over every pair of some vectors, without holding a score for each pair.
+
+The mean dot product between two clusters is that of their sums, over the product of their sizes. Only what is known
+besides is listed pair by pair. A search for neighbours proposes the merges, and is repeated among the clusters until
+it proposes none, since a large group of like items would hide all else from its members.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from pairedrl.clusters.apart import Facts, contradiction, together
+from pairedrl.clusters.sparse_linkage import Clusters, agglomerate
+from pairedrl.pairs.likeness import DAMPING
+from pairedrl.pairs.neighbours import LENGTH, dots, neighbours
+
+_NEIGHBOURS = 16
+
+
+class Known(NamedTuple):
+    """A row per pair of items; a pair may have many. All is on the scale of the dot products."""
+
+    left: np.ndarray
+    right: np.ndarray
+    offsets: np.ndarray
+    """Each is added to the score of one pair of vectors."""
+    shifts: np.ndarray
+    """Two clusters' mean moves by the mean of these, since the unasked pairs are likely to be as wrong as the asked."""
+    asked: np.ndarray
+    """1 for a row with a shift, else 0."""
+
+    def between(self, groups: np.ndarray) -> "Known":
+        """With the groups of the items in their place."""
+        kept = groups[self.left] != groups[self.right]
+        return Known(groups[self.left[kept]], groups[self.right[kept]], *(each[kept] for each in self[2:]))
+
+
+class Items(NamedTuple):
+    sums: np.ndarray
+    """Of each item's vectors, which are as `neighbours` takes them."""
+    sizes: np.ndarray
+    known: Known
+    facts: Sequence[Facts]
+
+    def grouped(self, groups: np.ndarray) -> "Items":
+        """`groups` numbers the items' groups from 0, without a gap."""
+        holds = sparse.csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
+        facts: list[Facts] = [{}] * holds.shape[0]
+        for group, own in zip(groups.tolist(), self.facts, strict=True):
+            if own:
+                facts[group] = together([facts[group], own])
+        return Items(holds @ self.sums, np.bincount(groups, self.sizes), self.known.between(groups), facts)
+
+    def lifted(self, threshold: float) -> np.ndarray:
+        """The items of the pairs whose mean is raised by what is known, and then lies above the threshold."""
+        size, (left, right, *values) = len(self.sizes), self.known
+        codes, which = np.unique(np.minimum(left, right) * size + np.maximum(left, right), return_inverse=True)
+        offsets, shifts, asked = (np.bincount(which, each) for each in values)
+        left, right = np.divmod(codes, size)
+        pairs = self.sizes[left] * self.sizes[right]
+        raised = np.flatnonzero((gains := offsets / pairs + shifts / (asked + DAMPING)) > 0)
+        above = raised[dots(self.sums, left[raised], right[raised]) / pairs[raised] + gains[raised] > threshold]
+        return np.concatenate([left[above], right[above]])
+
+    def fits(self, memberships: np.ndarray, wholes: np.ndarray) -> np.ndarray:
+        """Each item's mean with its cluster outside its own whole; nan if there is nothing else."""
+        clusters, own = (np.unique(each, return_inverse=True)[1] for each in (memberships, wholes))
+        products, others = np.zeros((2, len(own)))
+        for sign, groups in ((1, clusters), (-1, own)):
+            grouped = self._replace(facts=[{}] * len(own)).grouped(groups)
+            products += sign * dots(self.sums, np.arange(len(own)), groups, grouped.sums)
+            others += sign * grouped.sizes[groups]
+        left, right, *values = self.known
+        inside = (clusters[left] == clusters[right]) & (own[left] != own[right])
+        ends = np.concatenate([left[inside], right[inside]])
+        offsets, shifts, asked = (np.bincount(ends, np.tile(each[inside], 2), len(own)) for each in values)
+        pairs = np.where(others > 0, others * self.sizes, np.nan)
+        return np.asarray((products + offsets) / pairs + shifts / (asked + DAMPING))
+
+
+class _Summed(Clusters):
+    """Its links hold offsets, shifts and their number, as whole numbers so that their order changes no sum."""
+
+    def __init__(self, items: Items, threshold: float) -> None:
+        self._sums, self._sizes, self._facts = items.sums.copy(), items.sizes.copy(), list(items.facts)
+        self._threshold = threshold
+        means = np.rint(items.sums / items.sizes[:, None].astype(np.float32))
+        near = np.stack(neighbours(means, np.arange(len(means)), _NEIGHBOURS))
+        near = near[:, dots(means, *near) > threshold]
+        left, right, offsets, shifts, asked = items.known
+        values = np.stack([np.rint(offsets * LENGTH**2), np.rint(shifts * LENGTH**2), asked])
+        ends = np.concatenate([np.stack([left, right]), near], axis=1)
+        super().__init__(len(means), ends[0], ends[1], np.pad(values, ((0, 0), (0, near.shape[1]))))
+        self.finished[:] = True
+        self.finished[near] = False
+        self.finished[items.lifted(threshold)] = False
+
+    def means(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
+        others, (offsets, shifts, asked) = self.totals(cluster)
+        products = np.einsum("ij,j->i", self._sums[others], self._sums[cluster])
+        pairs = self._sizes[others] * self._sizes[cluster]
+        means = ((products + offsets) / pairs + shifts / (asked + DAMPING)) / LENGTH**2
+        if facts := self._facts[cluster]:
+            for place in np.flatnonzero(means > self._threshold):
+                if contradiction(facts, self._facts[others[place]]):
+                    means[place] = -np.inf
+        return others, means
+
+    def merge(self, one: int, other: int) -> None:
+        super().merge(one, other)
+        kept = self.memberships[one]
+        self._sums[kept] = self._sums[one] + self._sums[other]
+        self._sizes[kept] = self._sizes[one] + self._sizes[other]
+        self._facts[kept] = together([self._facts[one], self._facts[other]])
+
+
+def link_summed(items: Items, threshold: float, memberships: np.ndarray | None = None) -> np.ndarray:
+    """Numbers the items' clusters. It goes on from these `memberships`."""
+    groups = np.arange(len(items.sizes)) if memberships is None else np.unique(memberships, return_inverse=True)[1]
+    while len(groups):
+        merged = agglomerate(_Summed(items.grouped(groups), threshold), threshold)
+        firsts, merged = np.unique(merged, return_inverse=True)
+        groups = merged[groups]
+        if len(firsts) == len(merged):
+            break
+    return groups

@@ -1,0 +1,53 @@
+"""Chooses the numbers in which a network computes, and makes a network ready to answer in them."""
+
+from typing import Any
+
+import torch
+
+from pairedrl.errors import ConfigError
+from pairedrl.model.architecture import Architecture
+from pairedrl.model.int8 import use_int8
+from pairedrl.model.linear import HAS_BF16, pack_weights
+from pairedrl.model.packed import BERT_LAYOUT
+from pairedrl.vocabulary import FASTEST, Precision
+
+DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+
+
+def choose_precision(wanted: Precision | str, device: torch.device) -> Precision:
+    """`auto` is fp32 on a CPU, and on a GPU bf16 where the hardware has it, else fp16.
+
+    `FASTEST` differs only on a CPU that has bf16 instructions, and takes those.
+    """
+    if wanted not in ("auto", FASTEST):
+        return next(name for name in DTYPES if name == wanted)
+    if device.type != "cuda":
+        return "bf16" if wanted == FASTEST and HAS_BF16 else "fp32"
+    return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+
+
+def scoring_precision(wanted: Precision | str, device: torch.device, architecture: Architecture) -> Precision:
+    """As `choose_precision`, but on a GPU `auto` is fp16 for a `similarity` model.
+
+    fp16 runs at the rate of bf16, and moves the scores of `base` by 0.001 where bf16 moves them by 0.03. Other models
+    multiply raw sums of vectors, which could overflow it.
+    """
+    if wanted in ("auto", FASTEST) and device.type == "cuda" and architecture.similarity:
+        return "fp16"
+    return choose_precision(wanted, device)
+
+
+def refuse_int8(wanted: str, device: torch.device) -> None:
+    if wanted == "int8" and device.type != "cpu":
+        raise ConfigError("precision int8 is for CPUs; on a GPU leave it at auto, or set resources.gpus_per_actor=0")
+
+
+def ready_on_cpu(network: Any, wanted: str, rows: int) -> None:
+    """For batches of about so many rows, in place. Only the encoder's layers leave fp32: the rest costs little."""
+    encoder = network.encoder
+    if wanted == "int8":
+        use_int8(encoder)
+    else:
+        layers = encoder.encoder if encoder.config.model_type in BERT_LAYOUT else encoder
+        layers.to(DTYPES[choose_precision(wanted, torch.device("cpu"))])
+    pack_weights(network, rows)

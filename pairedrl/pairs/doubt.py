@@ -1,0 +1,75 @@
+"""Spends a topic's budget of paired passes on the segment pairs about which the vector score is most in doubt."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from scipy.special import expit
+
+from pairedrl.config import BlendSettings
+from pairedrl.pairs.candidates import NONE, Choice, Choose, Chosen, worth_scoring
+from pairedrl.pairs.cost import TopicPlan
+from pairedrl.pairs.likeness import COLUMNS, Likeness
+from pairedrl.pairs.neighbours import neighbours
+from pairedrl.pairs.segments import Partitions
+from pairedrl.stages.executor import Executor
+from pairedrl.storage import Location
+from pairedrl.storage.hashing import fingerprint
+from pairedrl.vocabulary import KINDS
+
+_NEIGHBOURS = 16
+"""Only so many count for a mention's doubt. Its further pairs would repeat these, or could not change its cluster."""
+_HUMILITY = 0.6
+"""The logit is scaled by this for the doubt, since the vector score is surer than it has reason to be."""
+_LEAST_DOUBT = 0.05
+"""A pass that settles less is not made, even if the budget has room for it."""
+
+
+def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs of one topic's segments, across documents. Only the segments `asked` take part, and pay for the passes.
+
+    A pair's doubt is the sum of p(1 - p) over its mention pairs.
+    """
+    budget, documents = math.floor(blend.passes_per_sentence * len(asked)), table["document"].to_numpy()
+    if not budget:
+        return NONE, NONE
+    codes, doubts = [], []
+    for kind in KINDS:
+        likeness = Likeness.of(table, kind, blend)
+        rows = np.flatnonzero(np.isin(likeness.segments, asked))
+        found = neighbours(likeness.vectors[rows], documents[likeness.segments[rows]], _NEIGHBOURS)
+        left, right = (rows[side] for side in found)
+        chances = expit(_HUMILITY * likeness.logits(left, right))
+        codes.append(likeness.segments[left] * len(table) + likeness.segments[right])
+        doubts.append(chances * (1 - chances))
+    pairs, which = np.unique(np.concatenate(codes), return_inverse=True)
+    totals = np.bincount(which, np.concatenate(doubts))
+    best = np.argsort(-totals, kind="stable")[:budget]
+    return np.divmod(np.sort(pairs[best[totals[best] >= _LEAST_DOUBT]]), len(table))
+
+
+@dataclass
+class ChooseDoubtful(Choose):
+    blend: BlendSettings
+    most_mentions: int
+    """Of one kind in one topic. The job will be refused past that, so nothing is computed."""
+    title = "Comparing vectors"
+    columns = COLUMNS
+
+    def _choose(
+        self, topic: str, table: pa.Table, counts: np.ndarray, original: np.ndarray, documents: np.ndarray
+    ) -> tuple[Chosen, TopicPlan]:
+        is_copy, most = original != np.arange(len(original)), int(counts.sum(axis=0).max())
+        asked = np.flatnonzero(counts.any(axis=1) & ~is_copy) if most <= self.most_mentions else NONE
+        left, right, mention_pairs = worth_scoring(counts, *doubtful_pairs(table, asked, self.blend))
+        sizes = int(np.ptp(documents)) + 1, int((~is_copy).sum()), int(is_copy.sum()), most
+        return (left, right, NONE, original), TopicPlan(topic, *sizes, True, len(left), mention_pairs)
+
+
+def choose_doubtful(
+    partitions: Partitions, blend: BlendSettings, most_mentions: int, work: Location, executor: Executor
+) -> Choice:
+    store, settings = partitions.store, blend.model_dump(exclude={"thresholds", "paired_weight", "paired_scale"})
+    folder = work / f"candidates-{fingerprint(store.name, store.folder.name, settings, most_mentions)}"
+    return ChooseDoubtful(folder, store, False, blend, most_mentions).choose(partitions, executor)

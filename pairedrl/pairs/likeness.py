@@ -1,0 +1,125 @@
+"""The vector score: whether two mentions corefer, from what the reader left of them. It costs no encoder pass.
+
+Its logit rises in a straight line with a weighted sum of four cosines: between the mentions' own vectors, their
+chains', their documents' and their chains' words. Laid side by side, these are one vector for each mention, and the
+sum is one dot product. So an index can search it, and the mean over all pairs of two clusters is the dot product of
+their means. A score depends on its two documents alone.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import sparse
+from scipy.special import logit
+
+from pairedrl.config import BlendSettings
+from pairedrl.model.segments import SCORE_SCALE
+from pairedrl.pairs.neighbours import dots, whole_numbers
+from pairedrl.pairs.table import vectors_of
+from pairedrl.text.lemmas import head_lemma
+from pairedrl.text.words import split_words
+from pairedrl.vocabulary import KINDS, Kind
+
+COLUMNS = "mentions", "vectors"
+"""Those that it needs of the segments, besides the model's."""
+_WORD_BYTES = 16
+_EMPTY = "the a an of s and to in on at for his her its their this that with by from mr ms mrs"
+_EMPTY_WORDS = frozenset(_EMPTY.split())
+_LIGHT = "say tell add state report accord note ask write comment explain be have"
+_LIGHT_VERBS = frozenset(_LIGHT.split())
+"""Two reports of one story each have a dozen of these, and they are seldom the same event."""
+_SUREST_LOGIT = 6.0
+DAMPING = 0.5
+"""Paired scores shift a mean by their sum over their number plus this, so that one counts for less than many."""
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9))
+
+
+def _pooled(groups: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The direction of each group's sum, and each row's group."""
+    which = np.unique(groups, return_inverse=True)[1]
+    return _unit(sparse.csr_array((np.ones(len(rows), np.float32), (which, np.arange(len(rows))))) @ rows), which
+
+
+@lru_cache(1 << 14)
+def _wording(text: str) -> tuple[np.ndarray, bool]:
+    """A sum of its words, each hashed to a row of signs; and whether its head is a light verb."""
+    words = {word.form.lower() for word in split_words(text) if word.form[0].isalnum()} - _EMPTY_WORDS
+    hashed = b"".join(hashlib.blake2b(word.encode(), digest_size=_WORD_BYTES).digest() for word in words)
+    bits = np.unpackbits(np.frombuffer(hashed, np.uint8)).reshape(-1, 8 * _WORD_BYTES)
+    return (2 * bits.astype(np.float32) - 1).sum(axis=0), head_lemma(text, (0, len(text))) in _LIGHT_VERBS
+
+
+def _chains(mentions: pa.StructArray) -> np.ndarray:
+    """For each mention, the root of its chain."""
+    earlier = pc.index_in(mentions.field("antecedent"), mentions.field("key")).fill_null(-1).to_numpy()
+    roots = np.where(earlier < 0, np.arange(len(earlier)), earlier)
+    while not np.array_equal(roots, above := roots[roots]):
+        roots = above
+    return roots
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """Of the mentions of one kind that have a vote, in some whole documents."""
+
+    kind: Kind
+    blend: BlendSettings
+    places: np.ndarray
+    """Their rows among all that the column `mentions` lists."""
+    segments: np.ndarray
+    vectors: np.ndarray
+    """As `neighbours` takes them."""
+
+    @classmethod
+    def of(cls, table: pa.Table, kind: Kind, blend: BlendSettings) -> "Likeness":
+        lists = table["mentions"].combine_chunks()
+        mentions, own, weights = lists.flatten(), vectors_of(table).astype(np.float32), blend.of(kind)
+        voters = np.flatnonzero(mentions.field("votes").to_numpy(zero_copy_only=False))
+        segments = pc.list_parent_indices(lists).to_numpy()[voters]
+        ours = mentions.field("kind").to_numpy()[voters] == KINDS.index(kind)
+        places = voters[ours]
+        if not len(places):
+            return cls(kind, blend, places, places, own[ours])
+        chains = _chains(mentions)[places]
+        words, light = zip(*map(_wording, mentions.field("text").take(places).to_pylist()), strict=True)
+        documents, document_of = _pooled(table["document"].to_numpy()[segments], own)
+        parts = [
+            (weights.own, _unit(own[ours]), np.arange(len(places))),
+            (weights.chain, *_pooled(chains, own[ours])),
+            (weights.document, documents, document_of[ours]),
+            (weights.words, *_pooled(chains, _unit(np.stack(words)))),
+        ]
+        lengths = np.where(np.array(light) & (kind == "event"), blend.light_verbs, 1).astype(np.float32)[:, None]
+        total = sum(weight for weight, _, _ in parts)
+        columns = [whole_numbers(rows[of] * lengths * (weight / total) ** 0.5) for weight, rows, of in parts if weight]
+        return cls(kind, blend, places, segments[ours], np.concatenate(columns, axis=1))
+
+    def logit_of(self, products: np.ndarray) -> np.ndarray:
+        """From dot products, or from a mean of some."""
+        return self.blend.steepness * (products - self.blend.of(self.kind).middle)
+
+    def product_of(self, logit: float) -> float:
+        return logit / self.blend.steepness + self.blend.of(self.kind).middle
+
+    def without(self, places: np.ndarray) -> "Likeness":
+        kept = ~np.isin(self.places, places) if len(places) else slice(None)
+        return Likeness(self.kind, self.blend, self.places[kept], self.segments[kept], self.vectors[kept])
+
+    def logits(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return self.logit_of(dots(self.vectors, left, right))
+
+    def shifts(self, left: np.ndarray, right: np.ndarray, paired: np.ndarray) -> np.ndarray:
+        """How far the paired encoder's stored scores of these pairs pull their logits."""
+        theirs = logit(paired / SCORE_SCALE).clip(-_SUREST_LOGIT, _SUREST_LOGIT) * self.blend.paired_scale
+        return np.asarray(self.blend.paired_weight * (theirs - self.logits(left, right)))
+
+    def blended(self, left: np.ndarray, right: np.ndarray, paired: np.ndarray) -> np.ndarray:
+        """The logits of these pairs, each with its own paired score."""
+        return np.asarray(self.logits(left, right) + self.shifts(left, right, paired) / (1 + DAMPING))

@@ -1,0 +1,59 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pairedrl.clusters.apart import contradiction, facts_of, together
+from pairedrl.config import BlendSettings
+
+RULES = BlendSettings().apart
+
+
+def stated(text, type):
+    return facts_of(text, "event" if type == "event" else "entity", type, RULES)
+
+
+@pytest.mark.parametrize(
+    "one, other, type, rule",
+    [
+        ("Scott Carson", "CEO Louis Gallois", "person", "names"),
+        ("Barack Obama", "Michelle Obama", "person", "names"),
+        ("Mr Justice Anthony Mann", "Martin Mann", "HUMAN_PART_PER", "names"),
+        ("Muammar Gaddafi", "Moammar Qaddafi", "person", None),
+        ("Michael Ames", "Mike Ames", "person", None),
+        ("Regina M. Benjamin", "Dr. Regina Benjamin, MD", "person", None),
+        ("Defensive Tackle", "Jamal Williams", "person", None),
+        ("President Obama", "Barack Obama", "person", None),
+        ("Scott Carson", "Louis Gallois", "organization", None),
+        ("the Boeing 777", "the Boeing 787", "other", "numbers"),
+        ("A350", "the Airbus A380", "other", "numbers"),
+        ("the A380", "Airbus A380s", "other", None),
+        ("four people", "5 people", "person", None),
+        ("3 March 2019", "21 October 2023", "time", "dates"),
+        ("on Friday", "Saturday morning", None, "dates"),
+        ("Sept. 11th", "11 September 2001", "time", None),
+        ("Friday", "March 3", "time", None),
+        ("Theresa May", "June", "time", None),
+        ("revoked", "restored", "event", "opposites"),
+        ("rose", "a drop", "event", "opposites"),
+        ("revoked", "suspension", "event", None),
+        ("opened", "released", "event", None),
+    ],
+)
+def test_a_rule_parts_only_what_cannot_be_one(one, other, type, rule):
+    facts = stated(one, type), stated(other, type)
+    assert contradiction(*facts) == contradiction(*facts[::-1]) == rule
+
+
+def test_a_cluster_that_holds_two_names_accepts_either():
+    both = together([stated("William Clinton", "person"), stated("Jefferson Blythe", "person")])
+    assert not contradiction(both, stated("Jefferson Blythe", "person"))
+    assert contradiction(both, stated("Hillary Rodham", "person")) == "names"
+
+
+def test_a_rule_can_be_switched_off():
+    assert facts_of("Friday", "entity", None, ("dates",)) and not facts_of("Friday", "entity", None, ("names",))
+
+
+@given(st.text("aA1 .-'\n²İ\u200b", min_size=1) | st.text(min_size=1), st.sampled_from(["event", "person", None]))
+def test_nothing_contradicts_itself(text, type):
+    assert contradiction(stated(text, type), stated(text, type)) is None

@@ -1,0 +1,175 @@
+"""Resolving on a budget. The networks are tiny and the reader's weights random, so only the method is tested."""
+
+import json
+import random
+import shutil
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pairedrl import Resolver
+from pairedrl.cli.summaries import describe_estimate, describe_run
+from pairedrl.demo import FOLDER as DEMO
+from pairedrl.documents import read_documents
+from pairedrl.errors import ConfigError, InputError
+from pairedrl.pairs.models import Model
+from pairedrl.runs import Run
+from pairedrl.runs.explain import explain
+from pairedrl.stages.executor import Executor
+from pairedrl.storage.hashing import key_of
+from tests.builders import marked, pairedrl_here
+from tests.pipeline.test_chains import PRONOUNS, RAW, clusters_of
+from tests.pipeline.test_resolve import rows, score_files
+from tests.pipeline.test_scale import plan, run
+
+GIVEN = list(read_documents(DEMO / "train.jsonl"))
+LOOSE = {"event": {"middle": 0.1}, "entity": {"middle": 0.1}}
+"""All that is at all alike is one."""
+
+
+@pytest.fixture
+def resolve(tiny_model, random_reader):
+    defaults = {"reader": random_reader.name, "candidates": "doubtful", "topics": "none"}
+    return lambda documents, **settings: Resolver.load(tiny_model.name).resolve(documents, **defaults | settings)
+
+
+@pytest.mark.parametrize("budget", [0.5, 1, 3])
+def test_the_passes_stay_within_the_budget_and_cross_documents(resolve, tmp_path, budget):
+    result = resolve(GIVEN, passes_per_sentence=budget, out=tmp_path)
+    scored, edges = Run.open(tmp_path).manifest["scored"], pd.read_parquet(tmp_path / "edges")
+    assert budget * scored["sentences"] / 2 < scored["sentence_pairs"] <= budget * scored["sentences"]
+    documents = {key_of(row["doc_id"], row["mention_id"]): row["doc_id"] for row in rows(result)}
+    assert len(edges) == scored["mention_pairs"] and (edges.left.map(documents) != edges.right.map(documents)).all()
+    assert f"within {budget:g} passes for each" in "".join(describe_run(Run.open(tmp_path)))
+
+
+def test_a_larger_budget_buys_the_same_passes_and_more(resolve, tmp_path):
+    bought = []
+    for budget in (0.5, 2):
+        resolve(GIVEN, passes_per_sentence=budget, out=tmp_path)
+        bought.append(set(pd.read_parquet(tmp_path / "edges")[["left", "right"]].itertuples(index=False)))
+    assert bought[0] < bought[1]
+
+
+def test_without_passes_the_paired_encoder_is_not_loaded(resolve, monkeypatch, tmp_path):
+    monkeypatch.delattr(Model, "load_scorer")
+    result = resolve(GIVEN, passes_per_sentence=0, out=tmp_path)
+    assert any(each.documents > 1 for each in result.clusters) and not score_files(tmp_path)
+    first, second = next(each for each in result.clusters if each.documents > 1).mentions[:2]
+    assert result.explain(first, second).scorer in ("vector", "reader")
+
+
+@pytest.mark.parametrize("documents", [GIVEN, RAW], ids=["given", "raw"])
+def test_the_order_of_the_documents_changes_nothing(resolve, documents):
+    shuffled = random.Random(0).sample(documents, len(documents))
+    assert resolve(shuffled).mentions.equals(resolve(documents).mentions)
+
+
+def test_another_topic_changes_nothing_in_this_one(resolve):
+    placed = [each.model_copy(update={"topic": each.gold_subtopic}) for each in GIVEN]
+    own = [each for each in placed if each.topic == placed[-1].topic]
+    assert len(own) < len(placed)
+    assert clusters_of(resolve(own, topics="given")) < clusters_of(resolve(placed, topics="given"))
+
+
+def test_explain_names_the_scorer_and_gives_the_scores_that_the_run_used(resolve, tmp_path):
+    result = resolve(GIVEN, out=tmp_path)
+    names = {key_of(row["doc_id"], row["mention_id"]): f"{row['doc_id']}:{row['mention_id']}" for row in rows(result)}
+    left, right, score, _ = pd.read_parquet(tmp_path / "edges").iloc[0]
+    shutil.rmtree(tmp_path / "work")
+    told = explain(Run.open(tmp_path), names[left], names[right])
+    assert (
+        told.scorer == "paired"
+        and told.scores["paired"] == score / 10_000
+        and told.scores["vector"] != told.probability
+    )
+    assert "Scored by the paired encoder" in pairedrl_here("explain", tmp_path, names[left], names[right]).stdout
+    scorers = Counter()
+    for cluster in [row for row in result.summary.to_pylist() if row["weakest_first"]][:12]:
+        told = explain(Run.open(tmp_path), cluster["weakest_first"], cluster["weakest_second"])
+        assert told.probability == pytest.approx(cluster["weakest_score"], abs=1e-4)
+        scorers[told.scorer] += 1
+    assert scorers["vector"]
+
+
+def test_a_rule_keeps_apart_what_the_scores_would_join_and_explain_says_so(resolve, tmp_path):
+    documents = [marked(day, f"The mill burnt on {{{day}}}.") for day in ("Monday", "Friday")]
+    assert len(resolve(documents, blend=LOOSE | {"apart": []}, passes_per_sentence=0).clusters) == 1
+    assert len(resolve(documents, blend=LOOSE, passes_per_sentence=0, out=tmp_path).clusters) == 2
+    assert "their dates differ" in pairedrl_here("explain", tmp_path, "Monday:m0", "Friday:m0").stdout
+
+
+def test_a_chain_of_pronouns_stays_in_its_document(resolve):
+    result = resolve(PRONOUNS, blend=LOOSE)
+    assert any(each.documents > 1 for each in result.clusters)
+    assert all(each.documents == 1 for each in result.clusters if {one.doc_id for one in each.mentions} & {"c", "d"})
+
+
+def test_reprints_cost_no_pass_and_follow_their_original(resolve, tmp_path):
+    reprints = [GIVEN[0].model_copy(update={"id": f"~{number}"}) for number in range(5)]
+    before, after = resolve(GIVEN, out=tmp_path / "a"), resolve(GIVEN + reprints, out=tmp_path / "b")
+    assert len({Run.open(tmp_path / name).manifest["scored"]["sentence_pairs"] for name in "ab"}) == 1
+    clusters = {(row["doc_id"], row["mention_id"]): row["cluster_id"] for row in rows(after)}
+    assert all(clusters[row["doc_id"], row["mention_id"]] == row["cluster_id"] for row in rows(before))
+    voters = [each.id for each in GIVEN[0].mentions if len(GIVEN[0].text[each.start : each.end]) > 4]
+    assert all(clusters["~3", name] == clusters[GIVEN[0].id, name] for name in voters)
+
+
+@pytest.mark.parametrize("threshold", [0, 1])
+def test_the_thresholds_at_the_ends_join_all_or_no_documents(resolve, threshold):
+    result = resolve(GIVEN[:6], kind="event", thresholds={"event": threshold}, blend={"apart": []})
+    assert (max(each.documents for each in result.clusters) > 1) == (threshold == 0)
+    confidence = result.to_pandas().confidence.dropna()
+    assert np.all((confidence >= 0) & (confidence <= 1))
+
+
+@pytest.mark.parametrize("documents", [[], [marked("a", "")], [marked("a", "{It} ran."), marked("b", "Nothing.")]])
+def test_little_or_nothing_resolves_and_can_be_foretold(resolve, tiny_model, random_reader, documents, tmp_path):
+    assert len(resolve(documents).mentions) == sum(len(each["mentions"]) for each in documents)
+    (source := tmp_path / "in.jsonl").write_text("".join(json.dumps(each) + "\n" for each in documents))
+    job = plan(tiny_model, tmp_path / "run", str(source), reader=random_reader.name, candidates="doubtful")
+    assert "encoder passes: up to" in "".join(describe_estimate(job, job.estimate(Executor())))
+
+
+def test_a_dry_run_reads_only_a_sample_and_foretells_the_whole_job(tiny_model, random_reader, tmp_path):
+    job = plan(tiny_model, tmp_path, reader=random_reader.name, passes_per_sentence=1)
+    estimate = job.estimate(Executor())
+    assert not list(tmp_path.glob("documents/vectors-*")) and not score_files(tmp_path)
+    assert list(estimate.left) == ["loading", "reading", "scoring", "clustering"] and min(estimate.left.values()) > 0
+    text = "\n".join(describe_estimate(job, estimate))
+    assert "time to read: about" in text and "time for the whole job: about" in text
+    assert estimate.cost.passes == pytest.approx(run(job).manifest["scored"]["sentence_pairs"], rel=0.25)
+
+
+def test_a_job_that_lost_some_parts_redoes_only_those(resolve, tmp_path):
+    first = resolve(GIVEN, passes_per_sentence=8, out=tmp_path).mentions
+    lost, *kept = score_files(tmp_path)
+    stamps = [each.stat().st_mtime_ns for each in kept]
+    lost.unlink()
+    for folder in tmp_path.glob("work/clusters-*"):
+        shutil.rmtree(folder)
+    assert resolve(GIVEN, passes_per_sentence=8, out=tmp_path).mentions.equals(first)
+    assert kept and stamps == [each.stat().st_mtime_ns for each in kept]
+
+
+@pytest.mark.parametrize(
+    "settings, error, message",
+    [
+        ({"reader": "none"}, ConfigError, "needs the vectors of a reader"),
+        ({"candidates": "all", "passes_per_sentence": 1}, ConfigError, "--candidates all has no budget"),
+        ({"passes_per_sentence": -1}, ConfigError, "passes_per_sentence"),
+        ({"blend": {"event": {"owm": 1}}}, ConfigError, "owm"),
+        ({"max_vector_mentions": 5}, InputError, "raise max_vector_mentions"),
+        ({"max_passes": 5}, InputError, "lower passes_per_sentence"),
+    ],
+)
+def test_what_cannot_work_is_refused_with_the_way_out(resolve, settings, error, message):
+    with pytest.raises(error, match=message):
+        resolve(GIVEN, **settings)
+
+
+def test_the_baseline_has_no_budget():
+    with pytest.raises(ConfigError, match="lemma has no encoder"):
+        Resolver.load("lemma").resolve(GIVEN, passes_per_sentence=1)
