@@ -15,12 +15,15 @@ from pairedrl import Resolver
 from pairedrl.documents import read_documents
 from pairedrl.evaluation.evaluate import evaluate
 from pairedrl.model.segments import SCORE_SCALE
+from pairedrl.pairs.models import Model
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import key_of
 
 _BINS = 15
-CASES = ("barhom", "predicted", "dev", "gvc", "detected")
+CASES = ("barhom", "predicted", "stories", "dev", "dev_stories", "meantime", "gvc", "detected")
+_KEYS = {"dev": "ecb/dev.jsonl", "dev_stories": "ecb/dev.jsonl", "gvc": "gvc/dev.jsonl"}
+_KEYS |= {"meantime": "meantime/documents.jsonl"}
 
 
 def calibration_error(probabilities: np.ndarray, linked: np.ndarray) -> float:
@@ -55,12 +58,21 @@ def annotated_text(document: Document) -> Document:
     return document.model_copy(update={"mentions": None, "sentences": document.annotated})
 
 
+def converted(data: Path, scratch: Path) -> Path:
+    for source, name in (("ecbplus", "ecb"), ("gvc", "gvc"), ("meantime", "meantime")):
+        if not (scratch / name).exists():
+            pairedrl("convert", data / source, scratch / name)
+    return scratch
+
+
 def measure(model: str, case: str, data: Path, scratch: Path) -> Iterator[dict[str, Any]]:
-    key = {"dev": scratch / "ecb/dev.jsonl", "gvc": next((scratch / "gvc").glob("*.jsonl"))}.get(case)
-    key = key or scratch / "ecb/test.jsonl"
-    documents, settings = list(read_documents(key)), {"candidates": "all"}
+    """A model that works on a budget has its default settings, and any other scores all pairs."""
+    key, on_budget = scratch / _KEYS.get(case, "ecb/test.jsonl"), Model.open(model).blend is not None
+    documents, settings = list(read_documents(key)), {} if on_budget else {"candidates": "all"}
     if case in ("dev", "gvc"):
         documents = by_subtopic(documents)
+    elif case in ("stories", "dev_stories"):
+        documents = [each.model_copy(update={"topic": each.gold_topic}) for each in documents]
     elif case in ("barhom", "detected"):
         settings["topics_file"] = str(data / "ecbplus/barhom_test_topics.csv")
     run = scratch / f"{Path(model).name}-{case}"
@@ -74,7 +86,7 @@ def measure(model: str, case: str, data: Path, scratch: Path) -> Iterator[dict[s
             figures |= {"conll_f1": kept.scores.conll_f1, "no_singletons": dropped.scores.conll_f1}
             if case == "detected":
                 figures["by_head"] = by_head.scores.conll_f1
-            if case == "dev":
+            if case == "dev" and not on_budget:
                 figures["calibration_error"] = calibration(run, documents, kept.kinds[0])
             rounded = {name: round(100 * value, 2) for name, value in figures.items()}
             yield {"model": model, "case": case, "kind": kept.kinds[0]} | rounded
@@ -84,25 +96,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of public corpora, as in docs/corpora.md")
     parser.add_argument("scratch", type=Path, help="for the converted corpora and the runs")
-    parser.add_argument("--models", nargs="+", default=["lemma", "small", "small-v1", "base-v1"])
+    parser.add_argument("--models", nargs="+", default=["lemma", "small", "base", "small-v1", "base-v1"])
     parser.add_argument("--cases", nargs="+", default=CASES, choices=CASES)
-    parser.add_argument("--time-against", metavar="MODEL", help="also time `resolve` with small-v1 and with this one")
     options = parser.parse_args()
-    for source, name in (("ecbplus", "ecb"), ("gvc", "gvc")):
-        if not (options.scratch / name).exists():
-            pairedrl("convert", options.data / source, options.scratch / name)
+    converted(options.data, options.scratch)
     for model in options.models:
         for case in options.cases:
             for row in measure(model, case, options.data, options.scratch):
                 print(json.dumps(row), flush=True)
-    if options.time_against:
-        test, topics = options.scratch / "ecb/test.jsonl", options.data / "ecbplus/barhom_test_topics.csv"
-        seconds = {options.time_against: 0.0, "small-v1": 0.0}
-        for model in [*seconds, *reversed(seconds)]:
-            Location.of(out := options.scratch / "timed").remove()
-            usage = pairedrl("resolve", test, "--model", model, "--topics-file", topics, "--out", out)
-            seconds[model] += usage.seconds / 2
-        print(json.dumps({"seconds": seconds, "ratio": seconds["small-v1"] / seconds[options.time_against]}))
 
 
 if __name__ == "__main__":

@@ -100,7 +100,7 @@ class VectorWeights(Settings):
     chain: NonNegativeFloat = 0.2
     document: NonNegativeFloat = 0.2
     words: NonNegativeFloat = 0.05
-    middle: Fraction = 0.58
+    middle: Fraction = 0.56
     """The weighted mean of the cosines at which the score is one half."""
 
 
@@ -108,7 +108,7 @@ class EntityWeights(VectorWeights):
     own: PositiveFloat = 0.5
     document: NonNegativeFloat = 0.15
     words: NonNegativeFloat = 0.15
-    middle: Fraction = 0.5
+    middle: Fraction = 0.46
 
 
 class BlendSettings(Settings):
@@ -117,14 +117,14 @@ class BlendSettings(Settings):
     passes_per_sentence: NonNegativeFloat = 2
     event: VectorWeights = VectorWeights()
     entity: EntityWeights = EntityWeights()
-    steepness: PositiveFloat = 16
+    steepness: PositiveFloat = 12
     light_verbs: Fraction = 0.85
-    paired_scale: PositiveFloat = 0.6
+    paired_scale: PositiveFloat = 0.7
     paired_weight: Fraction = 0.75
     binding: Fraction = 0.8
-    chained: NonNegativeFloat = 1
+    chained: NonNegativeFloat = 0.5
     unchained: NonNegativeFloat = 1.5
-    misfit: NonNegativeFloat = 0
+    misfit: NonNegativeFloat = 0.5
     apart: tuple[Rule, ...] = get_args(Rule)
     thresholds: dict[Kind, Fraction] = {}
     """In training, a kind without one gets the best on dev."""

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 _SCORERS = {"lemma": "their head lemmas", "paired": "the paired encoder", "reader": "the reader"}
 _RULES = {
-    "names": "their full names differ",
+    "names": "their names differ",
     "numbers": "the numbers in their names differ",
     "dates": "their dates differ",
     "opposites": "they are opposites",

@@ -4,7 +4,7 @@ import shlex
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from pairedrl.cli.options import Overwrite
 from pairedrl.errors import ConfigError
@@ -68,18 +68,24 @@ def pack(
     model: Annotated[str, Argument(metavar="MODEL", help="A trained model, reader or mention detector.")],
     folder: Annotated[str, Argument(metavar="DIR")],
     overwrite: Overwrite = False,
+    over: Annotated[
+        str | None, Option(metavar="NAME", help="The shipped model that it started from. Store only the change since.")
+    ] = None,
 ) -> None:
     """Store only what training changed, in half precision. After LoRA that is a few megabytes."""
     from pairedrl.mentions.folder import DetectorFolder
     from pairedrl.mentions.reader.folder import READER_IN_MODEL, ReaderFolder
-    from pairedrl.pairs.models import Model
     from pairedrl.storage import Location
     from pairedrl.weights.model_folder import ModelFolder
 
     sorts: dict[str, type[PackableFolder]] = {"detector": DetectorFolder, "reader": ReaderFolder}
     sort = next((name for name, each in sorts.items() if (Location.of(model) / each.DESCRIPTION).exists()), "model")
     source = sorts.get(sort, ModelFolder).open(model)
-    reader = Model.open(model).open_reader() if sort == "model" else None
+    if over and not isinstance(source, ModelFolder):
+        raise ConfigError(f"--over is for models, and {model} is a {sort}")
+    source = source.over(over) if over and isinstance(source, ModelFolder) else source
+    has_own = sort == "model" and (source.location / READER_IN_MODEL).is_dir()
+    reader = ReaderFolder.open(source.location / READER_IN_MODEL) if has_own else None
     outputs = _outputs(source, Location.of(folder), f"packed {sort}", overwrite)
     _refuse_other_reader(outputs, reader)
     inner = [reader.pack_to(replace(outputs, folder=outputs.folder / READER_IN_MODEL))] if reader else []

@@ -1,17 +1,18 @@
 """What cannot be one, whatever the scores.
 
-A mention may state some *facts*, such as a month or a person's full name, and a cluster states those of its members.
+A mention may state some *facts*, such as a month or a person's name, and a cluster states those of its members.
 Two clusters stay apart if both state a fact of one sort, and none of the one's agrees with any of the other's. So a
 cluster that already holds two spellings of a name accepts either. `benchmarks/budget.py` measures each rule.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import product
 from typing import Any
 
+from pairedrl.clusters.labels import is_common
 from pairedrl.mentions.reader.clues import TITLES
 from pairedrl.text.lemmas import head_lemma, head_word
 from pairedrl.text.words import split_words
@@ -56,10 +57,8 @@ def _date(text: str) -> dict[str, str]:
     return found if all(parts) and ("day" not in found or "month" in found) else {}
 
 
-def _full_name(text: str) -> tuple[str, ...]:
-    """The capitalised words that end with the head, after any title or common word; none unless two or three."""
-    import simplemma
-
+def _name(text: str) -> tuple[str, ...]:
+    """The capitalised words that end with the head, after any title or common word; none if over three."""
     name: list[str] = []
     for word in split_words(text, 0, head_word(text, (0, len(text))).end):
         form = word.form.lower()
@@ -67,9 +66,9 @@ def _full_name(text: str) -> tuple[str, ...]:
             continue
         if form in TITLES or form in _STYLES or not word.form[0].isupper() or word.form.isupper():
             name = []
-        elif name or not simplemma.lemmatize(word.form, lang="en").islower():
+        elif name or not is_common(word.form):
             name.append(form)
-    return tuple(name) if 2 <= len(name) <= 3 else ()
+    return tuple(name) if len(name) <= 3 else ()
 
 
 def _number(text: str) -> str | None:
@@ -81,17 +80,18 @@ def _number(text: str) -> str | None:
 
 @lru_cache(1 << 14)
 def facts_of(text: str, kind: str, type: str | None, rules: tuple[str, ...]) -> Facts:
-    stated: dict[tuple[str, str], Any] = {}
+    stated: dict[tuple[str, str], Sequence[Any]] = {}
     if kind == "event":
         axis, side = _SIDES.get(head_lemma(text, (0, len(text))), ("", ""))
-        stated["opposites", axis] = side
+        stated["opposites", axis] = [side]
     elif date := _date(text):
-        stated = {("dates", part): value for part, value in date.items()}
+        stated = {("dates", part): [value] for part, value in date.items()}
     elif (type or "").lower() in _PERSON:
-        stated["names", ""] = _full_name(text)
+        stated["names", "word"] = name = _name(text)
+        stated["names", "full"] = [name] * (len(name) > 1)
     else:
-        stated["numbers", ""] = _number(text)
-    return {sort: frozenset([value]) for sort, value in stated.items() if value and sort[0] in rules}
+        stated["numbers", ""] = [_number(text)]
+    return {sort: frozenset(values) for sort, values in stated.items() if any(values) and sort[0] in rules}
 
 
 def together(facts: Iterable[Facts]) -> Facts:
@@ -102,19 +102,27 @@ def together(facts: Iterable[Facts]) -> Facts:
 
 
 @lru_cache(1 << 14)
+def _alike(one: str, other: str) -> bool:
+    return SequenceMatcher(None, *sorted((one, other))).ratio() >= _ALIKE
+
+
 def _may_be_one(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
     """Spellings vary, and so does the order of names. A short form keeps its first letter, as "Mike" does."""
-    alike = {(a, b) for a, b in product(one, other) if SequenceMatcher(None, a, b).ratio() >= _ALIKE}
+    alike = {pair for pair in product(one, other) if _alike(*pair)}
     initials = {word[0] for word in one[:-1]} & {word[0] for word in other[:-1]}
     return len(alike) > 1 or bool(initials and (one[-1], other[-1]) in alike)
+
+
+_NEARLY: Mapping[tuple[str, str], Callable[..., bool]] = {("names", "word"): _alike, ("names", "full"): _may_be_one}
+"""The sorts whose values can agree without being equal."""
 
 
 def contradiction(ones: Facts, others: Facts) -> str | None:
     """The rule that keeps two clusters with these facts apart."""
     for sort in sorted(ones.keys() & others.keys()):
-        ours, theirs = ones[sort], others[sort]
-        if ours.isdisjoint(theirs):
-            many = len(ours) * len(theirs) > _MOST_NAMES**2
-            if sort[0] != "names" or not (many or any(_may_be_one(*pair) for pair in product(ours, theirs))):
-                return sort[0]
+        ours, theirs, agree = ones[sort], others[sort], _NEARLY.get(sort)
+        if not ours.isdisjoint(theirs) or (agree and len(ours) * len(theirs) > _MOST_NAMES**2):
+            continue
+        if not (agree and any(agree(*pair) for pair in product(ours, theirs))):
+            return sort[0]
     return None

@@ -12,6 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from pairedrl.model.int8 import Int8Linear
+
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 HAS_BF16 = HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
 """Without those instructions, bf16 is several times slower than fp32."""
@@ -96,11 +98,12 @@ def pack_weights(model: nn.Module, rows: int) -> None:
 def only_products_on_onednn(network: nn.Module) -> Iterator[None]:
     """PyTorch would send GELU there too, which compiles and keeps a kernel of over a megabyte for each batch.
 
-    Layers in half precision that are not packed have no other fast kernel, so with those it changes nothing.
+    Layers in int8, or in half precision and not packed, have no other fast kernel, so with those it changes nothing.
     """
     backend: Any = torch.backends.mkldnn
     layers = (each for each in network.modules() if isinstance(each, nn.Linear) and each.weight.dtype != torch.float32)
     needed = any(getattr(each, "packed", None) is None for each in layers)
+    needed |= any(isinstance(each, Int8Linear) for each in network.modules())
     before, backend.enabled = backend.enabled, backend.enabled and needed
     try:
         yield

@@ -24,6 +24,8 @@ _HUMILITY = 0.6
 """The logit is scaled by this for the doubt, since the vector score is surer than it has reason to be."""
 _LEAST_DOUBT = 0.05
 """A pass that settles less is not made, even if the budget has room for it."""
+_DECIDING = {"passes_per_sentence", "event", "entity", "steepness", "light_verbs"}
+"""The other settings only weigh the scores, so the same passes serve."""
 
 
 def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings) -> tuple[np.ndarray, np.ndarray]:
@@ -70,6 +72,6 @@ class ChooseDoubtful(Choose):
 def choose_doubtful(
     partitions: Partitions, blend: BlendSettings, most_mentions: int, work: Location, executor: Executor
 ) -> Choice:
-    store, settings = partitions.store, blend.model_dump(exclude={"thresholds", "paired_weight", "paired_scale"})
+    store, settings = partitions.store, blend.model_dump(include=_DECIDING)
     folder = work / f"candidates-{fingerprint(store.name, store.folder.name, settings, most_mentions)}"
     return ChooseDoubtful(folder, store, False, blend, most_mentions).choose(partitions, executor)

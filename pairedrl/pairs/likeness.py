@@ -32,7 +32,7 @@ _EMPTY_WORDS = frozenset(_EMPTY.split())
 _LIGHT = "say tell add state report accord note ask write comment explain be have"
 _LIGHT_VERBS = frozenset(_LIGHT.split())
 """Two reports of one story each have a dozen of these, and they are seldom the same event."""
-_SUREST_LOGIT = 6.0
+_SUREST_LOGIT = 5.0
 DAMPING = 0.5
 """Paired scores shift a mean by their sum over their number plus this, so that one counts for less than many."""
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pairedrl.arguments.identity import check_source, fetch_shipped_encoder, needed_by_workers
 from pairedrl.clusters.members import ChainRules
-from pairedrl.config import ArgumentSettings, BlendSettings, ResolveConfig, check, with_values
+from pairedrl.config import ArgumentSettings, BlendSettings, NearestSettings, ResolveConfig, check, with_values
 from pairedrl.documents.census import Census
 from pairedrl.documents.inputs import HeldInput
 from pairedrl.documents.parts import Documents
@@ -113,7 +113,8 @@ class Plan:
         kinds = asked_kinds(config.kind, model) or _present_kinds(name, census, model)
         precision = FASTEST if config.precision == "auto" and model.blend else config.precision
         reader, thresholds = _choose_reader(config, model, census, kinds, precision), {}
-        blend = choose_blend(config, model, reader is not None)
+        if (blend := choose_blend(config, model, reader is not None)) and config.nearest != NearestSettings():
+            warnings.append("nearest.* has no effect on a budget of passes; --candidates nearest would use it")
         for kind in kinds:
             tuned = model.thresholds[kind]
             if reader and scope == "within":

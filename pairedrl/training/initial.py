@@ -12,13 +12,14 @@ from pairedrl.weights.model_folder import ModelFolder, ModelInfo
 from pairedrl.weights.network_folder import EncoderRecord
 
 
-def initial_model(config: TrainConfig) -> tuple[PairModel, SubwordTokenizer, ModelInfo]:
-    """New heads over a pretrained encoder, or one of our models with new heads for any kind that it lacks."""
+def initial_model(
+    config: TrainConfig, folder: ModelFolder | None = None
+) -> tuple[PairModel, SubwordTokenizer, ModelInfo]:
+    """New heads over a pretrained encoder, or the model in `folder` with new heads for any kind that it lacks."""
     settings = config.model
     architecture = Architecture(**settings.model_dump(exclude={"encoder", "revision"}))
     heads = torch.nn.ModuleDict()
-    if config.training.init_from:
-        folder = ModelFolder.open(config.training.init_from)
+    if folder:
         earlier = folder.load_model()
         encoder, heads, tokenizer, record = earlier.encoder, earlier.heads, folder.load_tokenizer(), folder.info.encoder
     else:

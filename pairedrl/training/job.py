@@ -68,11 +68,16 @@ class Prepared:
         return PairObjective(self)
 
 
-def _inherit_model_settings(config: TrainConfig) -> TrainConfig:
+def _start(name: str, record: Location) -> ModelFolder:
+    """A short name may have moved on to newer weights since the training of this record began."""
+    began_with = record.read_json().get(_START) if record.exists() else None
+    versions = [each for each in ModelFolder.NAMES if each.startswith(f"{name}-v")]
+    earlier = (folder for folder in map(ModelFolder.open, versions) if folder.fingerprint == began_with)
+    return next(earlier, None) or ModelFolder.open(name)
+
+
+def _inherit_model_settings(config: TrainConfig, info: ModelInfo) -> TrainConfig:
     """A run that starts from one of our models has that model's encoder and shapes."""
-    if not config.training.init_from:
-        return config
-    info = ModelFolder.open(config.training.init_from).info
     inherited = asdict(info.architecture) | {"encoder": info.encoder.name, "revision": info.encoder.revision}
     asked = config.model.model_dump(exclude_unset=True, exclude_none=True)
     for key, value in asked.items():
@@ -97,6 +102,8 @@ class TrainJob:
     """Prepared data. The trials of a search share it."""
     train_topics: TrainingTopics
     dev_topics: TopicChoice
+    start: ModelFolder | None = None
+    """That of `training.init_from`."""
 
     @classmethod
     def plan(
@@ -109,7 +116,9 @@ class TrainJob:
         search_record: Location | None = None,
     ) -> "TrainJob":
         """Raises for anything that can be known to be wrong before work starts. Writes nothing."""
-        config = _inherit_model_settings(config)
+        begun = search_record or TrainingFolder(out / "training").record
+        start = _start(config.training.init_from, begun) if config.training.init_from else None
+        config = _inherit_model_settings(config, start.info) if start else config
         for gold in (train, dev):
             if gold.census.unmarked:
                 raise InputError(
@@ -128,7 +137,6 @@ class TrainJob:
             if config.arguments.source == "given" and not train.census.with_arguments:
                 raise InputError(f"{train.name}: no event has `arguments`; set arguments.source to labeller")
         # What began with one choice of topics for all corpora goes on with it.
-        begun = search_record or TrainingFolder(out / "training").record
         by_corpus = not begun.exists() or _OWN_TOPICS in begun.read_json()
         train_topics = training_topics(config.pairs.topics, train, by_corpus=by_corpus)
         follows = config.dev.topics == "auto" and train_topics.choice.mode == "document"
@@ -137,7 +145,7 @@ class TrainJob:
         ModelFolder.check_target(out)
         if config.reader:
             ReaderFolder.open(config.reader).fetch_encoder()
-        job = cls(config, train, dev, out, work or out / "training" / "work", train_topics, dev_topics)
+        job = cls(config, train, dev, out, work or out / "training" / "work", train_topics, dev_topics, start)
         refuse_changes(job.folder.record, job.record, config)
         if not job.folder.latest().finished and not (job._initial_place / ModelFolder.DESCRIPTION).exists():
             _ = job._initial  # an unknown encoder is found now, before a cluster starts
@@ -169,8 +177,8 @@ class TrainJob:
             data[_OWN_TOPICS] = fingerprint(self.train_topics.choice.fixed)
         if self.reader:
             data["the weights of reader"] = self.reader.fingerprint
-        if start := self.config.training.init_from:
-            data[_START] = ModelFolder.open(start).fingerprint
+        if self.start:
+            data[_START] = self.start.fingerprint
         return self.config.model_dump(mode="json", exclude=_FREE_TO_CHANGE) | data
 
     @property
@@ -182,7 +190,7 @@ class TrainJob:
     def _initial(self) -> "tuple[PairModel, SubwordTokenizer, ModelInfo]":
         from pairedrl.training.initial import initial_model
 
-        return initial_model(self.config)
+        return initial_model(self.config, self.start)
 
     def _segments(self, gold: GoldInput, topics: TopicChoice, cutting: Cutting, executor: Executor) -> Partitions:
         """The reader goes first if `cutting` wants its vectors."""

@@ -14,6 +14,8 @@ from pairedrl.weights.network_folder import NetworkInfo
 from pairedrl.weights.packable_folder import PackableFolder
 
 if TYPE_CHECKING:
+    from torch.nn import Module
+
     from pairedrl.model.pairwise import PairModel
 
 
@@ -25,14 +27,16 @@ class ModelInfo(NetworkInfo, frozen=True):
     """The shipped one that it works behind, unless its folder holds another."""
     blend: BlendSettings | None = None
     """With a threshold for each kind. None if the model does not work on a budget."""
+    packed_over: str | None = None
+    """A shipped model. The packed weights then hold only the change from its encoder."""
 
     NEWEST_FORMAT = 2
 
     def stored(self) -> dict[str, Any]:
-        """Format 2 adds `reader` and `blend`. A model without them keeps format 1, which every release opens."""
-        if self.blend:
+        """Format 2 adds the last three. A model without them keeps format 1, which every release opens."""
+        if self.blend or self.packed_over:
             return super().stored() | {"format": self.NEWEST_FORMAT}
-        return self.model_dump(mode="json", exclude={"reader", "blend"})
+        return self.model_dump(mode="json", exclude={"reader", "blend", "packed_over"})
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,20 @@ class ModelFolder(PackableFolder[ModelInfo]):
     def fingerprint(self) -> str:
         """Changes with anything that changes a score; thresholds do not."""
         return fingerprint(self.info.files, self.info.architecture.identity())
+
+    def over(self, shipped: str) -> "ModelFolder":
+        """A whole model, with the shipped one that `pack_to` is to pack it over."""
+        if self.is_packed:
+            raise ModelError(f"{self.name}: is packed already; --over takes a whole model, as `download` writes it")
+        if shipped not in self.NAMES:
+            raise ModelError(f"--over {shipped}: expected a shipped model, one of {', '.join(self.NAMES)}")
+        if (theirs := self.open(shipped).info.encoder) != self.info.encoder:
+            raise ModelError(f"--over {shipped}: has the encoder {theirs.name}, and {self.name} has another")
+        return replace(self, info=self.info.model_copy(update={"packed_over": self.NAMES[shipped]}))
+
+    def _base_encoder(self) -> "Module":
+        over = self.info.packed_over
+        return ModelFolder.open(over).load_model().encoder if over else super()._base_encoder()
 
     def load_model(self) -> "PairModel":
         from pairedrl.model.pairwise import PairModel

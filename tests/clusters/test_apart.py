@@ -18,6 +18,8 @@ def stated(text, type):
         ("Scott Carson", "CEO Louis Gallois", "person", "names"),
         ("Barack Obama", "Michelle Obama", "person", "names"),
         ("Mr Justice Anthony Mann", "Martin Mann", "HUMAN_PART_PER", "names"),
+        ("Dr. Collins", "Dr. Benjamin", "person", "names"),
+        ("Regina", "Regina Benjamin", "person", None),
         ("Muammar Gaddafi", "Moammar Qaddafi", "person", None),
         ("Michael Ames", "Mike Ames", "person", None),
         ("Regina M. Benjamin", "Dr. Regina Benjamin, MD", "person", None),
