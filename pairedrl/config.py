@@ -28,7 +28,7 @@ Fraction = Annotated[float, Field(ge=0, le=1)]
 Share = Fraction
 """Its name in version 0.1.0."""
 TopicMode = Literal["auto", "given", "predict", "document", "none"]
-Rule = Literal["names", "numbers", "dates", "opposites"]
+Rule = Literal["names", "numbers", "dates", "settings", "opposites"]
 GoldTopicMode = Literal[TopicMode, "gold_topic", "gold_subtopic"]
 
 

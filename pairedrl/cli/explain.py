@@ -15,6 +15,7 @@ _RULES = {
     "names": "their names differ",
     "numbers": "the numbers in their names differ",
     "dates": "their dates differ",
+    "settings": "their sentences give other dates and other places",
     "opposites": "they are opposites",
 }
 

@@ -12,10 +12,14 @@ from functools import lru_cache
 from itertools import product
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
 from pairedrl.clusters.labels import is_common
 from pairedrl.mentions.reader.clues import TITLES
 from pairedrl.text.lemmas import head_lemma, head_word
 from pairedrl.text.words import split_words
+from pairedrl.vocabulary import KINDS
 
 Facts = Mapping[tuple[str, str], frozenset[Any]]
 """The values of each sort of fact. A sort is a rule and a name."""
@@ -28,11 +32,14 @@ _AROUND = "on in of the last next this early late morning afternoon evening nigh
 _AROUND_A_DATE = frozenset(_AROUND.split())
 _YEAR, _DAY = re.compile(r"(?:1[89]|20)\d\d"), re.compile(r"(\d\d?)(?:st|nd|rd|th)?")
 _PERSON = frozenset({"person", "per", "human_part_per"})
+_PLACE = "place", "loc", "gpe"
 _STYLE_WORDS = "mr mrs ms miss dr sir dame lord lady rev sen rep gov gen sgt lt col capt jr sr"
 _STYLES = frozenset(_STYLE_WORDS.split())
 _ALIKE = 0.7
-_MOST_NAMES = 16
-"""Two clusters with more pairs of names than the square of this are not compared name by name."""
+_OPENING = 2
+"""Segments: a headline and a lead."""
+_MOST_COMPARED = 256
+"""Two clusters with more pairs of values than this are taken to agree in some."""
 _OPPOSITES = (
     ("revoke revocation suspend suspension ban", "restore restoration reinstate reinstatement lift"),
     ("rise rose increase climb gain raise", "fall fell decrease drop decline lower"),
@@ -47,6 +54,7 @@ _OPPOSITES = (
 _SIDES = {word: (sides[0], side) for sides in _OPPOSITES for side in sides for word in side.split()}
 
 
+@lru_cache(1 << 14)
 def _date(text: str) -> dict[str, str]:
     """Its parts, if the text is a date and nothing else."""
     parts = []
@@ -94,6 +102,33 @@ def facts_of(text: str, kind: str, type: str | None, rules: tuple[str, ...]) -> 
     return {sort: frozenset(values) for sort, values in stated.items() if any(values) and sort[0] in rules}
 
 
+def _setting(entities: Iterable[Mapping[str, Any]]) -> Facts:
+    """The date and the named places of a sentence, if it has one date and some places."""
+    dates, places = [], set()
+    for each in entities:
+        if date := _date(each["text"]):
+            dates.append(frozenset(date.items()))
+        elif (each["type"] or "").lower().startswith(_PLACE):
+            places |= {word.form.lower() for word in split_words(each["text"]) if word.form[0].isupper()}
+    return {("settings", ""): frozenset([(dates[0], frozenset(places))])} if len(dates) == 1 and places else {}
+
+
+def facts_in(table: pa.Table, places: np.ndarray, rules: tuple[str, ...]) -> list[Facts]:
+    """For these of the mentions that some segments list, which are of one kind and in order.
+
+    An event in a document's opening also states its sentence's setting. Later dates and places are often background.
+    """
+    wanted, facts, place = set(places.tolist()), [], 0
+    for index, segment in zip(table["index"].to_pylist(), table["mentions"].combine_chunks(), strict=True):
+        listed = segment.as_py()
+        ours = [each for number, each in enumerate(listed, place) if number in wanted]
+        has_setting = "settings" in rules and index < _OPENING and any(KINDS[each["kind"]] == "event" for each in ours)
+        setting = _setting(each for each in listed if KINDS[each["kind"]] == "entity") if has_setting else {}
+        facts += [{**facts_of(each["text"], KINDS[each["kind"]], each["type"], rules), **setting} for each in ours]
+        place += len(listed)
+    return facts
+
+
 def together(facts: Iterable[Facts]) -> Facts:
     union: dict[tuple[str, str], frozenset[Any]] = {}
     for each in facts:
@@ -113,7 +148,20 @@ def _may_be_one(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
     return len(alike) > 1 or bool(initials and (one[-1], other[-1]) in alike)
 
 
-_NEARLY: Mapping[tuple[str, str], Callable[..., bool]] = {("names", "word"): _alike, ("names", "full"): _may_be_one}
+def _may_coincide(one: tuple[frozenset, frozenset], other: tuple[frozenset, frozenset]) -> bool:
+    """Reports of one event often differ in the day or in the place's name, and seldom in both.
+
+    The year alone is not enough, since a sentence's date is often that of something else in it.
+    """
+    ours, theirs = dict(one[0]), dict(other[0])
+    return all(ours[part] == theirs[part] for part in ours.keys() & theirs.keys()) or not one[1].isdisjoint(other[1])
+
+
+_NEARLY: Mapping[tuple[str, str], Callable[..., bool]] = {
+    ("names", "word"): _alike,
+    ("names", "full"): _may_be_one,
+    ("settings", ""): _may_coincide,
+}
 """The sorts whose values can agree without being equal."""
 
 
@@ -121,7 +169,7 @@ def contradiction(ones: Facts, others: Facts) -> str | None:
     """The rule that keeps two clusters with these facts apart."""
     for sort in sorted(ones.keys() & others.keys()):
         ours, theirs, agree = ones[sort], others[sort], _NEARLY.get(sort)
-        if not ours.isdisjoint(theirs) or (agree and len(ours) * len(theirs) > _MOST_NAMES**2):
+        if not ours.isdisjoint(theirs) or (agree and len(ours) * len(theirs) > _MOST_COMPARED):
             continue
         if not (agree and any(agree(*pair) for pair in product(ours, theirs))):
             return sort[0]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import expit, logit
 
-from pairedrl.clusters.apart import facts_of
+from pairedrl.clusters.apart import facts_in
 from pairedrl.clusters.linkage import Edges, scores_within, weakest_within
 from pairedrl.clusters.linker import Linked
 from pairedrl.clusters.members import ChainRules, Members
@@ -91,9 +91,7 @@ class Topic:
         return Known(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _voters(self, likeness: Likeness, wholes: np.ndarray) -> _Voters:
-        mentions = self.table["mentions"].combine_chunks().flatten().take(likeness.places)
-        wordings = zip(mentions.field("text").to_pylist(), mentions.field("type").to_pylist(), strict=True)
-        facts = [facts_of(text, likeness.kind, type, self.blend.apart) for text, type in wordings]
+        facts = facts_in(self.table, likeness.places, self.blend.apart)
         paired = self._among(likeness.places, self.paired)
         items = Items(likeness.vectors, np.ones(len(facts)), self._known(likeness, paired), facts)
         return _Voters(likeness, items, paired, np.unique(wholes[likeness.places], return_inverse=True)[1])

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import expit
 
-from pairedrl.clusters.apart import contradiction, facts_of
+from pairedrl.clusters.apart import contradiction, facts_in
 from pairedrl.config import BlendSettings
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.pairs.likeness import Likeness
@@ -55,5 +55,5 @@ def blended_score(run: Run, model: Model, found: Sequence[tuple[Document, Mentio
     scores = {"vector": float(expit(logits[0]))}
     if (paired := run.paired_score(partition, *keys)) is not None:
         scores["paired"], logits = paired / SCORE_SCALE, likeness.blended(left, right, np.array([paired]))
-    stated = (facts_of(one.text[each.start : each.end], each.kind, each.type, blend.apart) for one, each in found)
+    stated = facts_in(table, np.sort(likeness.places[[*left, *right]]), blend.apart)
     return Blended(float(expit(logits[0])), scores, contradiction(*stated), len(ids) == documents == 1)

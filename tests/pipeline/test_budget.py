@@ -101,6 +101,20 @@ def test_a_rule_keeps_apart_what_the_scores_would_join_and_explain_says_so(resol
     assert "their dates differ" in pairedrl_here("explain", tmp_path, "Monday:m0", "Friday:m0").stdout
 
 
+@pytest.mark.parametrize(
+    "place, date, clusters",
+    [("Turkey", "Friday", 2), ("Turkey", "Monday", 1), ("Chile", "Friday", 1), ("Peru", "May 2023", 2)],
+)
+def test_events_stay_apart_on_another_day_in_another_place(resolve, place, date, clusters):
+    settings = {"a": ("Chile", "Monday, 6 May 2019"), "b": (place, date)}
+    documents = [marked(name, f"A quake [struck] {{{at}}} on {{{on}}}.") for name, (at, on) in settings.items()]
+    for document in documents:
+        document["mentions"][1]["type"] = "place"
+    result = resolve(documents, blend=LOOSE, passes_per_sentence=0)
+    assert sum(each.kind == "event" for each in result.clusters) == clusters
+    assert result.explain("a:m0", "b:m0").apart == ("settings" if clusters == 2 else None)
+
+
 def test_a_chain_of_pronouns_stays_in_its_document(resolve):
     result = resolve(PRONOUNS, blend=LOOSE)
     assert any(each.documents > 1 for each in result.clusters)
