@@ -123,7 +123,7 @@ class BlendSettings(Settings):
     paired_weight: Fraction = 0.75
     binding: Fraction = 0.8
     chained: NonNegativeFloat = 0.5
-    unchained: NonNegativeFloat = 1.5
+    unchained: NonNegativeFloat = 2
     misfit: NonNegativeFloat = 0.5
     apart: tuple[Rule, ...] = get_args(Rule)
     thresholds: dict[Kind, Fraction] = {}
@@ -271,7 +271,7 @@ class ResolveConfig(Settings):
     precision: Literal["auto", Precision, "int8"] = "auto"
     max_passes: PositiveInt = 100_000_000
     max_topic_mentions: PositiveInt = 10_000
-    max_vector_mentions: PositiveInt = 1_000_000
+    max_vector_mentions: PositiveInt = 500_000
     resources: Resources = Resources()
 
     @model_validator(mode="before")

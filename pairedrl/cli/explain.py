@@ -49,6 +49,10 @@ def _outcome(explanation: "Explanation") -> str:
     if explanation.unused == "document":
         joined = ", and other documents joined those" if first.cluster_id == second.cluster_id else ""
         return f"{outcome} without that score: the reader gave them different chains{joined}."
+    if explanation.scores and explanation.one_document:
+        return (
+            f"{outcome}. The reader gave them different chains, which lowers that score in the mean between clusters."
+        )
     return f"{outcome}; that follows from the mean score between clusters, not one pair."
 
 
@@ -70,9 +74,10 @@ def _print(explanation: "Explanation") -> None:
         print(_plain(f"{link.score:.3f} {link.name} [{link.text}] refers to {link.earlier_name} [{link.earlier_text}]"))
     if not explanation.roles:
         return
+    alone = explanation.scores.get("paired", explanation.probability)
     rows = [("role", "A", "B", "match", "without the role")]
     for role in explanation.roles:
-        change = f"{role.probability_without:.3f} ({role.probability_without - explanation.probability:+.3f})"
+        change = f"{role.probability_without:.3f} ({role.probability_without - alone:+.3f})"
         a, b = (_plain(text) if text else "-" for text in role.texts)
         rows.append(
             (role.role, a, b, "-" if role.match is None else f"{role.match:.2f}", change if any(role.texts) else "-")

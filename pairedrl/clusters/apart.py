@@ -35,6 +35,10 @@ _PERSON = frozenset({"person", "per", "human_part_per"})
 _PLACE = "place", "loc", "gpe"
 _STYLE_WORDS = "mr mrs ms miss dr sir dame lord lady rev sen rep gov gen sgt lt col capt jr sr"
 _STYLES = frozenset(_STYLE_WORDS.split())
+_SHORT = """bill:william billy:william bob:robert bobby:robert dick:richard ted:edward ned:edward tony:anthony
+liz:elizabeth beth:elizabeth betty:elizabeth peggy:margaret kate:catherine sandy:alexander sasha:alexander"""
+_SHORT_FORMS = dict(each.split(":") for each in _SHORT.split())
+"""Those that start with another letter than the name."""
 _ALIKE = 0.7
 _OPENING = 2
 """Segments: a headline and a lead."""
@@ -60,7 +64,9 @@ def _date(text: str) -> dict[str, str]:
     parts = []
     for form in (word.form for word in split_words(text) if word.form.lower() not in _AROUND_A_DATE):
         day = _DAY.fullmatch(form)
-        parts.append(("year", form) if _YEAR.fullmatch(form) else ("day", day[1]) if day else _CALENDAR.get(form))
+        parts.append(
+            ("year", form) if _YEAR.fullmatch(form) else ("day", day[1].lstrip("0")) if day else _CALENDAR.get(form)
+        )
     found = dict(part for part in parts if part)
     return found if all(parts) and ("day" not in found or "month" in found) else {}
 
@@ -68,22 +74,28 @@ def _date(text: str) -> dict[str, str]:
 def _name(text: str) -> tuple[str, ...]:
     """The capitalised words that end with the head, after any title or common word; none if over three."""
     name: list[str] = []
-    for word in split_words(text, 0, head_word(text, (0, len(text))).end):
+    for word in (words := split_words(text, 0, head_word(text, (0, len(text))).end)):
         form = word.form.lower()
         if len(form) == 1 and (word.form.isupper() or form in ".-'"):
             continue
         if form in TITLES or form in _STYLES or not word.form[0].isupper() or word.form.isupper():
             name = []
-        elif name or not is_common(word.form):
-            name.append(form)
-    return tuple(name) if len(name) <= 3 else ()
+        elif name or form in _SHORT_FORMS or not is_common(word.form):
+            name.append(_SHORT_FORMS.get(form, form))
+    describes = len(name) == 1 and words[0].form.lower() in ("the", "a", "an")  # "the Frenchman"
+    return tuple(name) if len(name) <= 3 and not describes else ()
 
 
-def _number(text: str) -> str | None:
-    """That of a name such as "Boeing 777" or "A350"."""
-    head = head_word(text, (0, len(text)))
-    named = any(word.form[0].isupper() for word in split_words(text, 0, head.end)[-2:])
-    return "".join(filter(str.isdigit, head.form)) or None if named else None
+def _numbers(text: str) -> list[str]:
+    """Those of a name that ends in one, such as "Boeing 737 Max 8" or "A350". "Nearly 600" is no name."""
+    forms = [word.form for word in split_words(text, 0, head_word(text, (0, len(text))).end)]
+    numbers = ["".join(filter(str.isdigit, form)) for form in forms]
+    names = [
+        form
+        for form in forms[-2:]
+        if form[0].isupper() and not (form is forms[0] and form.isalpha() and is_common(form))
+    ]
+    return list(filter(None, numbers)) if names and numbers[-1] else []
 
 
 @lru_cache(1 << 14)
@@ -98,7 +110,7 @@ def facts_of(text: str, kind: str, type: str | None, rules: tuple[str, ...]) -> 
         stated["names", "word"] = name = _name(text)
         stated["names", "full"] = [name] * (len(name) > 1)
     else:
-        stated["numbers", ""] = [_number(text)]
+        stated["numbers", ""] = _numbers(text)
     return {sort: frozenset(values) for sort, values in stated.items() if any(values) and sort[0] in rules}
 
 

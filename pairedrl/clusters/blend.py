@@ -2,23 +2,28 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import expit, logit
 
-from pairedrl.clusters.apart import facts_in
+from pairedrl.clusters.apart import Facts, contradiction, facts_in, together
 from pairedrl.clusters.linkage import Edges, scores_within, weakest_within
 from pairedrl.clusters.linker import Linked
-from pairedrl.clusters.members import ChainRules, Members
+from pairedrl.clusters.members import Members
 from pairedrl.clusters.summed_linkage import Items, Known, link_summed
 from pairedrl.config import BlendSettings
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs, offsets_of
 from pairedrl.pairs.likeness import Likeness
+from pairedrl.pairs.neighbours import neighbours
 from pairedrl.pairs.table import topic_rows
 from pairedrl.text.vectors import best_of_each
 from pairedrl.vocabulary import KINDS, Kind
+
+_UNCHAINED, _UNLIKE = 16, -2.0
+"""Of a mention's pairs in its own document, only so many with a logit above this are worth marking down."""
 
 
 def _stored(logits: np.ndarray) -> np.ndarray:
@@ -80,12 +85,40 @@ class Topic:
         kept = (left >= 0) & (right >= 0)
         return left[kept], right[kept], edges[2][kept]
 
+    def _unchained(self, likeness: Likeness) -> tuple[np.ndarray, np.ndarray]:
+        """The pairs inside a document that are alike, and that the reader has put in different chains."""
+        starts = np.flatnonzero(np.diff(self.members.documents[likeness.places], prepend=-1)).tolist()
+        found = (
+            np.stack(neighbours(likeness.vectors[start:end], likeness.chains[start:end], _UNCHAINED)) + start
+            for start, end in pairwise([*starts, len(likeness.places)])
+        )
+        left, right = np.hstack(list(found))
+        alike = likeness.logits(left, right) > _UNLIKE
+        return left[alike], right[alike]
+
+    def _following(self, likeness: Likeness, threshold: float) -> tuple[np.ndarray, np.ndarray]:
+        """The copies that may follow their originals, and their logits with those.
+
+        Two reports may share a sentence about "the suspect" and mean different people, as their chains then show.
+        """
+        rows = np.flatnonzero(self.members.is_copy[likeness.places])
+        originals = likeness.places.searchsorted(self.members.original[likeness.places[rows]])
+        facts: dict[int, Facts] = {}
+        stated = facts_in(self.table, likeness.places, self.blend.apart) if len(rows) else []
+        for chain, own in zip(likeness.chains.tolist(), stated, strict=False):
+            facts[chain] = together([facts.get(chain, {}), own])
+        pairs = zip(likeness.chains[originals].tolist(), likeness.chains[rows].tolist(), strict=True)
+        agree = np.array([not contradiction(facts[one], facts[other]) for one, other in pairs], bool)
+        logits = likeness.logits(originals, rows)
+        kept = agree & (logits > logit(threshold))
+        return likeness.places[rows[kept]], logits[kept]
+
     def _known(self, likeness: Likeness, paired: Edges) -> Known:
         blend, members = self.blend, self.members
         none = np.zeros(len(paired[0]))
         parts = [(*paired[:2], none, likeness.shifts(*paired) / blend.steepness, none + 1)]
-        for edges, offset in (members.apart(ChainRules().apart), -blend.unchained), (members.weak_links, blend.chained):
-            left, right, _ = self._among(likeness.places, edges)
+        weak_links = self._among(likeness.places, members.weak_links)[:2]
+        for (left, right), offset in (self._unchained(likeness), -blend.unchained), (weak_links, blend.chained):
             none = np.zeros(len(left))
             parts.append((left, right, none + offset / blend.steepness, none, none))
         return Known(*map(np.concatenate, zip(*parts, strict=True)))
@@ -105,13 +138,10 @@ class Topic:
         if members.alone.all():
             return members.wholes(nothing[0]), confidence, nothing
         likeness = Likeness.of(self.table, kind, self.blend)
-        rows = np.flatnonzero(members.is_copy[likeness.places])
-        with_original = likeness.logits(likeness.places.searchsorted(members.original[likeness.places[rows]]), rows)
-        alike = with_original > logit(threshold)
-        joins = likeness.places[rows[alike]]
+        joins, with_original = self._following(likeness, threshold)
         wholes = members.wholes(joins)
         follows = wholes[joins] == wholes[members.original[joins]]
-        joins, with_original = joins[follows], with_original[alike][follows]
+        joins, with_original = joins[follows], with_original[follows]
         confidence[joins] = confidence[members.original[joins]] = expit(with_original)
         copies: Edges = members.original[joins], joins, _stored(with_original)
         if not len((likeness := likeness.without(joins)).places):

@@ -43,7 +43,7 @@ DESCRIPTIONS = {
 }
 """The file that makes a folder a run or a network, and keys that it has."""
 IN_OUR_FOLDERS = re.compile(
-    r"(?:clusters|cluster_summary|documents|work|training|search|mentions|role-training|detector|reader|reading"
+    r"(?:clusters|cluster_summary|edges|documents|work|training|search|mentions|role-training|detector|reader|reading"
     r"|python|nltk_data)/.*"
     r"|(?:manifest|model|detector|reader|labeller|encoder|tokenizer|adapter_config)\.json|[^/]*\.safetensors"
     r"|set-aside\.txt|report\.html|dashboard\.html|README\.md"

@@ -1,4 +1,4 @@
-"""Whether two mentions corefer, from their vectors alone. It costs no encoder pass."""
+"""The two scores by which the reader's vectors are trained. `pairs/likeness.py` has the one that `resolve` uses."""
 
 import torch
 from torch import Tensor, nn

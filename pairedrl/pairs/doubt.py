@@ -73,5 +73,6 @@ def choose_doubtful(
     partitions: Partitions, blend: BlendSettings, most_mentions: int, work: Location, executor: Executor
 ) -> Choice:
     store, settings = partitions.store, blend.model_dump(include=_DECIDING)
+    most_mentions = min(most_mentions, max((each.mentions for each in partitions.sizes.values()), default=0))
     folder = work / f"candidates-{fingerprint(store.name, store.folder.name, settings, most_mentions)}"
     return ChooseDoubtful(folder, store, False, blend, most_mentions).choose(partitions, executor)

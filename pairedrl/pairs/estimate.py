@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from pairedrl.config import ResolveConfig
 from pairedrl.errors import InputError
 from pairedrl.pairs.candidates import Choice
 from pairedrl.pairs.cost import Cost
+from pairedrl.pairs.models import PairScorer
 from pairedrl.pairs.scoring import Expanded, Score, expand
 from pairedrl.pairs.tiles import Tile, triangle
 from pairedrl.stages.executor import Executor
@@ -56,8 +58,23 @@ def refusal(cost: Cost, config: ResolveConfig, on_budget: bool = False) -> Input
     )
 
 
+def passes_a_second(scorer: PairScorer, tiles: Sequence[Expanded]) -> float:
+    """Timed on ever larger samples of these pairs."""
+    draw = np.random.default_rng(0)
+
+    def seconds_for(count: int, tile: Expanded) -> float:
+        pairs, started = draw.integers(len(tile.left), size=count), time.perf_counter()
+        scorer.score(tile.segments, tile.left[pairs], tile.right[pairs])
+        return time.perf_counter() - started
+
+    seconds_for(count := 2, tiles[0])  # a GPU's first batch is slow
+    while (seconds := sum(seconds_for(count, tile) for tile in tiles)) < _MEASURE_SECONDS:
+        count *= 2
+    return count * len(tiles) / seconds
+
+
 class Measure(Score):
-    """Times the scorer on ever larger samples of the job's own pairs. Stores nothing."""
+    """Times the scorer on the job's own pairs. Stores nothing."""
 
     title = "Timing the scorer"
 
@@ -65,19 +82,7 @@ class Measure(Score):
         return [each for tile in task.payload if len((each := expand(self.store, self.candidates, tile)).left)]
 
     def infer(self, prepared: Any) -> Any:
-        scorer, draw = self.model.load_scorer(self.precision), np.random.default_rng(0)
-
-        def seconds_for(count: int, tile: Expanded) -> float:
-            pairs, started = draw.integers(len(tile.left), size=count), time.perf_counter()
-            scorer.score(tile.segments, tile.left[pairs], tile.right[pairs])
-            return time.perf_counter() - started
-
-        if not prepared:
-            return None
-        seconds_for(count := 2, prepared[0])  # a GPU's first batch is slow
-        while (seconds := sum(seconds_for(count, tile) for tile in prepared)) < _MEASURE_SECONDS:
-            count *= 2
-        return count * len(prepared) / seconds
+        return passes_a_second(self.model.load_scorer(self.precision), prepared) if prepared else None
 
     def finish(self, inferred: Any) -> tuple[pa.Table, Receipt]:
         return pa.table({}), {"rate": inferred}

@@ -74,6 +74,7 @@ class Likeness:
     places: np.ndarray
     """Their rows among all that the column `mentions` lists."""
     segments: np.ndarray
+    chains: np.ndarray
     vectors: np.ndarray
     """As `neighbours` takes them."""
 
@@ -86,7 +87,7 @@ class Likeness:
         ours = mentions.field("kind").to_numpy()[voters] == KINDS.index(kind)
         places = voters[ours]
         if not len(places):
-            return cls(kind, blend, places, places, own[ours])
+            return cls(kind, blend, places, places, places, own[ours])
         chains = _chains(mentions)[places]
         words, light = zip(*map(_wording, mentions.field("text").take(places).to_pylist()), strict=True)
         documents, document_of = _pooled(table["document"].to_numpy()[segments], own)
@@ -99,7 +100,7 @@ class Likeness:
         lengths = np.where(np.array(light) & (kind == "event"), blend.light_verbs, 1).astype(np.float32)[:, None]
         total = sum(weight for weight, _, _ in parts)
         columns = [whole_numbers(rows[of] * lengths * (weight / total) ** 0.5) for weight, rows, of in parts if weight]
-        return cls(kind, blend, places, segments[ours], np.concatenate(columns, axis=1))
+        return cls(kind, blend, places, segments[ours], chains, np.concatenate(columns, axis=1))
 
     def logit_of(self, products: np.ndarray) -> np.ndarray:
         """From dot products, or from a mean of some."""
@@ -110,7 +111,8 @@ class Likeness:
 
     def without(self, places: np.ndarray) -> "Likeness":
         kept = ~np.isin(self.places, places) if len(places) else slice(None)
-        return Likeness(self.kind, self.blend, self.places[kept], self.segments[kept], self.vectors[kept])
+        columns = self.places, self.segments, self.chains, self.vectors
+        return Likeness(self.kind, self.blend, *(each[kept] for each in columns))
 
     def logits(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return self.logit_of(dots(self.vectors, left, right))

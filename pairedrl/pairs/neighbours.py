@@ -4,18 +4,20 @@ The vectors hold whole numbers and are no longer than `LENGTH`. Every partial su
 exactly, so neither the order of a sum nor the number of threads can change a neighbour.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from pairedrl.text.vectors import best_of_each, distinct_pairs
+from pairedrl.text.vectors import distinct_pairs
 
 LENGTH = 2048
 EXACT_UP_TO = 30_000
 """Rows. Beyond that an index is faster than all dot products."""
 _VALUES_AT_ONCE = 1 << 22
-_SHORTLIST = 2
+_SHORTLISTS = 2, 8, 64
 """The index is asked for so many times the wanted rows, since some will be of the row's own group."""
+Pairs = tuple[np.ndarray, np.ndarray]
 
 
 def whole_numbers(vectors: np.ndarray) -> np.ndarray:
@@ -33,37 +35,46 @@ def dots(vectors: np.ndarray, left: np.ndarray, right: np.ndarray, others: np.nd
     return products / LENGTH**2
 
 
-def _by_all_pairs(vectors: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-    step, found = max(_VALUES_AT_ONCE // len(vectors), 1), np.empty((len(vectors), count), np.int64)
-    for rows in (slice(at, at + step) for at in range(0, len(vectors), step)):
-        products = vectors[rows] @ vectors.T
-        products[groups[rows, None] == groups] = -np.inf
-        found[rows] = products.argpartition(-count)[:, -count:]
-    return found
+def _by_all_pairs(vectors: np.ndarray, groups: np.ndarray, count: int) -> Iterator[Pairs]:
+    step, count = max(_VALUES_AT_ONCE // len(vectors), 1), min(count, len(vectors))
+    for at in range(0, len(vectors), step):
+        products = vectors[at : at + step] @ vectors.T
+        products[groups[at : at + step, None] == groups] = -np.inf
+        yield np.arange(at, at + len(products)).repeat(count), products.argpartition(-count)[:, -count:].ravel()
 
 
-def _by_index(vectors: np.ndarray, count: int) -> np.ndarray:
-    """One thread, since the graph depends on the order in which rows enter it. A row stands in for any not found."""
+def _by_index(vectors: np.ndarray, groups: np.ndarray, count: int) -> Iterator[Pairs]:
+    """One thread, since the graph depends on the order in which rows enter it.
+
+    A row whose own group crowds out the others asks again, for more.
+    """
     from usearch.index import Index
 
-    index, rows = Index(ndim=vectors.shape[1], metric="ip", dtype="i8"), np.arange(len(vectors))
+    index, waiting = Index(ndim=vectors.shape[1], metric="ip", dtype="i8"), np.arange(len(vectors))
     small = np.rint(vectors * (127 / max(np.abs(vectors).max(), 1))).astype(np.int8)
-    index.add(rows, small, threads=1)
-    found: Any = index.search(small, count, threads=1)
-    return np.where(np.arange(count) < found.counts[:, None], found.keys.astype(np.int64), rows[:, None])
+    index.add(waiting, small, threads=1)
+    for asked in (times * count for times in _SHORTLISTS):
+        short = []
+        for rows in np.array_split(waiting, len(waiting) * asked // _VALUES_AT_ONCE + 1):
+            found: Any = index.search(
+                small[np.append(rows, 0)], asked, threads=1
+            )  # One row would come in another form.
+            there = np.arange(asked) < found.counts[:-1, None]
+            keys = np.where(there, found.keys[:-1].astype(np.int64), rows[:, None])
+            others = groups[keys] != groups[rows, None]
+            done = (2 * others.sum(axis=1) >= count) | ~there[:, -1] | (asked == _SHORTLISTS[-1] * count)
+            places, ranks = np.nonzero(others & (others.cumsum(axis=1) <= count) & done[:, None])
+            yield rows[places], keys[places, ranks]
+            short.append(rows[~done])
+        if not len(waiting := np.concatenate(short)):
+            return
 
 
-def neighbours(
-    vectors: np.ndarray, groups: np.ndarray, count: int, exact_up_to: int = EXACT_UP_TO
-) -> tuple[np.ndarray, np.ndarray]:
+def neighbours(vectors: np.ndarray, groups: np.ndarray, count: int, exact_up_to: int = EXACT_UP_TO) -> Pairs:
     """Each row with its `count` nearest in other groups. A pair comes once, the smaller row first."""
-    size = len(vectors)
-    if size < 2:
+    if len(vectors) < 2:
         return np.empty(0, np.int64), np.empty(0, np.int64)
-    exact = size <= exact_up_to
-    found = _by_all_pairs(vectors, groups, min(count, size)) if exact else _by_index(vectors, _SHORTLIST * count)
-    left, right = np.arange(size).repeat(found.shape[1]), found.ravel()
-    kept = np.flatnonzero(groups[left] != groups[right])
-    if not exact:
-        kept = kept[best_of_each(left[kept], dots(vectors, left[kept], right[kept]), count)]
-    return distinct_pairs(left[kept], right[kept], size)
+    search = _by_all_pairs if len(vectors) <= exact_up_to else _by_index
+    left, right = map(np.concatenate, zip(*search(vectors, groups, count), strict=True))
+    across = groups[left] != groups[right]
+    return distinct_pairs(left[across], right[across], len(vectors))

@@ -23,7 +23,9 @@ from pairedrl.model.segments import ScoredPairs
 from pairedrl.pairs.candidates import worth_scoring
 from pairedrl.pairs.cost import Cost, TopicPlan
 from pairedrl.pairs.doubt import doubtful_pairs
+from pairedrl.pairs.estimate import passes_a_second
 from pairedrl.pairs.models import Model
+from pairedrl.pairs.scoring import Expanded
 from pairedrl.pairs.segments import DealByTopic, partitions_for
 from pairedrl.pairs.table import to_segments, with_vectors
 from pairedrl.pipeline.plan import Plan
@@ -37,7 +39,6 @@ from pairedrl.vocabulary import Kind, Span
 
 _PARTS, _DOCUMENTS, _CHARACTERS = 8, 16, 12_000
 """The trial takes so many documents from so many parts, and reads each no further than this."""
-_TIMED_PASSES = 192
 
 
 class Rates(NamedTuple):
@@ -76,6 +77,7 @@ class Trial(NetworkStage):
     precision: str
     blend: BlendSettings
     thresholds: dict[Kind, float]
+    pairs_needed: bool
     title = "Timing a few documents"
 
     def prepare(self, task: Task) -> tuple[list[Document], dict[str, list[Span]]]:
@@ -112,11 +114,9 @@ class Trial(NetworkStage):
         read, reading = _timed(lambda: self.read.infer(prepared))
         (table, left, right), linking = _timed(lambda: self._link(read))
         segments, rate = to_segments(table), None
-        if len(left) and self.blend.passes_per_sentence:
+        if len(left) and self.pairs_needed:
             scorer, seconds = _timed(lambda: self.model.load_scorer(self.precision))
-            loading += seconds + _timed(lambda: scorer.score(segments, left[:2], right[:2]))[1]
-            drawn = np.random.default_rng(0).integers(len(left), size=_TIMED_PASSES)
-            rate = len(drawn) / _timed(lambda: scorer.score(segments, left[drawn], right[drawn]))[1]
+            loading, rate = loading + seconds, passes_a_second(scorer, [Expanded(segments, left, right)])
         counts = segments.mention_counts()
         sizes = np.array([reading, linking, counts.any(axis=1).sum(), counts.sum(axis=0).max()]) / characters
         return Rates._make([loading, *sizes.tolist(), rate])
@@ -160,7 +160,7 @@ class Forecast(NamedTuple):
     """Its passes are the whole budget, which a job need not spend."""
     rate: float | None
     seconds: dict[str, float]
-    """Of the steps that are left."""
+    """Of each step that comes after the topics, from its start."""
 
 
 def forecast(plan: Plan, documents: Documents, topics: str, work: Location, executor: Executor) -> Forecast:
@@ -169,7 +169,7 @@ def forecast(plan: Plan, documents: Documents, topics: str, work: Location, exec
         return Forecast(Cost.of([]), None, {})
     parts = random.Random(0).sample(documents.parts, min(len(documents.parts), _PARTS))
     read = Read(work, work, work, plan.reader, searched=plan.detector is not None)
-    trial = Trial(work, read, plan.model, plan.precision, plan.blend, plan.thresholds)
+    trial = Trial(work, read, plan.model, plan.precision, plan.blend, plan.thresholds, plan.pairs_needed)
     [(_, receipt)] = executor.execute(trial, [Task("trial", [(each, _DOCUMENTS // len(parts)) for each in parts])])
     rates, actors, count = Rates(**receipt), executor.actors(), partitions_for(plan.census.documents)
     deal = DealLengths(work / f"lengths-{fingerprint(documents.fingerprint, topics, count)}", count)

@@ -83,7 +83,13 @@ def _choose_reader(
     # Arguments that a model reads must come from the source that it was trained with.
     only_shown = census.unmarked and not (config.arguments or model.arguments or census.with_arguments)
     roles = bool(folder.info.roles and only_shown and "event" in kinds)
-    return ReaderUse(folder, folder.info.thresholds | config.thresholds, event_nouns, roles, precision)
+    return ReaderUse(
+        folder,
+        folder.info.thresholds | config.thresholds,
+        event_nouns,
+        roles,
+        "fp32" if precision == "auto" else precision,
+    )
 
 
 @dataclass(frozen=True)
@@ -121,6 +127,8 @@ class Plan:
                 tuned = {scope: reader.thresholds[kind]}
             elif blend:
                 tuned = {scope: blend.thresholds.get(kind, 0.5)}
+                if kind not in blend.thresholds | config.thresholds:
+                    warnings.append(f"the model has no {kind} threshold for a budget, so 0.5 is used")
             thresholds[kind] = config.thresholds.get(kind, tuned.get(scope, next(iter(tuned.values()))))
             if scope not in tuned and kind not in config.thresholds:
                 warnings.append(f"the model has no {kind} threshold {scope} documents, so its other one is used")

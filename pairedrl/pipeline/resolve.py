@@ -156,7 +156,7 @@ class ResolveJob:
         return documents, self._choose(plan, partitions, executor)
 
     def estimate(self, executor: Executor) -> Estimate:
-        """A dry run. A real one reuses its work, and an earlier result stays as it is."""
+        """A dry run. A real one reuses the stages that both have, and an earlier result stays as it is."""
         started, config, pairs = time.monotonic(), self.config, None
         plan, documents = self._ingest(executor)
         documents, boilerplate = self._screen(plan, documents, executor)

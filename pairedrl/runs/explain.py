@@ -70,6 +70,7 @@ class Explanation:
     """On a budget: what each scorer gave, before blending."""
     apart: str | None = None
     """The rule by which these two cannot be one."""
+    one_document: bool = False
 
 
 class Placed(NamedTuple):
@@ -212,14 +213,16 @@ def explain(run: Run, first: str, second: str, model_path: str | None = None) ->
         marks = {name: run.marks(name) for name in {one.id, other.id}}
         if one.id == other.id and (links := _path(one, marks[one.id], left.id, right.id)):
             weakest, threshold = min(each.score for each in links), run.reader["thresholds"][left.kind]
-            return Explanation(left.kind, (a, b), weakest, threshold, [], "reader", links, None)
+            return Explanation(left.kind, (a, b), weakest, threshold, [], "reader", links, None, one_document=True)
         has_pronoun = marks[one.id][left.id].pronoun or marks[other.id][right.id].pronoun
         if run.manifest.get("blend") and not has_pronoun:
             blended = blended_score(run, explainer.model, found)
             roles = explainer.score(found)[1] if explainer.roles and "paired" in blended.scores else []
             unused, scores = "document" if blended.alone else None, blended.scores
             judged = blended.probability, threshold, roles, blended.scorer
-            return Explanation(left.kind, (a, b), *judged, [], unused, scores, blended.apart)
+            return Explanation(left.kind, (a, b), *judged, [], unused, scores, blended.apart, one.id == other.id)
         unused = "document" if one.id == other.id else "pronoun" if has_pronoun else None
     probability, roles = explainer.score(found)
-    return Explanation(left.kind, (a, b), probability, threshold, roles, explainer.scorer, [], unused)
+    return Explanation(
+        left.kind, (a, b), probability, threshold, roles, explainer.scorer, [], unused, one_document=one.id == other.id
+    )

@@ -19,7 +19,7 @@ _FOLDERS = {
     r"leases/": r"[0-9a-f]{32}\.json",
     r"probe-[0-9a-f]{32}/": r"driver|[0-9a-f]{56}",
     r"(?:ingest/[0-9a-f]{32}|[a-z]+-[0-9a-f]{16}(?:-\d+)?)/(?:[a-z]+/)?": r"(?:[a-z]+-)?[-0-9a-f]+\.(?:parquet|arrows)",
-    r"result/(?:(?:clusters|cluster_summary)/)?": r"manifest\.json|part-\d+\.parquet",
+    r"result/(?:(?:clusters|cluster_summary|edges)/)?": r"manifest\.json|part-\d+(?:-\d+)?\.parquet",
     r"checkpoints/step-\d{8}/": r"state\.json|tensors\.safetensors",
     r"(?:models/step-\d{8}|initial-[0-9a-f]{16})/": _NETWORK,
     r"(?:models/step-\d{8}|initial-[0-9a-f]{16})/\.pairedrl/": rf"(?:{_NETWORK})\.made",

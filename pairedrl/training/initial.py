@@ -12,9 +12,7 @@ from pairedrl.weights.model_folder import ModelFolder, ModelInfo
 from pairedrl.weights.network_folder import EncoderRecord
 
 
-def initial_model(
-    config: TrainConfig, folder: ModelFolder | None = None
-) -> tuple[PairModel, SubwordTokenizer, ModelInfo]:
+def initial_model(config: TrainConfig, folder: ModelFolder | None) -> tuple[PairModel, SubwordTokenizer, ModelInfo]:
     """New heads over a pretrained encoder, or the model in `folder` with new heads for any kind that it lacks."""
     settings = config.model
     architecture = Architecture(**settings.model_dump(exclude={"encoder", "revision"}))

@@ -9,6 +9,7 @@ from pairedrl.errors import ModelError
 from pairedrl.model.architecture import Architecture
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.owned import Outputs
 from pairedrl.vocabulary import Kind, Scope
 from pairedrl.weights.network_folder import NetworkInfo
 from pairedrl.weights.packable_folder import PackableFolder
@@ -76,6 +77,10 @@ class ModelFolder(PackableFolder[ModelInfo]):
         if (theirs := self.open(shipped).info.encoder) != self.info.encoder:
             raise ModelError(f"--over {shipped}: has the encoder {theirs.name}, and {self.name} has another")
         return replace(self, info=self.info.model_copy(update={"packed_over": self.NAMES[shipped]}))
+
+    def unpack_to(self, target: Location | Outputs) -> "ModelFolder":
+        info = self.info.model_copy(update={"unpacked_from": self.fingerprint, "packed_over": None})
+        return self.save(target, self.load_model(), self.load_tokenizer(), info)
 
     def _base_encoder(self) -> "Module":
         over = self.info.packed_over

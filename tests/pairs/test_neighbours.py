@@ -38,6 +38,13 @@ def test_the_index_finds_nearly_the_same_and_always_the_same():
     assert all(groups[one] != groups[other] for one, other in found)
 
 
+def test_the_index_looks_past_a_crowd_of_the_rows_own_group():
+    random, groups = np.random.default_rng(0), np.arange(600) // 100
+    vectors = random.normal(size=(6, 32))[groups] + random.normal(size=(600, 32)) / 2
+    left, right = neighbours(whole_numbers(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)), groups, 8, 0)
+    assert np.bincount(np.append(left, right), minlength=600).min() >= 4
+
+
 def test_an_index_with_fewer_rows_than_are_asked_for_gives_them_all():
     vectors = clustered_vectors(np.random.default_rng(0), 4, 2)
     assert pairs_of(neighbours(vectors, np.array([0, 0, 1, 1]), 16, 0)) == {(0, 2), (0, 3), (1, 2), (1, 3)}

@@ -131,6 +131,15 @@ def test_reprints_cost_no_pass_and_follow_their_original(resolve, tmp_path):
     assert all(clusters["~3", name] == clusters[GIVEN[0].id, name] for name in voters)
 
 
+def test_a_shared_sentence_does_not_join_two_people(resolve):
+    names = "John Smith", "Peter Jones"
+    documents = [marked(name, f"Police arrested {{{name}}}. {{The suspect}} was charged.") for name in names]
+    for mention in (each for document in documents for each in document["mentions"]):
+        mention["type"] = "person"
+    result = resolve(documents, blend=LOOSE | {"binding": 0}, thresholds={"entity": 0})
+    assert [(each.documents, len(each.mentions)) for each in result.clusters] == [(1, 2), (1, 2)]
+
+
 @pytest.mark.parametrize("threshold", [0, 1])
 def test_the_thresholds_at_the_ends_join_all_or_no_documents(resolve, threshold):
     result = resolve(GIVEN[:6], kind="event", thresholds={"event": threshold}, blend={"apart": []})
@@ -155,6 +164,12 @@ def test_a_dry_run_reads_only_a_sample_and_foretells_the_whole_job(tiny_model, r
     text = "\n".join(describe_estimate(job, estimate))
     assert "time to read: about" in text and "time for the whole job: about" in text
     assert estimate.cost.passes == pytest.approx(run(job).manifest["scored"]["sentence_pairs"], rel=0.25)
+
+
+def test_a_dry_run_of_chains_alone_does_not_load_the_paired_encoder(tiny_model, random_reader, tmp_path, monkeypatch):
+    monkeypatch.delattr(Model, "load_scorer")
+    job = plan(tiny_model, tmp_path, reader=random_reader.name, candidates="doubtful", topics="document")
+    assert job.estimate(Executor()).cost.passes == 0
 
 
 def test_a_job_that_lost_some_parts_redoes_only_those(resolve, tmp_path):
