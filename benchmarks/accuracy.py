@@ -66,9 +66,9 @@ def converted(data: Path, scratch: Path) -> Path:
 
 
 def measure(model: str, case: str, data: Path, scratch: Path) -> Iterator[dict[str, Any]]:
-    """A model that works on a budget has its default settings, and any other scores all pairs."""
+    """A model that works on a budget has its default settings, and any other scores all pairs except on MEANTIME."""
     key, on_budget = scratch / _KEYS.get(case, "ecb/test.jsonl"), Model.open(model).blend is not None
-    documents, settings = list(read_documents(key)), {} if on_budget else {"candidates": "all"}
+    documents, settings = list(read_documents(key)), {} if on_budget or case == "meantime" else {"candidates": "all"}
     if case in ("dev", "gvc"):
         documents = by_subtopic(documents)
     elif case in ("stories", "dev_stories"):

@@ -96,8 +96,8 @@ class PairSettings(Settings):
 class VectorWeights(Settings):
     """Of the cosines in the vector score of one kind of mention. Only their ratios count."""
 
-    own: PositiveFloat = 0.55
-    chain: NonNegativeFloat = 0.2
+    own: PositiveFloat = 0.65
+    chain: NonNegativeFloat = 0.1
     document: NonNegativeFloat = 0.2
     words: NonNegativeFloat = 0.05
     middle: Fraction = 0.56
@@ -106,6 +106,7 @@ class VectorWeights(Settings):
 
 class EntityWeights(VectorWeights):
     own: PositiveFloat = 0.5
+    chain: NonNegativeFloat = 0.2
     document: NonNegativeFloat = 0.15
     words: NonNegativeFloat = 0.15
     middle: Fraction = 0.46
@@ -119,12 +120,12 @@ class BlendSettings(Settings):
     entity: EntityWeights = EntityWeights()
     steepness: PositiveFloat = 12
     light_verbs: Fraction = 0.85
-    paired_scale: PositiveFloat = 0.7
+    paired_scale: PositiveFloat = 0.9
     paired_weight: Fraction = 0.75
-    binding: Fraction = 0.8
+    binding: Fraction = 0.9
     chained: NonNegativeFloat = 0.5
     unchained: NonNegativeFloat = 2
-    misfit: NonNegativeFloat = 0.5
+    misfit: NonNegativeFloat = 1
     apart: tuple[Rule, ...] = get_args(Rule)
     thresholds: dict[Kind, Fraction] = {}
     """In training, a kind without one gets the best on dev."""

@@ -1,4 +1,4 @@
-# The second stage of the shipped model `base`: ECB+ converted with --unchecked, and events weighed above entities.
+# The second stage of `base-v1`: ECB+ converted with --unchecked, and events weighed above entities.
 # Give the first stage's folder as training.init_from.
 model:
   kinds: [event, entity]

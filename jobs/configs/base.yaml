@@ -1,4 +1,4 @@
-# The shipped model `base`: LoRA on the top eight layers of roberta-base, for events and entities in one pass.
+# The first stage of `base-v1`: LoRA on the top eight layers of roberta-base, for events and entities in one pass.
 model:
   encoder: FacebookAI/roberta-base
   kinds: [event, entity]

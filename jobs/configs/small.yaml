@@ -1,4 +1,4 @@
-# The shipped model `small`: LoRA on all-MiniLM-L12-v2, for events and entities in one pass.
+# The shipped model `small-v1`: LoRA on all-MiniLM-L12-v2, for events and entities in one pass.
 model:
   encoder: sentence-transformers/all-MiniLM-L12-v2
   kinds: [event, entity]

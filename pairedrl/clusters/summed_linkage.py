@@ -13,7 +13,7 @@ from scipy import sparse
 
 from pairedrl.clusters.apart import Facts, contradiction, together
 from pairedrl.clusters.sparse_linkage import Clusters, agglomerate
-from pairedrl.pairs.likeness import DAMPING
+from pairedrl.pairs.likeness import mean_shift
 from pairedrl.pairs.neighbours import LENGTH, dots, neighbours
 
 _NEIGHBOURS = 16
@@ -60,7 +60,7 @@ class Items(NamedTuple):
         offsets, shifts, asked = (np.bincount(which, each) for each in values)
         left, right = np.divmod(codes, size)
         pairs = self.sizes[left] * self.sizes[right]
-        raised = np.flatnonzero((gains := offsets / pairs + shifts / (asked + DAMPING)) > 0)
+        raised = np.flatnonzero((gains := offsets / pairs + mean_shift(shifts, asked, pairs)) > 0)
         above = raised[dots(self.sums, left[raised], right[raised]) / pairs[raised] + gains[raised] > threshold]
         return np.concatenate([left[above], right[above]])
 
@@ -77,7 +77,7 @@ class Items(NamedTuple):
         ends = np.concatenate([left[inside], right[inside]])
         offsets, shifts, asked = (np.bincount(ends, np.tile(each[inside], 2), len(own)) for each in values)
         pairs = np.where(others > 0, others * self.sizes, np.nan)
-        return np.asarray((products + offsets) / pairs + shifts / (asked + DAMPING))
+        return np.asarray((products + offsets) / pairs + mean_shift(shifts, asked, pairs))
 
 
 class _Summed(Clusters):
@@ -101,7 +101,7 @@ class _Summed(Clusters):
         others, (offsets, shifts, asked) = self.totals(cluster)
         products = np.einsum("ij,j->i", self._sums[others], self._sums[cluster])
         pairs = self._sizes[others] * self._sizes[cluster]
-        means = ((products + offsets) / pairs + shifts / (asked + DAMPING)) / LENGTH**2
+        means = ((products + offsets) / pairs + mean_shift(shifts, asked, pairs)) / LENGTH**2
         if facts := self._facts[cluster]:
             for place in np.flatnonzero(means > self._threshold):
                 if contradiction(facts, self._facts[others[place]]):

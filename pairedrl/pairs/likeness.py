@@ -33,8 +33,15 @@ _LIGHT = "say tell add state report accord note ask write comment explain be hav
 _LIGHT_VERBS = frozenset(_LIGHT.split())
 """Two reports of one story each have a dozen of these, and they are seldom the same event."""
 _SUREST_LOGIT = 5.0
-DAMPING = 0.5
-"""Paired scores shift a mean by their sum over their number plus this, so that one counts for less than many."""
+_DAMPING = 0.5
+
+
+def mean_shift(shifts: np.ndarray, asked: np.ndarray | int, pairs: np.ndarray | int) -> np.ndarray:
+    """How far the mean of so many pairs moves, given the sum of the shifts of those that were asked.
+
+    One paired score counts for less than many, and for less between large clusters than between small ones.
+    """
+    return np.asarray(shifts / (asked + _DAMPING * np.sqrt(pairs)))
 
 
 def _unit(rows: np.ndarray) -> np.ndarray:
@@ -124,4 +131,4 @@ class Likeness:
 
     def blended(self, left: np.ndarray, right: np.ndarray, paired: np.ndarray) -> np.ndarray:
         """The logits of these pairs, each with its own paired score."""
-        return np.asarray(self.logits(left, right) + self.shifts(left, right, paired) / (1 + DAMPING))
+        return np.asarray(self.logits(left, right) + mean_shift(self.shifts(left, right, paired), 1, 1))

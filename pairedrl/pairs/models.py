@@ -7,7 +7,7 @@ import numpy as np
 
 from pairedrl.config import ArgumentSettings, BlendSettings
 from pairedrl.mentions.folder import DEFAULT_DETECTOR, DETECTOR_IN_MODEL, DetectorFolder
-from pairedrl.mentions.reader.folder import DEFAULT_READER, READER_IN_MODEL, ReaderFolder
+from pairedrl.mentions.reader.folder import READER_IN_MODEL, ReaderFolder
 from pairedrl.model.segments import ScoredPairs, Segments
 from pairedrl.pairs.segments import Cutting
 from pairedrl.vocabulary import KINDS, Kind, Scope
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
 LEMMA = "lemma"
 NO_READER = "none"
-READERS = {"small": DEFAULT_READER, "base": DEFAULT_READER}
-"""The shipped reader that each short name of a model includes."""
 
 
 class PairScorer(Protocol):
@@ -87,8 +85,6 @@ class Model:
         """The one named, or else the model's own."""
         if name:
             return None if name == NO_READER else ReaderFolder.open(name)
-        if self.folder and self.folder.short_name in READERS:
-            return ReaderFolder.open(READERS[self.folder.short_name])
         if self.folder and (own := self.folder.location / READER_IN_MODEL).is_dir():
             return ReaderFolder.open(own)
         return ReaderFolder.open(self.folder.info.reader) if self.folder and self.folder.info.reader else None

@@ -43,11 +43,13 @@ class ModelInfo(NetworkInfo, frozen=True):
 @dataclass(frozen=True)
 class ModelFolder(PackableFolder[ModelInfo]):
     short_name: str | None = None
-    """`small` or `base`, if it was opened by that name, which stands for more than these weights."""
+    """`small` or `base`, if it was opened by that name."""
 
     DESCRIPTION = "model.json"
     INFO = ModelInfo
-    NAMES = {"small": "small-v1", "small-v1": "small-v1", "base": "base-v1", "base-v1": "base-v1"}
+    NAMES = {"small": "small-v2", "base": "base-v2"} | {
+        name: name for name in ("small-v1", "small-v2", "base-v1", "base-v2")
+    }
     ABSENT = "not a model; give `small`, `base`, `lemma` or the --out folder of a finished `pairedrl train`"
 
     @classmethod

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pairedrl.clusters.summed_linkage import Items, Known, link_summed
-from pairedrl.pairs.likeness import DAMPING
+from pairedrl.pairs.likeness import mean_shift
 from pairedrl.pairs.neighbours import LENGTH, whole_numbers
 from tests.pairs.test_neighbours import clustered_vectors
 
@@ -33,7 +33,8 @@ def mean_between(items, ones, others):
     ]
     offsets, shifts, asked = np.sum(rows, axis=0) if rows else (0, 0, 0)
     total = (items.sums[list(ones)].astype(float) @ items.sums[list(others)].T).sum() / LENGTH**2
-    return (total + offsets) / (len(ones) * len(others)) + shifts / (asked + DAMPING)
+    pairs = len(ones) * len(others)
+    return (total + offsets) / pairs + mean_shift(shifts, asked, pairs)
 
 
 def clusters_of(memberships):

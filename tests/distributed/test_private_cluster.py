@@ -77,8 +77,11 @@ def test_two_actors_read_and_link_as_one_process_does(guarded, tiny_model, rando
     documents = [*read_documents(ARTICLES / "museum-*"), *list(read_documents(DEMO / "test.jsonl"))[:3]]
     documents[::2] = [each.model_copy(update={"meta": {"note": "x" * 600_000}}) for each in documents[::2]]
     write_documents(Location.of(source := tmp_path / "news.jsonl"), documents)
-    Resolver.load(tiny_model.name).resolve(source, reader=random_reader.name, topics="none", out=tmp_path / "here")
-    flags = as_flags({"reader": random_reader.name, "resources.actors": 2, "model": tiny_model.name, "topics": "none"})
+    settings = {"reader": random_reader.name, "topics": "none", "passes_per_sentence": 2}
+    Resolver.load(tiny_model.name).resolve(source, **settings, out=tmp_path / "here")
+    flags = as_flags(settings | {"resources.actors": 2, "model": tiny_model.name})
+    dry = pairedrl("resolve", source, "--out", tmp_path / "ray", "--dry-run", *flags, env=guarded.env)
+    assert "on 2 actors" in dry.stdout and "time for the whole job" in dry.stdout, dry.stderr
     assert_calm_and_contained(pairedrl("resolve", source, "--out", tmp_path / "ray", *flags, env=guarded.env), guarded)
     here, on_ray = Run.open(tmp_path / "here"), Run.open(tmp_path / "ray")
     assert on_ray.clusters() == here.clusters() and on_ray.cluster_summary() == here.cluster_summary()

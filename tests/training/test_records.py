@@ -43,6 +43,15 @@ def test_so_does_a_search_and_the_default_space_is_not_mixed_into_its_own(tiny_e
         search(**{"search.reduction": 3}).plan()
 
 
+def test_a_training_that_began_from_a_short_name_goes_on_with_the_version_that_it_meant(tmp_path):
+    settings = {"training.init_from": "small"}
+    job = plan_training(settings | {"training.init_from": "small-v1"}, tmp_path)
+    assert plan_training(settings, tmp_path).start.name != job.start.name
+    (job.folder.location / "made-by-pairedrl").write_bytes(b"")
+    job.folder.record.write_json(with_values(job.record, settings))
+    assert plan_training(settings, tmp_path).start.name == "small-v1"
+
+
 def test_the_identity_of_the_shipped_labeller_is_the_one_in_released_records():
     assert source_identity(ArgumentSettings())[1] == "8e6a80a355ded10baea28d51664243806959c178195243c6d8470ce3c3e932ff"
     assert source_identity(ArgumentSettings(source="given"))[1].startswith("e3b0c442")

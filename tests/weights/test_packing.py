@@ -13,7 +13,7 @@ from pairedrl.runs import Run
 from pairedrl.storage import Location
 from pairedrl.weights.model_folder import ModelFolder
 from pairedrl.weights.network_folder import SHIPPED
-from tests.builders import pairedrl, tiny_settings, train_here, weight_gap
+from tests.builders import pairedrl, pairedrl_here, tiny_settings, train_here, weight_gap
 
 
 @pytest.fixture(scope="module")
@@ -68,14 +68,25 @@ def test_a_shipped_model_travels_by_name_and_links_paraphrases_but_not_other_eve
     assert "detained" in arrest and not arrest & {"theft", "stolen", "recovered"}
 
 
-def test_a_short_name_includes_the_reader_and_a_version_does_not(tmp_path):
+def test_the_second_version_includes_the_reader_and_the_first_does_not(tmp_path):
     text = "Maria Ames won the race on Friday. She thanked her coach."
     [ames] = [each for each in Resolver.load("small").resolve(text).clusters if each.label == "Maria Ames"]
     assert [each.text for each in ames.mentions] == ["Maria Ames", "She", "her"] and ames.mentions[0].type == "person"
     articles, settings = ARTICLES / "museum-*", {"arguments": {"source": "given"}}
-    earlier = Resolver.load("small-v1").resolve(articles, out=tmp_path, **settings)
-    assert Run.open(tmp_path).manifest["detector"]["name"] == "mentions-v1" and not Run.open(tmp_path).reader
-    assert earlier.mentions == Resolver.load("small").resolve(articles, reader="none", **settings).mentions
+    for name, own in ("small-v1", {}), ("small-v2", {"reader": "none"}):
+        Resolver.load(name).resolve(articles, out=tmp_path, **settings | own)
+        manifest = Run.open(tmp_path).manifest
+        assert manifest["detector"]["name"] == "mentions-v1" and not (manifest["reader"] or manifest["blend"])
+    assert Resolver.load("small").resolve(articles).mentions == Resolver.load("small-v2").resolve(articles).mentions
+
+
+def test_a_model_packed_over_a_shipped_one_is_smaller_and_has_the_same_weights(tmp_path):
+    whole = ModelFolder.open("small").unpack_to(Location.of(tmp_path / "whole"))
+    assert pairedrl_here("pack", whole.name, tmp_path / "over", "--over", "small-v1").returncode == 0
+    assert (tmp_path / "over/adapter.safetensors").stat().st_size < 4.5e6 and not whole.info.packed_over
+    assert weight_gap(whole, ModelFolder.open(tmp_path / "over").unpack_to(Location.of(tmp_path / "again"))) < 1e-3
+    refused = pairedrl_here("pack", whole.name, tmp_path / "other", "--over", "base-v1")
+    assert refused.returncode == 1 and "has the encoder FacebookAI/roberta-base" in refused.stderr
 
 
 def test_a_folder_with_a_shipped_name_is_not_passed_over(tiny_model, tmp_path, monkeypatch):

@@ -13,16 +13,21 @@ pytestmark = pytest.mark.slow
 TUNE = ["python", "tune/search.py", "--config", "tune/smoke.yaml"]
 
 
-def test_the_smoke_search_writes_its_best_model_and_its_page(cluster, bucket, tiny_encoder):
+def test_the_smoke_search_writes_its_best_model_and_its_page(cluster, bucket, tiny_encoder, random_reader):
     out = bucket / "smoke-search"
     files = ["--train", bucket / "train.jsonl", "--dev", bucket / "dev.jsonl", "--out", out]
-    settings = as_flags({"model.encoder": tiny_encoder, "search.concurrent": 2})
+    budget = {"reader": random_reader.name, "dev.topics": "gold_subtopic"}
+    budget |= {"search.space.blend.paired_weight.uniform": [0.2, 0.9]}
+    settings = as_flags({"model.encoder": tiny_encoder, "search.concurrent": 2} | budget)
     output = succeeded(cluster.submit(*TUNE, *files, *settings)).output
     assert "Ray dashboard: http://127.0.0.1" in output and "TensorBoard: http://127.0.0.1" in output
     trials = [(out / f"search/trials/trial-{number:03d}.json").read_json() for number in (1, 2)]
     scores = [max(each["score"] for each in trial["evaluations"]) for trial in trials]
     best = [trial["values"] for trial, score in zip(trials, scores, strict=True) if score == max(scores)]
-    assert ModelFolder.open(out).info.training["search"]["values"] in best
+    info = ModelFolder.open(out).info
+    assert info.training["search"]["values"] in best and (out / "reader/reader.json").exists()
+    assert info.blend.paired_weight == info.training["search"]["values"]["blend.paired_weight"]
+    assert info.blend.thresholds.keys() == {"event"}
     assert "2 of 2 trials ended" in (out / "dashboard.html").read_bytes().decode()
     assert_nothing_is_held(cluster)
 
