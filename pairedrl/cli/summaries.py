@@ -49,7 +49,7 @@ def describe_run(run: Run) -> Iterator[str]:
         yield f"  scored {scored['mention_pairs']:,} mention pairs in {scored['sentence_pairs']:,} sentence pairs"
         if blend := manifest.get("blend"):
             yield (
-                f"  those are the most doubtful, within {blend['passes_per_sentence']:g} passes for each of "
+                f"  those are the most doubtful, within a budget of {blend['passes_per_sentence']:g} for each of "
                 f"{scored['sentences']:,} sentences; the vectors scored the rest"
             )
         if scored["copies"]:

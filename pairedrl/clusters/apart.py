@@ -81,7 +81,7 @@ def _name(text: str) -> tuple[str, ...]:
         if form in TITLES or form in _STYLES or not word.form[0].isupper() or word.form.isupper():
             name = []
         elif name or form in _SHORT_FORMS or not is_common(word.form):
-            name.append(_SHORT_FORMS.get(form, form))
+            name.append(form)
     describes = len(name) == 1 and words[0].form.lower() in ("the", "a", "an")  # "the Frenchman"
     return tuple(name) if len(name) <= 3 and not describes else ()
 
@@ -150,7 +150,9 @@ def together(facts: Iterable[Facts]) -> Facts:
 
 @lru_cache(1 << 14)
 def _alike(one: str, other: str) -> bool:
-    return SequenceMatcher(None, *sorted((one, other))).ratio() >= _ALIKE
+    one, other = sorted((one, other))
+    is_short = _SHORT_FORMS.get(one, one) == _SHORT_FORMS.get(other, other)
+    return is_short or SequenceMatcher(None, one, other).ratio() >= _ALIKE
 
 
 def _may_be_one(one: tuple[str, ...], other: tuple[str, ...]) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from pairedrl.text.vectors import distinct_pairs
 
 LENGTH = 2048
-EXACT_UP_TO = 30_000
+EXACT_UP_TO = 10_000
 """Rows. Beyond that an index is faster than all dot products."""
 _VALUES_AT_ONCE = 1 << 22
 _SHORTLISTS = 2, 8, 64

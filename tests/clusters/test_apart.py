@@ -25,6 +25,7 @@ def stated(text, type):
         ("Boeing 737", "the Boeing 737 Max 8", "other", None),
         ("Some 500", "Nearly 600", "other", None),
         ("March 5", "March 05", "time", None),
+        ("Bettie Page", "Betty Page", "person", None),
         ("Muammar Gaddafi", "Moammar Qaddafi", "person", None),
         ("Michael Ames", "Mike Ames", "person", None),
         ("Regina M. Benjamin", "Dr. Regina Benjamin, MD", "person", None),

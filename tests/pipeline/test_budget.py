@@ -42,7 +42,7 @@ def test_the_passes_stay_within_the_budget_and_cross_documents(resolve, tmp_path
     assert budget * scored["sentences"] / 2 < scored["sentence_pairs"] <= budget * scored["sentences"]
     documents = {key_of(row["doc_id"], row["mention_id"]): row["doc_id"] for row in rows(result)}
     assert len(edges) == scored["mention_pairs"] and (edges.left.map(documents) != edges.right.map(documents)).all()
-    assert f"within {budget:g} passes for each" in "".join(describe_run(Run.open(tmp_path)))
+    assert f"within a budget of {budget:g} for each" in "".join(describe_run(Run.open(tmp_path)))
 
 
 def test_a_larger_budget_buys_the_same_passes_and_more(resolve, tmp_path):
