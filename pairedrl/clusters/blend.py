@@ -54,12 +54,13 @@ class _Voters:
         return memberships[self.wholes]
 
     def weakest(self, clusters: np.ndarray, fits: np.ndarray) -> Edges:
-        """For each cluster of several wholes: the member that fits worst, with the one that is least like it."""
+        """For each cluster: the member that fits worst, with the one of another chain that is least like it."""
         rows = np.flatnonzero(~np.isnan(fits))
         worst = np.zeros(len(fits), np.int64)
         lowest = rows[best_of_each(clusters[rows], -fits[rows], 1)]
         worst[clusters[lowest]] = lowest
-        rows = rows[self.wholes[rows] != self.wholes[worst[clusters[rows]]]]
+        for groups in (self.wholes, self.likeness.chains):
+            rows = rows[groups[rows] != groups[worst[clusters[rows]]]]
         rows = rows[best_of_each(clusters[rows], -self.likeness.logits(rows, worst[clusters[rows]]), 1)]
         left, right = np.sort([rows, worst[clusters[rows]]], axis=0)
         logits, (ones, others, scores) = self.likeness.logits(left, right), self.paired

@@ -41,7 +41,7 @@ def assert_one_line(ended, cause, out):
         (["resolve", "bad.yaml"], "bad.yaml, line 1: not valid JSON"),
         ([*RESOLVE, "--model", "absent"], "absent: not a model"),
         ([*RESOLVE, "--threshold", "event=2"], "thresholds.event: Input should be less than or equal to 1"),
-        ([*RESOLVE, "--candidates", "some"], "candidates: Input should be 'auto', 'all' or 'nearest'"),
+        ([*RESOLVE, "--candidates", "some"], "candidates: Input should be 'auto', 'doubtful', 'all' or 'nearest'"),
         ([*RESOLVE, "--topics", "gold_topic"], "topics: Input should be"),
         ([*RESOLVE, "--topics", "none", "--topics-file", "x.csv"], "give one"),
         (["train", *DATA, "--set", "training.epoch=2"], "training.epoch: unknown key"),
