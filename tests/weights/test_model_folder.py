@@ -51,7 +51,7 @@ def test_a_later_field_of_the_architecture_changes_a_fingerprint_only_away_from_
 
 
 def test_a_newer_format_is_refused(copy):
-    edit(copy, format=2, architecture="something else")
+    edit(copy, format=3, architecture="something else")
     with pytest.raises(ModelError, match="format 3; upgrade"):
         ModelFolder.open(copy)
 
