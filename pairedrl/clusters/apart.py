@@ -9,14 +9,15 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
-from itertools import product
+from itertools import groupby, product
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pairedrl.clusters.labels import is_common
-from pairedrl.mentions.reader.clues import TITLES
+from pairedrl.mentions.titles import TITLES
 from pairedrl.text.lemmas import head_lemma, head_word
 from pairedrl.text.words import split_words
 from pairedrl.vocabulary import KINDS
@@ -114,14 +115,14 @@ def facts_of(text: str, kind: str, type: str | None, rules: tuple[str, ...]) -> 
     return {sort: frozenset(values) for sort, values in stated.items() if any(values) and sort[0] in rules}
 
 
-def _setting(entities: Iterable[Mapping[str, Any]]) -> Facts:
-    """The date and the named places of a sentence, if it has one date and some places."""
+def _setting(entities: Iterable[tuple[str, str | None]]) -> Facts:
+    """From its entities' texts and types: the date and the named places of a sentence that has one date and some."""
     dates, places = [], set()
-    for each in entities:
-        if date := _date(each["text"]):
+    for text, type in entities:
+        if date := _date(text):
             dates.append(frozenset(date.items()))
-        elif (each["type"] or "").lower().startswith(_PLACE):
-            places |= {word.form.lower() for word in split_words(each["text"]) if word.form[0].isupper()}
+        elif (type or "").lower().startswith(_PLACE):
+            places |= {word.form.lower() for word in split_words(text) if word.form[0].isupper()}
     return {("settings", ""): frozenset([(dates[0], frozenset(places))])} if len(dates) == 1 and places else {}
 
 
@@ -130,15 +131,19 @@ def facts_in(table: pa.Table, places: np.ndarray, rules: tuple[str, ...]) -> lis
 
     An event in a document's opening also states its sentence's setting. Later dates and places are often background.
     """
-    wanted, facts, place = set(places.tolist()), [], 0
-    for index, segment in zip(table["index"].to_pylist(), table["mentions"].combine_chunks(), strict=True):
-        listed = segment.as_py()
-        ours = [each for number, each in enumerate(listed, place) if number in wanted]
-        has_setting = "settings" in rules and index < _OPENING and any(KINDS[each["kind"]] == "event" for each in ours)
-        setting = _setting(each for each in listed if KINDS[each["kind"]] == "entity") if has_setting else {}
-        facts += [{**facts_of(each["text"], KINDS[each["kind"]], each["type"], rules), **setting} for each in ours]
-        place += len(listed)
-    return facts
+    lists = table["mentions"].combine_chunks()
+    mentions, segments = lists.flatten(), pc.list_parent_indices(lists).to_numpy()
+    kinds = [KINDS[each] for each in mentions.field("kind").to_pylist()]
+    texts, types = (mentions.field(name).to_pylist() for name in ("text", "type"))
+    settings: dict[int, Facts] = {}
+    if "settings" in rules and len(places) and kinds[places[0]] == "event":
+        opening = np.flatnonzero(table["index"].to_numpy()[segments] < _OPENING)
+        for segment, rows in groupby(opening.tolist(), segments.__getitem__):
+            settings[segment] = _setting((texts[row], types[row]) for row in rows if kinds[row] == "entity")
+    return [
+        {**facts_of(texts[row], kinds[row], types[row], rules), **settings.get(segments[row], {})}
+        for row in places.tolist()
+    ]
 
 
 def together(facts: Iterable[Facts]) -> Facts:

@@ -28,10 +28,14 @@ class Clusters:
     def totals(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
         """The clusters that it has links with, in ascending order, and the sums of their values."""
         links = self._links[cluster]
-        others, which = np.unique(self.memberships[links[0].astype(np.intp)], return_inverse=True)
-        links = np.stack([others, *(np.bincount(which, row) for row in links[1:])])[:, others != cluster]
-        self._links[cluster] = links
-        return others[others != cluster], links[1:]
+        ends = self.memberships[links[0].astype(np.intp)]
+        order = ends.argsort(kind="stable")
+        order = order[ends[order] != cluster]
+        ends, opens = ends[order], np.ones(len(order), bool)
+        opens[1:] = ends[1:] != ends[:-1]
+        links = self._links[cluster] = np.add.reduceat(links[:, order], opens.nonzero()[0], axis=1)
+        links[0] = others = ends[opens]
+        return others, links[1:]
 
     def means(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
         others, (scores, counts) = self.totals(cluster)
@@ -53,10 +57,10 @@ def agglomerate(clusters: Clusters, threshold: float) -> np.ndarray:
         while chain or not finished[clusters.memberships[item]]:
             chain = chain or [int(clusters.memberships[item])]
             others, means = clusters.means(chain[-1])
-            if not len(means) or means.max() <= threshold:
+            if not len(means) or (highest := means.max()) <= threshold:
                 finished[chain.pop()] = True
                 continue
-            best = others[means == means.max()]
+            best = others[means == highest]
             if len(chain) > 1 and chain[-2] in best:
                 clusters.merge(chain.pop(), chain.pop())
             elif best[0] in chain:  # Only under a subclass's means, which a merge can raise.

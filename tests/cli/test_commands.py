@@ -28,6 +28,12 @@ def test_help_loads_neither_torch_nor_ray():
     assert ended.returncode == 0 and "resolve" in ended.stdout
 
 
+def test_the_stages_load_torch_only_for_a_network(tmp_path):
+    """Every worker of a cluster imports them, and torch would cost each a second and hundreds of megabytes."""
+    ended = run_without(["torch", "ray"], *RESOLVE, "--out", tmp_path / "run")
+    assert ended.returncode == 0 and "documents: 10" in ended.stdout, ended.stderr
+
+
 def assert_one_line(ended, cause, out):
     assert (ended.returncode, ended.stdout, ended.stderr.count("\n")) == (1, "", 1), ended.stderr
     assert ended.stderr.startswith("error: ") and cause in ended.stderr

@@ -8,13 +8,8 @@ import numpy as np
 from pairedrl.mentions.reader.anchors import is_possessor, is_pronoun
 from pairedrl.mentions.reader.candidates import name_before
 from pairedrl.mentions.reader.layout import CAPITALISED, CAPITALS, SIGN, Layout
+from pairedrl.mentions.titles import TITLES
 
-_OFFICES = """admiral adviser advisor ambassador archbishop attorney bishop candidate captain chairman chairwoman
-chancellor chief coach commander commissioner coordinator director editor emperor executive general governor head
-inspector judge justice king leader manager mayor member minister officer pope premier president prince princess
-professor prosecutor queen representative secretary senator sergeant speaker spokesman spokesperson spokeswoman
-treasurer"""
-TITLES = frozenset(_OFFICES.split())
 _BEFORE_A_DESCRIPTION = frozenset({"the", "a", "an", "s", "his", "her", "its", "their"})
 _SAYS = frozenset({"said", "says", "told", "tells", "asked", "added", "wrote", "stated", "explained", "replied"})
 _FIRST_PERSON = frozenset({"i", "me", "my", "myself"})

@@ -137,8 +137,11 @@ class Reader:
         def read(document: Document) -> Reading:
             return self._read(document, boilerplate.get(document.id, []), cuts, event_nouns, roles)
 
+        order = np.argsort([-len(each.text) for each in documents], kind="stable")  # No core ends on a long one alone.
+        longest_first = [documents[row] for row in order]
         with only_products_on_onednn(self.network):
-            return map_on_cores(read, documents) if self._on_cpu else list(map(read, documents))
+            readings = map_on_cores(read, longest_first) if self._on_cpu else list(map(read, longest_first))
+        return [readings[row] for row in order.argsort()]
 
 
 def load_reader(folder: ReaderFolder, precision: str = "fp32") -> Reader:
