@@ -78,6 +78,7 @@ def test_two_actors_read_and_link_as_one_process_does(guarded, tiny_model, rando
     documents[::2] = [each.model_copy(update={"meta": {"note": "x" * 600_000}}) for each in documents[::2]]
     write_documents(Location.of(source := tmp_path / "news.jsonl"), documents)
     settings = {"reader": random_reader.name, "topics": "none", "passes_per_sentence": 2}
+    settings["blend"] = {"thresholds": {"event": 0.5, "entity": 0.5}}
     Resolver.load(tiny_model.name).resolve(source, **settings, out=tmp_path / "here")
     flags = as_flags(settings | {"resources.actors": 2, "model": tiny_model.name})
     dry = pairedrl("resolve", source, "--out", tmp_path / "ray", "--dry-run", *flags, env=guarded.env)

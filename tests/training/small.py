@@ -67,6 +67,6 @@ def epoch_job(objective, out, settings=None):
     return EpochJob(objective, config, TrainingFolder(Location.of(out) / "work"))
 
 
-def weights_of(folder):
+def weights_of(folder, without=()):
     network = folder.load()[0] if isinstance(folder, LabellerFolder) else folder.load_model()
-    return parameters_to_vector(network.parameters()).detach()
+    return parameters_to_vector(each for name, each in network.named_parameters() if name not in without).detach()

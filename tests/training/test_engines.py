@@ -35,9 +35,8 @@ CASES = {
 
 # For the reader, the detector and the labeller. Name: the objective, then as above.
 EPOCH_CASES = {
-    # A bias under a softmax has no gradient but rounding, which Adam scales up.
-    "reader on zero-3, zero-2": ("reader", ZERO[3], ZERO[2] | ACCUMULATING, 1e-3),
-    "reader on ddp, zero-1": ("reader", DDP, ZERO[1], 1e-3),
+    "reader on zero-3, zero-2": ("reader", ZERO[3], ZERO[2] | ACCUMULATING, 1e-4),
+    "reader on ddp, zero-1": ("reader", DDP, ZERO[1], 1e-4),
     "reader in bf16": ("reader", DDP | BF16, ZERO[2] | BF16, None),
     "detector on zero-2, zero-3": ("detector", ZERO[2], ZERO[3] | ACCUMULATING, 1e-4),
     "detector on zero-3, ddp": ("detector", ZERO[3], DDP, 1e-4),
@@ -47,6 +46,8 @@ EPOCH_CASES = {
     "labeller on ddp, zero-2": ("labeller", DDP, ZERO[2], 2e-3),
     "labeller in bf16": ("labeller", DDP | BF16, ZERO[2] | BF16, None),
 }
+UNDER_A_SOFTMAX = "before.output.bias", "after.output.bias"
+"""Half of each has no gradient but rounding, which differs by processor and which Adam scales up."""
 
 STARTS = {f"bf16 on zero-{stage}": settings | BF16 for stage, settings in ZERO.items()}
 
@@ -157,8 +158,8 @@ def test_two_workers_train_the_other_networks_as_one_does(objectives, finished, 
     [ours], [theirs] = (job.folder.latest().evaluations for job in (finished[name], reference))
     assert ours.loss == pytest.approx(theirs.loss, rel=1e-4 if tolerance else 2e-2)
     objective.save(objective.network(), Location.of(tmp_path / "initial"), [theirs])
-    start = weights_of(objective.FOLDER.open(tmp_path / "initial"))
-    change, expected = (weights_of(job.finish()) - start for job in (finished[name], reference))
+    start = weights_of(objective.FOLDER.open(tmp_path / "initial"), UNDER_A_SOFTMAX)
+    change, expected = (weights_of(job.finish(), UNDER_A_SOFTMAX) - start for job in (finished[name], reference))
     assert expected.abs().max() > (0.005 if kind == "reader" else 0.01)
     if tolerance:
         assert (change - expected).abs().max() < tolerance
