@@ -7,6 +7,8 @@ import torch
 from torch import Tensor, nn
 
 _LARGEST = 127
+HAS_VNNI = torch.cpu._is_vnni_supported()
+"""Without it PyTorch's integer product takes 40 times as long as fp32's, so the integers are multiplied as floats."""
 
 
 def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
@@ -18,12 +20,15 @@ class Int8Linear(nn.Module):
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
         weight, scales = _quantised(layer.weight.detach())
-        self._weight, self._scales = weight.t(), scales.flatten()
+        self._weight, self._scales = (weight if HAS_VNNI else weight.float()).t(), scales.flatten()
         self._bias = torch.zeros(layer.out_features) if layer.bias is None else layer.bias.detach()
 
     def forward(self, rows: Tensor) -> Tensor:
         integers, scales = _quantised(rows.flatten(0, -2))
-        sums = torch._int_mm(integers, self._weight).float().mul_(scales)
+        if self._weight.is_floating_point():
+            sums = (integers.float() @ self._weight).mul_(scales)
+        else:
+            sums = torch._int_mm(integers, self._weight).float().mul_(scales)
         return torch.addcmul(self._bias, sums, self._scales, out=sums).unflatten(0, rows.shape[:-1])
 
 
