@@ -116,6 +116,7 @@ class BlendSettings(Settings):
     """How the vector score and the paired encoder work together. docs/budget.md explains each."""
 
     passes_per_sentence: NonNegativeFloat = 2
+    passes_per_document: PositiveFloat | None = None
     event: VectorWeights = VectorWeights()
     entity: EntityWeights = EntityWeights()
     steepness: PositiveFloat = 12
@@ -132,6 +133,10 @@ class BlendSettings(Settings):
 
     def of(self, kind: Kind) -> VectorWeights:
         return self.event if kind == "event" else self.entity
+
+    def budget(self, sentences: int, documents: int) -> int:
+        """The passes that a topic may spend."""
+        return int(min(self.passes_per_sentence * sentences, (self.passes_per_document or float("inf")) * documents))
 
 
 class TrainingSettings(Settings):
@@ -299,9 +304,10 @@ class ResolveConfig(Settings):
 
     @property
     def changed_blend(self) -> dict[str, Any]:
-        """By dotted key."""
+        """By dotted key. Whoever names a budget for each sentence gets it whole, whatever the model's own limit."""
         budget = {} if self.passes_per_sentence is None else {"passes_per_sentence": self.passes_per_sentence}
-        return dict(flatten(self.blend)) | budget
+        changed = dict(flatten(self.blend)) | budget
+        return {"passes_per_document": None} | changed if "passes_per_sentence" in changed else changed
 
     @model_validator(mode="after")
     def _a_budget_is_for_doubtful_pairs(self) -> Self:

@@ -2,6 +2,7 @@
 reader: reader-v1
 blend:
   passes_per_sentence: 1
+  passes_per_document: 8
   thresholds: {event: 0.5, entity: 0.45}   # the best for ECB+ dev, MEANTIME and GVC dev together
 pairs:
   unlinked_per_linked: 0.1

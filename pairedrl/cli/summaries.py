@@ -34,6 +34,10 @@ def _networks(model: str, reader: object) -> str:
     return f"model {model}, with the reader {reader}" if reader else f"model {model}"
 
 
+def _limit(passes_per_document: float | None) -> str:
+    return f", and at most {passes_per_document:g} for each document" if passes_per_document else ""
+
+
 def describe_run(run: Run) -> Iterator[str]:
     manifest = run.manifest
     topics, scored, nearest = manifest["topics"], manifest["scored"], manifest["nearest"]
@@ -48,9 +52,10 @@ def describe_run(run: Run) -> Iterator[str]:
     if manifest["model"]["name"] != LEMMA and (scored["sentence_pairs"] or not run.reader):
         yield f"  scored {scored['mention_pairs']:,} mention pairs in {scored['sentence_pairs']:,} sentence pairs"
         if blend := manifest.get("blend"):
+            limit = _limit(blend.get("passes_per_document"))
             yield (
                 f"  those are the most doubtful, within a budget of {blend['passes_per_sentence']:g} for each of "
-                f"{scored['sentences']:,} sentences; the vectors scored the rest"
+                f"{scored['sentences']:,} sentences{limit}; the vectors scored the rest"
             )
         if scored["copies"]:
             yield f"  {scored['copies']:,} of {scored['sentences']:,} sentences were copies, and follow their originals"
@@ -105,7 +110,8 @@ def describe_estimate(job: ResolveJob, estimate: Estimate) -> Iterator[str]:
         yield f"    {plan.topic_id!r}: {plan.documents:,} documents, {size}"
     if blend := estimate.plan.blend:
         yield f"  sentences with mentions: about {cost.segments:,}, judged by reading a few documents"
-        yield f"  encoder passes: up to {cost.passes:,}, at {blend.passes_per_sentence:g} for each sentence"
+        each = f"{blend.passes_per_sentence:g} for each sentence{_limit(blend.passes_per_document)}"
+        yield f"  encoder passes: up to {cost.passes:,}, at {each}"
     else:
         yield from _counted(estimate, encodes)
     yield from _times(estimate)

@@ -1,6 +1,5 @@
 """Spends a topic's budget of paired passes on the segment pairs about which the vector score is most in doubt."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +23,7 @@ _HUMILITY = 0.6
 """The logit is scaled by this for the doubt, since the vector score is surer than it has reason to be."""
 _LEAST_DOUBT = 0.05
 """A pass that settles less is not made, even if the budget has room for it."""
-_DECIDING = {"passes_per_sentence", "event", "entity", "steepness", "light_verbs"}
+_DECIDING = {"passes_per_sentence", "passes_per_document", "event", "entity", "steepness", "light_verbs"}
 """The other settings only weigh the scores, so the same passes serve."""
 
 
@@ -33,8 +32,8 @@ def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings) -> 
 
     A pair's doubt is the sum of p(1 - p) over its mention pairs.
     """
-    budget, documents = math.floor(blend.passes_per_sentence * len(asked)), table["document"].to_numpy()
-    if not budget:
+    documents = table["document"].to_numpy()
+    if not (len(asked) and (budget := blend.budget(len(asked), len(np.unique(documents[asked]))))):
         return NONE, NONE
     codes, doubts = [], []
     for kind in KINDS:

@@ -3,7 +3,6 @@
 Its passes cannot be counted without reading every document, and reading is a large part of the job.
 """
 
-import math
 import random
 import time
 from collections.abc import Callable
@@ -139,7 +138,7 @@ class DealLengths(DealByTopic):
 @dataclass
 class Weigh(Stage):
     rates: Rates
-    passes_per_sentence: float
+    blend: BlendSettings
     title = "Measuring topics"
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
@@ -147,7 +146,7 @@ class Weigh(Stage):
         plans = []
         for topic, documents, characters in rows_of(topics, "topic_id", "count_all", "characters_sum"):
             segments, most = (round(characters * each) for each in (self.rates.segments, self.rates.most_mentions))
-            passes = math.floor(segments * self.passes_per_sentence) * (documents > 1)
+            passes = self.blend.budget(segments, documents) * (documents > 1)
             plans.append(TopicPlan(topic, documents, segments, 0, most * (documents > 1), True, passes, 0))
         return pa.table({}), {"cost": Cost.of(plans), "characters": pc.sum(topics["characters_sum"]).as_py()}
 
@@ -174,7 +173,7 @@ def forecast(plan: Plan, documents: Documents, topics: str, work: Location, exec
     rates, actors, count = Rates(**receipt), executor.actors(), partitions_for(plan.census.documents)
     deal = DealLengths(work / f"lengths-{fingerprint(documents.fingerprint, topics, count)}", count)
     tasks = gathering(deal.deal(documents.groups(), executor)[0])
-    weighed = [each for _, each in executor.execute(Weigh(work, rates, plan.blend.passes_per_sentence), tasks)]
+    weighed = [each for _, each in executor.execute(Weigh(work, rates, plan.blend), tasks)]
     cost, characters = Cost.total([each["cost"] for each in weighed]), sum(each["characters"] for each in weighed)
     seconds = {
         "loading": rates.loading,

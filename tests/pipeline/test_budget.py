@@ -11,10 +11,12 @@ import pytest
 
 from pairedrl import Resolver
 from pairedrl.cli.summaries import describe_estimate, describe_run
+from pairedrl.config import ResolveConfig
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents import read_documents
 from pairedrl.errors import ConfigError, InputError
 from pairedrl.pairs.models import Model
+from pairedrl.pipeline.plan import choose_blend
 from pairedrl.runs import Run
 from pairedrl.runs.explain import explain
 from pairedrl.stages.executor import Executor
@@ -43,6 +45,20 @@ def test_the_passes_stay_within_the_budget_and_cross_documents(resolve, tmp_path
     documents = {key_of(row["doc_id"], row["mention_id"]): row["doc_id"] for row in rows(result)}
     assert len(edges) == scored["mention_pairs"] and (edges.left.map(documents) != edges.right.map(documents)).all()
     assert f"within a budget of {budget:g} for each" in "".join(describe_run(Run.open(tmp_path)))
+
+
+def test_a_limit_for_each_document_caps_the_budget(resolve, tmp_path):
+    resolve(GIVEN, passes_per_sentence=8, blend={"passes_per_document": 0.5}, out=tmp_path)
+    assert Run.open(tmp_path).manifest["scored"]["sentence_pairs"] == len(GIVEN) // 2
+    assert "and at most 0.5 for each document" in "".join(describe_run(Run.open(tmp_path)))
+
+
+@pytest.mark.parametrize(
+    ("settings", "passes"),
+    [({}, 80), ({"passes_per_sentence": 1}, 200), ({"blend": {"passes_per_sentence": 2}}, 400)],
+)
+def test_a_budget_that_the_user_names_lifts_the_models_limit(settings, passes):
+    assert choose_blend(ResolveConfig(**settings), Model.open("small"), True).budget(200, 10) == passes
 
 
 def test_a_larger_budget_buys_the_same_passes_and_more(resolve, tmp_path):
