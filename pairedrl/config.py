@@ -136,7 +136,8 @@ class BlendSettings(Settings):
 
     def budget(self, sentences: int, documents: int) -> int:
         """The passes that a topic may spend."""
-        return int(min(self.passes_per_sentence * sentences, (self.passes_per_document or float("inf")) * documents))
+        passes = self.passes_per_sentence * sentences
+        return int(min(passes, self.passes_per_document * documents) if self.passes_per_document else passes)
 
 
 class TrainingSettings(Settings):

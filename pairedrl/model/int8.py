@@ -25,10 +25,8 @@ class Int8Linear(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         integers, scales = _quantised(rows.flatten(0, -2))
-        if self._weight.is_floating_point():
-            sums = (integers.float() @ self._weight).mul_(scales)
-        else:
-            sums = torch._int_mm(integers, self._weight).float().mul_(scales)
+        sums = torch._int_mm(integers, self._weight).float() if HAS_VNNI else integers.float() @ self._weight
+        sums.mul_(scales)
         return torch.addcmul(self._bias, sums, self._scales, out=sums).unflatten(0, rows.shape[:-1])
 
 

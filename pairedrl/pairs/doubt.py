@@ -33,7 +33,7 @@ def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings) -> 
     A pair's doubt is the sum of p(1 - p) over its mention pairs.
     """
     documents = table["document"].to_numpy()
-    if not (len(asked) and (budget := blend.budget(len(asked), len(np.unique(documents[asked]))))):
+    if not (budget := blend.budget(len(asked), len(np.unique(documents[asked])))):
         return NONE, NONE
     codes, doubts = [], []
     for kind in KINDS:
