@@ -2,42 +2,27 @@
 
 import tempfile
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pairedrl.config import InputSettings, ResolveConfig, check
-from pairedrl.documents.inputs import HeldInput, Input, open_input
+import pyarrow as pa
+
+from pairedrl.config import ResolveConfig, check
+from pairedrl.documents.inputs import AnyDocuments, Input, input_of
 from pairedrl.errors import ConfigError
 from pairedrl.pairs.models import Model
 from pairedrl.pipeline.resolve import ResolveJob
-from pairedrl.result import Result
+from pairedrl.result import Corrections, Result
 from pairedrl.runs import Run
-from pairedrl.schema import Document
 from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.storage.lease import hold
 from pairedrl.storage.owned import discard
 
-Documents = str | Path | Iterable[str | Document | Mapping[str, Any]]
-"""A string is a text, never a file's name; a `Path` is read as `pairedrl resolve` reads it. A DataFrame does too."""
-
-
-def _input(documents: Any, settings: InputSettings) -> Input:
-    if isinstance(documents, Path):
-        return open_input(str(documents), settings)
-    if isinstance(documents, str | Document | Mapping):
-        documents = [documents]
-    elif hasattr(documents, "columns") and hasattr(documents, "to_dict"):
-        documents = documents.to_dict("records")
-    column = settings.text_column if isinstance(settings.text_column, str) else settings.text_column[0]
-    records = (
-        (f"document {number}", {column: each} if isinstance(each, str) else each)
-        for number, each in enumerate(documents, 1)
-    )
-    return HeldInput.of_records("the documents", records, settings)
+Documents = AnyDocuments
 
 
 @dataclass(frozen=True)
@@ -56,7 +41,7 @@ class Resolver:
         if "model" in settings:
             raise ConfigError("model: a Resolver keeps its model; choose it with Resolver.load(model)")
         config = check(ResolveConfig, settings | {"model": self.model})
-        input = _input(documents, config.input)
+        input = input_of(documents, config.input)
         if out:
             return Result(_run(config, input, Location.of(out)))
         with ExitStack() as stack:
@@ -66,6 +51,29 @@ class Resolver:
             # `explain` and `report` read the run's documents, so the folder lives as long as the result.
             weakref.finalize(result, stack.pop_all().close)
             return result
+
+    def _opened(self, run: Result | str | Path) -> Result:
+        result = run if isinstance(run, Result) else Result.open(run)
+        result.use_model(self.model)
+        return result
+
+    def add(self, run: Result | str | Path, documents: Documents, **settings: Any) -> Result:
+        """As `Result.add`, on a result or on the run in a folder. Its model must be this one."""
+        return self._opened(run).add(documents, **settings)
+
+    def match(self, run: Result | str | Path, documents: Documents, **settings: Any) -> pa.Table:
+        """As `Result.match`. Give a `Result` to ask many times without loading the run again."""
+        return self._opened(run).match(documents, **settings)
+
+    def correct(
+        self, run: Result | str | Path, corrections: Corrections = (), *, take_back: Collection[int] = ()
+    ) -> Result:
+        """As `Result.correct`."""
+        return self._opened(run).correct(corrections, take_back=take_back)
+
+    def entities(self, run: Result | str | Path) -> pa.Table:
+        """As `Result.entities`."""
+        return self._opened(run).entities
 
 
 def _run(config: ResolveConfig, input: Input, out: Location) -> Run:

@@ -1,7 +1,8 @@
-"""What `Resolver.resolve` returns."""
+"""What `Resolver.resolve` returns, and `Result.open` loads."""
 
 import warnings
 from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from html import escape
@@ -11,15 +12,29 @@ from typing import Any
 import pyarrow as pa
 
 from pairedrl.boilerplate.stages import Amount
-from pairedrl.clusters.tables import cluster_id
-from pairedrl.errors import InputError
+from pairedrl.clusters.tables import ALIASES, cluster_id
+from pairedrl.config import ResolveConfig, check
+from pairedrl.documents.inputs import AnyDocuments, input_of
+from pairedrl.errors import InputError, StorageError
+from pairedrl.formats.corrections_file import corrections_in, read_corrections_file
+from pairedrl.pipeline.add import AddJob
+from pairedrl.pipeline.compact import compact
+from pairedrl.pipeline.correct import correct
+from pairedrl.pipeline.joining import continuing
+from pairedrl.pipeline.match import Matcher
 from pairedrl.report.content import Content
 from pairedrl.report.groups import CLUSTERS_SHOWN, ranked
 from pairedrl.report.page import PageFile
 from pairedrl.report.passages import shortened
-from pairedrl.runs import SET_ASIDE, Run
+from pairedrl.runs import Run
+from pairedrl.runs.corrections import Correction, read_corrections
 from pairedrl.runs.explain import Explanation, explain
+from pairedrl.runs.lookup import current_ids
+from pairedrl.runs.networks import model_of
+from pairedrl.runs.publishing import set_aside_in
+from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.lease import hold
 from pairedrl.vocabulary import Kind
 
 _NOTEBOOK_CLUSTERS = 20
@@ -37,6 +52,7 @@ class Member:
     text: str
     confidence: float | None
     type: str | None = None
+    entity_id: str | None = None
 
 
 @dataclass(frozen=True)
@@ -49,20 +65,123 @@ class Cluster:
     mentions: list[Member]
 
 
+Corrections = str | Path | Iterable[Sequence[Member | str] | Mapping[str, str]]
+
+
+def _name(mention: Member | str) -> str:
+    return cluster_id(mention.doc_id, mention.mention_id) if isinstance(mention, Member) else mention
+
+
 class Result:
-    def __init__(self, run: Run) -> None:
+    """A run. `add`, `correct` and `compact` change it where it is stored, and this object with it."""
+
+    def __init__(self, run: Run, *, lazy: bool = False) -> None:
+        """Unless it is `lazy`, it reads its tables at once, and so keeps them if a later run takes its folder."""
+        self._model: str | None = None
+        self._matcher: tuple[object, Matcher] | None = None
+        self._show(run, run.manifest["warnings"], set_aside_in(run))
+        for table in () if lazy else ("mentions", "summary", *["entities"] * run.is_living):
+            getattr(self, table)
+
+    @classmethod
+    def open(cls, run: str | Path, *, model: str | Path | None = None) -> "Result":
+        """The run in a folder or at a URI. `model` is where its model is, if that has moved."""
+        result = cls(Run.open(run), lazy=True)
+        if model:
+            result.use_model(model if isinstance(model, str) else str(model.absolute()))
+        return result
+
+    def use_model(self, model: str) -> None:
+        """Raises unless it is the model that made the run."""
+        if model != self._model:
+            model_of(self._run, model)
+            self._model = model
+
+    def _show(self, run: Run, warnings: list[str], set_aside: list[str]) -> "Result":
+        for name in ("mentions", "summary", "entities", "aliases", "clusters", "texts"):
+            self.__dict__.pop(name, None)
         self._run = run
-        self.mentions: pa.Table = run.clusters()
-        """One row per mention, with its `cluster_id`."""
-        self.summary: pa.Table = run.cluster_summary()
-        """One row per cluster."""
-        self.warnings: list[str] = run.manifest["warnings"]
-        """What the command would have printed, such as files that were not read."""
+        self.warnings = warnings
+        """What the last command would have printed, such as files that were not read."""
         self.boilerplate = Amount(**run.manifest.get("boilerplate", {}))
         """How much text was ignored because it recurs across unrelated documents."""
-        listed = run.location / SET_ASIDE  # A file of that name may be the user's own.
-        self.set_aside: list[str] = listed.read_bytes().decode().splitlines() if run.manifest["set_aside"] else []
+        self.set_aside = set_aside
         """With `input={"skip_invalid": True}`, the error of each document that was skipped."""
+        return self
+
+    def _table(self, read: Callable[[Run], pa.Table]) -> pa.Table:
+        """All tables come from one manifest, though another program may be adding to the run."""
+        try:
+            return read(self._run)
+        except StorageError as error:
+            if Run.open(self._run.location) != self._run:
+                raise InputError(f"{self._run.location}: has changed since it was opened; open it again") from error
+            raise
+
+    @cached_property
+    def mentions(self) -> pa.Table:
+        """One row per mention, with its `cluster_id` and `entity_id`."""
+        return self._table(Run.clusters)
+
+    @cached_property
+    def summary(self) -> pa.Table:
+        """One row per cluster."""
+        return self._table(Run.cluster_summary)
+
+    @cached_property
+    def entities(self) -> pa.Table:
+        """One row per entity, across all topics. Those in the most documents come first."""
+        return self._table(Run.entities).sort_by(
+            [("documents", "descending"), ("mentions", "descending"), ("entity_id", "ascending")]
+        )
+
+    @cached_property
+    def aliases(self) -> pa.Table:
+        """One row per retired id."""
+        return self._table(lambda run: run.read("aliases", ALIASES))
+
+    @property
+    def corrections(self) -> list[Correction]:
+        """Those in force."""
+        return read_corrections(self._stored())[0]
+
+    def current_id(self, id: str) -> str:
+        """What a cluster's or an entity's id is now. One that is not retired stays as it is."""
+        return current_ids(self._stored(), [id])[id]
+
+    def _given(self, settings: dict[str, Any]) -> ResolveConfig:
+        return check(ResolveConfig, ({"model": self._model} if self._model else {}) | settings)
+
+    def add(self, documents: AnyDocuments, **settings: Any) -> "Result":
+        """Adds the documents that the run lacks. `settings` say how to read them, as in `Resolver.resolve`."""
+        config, model = continuing(run := self._stored(), self._given(settings))
+        job = AddJob(run, config, model, input_of(documents, config.input))
+        with hold(job.work) as lease:
+            added = job.run(Executor(), lease)
+        return self._show(added.run, added.warnings, set_aside_in(added.run))
+
+    def match(self, documents: AnyDocuments, **settings: Any) -> pa.Table:
+        """A row for each of their mentions, with the ids of what it refers to in the run, or nulls. Changes nothing."""
+        run, given = self._stored(), self._given(settings)
+        if not self._matcher or self._matcher[0] != (run, given):
+            self._matcher = (run, given), Matcher(run, given)
+        matcher = self._matcher[1]
+        matches, self.warnings = matcher.match(input_of(documents, matcher.config.input), Executor())
+        return matches
+
+    def correct(self, corrections: Corrections = (), *, take_back: Collection[int] = ()) -> "Result":
+        """Takes a CSV file, or rows of two mentions and `same` or `different`. `take_back` takes numbers."""
+        if isinstance(corrections, str | Path):
+            rows = read_corrections_file(str(corrections))
+        else:
+            records = corrections.to_dict("records") if hasattr(corrections, "to_dict") else corrections
+            rows = corrections_in(row if isinstance(row, Mapping) else list(map(_name, row)) for row in records)
+        corrected = correct(self._stored().location, rows, take_back, Executor(), self._model)
+        return self._show(corrected.run, [], self.set_aside)
+
+    def compact(self) -> "Result":
+        """Merges the run's small files, and upgrades an older format."""
+        return self._show(compact(self._stored().location, Executor(), self._model)[1], [], self.set_aside)
 
     @cached_property
     def clusters(self) -> list[Cluster]:
@@ -80,9 +199,10 @@ class Result:
         return {each.id: each.text for each in self._stored().documents()}
 
     def _stored(self) -> Run:
-        if Run.open(self._run.location).manifest["fingerprint"] != self._run.manifest["fingerprint"]:
+        """The run as it is now."""
+        if (run := Run.open(self._run.location)).birth != self._run.birth:
             raise InputError(f"{self._run.location}: a later run has replaced this result; give each its own `out`")
-        return self._run
+        return run
 
     def to_pandas(self) -> Any:
         """`mentions` as a DataFrame."""
@@ -90,8 +210,7 @@ class Result:
 
     def explain(self, first: Member | str, second: Member | str) -> Explanation:
         """How the model scores two mentions, each a `Member` or `DOC:MENTION`."""
-        a, b = (each if isinstance(each, str) else cluster_id(each.doc_id, each.mention_id) for each in (first, second))
-        return explain(self._stored(), a, b)
+        return explain(self._stored(), _name(first), _name(second), self._model)
 
     def report(self, file: str | Path, *, clusters: int = CLUSTERS_SHOWN, overwrite: bool = False) -> None:
         """Write the page of `pairedrl report`. `overwrite` lets it replace a file that is no unedited report."""

@@ -20,6 +20,6 @@ def test_a_run_is_explained_reported_exported_and_made_anew(tmp_path):
     assert pd.read_csv(tmp_path / "out.csv").type.dropna().tolist() == ["PER"]
 
     new = Resolver.load("lemma").resolve(list(Run.open(folder).documents()), out=folder)
-    assert new.mentions.drop_columns("type") == old.mentions.drop_columns("type")
+    assert new.mentions.drop_columns(["type", "entity_id"]) == old.mentions.drop_columns(["type", "entity_id"])
     assert pd.read_parquet(folder / "clusters").type.dropna().tolist() == ["PER"]
     assert Run.open(folder).manifest["format"] == RUN_FORMAT > 2

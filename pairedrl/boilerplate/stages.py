@@ -7,12 +7,12 @@ part only if its own boilerplate changes.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, islice
 from operator import itemgetter
 from textwrap import shorten
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,13 +24,14 @@ from pairedrl.boilerplate.witnesses import WITNESSES, are_unrelated, testimonies
 from pairedrl.documents.parts import Documents, Part
 from pairedrl.documents.tables import BOILERPLATE, rows_of, table_of
 from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import Dealing, gather, gathering
+from pairedrl.stages.shuffle import Dealing, Dealt, gather, gathering
 from pairedrl.stages.stage import Receipt, Stage, Task
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 
 _EXAMPLE_CHARACTERS = 80
 _PLACED = {"partition": pa.int64(), "key": pa.int64(), "part": pa.int32(), "row": pa.int32()}
+_KEYS = pa.schema({"key": pa.int64(), "documents": pa.int64()})
 _HEARD = pa.schema(_PLACED | {"documents": pa.int64(), "rank": pa.int64(), "terms": pa.list_(pa.uint32())})
 
 
@@ -114,7 +115,21 @@ class Judge(Dealing):
             if are_unrelated([terms for (_, _, terms), _ in islice(groupby(rows), WITNESSES)])
         ]
         keys = keys.drop_columns(["rank", "terms"]).filter(pc.is_in(keys["key"], pa.array(found, pa.int64())))
-        return keys.append_column("partition", keys["part"]), {}
+        counts = dict(rows_of(keys.group_by("key").aggregate([("documents", "max")]), "key", "documents_max"))
+        return keys.append_column("partition", keys["part"]), {"keys": sorted(counts.items())}
+
+
+@dataclass
+class Recognise(DealKeys):
+    """Deals each part those of its keys that are known as boilerplate."""
+
+    known: list[Location]
+    title = "Looking for known boilerplate"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        keys, known = super().compute(task)[0], pa.concat_tables(map(Location.read_table, self.known))
+        keys = keys.append_column("documents", known["documents"].take(pc.index_in(keys["key"], known["key"])))
+        return keys.set_column(0, "partition", keys["part"]).drop_null(), {}
 
 
 @dataclass
@@ -148,21 +163,40 @@ class Amount:
     """The start of the most widespread passage."""
 
 
-def mark_boilerplate(documents: Documents, work: Location, executor: Executor) -> tuple[Documents, Amount]:
-    if (size := documents.census.documents) < FEWEST_DOCUMENTS:
-        return documents, Amount()
+class Marked(NamedTuple):
+    documents: Documents
+    amount: Amount
+    keys: pa.Table | None = None
+    """Those found in these documents alone, by which later ones are marked too."""
+
+
+def _judge(documents: Documents, frequent: int, work: Location, executor: Executor) -> tuple[Dealt, pa.Table]:
+    if documents.census.documents < FEWEST_DOCUMENTS:
+        return {}, _KEYS.empty_table()
 
     def place(name: str) -> Location:
         return work / f"{name}-{documents.fingerprint}"
 
-    groups, frequent = documents.groups(), frequent_among(size)
-    partitions = math.isqrt(len(documents.parts))
+    groups, partitions = documents.groups(), math.isqrt(len(documents.parts))
     keys, _ = DealKeys(place("clauses"), partitions).deal(groups, executor)
     recurring, _ = Count(place("recurring"), len(groups[0].payload)).deal(gathering(keys), executor)
     hearings = [replace(groups[number], payload=(groups[number].payload, own)) for number, own in recurring.items()]
     heard, _ = Hear(place("witnesses"), partitions, frequent).deal(hearings, executor)
-    judged, _ = Judge(place("unrelated")).deal(gathering(heard), executor)
-    parts, mark = list(documents.parts), Mark(place("boilerplate"), frequent)
+    judged, receipts = Judge(place("unrelated")).deal(gathering(heard), executor)
+    return judged, table_of([key for receipt in receipts for key in receipt["keys"]], _KEYS)
+
+
+def mark_boilerplate(
+    documents: Documents, work: Location, executor: Executor, known: Sequence[Location] = ()
+) -> Marked:
+    """`known` has the keys of earlier documents' boilerplate."""
+    frequent, name = frequent_among(documents.census.documents), documents.fingerprint
+    judged, keys = _judge(documents, frequent, work, executor)
+    if known:
+        name = fingerprint(name, [each.name for each in known])
+        recognised, _ = Recognise(work / f"recognised-{name}", 1, list(known)).deal(documents.groups(), executor)
+        judged = {number: judged.get(number, []) + recognised.get(number, []) for number in {*judged, *recognised}}
+    parts, mark = list(documents.parts), Mark(work / f"boilerplate-{name}", frequent)
     tasks = [
         Task(parts[number].name, ({number: parts[number]}, own), parts[number].census.documents)
         for number, own in judged.items()
@@ -172,4 +206,4 @@ def mark_boilerplate(documents: Documents, work: Location, executor: Executor) -
         parts[number] = parts[number].with_boilerplate(mark.folder, receipt["name"])
     marked, characters = (sum(receipt[key] for receipt in receipts.values()) for key in ("documents", "characters"))
     *_, example = min((tuple(receipt["example"]) for receipt in receipts.values()), default=(None,))
-    return replace(documents, parts=parts), Amount(marked, characters, example)
+    return Marked(replace(documents, parts=parts), Amount(marked, characters, example), keys)

@@ -7,12 +7,16 @@ from contextlib import redirect_stdout
 import typer
 
 from pairedrl.cli import (
+    add,
     allennlp,
+    compact,
     corpora,
+    correct,
     demo,
     evaluate,
     explain,
     export,
+    match,
     mentions,
     models,
     reader,
@@ -41,6 +45,10 @@ for command in (
     train.train,
     tune.tune,
     resolve.resolve,
+    add.add,
+    match.match,
+    correct.correct,
+    compact.compact,
     evaluate.evaluate,
     explain.explain,
     report.report,

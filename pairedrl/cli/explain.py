@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from pairedrl.cli.messages import plain
+from pairedrl.cli.options import MovedModel
+
 if TYPE_CHECKING:
     from pairedrl.runs.explain import Explanation
 
@@ -31,11 +34,6 @@ def _scorer(explanation: "Explanation") -> str:
     return f"Scored by {_SCORERS[explanation.scorer]}."
 
 
-def _plain(text: str) -> str:
-    """On one line, and with no control character for the terminal to obey."""
-    return "".join(each if each.isprintable() else "\ufffd" for each in " ".join(text.split()))
-
-
 def _outcome(explanation: "Explanation") -> str:
     first, second = explanation.sides
     if first.topic_id != second.topic_id:
@@ -59,8 +57,8 @@ def _outcome(explanation: "Explanation") -> str:
 def _print(explanation: "Explanation") -> None:
     for letter, side in zip("AB", explanation.sides, strict=True):
         start, end = side.span
-        print(f"{letter}  {_plain(side.name)}")
-        print("  ", _plain(f"{side.sentence[:start]}[{side.sentence[start:end]}]{side.sentence[end:]}"))
+        print(f"{letter}  {plain(side.name)}")
+        print("  ", plain(f"{side.sentence[:start]}[{side.sentence[start:end]}]{side.sentence[end:]}"))
     print(
         f"\nProbability of one {explanation.kind}: {explanation.probability:.3f} (threshold {explanation.threshold:g})"
     )
@@ -71,14 +69,14 @@ def _print(explanation: "Explanation") -> None:
         )
     print(_outcome(explanation))
     for link in explanation.links:
-        print(_plain(f"{link.score:.3f} {link.name} [{link.text}] refers to {link.earlier_name} [{link.earlier_text}]"))
+        print(plain(f"{link.score:.3f} {link.name} [{link.text}] refers to {link.earlier_name} [{link.earlier_text}]"))
     if not explanation.roles:
         return
     alone = explanation.scores.get("paired", explanation.probability)
     rows = [("role", "A", "B", "match", "without the role")]
     for role in explanation.roles:
         change = f"{role.probability_without:.3f} ({role.probability_without - alone:+.3f})"
-        a, b = (_plain(text) if text else "-" for text in role.texts)
+        a, b = (plain(text) if text else "-" for text in role.texts)
         rows.append(
             (role.role, a, b, "-" if role.match is None else f"{role.match:.2f}", change if any(role.texts) else "-")
         )
@@ -93,7 +91,7 @@ def explain(
     run: Annotated[str, Argument(metavar="RUN")],
     first: Annotated[str, Argument(metavar="DOC:MENTION")],
     second: Annotated[str, Argument(metavar="DOC:MENTION")],
-    model: Annotated[str | None, Option(metavar="PATH|URI", help="Where the run's model is, if it has moved.")] = None,
+    model: MovedModel = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show how the run's model scores two mentions, role by role."""

@@ -29,3 +29,8 @@ class PrintedAsText:
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
+
+
+def plain(text: str) -> str:
+    """On one line, and with no control character for the terminal to obey."""
+    return "".join(each if each.isprintable() else "\ufffd" for each in " ".join(text.split()))

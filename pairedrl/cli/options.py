@@ -3,8 +3,19 @@
 from enum import StrEnum
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
+RunPath = Annotated[str, Argument(metavar="RUN", help="The --out folder of `pairedrl resolve`.")]
+InputPath = Annotated[
+    str,
+    Argument(
+        metavar="INPUT",
+        help="A file, folder, quoted glob or URI, or - for a pipe: text, HTML, JSON, CSV, Excel, Parquet, Arrow.",
+    ),
+]
+MovedModel = Annotated[
+    str | None, Option("--model", metavar="NAME|PATH|URI", help="Where the run's model is, if it has moved.")
+]
 TrainFile = Annotated[str, Option("--train", metavar="FILE", help="Documents with gold clusters to learn from.")]
 DevFile = Annotated[str, Option("--dev", metavar="FILE", help="Documents that choose the best model and threshold.")]
 ModelOut = Annotated[str, Option("--out", metavar="DIR", help="The model's folder or URI. The same command resumes.")]

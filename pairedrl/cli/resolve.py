@@ -1,28 +1,23 @@
 """`pairedrl resolve`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
+from pairedrl.cli.executors import check_place, executor_for
 from pairedrl.cli.options import (
     Address,
     Assignments,
     ConfigFile,
     IdColumn,
+    InputPath,
     SkipInvalid,
     TextColumn,
     UseRay,
     input_flags,
 )
 from pairedrl.errors import ConfigError
-from pairedrl.progress import Progress
 from pairedrl.vocabulary import KINDS
-
-if TYPE_CHECKING:
-    from pairedrl.pipeline.resolve import ResolveJob
-    from pairedrl.stages.executor import Executor
 
 
 def _threshold_keys(thresholds: list[str]) -> dict[str, str]:
@@ -36,32 +31,8 @@ def _threshold_keys(thresholds: list[str]) -> dict[str, str]:
     return keys
 
 
-@contextmanager
-def _executor(job: "ResolveJob", ray: bool | None, address: str | None, progress: Progress) -> "Iterator[Executor]":
-    from pairedrl.distributed.connection import connect, named_address
-    from pairedrl.stages.executor import Executor
-
-    if ray is None:  # Resources describe Ray's actors, so whoever sets one expects Ray.
-        ray = bool(named_address(address) or job.config.resources.model_fields_set or not job.is_small)
-    if not ray:
-        if keys := ", ".join(f"resources.{key}" for key in sorted(job.config.resources.model_fields_set)):
-            progress.say(f"warning: only Ray heeds {keys}; with --no-ray the job uses all cores, or the first GPU")
-        yield Executor(progress)
-        return
-    with connect(address) as connection:
-        from pairedrl.distributed.executor import RayExecutor
-
-        yield RayExecutor(job.config.resources, progress, private=connection.private)
-
-
 def resolve(
-    documents: Annotated[
-        str,
-        Argument(
-            metavar="INPUT",
-            help="A file, folder, quoted glob or URI, or - for a pipe: text, HTML, JSON, CSV, Excel, Parquet, Arrow.",
-        ),
-    ],
+    documents: InputPath,
     out: Annotated[str, Option(metavar="RUN", help="The run's folder or URI. The same command resumes.")],
     model: Annotated[
         str | None, Option(metavar="NAME|PATH|URI", help="small, base, lemma or a trained model. Default: small.")
@@ -97,13 +68,12 @@ def resolve(
     flags = {"model": model, "kind": kind, "topics": topics, "topics_file": topics_file, "candidates": candidates}
     reading = {f"input.{key}": value for key, value in input_flags(text_column, id_column, skip_invalid).items()}
     settings = load_config(ResolveConfig, config, assignments or [], flags | reading | _threshold_keys(threshold or []))
-    if address and ray is False:
-        raise ConfigError("--address names a Ray cluster, and --no-ray asks for none; give one")
+    check_place(address, ray)
     job = ResolveJob.plan(settings, open_input(documents, settings.input), Location.of(out))
     with (
         hold(job.work) as lease,
         calm_terminal(job.work) as terminal,
-        _executor(job, ray, address, terminal) as executor,
+        executor_for(settings.resources, job.is_small, ray, address, terminal) as executor,
     ):
         lines = describe_estimate(job, job.estimate(executor)) if dry_run else describe_run(job.run(executor, lease))
     print(*lines, sep="\n")

@@ -1,4 +1,4 @@
-"""What `resolve` prints at the end of a run, or of a dry run."""
+"""What `resolve`, its dry run and `add` print at their ends."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -6,6 +6,7 @@ from datetime import timedelta
 from pairedrl.arguments.stage import is_labelled
 from pairedrl.boilerplate.stages import Amount
 from pairedrl.pairs.models import LEMMA
+from pairedrl.pipeline.add import Added
 from pairedrl.pipeline.resolve import Estimate, ResolveJob
 from pairedrl.runs import SET_ASIDE, Run
 
@@ -38,6 +39,32 @@ def _limit(passes_per_document: float | None) -> str:
     return f", and at most {passes_per_document:g} for each document" if passes_per_document else ""
 
 
+def _totals(run: Run) -> Iterator[str]:
+    for kind, counts in run.manifest["counts"].items():
+        yield (
+            f"  {counts['mentions']:,} {kind} mentions in {counts['clusters']:,} clusters, "
+            f"{counts['cross_document_clusters']:,} across documents (threshold {run.manifest['thresholds'][kind]:g})"
+        )
+    if entities := run.manifest.get("entities"):
+        yield f"  entities, across all topics: {entities:,}"
+
+
+def describe_added(added: Added) -> Iterator[str]:
+    run, new = added.run, added.increment
+    yield f"Run: {run.location} ({_networks(run.manifest['model']['name'], run.reader and run.reader['name'])})"
+    yield f"  documents added: {new['documents'] if new else 0:,}, which makes {run.manifest['input']['documents']:,}"
+    if added.skipped:
+        yield f"  skipped, since the run has them: {added.skipped:,}"
+    if added.set_aside:
+        yield f"  set aside as invalid: {len(added.set_aside):,}, listed in {run.location / SET_ASIDE}"
+    if new:
+        yield f"  documents in known topics: {new['in_known_topics']:,}; new topics: {new['new_topics']:,}"
+        yield f"  new mentions: {new['mentions']:,}, of which {new['in_known_clusters']:,} joined known clusters"
+        if new["retired"]:
+            yield f"  entity ids retired: {new['retired']:,}, listed in {run.location / 'aliases'}"
+    yield from _totals(run)
+
+
 def describe_run(run: Run) -> Iterator[str]:
     manifest = run.manifest
     topics, scored, nearest = manifest["topics"], manifest["scored"], manifest["nearest"]
@@ -61,11 +88,7 @@ def describe_run(run: Run) -> Iterator[str]:
             yield f"  {scored['copies']:,} of {scored['sentences']:,} sentences were copies, and follow their originals"
         if nearest["topics"]:
             yield _where_nearest(nearest["topics"], nearest["largest"])
-    for kind, counts in manifest["counts"].items():
-        yield (
-            f"  {counts['mentions']:,} {kind} mentions in {counts['clusters']:,} clusters, "
-            f"{counts['cross_document_clusters']:,} across documents (threshold {manifest['thresholds'][kind]:g})"
-        )
+    yield from _totals(run)
     if coverage := manifest["role_coverage"]:
         yield "  events with " + ", ".join(f"{role} {fraction:.0%}" for role, fraction in coverage.items())
 

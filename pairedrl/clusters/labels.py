@@ -12,7 +12,7 @@ _PRONOUNS = frozenset(_PRONOUN_FORMS.split())
 _CLITICS = frozenset({"'", "s", "d", "ll", "m", "re", "ve"})
 
 
-def _is_pronoun(wording: str) -> bool:
+def is_pronoun(wording: str) -> bool:
     """US and WHO are names."""
     forms = [word.form for word in split_words(wording) if word.form not in _CLITICS]
     return all(form.lower() in _PRONOUNS and form not in ("US", "WHO", "IT") for form in forms)
@@ -42,6 +42,6 @@ def _names(nouns: Sequence[str]) -> list[str]:
 
 def label_of(wordings: Sequence[str], kind: str) -> str:
     """`wordings` come commonest first. An entity takes a name before a noun, and any cluster a pronoun last."""
-    nouns = [wording for wording in wordings if not _is_pronoun(wording)]
+    nouns = [wording for wording in wordings if not is_pronoun(wording)]
     names = _names(nouns) if kind == "entity" else []
     return (names or nouns or wordings)[0]

@@ -68,23 +68,27 @@ def _cut(tree: np.ndarray, top: float, threshold: float) -> np.ndarray:
     return first[flat]
 
 
-def link(size: int, edges: Edges, threshold: float, top: float, *, repeats: bool = False) -> np.ndarray:
+def link(
+    size: int, edges: Edges, threshold: float, top: float, *, repeats: bool = False, pinned: np.ndarray | None = None
+) -> np.ndarray:
     """For each item, the smallest item of its cluster. No score exceeds `top`, and any pair may be unscored.
 
     With `repeats` a pair may have many edges, which all count in a mean. An item can then stand for a whole chain.
+    No cluster gets two items that are `pinned`.
     """
     left, right, scores = edges
     component = components(size, [edges], threshold)
     _, first, component = np.unique(component, return_index=True, return_inverse=True)
     memberships = first[component]
     # A component with no weak edge inside is one cluster as it stands.
-    doubtful = np.zeros(len(first), bool)
+    pinned = np.zeros(size, bool) if pinned is None else pinned
+    doubtful = np.bincount(component[pinned], minlength=len(first)) > 1
     doubtful[component[left[(scores <= threshold) & (component[left] == component[right])]]] = True
     for items, own in _split(component, edges, doubtful) if size else ():
-        if not repeats and len(own[2]) == len(items) * (len(items) - 1) // 2:
+        if not (repeats or pinned[items].any()) and len(own[2]) == len(items) * (len(items) - 1) // 2:
             memberships[items] = items[_cut(_tree(len(items), own, top), top, threshold)]
         else:
-            memberships[items] = items[link_sparse(len(items), *own, threshold)]
+            memberships[items] = items[link_sparse(len(items), *own, threshold, pinned[items])]
     return memberships
 
 

@@ -104,7 +104,7 @@ class Linker:
         Those in the topics of the segments `whole` stay as they are, since all their pairs were scored from the start.
         """
         members, memberships = self.members, np.arange(self._size)
-        wholes = members.wholes(self._joins)
+        wholes, pinned = members.wholes(self._joins), members.pinned >= 0
         if earlier is not None and whole is not None:
             final = np.isin(members.topics, members.topics[np.isin(members.segment_of, whole)])
             memberships, earlier = np.where(final, earlier, memberships), np.where(final, memberships, earlier)
@@ -116,7 +116,7 @@ class Linker:
             for kind in range(len(KINDS)):
                 if len(own := np.flatnonzero((kinds == kind) & (ones != others))):
                     edges, cut = (ones[own], others[own], scores[own]), self._cuts[ones[own[0]]]
-                    linked = link(self._size, edges, cut, SCORE_SCALE, repeats=bool(self._from_reader))
+                    linked = link(self._size, edges, cut, SCORE_SCALE, repeats=bool(self._from_reader), pinned=pinned)
                     memberships = np.minimum(memberships, linked)
         return memberships[wholes]
 

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.linkage import Edges, components
 from pairedrl.model.segments import SCORE_SCALE, ranges
-from pairedrl.pairs.table import flat
+from pairedrl.pairs.table import flat, known_clusters
 from pairedrl.vocabulary import KINDS
 
 
@@ -44,6 +44,8 @@ class Members(NamedTuple):
     """The reader's, each from the earlier mention."""
     holds: np.ndarray
     """For each link: whether linkage must obey it."""
+    pinned: np.ndarray
+    """For a mention that has a cluster already, the first of that; else -1. No such cluster splits or joins another."""
 
     @classmethod
     def of(cls, segments: pa.Table, original: np.ndarray, binding: float) -> "Members":
@@ -63,7 +65,9 @@ class Members(NamedTuple):
         scores = mentions.field("score").take(later).to_numpy()
         alone = np.bincount(topics[documents == own])[topics] == 1
         links, holds = (earlier[later], later, scores), (alone | ~votes)[later] | (scores >= binding * SCORE_SCALE)
-        return cls(keys, kinds, segment_of, documents, topics, alone, votes, originals, links, holds)
+        known = known_clusters(segments)
+        pinned = pc.index_in(known, known, skip_nulls=True).fill_null(-1).to_numpy()
+        return cls(keys, kinds, segment_of, documents, topics, alone, votes, originals, links, holds, pinned)
 
     def _joined_by(self, links: np.ndarray) -> np.ndarray:
         """For each mention, the first that these of the links lead to."""
@@ -95,7 +99,8 @@ class Members(NamedTuple):
         A chain in which these are at least half of the votes follows the chain that has most of their originals.
         It follows only one, so a reprint that was read otherwise cannot join two chains of the original.
         """
-        size, chains = len(self.keys), self._joined_by(self.holds)
+        size, chains = len(self.keys), np.where(self.pinned < 0, self._joined_by(self.holds), self.pinned)
+        joins = joins[self.pinned[joins] < 0]
         ours, theirs = chains[joins], chains[self.original[joins]]
         enough = 2 * np.bincount(ours, minlength=size) >= np.bincount(chains[self.votes], minlength=size)
         pairs, counts = np.unique((ours * size + theirs)[enough[ours]], return_counts=True)

@@ -16,6 +16,8 @@ class Clusters:
         self.memberships = np.arange(size)
         self.finished = np.zeros(size, bool)
         """By cluster: it is known to have no mean above the threshold."""
+        self.pinned = np.zeros(size, bool)
+        """By cluster: it may not merge with another that is."""
         self._members = [[item] for item in range(size)]
         ends = np.concatenate([left, right])
         order = np.argsort(ends, kind="stable")
@@ -39,11 +41,13 @@ class Clusters:
 
     def means(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
         others, (scores, counts) = self.totals(cluster)
-        return others, scores / counts
+        means = scores / counts
+        return others, np.where(self.pinned[others], -np.inf, means) if self.pinned[cluster] else means
 
     def merge(self, one: int, other: int) -> None:
         small, large = sorted((one, other), key=lambda cluster: (len(self._members[cluster]), cluster))
         self.memberships[self._members[small]] = large
+        self.pinned[large] |= self.pinned[small]
         self._members[large] += self._members[small]
         self._links[large] = np.concatenate([self._links[large], self._links[small]], axis=1)
         self._members[small], self._links[small] = [], np.empty((len(self._links[large]), 0))
@@ -72,6 +76,16 @@ def agglomerate(clusters: Clusters, threshold: float) -> np.ndarray:
     return first[inverse]
 
 
-def link_sparse(size: int, left: np.ndarray, right: np.ndarray, scores: np.ndarray, threshold: float) -> np.ndarray:
+def link_sparse(
+    size: int,
+    left: np.ndarray,
+    right: np.ndarray,
+    scores: np.ndarray,
+    threshold: float,
+    pinned: np.ndarray | None = None,
+) -> np.ndarray:
     """For each item, the smallest item of its cluster. Whole-number scores make the result free of their order."""
-    return agglomerate(Clusters(size, left, right, np.stack([scores, np.ones_like(scores)])), threshold)
+    clusters = Clusters(size, left, right, np.stack([scores, np.ones_like(scores)]))
+    if pinned is not None:
+        clusters.pinned |= pinned
+    return agglomerate(clusters, threshold)

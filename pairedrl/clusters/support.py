@@ -11,7 +11,7 @@ from pairedrl.clusters.members import ChainRules
 from pairedrl.pairs.candidates import Candidates, across_documents, worth_scoring
 from pairedrl.pairs.nearest import still_in_doubt, supporting_pairs
 from pairedrl.pairs.segments import SegmentStore
-from pairedrl.pairs.table import to_segments, topic_rows
+from pairedrl.pairs.table import new_rows, to_segments, topic_rows
 from pairedrl.stages.stage import Receipt, Stage, Task
 from pairedrl.storage import Location
 from pairedrl.vocabulary import Kind
@@ -61,6 +61,8 @@ class Support(Stage):
                 drawing = memberships[mentions], segment_of[mentions]
                 samples.append(np.stack(supporting_pairs(*drawing, (known[0], known[1]), self.per_segment)))
         segments, (left, right) = to_segments(table), np.concatenate(samples, axis=1)
+        has_new = new_rows(table)[right]
+        left, right = left[has_new], right[has_new]
         if self.store.chained:
             left, right = across_documents(segments.documents, left, right)
         left, right, mention_pairs = worth_scoring(segments.mention_counts(), left, right)

@@ -1,9 +1,10 @@
 """A job's input. A small one is checked at once and held, so that it fails before any cluster starts."""
 
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, Self
 
 from pairedrl.config import InputSettings
@@ -14,6 +15,7 @@ from pairedrl.documents.pieces import Piece, cut_pieces, records_of, whole_file
 from pairedrl.documents.reading import input_files
 from pairedrl.documents.validation import checked_documents
 from pairedrl.errors import InputError
+from pairedrl.schema import Document
 from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.storage.owned import discard
@@ -104,3 +106,23 @@ def open_input(path: str, settings: InputSettings) -> Input:
     if sum(file.size for file in files) <= HELD_BYTES and held.read(parse, settings, _UNPACKED * HELD_BYTES):
         return held
     return LargeInput(path, settings, partial(_cut_files, files), notes, path)
+
+
+AnyDocuments = str | Path | Iterable[str | Document | Mapping[str, Any]]
+"""A string is a text, never a file's name; a `Path` is read as `pairedrl resolve` reads it. A DataFrame does too."""
+
+
+def input_of(documents: Any, settings: InputSettings) -> Input:
+    """From `AnyDocuments`."""
+    if isinstance(documents, Path):
+        return open_input(str(documents), settings)
+    if isinstance(documents, str | Document | Mapping):
+        documents = [documents]
+    elif hasattr(documents, "columns") and hasattr(documents, "to_dict"):
+        documents = documents.to_dict("records")
+    column = settings.text_column if isinstance(settings.text_column, str) else settings.text_column[0]
+    records = (
+        (f"document {number}", {column: each} if isinstance(each, str) else each)
+        for number, each in enumerate(documents, 1)
+    )
+    return HeldInput.of_records("the documents", records, settings)

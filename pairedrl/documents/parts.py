@@ -23,7 +23,7 @@ from pairedrl.storage.hashing import ends_group, fingerprint
 from pairedrl.text.spans import text_outside
 from pairedrl.vocabulary import Span
 
-_WORK_FORMAT = 6
+_WORK_FORMAT = 7
 """Part of every part's name, and so of every stage's. Raise it with any change to what a stage writes."""
 _PART_CHARACTERS = 1 << 19
 """Of JSON, on average. No part is more than four times that, unless one document is."""

@@ -43,8 +43,8 @@ DESCRIPTIONS = {
 }
 """The file that makes a folder a run or a network, and keys that it has."""
 IN_OUR_FOLDERS = re.compile(
-    r"(?:clusters|cluster_summary|edges|documents|work|training|search|mentions|role-training|detector|reader|reading"
-    r"|python|nltk_data)/.*"
+    r"(?:clusters|cluster_summary|entities|aliases|increments|current|edges|documents|work|training|search|mentions"
+    r"|role-training|detector|reader|reading|python|nltk_data)/.*"
     r"|(?:manifest|model|detector|reader|labeller|encoder|tokenizer|adapter_config)\.json|[^/]*\.safetensors"
     r"|set-aside\.txt|report\.html|dashboard\.html|README\.md"
 )

@@ -9,11 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from pairedrl.config import ResolveConfig
-from pairedrl.model.segments import Segments
+from pairedrl.model.segments import Segments, ranges
 from pairedrl.pairs.cost import Cost, TopicPlan
 from pairedrl.pairs.nearest import nearest_pairs
 from pairedrl.pairs.segments import Partitions, SegmentStore
-from pairedrl.pairs.table import flat, to_segments, topic_rows
+from pairedrl.pairs.table import flat, new_rows, to_segments, topic_rows
 from pairedrl.pairs.tiles import pairs_in_triangles, triangle
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.stage import Receipt, Stage, Task, part_in
@@ -86,6 +86,12 @@ def _cost_across(counts: np.ndarray, documents: np.ndarray) -> tuple[int, int]:
     inside = map(_cost_of_all, np.split(counts, np.flatnonzero(np.diff(documents)) + 1))
     passes, mention_pairs = np.subtract(_cost_of_all(counts), np.sum(list(inside), axis=0)).tolist()
     return passes, mention_pairs
+
+
+def _with_new(rows: np.ndarray, is_new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each new one of these rows, with itself and with every earlier one."""
+    places = np.flatnonzero(is_new[rows])
+    return rows[ranges(np.zeros_like(places), places + 1)], rows[places].repeat(places + 1)
 
 
 def _readings(segments: Segments, *, position: bool) -> np.ndarray:
@@ -199,23 +205,25 @@ class ChooseAllOrNearest(Choose):
         self, topic: str, table: pa.Table, counts: np.ndarray, original: np.ndarray, documents: np.ndarray
     ) -> tuple[Chosen, TopicPlan]:
         chained, rows, voting = self.store.chained, np.arange(len(counts)), counts.any(axis=1)
-        kept, copies = np.flatnonzero(voting & (original == rows)), np.flatnonzero(original != rows)
+        is_new = new_rows(table)
+        kept, copies = np.flatnonzero(voting & (original == rows)), np.flatnonzero((original != rows) & is_new)
         # One pass of a segment beside its first copy tells whether the mentions of all its copies follow its own.
         left, first_copy = np.unique(original[copies], return_index=True)
         right = copies[first_copy]
         whole = self.most_for_all is None or len(kept) <= self.most_for_all
-        if not whole:
-            ones, others = self._nearest(table, kept, documents)
-            left, right = np.concatenate([left, ones]), np.concatenate([right, others])
+        if is_listed := not (whole and is_new.all()):
+            ones, others = _with_new(kept, is_new) if whole else self._nearest(table, kept, documents)
+            ones, others = across_documents(documents, ones, others) if chained else (ones, others)
+            left, right = np.concatenate([left, ones[is_new[others]]]), np.concatenate([right, others[is_new[others]]])
         left, right, listed = worth_scoring(counts, left, right)
         passes = mention_pairs = 0
-        if whole:
+        if not is_listed:
             passes, mention_pairs = (
                 _cost_across(counts[kept], documents[kept]) if chained else _cost_of_all(counts[kept])
             )
         sizes = int(np.ptp(documents)) + 1, len(rows) - len(copies), len(copies), int(counts[kept].sum(axis=0).max())
         plan = TopicPlan(topic, *sizes, whole, passes + len(left), mention_pairs + listed)
-        return (left, right, kept if whole else NONE, original), plan
+        return (left, right, NONE if is_listed else kept, original), plan
 
 
 def choose_candidates(

@@ -12,6 +12,7 @@ from pairedrl.pairs.cost import TopicPlan
 from pairedrl.pairs.likeness import COLUMNS, Likeness
 from pairedrl.pairs.neighbours import neighbours
 from pairedrl.pairs.segments import Partitions
+from pairedrl.pairs.table import new_rows
 from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
@@ -28,19 +29,21 @@ _DECIDING = {"passes_per_sentence", "passes_per_document", "event", "entity", "s
 
 
 def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of one topic's segments, across documents. Only the segments `asked` take part, and pay for the passes.
+    """Pairs of one topic's segments, across documents. Only the segments `asked` take part. The new among them pay
+    for the passes, and every pair has one.
 
     A pair's doubt is the sum of p(1 - p) over its mention pairs.
     """
-    documents = table["document"].to_numpy()
-    if not (budget := blend.budget(len(asked), len(np.unique(documents[asked])))):
+    documents, is_new = table["document"].to_numpy(), new_rows(table)
+    paying = asked[is_new[asked]]
+    if not (budget := blend.budget(len(paying), len(np.unique(documents[paying])))):
         return NONE, NONE
     codes, doubts = [], []
     for kind in KINDS:
         likeness = Likeness.of(table, kind, blend)
         rows = np.flatnonzero(np.isin(likeness.segments, asked))
         found = neighbours(likeness.vectors[rows], documents[likeness.segments[rows]], _NEIGHBOURS)
-        left, right = (rows[side] for side in found)
+        left, right = (rows[side[is_new[likeness.segments[rows[found[1]]]]]] for side in found)
         chances = expit(_HUMILITY * likeness.logits(left, right))
         codes.append(likeness.segments[left] * len(table) + likeness.segments[right])
         doubts.append(chances * (1 - chances))

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pairedrl.documents.parts import Documents, Part
 from pairedrl.pairs.segmenter import Segmenter
-from pairedrl.pairs.table import MODEL_COLUMNS, flat, topic_rows, with_vectors
+from pairedrl.pairs.table import KNOWN, MODEL_COLUMNS, flat, topic_rows, with_vectors
 from pairedrl.pairs.tiles import triangle
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.shuffle import Dealing, gather, gathering
@@ -62,6 +62,10 @@ class Cut(Stage):
         return with_vectors(table, task.payload.read("vectors")) if self.cutting.vectors else table, {}
 
 
+def partition_of(topic: str, partitions: int) -> int:
+    return key_of(topic) % partitions
+
+
 @dataclass
 class DealByTopic(Dealing):
     """Sends each row of a table that has a `doc_id` to the partition of that document's topic."""
@@ -77,7 +81,7 @@ class DealByTopic(Dealing):
         tables = []
         for part in task.payload.values():
             rows, topics = self.rows(part), part.read("topics")
-            places = [key_of(topic) % self.partitions for topic in topics["topic_id"].to_pylist()]
+            places = [partition_of(topic, self.partitions) for topic in topics["topic_id"].to_pylist()]
             topics = topics.append_column("partition", [places]).take(pc.index_in(rows["doc_id"], topics["doc_id"]))
             tables.append(
                 rows.append_column("topic_id", topics["topic_id"]).append_column("partition", topics["partition"])
@@ -106,19 +110,22 @@ def _digest(table: pa.Table) -> str:
     return digest.hexdigest()
 
 
+def sizes_of(partition: pa.Table) -> Sizes:
+    (kinds, starts), topics = flat(partition["kinds"]), [rows for _, rows in topic_rows(partition)]
+    segments = [rows.stop - rows.start for rows in topics]
+    counts = np.array(
+        [np.bincount(kinds[starts[rows.start] : starts[rows.stop]], minlength=len(KINDS)) for rows in topics]
+    )
+    pairs = sum(map(triangle, segments)), int(triangle(counts - 1).sum())
+    return Sizes(len(partition), pc.sum(pc.list_value_length(partition["mentions"])).as_py(), max(segments), *pairs)
+
+
 class CollectTopics(Stage):
     title = "Grouping"
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
         table = gather(task.payload, "topic_id", "doc_id", "index")
-        (kinds, starts), topics = flat(table["kinds"]), [rows for _, rows in topic_rows(table)]
-        segments = [rows.stop - rows.start for rows in topics]
-        counts = np.array(
-            [np.bincount(kinds[starts[rows.start] : starts[rows.stop]], minlength=len(KINDS)) for rows in topics]
-        )
-        pairs = sum(map(triangle, segments)), int(triangle(counts - 1).sum())
-        sizes = Sizes(len(table), pc.sum(pc.list_value_length(table["mentions"])).as_py(), max(segments), *pairs)
-        return table, {"sizes": sizes, "digest": _digest(table)}
+        return table, {"sizes": sizes_of(table), "digest": _digest(table)}
 
 
 @dataclass(frozen=True)
@@ -132,6 +139,8 @@ class SegmentStore:
     """A name for what the model reads. Other chains or types leave it as it is, so the scores serve again."""
     chained: bool = False
     """The reader has judged the pairs inside each document, so they get no paired score."""
+    recalls: bool = False
+    """Known documents lie beside the new ones. Only a pair with a new side is scored."""
 
     @property
     def name(self) -> str:
@@ -139,7 +148,7 @@ class SegmentStore:
 
     def read(self, partition: str, *columns: str) -> pa.Table:
         """The columns that the model reads, and these."""
-        table = part_in(self.folder, partition).read_table([*MODEL_COLUMNS, *columns])
+        table = part_in(self.folder, partition).read_table([*MODEL_COLUMNS, *columns, *[KNOWN] * self.recalls])
         if self.spans is None:
             return table
         return table.drop_columns("spans").append_column("spans", part_in(self.spans, partition).read_table()["spans"])

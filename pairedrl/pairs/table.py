@@ -23,6 +23,9 @@ _MENTION = pa.struct(
     | {"text": pa.string(), "type": pa.string(), "antecedent": pa.int64(), "score": pa.uint16(), "votes": pa.bool_()}
 )
 MODEL_COLUMNS = list(_FOR_THE_MODEL)
+KNOWN = "known"
+"""A further column when documents are added: each mention's cluster, or null in a new document. Inside a topic the
+known documents come first."""
 SEGMENTS = pa.schema(
     _FOR_THE_MODEL
     | {
@@ -63,6 +66,20 @@ def vectors_of(table: pa.Table) -> np.ndarray:
     """A row for each mention in the model's lists."""
     rows = table["vectors"].combine_chunks().flatten()
     return np.asarray(rows.flatten().to_numpy().reshape(len(rows), rows.type.list_size))
+
+
+def new_rows(table: pa.Table) -> np.ndarray:
+    """For each segment, whether its mentions have no cluster yet."""
+    if KNOWN not in table.schema.names:
+        return np.ones(len(table), bool)
+    return np.asarray(pc.list_element(table[KNOWN], 0).is_null().to_numpy())
+
+
+def known_clusters(table: pa.Table) -> pa.Array:
+    """For each mention, its cluster's id, or null."""
+    if KNOWN not in table.schema.names:
+        return pa.nulls(len(table["mentions"].combine_chunks().flatten()), pa.string())
+    return table[KNOWN].combine_chunks().flatten()
 
 
 def topic_rows(partition: pa.Table) -> Iterator[tuple[str, slice]]:

@@ -1,6 +1,7 @@
 """What a `resolve` job will do, from its settings and the census of its input."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 from pairedrl.arguments.identity import check_source, fetch_shipped_encoder, needed_by_workers
 from pairedrl.clusters.members import ChainRules
@@ -13,6 +14,7 @@ from pairedrl.mentions.folder import DetectorFolder
 from pairedrl.mentions.reader.folder import DEFAULT_READER
 from pairedrl.mentions.reader.stage import ReaderUse
 from pairedrl.pairs.models import Model
+from pairedrl.pairs.segments import Cutting
 from pairedrl.storage import Location
 from pairedrl.topics.choice import TopicChoice, choose_topics
 from pairedrl.vocabulary import FASTEST, KINDS, Kind, Scope
@@ -26,8 +28,8 @@ def asked_kinds(wanted: str | None, model: Model) -> tuple[Kind, ...]:
     return kinds
 
 
-def _present_kinds(name: str, census: Census, model: Model) -> tuple[Kind, ...]:
-    kinds = tuple(kind for kind in model.kinds if kind in census.mentions or census.unmarked)
+def _present_kinds(name: str, census: Census, model: Model, continued: Collection[Kind]) -> tuple[Kind, ...]:
+    kinds = tuple(kind for kind in model.kinds if kind in census.mentions or census.unmarked or kind in continued)
     if not kinds and census.mentions:
         raise InputError(f"{name}: has no {model.kinds[0]} mention, and {model.name} resolves no other kind")
     return kinds or model.kinds
@@ -110,13 +112,22 @@ class Plan:
 
     @classmethod
     def of(
-        cls, config: ResolveConfig, model: Model, listed: TopicChoice | None, name: str, read: HeldInput | Documents
+        cls,
+        config: ResolveConfig,
+        model: Model,
+        listed: TopicChoice | None,
+        name: str,
+        read: HeldInput | Documents,
+        continued: Collection[Kind] = (),
     ) -> "Plan":
-        """`listed` has the topics of a file, and `name` is the input's."""
+        """`listed` has the topics of a file, and `name` is the input's. `continued` are the kinds of a run that the
+        documents will join.
+        """
         census, warnings = read.census, list(dict.fromkeys(read.notes))
         topics = listed or _choose_topics(name, census, config.topics, warnings)
-        scope: Scope = "within" if topics.mode == "document" or census.documents == 1 else "across"
-        kinds = asked_kinds(config.kind, model) or _present_kinds(name, census, model)
+        is_alone = census.documents == 1 and not continued
+        scope: Scope = "within" if topics.mode == "document" or is_alone else "across"
+        kinds = asked_kinds(config.kind, model) or _present_kinds(name, census, model, continued)
         precision = FASTEST if config.precision == "auto" and model.blend else config.precision
         reader, thresholds = _choose_reader(config, model, census, kinds, precision), {}
         if (blend := choose_blend(config, model, reader is not None)) and config.nearest != NearestSettings():
@@ -160,6 +171,10 @@ class Plan:
         for network in plan.networks:
             network.fetch_encoder()
         return plan
+
+    @property
+    def cutting(self) -> Cutting:
+        return replace(self.model.cutting(tuple(self.thresholds)), vectors=self.blend is not None)
 
     @property
     def networks(self) -> list[NetworkFolder]:

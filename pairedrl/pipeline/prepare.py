@@ -32,15 +32,18 @@ class Preparation:
         documents = split_documents(documents, tables, executor)
         return detect_mentions(documents, self.detector, tables, executor) if self.detector else documents
 
+    def find(self, documents: Documents, tables: Location, executor: Executor) -> Documents:
+        """All that is found in each document by itself."""
+        documents = self.before_reading(documents, tables, executor)
+        if self.reader:
+            documents = run_reader(documents, self.reader, tables, executor, searched=self.detector is not None)
+        return documents if self.arguments_later else label_arguments(documents, self.arguments, tables, executor)
+
     def run(
         self, documents: Documents, tables: Location, work: Location, executor: Executor
     ) -> tuple[Documents, Partitions]:
         """What is found in the documents goes to `tables`, and the rest to `work`."""
-        documents = self.before_reading(documents, tables, executor)
-        if self.reader:
-            documents = run_reader(documents, self.reader, tables, executor, searched=self.detector is not None)
-        if not (later := self.arguments_later and is_labelled(self.arguments)):
-            documents = label_arguments(documents, self.arguments, tables, executor)
+        documents = self.find(documents, tables, executor)
         documents, topics = assign_topics(documents, self.topics, self.predict, work, executor)
         cut = cut_segments(
             documents,
@@ -49,7 +52,7 @@ class Preparation:
             self.partitions,
             work,
             executor,
-            arguments_later=later,
+            arguments_later=self.arguments_later and is_labelled(self.arguments),
             chained=self.reader is not None,
         )
         return documents, cut

@@ -6,28 +6,28 @@ from typing import Any, NamedTuple
 
 from pairedrl import __version__
 from pairedrl.arguments.stage import is_labelled, label_arguments
-from pairedrl.boilerplate.stages import Amount, mark_boilerplate
-from pairedrl.clusters.stage import Cluster
+from pairedrl.boilerplate.stages import Amount, Marked, mark_boilerplate
 from pairedrl.config import ResolveConfig
 from pairedrl.documents.inputs import HeldInput, Input
 from pairedrl.documents.language import language_warnings
 from pairedrl.documents.parts import Documents
 from pairedrl.errors import InputError
-from pairedrl.pairs.candidates import Choice, choose_candidates
+from pairedrl.pairs.candidates import Choice
 from pairedrl.pairs.cost import Cost
-from pairedrl.pairs.doubt import choose_doubtful
 from pairedrl.pairs.estimate import Measure, measure_rate, refusal, support_passes
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.roles import join_arguments
 from pairedrl.pairs.segments import Partitions, partitions_for
 from pairedrl.pipeline.forecast import forecast
+from pairedrl.pipeline.increments import Increment, emptied, timing, with_sample
 from pairedrl.pipeline.plan import Plan, asked_kinds, choose_blend
 from pairedrl.pipeline.prepare import Preparation
-from pairedrl.pipeline.rounds import Scored, Scoring
-from pairedrl.runs.publishing import enter_documents, publish
-from pairedrl.runs.run import DOCUMENT_TABLES, RUN_FORMAT, Run, is_run
+from pairedrl.pipeline.rerun import added_documents, succeed, with_added
+from pairedrl.pipeline.rounds import Scored, Scoring, choose
+from pairedrl.pipeline.settle import Drafts, settle
+from pairedrl.runs.publishing import commit_run, earlier_run, enter_documents
+from pairedrl.runs.run import RUN_FORMAT, Run, is_run
 from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Task, part_in, part_name
 from pairedrl.storage import Location
 from pairedrl.storage.folders import refuse_foreign
 from pairedrl.storage.hashing import fingerprint
@@ -99,43 +99,50 @@ class ResolveJob:
     @property
     def is_small(self) -> bool:
         """Whether starting a Ray cluster on this machine would take more time than it saves."""
-        return self.early is not None and self.early.census.documents <= SMALL_JOB_DOCUMENTS
+        added = added_documents(earlier_run(self.out))
+        return self.early is not None and self.early.census.documents + added <= SMALL_JOB_DOCUMENTS
 
-    def _store(self, executor: Executor) -> Documents:
-        documents = self.input.store(self.out / "documents", self.work, executor)
-        files = (part.file("documents") for part in documents.parts + documents.superseded)
-        enter_documents(self.out, files, documents.set_aside)
-        return documents
+    def _ingest(self, earlier: Run | None, executor: Executor) -> tuple[Plan, Documents, list[str]]:
+        """Also gives the names of the parts that were added to the earlier run, and stay."""
 
-    def _ingest(self, executor: Executor) -> tuple[Plan, Documents]:
         def announce(plan: Plan) -> Plan:
             executor.check(self.work, plan.needed_by_workers, [each.fetch_encoder for each in plan.networks])
             for warning in plan.warnings:
                 executor.progress.say(f"warning: {warning}")
             return plan
 
-        if self.early:
-            return announce(self.early), self._store(executor)
-        executor.check(self.work)
-        documents = self._store(executor)
-        return announce(Plan.of(self.config, self.model, self.listed, self.input.name, documents)), documents
+        def enter(documents: Documents) -> Documents:
+            files = (part.file("documents") for part in documents.parts + documents.superseded)
+            enter_documents(self.out, files, documents.set_aside)
+            return documents
 
-    def _screen(self, plan: Plan, documents: Documents, executor: Executor) -> tuple[Documents, Amount]:
+        if self.early and not added_documents(earlier):
+            return announce(self.early), enter(self.input.store(self.out / "documents", self.work, executor)), []
+        executor.check(self.work)
+        given = self.input.store(self.out / "documents", self.work, executor)
+        documents, added = with_added(enter(given), earlier, self.work, executor)
+        return (
+            announce(Plan.of(self.config, self.model, self.listed, self.input.name, enter(documents))),
+            documents,
+            added,
+        )
+
+    def _screen(self, plan: Plan, documents: Documents, executor: Executor) -> Marked:
         """Marks the boilerplate, and adds to the plan's warnings what only a pass over the documents shows."""
-        boilerplate = Amount()
+        marked = Marked(documents, Amount())
         if self.config.boilerplate == "ignore":
-            documents, boilerplate = mark_boilerplate(documents, self.work, executor)
-        warnings = spelling_warnings(documents, plan.topics, self.work, executor)
+            marked = mark_boilerplate(documents, self.work, executor)
+        warnings = spelling_warnings(marked.documents, plan.topics, self.work, executor)
         # A user's own model, given its mentions, may be for any language.
-        warnings += language_warnings(documents, self.work, executor, only_unmarked=not self.model.is_shipped)
+        warnings += language_warnings(marked.documents, self.work, executor, only_unmarked=not self.model.is_shipped)
         for warning in warnings:
             executor.progress.say(f"warning: {warning}")
         plan.warnings.extend(warnings)
-        return documents, boilerplate
+        return marked
 
     def _preparation(self, plan: Plan) -> Preparation:
         return Preparation(
-            replace(self.model.cutting(tuple(plan.thresholds)), vectors=plan.blend is not None),
+            plan.cutting,
             plan.topics,
             self.config.predict,
             partitions_for(plan.census.documents),
@@ -146,9 +153,7 @@ class ResolveJob:
         )
 
     def _choose(self, plan: Plan, partitions: Partitions, executor: Executor) -> Choice:
-        if plan.blend:
-            return choose_doubtful(partitions, plan.blend, self.config.max_vector_mentions, self.work, executor)
-        return choose_candidates(partitions, self.config, self.model.reads_position, self.work, executor)
+        return choose(self.config, plan, partitions, self.work, executor)
 
     def _survey(self, plan: Plan, documents: Documents, executor: Executor) -> tuple[Documents, Choice]:
         """All that it takes to count the job's passes."""
@@ -158,8 +163,8 @@ class ResolveJob:
     def estimate(self, executor: Executor) -> Estimate:
         """A dry run. A real one reuses the stages that both have, and an earlier result stays as it is."""
         started, config, pairs = time.monotonic(), self.config, None
-        plan, documents = self._ingest(executor)
-        documents, boilerplate = self._screen(plan, documents, executor)
+        plan, documents, _ = self._ingest(earlier_run(self.out), executor)
+        documents, boilerplate, _ = self._screen(plan, documents, executor)
         if plan.blend:
             documents = self._preparation(plan).before_reading(documents, self.out / "documents", executor)
             documents, topics = assign_topics(documents, plan.topics, config.predict, self.work, executor)
@@ -182,43 +187,30 @@ class ResolveJob:
 
     def run(self, executor: Executor, lease: Lease) -> Run:
         """`lease` is that of `self.work`."""
-        started, work = time.monotonic(), self.work
-        plan, given = self._ingest(executor)
-        documents, boilerplate = self._screen(plan, given, executor)
+        started, work, earlier = time.monotonic(), self.work, earlier_run(self.out)
+        plan, given, added = self._ingest(earlier, executor)
+        documents, boilerplate, keys = self._screen(plan, given, executor)
         documents, choice = self._survey(plan, documents, executor)
         if error := refusal(choice.cost, self.config, plan.blend is not None):
             raise error
         documents = label_arguments(documents, plan.arguments, self.out / "documents", executor)
         if is_labelled(plan.arguments) and self.model.arguments:
             choice = self._with_arguments(plan, documents, choice, executor)
-        scored = Scoring(self.config, plan, choice, work).run(executor)
+        scoring = Scoring(self.config, plan, choice, work)
+        scored = scoring.run(executor)
         executor.release()
 
-        tasks = [Task(name, scored.evidence[name], sizes.mentions) for name, sizes in choice.partitions.sizes.items()]
-        tasks = tasks or [Task(part_name(0))]
-        folders = work / f"clusters-{scored.name}", work / f"summaries-{scored.name}"
-        stage = Cluster(*folders, choice.partitions.store, choice.folder, plan.thresholds, plan.rules, plan.blend)
-        clustered = executor.run(stage, tasks)
-        manifest = self._manifest(plan, given, documents, choice.cost, scored, clustered) | {
-            "boilerplate": asdict(boilerplate),
-            "seconds": round(time.monotonic() - started, 1),
-            "stage_seconds": {title: round(seconds, 1) for title, seconds in executor.seconds.items()},
-        }
-        lease.check()
-        stored = (*DOCUMENT_TABLES, "vectors") if plan.reader else DOCUMENT_TABLES
-        tables = {table: [part.file(table) for part in documents.parts] for table in stored}
-        clusters, summary = ([part_in(folder, task.name) for task in tasks] for folder in folders)
+        drafts = Drafts.of(plan, scoring.cluster(scored, executor), choice.partitions.store)
 
-        def warn(warning: str) -> None:
-            executor.progress.say(f"warning: {warning}")
+        run = emptied(Run(self.out, self._manifest(plan, given, documents, choice.cost, scored)))
+        run = with_sample(run.with_values(boilerplate=asdict(boilerplate), added=added), documents, executor)
+        edges = scored.rounds[0].parts if plan.blend else {}
+        ages = (earlier.next_increment, earlier.parts("register")) if earlier and earlier.has_lived else (0, [])
+        run = Increment(documents, choice.partitions, plan.blend is not None, edges, keys).store(run, executor, *ages)
+        run = succeed(settle(run, drafts, work, executor).run, earlier, work, executor)
+        return commit_run(run.with_values(**timing(started, executor)), lease, executor, given.set_aside, anew=True)
 
-        edges = [part for parts in scored.rounds[0].parts.values() for part in parts] if plan.blend else None
-        result = tables.pop("documents"), clusters, summary
-        return publish(self.out, manifest, *result, given.set_aside, tables, warn, edges)
-
-    def _manifest(
-        self, plan: Plan, given: Documents, found: Documents, cost: Cost, scored: Scored, clustered: list[Receipt]
-    ) -> dict[str, Any]:
+    def _manifest(self, plan: Plan, given: Documents, found: Documents, cost: Cost, scored: Scored) -> dict[str, Any]:
         events, roles = found.census.mentions.get("event"), found.census.roles
         labelled = plan.arguments or (plan.reader and plan.reader.roles)
         return {
@@ -243,7 +235,7 @@ class ResolveJob:
             "warnings": plan.warnings,
             "set_aside": len(given.set_aside),
             "config": self.config.model_dump(mode="json"),
-            "topics": {"source": plan.topics.mode, "count": cost.topics},
+            "topics": {"source": plan.topics.mode},
             "nearest": {
                 "topics": cost.by_neighbours,
                 "largest": [each.topic_id for each in cost.largest_by_neighbours],
@@ -257,9 +249,5 @@ class ResolveJob:
                 "copies": cost.copies,
                 "sentence_pairs": sum(each.passes for each in scored.rounds),
                 "mention_pairs": sum(each.mention_pairs for each in scored.rounds),
-            },
-            "counts": {
-                kind: {key: sum(receipt[key].get(kind, 0) for receipt in clustered) for key in clustered[0]}
-                for kind in plan.thresholds
             },
         }

@@ -1,12 +1,15 @@
-"""Scores the candidates, then under `nearest` up to three rounds of pairs that test the clusters."""
+"""Chooses and scores the candidates, then under `nearest` up to three rounds of pairs that test the clusters."""
 
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+from pairedrl.clusters.stage import Cluster
 from pairedrl.clusters.support import Evidence, Support
 from pairedrl.config import ResolveConfig
-from pairedrl.pairs.candidates import Choice
+from pairedrl.pairs.candidates import Choice, choose_candidates
+from pairedrl.pairs.doubt import choose_doubtful
 from pairedrl.pairs.scoring import Round, Score, ScoreSupport, score_round
+from pairedrl.pairs.segments import Partitions
 from pairedrl.pipeline.plan import Plan
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.stage import Task
@@ -23,6 +26,12 @@ class Scored(NamedTuple):
     evidence: dict[str, Evidence]
     """By partition."""
     rounds: list[Round]
+
+
+def choose(config: ResolveConfig, plan: Plan, partitions: Partitions, work: Location, executor: Executor) -> Choice:
+    if plan.blend:
+        return choose_doubtful(partitions, plan.blend, config.max_vector_mentions, work, executor)
+    return choose_candidates(partitions, config, plan.model.reads_position, work, executor)
 
 
 @dataclass(frozen=True)
@@ -57,3 +66,10 @@ class Scoring:
                 evidence[partition] = Evidence(edges + rounds[-1].parts[partition], [*folders, folder], not count)
             doubtful = [partition for partition, count in pairs.items() if count]
         return Scored(name, evidence, rounds)
+
+    def cluster(self, scored: Scored, executor: Executor) -> dict[str, Location]:
+        """The draft of each partition."""
+        partitions, plan, folder = self.choice.partitions, self.plan, self.work / f"drafts-{scored.name}"
+        stage = Cluster(folder, partitions.store, self.choice.folder, plan.thresholds, plan.rules, plan.blend)
+        executor.run(stage, [Task(name, scored.evidence[name], own.mentions) for name, own in partitions.sizes.items()])
+        return {name: stage.part(name) for name in partitions.sizes}

@@ -1,6 +1,6 @@
 """The score that a run on a budget gave two mentions, from its stored vectors and paired scores."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.pairs.likeness import Likeness
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.table import with_vectors
+from pairedrl.runs.register import registered
 from pairedrl.runs.run import Run
 from pairedrl.schema import Document, Mention
 from pairedrl.storage.hashing import key_of
@@ -33,13 +34,22 @@ class Blended(NamedTuple):
 
 
 def _topic_of(run: Run, doc_id: str) -> tuple[str, int]:
-    """The partition that holds a document's topic, and the number of documents in that topic."""
-    for part in run.manifest["parts"]["clusters"]:
-        table = (location := run.location / part).read_table(["doc_id", "topic_id"])
+    """The name of the part that holds a document's topic, and the number of documents in that topic."""
+    for part in run.parts("clusters"):
+        table = part.read_table(["doc_id", "topic_id"])
         if len(own := table.filter(pc.field("doc_id") == doc_id)):
             topic = table.filter(pc.field("topic_id") == own["topic_id"][0])
-            return location.name.removesuffix(".parquet"), pc.count_distinct(topic["doc_id"]).as_py()
+            return part.name.removesuffix(".parquet"), pc.count_distinct(topic["doc_id"]).as_py()
     return "", 0
+
+
+def _paired_score(run: Run, homes: Collection[str], keys: Sequence[int]) -> int | None:
+    """Of the mentions with these keys, if the budget bought one. A part of edges is named after a home."""
+    wanted = pc.field("left").isin(keys) & pc.field("right").isin(keys)
+    for part in run.parts("edges"):
+        if part.name.startswith(tuple(f"{home}-" for home in homes)) and len(rows := part.read_table().filter(wanted)):
+            return int(rows["score"][0].as_py())
+    return None
 
 
 def blended_score(run: Run, model: Model, found: Sequence[tuple[Document, Mention]]) -> Blended:
@@ -53,7 +63,8 @@ def blended_score(run: Run, model: Model, found: Sequence[tuple[Document, Mentio
     partition, documents = _topic_of(run, found[0][0].id)
     logits = likeness.logits(left, right)
     scores = {"vector": float(expit(logits[0]))}
-    if (paired := run.paired_score(partition, *keys)) is not None:
+    homes = registered(run, ids)["home"].to_pylist() if run.is_living else [partition]
+    if (paired := _paired_score(run, homes, keys)) is not None:
         scores["paired"], logits = paired / SCORE_SCALE, likeness.blended(left, right, np.array([paired]))
     stated = facts_in(table, np.sort(likeness.places[[*left, *right]]), blend.apart)
     return Blended(float(expit(logits[0])), scores, contradiction(*stated), len(ids) == documents == 1)

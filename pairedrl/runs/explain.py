@@ -1,6 +1,6 @@
 """Why a run's model scored two mentions as it did."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
@@ -10,11 +10,13 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.tables import cluster_id
 from pairedrl.documents.tables import Tables
-from pairedrl.errors import InputError, ModelError, StorageError
+from pairedrl.errors import InputError
 from pairedrl.model.segments import SCORE_SCALE, Segments
-from pairedrl.pairs.models import LemmaScorer, Model, load_neural_scorer
+from pairedrl.pairs.models import LemmaScorer, load_neural_scorer
 from pairedrl.pairs.table import to_segments
 from pairedrl.runs.blended import blended_score
+from pairedrl.runs.lookup import mentions_named
+from pairedrl.runs.networks import model_of
 from pairedrl.runs.run import Mark, Run
 from pairedrl.schema import Document, Mention
 from pairedrl.vocabulary import ROLES, Kind, Role, Span
@@ -85,15 +87,23 @@ class Placed(NamedTuple):
         return self.segment["start"][0].as_py(), self.segment["end"][0].as_py()
 
 
-def _find(run: Run, names: tuple[str, str]) -> list[Found]:
+def _mentions(run: Run, names: Collection[str]) -> dict[str, Found]:
     found: dict[str, Found] = {}
     for document in run.documents({name[:at] for name in names for at, each in enumerate(name) if each == ":"}):
         for mention in document.mentions or []:
             found.setdefault(f"{document.id}:{mention.id}", (document, mention))
             found[cluster_id(document.id, mention.id)] = (document, mention)
-    for name in names:
-        if name not in found:
+    return found
+
+
+def _find(run: Run, names: tuple[str, str]) -> list[Found]:
+    """A name that is no mention's may be an id, which stands for one of its members."""
+    found = _mentions(run, names)
+    for name in (each for each in names if each not in found):
+        if not (row := mentions_named(run, [name]).get(name)):
             raise InputError(f"{run.location}: has no mention {name!r}; write it as DOC_ID:MENTION_ID")
+        member = cluster_id(row["doc_id"], row["mention_id"])
+        found[name] = _mentions(run, [member])[member]
     return [found[name] for name in names]
 
 
@@ -116,15 +126,7 @@ class Explainer:
     """Holds a run's model, to score pairs of its mentions of one kind at one encoder pass each."""
 
     def __init__(self, run: Run, kind: Kind, moved_to: str | None = None) -> None:
-        try:
-            model = Model.open(moved_to or run.manifest["model"]["name"])
-        except (ModelError, StorageError) as error:
-            if moved_to:
-                raise
-            raise ModelError(f"{error}. If the run's model has moved, give its new place with --model") from error
-        same = model.fingerprint, model.folder and model.folder.info.unpacked_from
-        if run.manifest["model"]["fingerprint"] not in same:
-            raise ModelError(f"{model.name}: not the model that made {run.location}; name that one with --model")
+        model = model_of(run, moved_to)
         self.model, self._segmenter = model, model.cutting((kind,)).segmenter()
         self._places: dict[str, dict[str, Placed]] = {}
         self._folder, self._precision = model.folder, run.manifest.get("precision", run.manifest["config"]["precision"])

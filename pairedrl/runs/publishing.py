@@ -1,14 +1,26 @@
-"""Makes a job's parts a finished run. The manifest comes last, and an earlier result is never mixed with this one."""
+"""Commits a run, by replacing its manifest in one step. All that the new one lists already lies where it stays.
+
+The tables that other programs open are built aside beforehand, and each then replaces one file. So a reader sees a
+table as it was or as it is, and a full disk leaves the earlier result whole.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
+
+import pyarrow as pa
 
 from pairedrl.errors import InputError, StorageError
 from pairedrl.runs.report_file import report_outputs
-from pairedrl.runs.run import DOCUMENT_TABLES, MANIFEST, REPORT, SET_ASIDE, Run
+from pairedrl.runs.run import DOCUMENT_TABLES, MANIFEST, REPORT, SET_ASIDE, SHOWN, Run, shown_file
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.stage import Receipt, Stage, Task, commit_pieces, part_name, read_receipt
 from pairedrl.storage import Location
+from pairedrl.storage.folders import STATE_FILES
+from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.lease import Lease
 from pairedrl.storage.owned import Inventory, Outputs, discard
 
 _DOCUMENT_PART = re.compile(
@@ -16,7 +28,7 @@ _DOCUMENT_PART = re.compile(
 )
 
 
-def _earlier(out: Location) -> Run | None:
+def earlier_run(out: Location) -> Run | None:
     with suppress(InputError, StorageError):
         return Run.open(out)
     return None
@@ -41,26 +53,100 @@ def _set_aside_file(out: Location, earlier: Run | None) -> Outputs:
     return Outputs(out, "list of invalid documents", resembles=has_earlier_length)
 
 
+def set_aside_in(run: Run) -> list[str]:
+    """A file of that name may be the user's own."""
+    listed = run.location / SET_ASIDE
+    return listed.read_bytes().decode().splitlines() if run.manifest["set_aside"] and listed.exists() else []
+
+
 def enter_documents(out: Location, files: Iterable[Location], set_aside: Sequence[str] = ()) -> None:
     """List stored parts as the run's own, so that a later result can delete them although this job never ends."""
     Inventory(out).add(_name(out, file) for file in files)
     if set_aside:
-        _set_aside_file(out, _earlier(out)).check([SET_ASIDE])
+        _set_aside_file(out, earlier_run(out)).check([SET_ASIDE])
 
 
 def _replace_side_files(
-    out: Location, earlier: Run | None, fingerprint: str, set_aside: Sequence[str], warn: Callable[[str], None]
+    out: Location, earlier: Run | None, fingerprint: str, set_aside: Sequence[str] | None, warn: Callable[[str], None]
 ) -> None:
     listing, report = _set_aside_file(out, earlier), report_outputs(out)
     if set_aside:
         lines = (" ".join(error.splitlines()) + "\n" for error in set_aside)
         listing.write({SET_ASIDE: (line.encode(errors="backslashreplace") for line in lines)})
-    else:
+    elif set_aside is not None:
         listing.remove(SET_ASIDE)
     if earlier and earlier.manifest["fingerprint"] != fingerprint and not report.remove(REPORT):
         warn(f"{out / REPORT}: is not as PairedRL wrote it, so it stays; it does not show the new result")
     for note in listing.notes + report.notes:
         warn(note)
+
+
+@dataclass
+class Show(Stage):
+    """Writes the parts of a table as one file, a part at a time."""
+
+    title = "Writing the tables"
+    is_light = True
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        table, parts = task.payload
+        return SHOWN[table].empty_table(), _receipt_of(parts)
+
+    def commit(self, task: Task, table: pa.Table, receipt: Receipt) -> Receipt:
+        return commit_pieces(self.part(task.name), table.schema, map(Location.read_table, task.payload[1]), receipt)
+
+
+def _receipt_of(parts: Sequence[Location]) -> Receipt:
+    return {"parts": fingerprint([part.name for part in parts])}
+
+
+def _put(run: Run, earlier: Run | None, tables: dict[str, Location], inventory: Inventory) -> None:
+    """A folder's first manifest comes last, so that whoever waits for it finds the tables."""
+    aside = run.location / "work" / "result" / MANIFEST
+    aside.write_json(run.manifest)
+    inventory.claim(tables | {MANIFEST: aside})
+    if earlier:
+        inventory.put(MANIFEST, aside)
+    for name, source in tables.items():
+        inventory.clear(name.rpartition("/")[0], but=tables)
+        inventory.put(name, source)
+    if not earlier:
+        inventory.put(MANIFEST, aside)
+    discard(aside.parent.parent, aside.parent)
+
+
+def commit_run(
+    run: Run, lease: Lease, executor: Executor, set_aside: Sequence[str] | None = None, *, anew: bool = False
+) -> Run:
+    """`set_aside` replaces the list of invalid documents.
+
+    Parts that only the earlier manifest lists stay until the next commit, for those who are reading them. With `anew`
+    they go at once, and every table is written again, even if it has not changed.
+    """
+    out, earlier = run.location, earlier_run(run.location)
+
+    def warn(warning: str) -> None:
+        executor.progress.say(f"warning: {warning}")
+
+    stale = [table for table in SHOWN if anew or read_receipt(out / shown_file(table)) != _receipt_of(run.parts(table))]
+    show = Show(out / "work" / f"shown-{fingerprint(run.manifest['parts'], stale)}")
+    tasks = [Task(part_name(number), (table, run.parts(table))) for number, table in enumerate(stale)]
+    executor.run(show, tasks)
+    lease.check()
+    _replace_side_files(out, earlier, run.manifest["fingerprint"], set_aside, warn)
+    inventory = _inventory(out, earlier)
+    if stale or run != earlier:
+        _put(run, earlier, {shown_file(task.payload[0]): show.part(task.name) for task in tasks}, inventory)
+    kept = {*run.file_names(), *(filter(STATE_FILES.fullmatch, earlier.file_names()) if earlier and not anew else ())}
+    inventory.keep_only(kept)
+    for folder in ("increments", "current"):
+        discard(out, out / folder, STATE_FILES, but=kept)
+    discard(out / "work", show.folder)
+    for table in SHOWN:
+        others = [each for each in (out / table).children() if _name(out, each) not in kept]
+        if other := next((each for each in others if not each.name.startswith((".", "_"))), None):
+            warn(f"{other}: is not part of the result, and stays; a program that opens the whole folder will read it")
+    return run
 
 
 def publish(
@@ -70,34 +156,17 @@ def publish(
     clusters: list[Location],
     summary: list[Location],
     set_aside: Sequence[str] = (),
-    more: Mapping[str, list[Location]] | None = None,
-    warn: Callable[[str], None] = lambda warning: None,
-    edges: list[Location] | None = None,
 ) -> Run:
-    """`documents`, and the `more` tables that go with them, already lie where they stay.
-
-    The storage copies the result out of `work/`. No worker writes there, so one of a killed job cannot touch it.
-    On a disk the copies are made aside and then renamed, so a full disk leaves the earlier result whole. A bucket
-    cannot rename, so there the earlier result goes first.
-    """
-    tables, stored = {"clusters": clusters, "cluster_summary": summary}, {"documents": documents, **(more or {})}
-    tables |= {} if edges is None else {"edges": edges}
-    places = {table: [_name(out, part) for part in parts] for table, parts in stored.items()}
-    places |= {table: [f"{table}/{part.name}" for part in parts] for table, parts in tables.items()}
-    run, earlier, aside = Run(out, manifest | {"parts": places}), _earlier(out), out / "work" / "result"
-    sources = {name: part for table in tables for name, part in zip(places[table], tables[table], strict=True)}
-    if out.is_local:
-        for name, part in sources.items():
-            part.duplicate_as(aside / name)
-        sources = {name: aside / name for name in sources}
-    (aside / MANIFEST).write_json(run.manifest)
-    _replace_side_files(out, earlier, manifest["fingerprint"], set_aside, warn)
-    inventory = _inventory(out, earlier)
-    inventory.replace(sources | {MANIFEST: aside / MANIFEST}, MANIFEST, move=out.is_local)
+    """Makes a run of a caller's own parts, as version 0.1.0 did. The `documents` already lie where they stay."""
+    earlier, copies = earlier_run(out), out / "work" / f"shown-{fingerprint(manifest)}"
+    tables = {"clusters": clusters, "cluster_summary": summary}
+    sources = {f"{table}/{part.name}": part for table, parts in tables.items() for part in parts}
+    aside = {name: copies / f"{part_name(number)}.parquet" for number, name in enumerate(sources)}
+    for name, part in sources.items():
+        part.duplicate_as(aside[name])
+    placed = {table: [out / table / part.name for part in parts] for table, parts in tables.items()}
+    run = Run(out, manifest).with_parts(documents=documents, **placed)
+    _replace_side_files(out, earlier, manifest["fingerprint"], set_aside, lambda warning: None)
+    _put(run, earlier, aside, inventory := _inventory(out, earlier))
     inventory.keep_only(run.file_names())
-    discard(aside.parent, aside)
-    for table in tables:
-        others = [each for each in (out / table).children() if _name(out, each) not in sources]
-        if other := next((each for each in others if not each.name.startswith((".", "_"))), None):
-            warn(f"{other}: is not part of the result, and stays; a program that opens the whole folder will read it")
     return run

@@ -1,6 +1,6 @@
 """A finished run: its manifest, clusters and documents. Readers follow the manifest, never a listing."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -9,21 +9,28 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS
+from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, CLUSTERS, with_columns
 from pairedrl.documents import documents_from_table, documents_to_table
 from pairedrl.documents.tables import SCHEMAS, Tables, rows_of
+from pairedrl.entities.tallies import ENTITIES
 from pairedrl.errors import InputError, StorageError
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.folders import is_claimed
 
-RUN_FORMAT = 3
+RUN_FORMAT = 4
 MANIFEST = "manifest.json"
 REPORT = "report.html"
 SET_ASIDE = "set-aside.txt"
 DOCUMENT_TABLES = ("documents", "sentences", "mentions", "arguments")
 """Format 1 has only the first, with each document as JSON."""
+SHOWN = {"clusters": CLUSTERS, "cluster_summary": CLUSTER_SUMMARY, "entities": ENTITIES, "aliases": ALIASES}
+"""The tables that are also kept whole in a folder of that name, for other programs."""
+
+
+def shown_file(table: str) -> str:
+    return f"{table}/part-00000.parquet"
 
 
 class Mark(NamedTuple):
@@ -72,12 +79,48 @@ class Run:
         """What the manifest says of the reader; None if none ran."""
         return self.manifest.get("reader")
 
+    @property
+    def is_living(self) -> bool:
+        """Whether it can be added to and corrected as it is. One of an older format is upgraded first."""
+        return "increments" in self.manifest
+
+    @property
+    def birth(self) -> str:
+        """The fingerprint of the result of its last `resolve`. `add` and `correct` change only `fingerprint`."""
+        return str(self.manifest.get("birth", self.manifest["fingerprint"]))
+
+    @property
+    def next_increment(self) -> int:
+        return len(self.manifest.get("increments", [{}]))
+
+    @property
+    def has_lived(self) -> bool:
+        return any(each["command"] != "resolve" for each in self.manifest.get("increments", []))
+
+    def parts(self, table: str) -> list[Location]:
+        return [self.location / part for part in self.manifest["parts"].get(table, [])]
+
+    def read(self, table: str, schema: pa.Schema) -> pa.Table:
+        return pa.concat_tables(
+            [schema.empty_table(), *(with_columns(part.read_table(), schema) for part in self.parts(table))]
+        )
+
+    def with_parts(self, **tables: Iterable[Location]) -> "Run":
+        """In memory, until it is committed."""
+        folder = f"{self.location.path}/"
+        names = {table: [part.path.removeprefix(folder) for part in parts] for table, parts in tables.items()}
+        return self.with_values(parts=self.manifest.get("parts", {}) | names)
+
+    def with_values(self, **values: Any) -> "Run":
+        return Run(self.location, self.manifest | values)
+
     def file_names(self) -> list[str]:
         """The manifest and the parts that it lists, with the input's own tables that go with them."""
         parts = self.manifest["parts"]
         given = [part.rpartition("/")[2] for part in parts["documents"] if "mentions" in parts]
         tables = (f"documents/{table}/{name}" for table in DOCUMENT_TABLES for name in given)
-        return list(dict.fromkeys([MANIFEST, *chain.from_iterable(parts.values()), *tables]))
+        shown = map(shown_file, SHOWN if self.is_living else ())
+        return list(dict.fromkeys([MANIFEST, *chain.from_iterable(parts.values()), *tables, *shown]))
 
     def _parts(self, ids: Collection[str] | None) -> Iterator[list[Document]]:
         """The documents of each part, or of the parts that have one of these ids."""
@@ -93,13 +136,10 @@ class Run:
                 yield stored.to_documents(split=True, searched=searched, wanted=ids)
 
     def tables(self, name: str) -> Iterator[pa.Table]:
-        """The parts of `clusters` or `cluster_summary`; or of `documents`, with an `id` and the `document` as JSON."""
+        """The parts of one of the `SHOWN`; or of `documents`, with an `id` and the `document` as JSON."""
         if name == "documents":
             return map(documents_to_table, self._parts(None))
-        tables = ((self.location / part).read_table() for part in self.manifest["parts"][name])
-        if name == "clusters" and self.manifest["format"] < 3:
-            return (table.append_column("type", pa.nulls(len(table), pa.string())) for table in tables)
-        return tables
+        return (with_columns(part.read_table(), SHOWN[name]) for part in self.parts(name))
 
     def marks(self, doc_id: str) -> dict[str, Mark]:
         """By the id of each of a document's mentions. Only for a run with a reader."""
@@ -124,16 +164,6 @@ class Run:
                 vectors = (self.location / parts["vectors"][number]).read_table()
                 yield Tables(**tables, gold=SCHEMAS["gold"].empty_table()), vectors
 
-    def paired_score(self, partition: str, first: int, second: int) -> int | None:
-        """Of the mentions with these keys, if the budget bought one. `partition` names their part of the clusters."""
-        wanted = pc.field("left").isin([first, second]) & pc.field("right").isin([first, second])
-        for part in self.manifest["parts"]["edges"]:
-            if part.startswith(f"edges/{partition}-") and len(
-                rows := (self.location / part).read_table().filter(wanted)
-            ):
-                return int(rows["score"][0].as_py())
-        return None
-
     def documents(self, ids: Collection[str] | None = None) -> Iterator[Document]:
         """The input as the model saw it: with sentences and arguments, without gold labels. Or only these of it."""
         return chain.from_iterable(self._parts(ids))
@@ -145,3 +175,11 @@ class Run:
     def cluster_summary(self) -> pa.Table:
         """One row per cluster."""
         return pa.concat_tables([CLUSTER_SUMMARY.empty_table(), *self.tables("cluster_summary")])
+
+    def entities(self) -> pa.Table:
+        """One row per entity."""
+        if not self.is_living:
+            raise InputError(
+                f"{self.location}: is of an older format, without entities; `pairedrl compact` upgrades it"
+            )
+        return self.read("entities", ENTITIES)

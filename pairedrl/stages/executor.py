@@ -11,6 +11,7 @@ from pairedrl.storage import Location
 
 _READERS = 16
 """Footers read at once on resuming; each is a round trip to a bucket."""
+_LIGHT_TASKS = 4
 
 
 class Executor:
@@ -36,9 +37,11 @@ class Executor:
         """The job needs no network any more."""
 
     def execute(self, stage: Stage, tasks: Sequence[Task]) -> Iterator[tuple[Task, Receipt]]:
+        threads = ThreadPoolExecutor(_LIGHT_TASKS)
         try:
-            yield from ((task, stage(task)) for task in tasks)
+            yield from zip(tasks, (threads.map if stage.is_light else map)(stage, tasks), strict=True)
         finally:
+            threads.shutdown(cancel_futures=True)
             let_go()
             if isinstance(stage, NetworkStage):
                 stage.close()

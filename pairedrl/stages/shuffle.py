@@ -10,13 +10,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+from zlib import crc32
 
 import numpy as np
 import pyarrow as pa
 
 from pairedrl.errors import StorageError
 from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Stage, Task, part_name
+from pairedrl.stages.stage import Receipt, Stage, Task, part_name, read_receipt
 from pairedrl.storage import Location
 
 _TAIL = struct.Struct("<Q8s")
@@ -32,8 +33,16 @@ class Fragment(NamedTuple):
     size: int
 
 
+Dealt = dict[int, list[Fragment]]
+"""By partition."""
+
+
 class Dealing(Stage):
     """A stage whose `compute` gives each row a `partition`."""
+
+    def beside(self, name: str) -> list[Location]:
+        """The Parquet parts that a task commits on its way. It is not done without them."""
+        return []
 
     def part(self, name: str) -> Location:
         return self.folder / f"{name}.arrows"
@@ -53,6 +62,8 @@ class Dealing(Stage):
         return receipt
 
     def stored_receipt(self, name: str) -> Receipt | None:
+        if any(read_receipt(part) is None for part in self.beside(name)):
+            return None
         try:
             with self.part(name).reader() as stream:
                 end = stream.size() - _TAIL.size
@@ -61,9 +72,7 @@ class Dealing(Stage):
         except StorageError:
             return None
 
-    def deal(
-        self, tasks: Sequence[Task], executor: Executor, *, here: bool = False
-    ) -> tuple[dict[int, list[Fragment]], list[Receipt]]:
+    def deal(self, tasks: Sequence[Task], executor: Executor, *, here: bool = False) -> tuple[Dealt, list[Receipt]]:
         """Run the stage. Gives the fragments of each partition that got rows, in ascending order, and the receipts."""
         fragments, receipts = defaultdict(list), executor.run(self, tasks, here=here)
         for task, receipt in zip(tasks, receipts, strict=True):
@@ -73,7 +82,18 @@ class Dealing(Stage):
         return dict(sorted(fragments.items())), receipts
 
 
-def gathering(fragments: dict[int, list[Fragment]]) -> list[Task]:
+def partitions_of(texts: pa.ChunkedArray, partitions: int) -> np.ndarray:
+    """By a hash of each text. With a multiple of the partitions, each of them splits, and no two mix."""
+    encoded = texts.combine_chunks().dictionary_encode()
+    hashes = np.fromiter(map(crc32, encoded.dictionary.cast(pa.binary()).to_pylist()), np.int64)
+    return np.asarray(hashes[encoded.indices.to_numpy()] % partitions)
+
+
+def dealt_by(table: pa.Table, column: str, partitions: int) -> pa.Table:
+    return table.append_column("partition", pa.array(partitions_of(table[column], partitions)))
+
+
+def gathering(fragments: Dealt) -> list[Task]:
     """A task for each partition."""
     return [Task(part_name(partition), own) for partition, own in fragments.items()]
 

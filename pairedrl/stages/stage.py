@@ -7,11 +7,13 @@ a late write by a worker presumed dead changes nothing, and parts from another i
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from pairedrl.errors import StorageError
@@ -58,6 +60,34 @@ def commit(part: Location, table: pa.Table, receipt: Receipt, **options: Any) ->
     return receipt
 
 
+def commit_pieces(part: Location, schema: pa.Schema, pieces: Iterable[pa.Table], receipt: Receipt) -> Receipt:
+    """Write a part that need not fit in memory."""
+    schema = schema.with_metadata({_RECEIPT: json.dumps(receipt)})
+    with part.writer() as stream, pq.ParquetWriter(stream, schema, compression="zstd") as writer:
+        for piece in filter(len, pieces):
+            writer.write_table(piece)
+    return receipt
+
+
+def read_where(part: Location, columns: list[str] | None = None, **wanted: Collection[str]) -> pa.Table:
+    """The rows that have one of the wanted texts in each of these columns. In a sorted part, little else is read."""
+    ordered = {name: sorted(values) for name, values in wanted.items()}
+    with part.reader() as stream:
+        file = pq.ParquetFile(stream)
+        places = {file.schema.column(place).path: place for place in range(file.metadata.num_columns)}
+
+        def may_hold(group: int, name: str) -> bool:
+            bounds, values = file.metadata.row_group(group).column(places[name]).statistics, ordered[name]
+            is_bounded = bounds is not None and bounds.has_min_max
+            return not is_bounded or bisect_left(values, bounds.min) < bisect_right(values, bounds.max)
+
+        groups = [group for group in range(file.num_row_groups) if all(may_hold(group, name) for name in wanted)]
+        table = file.read_row_groups(groups, columns, use_threads=False)
+    for name, values in ordered.items():
+        table = table.filter(pc.is_in(table[name], pa.array(values, pa.string())))
+    return table
+
+
 def held(key: object, load: Callable[[], Loaded]) -> Loaded:
     """What the tasks of a stage have in common, loaded once in each process. The next key replaces it."""
     if (value := _HELD.get(key)) is None:
@@ -79,6 +109,10 @@ class Stage(ABC):
     noun: ClassVar[str] = "parts"
     is_brief: ClassVar[bool] = False
     """A task takes less time than sending it to a worker, so several are sent together."""
+    is_light: ClassVar[bool] = False
+    """A task mostly waits for Arrow or the storage, and uses nothing `held`. So several can run as threads."""
+    group_rows: ClassVar[int | None] = None
+    """Of a row group in its parts. Small ones let `read_where` skip more."""
 
     @abstractmethod
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]: ...
@@ -87,7 +121,7 @@ class Stage(ABC):
         return part_in(self.folder, name)
 
     def commit(self, task: Task, table: pa.Table, receipt: Receipt) -> Receipt:
-        return commit(self.part(task.name), table, receipt)
+        return commit(self.part(task.name), table, receipt, row_group_size=self.group_rows)
 
     def __call__(self, task: Task) -> Receipt:
         return self.commit(task, *self.compute(task))

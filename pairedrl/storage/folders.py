@@ -19,7 +19,7 @@ _FOLDERS = {
     r"leases/": r"[0-9a-f]{32}\.json",
     r"probe-[0-9a-f]{32}/": r"driver|[0-9a-f]{56}",
     r"(?:ingest/[0-9a-f]{32}|[a-z]+-[0-9a-f]{16}(?:-\d+)?)/(?:[a-z]+/)?": r"(?:[a-z]+-)?[-0-9a-f]+\.(?:parquet|arrows)",
-    r"result/(?:(?:clusters|cluster_summary|edges)/)?": r"manifest\.json|part-\d+(?:-\d+)?\.parquet",
+    r"result/": r"manifest\.json",
     r"checkpoints/step-\d{8}/": r"state\.json|tensors\.safetensors",
     r"(?:models/step-\d{8}|initial-[0-9a-f]{16})/": _NETWORK,
     r"(?:models/step-\d{8}|initial-[0-9a-f]{16})/\.pairedrl/": rf"(?:{_NETWORK})\.made",
@@ -30,6 +30,9 @@ WORKING_FILES = re.compile(
     "|".join(rf"{folder}(?:{names}|\.(?:{names})\.[0-9a-f]{{32}}\.tmp)" for folder, names in _FOLDERS.items())
 )
 """By name below a working folder, whole or as a crash left them."""
+_PART = r"[0-9a-f]{16}(?:-[0-9a-f]+)*\.parquet"
+STATE_FILES = re.compile(rf"(?:increments|current)/[a-z_]+/(?:{_PART}|\.{_PART}\.[0-9a-f]{{32}}\.tmp)")
+"""By name below a run. Workers write these in place, under names that come from all that decides their content."""
 ENVIRONMENT_FILES = re.compile(r"finished|python/.+")
 """By name below the folder of AllenNLP's environment. pip and conda fill `python/`, and it is rebuilt as a whole."""
 

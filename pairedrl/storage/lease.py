@@ -86,7 +86,7 @@ class Lease:
         for _ in range(_TRIES):
             if holder := next(filter(None, map(_live_holder, self._others())), None):
                 raise StorageError(
-                    f"{out}: in use by process {holder['pid']} on {holder['host']}; wait for it, or use another --out"
+                    f"{out}: in use by process {holder['pid']} on {holder['host']}; wait until that has ended"
                 )
             self._beat()
             if not self._others():

@@ -1,7 +1,7 @@
 """The only code that deletes or replaces a file. It touches what a manifest of ours lists, and no folder with a file.
 
 There are three manifests: an `Inventory` for the parts of a run, a record beside each of the `Outputs` that a user
-names, and `folders.WORKING_FILES` for what a job keeps in its working folder.
+names, and the patterns in `folders` for what a job's stages write.
 """
 
 import hashlib
@@ -43,11 +43,14 @@ def _stored(record: Location) -> dict[str, Any]:
     return content if isinstance(content, dict) else {}
 
 
-def discard(working: Location, place: Location, listed: re.Pattern[str] = WORKING_FILES) -> None:
-    """Delete the working files at or under `place`, which lies in the command's folder `working`."""
+def discard(
+    working: Location, place: Location, listed: re.Pattern[str] = WORKING_FILES, but: Collection[str] = ()
+) -> None:
+    """Delete the working files at or under `place`, which lies in the command's folder `working`, `but` for these."""
     is_folder = place.is_dir() and not (place.is_local and Path(place.path).is_symlink())
     files = [place / name for name in place.files()] if is_folder else [place]
-    _delete(file for file in files if listed.fullmatch(file.path.removeprefix(f"{working.path}/")))
+    names = ((file, file.path.removeprefix(f"{working.path}/")) for file in files)
+    _delete(file for file, name in names if name not in but and listed.fullmatch(name))
     if is_folder:
         place.remove_empty_folders()
 
@@ -71,20 +74,21 @@ class Inventory:
         self.names.update(names)
         self._save()
 
-    def replace(self, sources: Mapping[str, Location], manifest: str, *, move: bool) -> None:
-        """Put these files in place, by copying or moving. The `manifest` among them goes first and comes last."""
+    def claim(self, sources: Mapping[str, Location]) -> None:
+        """Enter the names that these files are to have. Raises if another's file has one."""
         for name, source in sources.items():
             file = self._folder / name
             if name not in self.names and file.exists() and (file.is_dir() or _sha256(file) != _sha256(source)):
                 raise ConfigError(f"{file}: PairedRL did not write this, and needs its name; move it and repeat")
         self.add(sources)
-        (self._folder / manifest).remove_file()
-        folders = {name.rpartition("/")[0] for name in sources} - {""}
-        _delete(self._folder / name for name in self.names if name.rpartition("/")[0] in folders)
-        put, names = Location.rename if move else Location.duplicate_as, [name for name in sources if name != manifest]
-        with ThreadPoolExecutor(_AT_ONCE) as copiers:
-            list(copiers.map(lambda name: put(sources[name], self._folder / name), names))
-        put(sources[manifest], self._folder / manifest)
+
+    def put(self, name: str, source: Location) -> None:
+        """Replace a claimed file in one step. On a disk that needs no room, since the source is moved."""
+        (Location.rename if self._folder.is_local else Location.duplicate_as)(source, self._folder / name)
+
+    def clear(self, folder: str, but: Iterable[str]) -> None:
+        """Delete our other files in one folder."""
+        _delete(self._folder / name for name in self.names.difference(but) if name.rpartition("/")[0] == folder)
 
     def keep_only(self, names: Collection[str]) -> None:
         stale = self.names - set(names)

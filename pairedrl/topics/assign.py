@@ -16,9 +16,9 @@ from pairedrl.storage.hashing import fingerprint
 from pairedrl.text.sentences import sentence_index
 from pairedrl.topics.choice import TopicChoice, texts_to_group
 
-_SMALL_ENOUGH_TO_SCORE_WHOLE = 48
+SMALL_ENOUGH_TO_SCORE_WHOLE = 48
 """Sentences with mentions."""
-_ONLY_TOPIC = "all"
+ONLY_TOPIC = "all"
 _OWN_TOPIC = {
     "given": ["topic"],
     "document": ["doc_id"],
@@ -32,7 +32,7 @@ _OWN_TOPIC = {
 def own_topics(documents: pa.Table, mode: str) -> list[str]:
     """By a mode that needs no other document."""
     if mode == "none":
-        return [_ONLY_TOPIC] * len(documents)
+        return [ONLY_TOPIC] * len(documents)
     return [next(filter(None, row), "") for row in rows_of(documents, *_OWN_TOPIC[mode])]
 
 
@@ -113,8 +113,8 @@ class Predict(Dealing):
             (*row, number) for number, part in enumerate(parts) for row in texts_to_group(part, self.only_blank).items()
         )
         ids, texts, numbers = zip(*sorted(rows), strict=True)
-        topics = [_ONLY_TOPIC] * len(ids)
-        if sum(_sentences_with_mentions(part, set(ids)) for part in parts) > _SMALL_ENOUGH_TO_SCORE_WHOLE:
+        topics = [ONLY_TOPIC] * len(ids)
+        if sum(_sentences_with_mentions(part, set(ids)) for part in parts) > SMALL_ENOUGH_TO_SCORE_WHOLE:
             from pairedrl.topics.dense import predict_topics
 
             names: dict[int, str] = {}

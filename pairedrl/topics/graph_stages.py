@@ -17,7 +17,7 @@ from pairedrl.config import TopicSettings
 from pairedrl.documents.parts import Documents
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.shuffle import Dealing, Fragment, gather, gathering
-from pairedrl.stages.stage import Receipt, Stage, Task, commit, held, part_in, read_receipt
+from pairedrl.stages.stage import Receipt, Stage, Task, commit, held, part_in
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint, key_of
 from pairedrl.text.terms import TERMS, terms_of
@@ -108,8 +108,8 @@ class Sign(Dealing):
     partitions: int
     title = "Weighing words"
 
-    def stored_receipt(self, name: str) -> Receipt | None:
-        return None if read_receipt(part_in(self.folder, name)) is None else super().stored_receipt(name)
+    def beside(self, name: str) -> list[Location]:
+        return [part_in(self.folder, name)]
 
     def _frequencies(self) -> np.ndarray:
         frequencies = np.zeros(TERMS, np.int64)

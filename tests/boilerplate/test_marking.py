@@ -24,7 +24,7 @@ def stories(tmp_path):
         records = [(str(number), {"id": str(number), "text": text}) for number, text in enumerate(texts)]
         work, executor = Location.of(tmp_path), Executor()
         documents = HeldInput.of_records("news", records, InputSettings()).store(work / "documents", work, executor)
-        marked, amount = mark_boilerplate(documents, work, executor)
+        marked, amount, _ = mark_boilerplate(documents, work, executor)
         left = [story for part in marked.parts for story in part.stories().values()]
         assert amount.documents == sum(story != text for story, text in zip(left, texts, strict=True))
         return left

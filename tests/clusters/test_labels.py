@@ -1,8 +1,8 @@
-import numpy as np
 import pyarrow as pa
 import pytest
 
-from pairedrl.clusters.stage import summarise
+from pairedrl.clusters.summary import pairs_in, summarise
+from pairedrl.clusters.tables import DRAFTS
 
 
 @pytest.mark.parametrize(
@@ -24,7 +24,7 @@ from pairedrl.clusters.stage import summarise
 )
 def test_a_label_is_a_name_else_a_noun_and_then_the_commonest(kind, wordings, label):
     texts = [*wordings, "it"]
-    same = {"cluster_id": "a:m1", "kind": kind, "topic_id": "t", "doc_id": "a"}
-    table = pa.table({name: [value] * len(texts) for name, value in same.items()} | {"text": texts})
-    memberships, no_edges = np.array([0] * len(wordings) + [len(wordings)]), (np.empty(0, int),) * 3
-    assert summarise(table, table["cluster_id"], memberships, no_edges)["label"].to_pylist() == [label, "it"]
+    columns = {name: [value] * len(texts) for name, value in {"kind": kind, "topic_id": "t", "doc_id": "a"}.items()}
+    columns |= {"mention_id": list(map(str, range(len(texts)))), "cluster_id": ["a:0"] * len(wordings) + ["other"]}
+    no_pairs = pairs_in(DRAFTS.empty_table())
+    assert summarise(pa.table(columns | {"text": texts}), no_pairs)["label"].to_pylist() == [label, "it"]

@@ -1,0 +1,59 @@
+"""`pairedrl add`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from pairedrl.cli.executors import check_place, executor_for
+from pairedrl.cli.options import (
+    Address,
+    Assignments,
+    ConfigFile,
+    IdColumn,
+    InputPath,
+    MovedModel,
+    RunPath,
+    SkipInvalid,
+    TextColumn,
+    UseRay,
+    input_flags,
+)
+
+
+def add(
+    run: RunPath,
+    documents: InputPath,
+    text_column: TextColumn = None,
+    id_column: IdColumn = None,
+    skip_invalid: SkipInvalid = False,
+    topics_file: Annotated[str | None, Option(metavar="CSV", help="Rows of doc_id,topic.")] = None,
+    model: MovedModel = None,
+    config: ConfigFile = None,
+    assignments: Assignments = None,
+    address: Address = None,
+    ray: UseRay = None,
+) -> None:
+    """Add documents to a run, with the settings that made it. Its clusters keep their ids."""
+    from pairedrl.cli.summaries import describe_added
+    from pairedrl.cli.terminal import calm_terminal
+    from pairedrl.config import ResolveConfig, load_config
+    from pairedrl.documents.inputs import open_input
+    from pairedrl.pipeline.add import AddJob
+    from pairedrl.pipeline.joining import continuing
+    from pairedrl.runs import Run
+    from pairedrl.storage.lease import hold
+
+    reading = {f"input.{key}": value for key, value in input_flags(text_column, id_column, skip_invalid).items()}
+    given = load_config(
+        ResolveConfig, config, assignments or [], reading | {"model": model, "topics_file": topics_file}
+    )
+    check_place(address, ray)
+    settings, opened_model = continuing(opened := Run.open(run), given)
+    job = AddJob(opened, settings, opened_model, open_input(documents, settings.input))
+    with (
+        hold(job.work) as lease,
+        calm_terminal(job.work) as terminal,
+        executor_for(settings.resources, job.is_small, ray, address, terminal) as executor,
+    ):
+        added = job.run(executor, lease)
+    print(*describe_added(added), sep="\n")

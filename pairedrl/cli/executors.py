@@ -1,0 +1,37 @@
+"""Chooses where a job's stages run: in the command's process, or on Ray."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from pairedrl.errors import ConfigError
+from pairedrl.progress import Progress
+
+if TYPE_CHECKING:
+    from pairedrl.config import Resources
+    from pairedrl.stages.executor import Executor
+
+
+def check_place(address: str | None, ray: bool | None) -> None:
+    if address and ray is False:
+        raise ConfigError("--address names a Ray cluster, and --no-ray asks for none; give one")
+
+
+@contextmanager
+def executor_for(
+    resources: "Resources", is_small: bool, ray: bool | None, address: str | None, progress: Progress
+) -> "Iterator[Executor]":
+    from pairedrl.distributed.connection import connect, named_address
+    from pairedrl.stages.executor import Executor
+
+    if ray is None:  # Resources describe Ray's actors, so whoever sets one expects Ray.
+        ray = bool(named_address(address) or resources.model_fields_set or not is_small)
+    if not ray:
+        if keys := ", ".join(f"resources.{key}" for key in sorted(resources.model_fields_set)):
+            progress.say(f"warning: only Ray heeds {keys}; with --no-ray the job uses all cores, or the first GPU")
+        yield Executor(progress)
+        return
+    with connect(address) as connection:
+        from pairedrl.distributed.executor import RayExecutor
+
+        yield RayExecutor(resources, progress, private=connection.private)

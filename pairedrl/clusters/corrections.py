@@ -1,0 +1,160 @@
+"""Regroups mentions so that a user's corrections hold, and changes as little else as it can.
+
+The corrected mentions are first sorted into *sides*. Those called the same share one, and so do those that the model
+put together, wherever no correction forbids it. Then the other members of their clusters and entities are shared out.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple
+
+from pairedrl.clusters.sharing import Share, overlap, share_out, words_of
+
+
+class Pair(NamedTuple):
+    """Two mentions, by their numbers."""
+
+    first: int
+    second: int
+    is_same: bool
+
+
+class Member(NamedTuple):
+    doc_id: str
+    topic_id: str
+    text: str
+    confidence: float | None
+    cluster: str
+    entity: str | None
+    model_cluster: str
+    model_entity: str | None
+    """Its groups without any correction. None for an event, and where the entity is not in question."""
+
+
+class Sides:
+    """Sets of corrected mentions. A pair that contradicts the earlier ones is left out, and listed in `broken`."""
+
+    def __init__(self, pairs: Iterable[Pair]) -> None:
+        self._parents: dict[int, int] = {}
+        self._barred: defaultdict[int, set[int]] = defaultdict(set)
+        self.broken = [pair for pair in pairs if not (self.join if pair.is_same else self._bar)(*pair[:2])]
+
+    def of(self, mention: int) -> int:
+        while (parent := self._parents.setdefault(mention, mention)) != mention:
+            self._parents[mention], mention = self._parents[parent], parent
+        return mention
+
+    def _bar(self, first: int, second: int) -> bool:
+        if (first := self.of(first)) == (second := self.of(second)):
+            return False
+        self._barred[first].add(second)
+        self._barred[second].add(first)
+        return True
+
+    def join(self, first: int, second: int) -> bool:
+        kept, joined = sorted((self.of(first), self.of(second)))
+        if kept in map(self.of, self._barred[joined]):
+            return False
+        if kept != joined:
+            self._parents[joined] = kept
+            self._barred[kept] |= self._barred.pop(joined)
+        return True
+
+    def is_barred(self, mention: int) -> bool:
+        return bool(self._barred[self.of(mention)])
+
+
+def first_contradiction(pairs: Sequence[Pair]) -> list[int]:
+    """The places of a `different` pair and of the fewest `same` pairs that lead from one of its mentions to the other.
+
+    Empty if all can hold.
+    """
+    same, links = Sides(pair for pair in pairs if pair.is_same), defaultdict(list)
+    for place, (first, second, is_same) in enumerate(pairs):
+        if is_same:
+            links[first].append((second, place))
+            links[second].append((first, place))
+    for place, (first, second, is_same) in enumerate(pairs):
+        if not is_same and same.of(first) == same.of(second):
+            paths, waiting = {first: [place]}, [first]
+            for mention in waiting:
+                for other, link in links[mention]:
+                    if other not in paths:
+                        paths[other] = [*paths[mention], link]
+                        waiting.append(other)
+            return sorted(paths[second])
+    return []
+
+
+def _grouped(numbers: Iterable[int], key: Callable[[int], Hashable]) -> list[list[int]]:
+    groups = defaultdict(list)
+    for number in numbers:
+        groups[key(number)].append(number)
+    return list(groups.values())
+
+
+class _Regrouping:
+    def __init__(self, members: Sequence[Member], pairs: Sequence[Pair]) -> None:
+        self._members, self._sides = members, Sides(pairs)
+        named = dict.fromkeys(mention for pair in pairs for mention in pair[:2])
+        # Where nothing else tells, the rest of a cluster stays with the mention that fitted it better.
+        self._corrected = sorted(named, key=lambda number: (-(members[number].confidence or 0), number))
+        self._words = {number: words_of([members[number].text]) for number in named}
+
+    def _join(self, key: Callable[[Member], Hashable]) -> None:
+        """Joins the sides of mentions with one key. One that could join several takes that worded most like it."""
+        members, sides, words = self._members, self._sides, self._words
+        for group in _grouped(self._corrected, lambda number: key(members[number])):
+            heads: list[int] = []
+            for one in sorted(group, key=lambda number: not sides.is_barred(number)):
+                nearest = sorted(heads, key={each: -overlap(words[one], words[each]) for each in heads}.__getitem__)
+                if not any(sides.join(one, other) for other in nearest):
+                    heads.append(one)
+
+    def cluster_sides(self) -> dict[int, int]:
+        """For each member of a cluster that has a corrected mention."""
+        members, sides = self._members, dict[int, int]()
+        self._join(lambda each: (each.model_cluster, each.cluster))
+        self._join(lambda each: each.model_cluster)
+        corrected = {
+            members[own[0]].model_cluster: own
+            for own in _grouped(self._corrected, lambda at: members[at].model_cluster)
+        }
+        for group in _grouped(range(len(members)), lambda number: members[number].model_cluster):
+            if own := corrected.get(members[group[0]].model_cluster):
+                shares = [Share(words_of([members[at].text]), members[at].doc_id, members[at].cluster) for at in group]
+                given = {group.index(number): self._sides.of(number) for number in own}
+                sides |= dict(zip(group, share_out(shares, given), strict=True))
+        return sides
+
+    def entities(self, clusters: Sequence[Hashable], cluster_sides: dict[int, int]) -> list[Hashable]:
+        members = self._members
+        self._join(lambda each: (each.model_entity, each.entity) if each.model_entity else each)
+        self._join(lambda each: each.model_entity or each)
+        entities: list[Hashable] = [each.model_entity for each in members]
+        in_question = (number for number, entity in enumerate(entities) if entity)
+        for group in _grouped(in_question, lambda number: members[number].model_entity):
+            parts = _grouped(group, clusters.__getitem__)
+            given = {
+                at: self._sides.of(cluster_sides[own[0]]) for at, own in enumerate(parts) if own[0] in cluster_sides
+            }
+            if given:
+                shares = [
+                    Share(words_of({members[at].text for at in own}), members[own[0]].topic_id, members[own[0]].entity)
+                    for own in parts
+                ]
+                for own, side in zip(parts, share_out(shares, given), strict=True):
+                    for number in own:
+                        entities[number] = side
+        return entities
+
+
+def obey(members: Sequence[Member], pairs: Sequence[Pair]) -> tuple[list[Hashable], list[Hashable]]:
+    """For each member, what it has in common with its cluster, and with its entity. No cluster leaves its topic.
+
+    `members` holds whole clusters, in the order of the text.
+    """
+    regrouping = _Regrouping(members, pairs)
+    sides = regrouping.cluster_sides()
+    clusters: list[Hashable] = [(sides.get(at, each.model_cluster), each.topic_id) for at, each in enumerate(members)]
+    return clusters, regrouping.entities(clusters, sides)

@@ -1,0 +1,56 @@
+"""Shares out the members of a group that must be split, when the side of a few is given."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from pairedrl.clusters.labels import is_pronoun
+from pairedrl.text.words import split_words
+
+_EMPTY = frozenset({"a", "an", "of", "s", "the"})
+
+
+class Share(NamedTuple):
+    """A mention of a cluster, or a cluster of an entity."""
+
+    words: frozenset[str]
+    place: str
+    """Its document, or its topic."""
+    group: Hashable = None
+    """Those of one group stay together, unless it has several sides."""
+
+
+def words_of(texts: Iterable[str]) -> frozenset[str]:
+    words = (word.form.lower() for text in texts if not is_pronoun(text) for word in split_words(text))
+    return frozenset(word for word in words if word[0].isalnum()) - _EMPTY
+
+
+def overlap(ones: frozenset[str], others: frozenset[str]) -> float:
+    return len(ones & others) / max(len(ones | others), 1)
+
+
+def share_out(members: Sequence[Share], given: Mapping[int, int]) -> list[int]:
+    """The side of each member, from those `given` by their places.
+
+    A member takes the one side that is worded most like it. Failing that, it follows the last placed member before it
+    in its own place, or else the next. The rest go to the largest side; among equals, to the first that is given.
+    """
+    wordings: defaultdict[Hashable, dict[int, set[frozenset[str]]]] = defaultdict(dict)
+    for number, side in given.items():
+        for group in {members[number].group, None}:
+            wordings[group].setdefault(side, set()).add(members[number].words)
+    options = [wordings.get(each.group) or wordings[None] for each in members]
+    sides = dict(given)
+    for number, member in enumerate(members):
+        fits = {side: max(overlap(member.words, words) for words in own) for side, own in options[number].items()}
+        if len(best := [side for side, fit in fits.items() if fit == max(fits.values())]) == 1:
+            sides.setdefault(number, best[0])
+    for numbers in (range(len(members)), reversed(range(len(members)))):
+        last: dict[str, int] = {}
+        for number in numbers:
+            if number in sides:
+                last[members[number].place] = sides[number]
+            elif last.get(members[number].place) in options[number]:
+                sides[number] = last[members[number].place]
+    sizes = Counter(sides.values())
+    return [sides[at] if at in sides else max(own, key=sizes.__getitem__) for at, own in enumerate(options)]

@@ -1,0 +1,75 @@
+"""Tells stored documents from those that a run already has, and stores the others as parts of their own."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.documents.census import Census
+from pairedrl.documents.parts import Documents, Part, cut_placed, folders_in
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.stage import Receipt, Stage, Task, held
+from pairedrl.storage import Location
+from pairedrl.storage.hashing import key_of
+
+
+class _Unstored(Stage):
+    """Its result is its receipt. It runs again each time, since what it found may have been deleted since."""
+
+    noun = "documents"
+
+    def commit(self, task: Task, table: pa.Table, receipt: Receipt) -> Receipt:
+        return receipt
+
+
+def _listed(parts: Sequence[Location], *columns: str) -> pa.Table:
+    return held((*parts, *columns), lambda: pa.concat_tables(part.read_table(list(columns)) for part in parts))
+
+
+@dataclass
+class Compare(_Unstored):
+    register: list[Location]
+    title = "Looking for known documents"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        known = _listed(self.register, "doc_id", "digest")
+        rows = pa.concat_tables(part.read("documents", ["doc_id", "text"]) for part in task.payload.values())
+        rows = rows.append_column(
+            "digest", known["digest"].take(pc.index_in(rows["doc_id"], known["doc_id"]))
+        ).drop_null()
+        changed = [row["doc_id"] for row in rows.to_pylist() if key_of(row["text"]) != row["digest"]]
+        return pa.table({}), {"same": len(rows) - len(changed), "changed": changed}
+
+
+def compare(
+    documents: Documents, register: list[Location], work: Location, executor: Executor
+) -> tuple[int, list[str]]:
+    """How many of the documents a register has with the same text, and the ids that it has with another."""
+    receipts = executor.run(Compare(work / "compared", register), documents.groups() if register else [])
+    return sum(receipt["same"] for receipt in receipts), [each for receipt in receipts for each in receipt["changed"]]
+
+
+@dataclass
+class Sift(_Unstored):
+    taken: list[Location]
+    tables: Location
+    title = "Storing documents"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        def documents(part: Part) -> list:
+            ids = part.read("documents", ["doc_id"])["doc_id"]
+            ids = ids.filter(pc.invert(pc.is_in(ids, _listed(self.taken, "doc_id")["doc_id"]))) if self.taken else ids
+            return part.tables().to_documents(wanted=set(ids.to_pylist())) if len(ids) else []
+
+        placed = (("an added document", each) for part in task.payload.values() for each in documents(part))
+        parts = [each.store(self.tables) for each in cut_placed(placed)]
+        return pa.table({}), {"parts": [(part.name, asdict(part.census)) for part in parts]}
+
+
+def sift(
+    groups: Sequence[Task], taken: list[Location], tables: Location, work: Location, executor: Executor
+) -> list[Part]:
+    """The documents of these groups of parts whose `doc_id` is in none of the files `taken`, stored in `tables`."""
+    receipts, folders = executor.run(Sift(work / "sifted", taken, tables), groups), folders_in(tables, gold=False)
+    return [Part(name, Census(**census), folders) for receipt in receipts for name, census in receipt["parts"]]

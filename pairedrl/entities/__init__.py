@@ -1,0 +1,1 @@
+"""Tells which clusters, in whatever topics, are one person, organization or place."""

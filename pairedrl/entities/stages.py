@@ -1,0 +1,180 @@
+"""Gives each drafted mention its entity, by one shuffle of the named clusters on their names' blocks, and back."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import astuple, dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.clusters.ids import born_in
+from pairedrl.clusters.summary import drafted, pairs_in
+from pairedrl.clusters.tables import DRAFTS, ENTITY_MARK, among, looked_up, names_of, renamed, with_columns
+from pairedrl.documents.tables import rows_of, table_of
+from pairedrl.entities.linking import NAMES, SEEKERS, Entity, Seeker, link_block, packed
+from pairedrl.entities.naming import Called, called
+from pairedrl.entities.people import part_people
+from pairedrl.pairs.segments import SegmentStore
+from pairedrl.pairs.table import flat, vectors_of
+from pairedrl.stages.shuffle import Dealing, dealt_by, gather, partitions_of
+from pairedrl.stages.stage import Receipt, Task, commit, part_in, read_where
+from pairedrl.storage import Location
+from pairedrl.storage.hashing import key_of
+
+NAMES_GROUP = 256
+"""Rows."""
+_NAMING_MENTIONS = 4
+_LINKS = pa.schema({"partition": pa.int64(), "cluster_id": pa.string(), "entity_id": pa.string()})
+
+
+class Draft(NamedTuple):
+    """Of one partition."""
+
+    number: int
+    rows: Location
+    known: Location | None = None
+    """The run's rows for the clusters and entities that the new documents were compared with."""
+
+
+def _with_known(draft: pa.Table, known: pa.Table) -> pa.Table:
+    """The known rows, and then the new ones. A known mention keeps its confidence, if it had one."""
+    confidence = pc.coalesce(known["confidence"], looked_up(names_of(known), names_of(draft), draft["confidence"]))
+    rows = with_columns(known, DRAFTS, confidence=confidence, **drafted(known, pairs_in(draft)))
+    return pa.concat_tables([rows, draft.filter(pc.invert(among(draft, "doc_id", known["doc_id"])))])
+
+
+def _seeking(
+    clusters: list[Called], known: pa.Table, pinned: Collection[str], increment: int
+) -> Iterator[tuple[Called, str]]:
+    """The clusters that look for an entity, each with its own id for one.
+
+    A known one does so only if it has gained its first name, or a full name that is not the one that it had borrowed.
+    """
+    entities, earlier = dict(rows_of(known, "cluster_id", "entity_id")), {each.id: each for each in called(known)}
+    named = {entities[each.id] for each in earlier.values() if each.sought}
+    for each in (each for each in clusters if each.sought and entities.get(each.id) not in pinned):
+        if each.id not in entities:
+            yield each, ENTITY_MARK + each.id
+        elif entities[each.id] not in named:
+            yield each, entities[each.id]
+        elif earlier[each.id].lender and each.name != earlier[each.id].name and not each.lender:
+            yield each, born_in(ENTITY_MARK + each.id, increment)
+
+
+@dataclass
+class NameClusters(Dealing):
+    vectors: SegmentStore | None
+    parts_people: bool
+    drawers: int
+    corrected: list[Location]
+    """Has the ids of the entities that a user has corrected. Their clusters stay in them."""
+    increment: int
+    title = "Reading names"
+
+    def beside(self, name: str) -> list[Location]:
+        return [part_in(self.folder, name)]
+
+    def _vectors(self, name: str, rows: pa.Table, clusters: list[Called]) -> list[bytes | None]:
+        if self.vectors is None or not clusters:
+            return [None] * len(clusters)
+        segments, ids = self.vectors.read(name, "vectors"), list(rows_of(rows, "doc_id", "mention_id"))
+        vectors, places = vectors_of(segments), {key: at for at, key in enumerate(flat(segments["keys"])[0].tolist())}
+        keys = ((key_of(*ids[row]) for row in each.naming) for each in clusters)
+        naming = ([places[key] for key in own if key in places][:_NAMING_MENTIONS] for own in keys)
+        return [packed(vectors[own]) if own else None for own in naming]
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        rows, known = task.payload.rows.read_table(), DRAFTS.empty_table()
+        if task.payload.known:
+            rows = _with_known(rows, known := task.payload.known.read_table())
+        rows = part_people(rows, len(known)) if self.parts_people else rows
+        pinned = {each for file in self.corrected for each in pc.unique(file.read_table(["entity_id"])[0]).to_pylist()}
+        seeking = list(_seeking(list(called(rows)), known, pinned - {None}, self.increment))
+
+        lenders, borrowed = {each.id: each.lender.id for each, _ in seeking if each.lender}, defaultdict(list)
+        known_ids = set(known["cluster_id"].to_pylist())
+        for each, own in seeking:  # An entity that is first named in full today keeps the id that its surname had.
+            borrowed[lenders.get(each.id, each.id)].append((each.id not in known_ids, own))
+        named = [each for each, _ in seeking if not each.lender]
+        seekers = [
+            (each.name.block, each.id, *min(borrowed[each.id])[::-1], each.name.sort, each.keys, len(each.rows), vector)
+            for each, vector in zip(named, self._vectors(task.name, rows, named), strict=True)
+            if each.name
+        ]
+        ids = rows["cluster_id"]
+        was = looked_up(ids, known["cluster_id"], known["entity_id"])
+        own = pc.if_else(pc.equal(rows["kind"], "entity"), pc.binary_join_element_wise(ENTITY_MARK, ids, ""), None)
+        rows = with_columns(rows, DRAFTS, entity_id=pc.coalesce(was, own)).append_column("was", was)
+        rows = rows.append_column("lender", renamed(ids, lenders)).append_column(
+            "is_new", [np.arange(len(ids)) >= len(known)]
+        )
+        commit(part_in(self.folder, task.name), rows, {})
+        table = table_of(seekers, SEEKERS).append_column("source", [np.full(len(seekers), task.payload.number)])
+        return dealt_by(table, "block", self.drawers), {}
+
+
+@dataclass
+class LinkEntities(Dealing):
+    """A task has one drawer of blocks."""
+
+    drawers: int
+    aliases: list[Location]
+    kept: Location | None
+    """The folder for the drawers' new names. None leaves them as they are."""
+    title = "Linking entities across topics"
+
+    def beside(self, name: str) -> list[Location]:
+        return [part_in(self.kept, name)] if self.kept else []
+
+    def _known(self, file: Location | None, drawer: int, blocks: pa.ChunkedArray) -> pa.Table:
+        if file is None:
+            return NAMES.empty_table()
+        names = file.read_table() if self.kept else read_where(file, block=set(blocks.to_pylist()))
+        return names.filter(partitions_of(names["block"], self.drawers) == drawer).cast(NAMES)
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        drawer, file, fragments = task.payload
+        seekers = gather(fragments, "block") if fragments else SEEKERS.empty_table().append_column("source", [[]])
+        names, sources = self._known(file, drawer, seekers["block"]), dict(rows_of(seekers, "cluster_id", "source"))
+        asked, known, links, rows = among(names, "block", seekers["block"]), defaultdict(list), [], []
+        for row in rows_of(names.filter(asked), *NAMES.names):
+            known[row[0]].append(Entity(*row))
+        for block, own in groupby(map(Seeker._make, rows_of(seekers, *SEEKERS.names)), lambda each: each.block):
+            found, entities = link_block(known[block], list(own))
+            links += [(sources[cluster], cluster, entity.entity_id) for cluster, entity in found.items()]
+            rows += [astuple(each) for each in entities]
+        if self.kept:
+            names = pa.concat_tables([names.filter(pc.invert(asked)), table_of(rows, NAMES)]).sort_by("block")
+            commit(part_in(self.kept, task.name), names, {}, row_group_size=NAMES_GROUP)
+        table = table_of(links, _LINKS)
+        for aliases in self.aliases:  # A drawer keeps the ids that corrections retire, since they may be taken back.
+            retired = read_where(aliases, old_id=set(table["entity_id"].to_pylist()))
+            table = with_columns(
+                table, _LINKS, entity_id=renamed(table["entity_id"], dict(rows_of(retired, "old_id", "cluster_id")))
+            )
+        return table, {}
+
+
+@dataclass
+class Assemble(Dealing):
+    """Deals the rows of every cluster that is new or has changed to the shelf of its topic."""
+
+    named: Location
+    shelves: int
+    title = "Sorting mentions by topic"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        rows = part_in(self.named, task.name).read_table()
+        links, ids = gather(task.payload) if task.payload else _LINKS.empty_table(), rows["cluster_id"]
+        linked = pc.coalesce(looked_up(ids, links["cluster_id"], links["entity_id"]), rows["entity_id"])
+        rows = with_columns(rows, rows.schema, entity_id=looked_up(rows["lender"], ids, linked))
+        moved = rows.filter(pc.not_equal(rows["was"], rows["entity_id"]))
+        changed = pa.concat_tables([moved, rows.filter(rows["is_new"])])["cluster_id"]
+        joined = pc.sum(pc.and_(rows["is_new"], among(rows, "cluster_id", ids.filter(pc.invert(rows["is_new"])))))
+        receipt = {"moved": dict(rows_of(moved, "was", "entity_id")), "joined": joined.as_py() or 0}
+        return dealt_by(
+            rows.filter(among(rows, "cluster_id", changed)).select(DRAFTS.names), "topic_id", self.shelves
+        ), receipt

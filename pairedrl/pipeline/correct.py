@@ -1,0 +1,116 @@
+"""The whole of `correct`. It needs no model and no cluster."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from pairedrl.clusters.corrections import first_contradiction
+from pairedrl.errors import InputError
+from pairedrl.formats.corrections_file import Given
+from pairedrl.pipeline.increments import with_increment
+from pairedrl.pipeline.revise import Revise, revise
+from pairedrl.pipeline.upgrade import upgraded
+from pairedrl.runs.corrections import Correction, Place, documents_of, located, read_corrections, with_log
+from pairedrl.runs.lookup import mentions_named, rows_with
+from pairedrl.runs.networks import model_of
+from pairedrl.runs.publishing import commit_run
+from pairedrl.runs.run import Run
+from pairedrl.stages.executor import Executor
+from pairedrl.storage import Location
+from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.lease import hold
+from pairedrl.storage.owned import discard
+
+
+class Corrected(NamedTuple):
+    run: Run
+    given: list[Correction]
+    withdrawn: list[Correction]
+    changed: int
+    """Mentions."""
+    retired: int
+    joined: dict[str, str]
+    """The topics that have now joined another."""
+
+
+def _new_corrections(run: Run, rows: Sequence[Given], standing: Sequence[Correction], last: int) -> list[Correction]:
+    """Those that are not yet in force. Raises unless they can all hold, together with the `standing`."""
+    named = mentions_named(run, {name for row in rows for name in (row.first, row.second)})
+    new: dict[Correction, str] = {}
+    for row in rows:
+        if unknown := [name for name in (row.first, row.second) if name not in named]:
+            raise InputError(f"{row.place}: the run has no mention {unknown[0]!r}; write it as DOC_ID:MENTION_ID")
+        first, second = Place.of(named[row.first]), Place.of(named[row.second])
+        if first.kind != second.kind:
+            raise InputError(
+                f"{row.place}: {row.first} and {row.second} are an event and an entity, which never corefer"
+            )
+        if first == second and row.relation == "different":
+            raise InputError(
+                f"{row.place}: {row.first} and {row.second} are one mention, which cannot differ from itself"
+            )
+        new[Correction(-len(new) - 1, first, second, row.relation, run.next_increment)] = row.place
+    pairs = located([*standing, *new], rows_with(run, doc_id=documents_of([*standing, *new])))
+    if places := first_contradiction(list(pairs.values())):
+        culprits = map(list(pairs).__getitem__, places)
+        said = (
+            f"{new.get(each, f'correction {each.number}')} ({each.first.name}, {each.second.name}, {each.relation})"
+            for each in culprits
+        )
+        raise InputError(
+            f"these corrections contradict each other: {'; '.join(said)}. "
+            "Leave one out, or take a stored one back with --take-back NUMBER"
+        )
+    firsts: dict[object, Correction] = {}
+    for each, pair in pairs.items():
+        if pair.first != pair.second:
+            firsts.setdefault((frozenset(pair[:2]), pair.is_same), each)
+    kept = (each for each in firsts.values() if each in new)
+    return [
+        Correction(number, each.first, each.second, each.relation, each.increment)
+        for number, each in enumerate(kept, last + 1)
+    ]
+
+
+def correct(
+    out: Location, rows: Sequence[Given], take_back: Collection[int], executor: Executor, model: str | None = None
+) -> Corrected:
+    """Corrections that are in force already, or taken back already, change nothing. `model` is only for an upgrade."""
+    Run.open(out)
+    with hold(out / "work") as lease:
+        run, work = Run.open(out), out / "work" / "adding"
+        standing, last = read_corrections(run)
+        if unknown := [number for number in take_back if not 0 < number <= last]:
+            raise InputError(f"{out}: has no correction {unknown[0]}; --list shows their numbers")
+        withdrawn, standing = (
+            [each for each in standing if each.number in take_back],
+            [each for each in standing if each.number not in take_back],
+        )
+        given, counts, earlier = (
+            _new_corrections(run, rows, standing, last),
+            (0, 0),
+            run.manifest.get("joined_topics", {}),
+        )
+        run = run if run.is_living else upgraded(run, model_of(run, model), work, executor)
+        if given or withdrawn:
+            tag = fingerprint(
+                run.manifest["fingerprint"],
+                [(each.first, each.second, each.relation) for each in given],
+                sorted(take_back),
+            )
+            run = with_log(run, given, (each.number for each in withdrawn), tag)
+            stage = Revise(
+                work / f"revised-{tag}", run, standing + given, withdrawn, None, "restore" if withdrawn else "keep"
+            )
+            revised = revise(stage, tag, executor)
+            counts = revised.changed, revised.retired
+            run = with_increment(
+                revised.run.with_values(fingerprint=tag),
+                "correct",
+                given=len(given),
+                taken_back=len(withdrawn),
+                retired=revised.retired,
+            )
+        run = commit_run(run, lease, executor)
+        discard(work, work)
+    joined = {topic: host for topic, host in run.manifest["joined_topics"].items() if earlier.get(topic) != host}
+    return Corrected(run, given, withdrawn, *counts, joined)

@@ -1,0 +1,86 @@
+"""The whole of `match`: the steps of `add` in a scratch folder, up to the ids that the new mentions would get."""
+
+import tempfile
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.clusters.tables import DRAFTS, with_columns
+from pairedrl.config import ResolveConfig
+from pairedrl.documents.inputs import Input
+from pairedrl.documents.parts import Documents, cut_parts
+from pairedrl.pipeline.joining import Joining, continuing
+from pairedrl.pipeline.settle import link_entities
+from pairedrl.pipeline.upgrade import upgraded
+from pairedrl.runs.register import Index
+from pairedrl.runs.run import Run
+from pairedrl.runs.shelves import TEXT_ORDER
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.shuffle import gather
+from pairedrl.storage import Location
+
+_KEPT = "doc_id", "mention_id", "kind", "start", "end", "text", "type", "topic_id", "cluster_id", "entity_id"
+MATCHES = pa.schema([*map(DRAFTS.field, _KEPT), ("score", pa.float64())])
+RECALLED = 8
+_MARK = "\0\x1f"
+"""Stands before the id of each document that is asked about, since the run may have that id too."""
+
+
+@contextmanager
+def _scratch() -> Iterator[Location]:
+    with tempfile.TemporaryDirectory(prefix="pairedrl-") as folder:
+        yield Location.of(folder)
+
+
+def _known(ids: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Null in place of an id that is made from one of those documents."""
+    return pc.if_else(pc.match_substring(ids, _MARK), None, ids)
+
+
+class Matcher:
+    """Holds a run's register, for any number of questions."""
+
+    def __init__(self, run: Run, given: ResolveConfig) -> None:
+        self.config, self._model = continuing(run, given)
+        self._run = run if run.is_living else self._upgraded_copy(run)
+        self._index = Index.of(self._run)
+
+    def _upgraded_copy(self, run: Run) -> Run:
+        folder = tempfile.TemporaryDirectory(prefix="pairedrl-")
+        weakref.finalize(self, folder.cleanup)
+        copy = Run(Location.of(folder.name), run.manifest)
+        for name in run.file_names():
+            (run.location / name).copy_to(copy.location / name)
+        return upgraded(copy, self._model, copy.location / "work", Executor())
+
+    def match(self, input: Input, executor: Executor) -> tuple[pa.Table, list[str]]:
+        """A row for each mention, in the input's order; and the warnings."""
+        with _scratch() as work:
+            given, tables = input.store(work / "given", work, executor), work / "documents"
+            asked = [each for part in given.parts for each in part.tables().to_documents()]
+            marked = (each.model_copy(update={"id": _MARK + each.id}) for each in asked)
+            documents = Documents(
+                [part.store(tables) for part in cut_parts(marked, gold=False)],
+                set_aside=given.set_aside,
+                notes=given.notes,
+            )
+            joining = Joining(self._run, self.config, self._model, RECALLED, float("inf"))
+            plan, rows = joining.plan(input.name, documents), DRAFTS.empty_table()
+            if documents.parts:
+                joined = joining.join(
+                    plan, joining.mark(documents, work, executor), self._index, tables, work, executor
+                )
+                patch = link_entities(self._run, joined.drafts, work, executor, keep=False).patch
+                rows = pa.concat_tables([rows, *map(gather, patch.values())])
+        rows = rows.filter(pc.starts_with(rows["doc_id"], _MARK))
+        ids, clusters = pc.utf8_slice_codeunits(rows["doc_id"], len(_MARK)), _known(rows["cluster_id"])
+        known = {key: _known(rows[key]) for key in ("topic_id", "entity_id")}
+        score = pc.if_else(clusters.is_valid(), rows["confidence"], None)
+        rows = with_columns(rows, MATCHES, doc_id=ids, cluster_id=clusters, score=score, **known)
+        places = pc.index_in(ids, pa.array([each.id for each in asked], pa.string()))
+        return rows.append_column("place", places).sort_by([("place", "ascending"), *TEXT_ORDER[2:]]).drop_columns(
+            "place"
+        ), plan.warnings

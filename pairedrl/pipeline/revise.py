@@ -1,0 +1,162 @@
+"""Makes a run's corrections hold, and hands its ids on. Both `correct` and a repeated `resolve` end with this."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.clusters.ids import Rule, Succession
+from pairedrl.clusters.tables import CLUSTERS, DRAFTS, looked_up, names_of, renamed, with_columns
+from pairedrl.entities.linking import NAMES
+from pairedrl.entities.stages import NAMES_GROUP
+from pairedrl.runs.corrections import Correction
+from pairedrl.runs.lookup import read_aliases, with_aliases
+from pairedrl.runs.register import added_in, numbered
+from pairedrl.runs.regrouping import CORRECTED, regroup
+from pairedrl.runs.run import Run
+from pairedrl.runs.shelves import rewritten, room_for, shelve
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.shuffle import Dealing, dealt_by
+from pairedrl.stages.stage import Receipt, Stage, Task, commit, held, part_in
+from pairedrl.storage import Location
+
+_IDS = "cluster_id", "entity_id"
+_SPAN = ["doc_id", "kind", "start", "end"]
+
+
+def _differ(ones: pa.Table, others: pa.Table) -> pa.ChunkedArray:
+    differ = pa.repeat(False, len(ones))
+    for column in ("topic_id", *_IDS, "confidence"):
+        one, other = ones[column], others[column]
+        differ = pc.or_(differ, pc.coalesce(pc.not_equal(one, other), pc.xor(one.is_null(), other.is_null())))
+    return differ
+
+
+def _overlaid(rows: pa.Table, labelled: pa.Table) -> pa.Table:
+    """The rows with the labels and topics of those that were regrouped."""
+    if not len(labelled):
+        return rows
+    theirs = labelled.take(pc.index_in(names_of(rows), names_of(labelled)))
+    confidence = pc.if_else(theirs["doc_id"].is_valid(), theirs["confidence"], rows["confidence"])
+    return with_columns(
+        rows,
+        CLUSTERS,
+        confidence=confidence,
+        **{key: pc.coalesce(theirs[key], rows[key]) for key in ("topic_id", *_IDS)},
+    )
+
+
+def _by_span(rows: Iterator[pa.Table]) -> pa.Table:
+    """Their ids, and a key that is the same in two runs. Mentions with one span are told apart by their order."""
+    tables = [pa.table(dict.fromkeys(["key", "name", *_IDS], pa.array([], pa.string())))]
+    for table in rows:
+        key = pc.binary_join_element_wise(*(table[column].cast(pa.string()) for column in _SPAN), " ")
+        repeat = pc.subtract(pc.rank(key, tiebreaker="first"), pc.rank(key, tiebreaker="min")).cast(pa.string())
+        columns = {"key": pc.binary_join_element_wise(key, repeat, " "), "name": names_of(table)}
+        tables.append(pa.table(columns | {column: table[column] for column in _IDS}))
+    return pa.concat_tables(tables)
+
+
+@dataclass
+class Revise(Dealing):
+    """One task. With an `earlier` result, it holds the ids of all mentions of both."""
+
+    run: Run
+    standing: Sequence[Correction]
+    withdrawn: Sequence[Correction]
+    earlier: Run | None
+    rule: Rule
+    title = "Handing on ids"
+
+    def beside(self, name: str) -> list[Location]:
+        current = self.run.location / "current"
+        return [part_in(current / "aliases", name), part_in(current / "corrected", name), part_in(self.folder, name)]
+
+    def _overlaps(self, stored: pa.Table, labelled: pa.Table) -> Iterator[pa.Table]:
+        """For clusters and then for entities, the rows that a `Succession` takes."""
+        if self.earlier:
+            new = _by_span(_overlaid(rows, labelled) for rows in self.run.tables("clusters"))
+            old = _by_span(self.earlier.tables("clusters")).drop_columns("name")
+            both = new.join(old, "key", join_type="full outer", right_suffix="_old")
+            yield from (pa.table({"name": both["name"], "old": both[f"{key}_old"], "label": both[key]}) for key in _IDS)
+        else:
+            for key in _IDS:
+                yield pa.table({"name": names_of(stored), "old": stored[key], "label": labelled[key]}).drop_null()
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        run, past = self.run, self.earlier or self.run
+        stored, labelled, corrected, joined, idle = regroup(run, self.standing, self.withdrawn)
+        succession = Succession(before := read_aliases(past), past.next_increment, added_in(past), self.rule)
+        ids = {label: id for rows in self._overlaps(stored, labelled) for label, id in succession.ids(rows).items()}
+        with_aliases(run, succession.aliases, task.name)
+        commit(
+            self.beside(task.name)[1],
+            with_columns(corrected, CORRECTED, entity_id=renamed(corrected["entity_id"], ids)),
+            {},
+        )
+
+        patches, moves, shelves = [], [], room_for(run)[0]
+        for old in run.tables("clusters") if self.earlier else [stored]:
+            new = _overlaid(old, labelled) if self.earlier else labelled
+            new = with_columns(new, DRAFTS, **{key: pc.coalesce(renamed(new[key], ids), old[key]) for key in _IDS})
+            gone = with_columns(old, DRAFTS, cluster_id=pa.nulls(len(old), pa.string()))
+            patches += [new.filter(_differ(old, new)), gone.filter(pc.not_equal(old["topic_id"], new["topic_id"]))]
+            moves.append(
+                pa.table({"old": old["entity_id"], "new": new["entity_id"]})
+                .drop_null()
+                .group_by(["old", "new"])
+                .aggregate([([], "count_all")])
+            )
+        counts = pa.concat_tables(moves).group_by(["old", "new"]).aggregate([("count_all", "sum")])
+        commit(
+            part_in(self.folder, task.name), counts.sort_by([("count_all_sum", "descending"), ("new", "ascending")]), {}
+        )
+        patch = dealt_by(pa.concat_tables(patches), "topic_id", shelves)
+        changed = pc.count(patch["cluster_id"]).as_py()
+        counted = {
+            "changed": changed,
+            "retired": len(succession.aliases.keys() - before.keys()),
+            "lost": len(succession.lost),
+        }
+        return patch, counted | {"joined": joined, "idle": [each.number for each in idle]}
+
+
+@dataclass
+class Rename(Stage):
+    """Points a drawer's names to the entities that took most of their mentions."""
+
+    moves: Location
+    title = "Renaming entities"
+    group_rows = NAMES_GROUP
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        names, moves = task.payload.read_table(), held(self.moves, self.moves.read_table)
+        ids = pc.coalesce(looked_up(names["entity_id"], moves["old"], moves["new"]), names["entity_id"])
+        return with_columns(names, NAMES, entity_id=ids), {}
+
+
+class Revised(NamedTuple):
+    run: Run
+    changed: int
+    """Mentions."""
+    retired: int
+    lost: int
+    """Ids that lead nowhere, since the run no longer has any of their mentions."""
+    idle: list[int]
+
+
+def revise(stage: Revise, tag: str, executor: Executor) -> Revised:
+    patch, [receipt] = stage.deal([Task(tag)], executor)
+    (aliases, corrected, moves), run = stage.beside(tag), stage.run
+    run = run.with_parts(aliases=[aliases], corrected=[corrected]).with_values(joined_topics=receipt["joined"])
+    if stage.earlier and patch:
+        drawers = run.parts("names")
+        executor.run(
+            Rename(run.location / "current/names", moves),
+            [Task(numbered(tag, at), part) for at, part in enumerate(drawers)],
+        )
+        run = run.with_parts(names=rewritten(run, "names", len(drawers), tag, range(len(drawers))))
+    run, _ = shelve(run, patch, tag, stage.folder.parent, executor)
+    return Revised(run, *(receipt[key] for key in Revised._fields[1:]))

@@ -1,0 +1,85 @@
+"""From the drafts of some partitions to a run's rows: their entities, and then their shelves."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from pairedrl.clusters.ids import retire
+from pairedrl.entities.stages import Assemble, Draft, LinkEntities, NameClusters
+from pairedrl.pairs.segments import SegmentStore
+from pairedrl.pipeline.increments import number_of
+from pairedrl.pipeline.plan import Plan
+from pairedrl.runs.lookup import read_aliases, with_aliases
+from pairedrl.runs.register import numbered
+from pairedrl.runs.run import Run
+from pairedrl.runs.shelves import rewritten, room_for, shelve, to_rewrite
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.shuffle import Dealt
+from pairedrl.stages.stage import Receipt, Task
+from pairedrl.storage import Location
+from pairedrl.storage.hashing import fingerprint
+
+
+@dataclass(frozen=True)
+class Drafts:
+    rows: Mapping[str, Location]
+    """By partition."""
+    vectors: SegmentStore | None = None
+    parts_people: bool = False
+    known: Mapping[str, Location] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, plan: Plan, rows: Mapping[str, Location], store: SegmentStore, known: Mapping[str, Location] = {}
+    ) -> "Drafts":
+        return cls(rows, store if plan.blend else None, bool(plan.blend and "names" in plan.blend.apart), known)
+
+    def tag(self, run: Run) -> str:
+        return fingerprint(run.manifest["fingerprint"], [(each.parent.name, each.name) for each in self.rows.values()])
+
+
+class Linked(NamedTuple):
+    run: Run
+    """With the new names."""
+    patch: Dealt
+    receipts: list[Receipt]
+
+
+def link_entities(run: Run, drafts: Drafts, work: Location, executor: Executor, *, keep: bool = True) -> Linked:
+    """Without `keep`, nothing is written into the run."""
+    tag, (shelves, drawers) = drafts.tag(run), room_for(run)
+    corrected, increment = run.parts("corrected"), run.next_increment
+    naming = NameClusters(work / f"named-{tag}", drafts.vectors, drafts.parts_people, drawers, corrected, increment)
+    tasks = [Task(name, Draft(number_of(name), rows, drafts.known.get(name))) for name, rows in drafts.rows.items()]
+    seekers, _ = naming.deal(tasks, executor)
+    opened = to_rewrite(run.parts("names"), drawers, seekers)
+    linking = LinkEntities(
+        work / f"linked-{tag}", drawers, run.parts("aliases"), run.location / "current/names" if keep else None
+    )
+    links, _ = linking.deal(
+        [Task(numbered(tag, at), (at, part, seekers.get(at))) for at, part in opened.items()], executor
+    )
+    tasks = [Task(name, links.get(number_of(name))) for name in drafts.rows]
+    patch, receipts = Assemble(work / f"patch-{tag}", naming.folder, shelves).deal(tasks, executor)
+    return Linked(run.with_parts(names=rewritten(run, "names", drawers, tag, opened)), patch, receipts)
+
+
+class Settled(NamedTuple):
+    run: Run
+    joined: int
+    """The new mentions that have joined known clusters."""
+    retired: int
+    """Ids."""
+
+
+def settle(run: Run, drafts: Drafts, work: Location, executor: Executor) -> Settled:
+    tag = drafts.tag(run)
+    run, patch, receipts = link_entities(run, drafts, work, executor)
+    moved = {was: now for receipt in receipts for was, now in receipt["moved"].items()}
+    run, emptied = shelve(run, patch, tag, work, executor, moved)
+    if emptied:
+        heirs = {old: moved[old] for old in emptied}
+        while chained := {old: heirs[heir] for old, heir in heirs.items() if heir in heirs}:
+            heirs |= chained
+        run = with_aliases(run, retire(read_aliases(run), heirs, run.next_increment), tag)
+    return Settled(run, sum(receipt["joined"] for receipt in receipts), len(emptied))

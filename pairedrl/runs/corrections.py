@@ -1,0 +1,92 @@
+"""A run's corrections. Each increment logs those that it gave and those that it took back.
+
+A mention is stored by its document, offsets, kind and text, since another reader would number it otherwise.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from pairedrl.clusters.corrections import Pair
+from pairedrl.clusters.tables import cluster_id
+from pairedrl.documents.tables import rows_of
+from pairedrl.runs.run import Run
+from pairedrl.stages.stage import commit, part_in
+
+_TEXT = pa.string()
+_PLACE = pa.struct(
+    {"doc_id": _TEXT, "kind": _TEXT, "start": pa.int64(), "end": pa.int64(), "text": _TEXT, "mention_id": _TEXT}
+)
+LOG = pa.schema({"number": pa.int64(), "first": _PLACE, "second": _PLACE, "relation": _TEXT, "increment": pa.int64()})
+"""A row that has only a number and an increment takes that correction back."""
+
+
+class Place(NamedTuple):
+    """A mention, as it was when it was corrected."""
+
+    doc_id: str
+    kind: str
+    start: int
+    end: int
+    text: str
+    mention_id: str
+
+    @classmethod
+    def of(cls, row: dict[str, Any]) -> "Place":
+        return cls(*(row[name] for name in cls._fields))
+
+    @property
+    def name(self) -> str:
+        return cluster_id(self.doc_id, self.mention_id)
+
+
+@dataclass(frozen=True)
+class Correction:
+    number: int
+    first: Place
+    second: Place
+    relation: str
+    """same or different"""
+    increment: int
+
+
+def read_corrections(run: Run) -> tuple[list[Correction], int]:
+    """Those in force, and the highest number that any has had."""
+    rows = run.read("corrections", LOG).to_pylist()
+    withdrawn = {row["number"] for row in rows if not row["relation"]}
+    standing = (row for row in rows if row["number"] not in withdrawn)
+    corrections = [Correction(**row | {side: Place.of(row[side]) for side in ("first", "second")}) for row in standing]
+    return corrections, max((row["number"] for row in rows), default=0)
+
+
+def with_log(run: Run, given: Iterable[Correction], withdrawn: Iterable[int], tag: str) -> Run:
+    rows = [asdict(each) | {"first": each.first._asdict(), "second": each.second._asdict()} for each in given]
+    rows += [{"number": number, "increment": run.next_increment} for number in withdrawn]
+    commit(part := part_in(run.location / "increments/corrections", tag), pa.Table.from_pylist(rows, LOG), {})
+    return run.with_parts(corrections=[*run.parts("corrections"), part])
+
+
+def documents_of(corrections: Iterable[Correction]) -> set[str]:
+    return {place.doc_id for each in corrections for place in (each.first, each.second)}
+
+
+def located(corrections: Sequence[Correction], rows: pa.Table) -> dict[Correction, Pair]:
+    """Those whose two mentions are among these rows, with their places there."""
+    documents, spans = documents_of(corrections), defaultdict[tuple[Any, ...], dict[str, int]](dict)
+    for number, (*span, mention_id) in enumerate(rows_of(rows, *Place._fields)):
+        if span[0] in documents:
+            spans[tuple(span)][mention_id] = number
+
+    def find(place: Place) -> int | None:
+        own = spans[place[:-1]]
+        return own.get(place.mention_id, next(iter(own.values()), None))
+
+    found = ((each, find(each.first), find(each.second)) for each in corrections)
+    return {
+        each: Pair(one, other, each.relation == "same")
+        for each, one, other in found
+        if one is not None and other is not None
+    }

@@ -1,0 +1,79 @@
+"""A document as its few heaviest words, by which a run finds the known documents that are like a new one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from pairedrl.text.terms import TERMS, terms_of
+
+SAMPLE_DOCUMENTS = 2000
+_SIGNATURE_TERMS = 64
+_UNSEEN_DOCUMENTS = 100
+"""Counted as if they had no word of the sample. In a run of one story, that story's words then still weigh."""
+_STOP_WORDS = """about after again against all also an and any are as at be because been before being between both but
+by can could did do does during each for from had has have he her here him his how if in into is it its just last like
+made make many may me more most mr much my new no not now of off on one only or other our out over said says she should
+since so some such than that the their them then there these they this those through time to told two under up us very
+was we were what when where which while who will with would year years you your"""
+_STOPS = terms_of(_STOP_WORDS)
+
+
+@dataclass(frozen=True)
+class Frequencies:
+    """In how many documents of a sample each term is."""
+
+    documents: int
+    terms: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, table: pa.Table | None = None) -> "Frequencies":
+        if table is None:
+            return cls(0, np.empty(0, np.int32), np.empty(0, np.int64))
+        return cls(table["documents"][0].as_py(), *(table[name][0].values.to_numpy() for name in ("terms", "counts")))
+
+    def to_table(self) -> pa.Table:
+        return pa.table({"documents": [self.documents], "terms": [self.terms], "counts": [self.counts]})
+
+    def with_texts(self, texts: Iterable[str]) -> "Frequencies":
+        """As many of them as the sample has room for."""
+        own = [
+            np.unique(terms_of(text)) for _, text in zip(range(SAMPLE_DOCUMENTS - self.documents), texts, strict=False)
+        ]
+        terms, which = np.unique(np.concatenate([self.terms, *own]), return_inverse=True)
+        counts = np.bincount(which, np.append(self.counts, np.ones(len(which) - len(self.counts))))
+        return Frequencies(self.documents + len(own), terms, counts.astype(np.int64))
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """By term."""
+        weights = np.full(TERMS, np.log(self.documents + _UNSEEN_DOCUMENTS), np.float32)
+        weights[self.terms] -= np.log(self.counts + 1)
+        weights[_STOPS] = 0
+        return weights
+
+    def signatures(self, texts: Iterable[str]) -> dict[str, pa.Array]:
+        """The columns `terms` and `counts`."""
+        all_terms, all_counts = [], []
+        for text in texts:
+            terms, counts = np.unique(terms_of(text), return_counts=True)
+            weights = (1 + np.log(counts)) * self.weights[terms]
+            kept = np.sort(np.argsort(-weights, kind="stable")[: min(_SIGNATURE_TERMS, np.count_nonzero(weights))])
+            all_terms.append(terms[kept])
+            all_counts.append(counts[kept].clip(max=255).astype(np.uint8))
+        return {
+            "terms": pa.array(all_terms, pa.large_list(pa.int32())),
+            "counts": pa.array(all_counts, pa.large_list(pa.uint8())),
+        }
+
+    def vectors(self, signatures: pa.Table) -> sparse.csr_matrix:
+        """Of length 1, or 0."""
+        terms, counts = (signatures[name].combine_chunks() for name in ("terms", "counts"))
+        places, offsets = terms.values.to_numpy(), terms.offsets.to_numpy()
+        values = (1 + np.log(counts.values.to_numpy(), dtype=np.float32)) * self.weights[places]
+        lengths = np.sqrt(np.add.reduceat(np.append(values**2, np.float32(0)), offsets[:-1])) if len(terms) else values
+        return sparse.csr_matrix((values / lengths.repeat(np.diff(offsets)), places, offsets), (len(terms), TERMS))
