@@ -29,7 +29,7 @@ def _nearest(queries: sparse.csr_matrix, by_term: sparse.csr_matrix, count: int)
 
 @dataclass(frozen=True)
 class KnownTopics:
-    topics: pa.ChunkedArray
+    topics: pa.Array
     vectors: sparse.csr_matrix
     """Both have a row for each known document."""
 
@@ -76,7 +76,7 @@ class KnownTopics:
         new, known, recalled = defaultdict(list), defaultdict(list), set()
         for number, topic in enumerate(topics):
             new[topic].append(number)
-        rows = np.flatnonzero(pc.is_in(self.topics, pa.array(new.keys(), pa.string())).to_numpy())
+        rows = pc.indices_nonzero(pc.is_in(self.topics, pa.array(new.keys(), pa.string()))).to_numpy()
         for row, topic in zip(rows.tolist(), self.topics.take(rows).to_pylist(), strict=True):
             known[topic].append(row)
         for topic, own in known.items():

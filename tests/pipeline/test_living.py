@@ -1,0 +1,100 @@
+"""Random lives of a run."""
+
+import random
+
+import pytest
+
+from pairedrl import Result
+from pairedrl.errors import InputError
+from pairedrl.pairs import segments
+from tests.pipeline.living import LEMMA, assert_is_whole, groups, ids, state, typed
+
+EVENTS = "[fire]", "[fires]", "[arrest]", "[vote]", "[said]"
+PEOPLE = "Jo Ames", "Ames", "Lena Ames", "Mayor Lena Voss", "Voss", "the mayor", "she"
+ENTITIES = *(f"{{{each}/person}}" for each in PEOPLE), "{France/place}", "{Halvex/organization}", "{the police/organization}"
+
+
+class Life:
+    def __init__(self, seed, folder):
+        self.draw, self.folder, self.documents, self.seen, self.told = random.Random(seed), folder, [], set(), []
+        self.first = self.new_documents()
+        self.result = LEMMA.resolve(self.first, out=folder)
+        self.check()
+
+    def new_documents(self):
+        for _ in range(count := self.draw.randint(1, 5)):
+            text = " and ".join(self.draw.choices(EVENTS + ENTITIES, k=self.draw.randint(0, 6))) + " here."
+            name = f"{self.draw.choice('abz')}:{len(self.documents)}"
+            self.documents.append(typed(name, text, topic=self.draw.choice(["t1", "t2", "t3", "t4", None])))
+        return self.documents[-count:]
+
+    def add(self):
+        before = ids(self.result)
+        self.result.add(self.new_documents() + self.draw.sample(self.documents[: len(self.first)], 1))
+        assert before.items() <= ids(self.result).items()
+
+    def can_hold(self, rows):
+        together = {name: {name} for row in rows for name in row[:2]}
+        for first, second, relation in rows:
+            if relation == "same":
+                together |= dict.fromkeys(joined := together[first] | together[second], joined)
+        return not any(relation == "different" and second in together[first] for first, second, relation in rows)
+
+    def draw_pair(self):
+        kinds = ids(self.result, "kind")
+        relation, told = self.draw.choice(["same", "different"]), [name for row in self.told for name in row[:2]]
+        first = self.draw.choice(told if told and self.draw.random() < 0.4 else sorted(kinds))
+        pools = [own for column in ("cluster_id", "entity_id") for own in groups(self.result, column) if first in own]
+        pool = self.draw.choice(pools) if relation == "different" else kinds
+        others = sorted(name for name in pool if name != first and kinds[name] == kinds[first])
+        return [(first, self.draw.choice(others), relation)] if others else []
+
+    def correct(self):
+        rows = [row for _ in range(self.draw.randint(1, 3)) if len(self.result.mentions) for row in self.draw_pair()]
+        if self.can_hold(self.told + rows):
+            self.result.correct(rows)
+            self.told += rows
+        else:
+            before = state(self.folder)
+            with pytest.raises(InputError, match="contradict"):
+                self.result.correct(rows)
+            assert state(self.folder) == before
+
+    def take_back(self):
+        if standing := self.result.corrections:
+            one = self.draw.choice(standing)
+            self.result.correct(take_back=[one.number])
+            self.told = [row for row in self.told if {*row} != {one.first.name, one.second.name, one.relation}]
+
+    def rerun(self):
+        self.result = LEMMA.resolve(self.first, out=self.folder, thresholds={"event": self.draw.choice([0.5, 1])})
+
+    def compact(self):
+        before = state(self.folder)
+        self.result.compact()
+        assert state(self.folder) == before
+
+    def check(self):
+        result = assert_is_whole(self.folder)
+        assert result.mentions == self.result.mentions
+        clusters, entities, topics = (ids(result, column) for column in ("cluster_id", "entity_id", "topic_id"))
+        assert clusters.keys() == {f"{each['id']}:{own['id']}" for each in self.documents for own in each["mentions"]}
+        self.seen |= (live := {*clusters.values(), *entities.values()} - {None})
+        assert self.seen == live | set(result.aliases["old_id"].to_pylist())
+        for first, second, relation in self.told:
+            if entities[first]:
+                assert (entities[first] == entities[second]) == (relation == "same")
+            if not entities[first] or topics[first] == topics[second]:
+                assert (clusters[first] == clusters[second]) == (relation == "same")
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_mention_is_lost_or_doubled_every_id_resolves_and_every_correction_is_obeyed(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr(segments, "FEWEST_DOCUMENTS", 2)  # So that shelves are many, and grow.
+    monkeypatch.setattr("pairedrl.runs.shelves._SHELVES_A_DRAWER", 1)
+    life = Life(seed, tmp_path / "run")
+    steps = {life.add: 5, life.correct: 6, life.take_back: 2, life.rerun: 1, life.compact: 1}
+    for step in life.draw.choices(list(steps), list(steps.values()), k=16):
+        step()
+        life.check()
+    assert Result.open(life.folder).mentions == life.result.mentions
