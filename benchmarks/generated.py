@@ -1,7 +1,8 @@
 """News-like corpora of any size in an invented language, with known topics and clusters.
 
 A word comes from the whole language, from a theme that many topics share, or from the topic's own names, each by
-Zipf's law. Names are drawn from one pool, so unrelated topics share some. Mentions of one word in a topic corefer.
+Zipf's law. Names are drawn from one pool, so unrelated topics share some. Mentions of one word in a topic corefer,
+and an entity's word has a capital, as a name has.
 """
 
 from collections.abc import Iterator
@@ -56,6 +57,7 @@ def _document(random: np.random.Generator, density: Density, pools: list[np.ndar
         if place % _SENTENCE_WORDS == 0:
             start = len(text)
         if place in kinds:
+            form = form.capitalize() if kinds[place] == "entity" else form
             span = {"start": len(text), "end": len(text) + len(form)}
             mentions.append({"id": f"m{place}", "kind": kinds[place], "cluster": f"{topic}/{form}"} | span)
         text += form + (". " if (place + 1) % _SENTENCE_WORDS == 0 else " ")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pairedrl.entities.names import FAMOUS_NAMES, first_name, may_be_one_person
+from pairedrl.entities.names import first_name, may_be_one_person
 
 _TEXTS = pa.list_(pa.string())
 NAMES = pa.schema(
@@ -26,7 +26,8 @@ SEEKERS = pa.schema(
 )
 _MEMBERS = 4
 LEAST_LIKENESS = 0.3
-"""The cosine under which a namesake is taken for someone else."""
+"""The cosine that an acronym needs, and so does another form of a name. The very same name needs none, since the
+vectors of one person in two stories are often no more alike than those of two."""
 
 
 class Seeker(NamedTuple):
@@ -67,9 +68,8 @@ class Entity:
         """-1 if their names cannot be one's. Where there are no vectors, the name decides."""
         if self.is_person and not all(may_be_one_person(one, other) for one in seeker.keys for other in self.keys):
             return -1
-        if not (seeker.vector and self.vectors) or seeker.keys[0] in FAMOUS_NAMES:
-            return 1
-        return max(_cosine(seeker.vector, each) for each in self.vectors)
+        cosine = max((_cosine(seeker.vector, each) for each in self.vectors), default=1) if seeker.vector else 1
+        return max(cosine, LEAST_LIKENESS) if seeker.keys[0] in self.keys and seeker.sort != "acronym" else cosine
 
     def take(self, seeker: Seeker) -> None:
         self.keys = list(dict.fromkeys(self.keys + seeker.keys))

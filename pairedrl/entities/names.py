@@ -166,10 +166,11 @@ def name_of(text: str, type: str | None) -> Name | None:
     text = _POSSESSIVE.sub("", " ".join(unicodedata.normalize("NFC", text).replace("’", "'").split()))
     if not text:
         return None
+    if (thing := _thing(text, type)) and thing.key in FAMOUS_NAMES and (type != "person" or " " in thing.key):
+        return thing
     if type == "person":
         return _person(text)
-    thing = _thing(text, type)
-    if type or (thing and (thing.key in FAMOUS_NAMES or thing.sort != "thing")):
+    if type or (thing and thing.sort != "thing"):
         return thing
     person, tokens = _person(text), _tokens(text)
     is_titled = any(token.lower() in lexicon.BEFORE_A_NAME for token in tokens[:-1])

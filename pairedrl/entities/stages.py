@@ -16,7 +16,7 @@ from pairedrl.clusters.tables import DRAFTS, ENTITY_MARK, among, looked_up, name
 from pairedrl.documents.tables import rows_of, table_of
 from pairedrl.entities.linking import NAMES, SEEKERS, Entity, Seeker, link_block, packed
 from pairedrl.entities.naming import Called, called
-from pairedrl.entities.people import part_people
+from pairedrl.entities.parting import part_by_name
 from pairedrl.pairs.segments import SegmentStore
 from pairedrl.pairs.table import flat, vectors_of
 from pairedrl.stages.shuffle import Dealing, dealt_by, gather, partitions_of
@@ -67,7 +67,7 @@ def _seeking(
 @dataclass
 class NameClusters(Dealing):
     vectors: SegmentStore | None
-    parts_people: bool
+    parts_names: bool
     drawers: int
     corrected: list[Location]
     """Has the ids of the entities that a user has corrected. Their clusters stay in them."""
@@ -90,7 +90,7 @@ class NameClusters(Dealing):
         rows, known = task.payload.rows.read_table(), DRAFTS.empty_table()
         if task.payload.known:
             rows = _with_known(rows, known := task.payload.known.read_table())
-        rows = part_people(rows, len(known)) if self.parts_people else rows
+        rows = part_by_name(rows, len(known)) if self.parts_names else rows
         pinned = {each for file in self.corrected for each in pc.unique(file.read_table(["entity_id"])[0]).to_pylist()}
         seeking = list(_seeking(list(called(rows)), known, pinned - {None}, self.increment))
 

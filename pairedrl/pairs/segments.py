@@ -148,7 +148,7 @@ class SegmentStore:
 
     def read(self, partition: str, *columns: str) -> pa.Table:
         """The columns that the model reads, and these."""
-        table = part_in(self.folder, partition).read_table([*MODEL_COLUMNS, *columns, *[KNOWN] * self.recalls])
+        table = part_in(self.folder, partition).read_table([*MODEL_COLUMNS, *columns, *[KNOWN, "topic"] * self.recalls])
         if self.spans is None:
             return table
         return table.drop_columns("spans").append_column("spans", part_in(self.spans, partition).read_table()["spans"])

@@ -4,13 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import pyarrow as pa
-
 from pairedrl.boilerplate.stages import Amount, Marked, mark_boilerplate
 from pairedrl.config import ResolveConfig, check, flatten, with_values
 from pairedrl.documents.inputs import HeldInput
 from pairedrl.documents.parts import Documents
-from pairedrl.documents.tables import rows_of, table_of
+from pairedrl.documents.tables import rows_of
 from pairedrl.errors import ConfigError
 from pairedrl.pairs.cost import Cost
 from pairedrl.pairs.estimate import refusal
@@ -22,21 +20,20 @@ from pairedrl.pipeline.prepare import Preparation
 from pairedrl.pipeline.rounds import Scored, Scoring, choose
 from pairedrl.pipeline.settle import Drafts
 from pairedrl.runs.networks import check_reader, model_of
+from pairedrl.runs.placing import Place
 from pairedrl.runs.recall import Recall, recall
 from pairedrl.runs.register import Index
 from pairedrl.runs.run import Run
 from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Stage, Task
+from pairedrl.stages.stage import Task
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
-from pairedrl.topics.assign import ONLY_TOPIC, SMALL_ENOUGH_TO_SCORE_WHOLE, assign_topics
+from pairedrl.topics.assign import assign_topics
 from pairedrl.topics.choice import TopicChoice, topics_from_file
 
 _OPEN_KEYS = {"input", "model", "reader", "detector", "topics_file", "precision", "resources"}
 _OPEN_KEYS |= {"max_passes", "max_topic_mentions", "max_vector_mentions"}
 """The other settings belong to the run."""
-_PLACED = pa.schema({"doc_id": pa.string(), "topic_id": pa.string(), "home": pa.string()})
-"""A new document has no home."""
 
 
 def continuing(run: Run, given: ResolveConfig) -> tuple[ResolveConfig, Model]:
@@ -55,49 +52,6 @@ def continuing(run: Run, given: ResolveConfig) -> tuple[ResolveConfig, Model]:
     config = check(ResolveConfig, with_values(stored | {"reader": reader, "detector": detector} | topics, changes))
     check_reader(run, model, config.reader)
     return config, model
-
-
-@dataclass
-class Place(Stage):
-    """One task, which holds the run's register. It gives each new document its topic, and lists the known to recall."""
-
-    index: Index
-    topics: TopicChoice
-    most_documents: float
-    recalled: int
-    room: int
-    """While the new documents have no more sentences than this, they join a run's only topic unasked."""
-    title = "Finding known topics"
-
-    def _given(self, doc_id: str, topic: str | None) -> str | None:
-        own = {"none": ONLY_TOPIC, "document": doc_id, "predict": None}.get(self.topics.mode, topic)
-        own = self.topics.fixed.get(doc_id, own)
-        return own and self.index.joined.get(own, own)
-
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        known, frequencies = self.index.topics, self.index.frequencies
-        rows = [
-            row
-            for part in task.payload
-            for row in rows_of(part.read("documents", ["doc_id", "topic"]), "doc_id", "topic")
-        ]
-        vectors = frequencies.vectors(
-            pa.table(frequencies.signatures(text for part in task.payload for text in part.stories().values()))
-        )
-        given = [self._given(*row) for row in rows]
-        if set(known.sizes) <= {ONLY_TOPIC} and sum(len(part.read("sentences")) for part in task.payload) <= self.room:
-            given = [topic or ONLY_TOPIC for topic in given]
-        taken, own = {*known.sizes, *self.index.joined, *given}, []
-        for doc_id, _ in rows:
-            own.append(f"predicted {doc_id}" if doc_id in taken or self.topics.mode == "given" else doc_id)
-        topics = known.place(vectors, given, own, self.most_documents)
-        recalled = self.index.rows.take(pa.array(known.recall(vectors, topics, self.recalled), pa.int64()))
-        new = table_of([(doc_id, topic, None) for (doc_id, _), topic in zip(rows, topics, strict=True)], _PLACED)
-        receipt = {
-            "in_known_topics": sum(topic in known.sizes for topic in topics),
-            "new_topics": len(set(topics) - known.sizes.keys()),
-        }
-        return pa.concat_tables([new, recalled]), receipt
 
 
 class Joined(NamedTuple):
@@ -142,21 +96,16 @@ class Joining:
         )
         documents = preparation.find(marked.documents, tables, executor)
         name = fingerprint(run.manifest["fingerprint"], documents.fingerprint, plan.topics.mode, plan.topics.fixed)
-        room = SMALL_ENOUGH_TO_SCORE_WHOLE - run.manifest["scored"]["sentences"]
-        place = Place(work / f"placed-{name}", index, plan.topics, self.most_documents, self.recalled, room)
+        sentences = run.manifest["scored"]["sentences"]
+        place = Place(work / f"placed-{name}", index, plan.topics, self.most_documents, self.recalled, sentences)
         [receipt] = executor.run(place, [Task("part-00000", documents.parts)])
         placed = place.part("part-00000").read_table()
         topics = TopicChoice("file", dict(rows_of(placed.filter(placed["home"].is_null()), "doc_id", "topic_id")))
         documents, _ = assign_topics(documents, topics, config.predict, work, executor)
         new = cut_segments(documents, name, preparation.cutting, count, work, executor, chained=plan.reader is not None)
 
-        stage = Recall(
-            work / f"recalled-{fingerprint(name, new.store.folder.name)}",
-            new.store,
-            plan.blend is not None,
-            index.joined,
-        )
-        partitions = recall(run, stage, placed.drop_null(), new, executor)
+        stage = Recall(work / f"recalled-{fingerprint(name, new.store.folder.name)}", new.store, plan.blend is not None)
+        partitions = recall(run, stage, placed, new, executor)
         choice = choose(config, plan, partitions, work, executor)
         if error := refusal(choice.cost, config, plan.blend is not None):
             raise error

@@ -20,6 +20,10 @@ from pairedrl.topics.choice import TopicChoice, choose_topics
 from pairedrl.vocabulary import FASTEST, KINDS, Kind, Scope
 from pairedrl.weights.network_folder import NetworkFolder
 
+_MOST_UNASKED = 10
+"""On a budget, more documents than this get predicted topics even if they are short. Unrelated ones would otherwise
+share clusters, which every later `add` would then grow."""
+
 
 def asked_kinds(wanted: str | None, model: Model) -> tuple[Kind, ...]:
     kinds = tuple(kind for kind in KINDS if wanted in (kind, "both"))
@@ -132,6 +136,7 @@ class Plan:
         reader, thresholds = _choose_reader(config, model, census, kinds, precision), {}
         if (blend := choose_blend(config, model, reader is not None)) and config.nearest != NearestSettings():
             warnings.append("nearest.* has no effect on a budget of passes; --candidates nearest would use it")
+        topics = replace(topics, most_unasked=_MOST_UNASKED) if blend else topics
         for kind in kinds:
             tuned = model.thresholds[kind]
             if reader and scope == "within":

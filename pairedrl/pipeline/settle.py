@@ -25,7 +25,7 @@ class Drafts:
     rows: Mapping[str, Location]
     """By partition."""
     vectors: SegmentStore | None = None
-    parts_people: bool = False
+    parts_names: bool = False
     known: Mapping[str, Location] = field(default_factory=dict)
 
     @classmethod
@@ -49,7 +49,7 @@ def link_entities(run: Run, drafts: Drafts, work: Location, executor: Executor, 
     """Without `keep`, nothing is written into the run."""
     tag, (shelves, drawers) = drafts.tag(run), room_for(run)
     corrected, increment = run.parts("corrected"), run.next_increment
-    naming = NameClusters(work / f"named-{tag}", drafts.vectors, drafts.parts_people, drawers, corrected, increment)
+    naming = NameClusters(work / f"named-{tag}", drafts.vectors, drafts.parts_names, drawers, corrected, increment)
     tasks = [Task(name, Draft(number_of(name), rows, drafts.known.get(name))) for name, rows in drafts.rows.items()]
     seekers, _ = naming.deal(tasks, executor)
     opened = to_rewrite(run.parts("names"), drawers, seekers)

@@ -16,7 +16,7 @@ from pairedrl.storage.hashing import fingerprint
 from pairedrl.text.sentences import sentence_index
 from pairedrl.topics.choice import TopicChoice, texts_to_group
 
-SMALL_ENOUGH_TO_SCORE_WHOLE = 48
+_SMALL_ENOUGH_TO_SCORE_WHOLE = 48
 """Sentences with mentions."""
 ONLY_TOPIC = "all"
 _OWN_TOPIC = {
@@ -27,6 +27,11 @@ _OWN_TOPIC = {
     "gold_subtopic": ["gold_subtopic", "gold_topic"],
 }
 """The columns in which a document may have its topic, in order."""
+
+
+def is_one_topic(documents: int, sentences: int, most_unasked: int | None) -> bool:
+    """Whether a collection is too small for its words to tell its stories apart."""
+    return sentences <= _SMALL_ENOUGH_TO_SCORE_WHOLE and documents <= (most_unasked or documents)
 
 
 def own_topics(documents: pa.Table, mode: str) -> list[str]:
@@ -104,6 +109,7 @@ class Predict(Dealing):
 
     method: str
     only_blank: bool
+    most_unasked: int | None
     title = "Finding topics"
     noun = "documents"
 
@@ -114,7 +120,8 @@ class Predict(Dealing):
         )
         ids, texts, numbers = zip(*sorted(rows), strict=True)
         topics = [ONLY_TOPIC] * len(ids)
-        if sum(_sentences_with_mentions(part, set(ids)) for part in parts) > SMALL_ENOUGH_TO_SCORE_WHOLE:
+        sentences = sum(_sentences_with_mentions(part, set(ids)) for part in parts)
+        if not is_one_topic(len(ids), sentences, self.most_unasked):
             from pairedrl.topics.dense import predict_topics
 
             names: dict[int, str] = {}
@@ -123,14 +130,16 @@ class Predict(Dealing):
 
 
 def _predict(
-    documents: Documents, settings: TopicSettings, only_blank: bool, folder: Location, executor: Executor
+    documents: Documents, choice: TopicChoice, settings: TopicSettings, folder: Location, executor: Executor
 ) -> dict[int, list[Fragment]]:
     """By the number of a part, its documents' topics."""
+    only_blank = choice.mode == "partly_given"
     if (size := documents.census.without_topic if only_blank else documents.census.documents) > settings.whole_up_to:
         from pairedrl.topics.graph_stages import predict_along_graph
 
         return predict_along_graph(documents, settings, only_blank, folder, executor)
-    return Predict(folder, settings.method, only_blank).deal([Task("whole", documents.parts, size)], executor)[0]
+    stage = Predict(folder, settings.method, only_blank, choice.most_unasked)
+    return stage.deal([Task("whole", documents.parts, size)], executor)[0]
 
 
 def assign_topics(
@@ -142,8 +151,8 @@ def assign_topics(
         documents = documents.fill("topics", Own(work / f"topics-{name}", choice.mode), tasks, executor)
     elif choice.mode in ("predict", "partly_given") and tasks:
         only_blank = choice.mode == "partly_given"
-        name = fingerprint(documents.fingerprint, settings.model_dump(), only_blank)
-        found = _predict(documents, settings, only_blank, work / f"predicted-{name}", executor)
+        name = fingerprint(documents.fingerprint, settings.model_dump(), only_blank, choice.most_unasked)
+        found = _predict(documents, choice, settings, work / f"predicted-{name}", executor)
         tasks = [Task(task.name, (task.payload, found.get(number)), task.weight) for number, task in enumerate(tasks)]
         documents = documents.fill("topics", Place(work / f"topics-{name}", only_blank), tasks, executor)
     if choice.file or choice.fixed:

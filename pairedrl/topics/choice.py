@@ -17,6 +17,8 @@ class TopicChoice:
     fixed: dict[str, str] = field(default_factory=dict)
     """The topics of single documents, which go before the mode's."""
     file: str | None = None
+    most_unasked: int | None = None
+    """More documents than this are grouped, however short they are."""
 
     def check_covers(self, ids: Iterable[str]) -> None:
         if self.file and (missing := [doc_id for doc_id in ids if doc_id not in self.fixed]):

@@ -53,12 +53,12 @@ def assert_is_whole(folder):
 
     assert all(distinct(own, "topic_id", "kind", "entity_id") == 1 for own in clusters.values())
     assert distinct(rows, "doc_id") == distinct(rows, "doc_id", "topic_id")
-    assert sorted((row["cluster_id"], row["topic_id"], row["mentions"], row["documents"]) for row in result.summary.to_pylist()) == sorted(
-        (id, own[0]["topic_id"], len(own), distinct(own, "doc_id")) for id, own in clusters.items()
-    )
-    assert sorted((row["entity_id"], row["mentions"], row["documents"], row["topics"]) for row in result.entities.to_pylist()) == sorted(
-        (id, len(own), distinct(own, "doc_id"), distinct(own, "topic_id")) for id, own in entities.items()
-    )
+    assert sorted(
+        (row["cluster_id"], row["topic_id"], row["mentions"], row["documents"]) for row in result.summary.to_pylist()
+    ) == sorted((id, own[0]["topic_id"], len(own), distinct(own, "doc_id")) for id, own in clusters.items())
+    assert sorted(
+        (row["entity_id"], row["mentions"], row["documents"], row["topics"]) for row in result.entities.to_pylist()
+    ) == sorted((id, len(own), distinct(own, "doc_id"), distinct(own, "topic_id")) for id, own in entities.items())
     counted = Counter(own[0]["kind"] for own in clusters.values())
     assert {kind: own["clusters"] for kind, own in manifest["counts"].items() if own["clusters"]} == counted
     assert sum(own["mentions"] for own in manifest["counts"].values()) == len(rows)
@@ -68,7 +68,11 @@ def assert_is_whole(folder):
     assert all(each["old_id"] not in live and each["cluster_id"] in live for each in aliases)
     assert len({each["old_id"] for each in aliases}) == len(aliases)
     if "://" not in str(folder):
-        for name, table in {"clusters": result.mentions, "cluster_summary": result.summary, "aliases": result.aliases}.items():
+        for name, table in {
+            "clusters": result.mentions,
+            "cluster_summary": result.summary,
+            "aliases": result.aliases,
+        }.items():
             pd.testing.assert_frame_equal(pd.read_parquet(f"{folder}/{name}"), table.to_pandas())
         assert set(pd.read_parquet(f"{folder}/entities").entity_id) == entities.keys()
     return result

@@ -11,7 +11,12 @@ from tests.pipeline.living import LEMMA, assert_is_whole, groups, ids, state, ty
 
 EVENTS = "[fire]", "[fires]", "[arrest]", "[vote]", "[said]"
 PEOPLE = "Jo Ames", "Ames", "Lena Ames", "Mayor Lena Voss", "Voss", "the mayor", "she"
-ENTITIES = *(f"{{{each}/person}}" for each in PEOPLE), "{France/place}", "{Halvex/organization}", "{the police/organization}"
+ENTITIES = (
+    *(f"{{{each}/person}}" for each in PEOPLE),
+    "{France/place}",
+    "{Halvex/organization}",
+    "{the police/organization}",
+)
 
 
 class Life:
