@@ -1,4 +1,5 @@
 import os
+import subprocess
 import uuid
 from pathlib import Path
 
@@ -77,3 +78,13 @@ def cluster(s3, tmp_path_factory):
     cluster.start()
     yield cluster
     cluster.stop()
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A real file system of 32 MB. It is mounted in a namespace of its own, so it needs no privileges."""
+    (tmp_path / "disk").mkdir()
+    command = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=32m none "$0" && echo mounted && read _']
+    with subprocess.Popen([*command, tmp_path / "disk"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline(), "this test needs user namespaces"
+        yield Path(f"/proc/{holder.pid}/root{tmp_path}/disk")

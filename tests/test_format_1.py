@@ -17,11 +17,13 @@ import pandas as pd
 import pytest
 import yaml
 
-from pairedrl import Resolver
+from pairedrl import Resolver, Result
+from pairedrl.documents import read_documents
+from tests.pipeline.living import assert_is_whole, ids
 from pairedrl.arguments.labeller.labeller import RoleLabeller
 from pairedrl.arguments.source import Predicates
 from pairedrl.config import with_values
-from pairedrl.runs import Run
+from pairedrl.runs import RUN_FORMAT, Run, publish
 from pairedrl.storage import Location
 from pairedrl.weights.model_folder import ModelFolder
 from tests.builders import as_flags, finish_search, pairedrl_here, train_here, weight_gap
@@ -115,6 +117,39 @@ def test_resolving_again_into_a_runs_folder_gives_the_same_run():
     assert_keeps(Run.open("run").clusters().to_pylist(), before["clusters"])
     assert [json.loads(document.to_json()) for document in Run.open("run").documents()] == before["documents"]
     assert len(pd.read_parquet("run/clusters")) == len(before["clusters"])
+
+
+@pytest.mark.parametrize("command", ["add", "correct", "compact"])
+def test_a_run_is_upgraded_once_and_keeps_its_ids_report_and_exports(command):
+    before, first = expected("run"), next(read_documents("documents.jsonl"))
+    Path("none.csv").write_text("first,second,relation\n")
+    printed(command, "run", *{"add": ["documents.jsonl"], "correct": ["none.csv"]}.get(command, []))
+    run = Run.open("run")
+    assert run.manifest["format"] == RUN_FORMAT and assert_is_whole("run")
+    test_a_run_gives_its_clusters_and_documents()
+    test_a_run_is_reported()
+    test_a_run_is_evaluated()
+    test_a_run_is_explained_role_by_role()
+    test_a_run_is_exported("jsonl", [], lambda lines: list(map(json.loads, lines)))
+
+    result = Result.open("run").add([first.model_copy(update={"id": "0 reprint"})])
+    assert Run.open("run").parts("segments")[0] == run.parts("segments")[0]
+    clusters = ids(result)
+    assert all(clusters[f"{row['doc_id']}:{row['mention_id']}"] == row["cluster_id"] for row in before["clusters"])
+    assert any(clusters[f"0 reprint:{each.id}"] == clusters[f"{first.id}:{each.id}"] for each in first.mentions)
+
+
+def test_a_run_is_matched_as_it_is():
+    first, files = next(read_documents("documents.jsonl")), Location.of("run").files()
+    assert Result.open("run").match(first)["cluster_id"].drop_null() and Location.of("run").files() == files
+
+
+def test_a_callers_own_parts_are_published():
+    run = Run.open("run")
+    Location.of("run/documents").copy_to(Location.of("copy/documents"))
+    documents = [Location.of("copy") / name for name in run.manifest["parts"]["documents"]]
+    publish(Location.of("copy"), run.manifest, documents, run.parts("clusters"), run.parts("cluster_summary"))
+    assert Run.open("copy").manifest == run.manifest and Run.open("copy").clusters() == run.clusters()
 
 
 @pytest.mark.parametrize("name", ["model", "small-v1", "base-v1"])

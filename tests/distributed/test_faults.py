@@ -43,6 +43,15 @@ STAGES = [
     "Sampling pairs inside clusters",
     "Scoring pairs inside clusters",
     "Clustering",
+    "Sampling words",
+    "Keeping segments",
+    "Registering documents",
+    "Reading names",
+    "Linking entities across topics",
+    "Sorting mentions by topic",
+    "Storing clusters",
+    "Storing entities",
+    "Writing the tables",
 ]
 SETTINGS = {"predict.whole_up_to": 0, "candidates": "nearest", "nearest.neighbours": 2, "nearest.support": 1}
 
@@ -52,7 +61,7 @@ def unbroken(tiny_model, tmp_path_factory):
     """The expected rows, and the input in another order."""
     folder, documents = tmp_path_factory.mktemp("unbroken"), list(generate(270, Density(12, 1, 2)))
     result = Resolver.load(str(tiny_model.location)).resolve(documents, out=folder / "run", **with_values({}, SETTINGS))
-    assert list(Run.open(folder / "run").manifest["stage_seconds"]) == STAGES[len(INGEST) :]
+    assert list(Run.open(folder / "run").manifest["stage_seconds"]) == STAGES[len(INGEST) : -1]
     assert 20 < len(result.summary) < len(result.mentions) == 540
     random.Random(0).shuffle(documents)
     (folder / "shuffled.jsonl").write_text("".join(json.dumps(each) + "\n" for each in documents))
@@ -112,16 +121,6 @@ def job(cluster, unbroken, tiny_model, tmp_path):
     yield job
     if job.process:
         job.process.kill()
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    """A real file system of 32 MB. It is mounted in a namespace of its own, so it needs no privileges."""
-    (tmp_path / "disk").mkdir()
-    command = ["unshare", "-rm", "sh", "-c", 'mount -t tmpfs -o size=32m none "$0" && echo mounted && read _']
-    with subprocess.Popen([*command, tmp_path / "disk"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        assert holder.stdout.readline(), "this test needs user namespaces"
-        yield Path(f"/proc/{holder.pid}/root{tmp_path}/disk")
 
 
 def kill_worker(job, stage):
@@ -248,8 +247,10 @@ def test_a_truncated_part_in_every_stage_is_redone_and_no_other(job):
         file.stat().st_size > size // 2 for file, size in zip(damaged, sizes, strict=True)
     )
     assert job.parts().keys() == whole.keys()
-    # A task that writes two files writes both again.
-    assert {file.with_suffix("") for file in rewritten(job, whole)} == {file.with_suffix("") for file in damaged}
+    # A task that writes several files writes them all again.
+    redone = rewritten(job, whole)
+    assert redone >= set(damaged) and {file.stem for file in redone} == {file.stem for file in damaged}
+    assert len(redone) < 1.5 * len(damaged)
 
 
 @pytest.mark.soak

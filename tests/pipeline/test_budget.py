@@ -40,7 +40,7 @@ def resolve(tiny_model, random_reader):
 @pytest.mark.parametrize("budget", [0.5, 1, 3])
 def test_the_passes_stay_within_the_budget_and_cross_documents(resolve, tmp_path, budget):
     result = resolve(GIVEN, passes_per_sentence=budget, out=tmp_path)
-    scored, edges = Run.open(tmp_path).manifest["scored"], pd.read_parquet(tmp_path / "edges")
+    scored, edges = Run.open(tmp_path).manifest["scored"], pd.read_parquet(tmp_path / "increments/edges")
     assert budget * scored["sentences"] / 2 < scored["sentence_pairs"] <= budget * scored["sentences"]
     documents = {key_of(row["doc_id"], row["mention_id"]): row["doc_id"] for row in rows(result)}
     assert len(edges) == scored["mention_pairs"] and (edges.left.map(documents) != edges.right.map(documents)).all()
@@ -65,7 +65,7 @@ def test_a_larger_budget_buys_the_same_passes_and_more(resolve, tmp_path):
     bought = []
     for budget in (0.5, 2):
         resolve(GIVEN, passes_per_sentence=budget, out=tmp_path)
-        bought.append(set(pd.read_parquet(tmp_path / "edges")[["left", "right"]].itertuples(index=False)))
+        bought.append(set(pd.read_parquet(tmp_path / "increments/edges")[["left", "right"]].itertuples(index=False)))
     assert bought[0] < bought[1]
 
 
@@ -93,7 +93,7 @@ def test_another_topic_changes_nothing_in_this_one(resolve):
 def test_explain_names_the_scorer_and_gives_the_scores_that_the_run_used(resolve, tmp_path):
     result = resolve(GIVEN, out=tmp_path)
     names = {key_of(row["doc_id"], row["mention_id"]): f"{row['doc_id']}:{row['mention_id']}" for row in rows(result)}
-    left, right, score, _ = pd.read_parquet(tmp_path / "edges").iloc[0]
+    left, right, score, _ = pd.read_parquet(tmp_path / "increments/edges").iloc[0]
     shutil.rmtree(tmp_path / "work")
     told = explain(Run.open(tmp_path), names[left], names[right])
     assert (

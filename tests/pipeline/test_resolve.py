@@ -67,7 +67,8 @@ def test_the_run_opens_in_pandas_and_holds_no_gold(tmp_path):
     documents = list(read_documents(DEMO / "train.jsonl"))
     LEMMA.resolve(documents, out=tmp_path)
     table, summary = pd.read_parquet(tmp_path / "clusters"), pd.read_parquet(tmp_path / "cluster_summary")
-    assert " ".join(table.columns) == "doc_id mention_id kind start end text topic_id cluster_id confidence type"
+    columns = "doc_id mention_id kind start end text topic_id cluster_id confidence type entity_id"
+    assert " ".join(table.columns) == columns
     expected = {(each.id, m.id, each.text[m.start : m.end]) for each in documents for m in each.mentions}
     assert sorted(zip(table.doc_id, table.mention_id, table.text, strict=True)) == sorted(expected)
     assert dict(zip(summary.cluster_id, summary.mentions, strict=True)) == table.cluster_id.value_counts().to_dict()

@@ -187,12 +187,12 @@ def test_linking_a_few_groups_at_a_time_changes_nothing(trained, monkeypatch):
 def test_a_failure_while_the_result_is_published_leaves_the_earlier_one_whole(tmp_path, monkeypatch):
     earlier = LEMMA.resolve(generate(130), topics="document", out=tmp_path)
 
-    def copy_all_but_one(source, target, copy=Location.duplicate_as):
-        if source.name == "part-00001.parquet":
+    def write_all_but_one(file, write=Location.writer):
+        if file.parent.name.startswith("shown-") and file.name == "part-00001.parquet":
             raise StorageError("no space left")
-        copy(source, target)
+        return write(file)
 
-    monkeypatch.setattr(Location, "duplicate_as", copy_all_but_one)
+    monkeypatch.setattr(Location, "writer", write_all_but_one)
     with pytest.raises(StorageError):
         LEMMA.resolve(generate(130, seed=1), topics="document", out=tmp_path)
     assert Run.open(tmp_path).clusters() == earlier.mentions and len(list(Run.open(tmp_path).documents())) == 130

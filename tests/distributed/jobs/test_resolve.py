@@ -10,6 +10,7 @@ from pairedrl.documents import read_documents
 from pairedrl.runs import Run
 from pairedrl.storage import Location
 from tests.distributed.jobs.submitting import succeeded
+from tests.pipeline.living import assert_is_whole
 
 pytestmark = pytest.mark.slow
 
@@ -20,6 +21,15 @@ def test_resolve_gives_the_clusters_of_a_single_process(cluster, bucket, referen
     assert "130 event mentions" in job.output
     alone = Resolver.load(str(reference.location)).resolve(read_documents(DEMO / "train.jsonl"), topics="none")
     assert Run.open(bucket / "run").clusters().to_pylist() == alone.mentions.to_pylist()
+
+
+def test_add_gives_the_run_of_a_single_process(cluster, bucket, reference):
+    resolver, first = Resolver.load(str(reference.location)), list(read_documents(DEMO / "train.jsonl"))[::2]
+    resolver.resolve(first, out=(bucket / "living").uri)
+    job = succeeded(cluster.submit("python", "jobs/add.py", bucket / "living", bucket / "train.jsonl"))
+    assert f"skipped, since the run has them: {len(first)}" in job.output and "130 event mentions" in job.output
+    alone, stored = resolver.resolve(first).add(DEMO / "train.jsonl"), assert_is_whole((bucket / "living").uri)
+    assert stored.mentions == alone.mentions and stored.entities == alone.entities
 
 
 PIPELINE = """
