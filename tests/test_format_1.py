@@ -18,15 +18,15 @@ import pytest
 import yaml
 
 from pairedrl import Resolver, Result
-from pairedrl.documents import read_documents
-from tests.pipeline.living import assert_is_whole, ids
 from pairedrl.arguments.labeller.labeller import RoleLabeller
 from pairedrl.arguments.source import Predicates
 from pairedrl.config import with_values
+from pairedrl.documents import read_documents
 from pairedrl.runs import RUN_FORMAT, Run, publish
 from pairedrl.storage import Location
 from pairedrl.weights.model_folder import ModelFolder
 from tests.builders import as_flags, finish_search, pairedrl_here, train_here, weight_gap
+from tests.pipeline.living import assert_is_whole, ids
 
 FIXTURES = Path(__file__).parent / "fixtures/v1"
 SCORE_TOLERANCE = 2e-4

@@ -61,7 +61,7 @@ def describe_added(added: Added) -> Iterator[str]:
         yield f"  documents in known topics: {new['in_known_topics']:,}; new topics: {new['new_topics']:,}"
         yield f"  new mentions: {new['mentions']:,}, of which {new['in_known_clusters']:,} joined known clusters"
         if new["retired"]:
-            yield f"  entity ids retired: {new['retired']:,}, listed in {run.location / 'aliases'}"
+            yield f"  ids retired: {new['retired']:,}, listed in {run.location / 'aliases'}"
     yield from _totals(run)
 
 

@@ -24,8 +24,8 @@ from pairedrl.vocabulary import KINDS, Kind
 
 _UNCHAINED, _UNLIKE = 16, -2.0
 """Of a mention's pairs in its own document, only so many with a logit above this are worth marking down."""
-_PINNED = "known", ""
-"""The sort of fact that keeps two known clusters apart."""
+_FIXED = "fixed", ""
+"""The sort of fact that keeps two fixed clusters apart."""
 
 
 def _stored(logits: np.ndarray) -> np.ndarray:
@@ -128,8 +128,10 @@ class Topic:
 
     def _voters(self, likeness: Likeness, wholes: np.ndarray) -> _Voters:
         facts = facts_in(self.table, likeness.places, self.blend.apart)
-        pins = self.members.pinned[likeness.places].tolist()
-        facts = [own if pin < 0 else {**own, _PINNED: frozenset([pin])} for own, pin in zip(facts, pins, strict=True)]
+        if "fixed" in self.table.schema.names:
+            is_fixed = self.table["fixed"].combine_chunks().flatten().to_numpy(zero_copy_only=False)[likeness.places]
+            for row in np.flatnonzero(is_fixed).tolist():
+                facts[row] = {**facts[row], _FIXED: frozenset([self.members.pinned[likeness.places[row]]])}
         paired = self._among(likeness.places, self.paired)
         items = Items(likeness.vectors, np.ones(len(facts)), self._known(likeness, paired), facts)
         return _Voters(likeness, items, paired, np.unique(wholes[likeness.places], return_inverse=True)[1])

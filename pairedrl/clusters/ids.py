@@ -33,6 +33,12 @@ def first_member(id: str) -> str:
     return _BORN.sub("", id).removeprefix(ENTITY_MARK)
 
 
+def age_of(id: str, added_in: Mapping[str, int]) -> int:
+    """The increment in which it was born. `added_in` has that of each document that came after the first."""
+    born = _BORN.search(id)
+    return int(born[1]) if born else added_in.get(first_member(id).rpartition(":")[0], 0)
+
+
 def retire(aliases: Aliases, heirs: Mapping[str, str | None], increment: int) -> Aliases:
     """`heirs` has the current id for each that has been retired, or None where all its mentions are gone."""
     moved = {old: (heirs.get(current, current), since) for old, (current, since) in aliases.items()}
@@ -55,14 +61,12 @@ class Succession:
     aliases: Aliases
     increment: int
     added_in: Mapping[str, int]
-    """The increment of each document that came after the first."""
     rule: Rule = "keep"
     lost: list[str] = field(default_factory=list)
     """The ids whose mentions are all gone."""
 
     def _age(self, id: str) -> int:
-        born = _BORN.search(id)
-        return int(born[1]) if born else self.added_in.get(first_member(id).rpartition(":")[0], 0)
+        return age_of(id, self.added_in)
 
     def _revivals(self, parts: Mapping[str, Mapping[str, int]], holder: Mapping[str, str]) -> dict[str, str]:
         """By label, a retired id that led to its mentions, and whose first member it has."""

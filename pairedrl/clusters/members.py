@@ -45,7 +45,7 @@ class Members(NamedTuple):
     holds: np.ndarray
     """For each link: whether linkage must obey it."""
     pinned: np.ndarray
-    """For a mention that has a cluster already, the first of that; else -1. No such cluster splits or joins another."""
+    """For a mention that has a cluster already, the first of that; else -1. No such cluster is split."""
 
     @classmethod
     def of(cls, segments: pa.Table, original: np.ndarray, binding: float) -> "Members":

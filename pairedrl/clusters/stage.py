@@ -46,7 +46,7 @@ class Cluster(Stage):
         """A cluster is named after its first mention, unless that is known and has a cluster's id."""
         segments = self.store.read(task.name, "topic_id", "doc_id", "mentions", *["vectors"] * bool(self.blend))
         memberships, confidence, (left, right, scores) = self._link(task.name, segments, task.payload)
-        if self.store.recalls:  # Its `topic_id` names only the documents that were compared.
+        if self.store.recalls:
             segments = with_columns(segments, segments.schema, topic_id=segments["topic"])
         names = names_of(mentions := mentions_of(segments))
         weakest = pa.table([names.take(left), names.take(right), scores / SCORE_SCALE], WEAKEST)

@@ -20,8 +20,11 @@ CLUSTERS = pa.schema(
         ("entity_id", pa.string()),
     ]
 )
-DRAFTS = pa.schema([*CLUSTERS, ("weakest_second", pa.string()), ("weakest_score", pa.float64())])
-"""Rows on their way into a run. The first mention of a cluster's weakest pair carries that pair."""
+DRAFTS = pa.schema(
+    [*CLUSTERS, ("weakest_second", pa.string()), ("weakest_score", pa.float64()), ("label", pa.string())]
+)
+"""Rows on their way into a run. The first mention of a cluster's weakest pair carries that pair. A `label` is
+given only where a cluster must keep the one that it has."""
 ALIASES = pa.schema({"old_id": pa.string(), "cluster_id": pa.string(), "increment": pa.int64()})
 ENTITY_MARK = "e:"
 """Starts an entity's id, so that none is also a cluster's."""

@@ -4,6 +4,7 @@ A cluster is compared only with the entities whose name fits, and there with the
 work is linear in the clusters, however common the name.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -52,7 +53,7 @@ def packed(vectors: np.ndarray) -> bytes:
 
 def _cosine(one: bytes, other: bytes) -> float:
     ours, theirs = (np.frombuffer(each, np.int8).astype(np.float64) for each in (one, other))
-    return float(ours @ theirs / max(np.sqrt((ours @ ours) * (theirs @ theirs)), 1))
+    return float(ours @ theirs / max(math.sqrt((ours @ ours) * (theirs @ theirs)), 1.0))
 
 
 @dataclass(eq=False)

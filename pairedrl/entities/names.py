@@ -40,6 +40,8 @@ class Name(NamedTuple):
 @lru_cache(1 << 10)
 def plain_type(type: str | None) -> str | None:
     """person, organization, place, time or other; None if there is no type."""
+    if type and type.lower() == "percent":
+        return "other"
     return type and next((plain for plain, starts in _TYPES.items() if type.lower().startswith(starts)), "other")
 
 

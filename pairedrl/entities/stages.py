@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.ids import born_in
-from pairedrl.clusters.summary import drafted, pairs_in
-from pairedrl.clusters.tables import DRAFTS, ENTITY_MARK, among, looked_up, names_of, renamed, with_columns
+from pairedrl.clusters.tables import DRAFTS, ENTITY_MARK, among, looked_up, renamed, with_columns
 from pairedrl.documents.tables import rows_of, table_of
 from pairedrl.entities.linking import NAMES, SEEKERS, Entity, Seeker, link_block, packed
+from pairedrl.entities.merging import KNOWN_ROWS, with_known
 from pairedrl.entities.naming import Called, called
 from pairedrl.entities.parting import part_by_name
 from pairedrl.pairs.segments import SegmentStore
@@ -27,6 +27,9 @@ from pairedrl.storage.hashing import key_of
 NAMES_GROUP = 256
 """Rows."""
 _NAMING_MENTIONS = 4
+_IDS = "cluster_id", "entity_id"
+_NAMED = pa.schema([*DRAFTS, *((name, pa.string()) for name in ("was_cluster_id", "was_entity_id", "lender"))])
+"""With a known mention's earlier ids, and the cluster whose entity is also its own."""
 _LINKS = pa.schema({"partition": pa.int64(), "cluster_id": pa.string(), "entity_id": pa.string()})
 
 
@@ -37,25 +40,21 @@ class Draft(NamedTuple):
     rows: Location
     known: Location | None = None
     """The run's rows for the clusters and entities that the new documents were compared with."""
-
-
-def _with_known(draft: pa.Table, known: pa.Table) -> pa.Table:
-    """The known rows, and then the new ones. A known mention keeps its confidence, if it had one."""
-    confidence = pc.coalesce(known["confidence"], looked_up(names_of(known), names_of(draft), draft["confidence"]))
-    rows = with_columns(known, DRAFTS, confidence=confidence, **drafted(known, pairs_in(draft)))
-    return pa.concat_tables([rows, draft.filter(pc.invert(among(draft, "doc_id", known["doc_id"])))])
+    allowance: int = 0
+    """So many of those mentions may get another cluster's id."""
 
 
 def _seeking(
-    clusters: list[Called], known: pa.Table, pinned: Collection[str], increment: int
+    clusters: list[Called], known: pa.Table, corrected: Collection[str], increment: int
 ) -> Iterator[tuple[Called, str]]:
     """The clusters that look for an entity, each with its own id for one.
 
     A known one does so only if it has gained its first name, or a full name that is not the one that it had borrowed.
+    It never leaves a `corrected` entity.
     """
     entities, earlier = dict(rows_of(known, "cluster_id", "entity_id")), {each.id: each for each in called(known)}
     named = {entities[each.id] for each in earlier.values() if each.sought}
-    for each in (each for each in clusters if each.sought and entities.get(each.id) not in pinned):
+    for each in (each for each in clusters if each.sought and entities.get(each.id) not in corrected):
         if each.id not in entities:
             yield each, ENTITY_MARK + each.id
         elif entities[each.id] not in named:
@@ -69,8 +68,6 @@ class NameClusters(Dealing):
     vectors: SegmentStore | None
     parts_names: bool
     drawers: int
-    corrected: list[Location]
-    """Has the ids of the entities that a user has corrected. Their clusters stay in them."""
     increment: int
     title = "Reading names"
 
@@ -87,12 +84,12 @@ class NameClusters(Dealing):
         return [packed(vectors[own]) if own else None for own in naming]
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        rows, known = task.payload.rows.read_table(), DRAFTS.empty_table()
+        rows, stored = task.payload.rows.read_table(), KNOWN_ROWS.empty_table()
         if task.payload.known:
-            rows = _with_known(rows, known := task.payload.known.read_table())
+            rows = with_known(rows, stored := task.payload.known.read_table(), task.payload.allowance)
+        known, corrected = rows.slice(0, len(stored)), stored.filter(stored["is_corrected"])["entity_id"].drop_null()
         rows = part_by_name(rows, len(known)) if self.parts_names else rows
-        pinned = {each for file in self.corrected for each in pc.unique(file.read_table(["entity_id"])[0]).to_pylist()}
-        seeking = list(_seeking(list(called(rows)), known, pinned - {None}, self.increment))
+        seeking = list(_seeking(list(called(rows)), known, set(corrected.to_pylist()), self.increment))
 
         lenders, borrowed = {each.id: each.lender.id for each, _ in seeking if each.lender}, defaultdict(list)
         known_ids = set(known["cluster_id"].to_pylist())
@@ -105,12 +102,11 @@ class NameClusters(Dealing):
             if each.name
         ]
         ids = rows["cluster_id"]
-        was = looked_up(ids, known["cluster_id"], known["entity_id"])
         own = pc.if_else(pc.equal(rows["kind"], "entity"), pc.binary_join_element_wise(ENTITY_MARK, ids, ""), None)
-        rows = with_columns(rows, DRAFTS, entity_id=pc.coalesce(was, own)).append_column("was", was)
-        rows = rows.append_column("lender", renamed(ids, lenders)).append_column(
-            "is_new", [np.arange(len(ids)) >= len(known)]
-        )
+        entities = pc.coalesce(looked_up(ids, known["cluster_id"], known["entity_id"]), own)
+        none = pa.nulls(len(rows) - len(stored), pa.string())
+        was = {f"was_{key}": pa.concat_arrays([stored[key].combine_chunks(), none]) for key in _IDS}
+        rows = with_columns(rows, _NAMED, entity_id=entities, lender=renamed(ids, lenders), **was)
         commit(part_in(self.folder, task.name), rows, {})
         table = table_of(seekers, SEEKERS).append_column("source", [np.full(len(seekers), task.payload.number)])
         return dealt_by(table, "block", self.drawers), {}
@@ -171,10 +167,13 @@ class Assemble(Dealing):
         links, ids = gather(task.payload) if task.payload else _LINKS.empty_table(), rows["cluster_id"]
         linked = pc.coalesce(looked_up(ids, links["cluster_id"], links["entity_id"]), rows["entity_id"])
         rows = with_columns(rows, rows.schema, entity_id=looked_up(rows["lender"], ids, linked))
-        moved = rows.filter(pc.not_equal(rows["was"], rows["entity_id"]))
-        changed = pa.concat_tables([moved, rows.filter(rows["is_new"])])["cluster_id"]
-        joined = pc.sum(pc.and_(rows["is_new"], among(rows, "cluster_id", ids.filter(pc.invert(rows["is_new"])))))
-        receipt = {"moved": dict(rows_of(moved, "was", "entity_id")), "joined": joined.as_py() or 0}
-        return dealt_by(
-            rows.filter(among(rows, "cluster_id", changed)).select(DRAFTS.names), "topic_id", self.shelves
-        ), receipt
+        is_new = rows["was_cluster_id"].is_null()
+        merged, moved = (rows.filter(pc.not_equal(rows[f"was_{key}"], rows[key])) for key in _IDS)
+        changed = pa.concat_tables([merged, moved, rows.filter(is_new)])["cluster_id"]
+        receipt = {
+            "merged": dict(rows_of(merged, "was_cluster_id", "cluster_id")),
+            "moved": dict(rows_of(moved, "was_entity_id", "entity_id")),
+            "joined": len(rows.filter(pc.and_(is_new, among(rows, "cluster_id", ids.filter(pc.invert(is_new)))))),
+        }
+        patch = rows.filter(among(rows, "cluster_id", changed)).select(DRAFTS.names)
+        return dealt_by(patch, "topic_id", self.shelves), receipt

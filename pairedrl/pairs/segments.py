@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pairedrl.documents.parts import Documents, Part
 from pairedrl.pairs.segmenter import Segmenter
-from pairedrl.pairs.table import KNOWN, MODEL_COLUMNS, flat, topic_rows, with_vectors
+from pairedrl.pairs.table import MODEL_COLUMNS, RECALLED, flat, topic_rows, with_vectors
 from pairedrl.pairs.tiles import triangle
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.shuffle import Dealing, gather, gathering
@@ -148,7 +148,7 @@ class SegmentStore:
 
     def read(self, partition: str, *columns: str) -> pa.Table:
         """The columns that the model reads, and these."""
-        table = part_in(self.folder, partition).read_table([*MODEL_COLUMNS, *columns, *[KNOWN, "topic"] * self.recalls])
+        table = part_in(self.folder, partition).read_table([*MODEL_COLUMNS, *columns, *RECALLED * self.recalls])
         if self.spans is None:
             return table
         return table.drop_columns("spans").append_column("spans", part_in(self.spans, partition).read_table()["spans"])

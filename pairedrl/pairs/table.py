@@ -26,6 +26,9 @@ MODEL_COLUMNS = list(_FOR_THE_MODEL)
 KNOWN = "known"
 """A further column when documents are added: each mention's cluster, or null in a new document. Inside a topic the
 known documents come first."""
+RECALLED = KNOWN, "fixed", "topic"
+"""With it: for each mention, whether its cluster may not merge with another that is fixed; and the segment's topic,
+since `topic_id` then names only the documents that are compared with each other."""
 SEGMENTS = pa.schema(
     _FOR_THE_MODEL
     | {

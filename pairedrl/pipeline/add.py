@@ -104,7 +104,7 @@ class AddJob:
     def _add(
         self, run: Run, documents: Documents, work: Location, executor: Executor
     ) -> tuple[Run, dict[str, Any], list[str]]:
-        joining = Joining(run, self.config, self.model, RECALLED, self.config.predict.max_documents)
+        joining = Joining(run, self.config, self.model, RECALLED, self.config.predict.max_documents, merges=True)
         plan = joining.plan(self.input.name, documents)
         executor.check(self.work, plan.needed_by_workers, [each.fetch_encoder for each in plan.networks])
         marked = joining.mark(documents, work, executor)

@@ -9,7 +9,7 @@ from pairedrl.documents.parts import folders_in
 from pairedrl.pipeline.upgrade import upgraded
 from pairedrl.runs.networks import model_of
 from pairedrl.runs.publishing import commit_run, enter_documents
-from pairedrl.runs.register import REGISTER, KeepSegments, numbered
+from pairedrl.runs.register import REGISTER, KeepSegments, home_of, numbered
 from pairedrl.runs.run import DOCUMENT_TABLES, Run
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.stage import commit, part_in
@@ -82,7 +82,7 @@ def _with_fewer_segments(run: Run) -> tuple[Run, dict[str, str]]:
             rows = _whole(group).sort_by([(column, "ascending") for column in ("topic_id", "doc_id", "index")])
             commit(segments[-1], rows, {}, row_group_size=KeepSegments.group_rows)
             homes |= (moved := dict.fromkeys(map(_stem, group), home))
-            if own := [part for part in edges if part.name.rpartition("-")[0] in moved]:
+            if own := [part for part in edges if home_of(part) in moved]:
                 edges = [part for part in edges if part not in own] + [part_in(folder / "edges", f"{home}-{_tag(own)}")]
                 commit(edges[-1], _whole(own), {})
     return run.with_parts(segments=segments, edges=edges), homes

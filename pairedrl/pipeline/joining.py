@@ -72,6 +72,8 @@ class Joining:
     """A new document is compared with so many known ones of its topic."""
     most_documents: float
     """A predicted topic of this size takes no more."""
+    merges: bool
+    """Whether known clusters may merge. They do so only on a budget, where the vectors score all their pairs."""
 
     def plan(self, name: str, read: HeldInput | Documents) -> Plan:
         source = self.run.manifest["topics"]["source"]
@@ -104,17 +106,18 @@ class Joining:
         documents, _ = assign_topics(documents, topics, config.predict, work, executor)
         new = cut_segments(documents, name, preparation.cutting, count, work, executor, chained=plan.reader is not None)
 
-        stage = Recall(work / f"recalled-{fingerprint(name, new.store.folder.name)}", new.store, plan.blend is not None)
-        partitions = recall(run, stage, placed, new, executor)
+        register = run.parts("register") if plan.blend and self.merges else None
+        folder = work / f"recalled-{fingerprint(name, new.store.folder.name)}"
+        stage = Recall(folder, new.store, plan.blend is not None, run.parts("corrected"), register)
+        partitions, rows, edges = recall(run, stage, placed, new, executor)
         choice = choose(config, plan, partitions, work, executor)
         if error := refusal(choice.cost, config, plan.blend is not None):
             raise error
         scoring = Scoring(config, plan, choice, work)
         scored = scoring.run(executor)
         executor.release()
-        drafts = Drafts.of(
-            plan, scoring.cluster(scored, executor), partitions.store, {name: stage.rows(name) for name in new.sizes}
-        )
+        evidence = {name: own._replace(edges=[*own.edges, edges[name]]) for name, own in scored.evidence.items()}
+        drafts = Drafts.of(plan, scoring.cluster(scored._replace(evidence=evidence), executor), partitions.store, rows)
         increment = Increment(
             documents, new, plan.blend is not None, scored.rounds[0].parts if plan.blend else {}, marked.keys
         )

@@ -67,7 +67,7 @@ class Matcher:
                 set_aside=given.set_aside,
                 notes=given.notes,
             )
-            joining = Joining(self._run, self.config, self._model, RECALLED, float("inf"))
+            joining = Joining(self._run, self.config, self._model, RECALLED, float("inf"), merges=False)
             plan, rows = joining.plan(input.name, documents), DRAFTS.empty_table()
             if documents.parts:
                 joined = joining.join(

@@ -88,7 +88,9 @@ class Revise(Dealing):
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
         run, past = self.run, self.earlier or self.run
         stored, labelled, corrected, joined, idle = regroup(run, self.standing, self.withdrawn)
-        succession = Succession(before := read_aliases(past), past.next_increment, added_in(past), self.rule)
+        succession = Succession(
+            before := read_aliases(past), past.next_increment, added_in(past.parts("register")), self.rule
+        )
         ids = {label: id for rows in self._overlaps(stored, labelled) for label, id in succession.ids(rows).items()}
         with_aliases(run, succession.aliases, task.name)
         commit(

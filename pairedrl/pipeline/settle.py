@@ -19,6 +19,9 @@ from pairedrl.stages.stage import Receipt, Task
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 
+_MOST_RENAMED = 0.019
+"""Of a run's mentions, by one `add`. So over 98% keep their cluster's id."""
+
 
 @dataclass(frozen=True)
 class Drafts:
@@ -48,9 +51,13 @@ class Linked(NamedTuple):
 def link_entities(run: Run, drafts: Drafts, work: Location, executor: Executor, *, keep: bool = True) -> Linked:
     """Without `keep`, nothing is written into the run."""
     tag, (shelves, drawers) = drafts.tag(run), room_for(run)
-    corrected, increment = run.parts("corrected"), run.next_increment
-    naming = NameClusters(work / f"named-{tag}", drafts.vectors, drafts.parts_names, drawers, corrected, increment)
-    tasks = [Task(name, Draft(number_of(name), rows, drafts.known.get(name))) for name, rows in drafts.rows.items()]
+    naming = NameClusters(work / f"named-{tag}", drafts.vectors, drafts.parts_names, drawers, run.next_increment)
+    mentions = sum(each["mentions"] for each in run.manifest["counts"].values())
+    allowance = int(_MOST_RENAMED * mentions / max(len(drafts.rows), 1))
+    tasks = [
+        Task(name, Draft(number_of(name), rows, drafts.known.get(name), allowance))
+        for name, rows in drafts.rows.items()
+    ]
     seekers, _ = naming.deal(tasks, executor)
     opened = to_rewrite(run.parts("names"), drawers, seekers)
     linking = LinkEntities(
@@ -75,11 +82,8 @@ class Settled(NamedTuple):
 def settle(run: Run, drafts: Drafts, work: Location, executor: Executor) -> Settled:
     tag = drafts.tag(run)
     run, patch, receipts = link_entities(run, drafts, work, executor)
-    moved = {was: now for receipt in receipts for was, now in receipt["moved"].items()}
+    merged, moved = ({was: now for each in receipts for was, now in each[key].items()} for key in ("merged", "moved"))
     run, emptied = shelve(run, patch, tag, work, executor, moved)
-    if emptied:
-        heirs = {old: moved[old] for old in emptied}
-        while chained := {old: heirs[heir] for old, heir in heirs.items() if heir in heirs}:
-            heirs |= chained
+    if heirs := merged | {old: moved[old] for old in emptied}:
         run = with_aliases(run, retire(read_aliases(run), heirs, run.next_increment), tag)
-    return Settled(run, sum(receipt["joined"] for receipt in receipts), len(emptied))
+    return Settled(run, sum(receipt["joined"] for receipt in receipts), len(heirs))

@@ -43,12 +43,13 @@ class Redraft(Stage):
     title = "Reading the clusters"
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        rows, summary, store = task.payload
-        rows = rows.read_table()
+        *stored, parts = task.payload
+        rows, summary = (each.read_table() for each in stored)
         if "type" not in rows.schema.names:
-            given = pa.concat_tables(part.read("mentions", ["doc_id", "mention_id", "type"]) for part in store)
+            given = pa.concat_tables(part.read("mentions", ["doc_id", "mention_id", "type"]) for part in parts)
             rows = rows.append_column("type", looked_up(names_of(rows), names_of(given), given["type"]))
-        return with_columns(rows, DRAFTS, **drafted(rows, summary.read_table())), {}
+        labels = looked_up(rows["cluster_id"], summary["cluster_id"], summary["label"])
+        return with_columns(rows, DRAFTS, label=labels, **drafted(rows, summary)), {}
 
 
 def upgraded(old: Run, model: Model, work: Location, executor: Executor) -> Run:

@@ -31,6 +31,10 @@ def numbered(tag: str, number: int) -> str:
     return f"{tag}-{number:05d}"
 
 
+def home_of(edges: Location) -> str:
+    return edges.name.rpartition("-")[0]
+
+
 def read_register(parts: Sequence[Location], *columns: str) -> pa.Table:
     schema = pa.schema([REGISTER.field(name) for name in columns or REGISTER.names])
     return pa.concat_tables([schema.empty_table(), *(part.read_table(schema.names) for part in parts)])
@@ -42,9 +46,9 @@ def registered(run: Run, ids: Collection[str]) -> pa.Table:
     return rows.filter(among(rows, "doc_id", ids))
 
 
-def added_in(run: Run) -> dict[str, int]:
+def added_in(register: Sequence[Location]) -> dict[str, int]:
     """The increment of each document that came after the first."""
-    rows = read_register(run.parts("register"), "doc_id", "increment")
+    rows = read_register(register, "doc_id", "increment")
     return dict(rows_of(rows.filter(pc.field("increment") > 0), "doc_id", "increment"))
 
 

@@ -13,14 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.summary import WEAKEST, pairs_in, summarise
-from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, among, names_of
+from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, among, looked_up, names_of, with_columns
 from pairedrl.entities.tallies import ENTITIES, TALLIES, entities_of, tally, total
 from pairedrl.pairs.segments import partitions_for
 from pairedrl.runs.register import numbered
 from pairedrl.runs.run import Run
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.shuffle import Dealing, Dealt, dealt_by, gather, partitions_of
-from pairedrl.stages.stage import Receipt, Stage, Task, commit, part_in, read_receipt
+from pairedrl.stages.stage import Receipt, Stage, Task, commit, part_in
 from pairedrl.storage import Location
 
 _SHELVES_A_DRAWER = 8
@@ -102,6 +102,8 @@ class Shelve(Dealing):
         unchanged, outdated = _outside(summary, "cluster_id", touched["cluster_id"])
         pairs = pa.concat_tables([outdated.select(WEAKEST).drop_null(), pairs_in(patch)])
         renewed = summarise(new.filter(among(new, "cluster_id", touched["cluster_id"])), pairs)
+        labels = looked_up(renewed["cluster_id"], patch["cluster_id"], patch["label"])
+        renewed = with_columns(renewed, CLUSTER_SUMMARY, label=pc.coalesce(labels, renewed["label"]))
         for part, table in zip(
             self.beside(task.name), (new, pa.concat_tables([unchanged, renewed]).sort_by("topic_id")), strict=True
         ):
@@ -125,8 +127,8 @@ class Tally(Stage):
     title = "Storing entities"
     is_light = True
 
-    def stored_receipt(self, name: str) -> Receipt | None:
-        return None if read_receipt(part_in(self.tallies, name)) is None else super().stored_receipt(name)
+    def beside(self, name: str) -> list[Location]:
+        return [part_in(self.tallies, name)]
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
         drawer, stored, tallied, fragments = task.payload

@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from pairedrl.errors import StorageError
 from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Stage, Task, part_name, read_receipt
+from pairedrl.stages.stage import Receipt, Stage, Task, part_name
 from pairedrl.storage import Location
 
 _TAIL = struct.Struct("<Q8s")
@@ -40,10 +40,6 @@ Dealt = dict[int, list[Fragment]]
 class Dealing(Stage):
     """A stage whose `compute` gives each row a `partition`."""
 
-    def beside(self, name: str) -> list[Location]:
-        """The Parquet parts that a task commits on its way. It is not done without them."""
-        return []
-
     def part(self, name: str) -> Location:
         return self.folder / f"{name}.arrows"
 
@@ -61,9 +57,7 @@ class Dealing(Stage):
             stream.write(footer + _TAIL.pack(len(footer), _MARK))
         return receipt
 
-    def stored_receipt(self, name: str) -> Receipt | None:
-        if any(read_receipt(part) is None for part in self.beside(name)):
-            return None
+    def own_receipt(self, name: str) -> Receipt | None:
         try:
             with self.part(name).reader() as stream:
                 end = stream.size() - _TAIL.size

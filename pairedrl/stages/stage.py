@@ -126,8 +126,15 @@ class Stage(ABC):
     def __call__(self, task: Task) -> Receipt:
         return self.commit(task, *self.compute(task))
 
-    def stored_receipt(self, name: str) -> Receipt | None:
+    def beside(self, name: str) -> list[Location]:
+        """The Parquet parts that a task commits on its way. It is not done without them."""
+        return []
+
+    def own_receipt(self, name: str) -> Receipt | None:
         return read_receipt(self.part(name))
+
+    def stored_receipt(self, name: str) -> Receipt | None:
+        return None if any(read_receipt(part) is None for part in self.beside(name)) else self.own_receipt(name)
 
 
 class NetworkStage(Stage):

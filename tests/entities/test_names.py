@@ -25,7 +25,7 @@ from pairedrl.entities.names import are_two_people, may_be_one_person, name_of, 
         ("Britain", None, "thing", "united kingdom"),
         ("search giant Google", "organization", "thing", "google"),
         ("The BBC", "organization", "acronym", "bbc"),
-        ("Jo Ames", None, "person", "jo ames"),
+        ("Lena Voss", None, "person", "lena voss"),
         ("Halvex", None, "word", "halvex"),
     ],
 )
@@ -66,11 +66,33 @@ def test_the_types_of_corpora_are_understood():
     assert list(map(plain_type, types)) == ["person", "organization", "place", "time", "other", "other", None]
 
 
-PIECES = ["Jo", "AMES", "the", "Jr", "van", "U.S.", ".", ",", "'s", "-", "(", " ", " ", "\n", "É", "\u0301", "中", "7", "King"]
+PIECES = [
+    "Jo",
+    "AMES",
+    "the",
+    "Jr",
+    "van",
+    "U.S.",
+    ".",
+    ",",
+    "'s",
+    "-",
+    "(",
+    " ",
+    " ",
+    "\n",
+    "É",
+    "\u0301",
+    "中",
+    "7",
+    "King",
+]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=7).map("".join), st.sampled_from([None, "person", "organization"]))
 def test_any_text_gives_a_name_that_agrees_with_itself_or_none(text, type):
     if name := name_of(text, type):
         assert name.key and name.block and name.shown
-        assert name.sort != "person" or (may_be_one_person(name.key, name.key) and not are_two_people(name.key, name.key))
+        assert name.sort != "person" or (
+            may_be_one_person(name.key, name.key) and not are_two_people(name.key, name.key)
+        )

@@ -8,7 +8,15 @@ from pairedrl.entities.tallies import entities_of, tally, total
 def table(*clusters, type="person"):
     """Each is its document's letter, and then its wordings."""
     rows = (
-        {"kind": "entity", "topic_id": "t", "cluster_id": str(number), "entity_id": "e", "doc_id": doc_id, "text": text, "type": type}
+        {
+            "kind": "entity",
+            "topic_id": "t",
+            "cluster_id": str(number),
+            "entity_id": "e",
+            "doc_id": doc_id,
+            "text": text,
+            "type": type,
+        }
         for number, (doc_id, *texts) in enumerate(clusters)
         for text in texts
     )

@@ -32,7 +32,10 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text, encodin
 
 @pytest.mark.parametrize(
     ("text", "fault"),
-    [("first,second,relation\na:1,b:1,same\na:1,,same\n", "line 3: expected two"), ("a:1,b:1,yes\n", "line 1: the relation")],
+    [
+        ("first,second,relation\na:1,b:1,same\na:1,,same\n", "line 3: expected two"),
+        ("a:1,b:1,yes\n", "line 1: the relation"),
+    ],
 )
 def test_a_bad_row_is_named_by_its_line(tmp_path, text, fault):
     (tmp_path / "c.csv").write_text(text)

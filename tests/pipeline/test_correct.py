@@ -74,7 +74,9 @@ def test_corrections_outlast_a_new_threshold_and_renumbered_mentions(run):
     Result.open(run).correct([("a:m0", "a:m1", "same"), ("b:m0", "c:m0", "different")])
     apart = ids(LEMMA.resolve(DOCUMENTS, out=run, thresholds={"event": 1}))
     assert apart["a:m0"] == apart["a:m1"] != apart["a:m3"]
-    renumbered = [each | {"mentions": [own | {"id": f"x{own['id']}"} for own in each["mentions"]]} for each in DOCUMENTS]
+    renumbered = [
+        each | {"mentions": [own | {"id": f"x{own['id']}"} for own in each["mentions"]]} for each in DOCUMENTS
+    ]
     again = ids(LEMMA.resolve(renumbered, out=run))
     assert again["a:xm0"] == again["a:xm1"] and again["b:xm0"] != again["c:xm0"]
     without = LEMMA.resolve(DOCUMENTS[1:], out=run)

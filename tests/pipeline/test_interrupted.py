@@ -21,7 +21,10 @@ from pairedrl.storage import Location, lease
 from tests.builders import Interrupted
 from tests.pipeline.living import LEMMA, assert_is_whole, state, typed
 
-DOCUMENTS = [typed(name, "{Jo Ames/person} saw a [fire] and a [blaze].", topic=topic) for name, topic in zip("abcde", "tutuv", strict=True)]
+DOCUMENTS = [
+    typed(name, "{Jo Ames/person} saw a [fire] and a [blaze].", topic=topic)
+    for name, topic in zip("abcde", "tutuv", strict=True)
+]
 CHANGES = {
     "add": lambda result: result.add(DOCUMENTS[3:]),
     "correct": lambda result: result.correct([("a:m1", "a:m2", "same"), ("a:m0", "b:m0", "different")]),
@@ -42,7 +45,9 @@ def outcome(start, change):
 
 def assert_is_either_and_finishes(folder, change, before, after):
     assert state(folder) in (before, after)
-    assert pd.read_parquet(folder / "clusters").cluster_id.tolist() in [[row["cluster_id"] for row in each[0]] for each in (before, after)]
+    assert pd.read_parquet(folder / "clusters").cluster_id.tolist() in [
+        [row["cluster_id"] for row in each[0]] for each in (before, after)
+    ]
     assert len(Result.open(folder).texts) == len({row["doc_id"] for row in state(folder)[0]})
     change(Result.open(folder))
     assert state(folder) == after and assert_is_whole(folder)
@@ -138,6 +143,10 @@ def test_a_reader_never_sees_half_an_addition(root):
     writer.start()
     while writer.is_alive():
         run = Run.open(root)
-        assert len(run.clusters()) == sum(run.cluster_summary()["mentions"].to_pylist()) == 3 * run.manifest["input"]["documents"]
+        assert (
+            len(run.clusters())
+            == sum(run.cluster_summary()["mentions"].to_pylist())
+            == 3 * run.manifest["input"]["documents"]
+        )
         seen |= {len(run.clusters()), len(pd.read_parquet(f"{root}/clusters")) if root.is_local else 15}
     assert len(result.mentions) == 15 * len(batches) and seen <= set(range(15, 61, 15))

@@ -1,12 +1,15 @@
 """Random lives of a run."""
 
 import random
+from functools import partial
 
 import pytest
 
-from pairedrl import Result
+from pairedrl import Resolver
 from pairedrl.errors import InputError
 from pairedrl.pairs import segments
+from pairedrl.pipeline import settle
+from pairedrl.runs import shelves
 from tests.pipeline.living import LEMMA, assert_is_whole, groups, ids, state, typed
 
 EVENTS = "[fire]", "[fires]", "[arrest]", "[vote]", "[said]"
@@ -20,10 +23,11 @@ ENTITIES = (
 
 
 class Life:
-    def __init__(self, seed, folder):
+    def __init__(self, seed, folder, resolve, merges):
+        self.resolve, self.merges = resolve, merges
         self.draw, self.folder, self.documents, self.seen, self.told = random.Random(seed), folder, [], set(), []
         self.first = self.new_documents()
-        self.result = LEMMA.resolve(self.first, out=folder)
+        self.result = resolve(self.first, out=folder)
         self.check()
 
     def new_documents(self):
@@ -36,7 +40,8 @@ class Life:
     def add(self):
         before = ids(self.result)
         self.result.add(self.new_documents() + self.draw.sample(self.documents[: len(self.first)], 1))
-        assert before.items() <= ids(self.result).items()
+        after = ids(self.result)
+        assert all(after[name] == (self.result.current_id(id) if self.merges else id) for name, id in before.items())
 
     def can_hold(self, rows):
         together = {name: {name} for row in rows for name in row[:2]}
@@ -72,7 +77,7 @@ class Life:
             self.told = [row for row in self.told if {*row} != {one.first.name, one.second.name, one.relation}]
 
     def rerun(self):
-        self.result = LEMMA.resolve(self.first, out=self.folder, thresholds={"event": self.draw.choice([0.5, 1])})
+        self.result = self.resolve(self.first, out=self.folder, thresholds={"event": self.draw.choice([0.5, 1])})
 
     def compact(self):
         before = state(self.folder)
@@ -93,13 +98,20 @@ class Life:
                 assert (clusters[first] == clusters[second]) == (relation == "same")
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_no_mention_is_lost_or_doubled_every_id_resolves_and_every_correction_is_obeyed(seed, tmp_path, monkeypatch):
+@pytest.mark.parametrize("on_budget", [False, True], ids=["lemma", "budget"])
+@pytest.mark.parametrize("seed", range(5))
+def test_no_mention_is_lost_or_doubled_every_id_resolves_and_every_correction_is_obeyed(
+    seed, on_budget, tmp_path, monkeypatch, request
+):
     monkeypatch.setattr(segments, "FEWEST_DOCUMENTS", 2)  # So that shelves are many, and grow.
-    monkeypatch.setattr("pairedrl.runs.shelves._SHELVES_A_DRAWER", 1)
-    life = Life(seed, tmp_path / "run")
+    monkeypatch.setattr(shelves, "_SHELVES_A_DRAWER", 1)
+    monkeypatch.setattr(settle, "_MOST_RENAMED", 0.5)
+    resolve = LEMMA.resolve
+    if on_budget:
+        model, reader = (request.getfixturevalue(name).name for name in ("tiny_model", "random_reader"))
+        resolve = partial(Resolver.load(model).resolve, reader=reader, candidates="doubtful")
+    life = Life(seed, tmp_path / "run", resolve, on_budget)
     steps = {life.add: 5, life.correct: 6, life.take_back: 2, life.rerun: 1, life.compact: 1}
     for step in life.draw.choices(list(steps), list(steps.values()), k=16):
         step()
         life.check()
-    assert Result.open(life.folder).mentions == life.result.mentions

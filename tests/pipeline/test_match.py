@@ -41,7 +41,8 @@ def test_the_command_gives_known_ids_or_nulls_and_changes_nothing(run, tmp_path)
 
 def test_an_article_of_no_known_topic_still_finds_known_names(root):
     LEMMA.resolve(KNOWN, out=root.uri)
-    rows = LEMMA.match(root.uri, [typed("x", "{Ms Voss/person} [sold] fish, said {Lena Voss/person}.")]).to_pylist()
+    asked = typed("x", "{Ms Voss/person} [sold] fish, said {Lena Voss/person}.", topic="fish")
+    rows = LEMMA.match(root.uri, asked).to_pylist()
     assert [(row["topic_id"], row["cluster_id"], row["entity_id"]) for row in rows] == [
         (None, None, "e:a:m0"),
         (None, None, None),

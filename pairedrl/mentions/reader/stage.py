@@ -14,7 +14,7 @@ from pairedrl.mentions.stage import Searchable
 from pairedrl.model.segments import SCORE_SCALE, offsets_of
 from pairedrl.schema import Document
 from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import NetworkStage, Receipt, Task, commit, part_in, read_receipt
+from pairedrl.stages.stage import NetworkStage, Receipt, Task, commit, part_in
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.vocabulary import Kind
@@ -93,11 +93,8 @@ class Read(NetworkStage):
             commit(part_in(self.arguments, task.name), receipt.pop(_ARGUMENTS), {})
         return super().commit(task, table.drop_columns("vector"), receipt)
 
-    def stored_receipt(self, name: str) -> Receipt | None:
-        others = [self.vectors, self.arguments][: 1 + self.use.roles]
-        return (
-            None if any(read_receipt(part_in(each, name)) is None for each in others) else super().stored_receipt(name)
-        )
+    def beside(self, name: str) -> list[Location]:
+        return [part_in(each, name) for each in [self.vectors, self.arguments][: 1 + self.use.roles]]
 
 
 def run_reader(
