@@ -42,7 +42,8 @@ def continuing(run: Run, given: ResolveConfig) -> tuple[ResolveConfig, Model]:
     stored = with_values(stored, {"input.skip_invalid": False})
     changes, own = dict(flatten(given.model_dump(mode="json", exclude_unset=True))), dict(flatten(stored))
     for key, value in changes.items():
-        if key.partition(".")[0] not in _OPEN_KEYS and own.get(key) != value:
+        is_open = key.partition(".")[0] in _OPEN_KEYS or (key == "passes_per_sentence" and run.manifest.get("blend"))
+        if not is_open and own.get(key) != value:
             raise ConfigError(f"{key}: belongs to the run; repeat `pairedrl resolve` on it to change that")
     model = model_of(run, changes.get("model"))
     if (reader := stored.get("reader")) and run.reader:

@@ -4,6 +4,7 @@ import tempfile
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +14,7 @@ from pairedrl.config import ResolveConfig
 from pairedrl.documents.inputs import Input
 from pairedrl.documents.parts import Documents, cut_parts
 from pairedrl.pipeline.joining import Joining, continuing
+from pairedrl.pipeline.plan import Plan
 from pairedrl.pipeline.settle import link_entities
 from pairedrl.pipeline.upgrade import upgraded
 from pairedrl.runs.register import Index
@@ -40,10 +42,19 @@ def _known(ids: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.match_substring(ids, _MARK), None, ids)
 
 
+def _only_for_scores(plan: Plan) -> Plan:
+    """Without the arguments that would only be shown."""
+    reader = plan.reader and plan.reader._replace(roles=False)
+    return replace(plan, reader=reader, arguments=plan.arguments if plan.model.arguments else None)
+
+
 class Matcher:
     """Holds a run's register, for any number of questions."""
 
     def __init__(self, run: Run, given: ResolveConfig) -> None:
+        """On a budget the vectors alone decide, unless `given` buys paired passes."""
+        if run.manifest.get("blend") and given.passes_per_sentence is None:
+            given = given.model_copy(update={"passes_per_sentence": 0})
         self.config, self._model = continuing(run, given)
         self._run = run if run.is_living else self._upgraded_copy(run)
         self._index = Index.of(self._run)
@@ -68,7 +79,7 @@ class Matcher:
                 notes=given.notes,
             )
             joining = Joining(self._run, self.config, self._model, RECALLED, float("inf"), merges=False)
-            plan, rows = joining.plan(input.name, documents), DRAFTS.empty_table()
+            plan, rows = _only_for_scores(joining.plan(input.name, documents)), DRAFTS.empty_table()
             if documents.parts:
                 joined = joining.join(
                     plan, joining.mark(documents, work, executor), self._index, tables, work, executor
