@@ -24,7 +24,7 @@ def main() -> None:
         wordings[row["entity_id"]][row["text"]] += 1
         name = name_of(row["text"], plain_type(row["type"]))
         if name and name.sort == "person":
-            named["people"][f"{name.key.split()[0]} {name.block}"][row["entity_id"]] += 1
+            named["people"][name.key][row["entity_id"]] += 1
             people[row["entity_id"]].add(name.key)
         elif name and name.key in COUNTRY_KEYS:
             named["countries"][name.key][row["entity_id"]] += 1

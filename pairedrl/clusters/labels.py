@@ -1,6 +1,7 @@
 """Which of its wordings labels a cluster."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from pairedrl.text.lemmas import head_word
 from pairedrl.text.words import Word, split_words
@@ -12,6 +13,7 @@ _PRONOUNS = frozenset(_PRONOUN_FORMS.split())
 _CLITICS = frozenset({"'", "s", "d", "ll", "m", "re", "ve"})
 
 
+@lru_cache(1 << 14)
 def is_pronoun(wording: str) -> bool:
     """US and WHO are names."""
     forms = [word.form for word in split_words(wording) if word.form not in _CLITICS]

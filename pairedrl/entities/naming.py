@@ -7,25 +7,32 @@ from itertools import combinations
 
 import pyarrow as pa
 
+from pairedrl.clusters.labels import is_pronoun
 from pairedrl.documents.tables import rows_of
 from pairedrl.entities.lexicon import FEMALE, MALE
-from pairedrl.entities.names import Name, may_be_one_person, name_of, plain_type
+from pairedrl.entities.names import COUNTRY_KEYS, Name, may_be_one_person, name_of, plain_type
 
 _RANKS = {"person": 0, "thing": 0, "acronym": 1, "word": 1, "surname": 2}
 """A cluster goes by its fullest name."""
 _SHORT = "surname", "acronym", "word"
 
 
-def commonest_type(types: Counter[str | None]) -> str | None:
+def commonest_type(wordings: Iterable[tuple[str, str | None, int]]) -> str | None:
+    """From texts, their types and their counts. A pronoun counts for little: the "we" of a country is typed a person."""
+    types: defaultdict[str | None, float] = defaultdict(float)
+    for text, type, count in wordings:
+        types[plain_type(type)] += count / 1000 if type and is_pronoun(text) else count
     return min(filter(None, types), key=lambda type: (-types[type], type), default=None)
 
 
 def main_name(names: Counter[Name]) -> Name | None:
-    """A full name stands for its short forms too, so they count for it."""
+    """A full name stands for its short forms too, so they count for it. A country's counts double, since its
+    capital often stands for it.
+    """
     keys, blocks = Counter[str](), Counter[str]()
     for name, count in names.items():
         keys[name.key] += count
-        blocks[name.block] += count
+        blocks[name.block] += count * (1 + (name.key in COUNTRY_KEYS))
     return min(
         names,
         key=lambda name: (
@@ -64,7 +71,7 @@ class Called:
         return name.key if name and name.sort != "surname" else None
 
     def read(self, texts: list[str], types: list[str | None]) -> None:
-        type = commonest_type(Counter(plain_type(types[row]) for row in self.rows))
+        type = commonest_type((texts[row], types[row], 1) for row in self.rows)
         named = {row: name for row in self.rows if (name := name_of(texts[row], type))}
         if not (main := main_name(Counter(named.values()))):
             return

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pairedrl.clusters.labels import is_pronoun, label_of
 from pairedrl.clusters.tables import with_columns
 from pairedrl.documents.tables import rows_of, table_of
-from pairedrl.entities.names import COUNTRY_KEYS, FAMOUS_NAMES, Name, name_of, plain_type
+from pairedrl.entities.names import COUNTRY_KEYS, FAMOUS_NAMES, Name, name_of
 from pairedrl.entities.naming import commonest_type, main_name
 
 _KEYS, _COUNTS = ["entity_id", "text", "type"], ["mentions", "documents", "topics"]
@@ -49,11 +49,9 @@ def total(*tallies: pa.Table) -> pa.Table:
 
 def _described(wordings: Sequence[tuple[str, str | None, int]]) -> tuple[str, list[str], str]:
     """An entity's name, names and type. One without a name goes by its wordings."""
-    texts, types, names = Counter[str](), Counter[str | None](), Counter[Name]()
-    for text, own, count in wordings:
+    texts, names, type = Counter[str](), Counter[Name](), commonest_type(wordings)
+    for text, _, count in wordings:
         texts[text] += count
-        types[plain_type(own)] += count
-    type = commonest_type(types)
     for text, count in texts.items():
         if name := name_of(text, type):
             names[name] += count

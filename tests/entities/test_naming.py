@@ -45,6 +45,15 @@ def test_an_acronym_stands_for_the_name_in_its_topic():
     assert next(called(table(*clusters, type="organization"))).sought == "international atomic energy agency"
 
 
+def test_a_country_keeps_its_name_among_its_pronouns_and_its_capital():
+    rows = [
+        table(("a", "we", "we", "our")),
+        table(("a", "Russia", "Russia", "Moscow", "Moscow", "Moscow"), type="place"),
+    ]
+    assert next(called(pa.concat_tables([rows[0], rows[1].slice(0, 2)]))).sought == "russia"
+    assert next(called(rows[1])).sought == "russia"
+
+
 def test_an_entity_goes_by_its_full_name_or_else_by_a_description():
     named = table(("a", "Obama", "Obama", "he"), ("b", "President Barack Obama"))
     assert entities_of(total(tally(named))).to_pylist() == [
