@@ -16,7 +16,7 @@ from pairedrl.cli.options import (
     SkipInvalid,
     TextColumn,
     UseRay,
-    input_flags,
+    input_keys,
 )
 
 
@@ -43,7 +43,7 @@ def add(
     from pairedrl.runs import Run
     from pairedrl.storage.lease import hold
 
-    reading = {f"input.{key}": value for key, value in input_flags(text_column, id_column, skip_invalid).items()}
+    reading = input_keys(text_column, id_column, skip_invalid)
     given = load_config(
         ResolveConfig, config, assignments or [], reading | {"model": model, "topics_file": topics_file}
     )

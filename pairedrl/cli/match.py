@@ -16,7 +16,7 @@ from pairedrl.cli.options import (
     RunPath,
     SkipInvalid,
     TextColumn,
-    input_flags,
+    input_keys,
 )
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def match(
     from pairedrl.runs import Run
     from pairedrl.stages.executor import Executor
 
-    reading = {f"input.{key}": value for key, value in input_flags(text_column, id_column, skip_invalid).items()}
+    reading = input_keys(text_column, id_column, skip_invalid)
     matcher = Matcher(
         opened := Run.open(run), load_config(ResolveConfig, None, assignments or [], reading | {"model": model})
     )

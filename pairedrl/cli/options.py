@@ -56,3 +56,8 @@ def input_flags(text_column: list[str] | None, id_column: str | None, skip_inval
     columns = text_column[0] if text_column and len(text_column) == 1 else text_column
     flags = {"text_column": columns, "id_column": id_column, "skip_invalid": skip_invalid or None}
     return {key: value for key, value in flags.items() if value is not None}
+
+
+def input_keys(text_column: list[str] | None, id_column: str | None, skip_invalid: bool) -> dict[str, Any]:
+    """The same, as keys of `ResolveConfig`."""
+    return {f"input.{key}": value for key, value in input_flags(text_column, id_column, skip_invalid).items()}

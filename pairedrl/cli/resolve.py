@@ -14,7 +14,7 @@ from pairedrl.cli.options import (
     SkipInvalid,
     TextColumn,
     UseRay,
-    input_flags,
+    input_keys,
 )
 from pairedrl.errors import ConfigError
 from pairedrl.vocabulary import KINDS
@@ -66,7 +66,7 @@ def resolve(
     from pairedrl.storage.lease import hold
 
     flags = {"model": model, "kind": kind, "topics": topics, "topics_file": topics_file, "candidates": candidates}
-    reading = {f"input.{key}": value for key, value in input_flags(text_column, id_column, skip_invalid).items()}
+    reading = input_keys(text_column, id_column, skip_invalid)
     settings = load_config(ResolveConfig, config, assignments or [], flags | reading | _threshold_keys(threshold or []))
     check_place(address, ray)
     job = ResolveJob.plan(settings, open_input(documents, settings.input), Location.of(out))

@@ -18,7 +18,7 @@ _SHORT = "surname", "acronym", "word"
 
 
 def commonest_type(wordings: Iterable[tuple[str, str | None, int]]) -> str | None:
-    """From texts, their types and their counts. A pronoun counts for little: the "we" of a country is typed a person."""
+    """From texts, their types and their counts. A pronoun hardly counts, since a country's "we" is a person."""
     types: defaultdict[str | None, float] = defaultdict(float)
     for text, type, count in wordings:
         types[plain_type(type)] += count / 1000 if type and is_pronoun(text) else count

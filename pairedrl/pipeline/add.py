@@ -114,10 +114,9 @@ class AddJob:
         run = with_sample(run, marked.documents, executor)
         joined = joining.join(plan, marked, Index.of(run), run.location / "documents", work, executor)
         run = joined.increment.store(self._described(run, plan, joined), executor, run.next_increment)
-        before = run.manifest["counts"]
         run, members, retired = settle(run, joined.drafts, work, executor)
-        counts = (sum(each["mentions"] for each in own.values()) for own in (run.manifest["counts"], before))
-        facts = {"documents": plan.census.documents, **joined.placed, "mentions": next(counts) - next(counts)}
+        mentions = sum(each.mentions for each in joined.increment.segments.sizes.values())
+        facts = {"documents": plan.census.documents, **joined.placed, "mentions": mentions}
         added = run.manifest["added"] + [part.name for part in documents.parts]
         run = run.with_values(fingerprint=fingerprint(run.manifest["fingerprint"], joined.scored.name), added=added)
         return run, facts | {"in_known_clusters": members, "retired": retired}, warnings

@@ -71,46 +71,47 @@ def _new_corrections(run: Run, rows: Sequence[Given], standing: Sequence[Correct
     ]
 
 
+def _revised(
+    run: Run,
+    kept: list[Correction],
+    given: list[Correction],
+    withdrawn: list[Correction],
+    work: Location,
+    executor: Executor,
+) -> Corrected:
+    numbers, earlier = [each.number for each in withdrawn], run.manifest["joined_topics"]
+    tag = fingerprint(
+        run.manifest["fingerprint"], [(each.first, each.second, each.relation) for each in given], numbers
+    )
+    run = with_log(run, given, numbers, tag)
+    stage = Revise(work / f"revised-{tag}", run, kept + given, withdrawn, None, "restore" if withdrawn else "keep")
+    run, changed, retired, *_ = revise(stage, tag, executor)
+    run = with_increment(run, "correct", given=len(given), taken_back=len(withdrawn), retired=retired)
+    joined = {topic: host for topic, host in run.manifest["joined_topics"].items() if earlier.get(topic) != host}
+    return Corrected(run.with_values(fingerprint=tag), given, withdrawn, changed, retired, joined)
+
+
 def correct(
     out: Location, rows: Sequence[Given], take_back: Collection[int], executor: Executor, model: str | None = None
 ) -> Corrected:
     """Corrections that are in force already, or taken back already, change nothing. `model` is only for an upgrade."""
-    Run.open(out)
+    Run.open(out)  # Taking the lease writes, so the folder must be known as a run first.
     with hold(out / "work") as lease:
         run, work = Run.open(out), out / "work" / "adding"
         standing, last = read_corrections(run)
         if unknown := [number for number in take_back if not 0 < number <= last]:
             raise InputError(f"{out}: has no correction {unknown[0]}; --list shows their numbers")
-        withdrawn, standing = (
+        kept = [each for each in standing if each.number not in take_back]
+        given, withdrawn = (
+            _new_corrections(run, rows, kept, last),
             [each for each in standing if each.number in take_back],
-            [each for each in standing if each.number not in take_back],
-        )
-        given, counts, earlier = (
-            _new_corrections(run, rows, standing, last),
-            (0, 0),
-            run.manifest.get("joined_topics", {}),
         )
         run = run if run.is_living else upgraded(run, model_of(run, model), work, executor)
-        if given or withdrawn:
-            tag = fingerprint(
-                run.manifest["fingerprint"],
-                [(each.first, each.second, each.relation) for each in given],
-                sorted(take_back),
-            )
-            run = with_log(run, given, (each.number for each in withdrawn), tag)
-            stage = Revise(
-                work / f"revised-{tag}", run, standing + given, withdrawn, None, "restore" if withdrawn else "keep"
-            )
-            revised = revise(stage, tag, executor)
-            counts = revised.changed, revised.retired
-            run = with_increment(
-                revised.run.with_values(fingerprint=tag),
-                "correct",
-                given=len(given),
-                taken_back=len(withdrawn),
-                retired=revised.retired,
-            )
-        run = commit_run(run, lease, executor)
+        done = (
+            _revised(run, kept, given, withdrawn, work, executor)
+            if given or withdrawn
+            else Corrected(run, [], [], 0, 0, {})
+        )
+        commit_run(done.run, lease, executor)
         discard(work, work)
-    joined = {topic: host for topic, host in run.manifest["joined_topics"].items() if earlier.get(topic) != host}
-    return Corrected(run, given, withdrawn, *counts, joined)
+    return done

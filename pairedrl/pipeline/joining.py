@@ -98,7 +98,8 @@ class Joining:
             plan.cutting, plan.topics, config.predict, count, plan.detector, plan.arguments, reader=plan.reader
         )
         documents = preparation.find(marked.documents, tables, executor)
-        name = fingerprint(run.manifest["fingerprint"], documents.fingerprint, plan.topics.mode, plan.topics.fixed)
+        known = run.manifest["fingerprint"], [part.name for part in index.register]
+        name = fingerprint(known, documents.fingerprint, plan.topics.mode, plan.topics.fixed)
         sentences = run.manifest["scored"]["sentences"]
         place = Place(work / f"placed-{name}", index, plan.topics, self.most_documents, self.recalled, sentences)
         [receipt] = executor.run(place, [Task("part-00000", documents.parts)])

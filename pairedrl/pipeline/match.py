@@ -92,6 +92,5 @@ class Matcher:
         score = pc.if_else(clusters.is_valid(), rows["confidence"], None)
         rows = with_columns(rows, MATCHES, doc_id=ids, cluster_id=clusters, score=score, **known)
         places = pc.index_in(ids, pa.array([each.id for each in asked], pa.string()))
-        return rows.append_column("place", places).sort_by([("place", "ascending"), *TEXT_ORDER[2:]]).drop_columns(
-            "place"
-        ), plan.warnings
+        rows = rows.append_column("place", places).sort_by([("place", "ascending"), *TEXT_ORDER[2:]])
+        return rows.drop_columns("place"), plan.warnings

@@ -85,44 +85,38 @@ class Revise(Dealing):
             for key in _IDS:
                 yield pa.table({"name": names_of(stored), "old": stored[key], "label": labelled[key]}).drop_null()
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        run, past = self.run, self.earlier or self.run
-        stored, labelled, corrected, joined, idle = regroup(run, self.standing, self.withdrawn)
-        succession = Succession(
-            before := read_aliases(past), past.next_increment, added_in(past.parts("register")), self.rule
-        )
-        ids = {label: id for rows in self._overlaps(stored, labelled) for label, id in succession.ids(rows).items()}
-        with_aliases(run, succession.aliases, task.name)
-        commit(
-            self.beside(task.name)[1],
-            with_columns(corrected, CORRECTED, entity_id=renamed(corrected["entity_id"], ids)),
-            {},
-        )
-
-        patches, moves, shelves = [], [], room_for(run)[0]
-        for old in run.tables("clusters") if self.earlier else [stored]:
+    def _revised(
+        self, stored: pa.Table, labelled: pa.Table, ids: dict[str, str]
+    ) -> Iterator[tuple[pa.Table, pa.Table]]:
+        """Rows as they are, and as they will be."""
+        for old in self.run.tables("clusters") if self.earlier else [stored]:
             new = _overlaid(old, labelled) if self.earlier else labelled
-            new = with_columns(new, DRAFTS, **{key: pc.coalesce(renamed(new[key], ids), old[key]) for key in _IDS})
+            yield old, with_columns(new, DRAFTS, **{key: pc.coalesce(renamed(new[key], ids), old[key]) for key in _IDS})
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        past, (_, corrected_part, moves_part) = self.earlier or self.run, self.beside(task.name)
+        stored, labelled, corrected, joined, idle = regroup(self.run, self.standing, self.withdrawn)
+        before = read_aliases(past)
+        succession = Succession(before, past.next_increment, added_in(past.parts("register")), self.rule)
+        ids = {label: id for rows in self._overlaps(stored, labelled) for label, id in succession.ids(rows).items()}
+        with_aliases(self.run, succession.aliases, task.name)
+        commit(corrected_part, with_columns(corrected, CORRECTED, entity_id=renamed(corrected["entity_id"], ids)), {})
+
+        patches, moves = [], []
+        for old, new in self._revised(stored, labelled, ids):
             gone = with_columns(old, DRAFTS, cluster_id=pa.nulls(len(old), pa.string()))
             patches += [new.filter(_differ(old, new)), gone.filter(pc.not_equal(old["topic_id"], new["topic_id"]))]
-            moves.append(
-                pa.table({"old": old["entity_id"], "new": new["entity_id"]})
-                .drop_null()
-                .group_by(["old", "new"])
-                .aggregate([([], "count_all")])
-            )
-        counts = pa.concat_tables(moves).group_by(["old", "new"]).aggregate([("count_all", "sum")])
-        commit(
-            part_in(self.folder, task.name), counts.sort_by([("count_all_sum", "descending"), ("new", "ascending")]), {}
-        )
-        patch = dealt_by(pa.concat_tables(patches), "topic_id", shelves)
-        changed = pc.count(patch["cluster_id"]).as_py()
-        counted = {
-            "changed": changed,
+            moves.append(pa.table({"old": old["entity_id"], "new": new["entity_id"]}).drop_null())
+        counts = pa.concat_tables(moves).group_by(["old", "new"]).aggregate([([], "count_all")])
+        commit(moves_part, counts.sort_by([("count_all", "descending"), ("new", "ascending")]), {})
+        patch = dealt_by(pa.concat_tables(patches), "topic_id", room_for(self.run)[0])
+        return patch, {
+            "changed": pc.count(patch["cluster_id"]).as_py(),
             "retired": len(succession.aliases.keys() - before.keys()),
             "lost": len(succession.lost),
+            "idle": [each.number for each in idle],
+            "joined": joined,
         }
-        return patch, counted | {"joined": joined, "idle": [each.number for each in idle]}
 
 
 @dataclass

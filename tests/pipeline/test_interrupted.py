@@ -1,4 +1,4 @@
-"""Whatever stops `add`, `correct` or `compact`, the run is as it was or as it will be, and the command can be repeated."""
+"""Whatever stops `add`, `correct` or `compact`, the run is as it was or will be, and the command can be repeated."""
 
 import itertools
 import json
