@@ -66,7 +66,7 @@ class Resolver:
         return self._opened(run).match(documents, **settings)
 
     def correct(
-        self, run: Result | str | Path, corrections: Corrections = (), *, take_back: Collection[int] = ()
+        self, run: Result | str | Path, corrections: Corrections = (), *, take_back: int | Collection[int] = ()
     ) -> Result:
         """As `Result.correct`."""
         return self._opened(run).correct(corrections, take_back=take_back)

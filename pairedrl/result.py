@@ -169,14 +169,15 @@ class Result:
         matches, self.warnings = matcher.match(input_of(documents, matcher.config.input), Executor())
         return matches
 
-    def correct(self, corrections: Corrections = (), *, take_back: Collection[int] = ()) -> "Result":
+    def correct(self, corrections: Corrections = (), *, take_back: int | Collection[int] = ()) -> "Result":
         """Takes a CSV file, or rows of two mentions and `same` or `different`. `take_back` takes numbers."""
         if isinstance(corrections, str | Path):
             rows = read_corrections_file(str(corrections))
         else:
             records = corrections.to_dict("records") if hasattr(corrections, "to_dict") else corrections
             rows = corrections_in(row if isinstance(row, Mapping) else list(map(_name, row)) for row in records)
-        corrected = correct(self._stored().location, rows, take_back, Executor(), self._model)
+        numbers = [take_back] if isinstance(take_back, int) else take_back
+        corrected = correct(self._stored().location, rows, numbers, Executor(), self._model)
         return self._show(corrected.run, [], self.set_aside)
 
     def compact(self) -> "Result":

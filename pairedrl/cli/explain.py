@@ -36,8 +36,19 @@ def _scorer(explanation: "Explanation") -> str:
 
 def _outcome(explanation: "Explanation") -> str:
     first, second = explanation.sides
+    is_one_entity = first.entity_id is not None and first.entity_id == second.entity_id
+    if first.corrected and second.corrected:
+        place = (
+            "one cluster"
+            if first.cluster_id == second.cluster_id
+            else "one entity"
+            if is_one_entity
+            else "different clusters"
+        )
+        return f"They are in {place}. Corrections bear on both, and go before any score; `correct --list` shows them."
     if first.topic_id != second.topic_id:
-        return "They are in different topics, so the run never compared them."
+        linked = " Their clusters are one entity, by their names." * is_one_entity
+        return f"They are in different topics, so the run never compared them.{linked}"
     if explanation.links:
         parted = "" if first.cluster_id == second.cluster_id else ", but the clustering parted them"
         return f"The reader put them in one chain{parted}. The probability is that of its weakest link between them:"

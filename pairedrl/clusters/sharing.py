@@ -35,16 +35,18 @@ def share_out(members: Sequence[Share], given: Mapping[int, int]) -> list[int]:
     A member takes the one side that is worded most like it. Failing that, it follows the last placed member before it
     in its own place, or else the next. The rest go to the largest side; among equals, to the first that is given.
     """
+    if len(only := set(given.values())) == 1:
+        return [*only] * len(members)
     wordings: defaultdict[Hashable, dict[int, set[frozenset[str]]]] = defaultdict(dict)
     for number, side in given.items():
         for group in {members[number].group, None}:
             wordings[group].setdefault(side, set()).add(members[number].words)
     options = [wordings.get(each.group) or wordings[None] for each in members]
     sides = dict(given)
-    for number, member in enumerate(members):
+    for number, member in ((number, each) for number, each in enumerate(members) if number not in given):
         fits = {side: max(overlap(member.words, words) for words in own) for side, own in options[number].items()}
         if len(best := [side for side, fit in fits.items() if fit == max(fits.values())]) == 1:
-            sides.setdefault(number, best[0])
+            sides[number] = best[0]
     for numbers in (range(len(members)), reversed(range(len(members)))):
         last: dict[str, int] = {}
         for number in numbers:

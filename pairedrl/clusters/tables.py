@@ -26,8 +26,8 @@ DRAFTS = pa.schema(
 """Rows on their way into a run. The first mention of a cluster's weakest pair carries that pair. A `label` is
 given only where a cluster must keep the one that it has."""
 ALIASES = pa.schema({"old_id": pa.string(), "cluster_id": pa.string(), "increment": pa.int64()})
-ENTITY_MARK = "e:"
-"""Starts an entity's id, so that none is also a cluster's."""
+ENTITY_MARK = "entity:"
+"""Starts an entity's id, which is otherwise made like a cluster's."""
 CLUSTER_SUMMARY = pa.schema(
     [
         ("cluster_id", pa.string()),

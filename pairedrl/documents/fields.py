@@ -71,7 +71,8 @@ def _paragraphs(value: Any, column: str) -> list[str]:
 
 
 def _lacking(record: Mapping[str, Any], ours: str, wanted: str) -> ValueError:
-    return ValueError(f"has no {wanted!r}; `resolve` can name another with --{ours}-column (it has {offered(record)})")
+    fix = f"`resolve`, `add` and `match` can name another with --{ours}-column"
+    return ValueError(f"has no {wanted!r}; {fix} (it has {offered(record)})")
 
 
 def _take_text(record: dict[str, Any], reading: Reading) -> tuple[Any, dict[str, Any]]:

@@ -1,6 +1,6 @@
 """Tells stored documents from those that a run already has, and stores the others as parts of their own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import pyarrow as pa
@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from pairedrl.documents.census import Census
 from pairedrl.documents.parts import Documents, Part, cut_placed, folders_in
+from pairedrl.schema import Document
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.stage import Receipt, Stage, Task, held
 from pairedrl.storage import Location
@@ -54,22 +55,36 @@ def compare(
 class Sift(_Unstored):
     taken: list[Location]
     tables: Location
+    topics: Mapping[str, str]
+    """These documents get this `topic`."""
     title = "Storing documents"
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        def documents(part: Part) -> list:
+        def documents(part: Part) -> list[Document]:
             ids = part.read("documents", ["doc_id"])["doc_id"]
             ids = ids.filter(pc.invert(pc.is_in(ids, _listed(self.taken, "doc_id")["doc_id"]))) if self.taken else ids
             return part.tables().to_documents(wanted=set(ids.to_pylist())) if len(ids) else []
 
-        placed = (("an added document", each) for part in task.payload.values() for each in documents(part))
+        kept = (each for part in task.payload.values() for each in documents(part))
+        placed = (
+            ("an added document", each.model_copy(update={"topic": self.topics.get(each.id, each.topic)}))
+            for each in kept
+        )
         parts = [each.store(self.tables) for each in cut_placed(placed)]
         return pa.table({}), {"parts": [(part.name, asdict(part.census)) for part in parts]}
 
 
 def sift(
-    groups: Sequence[Task], taken: list[Location], tables: Location, work: Location, executor: Executor
+    groups: Sequence[Task],
+    taken: list[Location],
+    tables: Location,
+    work: Location,
+    executor: Executor,
+    topics: Mapping[str, str] = {},
 ) -> list[Part]:
     """The documents of these groups of parts whose `doc_id` is in none of the files `taken`, stored in `tables`."""
-    receipts, folders = executor.run(Sift(work / "sifted", taken, tables), groups), folders_in(tables, gold=False)
+    receipts, folders = (
+        executor.run(Sift(work / "sifted", taken, tables, topics), groups),
+        folders_in(tables, gold=False),
+    )
     return [Part(name, Census(**census), folders) for receipt in receipts for name, census in receipt["parts"]]

@@ -25,7 +25,7 @@ SEEKERS = pa.schema(
     {"block": pa.string(), "cluster_id": pa.string(), "own_id": pa.string(), "is_new": pa.bool_(), "sort": pa.string()}
     | {"keys": _TEXTS, "mentions": pa.int64(), "vector": pa.binary()}
 )
-_MEMBERS = 4
+MEMBERS = 4
 LEAST_LIKENESS = 0.3
 """The cosine that an acronym needs, and so does another form of a name. The very same name needs none, since the
 vectors of one person in two stories are often no more alike than those of two."""
@@ -67,17 +67,19 @@ class Entity:
 
     def likeness(self, seeker: Seeker) -> float:
         """-1 if their names cannot be one's. Where there are no vectors, the name decides."""
-        if self.is_person and not all(may_be_one_person(one, other) for one in seeker.keys for other in self.keys):
+        unknown = (key for key in seeker.keys if key not in self.keys)
+        if self.is_person and not all(may_be_one_person(one, other) for one in unknown for other in self.keys):
             return -1
         cosine = max((_cosine(seeker.vector, each) for each in self.vectors), default=1) if seeker.vector else 1
         return max(cosine, LEAST_LIKENESS) if seeker.keys[0] in self.keys and seeker.sort != "acronym" else cosine
 
     def take(self, seeker: Seeker) -> None:
         self.keys = list(dict.fromkeys(self.keys + seeker.keys))
-        self.vectors = [*self.vectors, *filter(None, [seeker.vector])][:_MEMBERS]
+        self.vectors = [*self.vectors, *filter(None, [seeker.vector])][:MEMBERS]
 
 
-def _handle(key: str, is_person: bool) -> tuple[str, bool]:
+def handle_of(key: str, is_person: bool) -> tuple[str, bool]:
+    """Equal for the names of a block that may be one entity's."""
     return first_name(key) if is_person else key, is_person
 
 
@@ -91,7 +93,7 @@ def link_block(known: Iterable[Entity], seekers: Sequence[Seeker]) -> tuple[dict
 
     def enter(entity: Entity) -> None:
         for key in entity.keys:
-            by_handle[_handle(key, entity.is_person)][entity] = None
+            by_handle[handle_of(key, entity.is_person)][entity] = None
 
     for entity in entities:
         enter(entity)
@@ -102,7 +104,7 @@ def link_block(known: Iterable[Entity], seekers: Sequence[Seeker]) -> tuple[dict
         if seeker.sort == "word" and has_people:
             continue
         is_person = seeker.sort == "person"
-        fits = {each: each.likeness(seeker) for each in by_handle[_handle(seeker.keys[0], is_person)]}
+        fits = {each: each.likeness(seeker) for each in by_handle[handle_of(seeker.keys[0], is_person)]}
         fitting = (each for each, likeness in fits.items() if likeness >= LEAST_LIKENESS)
         if (best := max(fitting, key=lambda each: (seeker.keys[0] in each.keys, fits[each]), default=None)) is None:
             entities.append(best := Entity(seeker.block, None, is_person, [], []))

@@ -146,7 +146,7 @@ class LinkEntities(Dealing):
             names = pa.concat_tables([names.filter(pc.invert(asked)), table_of(rows, NAMES)]).sort_by("block")
             commit(part_in(self.kept, task.name), names, {}, row_group_size=NAMES_GROUP)
         table = table_of(links, _LINKS)
-        for aliases in self.aliases:  # A drawer keeps the ids that corrections retire, since they may be taken back.
+        for aliases in self.aliases:  # `add` can retire an id that a drawer has.
             retired = read_where(aliases, old_id=set(table["entity_id"].to_pylist()))
             table = with_columns(
                 table, _LINKS, entity_id=renamed(table["entity_id"], dict(rows_of(retired, "old_id", "cluster_id")))

@@ -14,7 +14,7 @@ from pairedrl.pairs.models import Model
 from pairedrl.pipeline.increments import timing, with_increment, with_sample
 from pairedrl.pipeline.joining import Joined, Joining
 from pairedrl.pipeline.plan import Plan
-from pairedrl.pipeline.resolve import SMALL_JOB_DOCUMENTS
+from pairedrl.pipeline.resolve import SMALL_JOB_DOCUMENTS, places_of
 from pairedrl.pipeline.settle import settle
 from pairedrl.pipeline.upgrade import upgraded
 from pairedrl.runs.publishing import commit_run, enter_documents, set_aside_in
@@ -25,7 +25,7 @@ from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import Lease
 from pairedrl.storage.owned import discard
-from pairedrl.topics.choice import choose_topics
+from pairedrl.topics.choice import choose_topics, topics_from_file
 
 RECALLED = 32
 _GIVEN = f"given-{fingerprint()}"
@@ -69,18 +69,22 @@ class AddJob:
         if faults and not self.config.input.skip_invalid:
             others = f", and so for {len(faults) - 1:,} more" * (len(faults) > 1)
             raise InputError(f"{faults[0]}{others}; give it a new id, or leave it out with --skip-invalid")
-        choose_topics(self.input.name, given.census, self.config.topics)
-        parts = sift(given.groups(), run.parts("register"), run.location / "documents", work, executor)
+        topics = topics_from_file(self.config.topics_file).fixed if self.config.topics_file else {}
+        parts = sift(given.groups(), run.parts("register"), run.location / "documents", work, executor, topics)
         enter_documents(run.location, (part.file("documents") for part in parts), given.set_aside + faults)
-        return replace(given, parts=parts, set_aside=given.set_aside + faults), skipped
+        new = replace(given, parts=parts, set_aside=given.set_aside + faults)
+        choose_topics(self.input.name, new.census, run.manifest["config"]["topics"])
+        notes = [f"{self.input.name} holds no document"] * (not given.parts)
+        if topics and (blank := new.census.without_topic):
+            notes.append(
+                f"{self.config.topics_file}: has no topic for {blank:,} new documents, so theirs are predicted"
+            )
+        return replace(new, notes=given.notes + notes), skipped
 
     def _described(self, run: Run, plan: Plan, joined: Joined) -> Run:
         """With all in its manifest that counts documents."""
         manifest, census, rounds = run.manifest, plan.census, joined.scored.rounds
-        places = [
-            *manifest["input"].get("places", []),
-            *([str(Location.of(self.input.path))] if self.input.path else []),
-        ]
+        places = [*manifest["input"].get("places", []), *places_of(self.input, self.config)]
         finder = "detector" if plan.detector else "reader"
         found = manifest[finder] or (plan.detector and {"name": plan.detector.name})
         boilerplate = _summed(

@@ -38,7 +38,9 @@ def _new_corrections(run: Run, rows: Sequence[Given], standing: Sequence[Correct
     new: dict[Correction, str] = {}
     for row in rows:
         if unknown := [name for name in (row.first, row.second) if name not in named]:
-            raise InputError(f"{row.place}: the run has no mention {unknown[0]!r}; write it as DOC_ID:MENTION_ID")
+            raise InputError(
+                f"{row.place}: the run has no mention {unknown[0]!r}; give DOC:MENTION of a row in clusters/"
+            )
         first, second = Place.of(named[row.first]), Place.of(named[row.second])
         if first.kind != second.kind:
             raise InputError(
@@ -99,8 +101,8 @@ def correct(
     with hold(out / "work") as lease:
         run, work = Run.open(out), out / "work" / "adding"
         standing, last = read_corrections(run)
-        if unknown := [number for number in take_back if not 0 < number <= last]:
-            raise InputError(f"{out}: has no correction {unknown[0]}; --list shows their numbers")
+        if unknown := [number for number in take_back if number not in range(1, last + 1)]:
+            raise InputError(f"{out}: has no correction {unknown[0]!r}; --list shows their numbers")
         kept = [each for each in standing if each.number not in take_back]
         given, withdrawn = (
             _new_corrections(run, rows, kept, last),

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
@@ -65,6 +65,7 @@ class Increment:
     edges: Mapping[str, Sequence[Location]]
     """By partition, the paired scores of a budget."""
     boilerplate: pa.Table | None = None
+    own_topics: Mapping[str, str] = field(default_factory=dict)
 
     def store(self, run: Run, executor: Executor, number: int = 0, earlier: Sequence[Location] = ()) -> Run:
         """A document is registered under the increment of this `number`, unless an `earlier` register has it."""
@@ -81,7 +82,9 @@ class Increment:
             Task(f"{homes[name]}-{fingerprint([each.parent.name for each in own])}", own) for name, own in edges.items()
         ]
         new["edges"] = _stored(KeepEdges(folder / "edges"), tasks, executor)
-        register = Register(folder / "register", sample, tag, self.segments.count, number, list(earlier))
+        register = Register(
+            folder / "register", sample, tag, self.segments.count, number, list(earlier), self.own_topics
+        )
         name = fingerprint(tag, number, [part.name for part in (*sample, *earlier)])
         tasks = [Task(numbered(name, at), each.payload, each.weight) for at, each in enumerate(self.documents.groups())]
         new["register"] = _stored(register, tasks, executor)

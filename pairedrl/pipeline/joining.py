@@ -121,6 +121,11 @@ class Joining:
         evidence = {name: own._replace(edges=[*own.edges, edges[name]]) for name, own in scored.evidence.items()}
         drafts = Drafts.of(plan, scoring.cluster(scored._replace(evidence=evidence), executor), partitions.store, rows)
         increment = Increment(
-            documents, new, plan.blend is not None, scored.rounds[0].parts if plan.blend else {}, marked.keys
+            documents,
+            new,
+            plan.blend is not None,
+            scored.rounds[0].parts if plan.blend else {},
+            marked.keys,
+            receipt["own_topics"],
         )
-        return Joined(increment, drafts, choice.cost, scored, marked.amount, receipt)
+        return Joined(increment, drafts, choice.cost, scored, marked.amount, receipt["counts"])

@@ -88,7 +88,8 @@ class Matcher:
                 rows = pa.concat_tables([rows, *map(gather, patch.values())])
         rows = rows.filter(pc.starts_with(rows["doc_id"], _MARK))
         ids, clusters = pc.utf8_slice_codeunits(rows["doc_id"], len(_MARK)), _known(rows["cluster_id"])
-        known = {key: _known(rows[key]) for key in ("topic_id", "entity_id")}
+        topics = [topic if topic in self._index.topics.sizes else None for topic in rows["topic_id"].to_pylist()]
+        known = {"topic_id": topics, "entity_id": _known(rows["entity_id"])}
         score = pc.if_else(clusters.is_valid(), rows["confidence"], None)
         rows = with_columns(rows, MATCHES, doc_id=ids, cluster_id=clusters, score=score, **known)
         places = pc.index_in(ids, pa.array([each.id for each in asked], pa.string()))

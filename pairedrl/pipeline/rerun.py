@@ -5,9 +5,11 @@ from dataclasses import replace
 from pairedrl.documents.census import Census
 from pairedrl.documents.parts import Documents, Part, folders_in
 from pairedrl.documents.sifting import sift
+from pairedrl.documents.tables import rows_of
 from pairedrl.pipeline.increments import with_increment
 from pairedrl.pipeline.revise import Revise, revise
 from pairedrl.runs.corrections import read_corrections
+from pairedrl.runs.register import read_register
 from pairedrl.runs.run import Run
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.stage import Task
@@ -17,11 +19,14 @@ from pairedrl.storage.hashing import fingerprint
 
 def added_documents(earlier: Run | None) -> int:
     """At most so many come on top of the input."""
-    return (
-        sum(each["documents"] for each in earlier.manifest.get("increments", []) if each["command"] == "add")
-        if earlier
-        else 0
-    )
+    increments = earlier.manifest.get("increments", []) if earlier else []
+    return sum(each["documents"] for each in increments if each["command"] == "add")
+
+
+def topics_of_added(earlier: Run | None) -> dict[str, str]:
+    """They stand in where a topics file does not cover those documents."""
+    rows = read_register(earlier.parts("register") if earlier else [], "doc_id", "topic_id", "increment")
+    return {doc_id: topic for doc_id, topic, increment in rows_of(rows, *rows.schema.names) if increment}
 
 
 def with_added(
@@ -35,9 +40,8 @@ def with_added(
     parts = sift(tasks, [part.file("documents") for part in given.parts], tables, work, executor)
     count = sum(part.census.documents for part in parts)
     notes = [f"the run keeps {count:,} added documents that the input lacks; use another --out to start without them"]
-    return replace(given, parts=given.parts + parts, notes=given.notes + notes * bool(count)), [
-        part.name for part in parts
-    ]
+    whole = replace(given, parts=given.parts + parts, notes=given.notes + notes * bool(count))
+    return whole, [part.name for part in parts]
 
 
 def succeed(run: Run, earlier: Run | None, work: Location, executor: Executor) -> Run:

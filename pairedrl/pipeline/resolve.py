@@ -22,7 +22,7 @@ from pairedrl.pipeline.forecast import forecast
 from pairedrl.pipeline.increments import Increment, emptied, timing, with_sample
 from pairedrl.pipeline.plan import Plan, asked_kinds, choose_blend
 from pairedrl.pipeline.prepare import Preparation
-from pairedrl.pipeline.rerun import added_documents, succeed, with_added
+from pairedrl.pipeline.rerun import added_documents, succeed, topics_of_added, with_added
 from pairedrl.pipeline.rounds import Scored, Scoring, choose
 from pairedrl.pipeline.settle import Drafts, settle
 from pairedrl.runs.publishing import commit_run, earlier_run, enter_documents
@@ -38,6 +38,11 @@ from pairedrl.topics.spellings import spelling_warnings
 from pairedrl.vocabulary import ROLES
 
 SMALL_JOB_DOCUMENTS = 1000
+
+
+def places_of(input: Input, config: ResolveConfig) -> list[str]:
+    """The files that a job reads, which no export may replace."""
+    return [str(Location.of(each)) for each in (input.path, config.topics_file) if each]
 
 
 class Estimate(NamedTuple):
@@ -121,11 +126,9 @@ class ResolveJob:
         executor.check(self.work)
         given = self.input.store(self.out / "documents", self.work, executor)
         documents, added = with_added(enter(given), earlier, self.work, executor)
-        return (
-            announce(Plan.of(self.config, self.model, self.listed, self.input.name, enter(documents))),
-            documents,
-            added,
-        )
+        listed = self.listed and replace(self.listed, fixed=topics_of_added(earlier) | self.listed.fixed)
+        plan = Plan.of(self.config, self.model, listed, self.input.name, enter(documents))
+        return announce(plan), documents, added
 
     def _screen(self, plan: Plan, documents: Documents, executor: Executor) -> Marked:
         """Marks the boilerplate, and adds to the plan's warnings what only a pass over the documents shows."""
@@ -202,7 +205,8 @@ class ResolveJob:
 
         drafts = Drafts.of(plan, scoring.cluster(scored, executor), choice.partitions.store)
 
-        run = emptied(Run(self.out, self._manifest(plan, given, documents, choice.cost, scored)))
+        places = earlier.manifest["input"]["places"] if earlier and added else []
+        run = emptied(Run(self.out, self._manifest(plan, given, documents, choice.cost, scored, places)))
         run = with_sample(run.with_values(boilerplate=asdict(boilerplate), added=added), documents, executor)
         edges = scored.rounds[0].parts if plan.blend else {}
         ages = (earlier.next_increment, earlier.parts("register")) if earlier and earlier.has_lived else (0, [])
@@ -210,7 +214,9 @@ class ResolveJob:
         run = succeed(settle(run, drafts, work, executor).run, earlier, work, executor)
         return commit_run(run.with_values(**timing(started, executor)), lease, executor, given.set_aside, anew=True)
 
-    def _manifest(self, plan: Plan, given: Documents, found: Documents, cost: Cost, scored: Scored) -> dict[str, Any]:
+    def _manifest(
+        self, plan: Plan, given: Documents, found: Documents, cost: Cost, scored: Scored, earlier_places: list[str]
+    ) -> dict[str, Any]:
         events, roles = found.census.mentions.get("event"), found.census.roles
         labelled = plan.arguments or (plan.reader and plan.reader.roles)
         return {
@@ -219,7 +225,7 @@ class ResolveJob:
             "fingerprint": fingerprint(scored.name, found.fingerprint),
             "input": {
                 "name": self.input.name,
-                "places": [str(Location.of(each)) for each in (self.input.path, self.config.topics_file) if each],
+                "places": list(dict.fromkeys([*places_of(self.input, self.config), *earlier_places])),
                 "fingerprint": given.fingerprint,
                 "documents": plan.census.documents,
             },

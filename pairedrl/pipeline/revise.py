@@ -8,22 +8,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.ids import Rule, Succession
-from pairedrl.clusters.tables import CLUSTERS, DRAFTS, looked_up, names_of, renamed, with_columns
-from pairedrl.entities.linking import NAMES
-from pairedrl.entities.stages import NAMES_GROUP
+from pairedrl.clusters.tables import CLUSTERS, DRAFTS, names_of, renamed, with_columns
 from pairedrl.runs.corrections import Correction
 from pairedrl.runs.lookup import read_aliases, with_aliases
 from pairedrl.runs.register import added_in, numbered
 from pairedrl.runs.regrouping import CORRECTED, regroup
+from pairedrl.runs.renaming import Rename, names_in
 from pairedrl.runs.run import Run
-from pairedrl.runs.shelves import rewritten, room_for, shelve
+from pairedrl.runs.shelves import room_for, shelve
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.shuffle import Dealing, dealt_by
-from pairedrl.stages.stage import Receipt, Stage, Task, commit, held, part_in
+from pairedrl.stages.stage import Receipt, Task, commit, part_in
 from pairedrl.storage import Location
 
 _IDS = "cluster_id", "entity_id"
-_SPAN = ["doc_id", "kind", "start", "end"]
+_SPAN = ["doc_id", "kind", "start", "end", "text"]
 
 
 def _differ(ones: pa.Table, others: pa.Table) -> pa.ChunkedArray:
@@ -72,7 +71,11 @@ class Revise(Dealing):
 
     def beside(self, name: str) -> list[Location]:
         current = self.run.location / "current"
-        return [part_in(current / "aliases", name), part_in(current / "corrected", name), part_in(self.folder, name)]
+        return [
+            part_in(current / "aliases", name),
+            part_in(current / "corrected", name),
+            *(part_in(self.folder / each, name) for each in ("moves", "names")),
+        ]
 
     def _overlaps(self, stored: pa.Table, labelled: pa.Table) -> Iterator[pa.Table]:
         """For clusters and then for entities, the rows that a `Succession` takes."""
@@ -94,7 +97,7 @@ class Revise(Dealing):
             yield old, with_columns(new, DRAFTS, **{key: pc.coalesce(renamed(new[key], ids), old[key]) for key in _IDS})
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        past, (_, corrected_part, moves_part) = self.earlier or self.run, self.beside(task.name)
+        past, (_, corrected_part, moves_part, names_part) = self.earlier or self.run, self.beside(task.name)
         stored, labelled, corrected, joined, idle = regroup(self.run, self.standing, self.withdrawn)
         before = read_aliases(past)
         succession = Succession(before, past.next_increment, added_in(past.parts("register")), self.rule)
@@ -102,13 +105,20 @@ class Revise(Dealing):
         with_aliases(self.run, succession.aliases, task.name)
         commit(corrected_part, with_columns(corrected, CORRECTED, entity_id=renamed(corrected["entity_id"], ids)), {})
 
-        patches, moves = [], []
+        regrouped = labelled["entity_id"].is_valid()
+        listed = with_columns(labelled, CLUSTERS, entity_id=renamed(labelled["entity_id"], ids)).filter(regrouped)
+        commit(names_part, names_in(self.run, listed), {})
+
+        patches, outdated = [], pc.unique(stored["entity_id"].filter(regrouped))
+        moves = [pa.table({"old": outdated, "new": pa.nulls(len(outdated), pa.string())})]
         for old, new in self._revised(stored, labelled, ids):
             gone = with_columns(old, DRAFTS, cluster_id=pa.nulls(len(old), pa.string()))
             patches += [new.filter(_differ(old, new)), gone.filter(pc.not_equal(old["topic_id"], new["topic_id"]))]
-            moves.append(pa.table({"old": old["entity_id"], "new": new["entity_id"]}).drop_null())
-        counts = pa.concat_tables(moves).group_by(["old", "new"]).aggregate([([], "count_all")])
-        commit(moves_part, counts.sort_by([("count_all", "descending"), ("new", "ascending")]), {})
+            moved = pa.table({"old": old["entity_id"], "new": new["entity_id"]}).filter(
+                pc.field("old") != pc.field("new")
+            )
+            moves.append(moved.group_by(["old", "new"]).aggregate([]))
+        commit(moves_part, pa.concat_tables(moves), {})
         patch = dealt_by(pa.concat_tables(patches), "topic_id", room_for(self.run)[0])
         return patch, {
             "changed": pc.count(patch["cluster_id"]).as_py(),
@@ -116,21 +126,8 @@ class Revise(Dealing):
             "lost": len(succession.lost),
             "idle": [each.number for each in idle],
             "joined": joined,
+            "renames": any(moves),
         }
-
-
-@dataclass
-class Rename(Stage):
-    """Points a drawer's names to the entities that took most of their mentions."""
-
-    moves: Location
-    title = "Renaming entities"
-    group_rows = NAMES_GROUP
-
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        names, moves = task.payload.read_table(), held(self.moves, self.moves.read_table)
-        ids = pc.coalesce(looked_up(names["entity_id"], moves["old"], moves["new"]), names["entity_id"])
-        return with_columns(names, NAMES, entity_id=ids), {}
 
 
 class Revised(NamedTuple):
@@ -145,14 +142,11 @@ class Revised(NamedTuple):
 
 def revise(stage: Revise, tag: str, executor: Executor) -> Revised:
     patch, [receipt] = stage.deal([Task(tag)], executor)
-    (aliases, corrected, moves), run = stage.beside(tag), stage.run
+    (aliases, corrected, moves, names), run = stage.beside(tag), stage.run
     run = run.with_parts(aliases=[aliases], corrected=[corrected]).with_values(joined_topics=receipt["joined"])
-    if stage.earlier and patch:
-        drawers = run.parts("names")
-        executor.run(
-            Rename(run.location / "current/names", moves),
-            [Task(numbered(tag, at), part) for at, part in enumerate(drawers)],
-        )
-        run = run.with_parts(names=rewritten(run, "names", len(drawers), tag, range(len(drawers))))
+    if receipt["renames"]:
+        tasks = [Task(numbered(tag, drawer), (drawer, part)) for drawer, part in enumerate(run.parts("names"))]
+        executor.run(rename := Rename(run.location / "current/names", moves, names, len(tasks)), tasks)
+        run = run.with_parts(names=[rename.part(task.name) for task in tasks])
     run, _ = shelve(run, patch, tag, stage.folder.parent, executor)
     return Revised(run, *(receipt[key] for key in Revised._fields[1:]))

@@ -19,6 +19,7 @@ from pairedrl.runs.lookup import mentions_named
 from pairedrl.runs.networks import model_of
 from pairedrl.runs.run import Mark, Run
 from pairedrl.schema import Document, Mention
+from pairedrl.stages.stage import read_where
 from pairedrl.vocabulary import ROLES, Kind, Role, Span
 
 Found = tuple[Document, Mention]
@@ -32,6 +33,9 @@ class Side:
     """Of the mention, in `sentence`."""
     topic_id: str
     cluster_id: str
+    entity_id: str | None = None
+    corrected: bool = False
+    """Whether a user's correction bears on its cluster or its entity."""
 
 
 @dataclass(frozen=True)
@@ -176,7 +180,9 @@ def _side(run: Run, document: Document, mention: Mention, placed: Placed) -> Sid
     row = next(row for table in run.tables("clusters") for row in table.filter(ours).to_pylist())
     start, end = min(placed.span[0], mention.start), max(placed.span[1], mention.end)
     span = (mention.start - start, mention.end - start)
-    return Side(f"{document.id}:{mention.id}", document.text[start:end], span, row["topic_id"], row["cluster_id"])
+    ids, name = (row["topic_id"], row["cluster_id"], row["entity_id"]), cluster_id(document.id, mention.id)
+    corrected = any(read_where(part, ["name"], name=[name]) for part in run.parts("corrected"))
+    return Side(f"{document.id}:{mention.id}", document.text[start:end], span, *ids, corrected)
 
 
 def _path(document: Document, marks: Mapping[str, Mark], first: str, second: str) -> list[Link]:

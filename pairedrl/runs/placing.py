@@ -29,8 +29,7 @@ class Place(Stage):
 
     def _given(self, doc_id: str, topic: str | None) -> str | None:
         own = {"none": ONLY_TOPIC, "document": doc_id, "predict": None}.get(self.topics.mode, topic)
-        own = self.topics.fixed.get(doc_id, own)
-        return own and self.index.joined.get(own, own)
+        return self.topics.fixed.get(doc_id, own)
 
     def _is_tiny(self, parts: list[Part]) -> bool:
         """Whether one run of the known documents and these would be a single topic, as this run is."""
@@ -43,25 +42,25 @@ class Place(Stage):
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
         known, frequencies, parts = self.index.topics, self.index.frequencies, task.payload
         documents = pa.concat_tables(part.read("documents", ["doc_id", "topic"]) for part in parts)
-        ids, given = (
-            documents["doc_id"].to_pylist(),
-            [self._given(*row) for row in rows_of(documents, "doc_id", "topic")],
-        )
+        named = {doc_id: self._given(doc_id, topic) for doc_id, topic in rows_of(documents, "doc_id", "topic")}
+        ids, joined = list(named), self.index.joined
+        given = [topic and joined.get(topic, topic) for topic in named.values()]
         given = [topic or ONLY_TOPIC for topic in given] if self._is_tiny(parts) else given
         texts = (text for part in parts for text in part.stories().values())
-        vectors, taken = (
-            frequencies.vectors(pa.table(frequencies.signatures(texts))),
-            {*known.sizes, *self.index.joined, *given},
-        )
+        vectors, taken = frequencies.vectors(pa.table(frequencies.signatures(texts))), {*known.sizes, *joined, *given}
         own = [f"predicted {each}" if each in taken or self.topics.mode == "given" else each for each in ids]
         topics = known.place(vectors, given, own, self.most_documents)
 
         rows: list[tuple[str | None, ...]] = []
-        whole = {*given, *self.index.joined.values()}
+        whole = {*given, *joined.values()}
         for number, (topic, new, recalled) in enumerate(known.circles(vectors, topics, self.recalled, whole)):
             circle = topic if topic in whole else f"{topic}\0{number}"
             stored = self.index.rows.take(pa.array(recalled, pa.int64()))
             rows += [(ids[place], topic, circle, None, None) for place in new]
-            rows += [(doc_id, topic, circle, *own) for doc_id, *own in rows_of(stored, "doc_id", "topic_id", "home")]
+            rows += [
+                (doc_id, topic, circle, *own) for doc_id, *own in rows_of(stored, "doc_id", "stored_topic", "home")
+            ]
         in_known, opened = sum(topic in known.sizes for topic in topics), set(topics) - known.sizes.keys()
-        return table_of(rows, PLACED), {"in_known_topics": in_known, "new_topics": len(opened)}
+        own_topics = {doc_id: topic for doc_id, topic in named.items() if topic in joined}
+        counts = {"in_known_topics": in_known, "new_topics": len(opened)}
+        return table_of(rows, PLACED), {"counts": counts, "own_topics": own_topics}

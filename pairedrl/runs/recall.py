@@ -14,7 +14,7 @@ from pairedrl.documents.tables import rows_by
 from pairedrl.entities.merging import KNOWN_ROWS
 from pairedrl.pairs.segments import Partitions, SegmentStore, Sizes, partition_of, sizes_of
 from pairedrl.pairs.table import KNOWN, mentions_of
-from pairedrl.runs.register import added_in, home_of, kept_columns
+from pairedrl.runs.register import added_in, home_of, kept_columns, segments_by_home
 from pairedrl.runs.run import Run
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.shuffle import partitions_of
@@ -117,7 +117,7 @@ class Recall(Stage):
 
 
 def recall(run: Run, stage: Recall, placed: pa.Table, new: Partitions, executor: Executor) -> Recalled:
-    homes, shelves = {part.name.removesuffix(".parquet"): part for part in run.parts("segments")}, run.parts("clusters")
+    homes, shelves = segments_by_home(run), run.parts("clusters")
     partitions = pa.array(part_name(partition_of(each, new.count)) for each in placed["topic_id"].to_pylist())
     tasks, edges = [], run.parts("edges") if stage.register is not None else []
     for name in new.sizes:

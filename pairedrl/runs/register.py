@@ -3,7 +3,7 @@
 A document's *home* names the part that holds its segments, and the parts that hold the paired scores made when it came.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -22,13 +22,19 @@ from pairedrl.topics.known import KnownTopics
 from pairedrl.topics.signatures import Frequencies
 
 REGISTER = pa.schema(
-    {"doc_id": pa.string(), "digest": pa.int64(), "topic_id": pa.string(), "increment": pa.int64(), "home": pa.string()}
+    {"doc_id": pa.string(), "digest": pa.int64(), "topic_id": pa.string(), "increment": pa.int64()}
+    | {"home": pa.string(), "stored_topic": pa.string()}
     | {"terms": pa.large_list(pa.int32()), "counts": pa.large_list(pa.uint8())}
 )
+"""`topic_id` is a document's own, whatever a correction has joined that to. Its segments bear `stored_topic`."""
 
 
 def numbered(tag: str, number: int) -> str:
     return f"{tag}-{number:05d}"
+
+
+def segments_by_home(run: Run) -> dict[str, Location]:
+    return {part.name.removesuffix(".parquet"): part for part in run.parts("segments")}
 
 
 def home_of(edges: Location) -> str:
@@ -41,8 +47,8 @@ def read_register(parts: Sequence[Location], *columns: str) -> pa.Table:
 
 
 def registered(run: Run, ids: Collection[str]) -> pa.Table:
-    """The topics and homes of these documents. A topic is the one that they came to, whatever has joined it since."""
-    rows = read_register(run.parts("register"), "doc_id", "topic_id", "home")
+    """The topics and homes of these documents."""
+    rows = read_register(run.parts("register"), "doc_id", "topic_id", "home", "stored_topic")
     return rows.filter(among(rows, "doc_id", ids))
 
 
@@ -75,7 +81,7 @@ class Index:
 
     @cached_property
     def _read(self) -> tuple[pa.Table, KnownTopics]:
-        rows = read_register(self.register, "doc_id", "topic_id", "home", "terms", "counts")
+        rows = read_register(self.register, "doc_id", "topic_id", "home", "stored_topic", "terms", "counts")
         topics = KnownTopics(renamed(rows["topic_id"], self.joined).combine_chunks(), self.frequencies.vectors(rows))
         return rows.drop_columns(["terms", "counts"]), topics
 
@@ -110,6 +116,8 @@ class Register(Stage):
     increment: int
     earlier: list[Location]
     """A register whose documents keep their increments."""
+    own_topics: Mapping[str, str]
+    """Of the documents that came to a topic which had joined another."""
     title = "Registering documents"
     noun = "documents"
 
@@ -118,7 +126,8 @@ class Register(Stage):
         columns = {
             "doc_id": ids,
             "digest": list(map(key_of, texts.to_pylist())),
-            "topic_id": topics,
+            "topic_id": [self.own_topics.get(*row) for row in zip(ids.to_pylist(), topics.to_pylist(), strict=True)],
+            "stored_topic": topics,
             "increment": looked_up(ids, *earlier.columns).fill_null(self.increment),
             "home": [numbered(self.segments, partition_of(topic, self.partitions)) for topic in topics.to_pylist()],
         }

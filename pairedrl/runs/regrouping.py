@@ -9,8 +9,10 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pairedrl.clusters.corrections import Member, Pair, Sides, obey
+from pairedrl.clusters.sharing import Share, share_out, words_of
 from pairedrl.clusters.tables import CLUSTERS, ENTITY_MARK, names_of, with_columns
 from pairedrl.documents.tables import rows_of, table_of
 from pairedrl.runs.corrections import Correction, documents_of, located
@@ -46,34 +48,44 @@ def _joined_topics(run: Run, corrections: Iterable[Correction]) -> dict[str, str
     return {topic: topics[sides.of(number)] for topic, number in numbers.items() if sides.of(number) != number}
 
 
-def _commonest(pairs: Iterable[tuple[str | None, str | None]]) -> dict[str | None, str | None]:
-    counts = defaultdict[str | None, Counter[str | None]](Counter)
-    for key, value in pairs:
-        counts[key][value] += 1
-    return {key: own.most_common(1)[0][0] for key, own in counts.items()}
+def _inherited(
+    groups: Sequence[str | None], known: Sequence[str | None], shares: Sequence[Share], mark: str
+) -> list[str]:
+    """The model's group of each row. One that has been added since takes that of its like in its current group."""
+    inherited, places = [f"{mark} {group}" for group in groups], defaultdict(list)
+    for place, group in enumerate(groups):
+        places[group].append(place)
+    for own in (own for group, own in places.items() if group):
+        labels = list(dict.fromkeys(filter(None, (known[place] for place in own))))
+        if given := {at: labels.index(label) for at, place in enumerate(own) if (label := known[place])}:
+            for place, side in zip(own, share_out([shares[place] for place in own], given), strict=True):
+                inherited[place] = labels[side]
+    return inherited
 
 
 def _members(run: Run, rows: pa.Table, topics: Sequence[str], entities: set[str]) -> list[Member]:
-    """A mention that has been added since takes the model's groups of its cluster, or of its entity."""
-    earlier = {name: own for name, *own in rows_of(run.read("corrected", CORRECTED), "name", *CORRECTED.names[2:])}
-    current = list(
-        zip(names_of(rows).to_pylist(), *(rows[key].to_pylist() for key in ("cluster_id", "entity_id")), strict=True)
+    earlier = run.read("corrected", CORRECTED)
+    earlier = earlier.take(pc.index_in(names_of(rows), earlier["name"]))
+    shares, mark = (
+        [Share(words_of([text]), doc_id) for doc_id, text in rows_of(rows, "doc_id", "text")],
+        str(run.next_increment),
     )
-    known = [(cluster, entity, *earlier[name][:2]) for name, cluster, entity in current if name in earlier]
-    clusters = _commonest((cluster, model) for cluster, _, model, _ in known)
-    of_entities = _commonest((entity, model) for _, entity, _, model in known)
-    of_clusters, members = {cluster: entity for _, _, cluster, entity in known}, []
-    for (name, cluster, entity), topic, own in zip(
-        current, topics, rows_of(rows, "doc_id", "text", "confidence"), strict=True
-    ):
-        model_cluster = clusters.get(cluster) or f"{run.next_increment} {cluster}"
-        model_entity = of_clusters.get(model_cluster) or of_entities.get(entity) or f"{run.next_increment} {entity}"
-        model_cluster, model_entity, confidence = earlier.get(name, (model_cluster, model_entity, own[2]))
-        groups = model_cluster, model_entity if entity in entities else None
-        members.append(
-            Member(own[0], topic, own[1], own[2] if confidence is None else confidence, cluster, entity, *groups)
-        )
-    return members
+    clusters, of_rows = (
+        _inherited(rows[f"{level}_id"].to_pylist(), earlier[f"model_{level}"].to_pylist(), shares, mark)
+        for level in ("cluster", "entity")
+    )
+    # A cluster has one entity: that which it had, or else that of its first mention.
+    of_clusters = dict(zip(clusters[::-1], of_rows[::-1], strict=True)) | dict(
+        rows_of(earlier, "model_cluster", "model_entity")
+    )
+    rows = with_columns(
+        rows, CLUSTERS, topic_id=topics, confidence=pc.coalesce(earlier["confidence"], rows["confidence"])
+    )
+    columns = rows_of(rows, "doc_id", "topic_id", "text", "confidence", "cluster_id", "entity_id")
+    return [
+        Member._make((*row, cluster, of_clusters[cluster] if row[-1] in entities else None))
+        for row, cluster in zip(columns, clusters, strict=True)
+    ]
 
 
 def _labels(groups: Sequence[Hashable], names: Sequence[str], mark: str = "") -> list[str | None]:

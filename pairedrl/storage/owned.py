@@ -78,7 +78,8 @@ class Inventory:
         """Enter the names that these files are to have. Raises if another's file has one."""
         for name, source in sources.items():
             file = self._folder / name
-            if name not in self.names and file.exists() and (file.is_dir() or _sha256(file) != _sha256(source)):
+            is_taken = name not in self.names and file.exists() and (file.is_dir() or _sha256(file) != _sha256(source))
+            if is_taken or ((file := file.parent).is_local and file.exists() and not file.is_dir()):
                 raise ConfigError(f"{file}: PairedRL did not write this, and needs its name; move it and repeat")
         self.add(sources)
 

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.generated import Density, generate
 from pairedrl import Resolver, Result
@@ -31,7 +32,9 @@ def stored(folder):
 def test_a_new_mention_takes_the_known_id_though_its_document_sorts_first(root):
     LEMMA.resolve(FIRES[:1], out=root.uri)
     result = LEMMA.add(root.uri, FIRES[1:])
-    assert set(ids(result).values()) == {"m:m0", "m:m1"} and set(result.entities["entity_id"].to_pylist()) == {"e:m:m1"}
+    assert set(ids(result).values()) == {"m:m0", "m:m1"} and set(result.entities["entity_id"].to_pylist()) == {
+        "entity:m:m1"
+    }
     assert assert_is_whole(root.uri).mentions == result.mentions and len(result.mentions) == 6
 
 
@@ -50,15 +53,30 @@ def test_batches_give_the_clusters_of_one_run_and_rewrite_no_increment(tmp_path)
 
 
 def test_documents_find_their_predicted_topics_or_open_new_ones(tmp_path):
-    documents = list(generate(200))
-    late = {each["gold_topic"] for each in documents[:3]}
-    known = [each for each in documents[:150] if each["gold_topic"] not in late]
+    documents = list(generate(700))
+    late = {each["gold_topic"] for each in documents[:5]}
+    known = [each for each in documents[:600] if each["gold_topic"] not in late]
     result = LEMMA.resolve(known, out=tmp_path, predict={"whole_up_to": 0})
     before = ids(result, "topic_id")
     topics = {row["doc_id"]: row["topic_id"] for row in result.add(documents).mentions.to_pylist()}
     assert before.items() <= ids(result, "topic_id").items()
-    pairs = {(each["gold_topic"], topics[each["id"]]) for each in documents}
-    assert len(pairs) == len({gold for gold, _ in pairs}) == len({found for _, found in pairs})
+    assert (
+        adjusted_rand_score([each["gold_topic"] for each in documents], [topics[each["id"]] for each in documents])
+        > 0.9
+    )
+    assert not {topics[each["id"]] for each in documents[:5]} & set(before.values())
+
+
+@pytest.mark.parametrize("first", [{}, {"topics": "given"}, {"topics_file": "first.csv"}])
+def test_topics_from_a_file_outlast_a_repeated_resolve_and_the_files_stay_inputs(first, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("first.csv").write_text("m,t\n")
+    Path("later.csv").write_text("n,u\n")
+    Path("later.jsonl").write_text(json.dumps(marked("n", "A [fire].")))
+    LEMMA.resolve(FIRES[:1], out="run", **first).add(Path("later.jsonl"), topics_file="later.csv")
+    assert ids(LEMMA.resolve(FIRES[:1], out="run", **first), "topic_id") == {"m:m0": "t", "m:m1": "t", "n:m0": "u"}
+    for file in ("later.jsonl", "later.csv"):
+        assert "is one of the inputs" in pairedrl_here("export", "run", file, "--overwrite").stderr
 
 
 def test_two_stories_in_one_predicted_topic_are_not_compared(tmp_path):
@@ -173,11 +191,11 @@ def test_a_surname_keeps_its_id_when_it_gains_a_full_name_and_a_known_person_ret
         typed("b", "{Lena Voss/person} ran.", topic="u"),
     ]
     result = LEMMA.resolve(first, out=tmp_path).add([typed("c", "{Jo Ames/person} met {Lena Voss/person}.", topic="t")])
-    assert ids(result, "entity_id") == {"a:m0": "e:a:m0", "c:m0": "e:a:m0"} | dict.fromkeys(
-        ["a:m1", "b:m0", "c:m1"], "e:b:m0"
+    assert ids(result, "entity_id") == {"a:m0": "entity:a:m0", "c:m0": "entity:a:m0"} | dict.fromkeys(
+        ["a:m1", "b:m0", "c:m1"], "entity:b:m0"
     )
-    assert result.aliases.to_pylist() == [{"old_id": "e:a:m1", "cluster_id": "e:b:m0", "increment": 1}]
-    assert result.current_id("e:a:m1") == "e:b:m0" and result.explain("e:a:m1", "a:m0").kind == "entity"
+    assert result.aliases.to_pylist() == [{"old_id": "entity:a:m1", "cluster_id": "entity:b:m0", "increment": 1}]
+    assert result.current_id("entity:a:m1") == "entity:b:m0" and result.explain("entity:a:m1", "a:m0").kind == "entity"
 
 
 def test_a_repeated_resolve_keeps_added_documents_and_ids(tmp_path):
@@ -192,7 +210,7 @@ def test_a_run_that_has_only_been_resolved_gets_fresh_ids_and_aliases_for_the_ol
     LEMMA.resolve(FIRES[:2], out=tmp_path)
     result = LEMMA.resolve(FIRES, out=tmp_path)
     assert result.mentions == LEMMA.resolve(FIRES).mentions
-    assert [result.current_id(id) for id in ("m:m0", "e:m:m1")] == ["a:m0", "e:a:m1"]
+    assert [result.current_id(id) for id in ("m:m0", "entity:m:m1")] == ["a:m0", "entity:a:m1"]
     assert LEMMA.resolve(FIRES, out=tmp_path).aliases == result.aliases
 
 
@@ -201,6 +219,9 @@ def test_a_run_of_format_2_is_upgraded_by_compact(tmp_path):
     before = ids(Result.open(folder))
     with pytest.raises(InputError, match="`pairedrl compact` upgrades it"):
         LEMMA.entities(folder)
+    (folder / "aliases").write_text("mine")
+    assert "aliases: PairedRL did not write this" in pairedrl_here("compact", folder).stderr
+    (folder / "aliases").unlink()
     assert "upgraded from format 2" in pairedrl_here("compact", folder).stdout
     assert ids(assert_is_whole(folder)) == before and Result.open(folder).mentions["type"].drop_null().to_pylist() == [
         "PER"

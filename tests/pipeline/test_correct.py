@@ -110,8 +110,36 @@ def test_a_bad_row_is_named(run, row, cause):
 
 
 def test_any_id_names_a_mention_and_a_repeated_row_changes_nothing(run):
-    result = Result.open(run).correct(pd.DataFrame([{"first": "e:b:m2", "second": "e:a:m2", "relation": "same"}]))
+    result = Result.open(run).correct(
+        pd.DataFrame([{"first": "entity:b:m2", "second": "entity:a:m2", "relation": "same"}])
+    )
     before, retired = state(run), result.aliases["old_id"].to_pylist()
-    assert "e:b:m2" in retired and len(result.correct([("a:m2", "b:m2", "Same")]).corrections) == 1
+    assert "entity:b:m2" in retired and len(result.correct([("a:m2", "b:m2", "Same")]).corrections) == 1
     assert state(run) == before
-    assert {"b:m2", "d:m2"} <= max(groups(result.correct([("e:b:m2", "d:m2", "same")]), "entity_id"), key=len)
+    assert {"b:m2", "d:m2"} <= max(groups(result.correct([("entity:b:m2", "d:m2", "same")]), "entity_id"), key=len)
+
+
+def person(doc_id, topic, name, event="ran"):
+    return typed(doc_id, f"{{{name}/person}} [{event}]", topic=topic)
+
+
+TWO = [person("a", "t", "Jo Ames"), person("b", "u", "Lena Voss", "fled")]
+
+
+@pytest.mark.parametrize("rerun", [False, True])
+def test_what_was_added_under_a_correction_goes_with_its_like_when_that_is_taken_back(rerun, tmp_path):
+    result = LEMMA.resolve(TWO, out=tmp_path).correct([("a:m0", "b:m0", "same"), ("a:m1", "b:m1", "same")])
+    result.add([person("c", "u", "Lena Voss", "fled"), person("d", "v", "Lena Voss")])
+    assert len(result.entities) == 1
+    result = LEMMA.resolve(TWO, out=tmp_path) if rerun else result
+    result.correct(take_back=[1, 2]).add([person("e", "w", "Lena Voss"), person("f", "u", "Jo Ames", "fled")])
+    assert sorted(map(sorted, groups(result, "entity_id"))) == [["a:m0", "f:m0"], ["b:m0", "c:m0", "d:m0", "e:m0"]]
+    assert frozenset({"b:m1", "c:m1", "f:m1"}) in groups(assert_is_whole(tmp_path))
+
+
+def test_a_later_document_finds_the_entity_that_was_split_off(tmp_path):
+    first = [person("a", "t", "Jo Ames"), person("b", "t", "Jo Ames"), person("c", "t", "Lena Ames")]
+    result = LEMMA.resolve(first, out=tmp_path).correct([("a:m0", "c:m0", "different")])
+    entities = ids(result.add([person("d", "u", "Lena Ames"), person("e", "v", "Jo Ames")]), "entity_id")
+    assert entities["d:m0"] == entities["c:m0"] != entities["a:m0"] == entities["e:m0"]
+    assert "Corrections bear on both" in pairedrl_here("explain", tmp_path, "a:m0", "c:m0").stdout

@@ -29,13 +29,15 @@ def test_the_command_gives_known_ids_or_nulls_and_changes_nothing(run, tmp_path)
     before = files(run)
     rows = list(map(json.loads, pairedrl_here("match", run, tmp_path / "asked.jsonl", "--json").stdout.splitlines()))
     assert [(row["doc_id"], row["text"], row["cluster_id"], row["entity_id"], row["score"]) for row in rows] == [
-        ("a", "Halvex", None, "e:b:m0", None),
+        ("a", "Halvex", None, "entity:b:m0", None),
         ("a", "opened", "a:m1", None, 1),
-        ("a", "the bridge", "a:m2", "e:a:m2", 1),
+        ("a", "the bridge", "a:m2", "entity:a:m2", 1),
         ("a", "storm", None, None, None),
     ]
     printed = pairedrl_here("match", run, tmp_path / "asked.jsonl").stdout
-    assert "a: 3 of 4 mentions refer to something known" in printed and "Halvex -> e:b:m0 (Halvex, in 1 of" in printed
+    assert (
+        "a: 3 of 4 mentions refer to something known" in printed and "Halvex -> entity:b:m0 (Halvex, in 1 of" in printed
+    )
     assert files(run) == before
 
 
@@ -44,9 +46,9 @@ def test_an_article_of_no_known_topic_still_finds_known_names(root):
     asked = typed("x", "{Ms Voss/person} [sold] fish, said {Lena Voss/person}.", topic="fish")
     rows = LEMMA.match(root.uri, asked).to_pylist()
     assert [(row["topic_id"], row["cluster_id"], row["entity_id"]) for row in rows] == [
-        (None, None, "e:a:m0"),
+        (None, None, "entity:a:m0"),
         (None, None, None),
-        (None, None, "e:a:m0"),
+        (None, None, "entity:a:m0"),
     ]
     assert LEMMA.match(root.uri, []).num_rows == 0
 
