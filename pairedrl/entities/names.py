@@ -120,6 +120,8 @@ def _person(text: str) -> Name | None:
         return None
     if len(words) == 1 and not _describes(before) and text != words[0] and _is_ordinary(words[0]):
         return None
+    if len(words) > 1 and all(map(_is_ordinary, words)):  # A headline's "Defensive Tackle".
+        return None
     if before in lexicon.REIGNING and (len(words) == 1 or generation):
         words = [tokens[first - 1], *words]
     surname, shown = folded(words[-1]), _shown(words + generation, text)
@@ -201,7 +203,7 @@ def may_be_one_person(one: str, other: str) -> bool:
 
 def _alike(one: str, other: str) -> bool:
     short, long = sorted((lexicon.LONG_FORMS.get(word, word) for word in (one, other)), key=len)
-    return long.startswith(short[:3]) or SequenceMatcher(None, short, long).ratio() >= _ALIKE
+    return long.startswith(short[: 3 if len(short) > 2 else 1]) or SequenceMatcher(None, short, long).ratio() >= _ALIKE
 
 
 def are_two_people(one: str, other: str) -> bool:

@@ -38,6 +38,7 @@ def test_a_mention_gives_its_name(text, type, sort, key):
     [
         *((text, "person") for text in ("The President", "a Wisconsin Republican", "She", "Senate Democrats")),
         *((text, "organization") for text in ("Police", "the Supreme Court", "the Labour Party", "Us", "AP reporters")),
+        ("Defensive Tackle", "person"),
         ("southern Iraq", "place"),
         ("Friday", "time"),
     ],
@@ -53,6 +54,7 @@ def test_a_description_gives_none(text, type):
         ("george w bush", "george h w bush", False, False),
         ("fouad siniora", "fuad siniora", False, False),
         ("paul ames", "paula ames", False, False),
+        ("mo cheeks", "maurice cheeks", False, False),
         ("kyle busch", "kurt busch", False, True),
         ("nelson piquet jr", "nelson piquet sr", False, True),
     ],
