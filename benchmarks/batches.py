@@ -51,10 +51,10 @@ def main() -> None:
     orders = {"in the file's order": documents, "shuffled": random.Random(0).sample(documents, len(documents))}
     with tempfile.TemporaryDirectory() as scratch:
         resolver.resolve(documents, out=(whole := Path(scratch, "whole")))
-        print("one run: events {:.1f}, entities {:.1f}".format(*_scores(options.key, whole)), flush=True)
+        print("one run: events {:.2f}, entities {:.2f}".format(*_scores(options.key, whole)), flush=True)
         for name, ordered in orders.items():
             kept = in_batches(resolver, ordered, options.batches, out := Path(scratch, name))
-            scores = "events {:.1f}, entities {:.1f}".format(*_scores(options.key, out))
+            scores = "events {:.2f}, entities {:.2f}".format(*_scores(options.key, out))
             print(f"{name}: {scores}; kept", *(f"{key} {value:.1%}" for key, value in kept.items()), flush=True)
 
 
