@@ -58,6 +58,17 @@ class Interrupted(Exception):
     pass
 
 
+def breaking(change, steps, last):
+    """A method of `Location` that crashes from the `last` of the counted `steps` on. Leases go on working."""
+
+    def attempt(file, *more):
+        if "leases" not in file.path and next(steps) >= last:
+            raise Interrupted
+        return change(file, *more)
+
+    return attempt
+
+
 def run_loop(prepared, rank=0, count=1, stop_after=None):
     """Run one worker's loop here. With `stop_after`, it breaks off after that step, as in a crash."""
     import torch

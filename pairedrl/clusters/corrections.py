@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from pairedrl.clusters.sharing import Share, overlap, share_out, words_of
+from pairedrl.clusters.sharing import Worded, overlap, share_out, words_of
 
 
 class Pair(NamedTuple):
@@ -32,24 +32,23 @@ class Member(NamedTuple):
 
 
 class Sides:
-    """Sets of corrected mentions. A pair that contradicts the earlier ones is left out, and listed in `broken`."""
+    """Sets of corrected mentions. A pair that contradicts the earlier ones is left out."""
 
     def __init__(self, pairs: Iterable[Pair]) -> None:
         self._parents: dict[int, int] = {}
         self._barred: defaultdict[int, set[int]] = defaultdict(set)
-        self.broken = [pair for pair in pairs if not (self.join if pair.is_same else self._bar)(*pair[:2])]
+        for first, second, is_same in pairs:
+            (self.join if is_same else self._bar)(first, second)
 
     def of(self, mention: int) -> int:
         while (parent := self._parents.setdefault(mention, mention)) != mention:
             self._parents[mention], mention = self._parents[parent], parent
         return mention
 
-    def _bar(self, first: int, second: int) -> bool:
-        if (first := self.of(first)) == (second := self.of(second)):
-            return False
-        self._barred[first].add(second)
-        self._barred[second].add(first)
-        return True
+    def _bar(self, first: int, second: int) -> None:
+        if (first := self.of(first)) != (second := self.of(second)):
+            self._barred[first].add(second)
+            self._barred[second].add(first)
 
     def join(self, first: int, second: int) -> bool:
         kept, joined = sorted((self.of(first), self.of(second)))
@@ -122,9 +121,9 @@ class _Regrouping:
         }
         for group in _grouped(range(len(members)), lambda number: members[number].model_cluster):
             if own := corrected.get(members[group[0]].model_cluster):
-                shares = [Share(words_of([members[at].text]), members[at].doc_id, members[at].cluster) for at in group]
+                worded = [Worded(words_of([members[at].text]), members[at].doc_id, members[at].cluster) for at in group]
                 given = {group.index(number): self._sides.of(number) for number in own}
-                sides |= dict(zip(group, share_out(shares, given), strict=True))
+                sides |= dict(zip(group, share_out(worded, given), strict=True))
         return sides
 
     def entities(self, clusters: Sequence[Hashable], cluster_sides: dict[int, int]) -> list[Hashable]:
@@ -139,11 +138,11 @@ class _Regrouping:
                 at: self._sides.of(cluster_sides[own[0]]) for at, own in enumerate(parts) if own[0] in cluster_sides
             }
             if given:
-                shares = [
-                    Share(words_of({members[at].text for at in own}), members[own[0]].topic_id, members[own[0]].entity)
+                worded = [
+                    Worded(words_of({members[at].text for at in own}), members[own[0]].topic_id, members[own[0]].entity)
                     for own in parts
                 ]
-                for own, side in zip(parts, share_out(shares, given), strict=True):
+                for own, side in zip(parts, share_out(worded, given), strict=True):
                     for number in own:
                         entities[number] = side
         return entities

@@ -10,7 +10,7 @@ from pairedrl.text.words import split_words
 _EMPTY = frozenset({"a", "an", "of", "s", "the"})
 
 
-class Share(NamedTuple):
+class Worded(NamedTuple):
     """A mention of a cluster, or a cluster of an entity."""
 
     words: frozenset[str]
@@ -29,7 +29,7 @@ def overlap(ones: frozenset[str], others: frozenset[str]) -> float:
     return len(ones & others) / max(len(ones | others), 1)
 
 
-def share_out(members: Sequence[Share], given: Mapping[int, int]) -> list[int]:
+def share_out(members: Sequence[Worded], given: Mapping[int, int]) -> list[int]:
     """The side of each member, from those `given` by their places.
 
     A member takes the one side that is worded most like it. Failing that, it follows the last placed member before it

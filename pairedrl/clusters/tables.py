@@ -57,7 +57,8 @@ def names_of(mentions: pa.Table) -> pa.Array:
 def with_columns(table: pa.Table, schema: pa.Schema, **columns: object) -> pa.Table:
     """In this schema, with these columns in place of its own. Those that it lacks are null."""
     own = {name: table[name] for name in table.schema.names} | columns
-    return pa.table([own.get(field.name, pa.nulls(len(table), field.type)) for field in schema], schema=schema)
+    filled = [own[field.name] if field.name in own else pa.nulls(len(table), field.type) for field in schema]
+    return pa.table(filled, schema=schema)
 
 
 def among(table: pa.Table, column: str, values: Iterable[str]) -> pa.ChunkedArray:

@@ -39,9 +39,9 @@ _ROWS = [" ".join(row.split()).split("/") for row in _COUNTRIES.split(",")]
 COUNTRIES = [names.split("=") for names, _ in _ROWS]
 ALLIANCES = [["United Nations", "UN"], ["European Union", "EU"], ["NATO", "North Atlantic Treaty Organization"]]
 _CREEDS = """arab asian baptist buddhist catholic communist congressman congresswoman conservative democrat democratic
-european green hindu islamist jew jewish kurdish labor labour liberal muslim protestant republican shiite socialist
+european hindu islamist jew jewish kurdish labor labour liberal muslim protestant republican shiite socialist
 sunni texan tory"""
-PEOPLES = frozenset(" ".join([*(words for _, words in _ROWS), _CREEDS]).lower().split()) - {"green"}
+PEOPLES = frozenset(" ".join([*(words for _, words in _ROWS), _CREEDS]).lower().split())
 
 _RANKS = """adm ayatollah brig capt cardinal col colonel councillor cpl dame det dr father gen gov imam lady lieutenant
 lord lt maj major miss mr mrs ms mullah pres prof rabbi rep rev reverend sen sgt sheikh sheriff sir"""

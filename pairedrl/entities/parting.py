@@ -5,7 +5,7 @@ from collections import Counter
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.sharing import Share, share_out, words_of
+from pairedrl.clusters.sharing import Worded, share_out, words_of
 from pairedrl.clusters.tables import names_of, with_columns
 from pairedrl.documents.tables import rows_by
 from pairedrl.entities.names import FAMOUS_NAMES, Name, are_two_people, name_of, plain_type
@@ -41,7 +41,7 @@ def part_by_name(draft: pa.Table, known: int = 0) -> pa.Table:
         given = _sides([_sure_name(*each[2:]) for each in members], sum(each[0] < known for each in members))
         if len(set(given.values())) < 2:
             continue
-        sides = share_out([Share(words_of([text]), doc_id) for _, doc_id, text, _ in members], given)
+        sides = share_out([Worded(words_of([text]), doc_id) for _, doc_id, text, _ in members], given)
         own, sizes = {sides[0]: ids[members[0][0]]}, Counter(sides)
         for (row, *_), side in zip(members, sides, strict=True):
             ids[row] = own.setdefault(side, names[row].as_py())

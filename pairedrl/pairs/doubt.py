@@ -43,7 +43,9 @@ def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings) -> 
         likeness = Likeness.of(table, kind, blend)
         rows = np.flatnonzero(np.isin(likeness.segments, asked))
         found = neighbours(likeness.vectors[rows], documents[likeness.segments[rows]], _NEIGHBOURS)
-        left, right = (rows[side[is_new[likeness.segments[rows[found[1]]]]]] for side in found)
+        left, right = (rows[side] for side in found)
+        has_new = is_new[likeness.segments[right]]
+        left, right = left[has_new], right[has_new]
         chances = expit(_HUMILITY * likeness.logits(left, right))
         codes.append(likeness.segments[left] * len(table) + likeness.segments[right])
         doubts.append(chances * (1 - chances))

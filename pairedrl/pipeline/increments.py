@@ -13,7 +13,7 @@ from pairedrl.pairs.segments import Partitions
 from pairedrl.runs.register import KeepEdges, KeepSegments, Register, Sample, numbered
 from pairedrl.runs.run import DOCUMENT_TABLES, RUN_FORMAT, Run
 from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Stage, Task, commit, part_in, read_receipt
+from pairedrl.stages.stage import Task, commit, part_in, read_receipt
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.topics.signatures import SAMPLE_DOCUMENTS
@@ -40,11 +40,6 @@ def timing(started: float, executor: Executor) -> dict[str, Any]:
     return {"seconds": round(time.monotonic() - started, 1), "stage_seconds": stages}
 
 
-def _stored(stage: Stage, tasks: Sequence[Task], executor: Executor) -> list[Location]:
-    executor.run(stage, tasks)
-    return [stage.part(task.name) for task in tasks]
-
-
 def with_sample(run: Run, documents: Documents, executor: Executor) -> Run:
     """With the frequencies of these documents' words too, while its sample has room."""
     earlier = run.parts("frequencies")
@@ -52,7 +47,7 @@ def with_sample(run: Run, documents: Documents, executor: Executor) -> Run:
         return run
     name = fingerprint([part.name for part in earlier], documents.fingerprint)
     stage = Sample(run.location / "current/frequencies", earlier)
-    return run.with_parts(frequencies=_stored(stage, [Task(name, documents.parts[:SAMPLE_DOCUMENTS])], executor))
+    return run.with_parts(frequencies=executor.stored(stage, [Task(name, documents.parts[:SAMPLE_DOCUMENTS])]))
 
 
 @dataclass(frozen=True)
@@ -76,18 +71,18 @@ class Increment:
         new = {table: [part.file(table) for part in parts] for table in tables}
 
         keep = KeepSegments(folder / "segments", store, self.vectors)
-        new["segments"] = _stored(keep, [Task(home, name) for name, home in homes.items()], executor)
+        new["segments"] = executor.stored(keep, [Task(home, name) for name, home in homes.items()])
         edges = {name: own for name, own in self.edges.items() if own}
         tasks = [
             Task(f"{homes[name]}-{fingerprint([each.parent.name for each in own])}", own) for name, own in edges.items()
         ]
-        new["edges"] = _stored(KeepEdges(folder / "edges"), tasks, executor)
+        new["edges"] = executor.stored(KeepEdges(folder / "edges"), tasks)
         register = Register(
             folder / "register", sample, tag, self.segments.count, number, list(earlier), self.own_topics
         )
         name = fingerprint(tag, number, [part.name for part in (*sample, *earlier)])
         tasks = [Task(numbered(name, at), each.payload, each.weight) for at, each in enumerate(self.documents.groups())]
-        new["register"] = _stored(register, tasks, executor)
+        new["register"] = executor.stored(register, tasks)
         if self.boilerplate:
             new["boilerplate"] = [part_in(folder / "boilerplate", fingerprint(self.boilerplate.to_pydict(), number))]
             if read_receipt(new["boilerplate"][0]) is None:

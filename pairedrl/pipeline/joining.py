@@ -1,7 +1,7 @@
 """What `add` and `match` have in common: new documents are read, and clustered with the known ones most like them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pairedrl.boilerplate.stages import Amount, Marked, mark_boilerplate
@@ -10,7 +10,6 @@ from pairedrl.documents.inputs import HeldInput
 from pairedrl.documents.parts import Documents
 from pairedrl.documents.tables import rows_of
 from pairedrl.errors import ConfigError
-from pairedrl.pairs.cost import Cost
 from pairedrl.pairs.estimate import refusal
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.segments import cut_segments, partitions_for
@@ -29,7 +28,7 @@ from pairedrl.stages.stage import Task
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.topics.assign import assign_topics
-from pairedrl.topics.choice import TopicChoice, topics_from_file
+from pairedrl.topics.choice import TopicChoice
 
 _OPEN_KEYS = {"input", "model", "reader", "detector", "topics_file", "precision", "resources"}
 _OPEN_KEYS |= {"max_passes", "max_topic_mentions", "max_vector_mentions"}
@@ -58,7 +57,6 @@ def continuing(run: Run, given: ResolveConfig) -> tuple[ResolveConfig, Model]:
 class Joined(NamedTuple):
     increment: Increment
     drafts: Drafts
-    cost: Cost
     scored: Scored
     boilerplate: Amount
     placed: Mapping[str, Any]
@@ -80,8 +78,6 @@ class Joining:
         source = self.run.manifest["topics"]["source"]
         mode = source if source in ("none", "document") else "given" if source != "predict" else "auto"
         topics = TopicChoice("predict" if self.config.topics == "predict" else mode)
-        if self.config.topics_file:
-            topics = replace(topics_from_file(self.config.topics_file), mode=topics.mode, file=None)
         return Plan.of(self.config, self.model, topics, name, read, self.run.manifest["thresholds"])
 
     def mark(self, documents: Documents, work: Location, executor: Executor) -> Marked:
@@ -99,7 +95,7 @@ class Joining:
         )
         documents = preparation.find(marked.documents, tables, executor)
         known = run.manifest["fingerprint"], [part.name for part in index.register]
-        name = fingerprint(known, documents.fingerprint, plan.topics.mode, plan.topics.fixed)
+        name = fingerprint(known, documents.fingerprint, plan.topics.mode)
         sentences = run.manifest["scored"]["sentences"]
         place = Place(work / f"placed-{name}", index, plan.topics, self.most_documents, self.recalled, sentences)
         [receipt] = executor.run(place, [Task("part-00000", documents.parts)])
@@ -128,4 +124,4 @@ class Joining:
             marked.keys,
             receipt["own_topics"],
         )
-        return Joined(increment, drafts, choice.cost, scored, marked.amount, receipt["counts"])
+        return Joined(increment, drafts, scored, marked.amount, receipt["counts"])

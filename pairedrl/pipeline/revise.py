@@ -146,7 +146,7 @@ def revise(stage: Revise, tag: str, executor: Executor) -> Revised:
     run = run.with_parts(aliases=[aliases], corrected=[corrected]).with_values(joined_topics=receipt["joined"])
     if receipt["renames"]:
         tasks = [Task(numbered(tag, drawer), (drawer, part)) for drawer, part in enumerate(run.parts("names"))]
-        executor.run(rename := Rename(run.location / "current/names", moves, names, len(tasks)), tasks)
-        run = run.with_parts(names=[rename.part(task.name) for task in tasks])
+        rename = Rename(run.location / "current/names", moves, names, len(tasks))
+        run = run.with_parts(names=executor.stored(rename, tasks))
     run, _ = shelve(run, patch, tag, stage.folder.parent, executor)
     return Revised(run, *(receipt[key] for key in Revised._fields[1:]))

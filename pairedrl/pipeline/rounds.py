@@ -71,5 +71,5 @@ class Scoring:
         """The draft of each partition."""
         partitions, plan, folder = self.choice.partitions, self.plan, self.work / f"drafts-{scored.name}"
         stage = Cluster(folder, partitions.store, self.choice.folder, plan.thresholds, plan.rules, plan.blend)
-        executor.run(stage, [Task(name, scored.evidence[name], own.mentions) for name, own in partitions.sizes.items()])
-        return {name: stage.part(name) for name in partitions.sizes}
+        tasks = [Task(name, scored.evidence[name], own.mentions) for name, own in partitions.sizes.items()]
+        return dict(zip(partitions.sizes, executor.stored(stage, tasks), strict=True))

@@ -28,8 +28,7 @@ class Place(Stage):
     title = "Finding known topics"
 
     def _given(self, doc_id: str, topic: str | None) -> str | None:
-        own = {"none": ONLY_TOPIC, "document": doc_id, "predict": None}.get(self.topics.mode, topic)
-        return self.topics.fixed.get(doc_id, own)
+        return {"none": ONLY_TOPIC, "document": doc_id, "predict": None}.get(self.topics.mode, topic)
 
     def _is_tiny(self, parts: list[Part]) -> bool:
         """Whether one run of the known documents and these would be a single topic, as this run is."""

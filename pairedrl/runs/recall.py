@@ -12,6 +12,7 @@ from pairedrl.clusters.ids import age_of
 from pairedrl.clusters.tables import CLUSTERS, among, looked_up, names_of, with_columns
 from pairedrl.documents.tables import rows_by
 from pairedrl.entities.merging import KNOWN_ROWS
+from pairedrl.model.segments import offsets_of
 from pairedrl.pairs.segments import Partitions, SegmentStore, Sizes, partition_of, sizes_of
 from pairedrl.pairs.table import KNOWN, mentions_of
 from pairedrl.runs.register import added_in, home_of, kept_columns, segments_by_home
@@ -44,21 +45,16 @@ class Recalled(NamedTuple):
 
 
 def _by_segment(segments: pa.Table, values: pa.ChunkedArray) -> pa.Array:
-    ends = pc.list_value_length(segments["mentions"]).to_numpy().cumsum()
-    return pa.ListArray.from_arrays(np.append(0, ends).astype(np.int32), values.combine_chunks())
+    offsets = offsets_of(pc.list_value_length(segments["mentions"]).to_numpy())
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), values.combine_chunks())
 
 
 def _edges_inside(mentions: pa.Table, parts: list[Location]) -> pa.Table:
     found = [_EDGES.empty_table()]
     for edges in (part.read_table(_EDGES.names) for part in parts):
         edges = edges.filter(pc.is_in(edges["right"], mentions["keys"]))
-        found.append(
-            edges.filter(
-                pc.equal(
-                    *(looked_up(edges[side], mentions["keys"], mentions["topic_id"]) for side in ("left", "right"))
-                )
-            )
-        )
+        circles = (looked_up(edges[side], mentions["keys"], mentions["topic_id"]) for side in ("left", "right"))
+        found.append(edges.filter(pc.equal(*circles)))
     return pa.concat_tables(found)
 
 

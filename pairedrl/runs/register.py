@@ -72,8 +72,8 @@ class Index:
     """The topics that corrections have joined to others."""
 
     @classmethod
-    def of(cls, run: Run, sample: list[Location] | None = None) -> "Index":
-        return cls(run.parts("register"), sample or run.parts("frequencies"), run.manifest["joined_topics"])
+    def of(cls, run: Run) -> "Index":
+        return cls(run.parts("register"), run.parts("frequencies"), run.manifest["joined_topics"])
 
     @cached_property
     def frequencies(self) -> Frequencies:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.corrections import Member, Pair, Sides, obey
-from pairedrl.clusters.sharing import Share, share_out, words_of
+from pairedrl.clusters.sharing import Worded, share_out, words_of
 from pairedrl.clusters.tables import CLUSTERS, ENTITY_MARK, names_of, with_columns
 from pairedrl.documents.tables import rows_of, table_of
 from pairedrl.runs.corrections import Correction, documents_of, located
@@ -49,7 +49,7 @@ def _joined_topics(run: Run, corrections: Iterable[Correction]) -> dict[str, str
 
 
 def _inherited(
-    groups: Sequence[str | None], known: Sequence[str | None], shares: Sequence[Share], mark: str
+    groups: Sequence[str | None], known: Sequence[str | None], worded: Sequence[Worded], mark: str
 ) -> list[str]:
     """The model's group of each row. One that has been added since takes that of its like in its current group."""
     inherited, places = [f"{mark} {group}" for group in groups], defaultdict(list)
@@ -58,7 +58,7 @@ def _inherited(
     for own in (own for group, own in places.items() if group):
         labels = list(dict.fromkeys(filter(None, (known[place] for place in own))))
         if given := {at: labels.index(label) for at, place in enumerate(own) if (label := known[place])}:
-            for place, side in zip(own, share_out([shares[place] for place in own], given), strict=True):
+            for place, side in zip(own, share_out([worded[place] for place in own], given), strict=True):
                 inherited[place] = labels[side]
     return inherited
 
@@ -66,12 +66,12 @@ def _inherited(
 def _members(run: Run, rows: pa.Table, topics: Sequence[str], entities: set[str]) -> list[Member]:
     earlier = run.read("corrected", CORRECTED)
     earlier = earlier.take(pc.index_in(names_of(rows), earlier["name"]))
-    shares, mark = (
-        [Share(words_of([text]), doc_id) for doc_id, text in rows_of(rows, "doc_id", "text")],
+    worded, mark = (
+        [Worded(words_of([text]), doc_id) for doc_id, text in rows_of(rows, "doc_id", "text")],
         str(run.next_increment),
     )
     clusters, of_rows = (
-        _inherited(rows[f"{level}_id"].to_pylist(), earlier[f"model_{level}"].to_pylist(), shares, mark)
+        _inherited(rows[f"{level}_id"].to_pylist(), earlier[f"model_{level}"].to_pylist(), worded, mark)
         for level in ("cluster", "entity")
     )
     # A cluster has one entity: that which it had, or else that of its first mention.

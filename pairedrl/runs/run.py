@@ -170,11 +170,11 @@ class Run:
 
     def clusters(self) -> pa.Table:
         """One row per mention."""
-        return pa.concat_tables([CLUSTERS.empty_table(), *self.tables("clusters")])
+        return self.read("clusters", CLUSTERS)
 
     def cluster_summary(self) -> pa.Table:
         """One row per cluster."""
-        return pa.concat_tables([CLUSTER_SUMMARY.empty_table(), *self.tables("cluster_summary")])
+        return self.read("cluster_summary", CLUSTER_SUMMARY)
 
     def entities(self) -> pa.Table:
         """One row per entity."""

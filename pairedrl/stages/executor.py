@@ -63,3 +63,8 @@ class Executor:
                     update(done, "")
             self.seconds[stage.title] += time.monotonic() - started
         return [receipts[task.name] for task in tasks]
+
+    def stored(self, stage: Stage, tasks: Sequence[Task]) -> list[Location]:
+        """Runs the tasks, and gives the part of each."""
+        self.run(stage, tasks)
+        return [stage.part(task.name) for task in tasks]

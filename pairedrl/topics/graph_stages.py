@@ -193,18 +193,14 @@ def predict_along_graph(
     def place(name: str) -> Location:
         return folder.parent / f"{name}-{fingerprint(documents.fingerprint, only_blank)}"
 
-    def stored(stage: Stage, tasks: list[Task]) -> list[Location]:
-        executor.run(stage, tasks)
-        return [stage.part(task.name) for task in tasks]
-
     wordings = gathering(CountTerms(place("terms"), partitions, only_blank).deal(documents.groups(), executor)[0])
     tallies, receipts = Tally(place("tallies"), partitions).deal(wordings, executor)
     rows = [receipt["rows"] for receipt in receipts]
     *firsts, size = np.cumsum([0, *rows]).tolist()
-    sign = Sign(place("signatures"), stored(Sum(place("frequencies")), gathering(tallies)), size, partitions)
+    sign = Sign(place("signatures"), executor.stored(Sum(place("frequencies")), gathering(tallies)), size, partitions)
     signing = [Task(task.name, (task.payload, first)) for task, first in zip(wordings, firsts, strict=True)]
-    index = stored(Index(place("index"), size), gathering(sign.deal(signing, executor)[0]))
+    index = executor.stored(Index(place("index"), size), gathering(sign.deal(signing, executor)[0]))
     searches = [Task(task.name, *rest) for task, *rest in zip(wordings, firsts, rows, strict=True) if index]
-    neighbours = stored(Search(place("similar"), sign.folder, index, size), searches)
+    neighbours = executor.stored(Search(place("similar"), sign.folder, index, size), searches)
     signatures = [part_in(sign.folder, task.name) for task in wordings]
     return Group(folder, signatures, neighbours, settings).deal([Task("whole")], executor)[0]

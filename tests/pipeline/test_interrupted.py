@@ -18,7 +18,7 @@ from pairedrl.errors import StorageError
 from pairedrl.pipeline import add
 from pairedrl.runs import Run
 from pairedrl.storage import Location, lease
-from tests.builders import Interrupted
+from tests.builders import Interrupted, breaking
 from tests.pipeline.living import LEMMA, assert_is_whole, state, typed
 
 DOCUMENTS = [
@@ -55,14 +55,6 @@ def assert_is_either_and_finishes(folder, change, before, after):
 
 @pytest.mark.parametrize("command", CHANGES)
 def test_a_crash_at_any_write(command, start, tmp_path, monkeypatch):
-    def breaking(change, steps, last):
-        def attempt(file, *more):
-            if "leases" not in file.path and next(steps) >= last:
-                raise Interrupted
-            return change(file, *more)
-
-        return attempt
-
     before, after = outcome(start, change := CHANGES[command])
     for last in itertools.count():
         folder = shutil.copytree(start, tmp_path / str(last))

@@ -12,7 +12,7 @@ from pairedrl.documents import inputs
 from pairedrl.errors import ConfigError, InputError
 from pairedrl.runs import Run
 from pairedrl.storage import Location
-from tests.builders import DEMO, Interrupted, marked, pairedrl_here
+from tests.builders import DEMO, Interrupted, breaking, marked, pairedrl_here
 
 LEMMA = Resolver.load("lemma")
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -121,14 +121,6 @@ def test_a_run_of_format_1_loses_only_what_its_manifest_lists(tmp_path):
 
 
 def test_after_a_crash_at_any_step_there_is_one_whole_result_or_none_and_the_job_resumes(root, monkeypatch):
-    def breaking(change, steps, last):
-        def attempt(file, *more):
-            if "leases" not in file.path and next(steps) >= last:
-                raise Interrupted
-            return change(file, *more)
-
-        return attempt
-
     LEMMA.resolve(FIRE, out=root.uri)
     (root / "clusters/labels.xlsx").write_bytes(b"mine")
     for last in itertools.count(1, 1 if root.is_local else 6):
