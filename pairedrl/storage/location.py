@@ -156,6 +156,8 @@ class Location:
     def reader(self) -> Iterator[pa.NativeFile]:
         """A seekable binary stream."""
         with self._failing_to("read"), self.filesystem.open_input_file(self.path) as stream:
+            if stream.closed:  # Arrow raises nothing for a Google Storage object that is removed while it is opened
+                raise OSError("the storage closed it before it could be read")
             yield stream
 
     @contextmanager
