@@ -1,0 +1,1 @@
+"""Resolved text: a document with its pronouns replaced by names."""

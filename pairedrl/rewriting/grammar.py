@@ -1,0 +1,120 @@
+"""What a name must look like in a pronoun's place. Where the words around it leave that open, the pronoun stays."""
+
+import re
+from typing import Literal, NamedTuple
+
+Gender = Literal["he", "she", "it", "they"]
+_FORMS: dict[Gender, str] = {
+    "he": "he him his",
+    "she": "she her hers",
+    "it": "it its",
+    "they": "they them their theirs",
+}
+GENDERS: dict[str, Gender] = {form: gender for gender, forms in _FORMS.items() for form in forms.split()}
+"""The pronouns that are replaced. "Ames hurt Ames" says something else than "Ames hurt himself", so reflexives stay."""
+_POSSESSIVES = frozenset({"his", "hers", "its", "their", "theirs"})
+_CONTEXT = 80
+
+
+def _any_of(words: str) -> str:
+    return f"(?:{'|'.join(words.split())})"
+
+
+_PREPOSITION = _any_of("""about across after against along among around as at before behind beside between by despite
+during for from in inside into of off on onto outside over since than through throughout to toward towards under until
+upon with within without""")
+_AUXILIARY = _any_of("is are was were has have had do does did would could should can may must")
+_NO_NOUN = _any_of("""a an the this that these those some any another and or but nor so if when while because whether
+though although who what how why where which not again away up down out there here too alone he she it they we you his
+her its their my our your""")
+_EITHER = _any_of("""back home past will might last next first every all more much most very one two three once now then
+later earlier early late today tonight yesterday tomorrow monday tuesday wednesday thursday friday saturday sunday""")
+_TAKES_TWO_OBJECTS = _any_of(r"""g[ai]ve[sn]? giving tell\w* told ma[kd]es? making lets? letting sees? saw seen seeing
+help\w* hear[ds]? watch\w* ask\w* call\w* offer\w* show\w* sen[dt]\w* pay\w* paid cost\w* den[yi]\w* grant\w* award\w*
+earn\w* w[io]ns? bring\w* brought hand\w* t[ae]a?[cu][hg]\w* owe\w* f[io]u?nd\w* le[af][vt]\w* ke[ep][pt]\w* nam[ei]\w*
+declar\w* pronounc\w* elect\w* appoint\w* consider\w* wish\w* promis\w* allow\w* caus\w* sentenc\w* fined b[uo][yu]\w*
+g[eo]ts? ha[sdv]e? want\w*""")
+_ADVERBS = r"(?:(?:\w+ly|also|not|never|now|still|already|just|then|since|later|always)\s+)*"
+
+_FIXED_BEFORE = re.compile(r"(?:[\w/@#]|\w[-.]|\b(?:he|him|his|she|her)\s+or\s+)\Z", re.IGNORECASE)
+_FIXED_AFTER = re.compile(
+    r"[\w/]|[-.]\w|\s+or\s+(?:he|him|his|she|her)\b|\s+(?:Royal|Majesty|Highness|Holiness|Excellency|Honou?r|Grace)\b"
+    r"|\s+(?:(?:him|her|it)self|themselves|both|all|each)\b"
+)
+_IDIOM = re.compile(r"\b(?:(?:on|of)\s+\0\s+own|at\s+\0\s+(?:\w+est|worst))\b", re.IGNORECASE)
+"""The null character stands for the pronoun."""
+_STARTS_SENTENCE = re.compile(r"(?:^|[\n.!?…:•*—–>])[\s\"'”’)\]([-]*$")
+_EMPTY_IT = re.compile(
+    rf"(?:['’]s|\s+{_ADVERBS}(?:(?:will|would|could|may|might|should|must|has|had)\s+{_ADVERBS})?"
+    r"(?:is|was|be|been|seem\w*|appear\w*|remain\w*|bec[ao]me\w*|t[ao][ko]\w*|turn\w*|look\w*))(?:n['’]t)?"
+    r"(?:\s+[\w\"“”-]+){0,4}?\s+(?:that|to|whether|if|how|why|what|who|when|like|time)\b"
+    r"|\s+(?:clear|(?:im)?possible|eas\w+|hard\w*|difficult|(?:il)?legal|more|less|necessary"
+    r"|comes to|rain\w*|snow\w*)\b"
+)
+_CONTRACTIONS = {
+    rf"s(?=\s+{_ADVERBS}(?:been|got|had|become)\b)": "has",
+    rf"s(?=\s+{_ADVERBS}(?:\w{{2,}}ing|an?|the|no|in|on|at)\b)": "is",
+    rf"d(?=\s+{_ADVERBS}(?:been|had|got|done|gone|seen|made|taken|\w+[^e\W]ed)\b)": "had",
+    rf"d(?=\s+{_ADVERBS}(?:be|have|like|love|rather|do|go|get|take|make|give|see)\b)": "would",
+    r"ll\b": "will",
+}
+_HAS_NO_NUMBER = re.compile(
+    rf"\s+{_ADVERBS}(?:will|would|can|could|may|might|should|must|had|did|said|won|lost|made|took|\w+[^e\W]ed)\b"
+)
+
+
+class Wording(NamedTuple):
+    name: str
+    """With its article, if it takes one."""
+    is_person: bool
+
+    @property
+    def possessive(self) -> str:
+        """ "Ames's", but "the United States'"."""
+        is_plural = not self.is_person and re.search(" .*[^s]s$", self.name)
+        return self.name + ("'" if is_plural else "'s")
+
+
+def _her_owns(before: str, after: str) -> bool | None:
+    """ "Gave her money" may mean either."""
+    if re.match(rf"\s*(?:[.,;:!?)\]—–]|\n\s*\n|$)|\s+(?:{_NO_NOUN}|{_PREPOSITION}|{_AUXILIARY})\b(?!-)", after):
+        return False
+    if re.search(rf"\b{_TAKES_TWO_OBJECTS}\s+$", before, re.IGNORECASE):
+        return None
+    if re.match(rf"\s+(?:{_EITHER}|\w+(?<!fami)ly|\w+ing|\w+ed)\b(?!-)", after, re.IGNORECASE):
+        leads = _STARTS_SENTENCE.search(before) or re.search(r"\b(?:in|during|since|at|and)\s+$", before, re.IGNORECASE)
+        return True if leads else None
+    return True if re.match(r"\s+[\w$£€]", after) else None
+
+
+def _stays(form: str, before: str, after: str) -> bool:
+    """A capital in mid-sentence belongs to a name or a title, as in "Stephen King's It"."""
+    if not form.islower() and (not form.istitle() or not _STARTS_SENTENCE.search(before)):
+        return True
+    if _FIXED_BEFORE.search(before) or _FIXED_AFTER.match(after):
+        return True
+    if _IDIOM.search(f"{before}\0{after}"):
+        return True
+    if form.lower() == "they":  # The verb of "they are" would not agree with a name.
+        return not _HAS_NO_NUMBER.match(after)
+    return form.lower() == "it" and bool(_EMPTY_IT.match(after))
+
+
+def in_place_of(text: str, start: int, end: int, wording: Wording) -> tuple[int, str] | None:
+    """Where the replaced words end, and what takes their place. "Ames's left" would mislead, so "he's" is spelt out."""
+    form, before, after = text[start:end], text[max(start - _CONTEXT, 0) : start], text[end : end + _CONTEXT]
+    if _stays(form, before, after):
+        return None
+    owns = _her_owns(before, after) if form.lower() == "her" else form.lower() in _POSSESSIVES
+    if owns is None:
+        return None
+    words = wording.possessive if owns else wording.name
+    if clitic := re.match(r"\s?['’](?:s|d|ll|re|ve)\b", after):
+        ending = after[clitic[0].index(clitic[0].strip()) + 1 :]
+        verb = next((verb for pattern, verb in _CONTRACTIONS.items() if re.match(pattern, ending)), None)
+        if not verb:
+            return None
+        end, words = end + clitic.end(), f"{words} {verb}"
+    if form.istitle() and words.partition(" ")[0].islower():
+        words = words[0].upper() + words[1:]
+    return end, words
