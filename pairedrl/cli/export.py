@@ -1,25 +1,47 @@
 """`pairedrl export`."""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from pairedrl.cli.messages import warn
-from pairedrl.cli.options import OneKind, Overwrite
+from pairedrl.cli.options import OneKind, Overwrite, RunPath
+
+
+class What(StrEnum):
+    mentions = "mentions"
+    entities = "entities"
+    events = "events"
+    topics = "topics"
+    resolved = "resolved"
 
 
 def export(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="The --out folder of `pairedrl resolve`.")],
-    file: Annotated[str, typer.Argument(metavar="FILE", help="Ends in .jsonl, .csv, .conll or .tbf.")],
-    kind: Annotated[OneKind | None, typer.Option(help="Only this kind. CoNLL and .tbf hold just one.")] = None,
+    run: RunPath,
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="Ends in .jsonl, .csv or .parquet; for mentions also .conll or .tbf.")
+    ],
+    what: Annotated[
+        What, typer.Option(help="A row for each of these. Resolved text has names in the place of pronouns.")
+    ] = What.mentions,
+    kind: Annotated[
+        OneKind | None, typer.Option(help="Only the mentions of this kind. CoNLL and .tbf hold just one.")
+    ] = None,
     long_meta: Annotated[
-        bool, typer.Option("--long-meta", help="For CSV: also repeat the documents' long values in every row.")
+        bool, typer.Option("--long-meta", help="For a CSV of mentions: repeat the documents' long values in every row.")
     ] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write the clusters of a run as JSON Lines, CSV, CoNLL or .tbf."""
+    """Write a run's mentions, entities, events, topics or resolved text to one file."""
     from pairedrl.runs.export import export_run
 
-    result = export_run(run, file, kind.value if kind else None, overwrite=overwrite, long_meta=long_meta)
+    result = export_run(
+        run, file, kind.value if kind else None, what=what.value, overwrite=overwrite, long_meta=long_meta
+    )
     warn(result.warnings)
-    print(f"{file}: {result.mentions:,} mentions in {result.clusters:,} clusters, from {result.documents:,} documents")
+    written = {
+        What.mentions: f"{result.mentions:,} mentions in {result.clusters:,} clusters, from",
+        What.resolved: f"{result.replaced:,} pronouns replaced by names, in",
+    }.get(what, f"{result.rows:,} {what}, from")
+    print(f"{file}: {written} {result.documents:,} documents")

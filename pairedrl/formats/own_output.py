@@ -4,7 +4,7 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -13,6 +13,7 @@ from xopen import xopen
 
 from pairedrl.errors import StorageError
 from pairedrl.storage import Location
+from pairedrl.storage.owned import maker_of
 
 _HEAD_BYTES = 4096
 _SAMPLE_BYTES = 4 << 20
@@ -24,6 +25,13 @@ _PAGE = re.compile(
 )
 MENTION_COLUMNS = frozenset({"mention_id", "cluster_id"})
 """A table with both has a row per mention, however it was cut, sorted or saved again."""
+_TABLE_COLUMNS = (
+    {"entity_id", "names", "mentions", "documents"},
+    {"cluster_id", "date_source", "participants"},
+    {"topic_id", "documents", "first_date", "last_date"},
+)
+"""Those that tell an export of entities, of events and of topics."""
+_RESOLVED_COLUMNS = {"id", "text"}
 _FILLED_IN = re.compile(
     rb'<title>([^<]*) \xc2\xb7 PairedRL</title>(.*)<h1>\1</h1>(\s*<p id="facts"></p>\s*)'
     rb'(?:<p class="warning">The (?:gold lacks|weakest links) [^<]*</p>)*(.*type="application/json">)[^<]*',
@@ -32,6 +40,7 @@ _FILLED_IN = re.compile(
 _RELEASED_PAGE = "733c6e9478c277bb18c8273a969ec24d4161ad4b101f8a242614671d5c133040"
 """The SHA-256 of a report of version 0.1.0, without its title, warnings and data."""
 
+EXPORT = "export"
 CONVERTED = "converted corpus"
 """What the record of `convert`'s output calls it. That is ordinary input, whatever it looks like."""
 DESCRIPTIONS = {
@@ -78,19 +87,30 @@ def _opened(file: Location) -> Iterator[Any]:
         yield xopen(io.BufferedReader(stream), "rb", threads=0) if COMPRESSED.search(file.name) else stream
 
 
+def _is_our_table(file: Location, columns: Iterable[str]) -> bool:
+    """Resolved text is made to be read as documents. Only its record tells it from a user's own."""
+    if (names := set(columns)) == _RESOLVED_COLUMNS:
+        return maker_of(file) == EXPORT
+    return any(each <= names for each in (MENTION_COLUMNS, *_TABLE_COLUMNS))
+
+
 def looks_exported(file: Location) -> bool:
-    """Whether a file starts like an export, a table of mentions, a report or a search's page."""
+    """Whether a file starts like an export, one of a run's tables, a report or a search's page."""
     # Whatever is wrong with the file, its parser will name it.
     with suppress(Exception), _opened(file) as stream:
         head = stream.read(_HEAD_BYTES)
+        if head.startswith((b'{"entity_id":', b'{"cluster_id":', b'{"topic_id":')):
+            return _is_our_table(file, json.loads((head + stream.read(_SAMPLE_BYTES)).splitlines()[0]))
         if head.startswith(b'{"id":"'):
-            return _has_predicted_clusters((head + stream.read(_SAMPLE_BYTES)).splitlines())
+            lines = (head + stream.read(_SAMPLE_BYTES)).splitlines()
+            is_bare = b',"mentions":[' not in lines[0]
+            return _is_our_table(file, _RESOLVED_COLUMNS) if is_bare else _has_predicted_clusters(lines)
         if head.lower().startswith(b"<!doctype html>"):
             return bool(_PAGE.search(head))
         if head.startswith(b"PAR1"):
-            return MENTION_COLUMNS.issubset(pq.read_schema(stream).names)
+            return _is_our_table(file, pq.read_schema(stream).names)
         header = head.decode("ascii", "ignore").replace("\0", "").splitlines()[0]
-        return MENTION_COLUMNS.issubset(cell.strip('"') for cell in re.split("[,;\t]", header))
+        return _is_our_table(file, (cell.strip('"') for cell in re.split("[,;\t]", header)))
     return False
 
 

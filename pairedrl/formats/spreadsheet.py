@@ -1,4 +1,4 @@
-"""CSV with a row per mention, in which a spreadsheet finds no formula to run."""
+"""CSV in which a spreadsheet finds no formula to run."""
 
 import csv
 import io
@@ -10,13 +10,15 @@ from typing import Any
 
 from pairedrl.schema import Document
 
-COLUMNS = ("doc_id", "mention_id", "kind", "start", "end", "text", "topic_id", "cluster_id", "confidence", "type")
+FIRST_COLUMNS = "doc_id", "mention_id", "kind", "start", "end", "text", "topic_id", "cluster_id", "confidence", "type"
+"""Those that version 0.1.0 wrote for a mention."""
+COLUMNS = (*FIRST_COLUMNS, "entity_id")
 LONG_CHARACTERS = 500
 """A document's `meta` is repeated in the row of each of its mentions, so longer values come only on request."""
 _BLOCK_CHARACTERS = 1 << 20
 
 Placed = Iterable[tuple[Document, Mapping[str, Sequence[Any]]]]
-"""Documents, each with the topic, cluster and confidence of its mentions by their ids."""
+"""Documents, each with the topic, cluster, confidence and entity of its mentions by their ids."""
 
 # Text that already starts with apostrophes gets one more, so that `unguard` is exact.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-+=@＝＋－＠])")
@@ -56,24 +58,33 @@ def _meta_keys(placed: Placed, long_meta: bool, warnings: list[str]) -> tuple[li
     return sorted(short), sorted(of_mentions)
 
 
-def csv_blocks(read: Callable[[], Placed], warnings: list[str], *, long_meta: bool = False) -> Iterator[bytes]:
-    """The file piece by piece. The header needs every key, so `read` is called twice."""
-    document_keys, mention_keys = _meta_keys(read(), long_meta, warnings)
+def sheet_blocks(rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
+    """The file piece by piece, from a header and rows that are guarded."""
     sheet = io.StringIO()
     sheet.write("\ufeff")  # without it Excel does not read UTF-8
     writer = csv.writer(sheet)
-    writer.writerow(
-        [*COLUMNS, *(f"meta.{key}" for key in document_keys), *(f"mention_meta.{key}" for key in mention_keys)]
-    )
+    for row in rows:
+        writer.writerow(row)
+        if sheet.tell() > _BLOCK_CHARACTERS:
+            yield sheet.getvalue().encode()
+            sheet.seek(0)
+            sheet.truncate()
+    yield sheet.getvalue().encode()
+
+
+def _mention_rows(read: Callable[[], Placed], warnings: list[str], long_meta: bool) -> Iterator[list[Any]]:
+    document_keys, mention_keys = _meta_keys(read(), long_meta, warnings)
+    yield [*COLUMNS, *(f"meta.{key}" for key in document_keys), *(f"mention_meta.{key}" for key in mention_keys)]
     for document, placements in read():
         meta = [guard(document.meta.get(key)) for key in document_keys]
         meta = [cell if long_meta or not _is_long(cell) else None for cell in meta]
         for mention in document.mentions or []:
             span = mention.start, mention.end, document.text[mention.start : mention.end]
-            row = [document.id, mention.id, mention.kind, *span, *placements[mention.id], mention.type]
-            writer.writerow([*map(guard, row), *meta, *(guard(mention.meta.get(key)) for key in mention_keys)])
-            if sheet.tell() > _BLOCK_CHARACTERS:
-                yield sheet.getvalue().encode()
-                sheet.seek(0)
-                sheet.truncate()
-    yield sheet.getvalue().encode()
+            *placement, entity = placements[mention.id]
+            row = [document.id, mention.id, mention.kind, *span, *placement, mention.type, entity]
+            yield [*map(guard, row), *meta, *(guard(mention.meta.get(key)) for key in mention_keys)]
+
+
+def csv_blocks(read: Callable[[], Placed], warnings: list[str], *, long_meta: bool = False) -> Iterator[bytes]:
+    """A row per mention. The header needs every key, so `read` is called twice."""
+    return sheet_blocks(_mention_rows(read, warnings, long_meta))

@@ -13,9 +13,10 @@ from pairedrl.clusters.tables import cluster_id
 from pairedrl.errors import InputError
 from pairedrl.formats import limits
 from pairedrl.formats.conll_writer import render_conll
-from pairedrl.formats.spreadsheet import COLUMNS, unguard
+from pairedrl.formats.spreadsheet import COLUMNS, FIRST_COLUMNS, unguard
 from pairedrl.formats.tbf import BEGIN, COREFERENCE, END, NOTE
 from pairedrl.formats.tbf_writer import coreference_lines
+from pairedrl.runs.resolved import json_line
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 
@@ -33,8 +34,10 @@ def _are_named_by_first_members(mentions: Iterable[tuple[str, str, int, str | No
 
 def _documents(lines: Iterable[str]) -> Iterator[Document]:
     for line in lines:
-        document = Document.model_validate_json(line)
-        if line != document.to_json() + "\n" or document.mentions is None:
+        record = json.loads(line)
+        entities = {each["id"]: dict.pop(each, "entity_id", None) for each in record["mentions"]}
+        document = Document.model_validate(record)
+        if line.encode() != json_line(document, entities) or document.mentions is None:
             raise ValueError
         yield document
 
@@ -50,8 +53,9 @@ def _is_jsonl(lines: Iterator[str]) -> bool:
 def _is_csv(lines: Iterator[str]) -> bool:
     header = next(lines, "")
     names = next(csv.reader([header.removeprefix("\ufeff")]), [])
-    extra = names[len(COLUMNS) :]
-    if not header.startswith("\ufeff" + ",".join(COLUMNS)) or not header.endswith("\r\n"):
+    ours = COLUMNS if COLUMNS[-1] in names else FIRST_COLUMNS
+    extra = names[len(ours) :]
+    if not header.startswith("\ufeff" + ",".join(ours)) or not header.endswith("\r\n"):
         return False
     sizes: Counter[str] = Counter()
     alone: set[str] = set()
@@ -108,6 +112,7 @@ _CHECKS: dict[str, Callable[[Iterator[str]], bool]] = {
 
 
 def is_whole_export(file: Location) -> bool:
+    """Only mentions can be checked against each other, and resolved text looks like any user's documents."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     with file.reader() as stream, suppress(ValueError, LookupError, TypeError, csv.Error, InputError):
         return _CHECKS[PurePosixPath(file.name).suffix.lower()](io.TextIOWrapper(stream, "utf-8", newline=""))

@@ -1,56 +1,55 @@
 """A run as documents whose mentions carry their predicted clusters: what every export and `evaluate` start from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import islice
 from typing import NamedTuple
 
-import pyarrow.compute as pc
+from pydantic_core import to_json
 
+from pairedrl.documents.tables import rows_of
 from pairedrl.errors import InputError
 from pairedrl.runs import Run
+from pairedrl.runs.by_document import ByDocument
 from pairedrl.schema import Document
-from pairedrl.vocabulary import KINDS, Kind
+from pairedrl.vocabulary import Kind
 
 
 class Placement(NamedTuple):
     topic_id: str
     cluster_id: str
     confidence: float | None
+    entity_id: str | None = None
 
 
-class Placements:
-    """The mentions that a run clustered, or those of one kind among them, looked up by document."""
-
-    def __init__(self, run: Run, kind: Kind | None = None) -> None:
-        table = run.clusters().select(["doc_id", "mention_id", "kind", *Placement._fields])
-        table = table.filter(pc.field("kind") == kind) if kind else table
-        self.kinds = [each for each in KINDS if each in pc.unique(table["kind"]).to_pylist()]
-        self.mentions, self.clusters = len(table), pc.count_distinct(table["cluster_id"]).as_py()
-        # A document lies in one topic, but its rows need not be next to each other.
-        table = table.drop_columns("kind").sort_by("doc_id")
-        counted = pc.value_counts(table["doc_id"])
-        ends = accumulate(counted.field("counts").to_pylist(), initial=0)
-        self._rows = dict(zip(counted.field("values").to_pylist(), pairwise(ends), strict=True))
-        self._run, self._table = run, table.drop_columns("doc_id")
+class Placements(ByDocument):
+    """The mentions that a run clustered, or those of one kind among them, in their documents."""
 
     def documents(self) -> Iterator[tuple[Document, dict[str, Placement]]]:
         """One at a time, each with its placements by mention id."""
-        lost = self.mentions
-        for document in self._run.documents():
-            start, end = self._rows.get(document.id, (0, 0))
-            rows = zip(*self._table.slice(start, end - start).to_pydict().values(), strict=True)
-            placed = {mention_id: Placement(*placement) for mention_id, *placement in rows}
-            mentions = [
-                mention.model_copy(update={"cluster": placed[mention.id].cluster_id})
-                for mention in document.mentions or []
-                if mention.id in placed
-            ]
-            lost -= len(mentions)
-            yield document.model_copy(update={"mentions": mentions}), placed
+        lost, documents, columns = self.mentions, self._run.documents(), ("mention_id", *Placement._fields)
+        for ids, batch in self.batches(columns):
+            for document in islice(documents, len(ids)):
+                placed = {name: Placement(*rest) for name, *rest in rows_of(batch.of(document.id), *columns)}
+                mentions = [
+                    mention.model_copy(update={"cluster": placed[mention.id].cluster_id})
+                    for mention in document.mentions or []
+                    if mention.id in placed
+                ]
+                lost -= len(mentions)
+                yield document.model_copy(update={"mentions": mentions}), placed
         if lost:
             place = self._run.location
             raise InputError(f"{place}: {lost} clustered mentions are in none of its documents; resolve again")
+
+
+def json_line(document: Document, entities: Mapping[str, str | None]) -> bytes:
+    """As `Document.to_json`, with an `entity_id` for the mentions that have one. `entities` are by their ids."""
+    record = document.model_dump(exclude_defaults=True)
+    for mention in record.get("mentions", ()):
+        if entity := entities.get(mention["id"]):
+            mention["entity_id"] = entity
+    return to_json(record, inf_nan_mode="null") + b"\n"
 
 
 @dataclass(frozen=True)
