@@ -19,11 +19,14 @@ def by_name(lines):
     return {canonicalize_name(each.name): each for each in map(Requirement, lines)}
 
 
-DECLARED = by_name(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+DECLARED = by_name(PROJECT["dependencies"])
+SPACY_EXTRA = by_name(PROJECT["optional-dependencies"]["spacy"])
+WITH_THE_EXTRA = set(ROOT.glob("pairedrl/spacy_component/*.py"))
 
 
-def imported_modules():
-    for file in set(ROOT.glob("pairedrl/**/*.py")) - {IN_ITS_OWN_ENVIRONMENT}:
+def imported_modules(files):
+    for file in files:
         for node in ast.walk(ast.parse(file.read_text())):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
@@ -31,17 +34,22 @@ def imported_modules():
                 yield node.module
 
 
-def test_the_dependencies_are_exactly_what_is_imported():
-    modules = {name.partition(".")[0] for name in imported_modules()} - sys.stdlib_module_names - {"pairedrl"}
+def imported_by(files):
+    modules = {name.partition(".")[0] for name in imported_modules(files)} - sys.stdlib_module_names - {"pairedrl"}
     owners = packages_distributions()
-    imported = {canonicalize_name(owner) for module in modules for owner in owners.get(module, [module])}
-    assert imported | IMPORTED_BY_ARROW == set(DECLARED)
+    return {canonicalize_name(owner) for module in modules for owner in owners.get(module, [module])}
+
+
+def test_the_dependencies_are_exactly_what_is_imported():
+    files = set(ROOT.glob("pairedrl/**/*.py")) - {IN_ITS_OWN_ENVIRONMENT} - WITH_THE_EXTRA
+    assert imported_by(files) | IMPORTED_BY_ARROW == set(DECLARED)
+    assert imported_by(WITH_THE_EXTRA) - DECLARED.keys() == set(SPACY_EXTRA)
 
 
 def test_each_dependency_has_a_pin_within_its_range():
     pins = by_name(line for line in (ROOT / "constraints.txt").read_text().splitlines() if not line.startswith("#"))
-    assert not DECLARED.keys() - pins.keys()
-    for name, declared in DECLARED.items():
+    assert not (DECLARED | SPACY_EXTRA).keys() - pins.keys()
+    for name, declared in (DECLARED | SPACY_EXTRA).items():
         [pin] = pins[name].specifier
         assert pin.version in declared.specifier, name
 
