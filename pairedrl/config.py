@@ -22,7 +22,7 @@ from pydantic import (
 from pairedrl.errors import ConfigError, describe
 from pairedrl.formats.text import read_text
 from pairedrl.storage import Location
-from pairedrl.vocabulary import Kind, Precision
+from pairedrl.vocabulary import DateOrder, Kind, Precision
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Share = Fraction
@@ -248,6 +248,9 @@ class InputSettings(Settings):
     """Several are joined by a blank line."""
     keep_markup: bool = False
     id_column: str | None = Field(default=None, min_length=1)
+    date_column: str | None = Field(default=None, min_length=1)
+    date_order: DateOrder | None = None
+    """Of a date such as 03/04/2024. None goes by the input's other dates."""
     skip_invalid: bool = False
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from pairedrl.answers.tables import EVENT_RANK, TOPIC_RANK
 from pairedrl.boilerplate.stages import Amount
 from pairedrl.clusters.tables import ALIASES, cluster_id
 from pairedrl.config import ResolveConfig, check
@@ -23,7 +24,7 @@ from pairedrl.pipeline.correct import correct
 from pairedrl.pipeline.joining import continuing
 from pairedrl.pipeline.match import Matcher
 from pairedrl.report.content import Content
-from pairedrl.report.groups import CLUSTERS_SHOWN, ranked
+from pairedrl.report.groups import ranked
 from pairedrl.report.page import PageFile
 from pairedrl.report.passages import shortened
 from pairedrl.runs import Run
@@ -32,6 +33,7 @@ from pairedrl.runs.explain import Explanation, explain
 from pairedrl.runs.lookup import current_ids
 from pairedrl.runs.networks import model_of
 from pairedrl.runs.publishing import set_aside_in
+from pairedrl.runs.resolved_texts import WITHOUT_READER, resolved_texts
 from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.storage.lease import hold
@@ -80,7 +82,11 @@ class Result:
         self._model: str | None = None
         self._matcher: tuple[object, Matcher] | None = None
         self._show(run, run.manifest["warnings"], set_aside_in(run))
-        for table in () if lazy else ("mentions", "summary", *["entities"] * run.is_living):
+        for table in (
+            ()
+            if lazy
+            else ("mentions", "summary", *["entities"] * run.is_living, *["events", "topics"] * run.has_answers)
+        ):
             getattr(self, table)
 
     @classmethod
@@ -98,7 +104,17 @@ class Result:
             self._model = model
 
     def _show(self, run: Run, warnings: list[str], set_aside: list[str]) -> "Result":
-        for name in ("mentions", "summary", "entities", "aliases", "clusters", "texts"):
+        for name in (
+            "mentions",
+            "summary",
+            "entities",
+            "events",
+            "topics",
+            "aliases",
+            "clusters",
+            "texts",
+            "resolved_texts",
+        ):
             self.__dict__.pop(name, None)
         self._run = run
         self.warnings = warnings
@@ -134,6 +150,16 @@ class Result:
         return self._table(Run.entities).sort_by(
             [("documents", "descending"), ("mentions", "descending"), ("entity_id", "ascending")]
         )
+
+    @cached_property
+    def events(self) -> pa.Table:
+        """One row per event, with its date, place and participants. Those in the most documents first, speech last."""
+        return self._table(Run.events).sort_by(EVENT_RANK)
+
+    @cached_property
+    def topics(self) -> pa.Table:
+        """One row per topic, with its title and dates. Those with the most documents come first."""
+        return self._table(Run.topics).sort_by(TOPIC_RANK)
 
     @cached_property
     def aliases(self) -> pa.Table:
@@ -199,6 +225,13 @@ class Result:
         """By document id, the text that offsets count: with its columns joined, and without its markup."""
         return {each.id: each.text for each in self._stored().documents()}
 
+    @cached_property
+    def resolved_texts(self) -> dict[str, str]:
+        """By document id, the text with names in the place of its pronouns. Quotations stay as they are."""
+        if not (run := self._stored()).reader:
+            warnings.warn(WITHOUT_READER, stacklevel=3)
+        return {each.id: each.text for each in resolved_texts(run)}
+
     def _stored(self) -> Run:
         """The run as it is now."""
         if (run := Run.open(self._run.location)).birth != self._run.birth:
@@ -213,7 +246,7 @@ class Result:
         """How the model scores two mentions, each a `Member` or `DOC:MENTION`."""
         return explain(self._stored(), _name(first), _name(second), self._model)
 
-    def report(self, file: str | Path, *, clusters: int = CLUSTERS_SHOWN, overwrite: bool = False) -> None:
+    def report(self, file: str | Path, *, clusters: int | None = None, overwrite: bool = False) -> None:
         """Write the page of `pairedrl report`. `overwrite` lets it replace a file that is no unedited report."""
         run = self._stored()
         for note in PageFile.of(run, Location.of(file), overwrite).write(Content(run, clusters).data, Path(file).stem):

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+DateOrder = Literal["dmy", "mdy"]
 Kind = Literal["event", "entity"]
 Role = Literal["arg0", "arg1", "loc", "time"]
 Scope = Literal["within", "across", "blended"]

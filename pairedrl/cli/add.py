@@ -9,6 +9,7 @@ from pairedrl.cli.options import (
     Address,
     Assignments,
     ConfigFile,
+    DateColumn,
     IdColumn,
     InputPath,
     MovedModel,
@@ -32,6 +33,7 @@ def add(
     assignments: Assignments = None,
     address: Address = None,
     ray: UseRay = None,
+    date_column: DateColumn = None,
 ) -> None:
     """Add documents to a run, with the settings that made it. Its clusters keep their ids."""
     from pairedrl.cli.summaries import describe_added
@@ -43,7 +45,7 @@ def add(
     from pairedrl.runs import Run
     from pairedrl.storage.lease import hold
 
-    reading = input_keys(text_column, id_column, skip_invalid)
+    reading = input_keys(text_column, id_column, skip_invalid, date_column)
     given = load_config(
         ResolveConfig, config, assignments or [], reading | {"model": model, "topics_file": topics_file}
     )

@@ -10,7 +10,7 @@ def compact(run: RunPath, model: MovedModel = None) -> None:
     from pairedrl.storage import Location
 
     before, after = compacting.compact(Location.of(run), Executor(), model)
-    if before.is_living:
+    if before.has_answers:
         print(f"{after.location}: {len(before.file_names()):,} files are now {len(after.file_names()):,}")
     else:
         print(f"{after.location}: upgraded from format {before.manifest['format']} to {after.manifest['format']}")

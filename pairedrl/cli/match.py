@@ -10,6 +10,7 @@ from typer import Option
 from pairedrl.cli.messages import plain, warn
 from pairedrl.cli.options import (
     Assignments,
+    DateColumn,
     IdColumn,
     InputPath,
     MovedModel,
@@ -59,6 +60,7 @@ def match(
     skip_invalid: SkipInvalid = False,
     model: MovedModel = None,
     assignments: Assignments = None,
+    date_column: DateColumn = None,
 ) -> None:
     """Show which of a run's entities and events some documents refer to. The run does not change."""
     from pairedrl.config import ResolveConfig, load_config
@@ -67,7 +69,7 @@ def match(
     from pairedrl.runs import Run
     from pairedrl.stages.executor import Executor
 
-    reading = input_keys(text_column, id_column, skip_invalid)
+    reading = input_keys(text_column, id_column, skip_invalid, date_column)
     matcher = Matcher(
         opened := Run.open(run), load_config(ResolveConfig, None, assignments or [], reading | {"model": model})
     )

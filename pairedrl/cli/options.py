@@ -40,6 +40,10 @@ TextColumn = Annotated[
     ),
 ]
 IdColumn = Annotated[str | None, Option("--id-column", metavar="NAME", help="Default: id, where there is one.")]
+DateColumn = Annotated[
+    str | None,
+    Option("--date-column", metavar="NAME", help="The day of publication. Default: date, where there is one."),
+]
 SkipInvalid = Annotated[bool, Option("--skip-invalid", help="Set bad rows aside, list them, and go on.")]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Also replace a file that is not this command's own unedited output.")
@@ -58,6 +62,9 @@ def input_flags(text_column: list[str] | None, id_column: str | None, skip_inval
     return {key: value for key, value in flags.items() if value is not None}
 
 
-def input_keys(text_column: list[str] | None, id_column: str | None, skip_invalid: bool) -> dict[str, Any]:
-    """The same, as keys of `ResolveConfig`."""
-    return {f"input.{key}": value for key, value in input_flags(text_column, id_column, skip_invalid).items()}
+def input_keys(
+    text_column: list[str] | None, id_column: str | None, skip_invalid: bool, date_column: str | None
+) -> dict[str, Any]:
+    """The same and the date's column, as keys of `ResolveConfig`."""
+    flags = input_flags(text_column, id_column, skip_invalid) | {"date_column": date_column}
+    return {f"input.{key}": value for key, value in flags.items() if value is not None}

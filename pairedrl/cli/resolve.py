@@ -9,6 +9,7 @@ from pairedrl.cli.options import (
     Address,
     Assignments,
     ConfigFile,
+    DateColumn,
     IdColumn,
     InputPath,
     SkipInvalid,
@@ -55,6 +56,7 @@ def resolve(
     assignments: Assignments = None,
     address: Address = None,
     ray: UseRay = None,
+    date_column: DateColumn = None,
 ) -> None:
     """Find which mentions in some documents refer to the same event or entity."""
     from pairedrl.cli.summaries import describe_estimate, describe_run
@@ -66,7 +68,7 @@ def resolve(
     from pairedrl.storage.lease import hold
 
     flags = {"model": model, "kind": kind, "topics": topics, "topics_file": topics_file, "candidates": candidates}
-    reading = input_keys(text_column, id_column, skip_invalid)
+    reading = input_keys(text_column, id_column, skip_invalid, date_column)
     settings = load_config(ResolveConfig, config, assignments or [], flags | reading | _threshold_keys(threshold or []))
     check_place(address, ray)
     job = ResolveJob.plan(settings, open_input(documents, settings.input), Location.of(out))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 
+from pairedrl.documents.dates import placed_date, readings_of, written_date
 from pairedrl.schema import Document
 
 
@@ -22,8 +23,11 @@ class Census:
     """By kind."""
     roles: dict[str, int] = field(default_factory=dict)
     """The events that have each role."""
+    dates: dict[str, int] = field(default_factory=dict)
+    """The documents that have a date, by its `Readings.sort`."""
     lacking: dict[str, str] = field(default_factory=dict)
-    """For `mentions`, `topic` and `gold_topic`, the first document that has none. `topic_row` is that one's place."""
+    """For `mentions`, `topic` and `gold_topic`, the first document that has none. `topic_row` is that one's place.
+    For each sort of date, the first one and its place."""
 
     @classmethod
     def of(cls, documents: Iterable[Document]) -> "Census":
@@ -41,6 +45,10 @@ class Census:
                 census.lacking.setdefault("topic", document.id)
             if document.gold_topic is None and document.gold_subtopic is None:
                 census.lacking.setdefault("gold_topic", document.id)
+            if written := written_date(document.meta):
+                sort = readings_of(written).sort
+                census.dates[sort] = census.dates.get(sort, 0) + 1
+                census.lacking.setdefault(sort, placed_date(f"document {document.id!r}", written))
             mentions += document.mentions or []
         census.with_arguments = sum(bool(each.arguments) for each in mentions)
         census.mentions = dict(Counter(each.kind for each in mentions))

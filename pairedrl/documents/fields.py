@@ -124,6 +124,19 @@ def _our_key(key: str, record: Mapping[str, Any]) -> str:
     return name if (name := same_name(key)) in (*_ANY_CASE, "topic") and name not in record else key
 
 
+def _with_date(rest: dict[str, Any], record: dict[str, Any], reading: Reading) -> dict[str, Any]:
+    """The named column becomes the `date`, and also stays as it is."""
+    if not reading.date_column or same_name(reading.date_column) == "date":
+        return rest
+    if not (path := path_to(record, reading.date_column)):
+        reading.note(f"some documents have no {reading.date_column!r}, which --date-column names")
+        return rest
+    renamed = {f"{key} (as given)" if same_name(key) == "date" else key: value for key, value in rest.items()}
+    if isinstance(meta := rest.get("meta"), dict) and "date" in meta:
+        renamed["meta"] = {"date (as given)" if key == "date" else key: value for key, value in meta.items()}
+    return renamed | {"date": take(record, path)[0]}
+
+
 def with_our_keys(given: Mapping[Any, Any], reading: Reading) -> dict[str, Any]:
     """Raises ValueError with the cause."""
     record = {str(key): _plain(value, 0 if key in SPAN_KEYS else limits.NESTING) for key, value in given.items()}
@@ -136,7 +149,7 @@ def with_our_keys(given: Mapping[Any, Any], reading: Reading) -> dict[str, Any]:
         found["id"], rest = take(record, path)[0], take(rest, path)[1]
     elif reading.id_column:
         raise _lacking(record, "id", reading.id_column)
-    for key, value in rest.items():
+    for key, value in _with_date(rest, record, reading).items():
         ours = _our_key(key, rest)
         value = parse_literal(key, value) if holds_spans(ours, value) else value
         if ours in found or _is_foreign(ours, value, text):

@@ -38,7 +38,14 @@ _CHANGES = pa.schema({"partition": pa.int64(), "doc_id": pa.string(), "new_id": 
 def listening(settings: InputSettings, set_aside: list[str], notes: list[str]) -> Reading:
     """A reading that adds what it leaves out to these lists."""
     skip = set_aside.append if settings.skip_invalid else None
-    return Reading(settings.text_column, settings.id_column, skip, notes.append, settings.keep_markup)
+    return Reading(
+        settings.text_column,
+        settings.id_column,
+        skip,
+        notes.append,
+        settings.keep_markup,
+        date_column=settings.date_column,
+    )
 
 
 def _stem(doc_id: str) -> str:
@@ -118,8 +125,8 @@ class Rename(Stage):
             if (new_id := new_ids.get(document.id, document.id))
         ]
         renamed = NewPart.of(documents, gold=False)
-        if "topic" in renamed.census.lacking:
-            renamed.census.lacking["topic_row"] = part.census.lacking["topic_row"]
+        placed = [*renamed.census.dates, *["topic_row"] * ("topic" in renamed.census.lacking)]
+        renamed.census.lacking |= {key: part.census.lacking[key] for key in placed}
         return pa.table({}), _receipt(renamed.store(self.tables))
 
 

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from pairedrl.documents.census import Census
+from pairedrl.documents.dates import placed_date, readings_of, written_date
 from pairedrl.documents.tables import SCHEMAS, Tables, rows_by, rows_of
 from pairedrl.schema import Document
 from pairedrl.stages.executor import Executor
@@ -116,19 +117,29 @@ def cut_parts(documents: Iterable[Document], *, gold: bool) -> Iterator[NewPart]
 
 
 def cut_placed(documents: Iterable[tuple[str, Document]]) -> Iterator[NewPart]:
-    """The parts of (place, document) pairs, without gold. A census then knows the first row that lacks a topic."""
+    """The parts of (place, document) pairs, without gold. A census then knows the rows of its examples."""
     rows: dict[str, str] = {}
 
     def noting() -> Iterator[Document]:
         for place, document in documents:
             if document.topic is None:
                 rows.setdefault("topic_row", place)
+            if written := written_date(document.meta):
+                rows.setdefault(readings_of(written).sort, placed_date(place, written))
             yield document
 
     for part in cut_parts(noting(), gold=False):
         part.census.lacking |= rows
         rows.clear()
         yield part
+
+
+def in_groups(parts: list[Any]) -> list[list[Any]]:
+    """Their number and their size both grow with the square root of the parts, as the partitions of a shuffle do.
+    The fragments, one for each group and partition, then grow no faster than the corpus.
+    """
+    step = max(math.isqrt(len(parts)) // 2, 1)
+    return [parts[start : start + step] for start in range(0, len(parts), step)]
 
 
 @dataclass(frozen=True)
@@ -155,13 +166,8 @@ class Documents:
         return [Task(part.name, part, part.census.documents) for part in self.parts]
 
     def groups(self) -> list[Task]:
-        """Tasks that each have some parts, by number, for the first half of a shuffle.
-
-        Their number and their size both grow with the square root of the parts, as the partitions of a shuffle do.
-        The fragments, one for each task and partition, then grow no faster than the corpus.
-        """
-        numbered, step = list(enumerate(self.parts)), max(math.isqrt(len(self.parts)) // 2, 1)
-        groups = (dict(numbered[start : start + step]) for start in range(0, len(numbered), step))
+        """Tasks that each have some parts, by number, for the first half of a shuffle."""
+        groups = map(dict, in_groups(list(enumerate(self.parts))))
         return [
             Task(f"group-{number:05d}", group, sum(part.census.documents for part in group.values()))
             for number, group in enumerate(groups)

@@ -43,6 +43,8 @@ class Reading:
     keep_markup: bool = False
     cleans_topics: bool = True
     """Training does not, since a stored training records the fingerprint of its documents as they were written."""
+    date_column: str | None = None
+    """None takes `date` where there is one."""
 
     @property
     def text_columns(self) -> Sequence[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from pairedrl.config import ResolveConfig
+from pairedrl.documents.dates import date_warnings
 from pairedrl.documents.inputs import HeldInput, Input
 from pairedrl.documents.language import language_warnings
 from pairedrl.documents.parts import Documents
@@ -13,10 +14,11 @@ from pairedrl.errors import InputError
 from pairedrl.pairs.models import Model
 from pairedrl.pipeline.increments import timing, with_increment, with_sample
 from pairedrl.pipeline.joining import Joined, Joining
-from pairedrl.pipeline.plan import Plan
+from pairedrl.pipeline.plan import Plan, date_order
 from pairedrl.pipeline.resolve import SMALL_JOB_DOCUMENTS, places_of
 from pairedrl.pipeline.settle import settle
 from pairedrl.pipeline.upgrade import upgraded
+from pairedrl.runs.describing import described
 from pairedrl.runs.publishing import commit_run, enter_documents, set_aside_in
 from pairedrl.runs.register import Index
 from pairedrl.runs.run import Run
@@ -26,6 +28,7 @@ from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import Lease
 from pairedrl.storage.owned import discard
 from pairedrl.topics.choice import choose_topics, topics_from_file
+from pairedrl.vocabulary import DateOrder
 
 RECALLED = 32
 _GIVEN = f"given-{fingerprint()}"
@@ -61,8 +64,10 @@ class AddJob:
         upgrading = 0 if self.opened.is_living else self.opened.manifest["input"]["documents"]
         return isinstance(self.input, HeldInput) and self.input.census.documents + upgrading <= SMALL_JOB_DOCUMENTS
 
-    def _new_documents(self, run: Run, work: Location, executor: Executor) -> tuple[Documents, int]:
-        """They are stored in the run only once none of them is at fault. Also counts those that it has already."""
+    def _new_documents(self, run: Run, work: Location, executor: Executor) -> tuple[Documents, int, DateOrder | None]:
+        """They are stored in the run only once none of them is at fault. Also counts those that it has already,
+        and gives the order of their dates.
+        """
         given = self.input.store(work / _GIVEN, work, executor)
         skipped, changed = compare(given, run.parts("register"), work, executor)
         faults = [f"{self.input.name}, document {each!r}: the run has this id with another text" for each in changed]
@@ -79,9 +84,11 @@ class AddJob:
             notes.append(
                 f"{self.config.topics_file}: has no topic for {blank:,} new documents, so theirs are predicted"
             )
-        return replace(new, notes=given.notes + notes), skipped
+        order = date_order(self.config, given.census, run.manifest.get("date_order"))
+        notes += date_warnings(new.census.dates, given.census.lacking, order)
+        return replace(new, notes=given.notes + notes), skipped, order
 
-    def _described(self, run: Run, plan: Plan, joined: Joined) -> Run:
+    def _counting(self, run: Run, plan: Plan, joined: Joined) -> Run:
         """With all in its manifest that counts documents."""
         manifest, census, rounds = run.manifest, plan.census, joined.scored.rounds
         places = [*manifest["input"].get("places", []), *places_of(self.input, self.config)]
@@ -117,7 +124,7 @@ class AddJob:
         )
         run = with_sample(run, marked.documents, executor)
         joined = joining.join(plan, marked, Index.of(run), run.location / "documents", work, executor)
-        run = joined.increment.store(self._described(run, plan, joined), executor, run.next_increment)
+        run = joined.increment.store(self._counting(run, plan, joined), executor, run.next_increment)
         run, members, retired = settle(run, joined.drafts, work, executor)
         mentions = sum(each.mentions for each in joined.increment.segments.sizes.values())
         facts = {"documents": plan.census.documents, **joined.placed, "mentions": mentions}
@@ -132,10 +139,11 @@ class AddJob:
             raise InputError(f"{stored.location}: was resolved anew while this job started; repeat it")
         executor.check(self.work)
         run = upgraded(stored, self.model, work, executor)
-        documents, skipped = self._new_documents(run, work, executor)
+        documents, skipped, order = self._new_documents(run, work, executor)
         increment, warnings = None, list(dict.fromkeys(documents.notes))
         if documents.parts:
-            run, facts, warnings = self._add(run, documents, work, executor)
+            grown, facts, warnings = self._add(run.with_values(date_order=order), documents, work, executor)
+            run = described(grown, run, work, executor)
             run = with_increment(run, "add", input=self.input.name, **facts, **timing(started, executor))
             increment = run.manifest["increments"][-1]
         for warning in warnings:

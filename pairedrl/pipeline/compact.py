@@ -7,7 +7,6 @@ import pyarrow as pa
 from pairedrl.clusters.tables import renamed, with_columns
 from pairedrl.documents.parts import folders_in
 from pairedrl.pipeline.upgrade import upgraded
-from pairedrl.runs.networks import model_of
 from pairedrl.runs.publishing import commit_run, enter_documents
 from pairedrl.runs.register import REGISTER, KeepSegments, home_of, numbered
 from pairedrl.runs.run import DOCUMENT_TABLES, Run
@@ -105,7 +104,7 @@ def compact(out: Location, executor: Executor, model: str | None = None) -> tupl
     Run.open(out)
     with hold(out / "work") as lease:
         before, work = Run.open(out), out / "work" / "adding"
-        run = before if before.is_living else upgraded(before, model_of(before, model), work, executor)
+        run = upgraded(before, model, work, executor)
         run, homes = _with_fewer_segments(_with_fewer_documents(run))
         run = _with_fewer(_with_fewer(_with_fewer(run, "register", homes), "boilerplate"), "corrections")
         run = commit_run(run, lease, executor, anew=True)

@@ -4,14 +4,15 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from pairedrl.clusters.corrections import first_contradiction
+from pairedrl.clusters.ids import Rule
 from pairedrl.errors import InputError
 from pairedrl.formats.corrections_file import Given
 from pairedrl.pipeline.increments import with_increment
 from pairedrl.pipeline.revise import Revise, revise
 from pairedrl.pipeline.upgrade import upgraded
 from pairedrl.runs.corrections import Correction, Place, documents_of, located, read_corrections, with_log
+from pairedrl.runs.describing import described
 from pairedrl.runs.lookup import mentions_named, rows_with
-from pairedrl.runs.networks import model_of
 from pairedrl.runs.publishing import commit_run
 from pairedrl.runs.run import Run
 from pairedrl.stages.executor import Executor
@@ -85,12 +86,13 @@ def _revised(
     tag = fingerprint(
         run.manifest["fingerprint"], [(each.first, each.second, each.relation) for each in given], numbers
     )
-    run = with_log(run, given, numbers, tag)
-    stage = Revise(work / f"revised-{tag}", run, kept + given, withdrawn, None, "restore" if withdrawn else "keep")
-    run, changed, retired, *_ = revise(stage, tag, executor)
+    rule: Rule = "restore" if withdrawn else "keep"
+    stage = Revise(work / f"revised-{tag}", with_log(run, given, numbers, tag), kept + given, withdrawn, None, rule)
+    revised, changed, retired, *_ = revise(stage, tag, executor)
+    run = described(revised.with_values(fingerprint=tag), run, work, executor)
     run = with_increment(run, "correct", given=len(given), taken_back=len(withdrawn), retired=retired)
     joined = {topic: host for topic, host in run.manifest["joined_topics"].items() if earlier.get(topic) != host}
-    return Corrected(run.with_values(fingerprint=tag), given, withdrawn, changed, retired, joined)
+    return Corrected(run, given, withdrawn, changed, retired, joined)
 
 
 def correct(
@@ -108,7 +110,7 @@ def correct(
             _new_corrections(run, rows, kept, last),
             [each for each in standing if each.number in take_back],
         )
-        run = run if run.is_living else upgraded(run, model_of(run, model), work, executor)
+        run = upgraded(run, model, work, executor)
         done = (
             _revised(run, kept, given, withdrawn, work, executor)
             if given or withdrawn

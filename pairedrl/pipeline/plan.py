@@ -7,6 +7,7 @@ from pairedrl.arguments.identity import check_source, fetch_shipped_encoder, nee
 from pairedrl.clusters.members import ChainRules
 from pairedrl.config import ArgumentSettings, BlendSettings, NearestSettings, ResolveConfig, check, with_values
 from pairedrl.documents.census import Census
+from pairedrl.documents.dates import date_warnings, order_shown
 from pairedrl.documents.inputs import HeldInput
 from pairedrl.documents.parts import Documents
 from pairedrl.errors import ConfigError, InputError, ModelError
@@ -17,7 +18,7 @@ from pairedrl.pairs.models import Model
 from pairedrl.pairs.segments import Cutting
 from pairedrl.storage import Location
 from pairedrl.topics.choice import TopicChoice, choose_topics
-from pairedrl.vocabulary import FASTEST, KINDS, Kind, Scope
+from pairedrl.vocabulary import FASTEST, KINDS, DateOrder, Kind, Scope
 from pairedrl.weights.network_folder import NetworkFolder
 
 _MOST_UNASKED = 10
@@ -48,6 +49,11 @@ def _choose_topics(name: str, census: Census, mode: str, warnings: list[str]) ->
         "own, and the others keep theirs. --topics predict would predict them all"
     )
     return TopicChoice("partly_given")
+
+
+def date_order(config: ResolveConfig, census: Census, known: DateOrder | None = None) -> DateOrder | None:
+    """`known` is that of a run's earlier documents."""
+    return config.input.date_order or order_shown(census.dates, known)
 
 
 def _choose_arguments(
@@ -154,6 +160,8 @@ class Plan:
             check_source(arguments)
             if arguments.source == "given" and "event" in census.mentions and not census.with_arguments:
                 warnings.append("no event has `arguments`; --set arguments.source=labeller would find them")
+        if not continued:
+            warnings += date_warnings(census.dates, census.lacking, date_order(config, census))
         if not census.documents:
             warnings.append(f"{name} holds no document")
         if census.declared_empty and not census.mentions:

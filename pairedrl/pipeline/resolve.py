@@ -20,11 +20,12 @@ from pairedrl.pairs.roles import join_arguments
 from pairedrl.pairs.segments import Partitions, partitions_for
 from pairedrl.pipeline.forecast import forecast
 from pairedrl.pipeline.increments import Increment, emptied, timing, with_sample
-from pairedrl.pipeline.plan import Plan, asked_kinds, choose_blend
+from pairedrl.pipeline.plan import Plan, asked_kinds, choose_blend, date_order
 from pairedrl.pipeline.prepare import Preparation
 from pairedrl.pipeline.rerun import added_documents, succeed, topics_of_added, with_added
 from pairedrl.pipeline.rounds import Scored, Scoring, choose
 from pairedrl.pipeline.settle import Drafts, settle
+from pairedrl.runs.describing import described
 from pairedrl.runs.publishing import commit_run, earlier_run, enter_documents
 from pairedrl.runs.run import RUN_FORMAT, Run, is_run
 from pairedrl.stages.executor import Executor
@@ -212,6 +213,7 @@ class ResolveJob:
         ages = (earlier.next_increment, earlier.parts("register")) if earlier and earlier.has_lived else (0, [])
         run = Increment(documents, choice.partitions, plan.blend is not None, edges, keys).store(run, executor, *ages)
         run = succeed(settle(run, drafts, work, executor).run, earlier, work, executor)
+        run = described(run, None, work, executor)
         return commit_run(run.with_values(**timing(started, executor)), lease, executor, given.set_aside, anew=True)
 
     def _manifest(
@@ -222,7 +224,7 @@ class ResolveJob:
         return {
             "format": RUN_FORMAT,
             "pairedrl": __version__,
-            "fingerprint": fingerprint(scored.name, found.fingerprint),
+            "fingerprint": fingerprint(scored.name, found.fingerprint, *filter(None, [self.config.input.date_order])),
             "input": {
                 "name": self.input.name,
                 "places": list(dict.fromkeys([*places_of(self.input, self.config), *earlier_places])),
@@ -241,6 +243,7 @@ class ResolveJob:
             "warnings": plan.warnings,
             "set_aside": len(given.set_aside),
             "config": self.config.model_dump(mode="json"),
+            "date_order": date_order(self.config, plan.census),
             "topics": {"source": plan.topics.mode},
             "nearest": {
                 "topics": cost.by_neighbours,

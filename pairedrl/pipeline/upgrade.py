@@ -1,4 +1,7 @@
-"""Gives a run of an older format what `add`, `match` and `correct` need. Its clusters and their ids stay."""
+"""Gives a run of an older format its entities, events and topics, and what `add`, `match` and `correct` need.
+
+Its clusters and their ids stay.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -9,12 +12,15 @@ from pairedrl.clusters.summary import drafted
 from pairedrl.clusters.tables import DRAFTS, looked_up, names_of, with_columns
 from pairedrl.config import TopicSettings
 from pairedrl.documents.census import Census
+from pairedrl.documents.dates import date_warnings, order_shown
 from pairedrl.documents.parts import Documents, Part, cut_parts
 from pairedrl.documents.tables import rows_of
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.segments import cut_segments, partitions_for
 from pairedrl.pipeline.increments import Increment, emptied, with_increment, with_sample
 from pairedrl.pipeline.settle import Drafts, settle
+from pairedrl.runs.describing import described
+from pairedrl.runs.networks import model_of
 from pairedrl.runs.publishing import enter_documents
 from pairedrl.runs.run import DOCUMENT_TABLES, Run
 from pairedrl.stages.executor import Executor
@@ -52,18 +58,19 @@ class Redraft(Stage):
         return with_columns(rows, DRAFTS, label=labels, **drafted(rows, summary)), {}
 
 
-def upgraded(old: Run, model: Model, work: Location, executor: Executor) -> Run:
-    """It is not committed. Until it is, the older run stays as it was."""
-    if old.is_living:
-        return old
+def _living(old: Run, model: Model, work: Location, executor: Executor) -> Run:
     documents, has_vectors = _documents(old), bool(old.manifest.get("blend"))
+    census = documents.census
+    for warning in date_warnings(census.dates, census.lacking, order_shown(census.dates)):
+        executor.progress.say(f"warning: {warning}")
     mode = "given" if old.manifest["topics"]["source"] == "given" else "document"  # For those without a mention.
     topics = {doc_id: topic for rows in old.tables("clusters") for doc_id, topic in rows_of(rows, "doc_id", "topic_id")}
     documents, name = assign_topics(documents, TopicChoice(mode, topics), TopicSettings(), work, executor)
     cutting = replace(model.cutting(tuple(old.manifest["thresholds"])), vectors=has_vectors)
     segments = cut_segments(documents, name, cutting, partitions_for(documents.census.documents), work, executor)
     edges = {name: [part for part in old.parts("edges") if part.name.startswith(f"{name}-")] for name in segments.sizes}
-    run = with_sample(emptied(old).with_values(pairedrl=__version__, reader=old.reader), documents, executor)
+    values = {"pairedrl": __version__, "reader": old.reader, "date_order": order_shown(census.dates)}
+    run = with_sample(emptied(old).with_values(**values), documents, executor)
     run = Increment(documents, segments, has_vectors, edges).store(run, executor)
 
     stage, parts = (
@@ -74,3 +81,12 @@ def upgraded(old: Run, model: Model, work: Location, executor: Executor) -> Run:
     executor.run(stage, tasks)
     run = settle(run, Drafts({task.name: stage.part(task.name) for task in tasks}), work, executor).run
     return with_increment(run, "resolve", documents=documents.census.documents, upgraded_from=old.manifest["format"])
+
+
+def upgraded(old: Run, model: Model | str | None, work: Location, executor: Executor) -> Run:
+    """It is not committed. Until it is, the older run stays as it was. `model` is the run's, or its new place."""
+    if old.has_answers:
+        return old
+    if not old.is_living:
+        old = _living(old, model if isinstance(model, Model) else model_of(old, model), work, executor)
+    return described(old, None, work, executor)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, CLUSTERS, with_columns
+from pairedrl.answers.tables import EVENTS, TOPICS
+from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, CLUSTERS, renamed, with_columns
 from pairedrl.documents import documents_from_table, documents_to_table
 from pairedrl.documents.tables import SCHEMAS, Tables, rows_of
 from pairedrl.entities.tallies import ENTITIES
@@ -19,13 +20,15 @@ from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.folders import is_claimed
 
-RUN_FORMAT = 4
+RUN_FORMAT = 5
 MANIFEST = "manifest.json"
 REPORT = "report.html"
 SET_ASIDE = "set-aside.txt"
 DOCUMENT_TABLES = ("documents", "sentences", "mentions", "arguments")
 """Format 1 has only the first, with each document as JSON."""
 SHOWN = {"clusters": CLUSTERS, "cluster_summary": CLUSTER_SUMMARY, "entities": ENTITIES, "aliases": ALIASES}
+_ANSWERS = {"events": EVENTS, "topics": TOPICS}
+SHOWN |= _ANSWERS
 """The tables that are also kept whole in a folder of that name, for other programs."""
 
 
@@ -85,6 +88,17 @@ class Run:
         return "increments" in self.manifest
 
     @property
+    def has_answers(self) -> bool:
+        """Whether it has the tables of events and topics."""
+        return "events" in self.manifest["parts"]
+
+    def check_answers(self) -> None:
+        if not self.has_answers:
+            raise InputError(
+                f"{self.location}: is of an older format, without events and topics; `pairedrl compact` upgrades it"
+            )
+
+    @property
     def birth(self) -> str:
         """The fingerprint of the result of its last `resolve`. `add` and `correct` change only `fingerprint`."""
         return str(self.manifest.get("birth", self.manifest["fingerprint"]))
@@ -119,7 +133,7 @@ class Run:
         parts = self.manifest["parts"]
         given = [part.rpartition("/")[2] for part in parts["documents"] if "mentions" in parts]
         tables = (f"documents/{table}/{name}" for table in DOCUMENT_TABLES for name in given)
-        shown = map(shown_file, SHOWN if self.is_living else ())
+        shown = (shown_file(table) for table in SHOWN if self.is_living and (self.has_answers or table not in _ANSWERS))
         return list(dict.fromkeys([MANIFEST, *chain.from_iterable(parts.values()), *tables, *shown]))
 
     def _parts(self, ids: Collection[str] | None) -> Iterator[list[Document]]:
@@ -183,3 +197,24 @@ class Run:
                 f"{self.location}: is of an older format, without entities; `pairedrl compact` upgrades it"
             )
         return self.read("entities", ENTITIES)
+
+    def events(self) -> pa.Table:
+        """One row per cluster of events."""
+        self.check_answers()
+        return self.read("events", EVENTS)
+
+    def topics(self) -> pa.Table:
+        """One row per topic."""
+        self.check_answers()
+        return self.read("topics", TOPICS)
+
+    def headings(self) -> pa.Table:
+        """Each document's `doc_id`, `topic_id`, `title` and `date`."""
+        self.check_answers()
+        notes = (part.read_table(["doc_id", "topic_id", "text", "date", "mention_id"]) for part in self.parts("notes"))
+        rows = pa.concat_tables(each.filter(each["mention_id"].is_null()) for each in notes)
+        topics, titles = (
+            renamed(rows["topic_id"], self.manifest["joined_topics"]),
+            pc.coalesce(rows["text"], rows["doc_id"]),
+        )
+        return pa.table({"doc_id": rows["doc_id"], "topic_id": topics, "title": titles, "date": rows["date"]})

@@ -48,7 +48,7 @@ def rewritten(run: Run, table: str, count: int, tag: str, numbers: Collection[in
     return [part_in(folder, numbered(tag, number)) if number in numbers else parts[number] for number in range(count)]
 
 
-def _own(part: Location | None, schema: pa.Schema, column: str, number: int, count: int | None) -> pa.Table:
+def rows_on(part: Location | None, schema: pa.Schema, column: str, number: int, count: int | None) -> pa.Table:
     """The rows of one shelf or drawer. `count` is None unless there are now more of them."""
     rows = part.read_table() if part else schema.empty_table()
     return rows.filter(partitions_of(rows[column], count) == number) if count and part else rows
@@ -88,7 +88,7 @@ class Shelve(Dealing):
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
         shelf, stored, summarised, fragments = task.payload
-        old = _own(stored, CLUSTERS, "topic_id", shelf, self.grown_to)
+        old = rows_on(stored, CLUSTERS, "topic_id", shelf, self.grown_to)
         patch = gather(fragments) if fragments else DRAFTS.empty_table()
         others, near = _outside(old, "doc_id", patch["doc_id"])
         is_replaced = pc.is_in(names_of(near), names_of(patch))
@@ -98,7 +98,7 @@ class Shelve(Dealing):
         )
         touched = pa.concat_tables([replaced, patch.select(CLUSTERS.names)])
 
-        summary = _own(summarised, CLUSTER_SUMMARY, "topic_id", shelf, self.grown_to)
+        summary = rows_on(summarised, CLUSTER_SUMMARY, "topic_id", shelf, self.grown_to)
         unchanged, outdated = _outside(summary, "cluster_id", touched["cluster_id"])
         pairs = pa.concat_tables([outdated.select(WEAKEST).drop_null(), pairs_in(patch)])
         renewed = summarise(new.filter(among(new, "cluster_id", touched["cluster_id"])), pairs)
@@ -134,11 +134,11 @@ class Tally(Stage):
         drawer, stored, tallied, fragments = task.payload
         changes = gather(fragments) if fragments else TALLIES.empty_table()
         unchanged, outdated = _outside(
-            _own(tallied, TALLIES, "entity_id", drawer, self.grown_to), "entity_id", changes["entity_id"]
+            rows_on(tallied, TALLIES, "entity_id", drawer, self.grown_to), "entity_id", changes["entity_id"]
         )
         renewed = total(outdated, changes)
         commit(part_in(self.tallies, task.name), pa.concat_tables([unchanged, renewed]), {})
-        old = _own(stored, ENTITIES, "entity_id", drawer, self.grown_to)
+        old = rows_on(stored, ENTITIES, "entity_id", drawer, self.grown_to)
         new = pa.concat_tables([_outside(old, "entity_id", changes["entity_id"])[0], entities_of(renewed)])
         alive = new["entity_id"].filter(among(new, "entity_id", self.watched)).to_pylist()
         return new.sort_by("entity_id"), {"entities": len(new) - len(old), "alive": alive}

@@ -1,0 +1,124 @@
+"""A row for each event, by the vote of its mentions."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.answers.tables import EVENTS
+from pairedrl.answers.times import shared
+from pairedrl.answers.typical import typicality
+from pairedrl.clusters.labels import is_pronoun
+from pairedrl.clusters.tables import looked_up, names_of, with_columns
+from pairedrl.documents.tables import rows_of, table_of
+
+_MOST_PARTICIPANTS = 8
+_LEAST_VOTES = 0.2
+"""Of those of the main participant. In a large cluster, a lone vote is more often a mistake than not."""
+_VOTED = pa.schema(map(EVENTS.field, ["description", "date", "date_source", "place", "participants", "is_speech"]))
+
+
+class Witness(NamedTuple):
+    """What one mention says of its event."""
+
+    doc_id: str
+    written: str | None
+    """The document's date."""
+    sentence: str
+    date: str | None
+    place: str | None
+    participants: list[str]
+    is_speech: bool
+
+
+def _agree(one: str, other: str) -> bool:
+    return one.startswith(other) or other.startswith(one)
+
+
+def voted_date(said: Sequence[tuple[str, str]]) -> str | None:
+    """From pairs of a document and a date that it gives, the earliest document first.
+
+    The date wins that most documents agree with, and "March" agrees with "5 March". Of dates that tie, what they
+    have in common wins; if that is nothing, the earliest report.
+    """
+    counts = Counter(date for _, date in dict.fromkeys(said))
+    if len(counts) < 2:
+        return next(iter(counts), None)
+    finest = [date for date in counts if not any(other != date and other.startswith(date) for other in counts)]
+    support = {date: sum(counts[each] for each in {date, date[:7], date[:4]}) for date in finest}
+    best = [date for date in finest if support[date] == max(support.values())]
+    return reduce(lambda one, other: one and shared(one, other), best[1:], best[0]) or best[0]  # type: ignore
+
+
+def _describe(witnesses: list[Witness]) -> tuple[Any, ...]:
+    witnesses.sort(key=lambda each: (each.written is None, each.written or "", each.doc_id))
+    date = voted_date([(each.doc_id, each.date) for each in witnesses if each.date])
+    # A mention with another date tells of another event, and has no say. Those that give the date break ties.
+    voters = [each for each in witnesses if not (date and each.date) or _agree(date, each.date)]
+    voters.sort(key=lambda each: each.date is None)
+    votes = Counter(entity for each in voters for entity in each.participants).most_common(_MOST_PARTICIPANTS)
+    participants = [entity for entity, count in votes if count >= _LEAST_VOTES * votes[0][1]]
+    places = Counter(each.place for each in voters if each.place).most_common(1)
+
+    scores = typicality([each.sentence for each in voters])
+    telling = [
+        (each.date is not None, bool(votes) and votes[0][0] in each.participants, score)
+        for each, score in zip(voters, scores, strict=True)
+    ]
+    written = witnesses[0].written
+    return (
+        voters[telling.index(max(telling))].sentence,
+        date or written,
+        "text" if date else "document" if written else None,
+        places[0][0] if places else None,
+        participants,
+        2 * sum(each.is_speech for each in witnesses) > len(witnesses),
+    )
+
+
+def _only(witness: Witness) -> tuple[Any, ...]:
+    """The same as `_describe` gives for one mention, which is all that most events have."""
+    source = "text" if witness.date else "document" if witness.written else None
+    return witness.sentence, witness.date or witness.written, source, *witness[4:]
+
+
+def _participants(notes: pa.Table, mentions: pa.Table, labels: Mapping[str, pa.ChunkedArray]) -> list[list[str]]:
+    """The entities of each note's actors, without those that nothing but a pronoun names."""
+    actors = notes["actors"].combine_chunks()
+    owners = pc.list_parent_indices(actors)
+    named = names_of(pa.table({"doc_id": notes["doc_id"].take(owners), "mention_id": actors.flatten()}))
+    theirs = mentions.take(pc.index_in(named, names_of(mentions)))
+    theirs = theirs.append_column("label", looked_up(theirs["cluster_id"], labels["cluster_id"], labels["label"]))
+    found: list[list[str]] = [[] for _ in range(len(notes))]
+    for owner, (entity, label) in zip(owners.to_pylist(), rows_of(theirs, "entity_id", "label"), strict=True):
+        if entity and entity not in found[owner] and not is_pronoun(label):
+            found[owner].append(entity)
+    return found
+
+
+def events_of(mentions: pa.Table, summary: pa.Table, notes: pa.Table) -> pa.Table:
+    """From the rows of whole topics in the tables of mentions, of clusters and of notes."""
+    is_event = pc.field("kind") == "event"
+    events, own = summary.filter(is_event), mentions.filter(is_event)
+    if not len(events):
+        return EVENTS.empty_table()
+    headings, notes = notes.filter(notes["mention_id"].is_null()), notes.filter(notes["mention_id"].is_valid())
+    numbers = pc.index_in(own["cluster_id"], events["cluster_id"]).to_numpy()
+    notes = notes.take(pc.index_in(names_of(own), names_of(notes)).take(np.argsort(numbers, kind="stable")))
+    columns = [
+        notes["doc_id"].to_pylist(),
+        looked_up(notes["doc_id"], headings["doc_id"], headings["date"]).to_pylist(),
+        *(notes[name].to_pylist() for name in ("text", "date", "place")),
+        _participants(notes, mentions, summary),
+        notes["is_speech"].to_pylist(),
+    ]
+    witnesses, ends = list(map(Witness, *columns)), np.bincount(numbers).cumsum().tolist()
+    rows = [
+        _describe(witnesses[start:end]) if end - start > 1 else _only(witnesses[start])
+        for start, end in zip([0, *ends], ends, strict=False)
+    ]
+    return with_columns(events, EVENTS, **dict(zip(_VOTED.names, table_of(rows, _VOTED).columns, strict=True)))

@@ -1,0 +1,122 @@
+"""A document's date, read as people write it. It becomes ISO text as exact as it is: 2024-03-05, 2024-03 or 2024."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from dateutil import parser
+
+from pairedrl.formats.columns import path_to
+from pairedrl.vocabulary import DateOrder
+
+AMBIGUOUS, UNREADABLE = "ambiguous_date", "unreadable_date"
+_YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?!\d).*)?)?", re.DOTALL)
+_COMPACT = re.compile(r"((?:1[5-9]|20)\d\d)(\d\d)(\d\d)(?:T.*|\d{6})?")
+_YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?) ?([-/.]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?!\d)")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_LONGEST = 100
+_SPREADSHEET_DAYS = range(20_000, 80_000)
+"""From 1954 to 2119."""
+
+
+class Readings(NamedTuple):
+    """What a written date means in each order. Most mean the same in both."""
+
+    dmy: str | None = None
+    mdy: str | None = None
+
+    @property
+    def sort(self) -> str:
+        """`dmy` or `mdy` if it makes sense in that order alone."""
+        if self.dmy == self.mdy:
+            return "clear" if self.dmy else UNREADABLE
+        return AMBIGUOUS if all(self) else "dmy" if self.dmy else "mdy"
+
+    def chosen(self, order: DateOrder | None) -> str | None:
+        return getattr(self, order or "", None) if self.sort == AMBIGUOUS else self.dmy or self.mdy
+
+
+def _iso(year: int, *rest: int) -> str | None:
+    with suppress(ValueError):
+        return date(year, *(*rest, 1, 1)[:2]).isoformat()[: 4 + 3 * len(rest)] if year >= 1000 else None
+    return None
+
+
+def _counted(number: float) -> str | None:
+    """A spreadsheet's days, or the seconds since 1970 in any of the units that programs write."""
+    if int(number) in _SPREADSHEET_DAYS:
+        return (date(1899, 12, 30) + timedelta(int(number))).isoformat()
+    seconds = next((each for power in (0, 3, 6, 9) if 1e8 <= (each := number / 10**power) < 5e9), None)
+    return (date(1970, 1, 1) + timedelta(seconds=seconds)).isoformat() if seconds else None
+
+
+def _in_words(text: str) -> str | None:
+    """The parser fills what is missing from a default, so what differs between two defaults was not written."""
+    try:
+        one, other = (parser.parse(text, default=datetime(*each), ignoretz=True) for each in ((4, 1, 1), (8, 3, 15)))
+    except (ValueError, OverflowError):
+        return None
+    if one.year != other.year or not re.search(r"\d{4}|\d-[A-Za-z]{3}-\d\d\b|\d [A-Za-z]{3,9} \d\d\b", text):
+        return None
+    return _iso(*(one.year, one.month, one.day)[: 1 if one.month != other.month else 2 + (one.day == other.day)])
+
+
+@lru_cache(1 << 12)
+def readings_of(written: str) -> Readings:
+    text = re.sub(
+        r"^(\d{4,})\.0$", r"\1", " ".join(written.split())
+    )  # A column with blanks makes whole numbers floats.
+    if len(text) > _LONGEST:
+        return Readings()
+    if parts := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
+        found = _iso(*map(int, filter(None, parts.groups())))
+    elif _NUMBER.fullmatch(text):
+        found = _counted(float(text))
+    elif parts := _YEAR_LAST.search(text):
+        first, mark, second, year = int(parts[1]), parts[2], int(parts[3]), int(parts[4])
+        if year < 100 and mark == "-":  # The year may just as well be the first number.
+            return Readings()
+        year += 0 if year >= 100 else 1900 if year >= 69 else 2000
+        both = Readings(_iso(year, second, first), _iso(year, first, second))
+        if mark != "." or not both.dmy:
+            return both
+        found = both.dmy  # Those who write dots put the day first.
+    else:
+        found = _in_words(text)
+    return Readings(found, found)
+
+
+def written_date(meta: Mapping[str, Any]) -> str | None:
+    value = meta[path[0]] if (path := path_to(meta, "date")) else None
+    return None if value is None else str(value).strip() or None
+
+
+def date_of(meta: Mapping[str, Any], order: DateOrder | None) -> str | None:
+    """None if it has none, or one that cannot be read."""
+    return readings_of(written).chosen(order) if (written := written_date(meta)) else None
+
+
+def order_shown(sorts: Mapping[str, int], otherwise: DateOrder | None = None) -> DateOrder | None:
+    """The order of some dates, if those that make sense in only one order agree."""
+    shown: list[DateOrder] = [order for order in ("dmy", "mdy") if sorts.get(order)]  # type: ignore[misc]
+    return otherwise if not shown else shown[0] if len(shown) == 1 else None
+
+
+def placed_date(place: str, written: str) -> str:
+    return f"{place}: the date {written[:_LONGEST]!r}"
+
+
+def date_warnings(sorts: Mapping[str, int], examples: Mapping[str, str], order: DateOrder | None) -> list[str]:
+    causes = {UNREADABLE: "cannot be read; write it as 2024-03-05 or 5 March 2024"}
+    if not order:
+        causes[AMBIGUOUS] = (
+            "is ambiguous, since the day or the month may come first; say which with --set input.date_order=dmy or mdy"
+        )
+    return [
+        f"{examples[sort]} {cause}. Documents left without a date for this reason: {sorts[sort]:,}"
+        for sort, cause in causes.items()
+        if sorts.get(sort)
+    ]
