@@ -38,9 +38,7 @@ def main() -> None:
             )
             if options.half in (None, places[doc_id] % 2):
                 events.append((event, doc_id))
-    print(
-        f"{len(events)} events have a date from the text; {sum(not e['participants'] for e, _ in events)} no participant"
-    )
+    print(f"{len(events)} events have a date from the text, {sum(not e['participants'] for e, _ in events)} nobody")
     chosen = events[: options.count] if options.top else random.Random(options.seed).sample(events, options.count)
     for number, (event, doc_id) in enumerate(chosen, 1):
         day = written[doc_id] and len(written[doc_id]) == 10 and date.fromisoformat(written[doc_id]).strftime("%a")

@@ -18,7 +18,7 @@ from pairedrl.documents.tables import rows_of, table_of
 
 _MOST_PARTICIPANTS = 8
 _LEAST_VOTES = 0.2
-"""Of those of the main participant. In a large cluster, a lone vote is more often a mistake than not."""
+"""Of the most that any participant has. In a large cluster, a lone vote is more often a mistake than not."""
 _VOTED = pa.schema(map(EVENTS.field, ["description", "date", "date_source", "place", "participants", "is_speech"]))
 
 
@@ -54,19 +54,35 @@ def voted_date(said: Sequence[tuple[str, str]]) -> str | None:
     return reduce(lambda one, other: one and shared(one, other), best[1:], best[0]) or best[0]  # type: ignore
 
 
+def _voters(witnesses: list[Witness], date: str) -> list[Witness]:
+    """A cluster can hold look-alike events, and a row should tell of one. So a mention with another date has no say.
+    Neither has one from another month's news than those that give the date, unless these name nobody.
+    """
+    dating = [each for each in witnesses if each.date and _agree(date, each.date)]
+    others, months = [each for each in witnesses if not each.date], {(each.written or "")[:7] for each in dating}
+    near = dating + [each for each in others if (each.written or "")[:7] in months]
+    return near if any(each.participants for each in near) else dating + others
+
+
+def _voted_participants(voters: list[Witness]) -> list[str]:
+    """Those of the mentions that give the date come first, so that a row's date and its main participant fit."""
+    votes = Counter(entity for each in voters for entity in each.participants)
+    dated = Counter(entity for each in voters if each.date for entity in each.participants)
+    least = _LEAST_VOTES * max(votes.values(), default=0)
+    kept = [entity for entity, count in votes.items() if entity in dated or count >= least]
+    return sorted(kept, key=lambda entity: (-dated[entity], -votes[entity]))[:_MOST_PARTICIPANTS]
+
+
 def _describe(witnesses: list[Witness]) -> tuple[Any, ...]:
     witnesses.sort(key=lambda each: (each.written is None, each.written or "", each.doc_id))
     date = voted_date([(each.doc_id, each.date) for each in witnesses if each.date])
-    # A mention with another date tells of another event, and has no say. Those that give the date break ties.
-    voters = [each for each in witnesses if not (date and each.date) or _agree(date, each.date)]
-    voters.sort(key=lambda each: each.date is None)
-    votes = Counter(entity for each in voters for entity in each.participants).most_common(_MOST_PARTICIPANTS)
-    participants = [entity for entity, count in votes if count >= _LEAST_VOTES * votes[0][1]]
+    voters = _voters(witnesses, date) if date else witnesses
+    participants = _voted_participants(voters)
     places = Counter(each.place for each in voters if each.place).most_common(1)
 
     scores = typicality([each.sentence for each in voters])
     telling = [
-        (each.date is not None, bool(votes) and votes[0][0] in each.participants, score)
+        (each.date is not None, any(main in each.participants for main in participants[:1]), score)
         for each, score in zip(voters, scores, strict=True)
     ]
     written = witnesses[0].written

@@ -3,13 +3,13 @@
 import json
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
 
-from pairedrl.answers.actors import Entity, actors_of, filling
+from pairedrl.answers.actors import Phrase, actors_in, filling, is_preposition
 from pairedrl.answers.tables import NOTES
 from pairedrl.answers.times import date_in
 from pairedrl.answers.titles import title_of
@@ -44,35 +44,38 @@ def _around(text: str, sentence: Span, event: Span) -> str:
     return " ".join(words)
 
 
-def _by_sentence(text: str, sentences: Sequence[Span], mentions: Sequence[Any]) -> dict[Span, list[Any]]:
+def _by_sentence(text: str, sentences: Sequence[Span], phrases: Iterable[Phrase]) -> dict[Span, list[Phrase]]:
     """The text between two sentences counts as one."""
     bounds, grouped = sorted({0, len(text)}.union(*sentences)), defaultdict(list)
-    for mention in mentions:
-        at = bisect_right(bounds, mention[2])
-        grouped[bounds[at - 1], bounds[at]].append(mention)
+    for phrase in phrases:
+        at = bisect_right(bounds, phrase.start)
+        grouped[bounds[at - 1], bounds[at]].append(phrase)
     return grouped
 
 
-def _noted(
-    text: str, written: str | None, sentence: Span, mentions: Sequence[Any], arguments: Mapping[int, Any]
-) -> Iterator[tuple[Any, ...]]:
-    entities = [Entity(*each[1:5]) for each in mentions if each[5] == "entity"]
-    for key, mention_id, start, end, type, kind in mentions:
-        if kind == "event":
-            event, roles = (start, end), {role: (first, last) for role, first, last in arguments.get(key, ())}
-            day = date_in(text, sentence, event, roles["time"], written) if "time" in roles else None
-            place = None
-            if where := roles.get("loc"):
-                filler = filling(where, entities)
-                place = " ".join(text[slice(*(filler[1:3] if filler else where))][:_CONTEXT].split())
-            yield (
-                mention_id,
-                _around(text, (sentence[0], max(sentence[1], end)), event),
-                day,
-                place if place and not is_pronoun(place) else None,
-                actors_of(text, event, roles, entities),
-                is_speech(text[start:end][:_CONTEXT], type),
-            )
+def _place(text: str, event: Phrase, phrases: Sequence[Phrase]) -> str | None:
+    if not (span := event.arguments.get("loc")):
+        return None
+    start, end = filler[1:3] if (filler := filling(span, phrases)) else span
+    words = " ".join(text[start:end][:_CONTEXT].split())
+    return None if is_pronoun(words) else words
+
+
+def _noted(text: str, written: str | None, sentence: Span, phrases: Sequence[Phrase]) -> Iterator[tuple[Any, ...]]:
+    if not (events := [each for each in phrases if each.kind == "event"]):
+        return
+    actors = actors_in(text, sentence[0], phrases)
+    for event in events:
+        span, wording = (event.start, event.end), text[event.start : min(event.end, event.start + _CONTEXT)]
+        time = None if is_preposition(wording) else event.arguments.get("time")
+        yield (
+            event.mention_id,
+            _around(text, (sentence[0], max(sentence[1], event.end)), span),
+            time and date_in(text, sentence, span, time, written),
+            _place(text, event, phrases),
+            actors[event.mention_id],
+            is_speech(wording, event.type),
+        )
 
 
 def notes_of(tables: Mapping[str, pa.Table], topics: Sequence[str], order: DateOrder | None) -> pa.Table:
@@ -84,10 +87,14 @@ def notes_of(tables: Mapping[str, pa.Table], topics: Sequence[str], order: DateO
         topics, rows_of(tables["documents"], "doc_id", "text", "meta"), strict=True
     ):
         meta = json.loads(dumped) if dumped else {}
-        written, grouped = date_of(meta, order), _by_sentence(text, sentences[doc_id], mentions[doc_id])
+        phrases = (
+            Phrase(*rest, {role: (start, end) for role, start, end in arguments.get(key, ())})
+            for key, *rest in mentions[doc_id]
+        )
+        written, grouped = date_of(meta, order), _by_sentence(text, sentences[doc_id], phrases)
         # Boilerplate has no mentions, so it gives no title.
         title = title_of(text, meta, sorted(grouped) or sentences[doc_id])
         rows.append((topic, doc_id, None, title, written, None, None, None))
         for sentence, own in grouped.items():
-            rows += [(topic, doc_id, *note) for note in _noted(text, written, sentence, own, arguments)]
+            rows += [(topic, doc_id, *note) for note in _noted(text, written, sentence, own)]
     return table_of(rows, NOTES)

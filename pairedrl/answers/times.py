@@ -41,13 +41,13 @@ _DATE = re.compile(
     re.VERBOSE,
 )
 _ONLY_BOUNDS = re.compile(
-    r"\b(?:since|until|till|by|before|after|from|between|through|to|than|every|each|unlike|ahead of|prior to"
+    r"\b(?:since|until|till|by|before|after|from|between|through|to|than|every|each|unlike|ahead of|prior to|as \w+ as"
     r"|about|around|almost|nearly|some|roughly|over(?! $)|\d+ ?[-–/])"
     r"(?: (?:the|at|least|as|early|earlier|late|later|mid|end|start|middle|beginning|of|noon|midnight|sunset|\d\S*"
     r"|[ap]\.?m\.?))*[ -]*$",
     re.IGNORECASE,
 )
-_RANGE_GOES_ON = re.compile(rf"\s?(?:[-–/]|to|and|or|through)\s?(?:\d\d+\b(?![:.])|{_MONTH}|{_WEEKDAY})")
+_RANGE_GOES_ON = re.compile(rf"\s?(?:[-–/]|to|and|or|through)\s?(?:\d\d+\b(?![:.]\d)|{_MONTH}|{_WEEKDAY})|, {_YEAR}")
 _ANY_YEAR = re.compile(rf"\b{_YEAR}")
 _ANY_DAY = date(2000, 1, 1)
 _REACH = 200
