@@ -1,6 +1,7 @@
 """Parses the table in which a user says which mentions are the same, and which are not."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pairedrl.errors import InputError
@@ -10,6 +11,8 @@ from pairedrl.storage import Location
 
 COLUMNS = "first", "second", "relation"
 _RELATIONS = "same", "different"
+_GUARDED_SPACE = re.compile(r"'+\s")
+"""Spaces around a cell are dropped, so the report guards an id that starts with one as it would a formula."""
 
 
 class Given(NamedTuple):
@@ -19,10 +22,14 @@ class Given(NamedTuple):
     relation: str
 
 
-def _given(place: str, cells: Sequence[Any]) -> Given:
+def _in_file(cell: str) -> str:
+    return (cell[1:] if _GUARDED_SPACE.match(cell) else unguard(cell.lstrip())).rstrip()
+
+
+def _given(place: str, cells: Sequence[Any], read: Callable[[str], str] = str.strip) -> Given:
     if len(cells) != len(COLUMNS) or not all(isinstance(cell, str) and cell.strip() for cell in cells):
         raise InputError(f"{place}: expected two mentions, each as DOC:MENTION, and then same or different")
-    first, second, relation = (cell.strip() for cell in cells)
+    first, second, relation = map(read, cells)
     if relation.lower() not in _RELATIONS:
         raise InputError(f"{place}: the relation must be same or different, not {relation!r}")
     return Given(place, first, second, relation.lower())
@@ -33,7 +40,7 @@ def read_corrections_file(path: str) -> list[Given]:
     names, rows = read_table(Location.of(path), [{name} for name in COLUMNS], spaced=True)
     columns = list(map(names.index, COLUMNS)) if names else range(len(COLUMNS))
     return [
-        _given(f"{path}, line {line}", [unguard(cells[column]) for column in columns if column < len(cells)])
+        _given(f"{path}, line {line}", [cells[column] for column in columns if column < len(cells)], _in_file)
         for line, cells in rows
     ]
 

@@ -43,6 +43,11 @@ def test_a_bad_row_is_named_by_its_line(tmp_path, text, fault):
         read(tmp_path / "c.csv")
 
 
+def test_a_name_keeps_the_space_that_an_apostrophe_guards(tmp_path):
+    (tmp_path / "c.csv").write_text("' a:m1,'' b:m1 ,same\n")
+    assert read(tmp_path / "c.csv") == [(" a:m1", "' b:m1", "same")]
+
+
 NAMES = st.text("a=-'\",; é\n:", min_size=1, max_size=6).map(lambda text: f"{text.strip()}:m")
 
 
