@@ -27,6 +27,7 @@ from pairedrl.storage import Location
 from pairedrl.weights.model_folder import ModelFolder
 from tests.builders import as_flags, finish_search, pairedrl_here, train_here, weight_gap
 from tests.pipeline.living import assert_is_whole, ids
+from tests.report.reading import clusters_in, data_of
 
 FIXTURES = Path(__file__).parent / "fixtures/v1"
 SCORE_TOLERANCE = 2e-4
@@ -105,9 +106,24 @@ def test_a_run_is_exported(suffix, flags, parse):
 
 def test_a_run_is_reported():
     printed("report", "run", "--gold", "documents.jsonl")
-    page = Path("run/report.html").read_text(encoding="utf-8")
-    [data] = re.findall(r'<script id="data" type="application/json">(.*?)</script>', page)
-    assert_keeps(json.loads(data), expected("report"))
+    data, before = data_of(Path("run/report.html")), expected("report")["lists"]
+    clusters, groups = clusters_in(data), before.pop("clusters")["groups"]
+    assert list(clusters) == [group["id"] for group in groups]
+    for cluster, group in zip(clusters.values(), groups, strict=True):
+        assert [cluster[key] for key in ("label", "kind", "mentions")] == [
+            group[key] for key in ("label", "kind", "size")
+        ]
+        assert [(each["doc"], each["text"], each["arguments"]) for each in cluster["members"]] == [
+            (each["doc"], "".join(text for text, mark in each["pieces"] if mark == "mention"), each["arguments"])
+            for each in group["mentions"]
+        ]
+        assert_keeps(
+            cluster["weakest"], group["weakest"] and {key: group["weakest"][key] for key in ("score", "roles")}
+        )
+    for name, listed in before.items():
+        assert {each["id"]: (each["size"], each["count"]) for each in data["mistakes"][name]["rows"]} == {
+            each["id"]: (each["size"], each["parts"]) for each in listed["groups"]
+        }
 
 
 def test_resolving_again_into_a_runs_folder_gives_the_same_run():

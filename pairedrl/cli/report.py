@@ -11,14 +11,13 @@ from pairedrl.cli.options import Overwrite
 def report(
     run: Annotated[str, Argument(metavar="RUN", help="The --out folder of `pairedrl resolve`.")],
     gold: Annotated[str | None, Option(metavar="FILE", help="Documents with true clusters; adds the mistakes.")] = None,
-    clusters: Annotated[int | None, Option(metavar="N", min=1, help="Show the top N clusters. Default: 2,000.")] = None,
+    clusters: Annotated[int | None, Option(metavar="N", min=1, help="Hold only the top N clusters.")] = None,
     model: Annotated[str | None, Option(metavar="PATH|URI", help="Where the run's model is, if it has moved.")] = None,
     out: Annotated[str | None, Option(metavar="FILE", help="Default: RUN/report.html.")] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a run's clusters as one HTML page to browse and search."""
+    """Write a run's stories, people and timeline as one HTML page to read and search."""
     from pairedrl.report.content import Content
-    from pairedrl.report.groups import CLUSTERS_SHOWN
     from pairedrl.report.page import PageFile
     from pairedrl.runs import REPORT, Run
     from pairedrl.storage import Location
@@ -26,6 +25,6 @@ def report(
     opened = Run.open(run)
     target = Location.of(out) if out else opened.location / REPORT
     page = PageFile.of(opened, target, overwrite, gold, model)
-    content = Content(opened, clusters or CLUSTERS_SHOWN, gold, model)
+    content = Content(opened, clusters, gold, model)
     warn(page.write(content.data, opened.location.name) + content.warnings + content.notes)
-    print(f"{target}: {len(content.clusters.groups):,} of {content.clusters.total:,} clusters")
+    print(f"{target}: {content.shown_clusters:,} of {content.total_clusters:,} clusters")

@@ -1,153 +1,100 @@
-"""All that the page shows, as plain data."""
+"""All that the page shows, as plain data. `script/data.js` reads it."""
 
-import json
-from collections import defaultdict
-from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
-from pairedrl.clusters.tables import cluster_id
 from pairedrl.errors import PairedRLError
 from pairedrl.evaluation.labelled import read_labelled
-from pairedrl.report.groups import Group, Listing, Row, name_of, top_groups
-from pairedrl.report.mistakes import mistakes, with_gold
-from pairedrl.report.passages import in_its_sentence, pieces, shortened
+from pairedrl.report.articles import Articles
+from pairedrl.report.mistakes import Mistakes
+from pairedrl.report.selection import PER_STORY, Room, Selection, select, top_clusters
+from pairedrl.report.tables import PageTables
+from pairedrl.report.weakest import explained_links, weakest_links
 from pairedrl.runs import Run
-from pairedrl.runs.explain import Explainer, Found, in_run_order
-from pairedrl.schema import Document
 from pairedrl.storage import Location
+from pairedrl.text.folding import folded
 
-_DOCUMENTS = 500
-_DOCUMENT_CHARACTERS = 20_000
-_META_KEYS = 20
-
-
-def _document(document: Document, rows: list[Row], places: dict[str, int]) -> Row:
-    """A piece is marked with its cluster's place on the page, or -1. Short mentions lie over long ones."""
-    rows = sorted(rows, key=lambda row: row["start"] - row["end"])
-    marks = [((row["start"], row["end"]), (row["kind"], places.get(row["cluster_id"], -1))) for row in rows]
-    end = min(len(document.text), _DOCUMENT_CHARACTERS)
-    meta = [
-        (shortened(key), shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)))
-        for key, value in list(document.meta.items())[:_META_KEYS]
-    ]
-    return {
-        "id": document.id,
-        "topic": rows[0]["topic_id"],
-        "meta": meta,
-        "pieces": pieces(document.text, (0, end), marks),
-        "cut": len(document.text) - end,
-    }
+_ROOM = Room()
+_LATIN = chain(range(0xC0, 0x250), range(0x2B9, 0x2C0), range(0x1E00, 0x1F00))
+_FOLDS = {letter: folded(letter) for letter in map(chr, _LATIN) if letter.isalpha()}
+"""The page's search reads Latin letters as `find` does. A browser cannot tell that ł is an l."""
 
 
-def _group(group: Group, passages: dict[str, Row], roles: dict[str, list[Row]]) -> Row:
-    names, summary = [name_of(row) for row in group.rows], group.summary
-    parts = {part: number for number, part in enumerate(dict.fromkeys(row.get("part") for row in group.rows))}
-    mentions = [
-        passages[name]
-        | {
-            "doc": row["doc_id"],
-            "confidence": row["confidence"],
-            "type": row["type"] and shortened(row["type"]),
-            "part": parts[row.get("part")],
-        }
-        for name, row in zip(names, group.rows, strict=True)
-    ]
-    weakest = group.weakest and {
-        "between": sorted(names.index(name) for name in group.weakest),
-        "score": summary["weakest_score"],
-        "roles": roles.get(summary["cluster_id"], []),
-    }
-    return {
-        "id": summary["cluster_id"],
-        "kind": summary["kind"],
-        "topic": summary["topic_id"],
-        "label": shortened(summary["label"]),
-        "size": summary["mentions"],
-        "documents": summary["documents"],
-        "parts": summary.get("parts"),
-        "mentions": mentions,
-        "weakest": weakest or None,
+def _facts(run: Run, selection: Selection) -> dict[str, Any]:
+    """The page gets passed around, so it holds no path: that of a bucket can carry keys."""
+    return {key: run.manifest[key] for key in ("thresholds", "counts")} | {
+        "documents": run.manifest["input"]["documents"],
+        "topics": len(selection.topic_sizes),
+        "model": Location.of(run.manifest["model"]["name"]).name,
+        "reader": run.reader and Location.of(run.reader["name"]).name,
+        "birth": run.birth,
+        "has_answers": run.has_answers,
     }
 
 
 class Content:
-    """`data` is for the page and holds `warnings`; `notes` may name paths, and are for the terminal alone."""
+    """`data` is for the page and holds `warnings`; `notes` may name paths, and are for the terminal alone.
 
-    def __init__(self, run: Run, limit: int, gold: str | None = None, model: str | None = None) -> None:
-        self._run, self._mentions = run, run.clusters()
+    With a `limit` the page has only that many clusters, wrong merges and wrong splits.
+    """
+
+    def __init__(
+        self, run: Run, limit: int | None = None, gold: str | None = None, model: str | None = None, room: Room = _ROOM
+    ) -> None:
         self.warnings: list[str] = []
         self.notes: list[str] = []
-        self._lists = {
-            "clusters": top_groups(run.cluster_summary(), self._mentions, limit, key="cluster_id", vary="doc_id")
+        mistakes = self._mistakes(run, gold, limit) if gold else None
+        wanted = None if limit is None else {*top_clusters(run, limit), *(mistakes.clusters if mistakes else ())}
+        selection = select(run, room, wanted, mistakes.documents if mistakes else ())
+        articles, tables = Articles(run, selection), PageTables(run, selection)
+        self.total_clusters = sum(count["clusters"] for count in run.manifest["counts"].values())
+        self.shown_clusters = len(tables.clusters)
+        self.data: dict[str, Any] = {
+            "facts": _facts(run, selection),
+            "warnings": self.warnings,
+            "left_out": self._left_out(run, selection, limit),
+            "folds": _FOLDS,
+            "topics": tables.topics(),
+            "documents": articles.columns | tables.headings(),
+            "mentions": articles.spans | tables.mention_columns(),
+            "roles": articles.roles,
+            "clusters": tables.cluster_columns(),
+            "entities": tables.entities(),
+            "events": tables.events(articles),
+            "aliases": tables.aliases(),
+            "weakest": weakest_links(tables.clusters, tables.names),
+            "explained": self._explained(run, tables, model),
+            "mistakes": mistakes and mistakes.listed(tables.names.to_pylist()),
         }
-        if gold:
-            labelled, self.notes = read_labelled(gold)
-            matched = with_gold(self._mentions, labelled, gold)
-            self._lists |= mistakes(matched, limit)
-            if missing := len(self._mentions) - len(matched):
-                self.warnings.append(
-                    f"The gold lacks {missing:,} of the run's mentions, which count in no wrong merge or split."
-                )
-        self._passages: dict[str, Row] = {}
-        self._weak: dict[str, Found] = {}
-        documents = self._read_documents()
-        roles = self._explain(model)
-        lists = {
-            name: {"total": each.total, "groups": [_group(group, self._passages, roles) for group in each.groups]}
-            for name, each in self._lists.items()
-        }
-        facts = {key: run.manifest[key] for key in ("topics", "thresholds", "counts")}
-        # The page gets passed around, so it holds no path: that of a bucket can carry keys.
-        facts |= {"size": run.manifest["input"]["documents"], "model": Location.of(run.manifest["model"]["name"]).name}
-        facts["reader"] = run.reader and Location.of(run.reader["name"]).name
-        self.data: dict[str, Any] = facts | {"lists": lists, "documents": documents, "warnings": self.warnings}
+        if selection.is_full:
+            self.notes.append(self.data["left_out"])
 
-    @property
-    def clusters(self) -> Listing:
-        return self._lists["clusters"]
+    def _mistakes(self, run: Run, gold: str, limit: int | None) -> Mistakes:
+        labelled, self.notes = read_labelled(gold)
+        mistakes = Mistakes(run, labelled, gold, limit)
+        if mistakes.unmatched:
+            self.warnings.append(
+                f"The gold lacks {mistakes.unmatched:,} of the run's mentions, which count in no wrong merge or split."
+            )
+        return mistakes
 
-    def _read_documents(self) -> list[Row]:
-        """In one pass: the shown mentions' sentences, and the documents of the top clusters in full."""
-        rows = [row for listing in self._lists.values() for group in listing.groups for row in group.rows]
-        names, weak = set(map(name_of, rows)), {name for group in self.clusters.groups for name in group.weakest}
-        ids = list(dict.fromkeys(row["doc_id"] for row in rows))
-        in_full: dict[str, list[Row]] = defaultdict(list)
-        wanted = pc.is_in(self._mentions["doc_id"], pa.array(ids[:_DOCUMENTS], pa.string()))
-        for row in self._mentions.filter(wanted).to_pylist():
-            in_full[row["doc_id"]].append(row)
-        places = {group.summary["cluster_id"]: place for place, group in enumerate(self.clusters.groups)}
-        shown = []
-        for document in self._run.documents(set(ids)):
-            for mention in document.mentions or []:
-                if (name := cluster_id(document.id, mention.id)) in names:
-                    roles = {role: shortened(document.text[slice(*span)]) for role, span in mention.arguments.items()}
-                    self._passages[name] = {"pieces": in_its_sentence(document, mention), "arguments": roles}
-                    if name in weak:
-                        self._weak[name] = document, mention
-            if document.id in in_full:
-                shown.append(_document(document, in_full[document.id], places))
-        return sorted(shown, key=lambda each: each["id"])
+    def _left_out(self, run: Run, selection: Selection, limit: int | None) -> str | None:
+        if not selection.is_full and (limit is None or self.shown_clusters == self.total_clusters):
+            return None
+        documents = f"{len(selection.topics):,} of the run's {run.manifest['input']['documents']:,} articles"
+        clusters = f"{self.shown_clusters:,} of its {self.total_clusters:,} clusters"
+        which = f"the largest stories come first, with {PER_STORY} articles each" if selection.is_full else None
+        return (
+            f"This page holds {documents} and {clusters}: {which or 'those in the most articles'}. "
+            "Its lists and its search leave out the rest."
+        )
 
-    def _explain(self, model: str | None) -> dict[str, list[Row]]:
-        """By cluster, the roles of its weakest link. Only a model with arguments has any, and only it is loaded."""
-        events = [group for group in self.clusters.groups if group.weakest and group.summary["kind"] == "event"]
-        if not events or not self._run.manifest["role_coverage"]:
-            return {}
+    def _explained(self, run: Run, tables: PageTables, model: str | None) -> list[tuple[str, list[Any]]]:
         try:
-            explainer = Explainer(self._run, "event", model)
-            return {
-                group.summary["cluster_id"]: [
-                    asdict(role) | {"texts": [text and shortened(text) for text in role.texts]}
-                    for role in explainer.score(in_run_order(self._weak[name] for name in group.weakest))[1]
-                ]
-                for group in (events if explainer.roles else [])
-            }
+            return explained_links(run, tables.clusters, tables.names, model)
         except PairedRLError as error:
             if model:
                 raise
             self.warnings.append("The weakest links have no role-by-role explanation: the model could not be loaded.")
             self.notes.append(f"{error}; if the model has moved, name it with --model")
-            return {}
+            return []

@@ -16,6 +16,9 @@ from pairedrl.storage import Location
 from pairedrl.storage.owned import Outputs
 
 _FOLDER = Path(__file__).parent
+_SCRIPTS = "data elements dates finding marks visits sentences marking lists timeline"
+_SCRIPTS += " overview stories entities clusters articles mistakes search saved start"
+"""In the order in which they run. Each may use what an earlier one defines."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,9 @@ class PageFile:
 
 
 def _render(data: dict[str, Any], title: str) -> str:
-    template, style, script = ((_FOLDER / f"page.{end}").read_text(encoding="utf-8") for end in ("html", "css", "js"))
+    template, style = ((_FOLDER / f"page.{end}").read_text(encoding="utf-8") for end in ("html", "css"))
+    sources = ((_FOLDER / f"script/{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS.split())
+    script = "\n".join(['"use strict";', *sources])
     # The page's policy lets this one script run, whatever the documents hold.
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)

@@ -108,7 +108,7 @@ def test_a_corpus_is_the_gold_of_a_report_and_a_folder_of_exports_is_a_response(
     key = conll(tmp_path / "key.conll", d="mayor:(1) met mayor:(2) and she:(1)")
     run = tmp_path / "run"
     pairedrl_here("resolve", converted(key, tmp_path), "--model", "lemma", "--no-ray", "--out", run).check_returncode()
-    lists = Content(Run.open(run), 10, str(key)).data["lists"]
+    lists = Content(Run.open(run), 10, str(key)).data["mistakes"]
     assert (lists["merges"]["total"], lists["splits"]["total"]) == (1, 1)
     pairedrl_here("export", run, tmp_path / "exports/a.jsonl").check_returncode()
     assert figures(evaluate(key, tmp_path / "exports").scores) == like_labels([0, 1, 0], [0, 0, 1])

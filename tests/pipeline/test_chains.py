@@ -25,6 +25,7 @@ from pairedrl.storage import Location
 from pairedrl.storage.hashing import key_of
 from tests.builders import marked, pairedrl_here
 from tests.pipeline.test_resolve import rows, score_files
+from tests.report.reading import mentions_in
 from tests.pipeline.test_scale import plan, run
 
 RAW = list(read_documents(ARTICLES / "museum-*"))
@@ -244,11 +245,7 @@ def test_nested_mentions_reach_the_report_and_every_export_with_their_types(reso
     result, stored = resolve([document], out=tmp_path / "run"), Run.open(tmp_path / "run")
     types = {one.text: one.type for each in result.clusters for one in each.mentions}
     assert types["Ames's sister"] == "kin" and all(types.values())
-    page = Content(stored, 10).data
-    assert {one["type"] for each in page["lists"]["clusters"]["groups"] for one in each["mentions"]} == {
-        *types.values()
-    }
-    assert [text for text, mark in page["documents"][0]["pieces"] if mark] == ["Ames", "'s sister", "won"]
+    assert {one["text"]: one["type"] for one in mentions_in(Content(stored).data)} == types
     for suffix in ("csv", "jsonl", "conll", "tbf"):
         assert export_run(stored.location, tmp_path / f"out.{suffix}", "entity").mentions == 2
     assert set(pd.read_csv(tmp_path / "out.csv").type) == {"kin", types["Ames"]}

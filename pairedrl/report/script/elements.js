@@ -1,0 +1,38 @@
+// Builds the page's elements. Users' text enters it only through `el`, as text nodes and attribute values.
+const $ = (id) => document.getElementById(id);
+
+/** Attributes and children that are null, undefined or false are left out. An attribute that is a function listens. */
+function el(tag, attributes, ...children) {
+  const node = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") node.addEventListener(name, value);
+    else if (value || value === "") node.setAttribute(name, value === true ? "" : value);
+  }
+  for (const child of children.flat(Infinity)) if (child) node.append(child);
+  return node;
+}
+
+const number = (value) => value.toLocaleString("en");
+const counted = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;
+const clipped = (text, most) => (text.length > most ? `${[...text].slice(0, most).join("").trimEnd()}…` : text);
+const between = (items, mark) => items.filter(Boolean).flatMap((item, place) => (place ? [mark, item] : [item]));
+
+const note = (...parts) => el("p", { class: "note" }, between(parts, " · "));
+const notice = (...children) => el("p", { class: "notice" }, children);
+const button = (label, click, attributes = {}) => el("button", { type: "button", click, ...attributes }, label);
+const section = (title, ...children) => el("section", {}, el("h2", {}, title), children);
+const columns = (wide, narrow) => el("div", { class: "columns" }, el("div", {}, wide), el("div", { class: "side" }, narrow));
+const heading = (above, ...title) => [above && el("p", { class: "above" }, above), el("h1", { tabindex: "-1", dir: "auto" }, title)];
+const table = (head, rows) => el("div", { class: "wide" }, el("table", {},
+  el("tr", {}, head.map((cell) => el("th", {}, cell))),
+  rows.map((cells) => el("tr", {}, cells.map((cell) => el("td", {}, cell ?? "–"))))));
+
+/** `text` from `low` to `high`, cut at every edge of the `spans`. Each piece has the last span that covers it. */
+function pieces(text, low, high, spans) {
+  const inside = spans.filter((span) => span.start < high && span.end > low);
+  const edgesOf = (span) => [Math.max(span.start, low), Math.min(span.end, high)];
+  const cuts = [...new Set([low, high, ...inside.flatMap(edgesOf)])].sort((a, b) => a - b);
+  const places = new Map(cuts.map((cut, place) => [cut, place])), owners = Array(cuts.length - 1).fill(null);
+  for (const span of inside) owners.fill(span, ...edgesOf(span).map((edge) => places.get(edge)));
+  return owners.map((span, place) => ({ span, start: cuts[place], text: text.slice(cuts[place], cuts[place + 1]) }));
+}

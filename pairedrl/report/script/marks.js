@@ -1,0 +1,47 @@
+// Keeps a reader's marks in the browser, and writes them as the CSV that `pairedrl correct` takes.
+// A mark is { first, second, relation }, and each side is { id, text } of a mention.
+const marks = {
+  // All pages that are opened from a disk share one storage. Mention ids hold until the run is resolved again.
+  key: `pairedrl marks ${facts.birth}`,
+  all: [],
+  areKept: true,
+
+  /** Another tab may have changed them. */
+  load() {
+    try {
+      if (this.areKept) this.all = JSON.parse(localStorage.getItem(this.key)) ?? [];
+    } catch {
+      this.areKept = false;
+    }
+    return this.all;
+  },
+  store(all) {
+    this.all = all;
+    try {
+      localStorage.setItem(this.key, JSON.stringify(all));
+    } catch {
+      this.areKept = false;
+    }
+  },
+  isOf: (mark, one, other) => [mark.first.id, mark.second.id].every((id) => id === one.id || id === other.id),
+  of(one, other) {
+    return this.all.find((mark) => this.isOf(mark, one, other));
+  },
+  undo(one, other) {
+    this.store(this.load().filter((mark) => !this.isOf(mark, one, other)));
+  },
+  /** It replaces an earlier mark of the same two mentions. */
+  add(one, other, relation) {
+    const [first, second] = [one, other].map(({ id, text }) => ({ id, text: clipped(text, 200) }));
+    this.store([...this.load().filter((mark) => !this.isOf(mark, one, other)), { first, second, relation }]);
+  },
+
+  /** An apostrophe keeps a spreadsheet from running a formula or dropping a space. `correct` takes it off again. */
+  cell: (text) => `"${(/^'*[-+=@＝＋－＠\s]/.test(text) ? `'${text}` : text).replaceAll('"', '""')}"`,
+  csv() {
+    const rows = this.load().map(({ first, second, relation }) => [first.id, second.id, relation, first.text, second.text].map(this.cell));
+    // Without the first character, Excel does not read UTF-8.
+    return `\ufeff${["first,second,relation,first_text,second_text", ...rows].join("\r\n")}\r\n`;
+  },
+};
+marks.load();

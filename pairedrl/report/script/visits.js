@@ -1,0 +1,64 @@
+// The address says what is shown: #VIEW/ID?FILTER=VALUE. A visit is one entry of the browser's history, and remembers
+// the rest: how far each list was unfolded, the scroll position and the focus.
+const FOCUSABLE = "a, button, input, select, summary, [tabindex]";
+let here, visit;
+
+function address(view, id, filters = {}) {
+  const query = String(new URLSearchParams(Object.entries(filters).filter(([, value]) => value)));
+  return `#${view}${id ? `/${encodeURIComponent(id).replaceAll("%3A", ":")}` : ""}${query && `?${query}`}`;
+}
+const addressOf = (item, filters) => address(item.view, item.id, filters);
+const linkTo = (item, label = item.label, filters = {}) => el("a", { href: addressOf(item, filters) }, label);
+
+function readAddress() {
+  const [, view, id = "", query = ""] = location.hash.match(/^#?([^/?]*)(?:\/([^?]*))?(?:\?(.*))?$/s);
+  // Unlike decodeURIComponent, this takes a link that was cut off in the middle of an escape.
+  const unescaped = new URLSearchParams(`id=${id.replace(/[+&]/g, encodeURIComponent)}`).get("id");
+  return { view: view || "overview", id: unescaped, filters: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+const visits = new Map();
+const focusPlace = () => [...$("view").querySelectorAll(FOCUSABLE)].indexOf(document.activeElement);
+const focusAt = (place) => $("view").querySelectorAll(FOCUSABLE)[place]?.focus({ preventScroll: true });
+
+function leaveVisit() {
+  if (!visit) return;
+  Object.assign(visit, { scroll: scrollY, focus: focusPlace() });
+  try {
+    sessionStorage.setItem(visit.key, JSON.stringify(visit));
+  } catch {
+    // Without storage a reload starts at the top. Back still works.
+  }
+}
+
+function storedVisit(key) {
+  try {
+    return JSON.parse(sessionStorage.getItem(key));
+  } catch {
+    return null;
+  }
+}
+
+function enterVisit() {
+  const key = history.state?.key ?? `pairedrl visit ${Math.random()}`;
+  history.replaceState({ key }, "");
+  visit = visits.get(key) ?? storedVisit(key) ?? { key, shown: {} };
+  visits.set(key, visit);
+  here = readAddress();
+}
+
+/** Draws the view again where the reader is. */
+function redraw() {
+  const scroll = scrollY, focus = focusPlace();
+  draw();
+  scrollTo(0, scroll);
+  focusAt(focus);
+}
+
+/** A filter changes the address, but adds no step for Back. */
+function setFilters(filters) {
+  history.replaceState(history.state, "", address(here.view, here.id, { ...here.filters, ...filters }));
+  here = readAddress();
+  visit.shown = {};
+  redraw();
+}
