@@ -17,6 +17,7 @@ from pairedrl.pairs.models import Model
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.result import Corrections, Result
 from pairedrl.runs import Run
+from pairedrl.runs.finding import LIMIT, Found
 from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.storage.lease import hold
@@ -74,6 +75,22 @@ class Resolver:
     def entities(self, run: Result | str | Path) -> pa.Table:
         """As `Result.entities`."""
         return self._opened(run).entities
+
+    def events(self, run: Result | str | Path) -> pa.Table:
+        """As `Result.events`."""
+        return self._opened(run).events
+
+    def topics(self, run: Result | str | Path) -> pa.Table:
+        """As `Result.topics`."""
+        return self._opened(run).topics
+
+    def find(self, run: Result | str | Path, query: str, *, limit: int = LIMIT) -> list[Found]:
+        """As `Result.find`."""
+        return self._opened(run).find(query, limit=limit)
+
+    def resolved_texts(self, run: Result | str | Path) -> dict[str, str]:
+        """As `Result.resolved_texts`."""
+        return self._opened(run).resolved_texts
 
 
 def _run(config: ResolveConfig, input: Input, out: Location) -> Run:

@@ -30,6 +30,7 @@ from pairedrl.report.passages import shortened
 from pairedrl.runs import Run
 from pairedrl.runs.corrections import Correction, read_corrections
 from pairedrl.runs.explain import Explanation, explain
+from pairedrl.runs.finding import LIMIT, Found, find
 from pairedrl.runs.lookup import current_ids
 from pairedrl.runs.networks import model_of
 from pairedrl.runs.publishing import set_aside_in
@@ -237,6 +238,10 @@ class Result:
         if (run := Run.open(self._run.location)).birth != self._run.birth:
             raise InputError(f"{self._run.location}: a later run has replaced this result; give each its own `out`")
         return run
+
+    def find(self, query: str, *, limit: int = LIMIT) -> list[Found]:
+        """Entities and then events, by name or id, as `pairedrl find --json` prints them."""
+        return find(self._stored(), query, limit)
 
     def to_pandas(self) -> Any:
         """`mentions` as a DataFrame."""

@@ -24,7 +24,7 @@ _OCCASION = re.compile(
     r"\b(?:[Ii]n an?|[Ii]n (?:his|her|its|their)|[Aa]t|[Dd]uring) (?:(?!(?:of|to|and|in) )[\w'’-]+ ){0,4}$"
 )
 _MODIFIER_OF = re.compile(r"(?: ?['’]s?)?(?: [a-z]+)? ")
-_OBJECT_OF = re.compile(r" (?:(?:an?|the|his|her|its|their) (?:[a-z-]+ ){0,2})?")
+_OBJECT_OF = re.compile(r" (?:(?:an?|his|her|its|their) (?:[a-z-]+ ){0,2})?")
 _SHARED_SUBJECT = re.compile(rf"[^,;:\"“”]{{0,60}}?(?: to|,? (?:and|but))(?: (?:{_AUXILIARY}))* ")
 _PARTICIPLE = re.compile(r"[^;:\"“”]{0,80}?(?:,| while| after| before| by| for| without) ")
 _OPENING = re.compile(r"\W*(?:(?:After|Before|While|Since|When|On|By) )?")
@@ -48,6 +48,12 @@ class Phrase(NamedTuple):
     @property
     def is_time(self) -> bool:
         return (self.type or "").upper().startswith(("TIM", "DATE"))
+
+
+class Actors(NamedTuple):
+    ids: list[str]
+    """Of who acts, and then of who or what is acted on."""
+    are_borrowed: bool
 
 
 def is_preposition(wording: str) -> bool:
@@ -153,9 +159,10 @@ class _Sentence:
                 own[:0] = self._later_subject(event) or self._shared_subject(event)
 
 
-def actors_in(text: str, start: int, phrases: Sequence[Phrase]) -> dict[str, list[str]]:
-    """For each event of the sentence that starts there, the ids of who acts, and then of who or what is acted on."""
+def actors_in(text: str, start: int, phrases: Sequence[Phrase]) -> dict[str, Actors]:
+    """For each event of the sentence that starts there."""
     sentence = _Sentence(text, start, phrases)
+    lacking = {event for event, own in sentence.actors.items() if not own}
     if len(phrases) <= _MOST_PHRASES:
         sentence.borrow()
-    return sentence.actors
+    return {event: Actors(ids, event in lacking) for event, ids in sentence.actors.items()}

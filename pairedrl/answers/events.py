@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from datetime import datetime
+from functools import lru_cache, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from pairedrl.clusters.tables import looked_up, names_of, with_columns
 from pairedrl.documents.tables import rows_of, table_of
 
 _MOST_PARTICIPANTS = 8
+_NEAR_DAYS = 60
 _LEAST_VOTES = 0.2
 """Of the most that any participant has. In a large cluster, a lone vote is more often a mistake than not."""
 _VOTED = pa.schema(map(EVENTS.field, ["description", "date", "date_source", "place", "participants", "is_speech"]))
@@ -32,6 +34,7 @@ class Witness(NamedTuple):
     date: str | None
     place: str | None
     participants: list[str]
+    borrowed: bool
     is_speech: bool
 
 
@@ -54,18 +57,30 @@ def voted_date(said: Sequence[tuple[str, str]]) -> str | None:
     return reduce(lambda one, other: one and shared(one, other), best[1:], best[0]) or best[0]  # type: ignore
 
 
-def _voters(witnesses: list[Witness], date: str) -> list[Witness]:
-    """A cluster can hold look-alike events, and a row should tell of one. So a mention with another date has no say.
-    Neither has one from another month's news than those that give the date, unless these name nobody.
+@lru_cache(1 << 14)
+def _day(date: str | None) -> int | None:
+    """None for a date that is less exact than a month."""
+    return datetime.fromisoformat(f"{date}-15"[:10]).toordinal() if date and len(date) > 4 else None
+
+
+def _voters(witnesses: list[Witness], date: str | None) -> list[Witness]:
+    """A cluster can hold look-alike events from different years, and a row should tell of one. So a mention with
+    another date has no say, and neither has one that was written long before or after the reports that give the date.
     """
-    dating = [each for each in witnesses if each.date and _agree(date, each.date)]
-    others, months = [each for each in witnesses if not each.date], {(each.written or "")[:7] for each in dating}
-    near = dating + [each for each in others if (each.written or "")[:7] in months]
-    return near if any(each.participants for each in near) else dating + others
+    dating = [each for each in witnesses if date and each.date and _agree(date, each.date)]
+    days = set(filter(None, [_day(date), *(_day(each.written) for each in dating or witnesses[:1])]))
+
+    def is_near(day: int | None) -> bool:
+        return not (day and days) or any(abs(day - each) <= _NEAR_DAYS for each in days)
+
+    return dating + [each for each in witnesses if not each.date and is_near(_day(each.written))]
 
 
 def _voted_participants(voters: list[Witness]) -> list[str]:
-    """Those of the mentions that give the date come first, so that a row's date and its main participant fit."""
+    """Those of the mentions that give the date come first, so that a row's date and its main participant fit.
+    Borrowed ones count only if no mention has any of its own.
+    """
+    voters = [each for each in voters if each.participants and not each.borrowed] or voters
     votes = Counter(entity for each in voters for entity in each.participants)
     dated = Counter(entity for each in voters if each.date for entity in each.participants)
     least = _LEAST_VOTES * max(votes.values(), default=0)
@@ -76,13 +91,13 @@ def _voted_participants(voters: list[Witness]) -> list[str]:
 def _describe(witnesses: list[Witness]) -> tuple[Any, ...]:
     witnesses.sort(key=lambda each: (each.written is None, each.written or "", each.doc_id))
     date = voted_date([(each.doc_id, each.date) for each in witnesses if each.date])
-    voters = _voters(witnesses, date) if date else witnesses
+    voters = _voters(witnesses, date)
     participants = _voted_participants(voters)
     places = Counter(each.place for each in voters if each.place).most_common(1)
 
     scores = typicality([each.sentence for each in voters])
     telling = [
-        (each.date is not None, any(main in each.participants for main in participants[:1]), score)
+        (each.date is not None, sum(main in each.participants for main in participants[:2]), score)
         for each, score in zip(voters, scores, strict=True)
     ]
     written = witnesses[0].written
@@ -99,7 +114,14 @@ def _describe(witnesses: list[Witness]) -> tuple[Any, ...]:
 def _only(witness: Witness) -> tuple[Any, ...]:
     """The same as `_describe` gives for one mention, which is all that most events have."""
     source = "text" if witness.date else "document" if witness.written else None
-    return witness.sentence, witness.date or witness.written, source, *witness[4:]
+    return (
+        witness.sentence,
+        witness.date or witness.written,
+        source,
+        witness.place,
+        witness.participants,
+        witness.is_speech,
+    )
 
 
 def _participants(notes: pa.Table, mentions: pa.Table, labels: Mapping[str, pa.ChunkedArray]) -> list[list[str]]:
@@ -130,7 +152,7 @@ def events_of(mentions: pa.Table, summary: pa.Table, notes: pa.Table) -> pa.Tabl
         looked_up(notes["doc_id"], headings["doc_id"], headings["date"]).to_pylist(),
         *(notes[name].to_pylist() for name in ("text", "date", "place")),
         _participants(notes, mentions, summary),
-        notes["is_speech"].to_pylist(),
+        *(notes[name].to_pylist() for name in ("borrowed", "is_speech")),
     ]
     witnesses, ends = list(map(Witness, *columns)), np.bincount(numbers).cumsum().tolist()
     rows = [

@@ -73,7 +73,7 @@ def _noted(text: str, written: str | None, sentence: Span, phrases: Sequence[Phr
             _around(text, (sentence[0], max(sentence[1], event.end)), span),
             time and date_in(text, sentence, span, time, written),
             _place(text, event, phrases),
-            actors[event.mention_id],
+            *actors[event.mention_id],
             is_speech(wording, event.type),
         )
 
@@ -94,7 +94,7 @@ def notes_of(tables: Mapping[str, pa.Table], topics: Sequence[str], order: DateO
         written, grouped = date_of(meta, order), _by_sentence(text, sentences[doc_id], phrases)
         # Boilerplate has no mentions, so it gives no title.
         title = title_of(text, meta, sorted(grouped) or sentences[doc_id])
-        rows.append((topic, doc_id, None, title, written, None, None, None))
+        rows.append((topic, doc_id, None, title, written, None, None, None, None))
         for sentence, own in grouped.items():
             rows += [(topic, doc_id, *note) for note in _noted(text, written, sentence, own)]
     return table_of(rows, NOTES)

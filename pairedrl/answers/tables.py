@@ -10,7 +10,7 @@ EVENTS = pa.schema(
 TOPICS = pa.schema({"topic_id": _TEXT, "title": _TEXT, "documents": _COUNT, "first_date": _TEXT, "last_date": _TEXT})
 NOTES = pa.schema(
     dict.fromkeys(["topic_id", "doc_id", "mention_id", "text", "date", "place"], _TEXT)
-    | {"actors": _TEXTS, "is_speech": pa.bool_()}
+    | {"actors": _TEXTS, "borrowed": pa.bool_(), "is_speech": pa.bool_()}
 )
 """All that a document says of one event mention: its sentence, and the ids of the mentions that take part in it.
 A row without a `mention_id` has the document's own title and date. `topic_id` is the document's own, whatever a

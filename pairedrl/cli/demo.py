@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from pairedrl.cli.find import found_lines
 from pairedrl.cli.options import Address, Assignments, Overwrite, UseRay
 from pairedrl.cli.report import report
 from pairedrl.cli.resolve import resolve
@@ -13,22 +14,44 @@ if TYPE_CHECKING:
     from pairedrl.runs import Run
 
 _CONTEXT = 36
+_EVENTS, _PEOPLE = 3, 3
+
+
+def _print_stories(run: "Run") -> None:
+    from pairedrl.answers.tables import TOPIC_RANK
+
+    print(f"\nStories, from {run.location / 'topics'}:\n")
+    for topic in run.topics().sort_by(TOPIC_RANK).to_pylist():
+        print(f"  {topic['first_date']} to {topic['last_date']}  {topic['title']} ({topic['documents']} articles)")
 
 
 def _print_events(run: "Run") -> None:
+    from pairedrl.answers.tables import EVENT_RANK
+
     texts = {document.id: document.text for document in run.documents()}
     members = defaultdict(list)
     for row in run.clusters().to_pylist():
         members[row["cluster_id"]].append(row)
-    summary = run.cluster_summary().sort_by([("documents", "descending"), ("cluster_id", "ascending")]).to_pylist()
-    print("\nEvents that several articles report:")
-    for cluster in (each for each in summary if each["documents"] > 1 and each["kind"] == "event"):
-        print(f"\n{cluster['label']}: {cluster['mentions']} mentions in {cluster['documents']} articles")
-        for row in members[cluster["cluster_id"]]:
+    print(f"\nThe most reported events, from {run.location / 'events'}:")
+    for event in run.events().sort_by(EVENT_RANK).slice(0, _EVENTS).to_pylist():
+        print(f"\n  {event['date']}  {event['label']}: {event['mentions']} mentions in {event['documents']} articles")
+        for row in members[event["cluster_id"]]:
             text = texts[row["doc_id"]]
             before, after = text[: row["start"]].split("\n")[-1], text[row["end"] :].split("\n")[0]
-            print(f"  {row['doc_id']:<14} {before[-_CONTEXT:]:>{_CONTEXT}}[{row['text']}]{after[:_CONTEXT]}")
-    print()
+            print(f"    {row['doc_id']:<22} {before[-_CONTEXT:]:>{_CONTEXT}}[{row['text']}]{after[:_CONTEXT]}")
+
+
+def _print_people(run: "Run") -> None:
+    from pairedrl.runs.finding import find
+
+    ranked = run.entities().sort_by([("documents", "descending"), ("mentions", "descending")]).to_pylist()
+    people = [each for each in ranked if each["type"] == "person"][:_PEOPLE]
+    print(f"\nPeople, from {run.location / 'entities'}:\n")
+    for person in people:
+        print(f"  {person['name']}: {person['mentions']} mentions in {person['documents']} articles")
+    for person in people[:1]:
+        print(f"\nA timeline, from `pairedrl find {run.location} '{person['name']}'`:\n")
+        print(*found_lines(find(run, person["entity_id"])), "", sep="\n")
 
 
 def demo(
@@ -38,10 +61,11 @@ def demo(
     ray: UseRay = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Resolve a few invented news articles, print the events that they share, and write the report."""
-    from pairedrl.demo import ARTICLES
+    """Resolve a few invented news articles, print their stories, events and people, and write the report."""
+    from pairedrl.demo import NEWS
     from pairedrl.runs import Run
 
-    resolve(str(ARTICLES), out, assignments=assignments, address=address, ray=ray)
-    _print_events(Run.open(out))
+    resolve(str(NEWS / "first-week"), out, assignments=assignments, address=address, ray=ray)
+    for show in (_print_stories, _print_events, _print_people):
+        show(Run.open(out))
     report(out, overwrite=overwrite)

@@ -4,3 +4,5 @@ from pathlib import Path
 
 FOLDER = Path(__file__).parent
 ARTICLES = FOLDER / "articles"
+NEWS = FOLDER / "news"
+"""Dated articles, in `first-week/` and `next-day/`."""

@@ -25,6 +25,7 @@ from pairedrl.formats.workbook import workbook_records
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 
+_DATED_NAME = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d-[01]\d-[0-3]\d(?!\d)")
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
 _OTHER_OFFICE_MEMBERS = {"word/document.xml": "Word document", "ppt/presentation.xml": "PowerPoint presentation"}
 
@@ -118,17 +119,19 @@ def _text_format(file: TextFile, named: str | None, reading: Reading) -> str | N
 
 
 def _one_document(file: TextFile, name: str, reading: Reading, *, is_page: bool) -> Document:
+    dated = {"date": found[0]} if (found := _DATED_NAME.search(posixpath.basename(name))) else {}
     if not is_page or reading.keep_markup:
-        return Document(id=name, text=file.read(limits.DOCUMENT_CHARACTERS, "a .txt file is one document, so split it"))
+        text = file.read(limits.DOCUMENT_CHARACTERS, "a .txt file is one document, so split it")
+        return Document(id=name, text=text, meta=dated)
     try:
-        text, title = page_text(file.read(limits.LINE_CHARACTERS, "a page is one document, so split it"))
+        text, stated = page_text(file.read(limits.LINE_CHARACTERS, "a page is one document, so split it"))
     except ValueError as error:
         raise InputError(f"{file}: {error}") from error
     if not text:
         reading.note(
             "some pages show no text, as when a script fills them; save those from a browser as complete pages"
         )
-    return Page(id=name, text=text, meta={"title": title} if title else {})
+    return Page(id=name, text=text, meta=dated | stated)
 
 
 def _text_records(stream: Stream, name: str, reading: Reading) -> Records:

@@ -12,6 +12,7 @@ _BLOCKS = (
     "header|hr|html|li|main|nav|ol|p|pre|section|table|td|th|tr|ul"
 )
 _INLINE = "a|abbr|b|cite|code|em|font|i|iframe|mark|small|span|strong|sub|sup|time|u"
+_PUBLISHED = 'meta[property="article:published_time"], meta[itemprop="datePublished"], meta[name="date"]'
 _MARKUP = re.compile(
     rf"(?i)</(?:{_BLOCKS})\s*>|<(?:br|hr)\s*/?>|<p>[^ ]|<!doctype html"
     rf"|<(?:{_BLOCKS}|{_INLINE}|br|img|script|style|link|meta)\s+[a-z-]+=[\"']"
@@ -105,11 +106,12 @@ def is_whole_page(text: str) -> bool:
     return _PAGE.match(text) is not None
 
 
-def page_text(markup: str) -> tuple[str, str]:
-    """A page's text without its menus and sidebars, and its title."""
+def page_text(markup: str) -> tuple[str, dict[str, str]]:
+    """A page's text without its menus and sidebars; and its `title` and `date`, if it states them."""
     tree = _parsed(markup)
     title = " ".join(found.text().split()) if (found := tree.css_first("head > title")) else ""
-    return _seen(tree, is_page=True), title
+    date = (found.attributes.get("content") or "").strip() if (found := tree.css_first(_PUBLISHED)) else ""
+    return _seen(tree, is_page=True), {key: value for key, value in (("title", title), ("date", date)) if value}
 
 
 def without_markup(text: str) -> str:

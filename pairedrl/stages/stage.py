@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -86,6 +87,18 @@ def read_where(part: Location, columns: list[str] | None = None, **wanted: Colle
     for name, values in ordered.items():
         table = table.filter(pc.is_in(table[name], pa.array(values, pa.string())))
     return table
+
+
+def read_rows(part: Location, places: np.ndarray) -> pa.Table:
+    """The rows at these places. Only the row groups that hold them are read."""
+    with part.reader() as stream:
+        file = pq.ParquetFile(stream)
+        sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+        starts, pieces = np.cumsum([0, *sizes]), [file.schema_arrow.empty_table()]
+        groups = np.searchsorted(starts, places, side="right") - 1
+        for group in np.unique(groups).tolist():
+            pieces.append(file.read_row_group(group, use_threads=False).take(places[groups == group] - starts[group]))
+    return pa.concat_tables(pieces)
 
 
 def held(key: object, load: Callable[[], Loaded]) -> Loaded:
