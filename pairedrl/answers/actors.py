@@ -19,6 +19,8 @@ _AUXILIARY = (
 )
 _SUBJECT_OF = re.compile(rf"(?: ?,? (?:who|which)| that)?(?: (?:{_AUXILIARY}))+ | ?,? (?:who|which) ")
 _SUBJECT_OF_PAST = re.compile(rf"{_SUBJECT_OF.pattern}|,? ")
+_CAUSE_OF = re.compile(rf"(?: (?:in|on|of|last|this)(?: [\w.]+){{1,3}})?(?: that| which)?(?: (?:{_AUXILIARY}))* ")
+_WHEREABOUTS = re.compile(r"\b(?:in|into|at|near|onto) $")
 _AGENT = re.compile(r" (?:by|from|between) (?:the )?")
 _OCCASION = re.compile(
     r"\b(?:[Ii]n an?|[Ii]n (?:his|her|its|their)|[Aa]t|[Dd]uring) (?:(?!(?:of|to|and|in) )[\w'’-]+ ){0,4}$"
@@ -52,7 +54,7 @@ class Phrase(NamedTuple):
 
 class Actors(NamedTuple):
     ids: list[str]
-    """Of who acts, and then of who or what is acted on."""
+    """Of who acts, and then of who or what is acted on. In "the talks began", the event "talks" stands for its own."""
     are_borrowed: bool
 
 
@@ -84,12 +86,13 @@ class _Sentence:
         return is_next and not _FUNCTION_WORD.search(self._text, first.end, event.start)
 
     def _own(self, event: Phrase) -> list[str]:
-        """In "announced their discovery", "their" overlaps the argument but is not it."""
+        """In "announced their discovery", "their" overlaps the argument but is not it. Nor is a place after "in"."""
         found = filter(None, (filling(event.arguments.get(role), self._phrases) for role in ("arg0", "arg1")))
         return [
             each.mention_id
             for each in found
-            if self._text[each.start : each.end].lower() not in _POSSESSIVES or self._modifies(each, event)
+            if (self._words(each).lower() not in _POSSESSIVES or self._modifies(each, event))
+            and not (each.type == "place" and _WHEREABOUTS.search(self._text, max(each.start - 6, 0), each.start))
         ]
 
     def _before(self, phrase: Phrase, kind: Kind | None = None) -> Phrase | None:
@@ -97,6 +100,12 @@ class _Sentence:
 
     def _standing_for(self, phrase: Phrase) -> list[str]:
         return self.actors[phrase.mention_id][:1] if phrase.kind == "event" else [phrase.mention_id]
+
+    def _victim(self, event: Phrase) -> list[str]:
+        """As in "the flood killed seven people"."""
+        verb = next((each for each in self._phrases if each.kind == "event" and each.start > event.end), None)
+        is_subject = verb and "arg0" not in verb.arguments and self._between(_CAUSE_OF, event, verb)
+        return self._standing_for(verb) if verb and is_subject else []
 
     def _words(self, phrase: Phrase) -> str:
         return self._text[phrase.start : min(phrase.end, phrase.start + _MOST_BETWEEN)]
@@ -127,7 +136,7 @@ class _Sentence:
             return []
         while (head := self._before(first)) and self._between(_PREPOSITION, head, first):
             first = head
-        return self._standing_for(first)
+        return self._standing_for(first) or [first.mention_id]
 
     def _owner(self, event: Phrase) -> list[str]:
         """Of a noun, as in "a Pentagon press briefing", "a statement from the bank" and "suffered an attack"."""
@@ -148,7 +157,7 @@ class _Sentence:
         return self._standing_for(nearest) if nearest else []
 
     def borrow(self) -> None:
-        rules = self._later_subject, self._subject, self._owner, self._shared_subject, self._attendant
+        rules = self._later_subject, self._subject, self._owner, self._shared_subject, self._attendant, self._victim
         for event in (each for each in self._phrases if each.kind == "event"):
             own, acted_on = self.actors[event.mention_id], event.arguments.get("arg1")
             if is_preposition(self._words(event)):

@@ -1,7 +1,7 @@
 """A row for each event, by the vote of its mentions."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple
@@ -124,17 +124,25 @@ def _only(witness: Witness) -> tuple[Any, ...]:
     )
 
 
-def _participants(notes: pa.Table, mentions: pa.Table, labels: Mapping[str, pa.ChunkedArray]) -> list[list[str]]:
-    """The entities of each note's actors, without those that nothing but a pronoun names."""
+def _participants(notes: pa.Table, clusters: pa.ChunkedArray, mentions: pa.Table, summary: pa.Table) -> list[list[str]]:
+    """The entities of each note's actors, without those that nothing but a pronoun names. `clusters` are the notes'.
+
+    An event among the actors stands for the main participant of one of its other mentions in that document.
+    """
     actors = notes["actors"].combine_chunks()
     owners = pc.list_parent_indices(actors)
     named = names_of(pa.table({"doc_id": notes["doc_id"].take(owners), "mention_id": actors.flatten()}))
-    theirs = mentions.take(pc.index_in(named, names_of(mentions)))
-    theirs = theirs.append_column("label", looked_up(theirs["cluster_id"], labels["cluster_id"], labels["label"]))
+    theirs = mentions.take(pc.index_in(named, names_of(mentions))).append_column("owner", owners)
+    theirs = theirs.append_column("label", looked_up(theirs["cluster_id"], summary["cluster_id"], summary["label"]))
     found: list[list[str]] = [[] for _ in range(len(notes))]
-    for owner, (entity, label) in zip(owners.to_pylist(), rows_of(theirs, "entity_id", "label"), strict=True):
+    for owner, entity, label in rows_of(theirs, "owner", "entity_id", "label"):
         if entity and entity not in found[owner] and not is_pronoun(label):
             found[owner].append(entity)
+    if len(events := theirs.filter(pc.field("kind") == "event")):
+        places = zip(notes["doc_id"].to_pylist(), clusters.to_pylist(), found, strict=True)
+        mains = {(doc_id, cluster): own[:1] for doc_id, cluster, own in reversed(list(places)) if own}
+        for owner, doc_id, cluster in rows_of(events, "owner", "doc_id", "cluster_id"):
+            found[owner] = found[owner] or mains.get((doc_id, cluster), [])
     return found
 
 
@@ -146,12 +154,13 @@ def events_of(mentions: pa.Table, summary: pa.Table, notes: pa.Table) -> pa.Tabl
         return EVENTS.empty_table()
     headings, notes = notes.filter(notes["mention_id"].is_null()), notes.filter(notes["mention_id"].is_valid())
     numbers = pc.index_in(own["cluster_id"], events["cluster_id"]).to_numpy()
-    notes = notes.take(pc.index_in(names_of(own), names_of(notes)).take(np.argsort(numbers, kind="stable")))
+    own = own.take(np.argsort(numbers, kind="stable"))
+    notes = notes.take(pc.index_in(names_of(own), names_of(notes)))
     columns = [
         notes["doc_id"].to_pylist(),
         looked_up(notes["doc_id"], headings["doc_id"], headings["date"]).to_pylist(),
         *(notes[name].to_pylist() for name in ("text", "date", "place")),
-        _participants(notes, mentions, summary),
+        _participants(notes, own["cluster_id"], mentions, summary),
         *(notes[name].to_pylist() for name in ("borrowed", "is_speech")),
     ]
     witnesses, ends = list(map(Witness, *columns)), np.bincount(numbers).cumsum().tolist()
