@@ -9,10 +9,11 @@ from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
+from pairedrl.answers.tense import is_past_form
 from pairedrl.vocabulary import Kind, Role, Span
 
 _POSSESSIVES = frozenset({"my", "your", "his", "its", "our", "their", "whose"})
-_NAMED_TYPES = ("PER", "ORG", "PLACE", "GPE", "HUMAN")
+_OWNERS = ("PER", "ORG", "PLACE", "GPE", "HUMAN")
 _AUXILIARY = (
     r"is|are|was|were|be|been|being|has|have|had|will|would|could|may|might|did|does|do|not|also|now|then|still|later"
     r"|first|\w+ly|(?:set|due|going|about|likely|the first) to"
@@ -23,12 +24,12 @@ _CAUSE_OF = re.compile(rf"(?: (?:in|on|of|last|this)(?: [\w.]+){{1,3}})?(?: that
 _WHEREABOUTS = re.compile(r"\b(?:in|into|at|near|onto) $")
 _AGENT = re.compile(r" (?:by|from|between) (?:the )?")
 _OCCASION = re.compile(
-    r"\b(?:[Ii]n an?|[Ii]n (?:his|her|its|their)|[Aa]t|[Dd]uring) (?:(?!(?:of|to|and|in) )[\w'’-]+ ){0,4}$"
+    r"\b(?:[Ii]n (?:an?|two|three|several|his|her|its|their)|[Aa]t|[Dd]uring) (?:(?!(?:of|to|and|in) )[\w'’-]+ ){0,4}$"
 )
 _MODIFIER_OF = re.compile(r"(?: ?['’]s?)?(?: [a-z]+)? ")
 _OBJECT_OF = re.compile(r" (?:(?:an?|his|her|its|their) (?:[a-z-]+ ){0,2})?")
 _SHARED_SUBJECT = re.compile(rf"[^,;:\"“”]{{0,60}}?(?: to|,? (?:and|but))(?: (?:{_AUXILIARY}))* ")
-_PARTICIPLE = re.compile(r"[^;:\"“”]{0,80}?(?:,| while| after| before| by| for| without) ")
+_PARTICIPLE = re.compile(r"[^;:\"“”]{0,80}?(?:,| while| after| before| by| for| since| without) ")
 _OPENING = re.compile(r"\W*(?:(?:After|Before|While|Since|When|On|By) )?")
 _PREPOSITION = re.compile(r" (?:of|on|in|for|from|at|with|over|between) (?:the |an? )?")
 _FUNCTION_WORD = re.compile(r"\b(?:an?|the|of|on|in|for|from|at|with|by|to|and|or|as|that|after|before|is|was)\b")
@@ -111,8 +112,10 @@ class _Sentence:
         return self._text[phrase.start : min(phrase.end, phrase.start + _MOST_BETWEEN)]
 
     def _is_named(self, phrase: Phrase) -> bool:
-        is_capital = phrase.start > self._start and self._words(phrase).rpartition(" ")[2][:1].isupper()
-        return phrase.kind == "entity" and (is_capital or (phrase.type or "").upper().startswith(_NAMED_TYPES))
+        return phrase.start > self._start and self._words(phrase).rpartition(" ")[2][:1].isupper()
+
+    def _can_own(self, phrase: Phrase) -> bool:
+        return phrase.kind == "entity" and ((phrase.type or "").upper().startswith(_OWNERS) or self._is_named(phrase))
 
     def _later_subject(self, event: Phrase) -> list[str]:
         """As in "After graduating in 1970, she"."""
@@ -127,11 +130,15 @@ class _Sentence:
         word, first = self._words(event).split(" ")[0], self._before(event, "event")
         patterns = [_SHARED_SUBJECT, _PARTICIPLE] if word.endswith("ing") else [_SHARED_SUBJECT]
         shares = any(self._between(pattern, first, event) for pattern in patterns)
-        return self._standing_for(first) if first and shares else []
+        if not (first and shares):
+            return []
+        opener = min(self._phrases, key=lambda each: (each.start, -each.end))
+        is_subject = opener.type in ("person", "organization") and self._before(first, "event") is None
+        return self._standing_for(first) or [opener.mention_id] * is_subject
 
     def _subject(self, event: Phrase) -> list[str]:
         """As in "the tour that is set to end" and "a law passed in May". Of "the head of the bank", the head."""
-        first, is_past = self._before(event), self._words(event).endswith(("ed", "held"))
+        first, is_past = self._before(event), is_past_form(self._text, (event.start, event.end))
         if not first or not self._between(_SUBJECT_OF_PAST if is_past else _SUBJECT_OF, first, event):
             return []
         while (head := self._before(first)) and self._between(_PREPOSITION, head, first):
@@ -140,8 +147,8 @@ class _Sentence:
 
     def _owner(self, event: Phrase) -> list[str]:
         """Of a noun, as in "a Pentagon press briefing", "a statement from the bank" and "suffered an attack"."""
-        modifiers = (each for each in self._phrases if self._is_named(each) and self._modifies(each, event))
-        following = (each for each in self._phrases if self._is_named(each) and self._between(_AGENT, event, each))
+        modifiers = (each for each in self._phrases if self._can_own(each) and self._modifies(each, event))
+        following = (each for each in self._phrases if self._can_own(each) and self._between(_AGENT, event, each))
         if named := next(chain(modifiers, following), None):
             return [named.mention_id]
         verb = self._before(event, "event")
@@ -152,12 +159,25 @@ class _Sentence:
         """Who acts "at a meeting" or "during the vote" takes part in it."""
         if not _OCCASION.search(self._text, max(self._start, event.start - _MOST_BETWEEN), event.start):
             return []
-        acting = (each for each in self._phrases if "arg0" in each.arguments and self.actors.get(each.mention_id))
+        acting = (each for each in self._phrases if each.arguments and self.actors.get(each.mention_id))
         nearest = min(acting, key=lambda each: abs(each.start - event.start), default=None)
         return self._standing_for(nearest) if nearest else []
 
+    def _scene(self, event: Phrase) -> list[str]:
+        """An earthquake has nobody who acts, but whoever looks for the place wants to find it."""
+        place = filling(event.arguments.get("loc"), self._phrases)
+        return [place.mention_id] if place and self._is_named(place) else []
+
     def borrow(self) -> None:
-        rules = self._later_subject, self._subject, self._owner, self._shared_subject, self._attendant, self._victim
+        rules = (
+            self._later_subject,
+            self._subject,
+            self._owner,
+            self._shared_subject,
+            self._attendant,
+            self._victim,
+            self._scene,
+        )
         for event in (each for each in self._phrases if each.kind == "event"):
             own, acted_on = self.actors[event.mention_id], event.arguments.get("arg1")
             if is_preposition(self._words(event)):
@@ -165,7 +185,7 @@ class _Sentence:
             if not own:
                 own += next(filter(None, (rule(event) for rule in rules)), [])
             elif "arg0" not in event.arguments and acted_on and acted_on[0] > event.start:
-                own[:0] = self._later_subject(event) or self._shared_subject(event)
+                own[:0] = self._later_subject(event) or self._subject(event) or self._shared_subject(event)
 
 
 def actors_in(text: str, start: int, phrases: Sequence[Phrase]) -> dict[str, Actors]:

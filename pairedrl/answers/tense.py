@@ -19,7 +19,7 @@ _NOT_FINITE = re.compile(r"\b(?:be|being|is|are|to|have)(?: \w+ly)? $")
 _PAST_WORD = re.compile(r"\b(?:[a-z]{3,}ed|said|told|took|began|came|made|won|went|left|held|saw)\b")
 
 
-def _is_past_form(text: str, event: Span) -> bool:
+def is_past_form(text: str, event: Span) -> bool:
     form = head_word(text, event).form.lower()
     return not form.endswith(("ing", "s")) and form != head_lemma(text, event)
 
@@ -27,7 +27,7 @@ def _is_past_form(text: str, event: Span) -> bool:
 def tense_of(text: str, sentence: Span, event: Span) -> Tense:
     """The event's own form decides, then the nearest cue before it, then one after it, then any verb in the past."""
     before, after = text[sentence[0] : event[0]], text[event[0] : sentence[1]]
-    if _is_past_form(text, event) and not _NOT_FINITE.search(before) and not _CUE.match(after):
+    if is_past_form(text, event) and not _NOT_FINITE.search(before) and not _CUE.match(after):
         return "past"
     cues = [*_CUE.finditer(before + after[: event[1] - event[0]])][-1:] or [*_CUE.finditer(after)]
     if cues:
