@@ -1,4 +1,4 @@
-"""The size of a run's report, and the time to write, open and search it. Needs Chromium and an idle machine.
+"""The size of a run's report, and the time to write, open and search it. Needs Chromium, Linux and an idle machine.
 
     python -m benchmarks.report RUN
 
@@ -7,6 +7,7 @@ result has been painted.
 """
 
 import argparse
+import resource
 import shutil
 import sys
 import tempfile
@@ -53,8 +54,8 @@ def main() -> None:
     times = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         file = Path(folder, "report.html")
-        usage = pairedrl("report", run.location.path, "--out", file, memory=True)
-        size = file.stat().st_size
+        usage = pairedrl("report", run.location.path, "--out", file)
+        size, peak = file.stat().st_size, 1024 * resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
         browser = playwright.chromium.launch(executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
         for _ in range(_PAGES):
             with browser.new_page() as page:
@@ -63,7 +64,7 @@ def main() -> None:
     print(f"| articles | {run.manifest['input']['documents']:,} |")
     print(f"| mentions | {sum(count['mentions'] for count in run.manifest['counts'].values()):,} |")
     print(f"| size | {size / 1e6:.1f} MB |")
-    print(f"| to write | {usage.seconds:.0f} s, {usage.driver_bytes / 1e9:.1f} GB |")
+    print(f"| to write | {usage.seconds:.0f} s, {peak / 1e9:.1f} GB of memory |")
     for name, each in times.items():
         print(f"| {name} | {median(each):.2f} s |")
 

@@ -18,7 +18,7 @@ from pairedrl.storage.owned import Outputs
 _FOLDER = Path(__file__).parent
 _SCRIPTS = "data elements dates finding marks visits sentences marking lists timeline"
 _SCRIPTS += " overview stories entities clusters articles mistakes search saved start"
-"""In the order in which they run. Each may use what an earlier one defines."""
+"""They share one scope, and run in this order."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ def _render(data: dict[str, Any], title: str) -> str:
     # The page's policy lets this one script run, whatever the documents hold.
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "ensure_ascii": False}
+    # The data stays ASCII, which a browser reads faster: it then needs one byte for each character.
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.from_string(template).render(
         data=data, title=title, style=style, script=script, script_hash=script_hash
     )

@@ -11,14 +11,26 @@ function clustersView() {
 }
 
 function sideBySide(pair) {
-  const rows = Object.keys(ROLES).map((role) => [role, ...pair.map((mention) => roleText(mention, role))]).filter(([, a, b]) => a || b);
-  return rows.length > 0 && [table(["Role", "A", "B"], rows), note("The roles stand side by side only: this page has no match scores for them.")];
+  const rows = Object.keys(ROLES)
+    .map((role) => [role, ...pair.map((mention) => roleText(mention, role))])
+    .filter(([, a, b]) => a || b);
+  return (
+    rows.length > 0 && [
+      table(["Role", "A", "B"], rows),
+      note("The roles stand side by side only: this page has no match scores for them."),
+    ]
+  );
 }
 
 function roleScores(roles) {
   const present = roles.filter((role) => role.texts.some(Boolean));
   if (!present.length) return note("Neither mention has an argument.");
-  const rows = present.map((role) => [role.role, ...role.texts, role.match?.toFixed(2), role.probability_without.toFixed(2)]);
+  const rows = present.map((role) => [
+    role.role,
+    ...role.texts,
+    role.match?.toFixed(2),
+    role.probability_without.toFixed(2),
+  ]);
   return [
     table(["Role", "A", "B", "Match", "Score without it"], rows),
     note("Each role is removed alone. The classifier is not linear, so the changes do not add up."),
@@ -26,38 +38,79 @@ function roleScores(roles) {
 }
 
 function weakestLink(cluster) {
-  const { pair, score } = cluster.weakest, roles = explained.get(cluster.id);
-  return el("section", { id: "weakest", class: "card" },
+  const { pair, score } = cluster.weakest,
+    roles = explained.get(cluster.id);
+  return el(
+    "section",
+    { id: "weakest", class: "card" },
     el("h2", {}, `Weakest link: ${score.toFixed(2)}`),
-    note(`The lowest scored pair${facts.reader ? ", or link of the reader" : ""}. Clusters merge while their mean score is above ${facts.thresholds[cluster.kind]}.`),
-    pair.every(Boolean) ? [
-      el("ol", {}, pair.map((mention, side) => mentionRow(mention, { label: "AB"[side] }))),
-      roles ? roleScores(roles) : sideBySide(pair),
-      el("div", { class: "actions" }, marks.of(...pair) ? undoer(marks.of(...pair), "Marked. Undo") : marker("A and B are not the same", ...pair, "different")),
-    ] : note("This page does not hold both of its mentions."));
+    note(
+      `The lowest scored pair${facts.reader ? ", or link of the reader" : ""}. Clusters merge while their mean score is above ${facts.thresholds[cluster.kind]}.`,
+    ),
+    pair.every(Boolean)
+      ? [
+          el(
+            "ol",
+            {},
+            pair.map((mention, side) => mentionRow(mention, { label: "AB"[side] })),
+          ),
+          roles ? roleScores(roles) : sideBySide(pair),
+          el(
+            "div",
+            { class: "actions" },
+            marks.of(...pair)
+              ? undoer(marks.of(...pair), "Marked. Undo")
+              : marker("A and B are not the same", ...pair, "different"),
+          ),
+        ]
+      : note("This page does not hold both of its mentions."),
+  );
 }
 
 function about({ story, entity, event }) {
   const lines = [
-    ["When", event?.date && [spelt(event.date), note(event.fromText ? "from the text" : "the date of its first article")]],
+    [
+      "When",
+      event?.date && [spelt(event.date), note(event.fromText ? "from the text" : "the date of its first article")],
+    ],
     ["Where", event?.place],
-    ["Who", event?.participants.length > 0 && between(event.participants.slice(0, 12).map((each) => linkTo(each)), ", ")],
+    [
+      "Who",
+      event?.participants.length > 0 &&
+        between(
+          event.participants.slice(0, 12).map((each) => linkTo(each)),
+          ", ",
+        ),
+    ],
     ["Entity", entity && linkTo(entity)],
     ["Story", linkTo(story)],
   ];
-  return el("dl", {}, lines.filter(([, value]) => value).map(([term, value]) => [el("dt", {}, term), el("dd", {}, value)]));
+  return el(
+    "dl",
+    {},
+    lines.filter(([, value]) => value).map(([term, value]) => [el("dt", {}, term), el("dd", {}, value)]),
+  );
 }
 
 function clusterView(cluster) {
   const member = memberRows(cluster, { details: true });
   return [
-    heading(cluster.kind === "entity" ? "Entity, in one story" : cluster.event?.speech ? "Event of speech" : "Event", cluster.label),
+    heading(
+      cluster.kind === "entity" ? "Entity, in one story" : cluster.event?.speech ? "Event of speech" : "Event",
+      cluster.label,
+    ),
     el("div", { class: "foot" }, note(spread(cluster)), groupButtons(cluster)),
     heldNote(cluster.mentions.length, cluster.size, "mention"),
     cameFrom(cluster, member),
     columns(
-      el("section", { id: "mentions" }, el("h2", {}, "Mentions"), paged("mentions", byArticleDate(cluster.mentions), member)),
-      [section("About", about(cluster), mistakesOf(cluster)), cluster.weakest && weakestLink(cluster)]),
+      el(
+        "section",
+        { id: "mentions" },
+        el("h2", {}, "Mentions"),
+        paged("mentions", byArticleDate(cluster.mentions), member),
+      ),
+      [section("About", about(cluster), mistakesOf(cluster)), cluster.weakest && weakestLink(cluster)],
+    ),
     el("footer", {}, note(`id: ${cluster.id}`)),
   ];
 }

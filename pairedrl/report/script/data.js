@@ -21,11 +21,19 @@ class Mention {
     this.type = type;
     this.roles = null;
   }
-  get id() { return `${this.article.id}:${this.ownId}`; }
-  get text() { return this.article.text.slice(this.start, this.end); }
-  get kind() { return this.cluster.kind; }
+  get id() {
+    return `${this.article.id}:${this.ownId}`;
+  }
+  get text() {
+    return this.article.text.slice(this.start, this.end);
+  }
+  get kind() {
+    return this.cluster.kind;
+  }
   /** What it refers to: its entity if it has one, else its cluster. */
-  get referent() { return this.cluster.entity ?? this.cluster; }
+  get referent() {
+    return this.cluster.entity ?? this.cluster;
+  }
 }
 
 /** A cluster or an entity. `size` and `documents` count in the whole run, and `mentions` are those in the page. */
@@ -38,35 +46,74 @@ class Group {
     this.documents = documents;
     this.mentions = [];
   }
-  get id() { return typeof this.stored === "string" ? this.stored : this.prefix + mentions[this.stored].id; }
+  get id() {
+    return typeof this.stored === "string" ? this.stored : this.prefix + mentions[this.stored].id;
+  }
 }
 class Cluster extends Group {
-  story; entity; event; weakest;
-  get prefix() { return ""; }
-  get view() { return "cluster"; }
+  story;
+  entity;
+  event;
+  weakest;
+  get prefix() {
+    return "";
+  }
+  get view() {
+    return "cluster";
+  }
 }
 class Entity extends Group {
-  others; named; type;
-  get prefix() { return "entity:"; }
-  get view() { return "entity"; }
+  others;
+  named;
+  type;
+  get prefix() {
+    return "entity:";
+  }
+  get view() {
+    return "entity";
+  }
 }
 
 const stories = data.topics.id.map((id, row) => {
   const { title, documents, first_date: first, last_date: last } = data.topics;
-  return { view: "story", id, label: title[row] || `Topic ${id}`, documents: documents[row], first: first[row], last: last[row], articles: [] };
+  return {
+    view: "story",
+    id,
+    label: title[row] || `Topic ${id}`,
+    documents: documents[row],
+    first: first[row],
+    last: last[row],
+    articles: [],
+  };
 });
 
 const articles = data.documents.id.map((id, row) => {
   const { title, date, text, meta, sentences, topic } = data.documents;
   const story = stories[topic[row]];
-  const article = { view: "article", id, label: title[row] || id, date: date[row], text: text[row], meta: meta[row], bounds: sentences[row], story, mentions: [] };
+  const article = {
+    view: "article",
+    id,
+    label: title[row] || id,
+    date: date[row],
+    text: text[row],
+    meta: meta[row],
+    bounds: sentences[row],
+    story,
+    mentions: [],
+  };
   story?.articles.push(article);
   return article;
 });
 
 const entities = decoded(data.entities.type).map((type, row) => {
   const columns = data.entities;
-  const entity = new Entity(columns.id[row], columns.name[row], "entity", columns.mentions[row], columns.documents[row]);
+  const entity = new Entity(
+    columns.id[row],
+    columns.name[row],
+    "entity",
+    columns.mentions[row],
+    columns.documents[row],
+  );
   entity.others = columns.others[row];
   entity.named = columns.named[row] === 1;
   entity.type = type;
@@ -82,12 +129,21 @@ const clusters = decoded(data.clusters.kind).map((kind, row) => {
 });
 
 function readMentions() {
-  const { start, length, cluster } = data.mentions, all = [];
+  const { start, length, cluster } = data.mentions,
+    all = [];
   const [ids, confidences, types] = [data.mentions.id, data.mentions.confidence, data.mentions.type].map(decoded);
   articles.forEach((article, place) => {
     for (let left = data.documents.mentions[place]; left > 0; left--) {
       const row = all.length;
-      const mention = new Mention(article, ids[row], start[row], start[row] + length[row], clusters[cluster[row]], confidences[row], types[row]);
+      const mention = new Mention(
+        article,
+        ids[row],
+        start[row],
+        start[row] + length[row],
+        clusters[cluster[row]],
+        confidences[row],
+        types[row],
+      );
       all.push(mention);
       article.mentions.push(mention);
       mention.cluster.mentions.push(mention);
@@ -95,7 +151,8 @@ function readMentions() {
     }
   });
   decoded(data.roles.role).forEach((role, row) => {
-    const mention = all[data.roles.mention[row]], from = mention.start + data.roles.shift[row];
+    const mention = all[data.roles.mention[row]],
+      from = mention.start + data.roles.shift[row];
     (mention.roles ??= []).push({ role, start: from, end: from + data.roles.length[row] });
   });
   return all;
@@ -104,22 +161,28 @@ const mentions = readMentions();
 
 function readEvents(columns) {
   const [dates, sources, places] = [columns.date, columns.date_source, columns.place].map(decoded);
-  return columns.cluster.map((number, row) => (clusters[number].event = {
-    cluster: clusters[number],
-    typical: mentions[columns.typical[row]],
-    date: dates[row],
-    fromText: sources[row] === "text",
-    place: places[row],
-    speech: columns.speech[row] === 1,
-    participants: columns.participants[row].map((each) => entities[each]),
-  }));
+  return columns.cluster.map(
+    (number, row) =>
+      (clusters[number].event = {
+        cluster: clusters[number],
+        typical: mentions[columns.typical[row]],
+        date: dates[row],
+        fromText: sources[row] === "text",
+        place: places[row],
+        speech: columns.speech[row] === 1,
+        participants: columns.participants[row].map((each) => entities[each]),
+      }),
+  );
 }
 /** The weightiest first, and speech last. */
 const events = data.events ? readEvents(data.events) : [];
 
 data.weakest.cluster.forEach((number, row) => {
   const { first, second, score } = data.weakest;
-  clusters[number].weakest = { pair: [first[row], second[row]].sort((a, b) => a - b).map((each) => mentions[each]), score: score[row] };
+  clusters[number].weakest = {
+    pair: [first[row], second[row]].sort((a, b) => a - b).map((each) => mentions[each]),
+    score: score[row],
+  };
 });
 const explained = new Map(data.explained);
 
@@ -131,6 +194,9 @@ const findStory = (id) => storyIds().get(id) ?? storyIds().get(joinedStories.get
 const findEntity = (id) => entityIds().get(id) ?? entityIds().get(aliases().get(id));
 const findCluster = (id) => clusterIds().get(id) ?? clusterIds().get(aliases().get(id));
 function findMention(id) {
-  const colon = id.lastIndexOf(":"), ownId = id.slice(colon + 1);
-  return articleIds().get(id.slice(0, colon))?.mentions.find((mention) => mention.ownId === ownId);
+  const colon = id.lastIndexOf(":"),
+    ownId = id.slice(colon + 1);
+  return articleIds()
+    .get(id.slice(0, colon))
+    ?.mentions.find((mention) => mention.ownId === ownId);
 }

@@ -9,7 +9,8 @@ function spelt(date) {
 
 function period(first, last) {
   if (!first || !last || first === last) return spelt(first ?? last);
-  const from = spelt(first).split(" "), to = spelt(last).split(" ");
+  const from = spelt(first).split(" "),
+    to = spelt(last).split(" ");
   while (first.length === last.length && from.at(-1) === to[from.length - 1]) from.pop();
   return `${from.join(" ")} – ${to.join(" ")}`;
 }
@@ -17,7 +18,8 @@ function period(first, last) {
 /** A copy in order of date, with the undated last. Items of one date keep their order. */
 function inOrderOfDate(items, dateOf = (item) => item.date, newestFirst = false) {
   return [...items].sort((one, other) => {
-    const a = dateOf(one), b = dateOf(other);
+    const a = dateOf(one),
+      b = dateOf(other);
     if (a === b) return 0;
     return !a ? 1 : !b ? -1 : a < b === newestFirst ? 1 : -1;
   });

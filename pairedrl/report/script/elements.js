@@ -21,18 +21,41 @@ const note = (...parts) => el("p", { class: "note" }, between(parts, " · "));
 const notice = (...children) => el("p", { class: "notice" }, children);
 const button = (label, click, attributes = {}) => el("button", { type: "button", click, ...attributes }, label);
 const section = (title, ...children) => el("section", {}, el("h2", {}, title), children);
-const columns = (wide, narrow) => el("div", { class: "columns" }, el("div", {}, wide), el("div", { class: "side" }, narrow));
-const heading = (above, ...title) => [above && el("p", { class: "above" }, above), el("h1", { tabindex: "-1", dir: "auto" }, title)];
-const table = (head, rows) => el("div", { class: "wide" }, el("table", {},
-  el("tr", {}, head.map((cell) => el("th", {}, cell))),
-  rows.map((cells) => el("tr", {}, cells.map((cell) => el("td", {}, cell ?? "–"))))));
+const columns = (wide, narrow) =>
+  el("div", { class: "columns" }, el("div", {}, wide), el("div", { class: "side" }, narrow));
+const heading = (above, ...title) => [
+  above && el("p", { class: "above" }, above),
+  el("h1", { tabindex: "-1", dir: "auto" }, title),
+];
+const table = (head, rows) =>
+  el(
+    "div",
+    { class: "wide" },
+    el(
+      "table",
+      {},
+      el(
+        "tr",
+        {},
+        head.map((cell) => el("th", {}, cell)),
+      ),
+      rows.map((cells) =>
+        el(
+          "tr",
+          {},
+          cells.map((cell) => el("td", {}, cell ?? "–")),
+        ),
+      ),
+    ),
+  );
 
 /** `text` from `low` to `high`, cut at every edge of the `spans`. Each piece has the last span that covers it. */
 function pieces(text, low, high, spans) {
   const inside = spans.filter((span) => span.start < high && span.end > low);
   const edgesOf = (span) => [Math.max(span.start, low), Math.min(span.end, high)];
   const cuts = [...new Set([low, high, ...inside.flatMap(edgesOf)])].sort((a, b) => a - b);
-  const places = new Map(cuts.map((cut, place) => [cut, place])), owners = Array(cuts.length - 1).fill(null);
+  const places = new Map(cuts.map((cut, place) => [cut, place])),
+    owners = Array(cuts.length - 1).fill(null);
   for (const span of inside) owners.fill(span, ...edgesOf(span).map((edge) => places.get(edge)));
   return owners.map((span, place) => ({ span, start: cuts[place], text: text.slice(cuts[place], cuts[place + 1]) }));
 }

@@ -9,11 +9,15 @@ function paged(name, items, draw, { first = 30, kind = "rows", more = (left) => 
     if (count >= items.length) unfold.remove();
     else unfold.textContent = more(items.length - count);
   };
-  const unfold = button("", () => {
-    const before = list.children.length;
-    extend((visit.shown[name] = before + MORE));
-    list.children[before].querySelector(FOCUSABLE)?.focus({ preventScroll: true });
-  }, { class: "more" });
+  const unfold = button(
+    "",
+    () => {
+      const before = list.children.length;
+      extend((visit.shown[name] = before + MORE));
+      list.children[before].querySelector(FOCUSABLE)?.focus({ preventScroll: true });
+    },
+    { class: "more" },
+  );
   const whole = el("div", {}, list, unfold);
   extend(visit.shown[name] ?? first);
   return whole;
@@ -23,8 +27,11 @@ const filters = (...controls) => el("div", { class: "filters" }, controls);
 
 /** `options` are pairs of a value and its label. The first is the default. */
 function choice(name, label, options) {
-  const select = el("select", { name, "aria-label": label, change: () => setFilters({ [name]: select.value }) },
-    options.map(([value, text]) => el("option", { value, selected: value === here.filters[name] }, text)));
+  const select = el(
+    "select",
+    { name, "aria-label": label, change: () => setFilters({ [name]: select.value }) },
+    options.map(([value, text]) => el("option", { value, selected: value === here.filters[name] }, text)),
+  );
   return select;
 }
 
@@ -35,16 +42,24 @@ function checkbox(name, label) {
 
 function storyChoice() {
   const label = (story) => between([clipped(story.label, 70), period(story.first, story.last)], " · ").join("");
-  const chosen = chosenStory(), select = choice("story", "Story", [["", "All stories"], ...stories.map((story) => [story.id, label(story)])]);
+  const chosen = chosenStory(),
+    select = choice("story", "Story", [["", "All stories"], ...stories.map((story) => [story.id, label(story)])]);
   select.value = chosen?.id ?? "";
   return stories.length > 1 && select;
 }
 const chosenStory = () => findStory(here.filters.story);
-const kindChoice = () => Object.keys(facts.thresholds).length > 1 && choice("kind", "Kind", [["", "Events and entities"], ["event", "Events"], ["entity", "Entities"]]);
+const kindChoice = () =>
+  Object.keys(facts.thresholds).length > 1 &&
+  choice("kind", "Kind", [
+    ["", "Events and entities"],
+    ["event", "Events"],
+    ["entity", "Entities"],
+  ]);
 
 /** Whether a cluster passes the filters of story and kind. */
 function clusterFilter() {
-  const story = chosenStory(), { kind } = here.filters;
+  const story = chosenStory(),
+    { kind } = here.filters;
   return (cluster) => (!story || cluster.story === story) && (!kind || cluster.kind === kind);
 }
 
@@ -53,7 +68,10 @@ const spread = (group) => `${counted(group.size, "mention")} in ${counted(group.
 const wordings = (group) => [...new Set(group.mentions.map(({ text }) => text))];
 
 function storyRow(story, query = NO_QUERY) {
-  return row(linkTo(story, query.highlighted(story.label)), note(period(story.first, story.last), counted(story.documents, "article")));
+  return row(
+    linkTo(story, query.highlighted(story.label)),
+    note(period(story.first, story.last), counted(story.documents, "article")),
+  );
 }
 
 function articleRow(article, query = NO_QUERY) {
@@ -65,23 +83,48 @@ function otherWordings(label, texts, query) {
   const others = [...new Set(texts)].filter((text) => text !== label);
   const matching = query.isEmpty ? [] : others.filter((text) => query.spansIn(text).length);
   const shown = [...new Set([...matching, ...others])].slice(0, 3);
-  return shown.length > 0 && ["also ", between(shown.map((text) => query.highlighted(clipped(text, 80))), ", ")];
+  return (
+    shown.length > 0 && [
+      "also ",
+      between(
+        shown.map((text) => query.highlighted(clipped(text, 80))),
+        ", ",
+      ),
+    ]
+  );
 }
 
 function entityRow(entity, query = NO_QUERY) {
-  const texts = query.isEmpty ? entity.others : [...entity.others, ...wordings(entity).filter((text) => query.spansIn(text).length)];
-  return row(linkTo(entity, query.highlighted(entity.label)),
-    note(!query.isEmpty && entity.type !== "other" && entity.type, spread(entity), otherWordings(entity.label, texts, query)));
+  const texts = query.isEmpty
+    ? entity.others
+    : [...entity.others, ...wordings(entity).filter((text) => query.spansIn(text).length)];
+  return row(
+    linkTo(entity, query.highlighted(entity.label)),
+    note(
+      !query.isEmpty && entity.type !== "other" && entity.type,
+      spread(entity),
+      otherWordings(entity.label, texts, query),
+    ),
+  );
 }
 
 function clusterRow(cluster, query = NO_QUERY) {
   const mention = cluster.event?.typical ?? standIn(cluster.mentions, cluster.label);
-  return row(linkTo(cluster, query.highlighted(cluster.label)), markedSentence(mention),
-    note(cluster.kind, spread(cluster), clipped(cluster.story.label, 60), otherWordings(cluster.label, wordings(cluster), query)));
+  return row(
+    linkTo(cluster, query.highlighted(cluster.label)),
+    markedSentence(mention),
+    note(
+      cluster.kind,
+      spread(cluster),
+      clipped(cluster.story.label, 60),
+      otherWordings(cluster.label, wordings(cluster), query),
+    ),
+  );
 }
 
 /** A name and a count on one line. */
 const tallyRow = (item, count) => el("li", {}, linkTo(item), el("span", { class: "note" }, count));
 
 /** Says so where the page has only some of a group's mentions. */
-const heldNote = (held, size, noun) => held < size && note(`This page holds ${number(held)} of the ${counted(size, noun)}.`);
+const heldNote = (held, size, noun) =>
+  held < size && note(`This page holds ${number(held)} of the ${counted(size, noun)}.`);

@@ -21,7 +21,10 @@ function pick(choice) {
     redraw();
     focusAt(choice.hash === location.hash ? choice.place : 0);
   };
-  say(el("span", {}, `Find what to compare with “${clipped(choice.label, 60)}”, and mark it there.`), button("Cancel", cancel));
+  say(
+    el("span", {}, `Find what to compare with “${clipped(choice.label, 60)}”, and mark it there.`),
+    button("Cancel", cancel),
+  );
 }
 
 /** Draws again, and keeps the focus on the same row of buttons. */
@@ -35,41 +38,75 @@ function acting(change) {
 }
 
 function marker(label, one, other, relation) {
-  return button(label, acting(() => {
-    marks.add(one, other, relation);
-    pick(null);
-    const said = `Marked “${clipped(one.text, 40)}” and “${clipped(other.text, 40)}” as ${RELATIONS[relation]}.`;
-    say(el("span", {}, said), el("a", { href: "#marks" }, "Save the marks"));
-  }));
+  return button(
+    label,
+    acting(() => {
+      marks.add(one, other, relation);
+      pick(null);
+      const said = `Marked “${clipped(one.text, 40)}” and “${clipped(other.text, 40)}” as ${RELATIONS[relation]}.`;
+      say(el("span", {}, said), el("a", { href: "#marks" }, "Save the marks"));
+    }),
+  );
 }
 
 function undoer({ first, second }, label) {
-  return button(label, acting(() => {
-    marks.undo(first, second);
-    pick(picked);
-  }), { class: "marked" });
+  return button(
+    label,
+    acting(() => {
+      marks.undo(first, second);
+      pick(picked);
+    }),
+    { class: "marked" },
+  );
 }
 
 /** For a mention, or for the group with this `label` that it stands for. `rest` stands for what it is now joined to. */
 function markButtons(mention, label, rest) {
   const row = (...buttons) => el("div", { class: "actions" }, buttons);
   if (picked) {
-    if (picked.mention === mention) return row(button("Picked. Cancel", acting(() => pick(null)), { class: "marked" }));
+    if (picked.mention === mention)
+      return row(
+        button(
+          "Picked. Cancel",
+          acting(() => pick(null)),
+          { class: "marked" },
+        ),
+      );
     if (picked.mention.kind !== mention.kind) return row();
     const name = `“${clipped(picked.label, 24)}”`;
-    return row(marker(`The same as ${name}`, mention, picked.mention, "same"), marker(`Not the same as ${name}`, mention, picked.mention, "different"));
+    return row(
+      marker(`The same as ${name}`, mention, picked.mention, "same"),
+      marker(`Not the same as ${name}`, mention, picked.mention, "different"),
+    );
   }
-  const id = mention.id, withRest = rest && marks.of(mention, rest);
-  const made = marks.all.filter((mark) => mark.first.id === id || mark === withRest).map((mark) =>
-    undoer(mark, `Marked ${RELATIONS[mark.relation]} as “${clipped((mark.first.id === id ? mark.second : mark.first).text, 24)}”. Undo`));
+  const id = mention.id,
+    withRest = rest && marks.of(mention, rest);
+  const made = marks.all
+    .filter((mark) => mark.first.id === id || mark === withRest)
+    .map((mark) =>
+      undoer(
+        mark,
+        `Marked ${RELATIONS[mark.relation]} as “${clipped((mark.first.id === id ? mark.second : mark.first).text, 24)}”. Undo`,
+      ),
+    );
   const start = () => pick({ mention, label, place: focusPlace(), hash: location.hash });
-  return row(made, rest && !withRest && marker("Not the same", mention, rest, "different"), button("Same as…", acting(start)));
+  return row(
+    made,
+    rest && !withRest && marker("Not the same", mention, rest, "different"),
+    button("Same as…", acting(start)),
+  );
 }
 
 /** Draws the rows of a cluster's or an entity's mentions, each with its buttons. */
 function memberRows(group, options) {
-  const all = byArticleDate(group.mentions), main = standIn(all, group.label), second = standIn(all.filter((each) => each !== main), group.label);
-  return (mention) => mentionRow(mention, { ...options, actions: markButtons(mention, mention.text, mention === main ? second : main) });
+  const all = byArticleDate(group.mentions),
+    main = standIn(all, group.label),
+    second = standIn(
+      all.filter((each) => each !== main),
+      group.label,
+    );
+  return (mention) =>
+    mentionRow(mention, { ...options, actions: markButtons(mention, mention.text, mention === main ? second : main) });
 }
 
 const groupButtons = (group) => markButtons(standIn(group.mentions, group.label), group.label);
@@ -78,5 +115,10 @@ const groupButtons = (group) => markButtons(standIn(group.mentions, group.label)
 function cameFrom(group, row) {
   const mention = findMention(here.filters.from ?? "");
   if (group.mentions.length < 2 || !group.mentions.includes(mention)) return null;
-  return el("section", { id: "from", class: "card" }, el("h2", {}, "The mention that you came from"), el("ol", {}, row(mention)));
+  return el(
+    "section",
+    { id: "from", class: "card" },
+    el("h2", {}, "The mention that you came from"),
+    el("ol", {}, row(mention)),
+  );
 }

@@ -39,7 +39,9 @@ const marks = {
   /** An apostrophe keeps a spreadsheet from running a formula or dropping a space. `correct` takes it off again. */
   cell: (text) => `"${(/^'*[-+=@＝＋－＠\s]/.test(text) ? `'${text}` : text).replaceAll('"', '""')}"`,
   csv() {
-    const rows = this.load().map(({ first, second, relation }) => [first.id, second.id, relation, first.text, second.text].map(this.cell));
+    const rows = this.load().map(({ first, second, relation }) =>
+      [first.id, second.id, relation, first.text, second.text].map(this.cell),
+    );
     // Without the first character, Excel does not read UTF-8.
     return `\ufeff${["first,second,relation,first_text,second_text", ...rows].join("\r\n")}\r\n`;
   },

@@ -4,22 +4,40 @@ const MISTAKES = {
   splits: { view: "split", title: "Wrong splits", noun: "wrong split", verb: "Split into", part: "predicted cluster" },
 };
 
-const mistakes = Object.fromEntries(Object.entries(data.mistakes ?? {}).map(([name, { rows }]) => [name, rows.map((stored) => {
-  const parts = stored.parts.map((part) => ({ ...part, mentions: part.mentions.map((each) => mentions[each]) }));
-  const [mention] = parts[0].mentions;
-  return { ...stored, ...MISTAKES[name], parts, cluster: mention.cluster, label: name === "merges" ? mention.cluster.label : clipped(mention.text, 200) };
-})]));
+const mistakes = Object.fromEntries(
+  Object.entries(data.mistakes ?? {}).map(([name, { rows }]) => [
+    name,
+    rows.map((stored) => {
+      const parts = stored.parts.map((part) => ({ ...part, mentions: part.mentions.map((each) => mentions[each]) }));
+      const [mention] = parts[0].mentions;
+      return {
+        ...stored,
+        ...MISTAKES[name],
+        parts,
+        cluster: mention.cluster,
+        label: name === "merges" ? mention.cluster.label : clipped(mention.text, 200),
+      };
+    }),
+  ]),
+);
 
 const harm = ({ pairs, verb, count, part }) => [counted(pairs, "wrong pair"), `${verb} ${counted(count, part)}`];
-const findMistake = (name) => (id) => mistakes[name]?.find((each) => each.id === id) ?? mistakes[name]?.find((each) => each.id === aliases().get(id));
+const findMistake = (name) => (id) =>
+  mistakes[name]?.find((each) => each.id === id) ?? mistakes[name]?.find((each) => each.id === aliases().get(id));
 
 function mistakeRow(mistake) {
   const parts = mistake.parts.slice(0, 4).map(({ id, size }) => `${clipped(id, 60)} (${number(size)})`);
-  return row(linkTo(mistake), note(...harm(mistake), mistake.cluster.kind), note(...parts, mistake.count > parts.length && "…"));
+  return row(
+    linkTo(mistake),
+    note(...harm(mistake), mistake.cluster.kind),
+    note(...parts, mistake.count > parts.length && "…"),
+  );
 }
 
 function mistakesView(name) {
-  const passes = clusterFilter(), listed = mistakes[name].filter(({ cluster }) => passes(cluster)), { title, noun } = MISTAKES[name];
+  const passes = clusterFilter(),
+    listed = mistakes[name].filter(({ cluster }) => passes(cluster)),
+    { title, noun } = MISTAKES[name];
   return [
     heading(null, title),
     note(`${counted(listed.length, noun)}, those with the most wrong pairs of mentions first`),
@@ -31,12 +49,20 @@ function mistakesView(name) {
 
 function mistakeView(mistake) {
   const isMerge = mistake.view === "merge";
-  const part = ({ id, size, mentions: own }) => el("li", {},
-    el("h2", {}, isMerge ? id : linkTo(own[0].cluster, id), ` · ${counted(size, "mention")}`),
-    paged(`part ${id}`, own, (mention) => mentionRow(mention, { details: true }), { first: 5 }));
+  const part = ({ id, size, mentions: own }) =>
+    el(
+      "li",
+      {},
+      el("h2", {}, isMerge ? id : linkTo(own[0].cluster, id), ` · ${counted(size, "mention")}`),
+      paged(`part ${id}`, own, (mention) => mentionRow(mention, { details: true }), { first: 5 }),
+    );
   return [
     heading(mistake.noun, mistake.label),
-    note(...harm(mistake), counted(mistake.size, "mention"), isMerge ? linkTo(mistake.cluster, mistake.id) : mistake.id),
+    note(
+      ...harm(mistake),
+      counted(mistake.size, "mention"),
+      isMerge ? linkTo(mistake.cluster, mistake.id) : mistake.id,
+    ),
     heldNote(mistake.parts.length, mistake.count, mistake.part),
     paged("parts", mistake.parts, part, { kind: "parts" }),
   ];
@@ -44,6 +70,10 @@ function mistakeView(mistake) {
 
 /** Links to those that a cluster takes part in. */
 function mistakesOf(cluster) {
-  const own = Object.values(mistakes).flat().filter(({ parts }) => parts.some((part) => part.mentions[0].cluster === cluster));
-  return own.map((mistake) => note(linkTo(mistake, `A ${mistake.noun}: ${clipped(mistake.label, 60)}`), counted(mistake.pairs, "wrong pair")));
+  const own = Object.values(mistakes)
+    .flat()
+    .filter(({ parts }) => parts.some((part) => part.mentions[0].cluster === cluster));
+  return own.map((mistake) =>
+    note(linkTo(mistake, `A ${mistake.noun}: ${clipped(mistake.label, 60)}`), counted(mistake.pairs, "wrong pair")),
+  );
 }

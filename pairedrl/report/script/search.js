@@ -4,30 +4,84 @@ const lines = (texts) => texts.join("\n\n\n\n");
 const allWordings = (group) => (group.mentions.length === 1 ? group.mentions[0].text : lines(wordings(group)));
 
 function sentenceRow({ article, place }, query) {
-  const first = article.bounds[2 * place], text = article.text.slice(first, article.bounds[2 * place + 1]), spans = query.spansIn(text);
-  return el("li", {},
-    passage(text, 0, text.length, spans[0] ?? { start: 0, end: 0 }, spans, (_, found) => el("mark", { class: "found" }, found)),
-    note(linkTo(article, clipped(article.label, 90), { sentence: place + 1 }), spelt(article.date)));
+  const first = article.bounds[2 * place],
+    text = article.text.slice(first, article.bounds[2 * place + 1]),
+    spans = query.spansIn(text);
+  return el(
+    "li",
+    {},
+    passage(text, 0, text.length, spans[0] ?? { start: 0, end: 0 }, spans, (_, found) =>
+      el("mark", { class: "found" }, found),
+    ),
+    note(linkTo(article, clipped(article.label, 90), { sentence: place + 1 }), spelt(article.date)),
+  );
 }
 
 /** `fields` give an item's texts, the weightier first. They are folded once. */
 function searchable(title, draw, isIn, items, ...fields) {
-  return { title, draw, isIn, index: once(() => {
-    const all = items();
-    return [all, fields.map((field) => all.map((item) => folded(field(item))))];
-  }) };
+  return {
+    title,
+    draw,
+    isIn,
+    index: once(() => {
+      const all = items();
+      return [all, fields.map((field) => all.map((item) => folded(field(item))))];
+    }),
+  };
 }
 
 const groupIsIn = (group, story) => group.mentions.some(({ article }) => article.story === story);
 const SEARCHED = [
-  searchable("People, places and things", entityRow, groupIsIn, () => entities, ({ label }) => label, ({ others }) => lines(others), allWordings),
-  searchable("Entities", clusterRow, groupIsIn, () => clusters.filter(({ kind, entity }) => kind === "entity" && !entity), ({ label }) => label, allWordings),
-  searchable("Stories", storyRow, (each, story) => each === story, () => stories, ({ label }) => label),
-  searchable("Events", clusterRow, groupIsIn, () => (events.length ? events.map(({ cluster }) => cluster) : clusters.filter(({ kind }) => kind === "event")), ({ label }) => label, allWordings),
-  searchable("Articles", articleRow, (article, story) => article.story === story, () => articles, ({ label }) => label, ({ id, meta }) => lines([id, ...meta.map(([, value]) => value)])),
-  searchable("Sentences", sentenceRow, ({ article }, story) => article.story === story,
-    () => articles.flatMap((article) => Array.from({ length: article.bounds.length / 2 }, (_, place) => ({ article, place }))),
-    ({ article: { text, bounds }, place }) => text.slice(bounds[2 * place], bounds[2 * place + 1])),
+  searchable(
+    "People, places and things",
+    entityRow,
+    groupIsIn,
+    () => entities,
+    ({ label }) => label,
+    ({ others }) => lines(others),
+    allWordings,
+  ),
+  searchable(
+    "Entities",
+    clusterRow,
+    groupIsIn,
+    () => clusters.filter(({ kind, entity }) => kind === "entity" && !entity),
+    ({ label }) => label,
+    allWordings,
+  ),
+  searchable(
+    "Stories",
+    storyRow,
+    (each, story) => each === story,
+    () => stories,
+    ({ label }) => label,
+  ),
+  searchable(
+    "Events",
+    clusterRow,
+    groupIsIn,
+    () => (events.length ? events.map(({ cluster }) => cluster) : clusters.filter(({ kind }) => kind === "event")),
+    ({ label }) => label,
+    allWordings,
+  ),
+  searchable(
+    "Articles",
+    articleRow,
+    (article, story) => article.story === story,
+    () => articles,
+    ({ label }) => label,
+    ({ id, meta }) => lines([id, ...meta.map(([, value]) => value)]),
+  ),
+  searchable(
+    "Sentences",
+    sentenceRow,
+    ({ article }, story) => article.story === story,
+    () =>
+      articles.flatMap((article) =>
+        Array.from({ length: article.bounds.length / 2 }, (_, place) => ({ article, place })),
+      ),
+    ({ article: { text, bounds }, place }) => text.slice(bounds[2 * place], bounds[2 * place + 1]),
+  ),
 ];
 
 /** Folds the texts while the reader has not yet typed, one list at a time so that the page stays responsive. */
@@ -38,20 +92,42 @@ function prepareSearch(place = 0) {
 
 function withThatId(id) {
   if (!id.includes(":")) return null;
-  const entity = findEntity(id), cluster = findCluster(id), mention = findMention(id);
+  const entity = findEntity(id),
+    cluster = findCluster(id),
+    mention = findMention(id);
   const rows = [entity && entityRow(entity), cluster && clusterRow(cluster), mention && mentionRow(mention)];
   return rows.some(Boolean) && section("With this id", el("ol", { class: "rows" }, rows));
 }
 
 function searchView() {
-  const typed = (here.filters.q ?? "").trim(), query = new Query(typed), story = chosenStory();
-  if (query.isEmpty) return [heading(null, "Search"), note("Type a name, some words or an id. Put words in quotes to find them together.")];
+  const typed = (here.filters.q ?? "").trim(),
+    query = new Query(typed),
+    story = chosenStory();
+  if (query.isEmpty)
+    return [
+      heading(null, "Search"),
+      note("Type a name, some words or an id. Put words in quotes to find them together."),
+    ];
   const found = SEARCHED.map(({ title, draw, isIn, index }) => {
-    const { whole, partly } = query.among(...index()), kept = (items) => (story ? items.filter((item) => isIn(item, story)) : items);
+    const { whole, partly } = query.among(...index()),
+      kept = (items) => (story ? items.filter((item) => isIn(item, story)) : items);
     return { title, draw, whole: kept(whole), partly: kept(partly) };
   });
-  const sections = (tier, suffix) => found.filter((each) => each[tier].length).map(({ title, draw, [tier]: items }) =>
-    section([title + suffix, " ", el("span", { class: "note" }, number(items.length))], paged(title + suffix, items, (item) => draw(item, query), { first: 5 })));
-  const results = [withThatId(typed), ...sections("whole", ""), ...sections("partly", ", inside a word")].filter(Boolean);
-  return [heading("Search", typed), filters(storyChoice()), el("div", { id: "results" }, results.length ? results : note("Nothing was found."))];
+  const sections = (tier, suffix) =>
+    found
+      .filter((each) => each[tier].length)
+      .map(({ title, draw, [tier]: items }) =>
+        section(
+          [title + suffix, " ", el("span", { class: "note" }, number(items.length))],
+          paged(title + suffix, items, (item) => draw(item, query), { first: 5 }),
+        ),
+      );
+  const results = [withThatId(typed), ...sections("whole", ""), ...sections("partly", ", inside a word")].filter(
+    Boolean,
+  );
+  return [
+    heading("Search", typed),
+    filters(storyChoice()),
+    el("div", { id: "results" }, results.length ? results : note("Nothing was found.")),
+  ];
 }

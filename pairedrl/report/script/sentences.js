@@ -4,7 +4,8 @@ const ROLES = { arg0: "who", arg1: "what or whom", loc: "where", time: "when" };
 
 /** The number of a mention's sentence in its article. */
 function sentenceNumber({ article: { bounds }, start }) {
-  let low = 0, high = bounds.length / 2 - 1;
+  let low = 0,
+    high = bounds.length / 2 - 1;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (bounds[2 * middle + 1] > start) high = middle;
@@ -23,13 +24,17 @@ function passage(text, first, last, { start, end }, spans, draw) {
 }
 
 function inSentence(mention, spans, draw) {
-  const { text, bounds } = mention.article, place = 2 * sentenceNumber(mention);
+  const { text, bounds } = mention.article,
+    place = 2 * sentenceNumber(mention);
   return passage(text, bounds[place] ?? 0, bounds[place + 1] ?? text.length, mention, spans, draw);
 }
 
 function markedSentence(mention, withRoles) {
   return inSentence(mention, [...((withRoles && mention.roles) || []), mention], ({ role }, text) =>
-    (role ? el("span", { class: `role ${role}`, title: `${role}: ${ROLES[role]}` }, text) : el("mark", { class: mention.kind }, text)));
+    role
+      ? el("span", { class: `role ${role}`, title: `${role}: ${ROLES[role]}` }, text)
+      : el("mark", { class: mention.kind }, text),
+  );
 }
 
 const roleText = (mention, name) => {
@@ -38,17 +43,35 @@ const roleText = (mention, name) => {
 };
 
 /** The link to a mention in its article. */
-const sourceOf = (mention) => el("a", { class: "source", href: address("mention", mention.id) }, clipped(mention.article.label, 90));
+const sourceOf = (mention) =>
+  el("a", { class: "source", href: address("mention", mention.id) }, clipped(mention.article.label, 90));
 
 /** With `details` it has the mention's roles, type and score. */
 function mentionRow(mention, { details = false, actions = null, label = null } = {}) {
-  const roles = details && mention.roles?.map(({ role }) =>
-    el("span", {}, el("span", { class: `role ${role}` }, role), ` ${roleText(mention, role)}`));
+  const roles =
+    details &&
+    mention.roles?.map(({ role }) =>
+      el("span", {}, el("span", { class: `role ${role}` }, role), ` ${roleText(mention, role)}`),
+    );
   const score = details && mention.confidence !== null && `mean score ${mention.confidence.toFixed(2)}`;
-  return el("li", { class: "mention" },
+  return el(
+    "li",
+    { class: "mention" },
     markedSentence(mention, details),
     roles && note(...roles),
-    el("div", { class: "foot" }, note(label && el("strong", {}, label), sourceOf(mention), spelt(mention.article.date), details && mention.type !== "other" && mention.type, score), actions));
+    el(
+      "div",
+      { class: "foot" },
+      note(
+        label && el("strong", {}, label),
+        sourceOf(mention),
+        spelt(mention.article.date),
+        details && mention.type !== "other" && mention.type,
+        score,
+      ),
+      actions,
+    ),
+  );
 }
 
 const byArticleDate = (some) => inOrderOfDate(some, (mention) => mention.article.date);

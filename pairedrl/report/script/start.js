@@ -1,21 +1,30 @@
 // Chooses the view for the address, and follows the reader from one to the next.
-const LISTS = new Map([
-  ["overview", { title: "Overview", show: overviewView }],
-  ["stories", { title: "Stories", show: storiesView }],
-  entities.length > 0 && ["people", { title: "People", show: peopleView }],
-  events.length > 0 && ["timeline", { title: "Timeline", show: timelineView }],
-  ["articles", { title: "Articles", show: articlesView }],
-  ["clusters", { title: "Clusters", show: clustersView }],
-  ...Object.keys(mistakes).map((name) => [name, { title: MISTAKES[name].title, show: () => mistakesView(name) }]),
-  ["marks", { title: "Marks", show: marksView }],
-  ["search", { show: searchView }],
-].filter(Boolean));
+const LISTS = new Map(
+  [
+    ["overview", { title: "Overview", show: overviewView }],
+    ["stories", { title: "Stories", show: storiesView }],
+    entities.length > 0 && ["people", { title: "People", show: peopleView }],
+    events.length > 0 && ["timeline", { title: "Timeline", show: timelineView }],
+    ["articles", { title: "Articles", show: articlesView }],
+    ["clusters", { title: "Clusters", show: clustersView }],
+    ...Object.keys(mistakes).map((name) => [name, { title: MISTAKES[name].title, show: () => mistakesView(name) }]),
+    ["marks", { title: "Marks", show: marksView }],
+    ["search", { show: searchView }],
+  ].filter(Boolean),
+);
 
 const THINGS = new Map([
   ["story", { list: "stories", find: findStory, show: storyView }],
   ["entity", { list: "people", find: findEntity, show: entityView }],
   ["cluster", { list: "clusters", find: findCluster, show: clusterView }],
-  ["article", { list: "articles", find: (id) => articleIds().get(id), show: (article) => articleView(article, chosenSentence(article)) }],
+  [
+    "article",
+    {
+      list: "articles",
+      find: (id) => articleIds().get(id),
+      show: (article) => articleView(article, chosenSentence(article)),
+    },
+  ],
   ["mention", { list: "articles", find: findMention, show: (mention) => articleView(mention.article, mention) }],
   ["merge", { list: "merges", noun: "wrong merge", find: findMistake("merges"), show: mistakeView }],
   ["split", { list: "splits", noun: "wrong split", find: findMistake("splits"), show: mistakeView }],
@@ -25,22 +34,40 @@ function goneView(noun, id) {
   const mention = ["cluster", "entity"].includes(noun) && findMention(id.replace(/^entity:|@\d+$/g, ""));
   return [
     heading(null, `This ${noun} is ${data.left_out ? "not in this page" : "gone"}`),
-    el("p", {}, "The link names ", el("code", {}, id), `. The run has changed since the link was made${data.left_out ? ", or this page leaves that part out" : ""}.`),
+    el(
+      "p",
+      {},
+      "The link names ",
+      el("code", {}, id),
+      `. The run has changed since the link was made${data.left_out ? ", or this page leaves that part out" : ""}.`,
+    ),
     mention && el("p", {}, "A mention with that id belongs to ", linkTo(mention.referent), "."),
   ];
 }
 
 function currentView() {
-  const { view, id } = here, thing = THINGS.get(view);
+  const { view, id } = here,
+    thing = THINGS.get(view);
   if (!thing) return LISTS.has(view) && !id ? [lostFilters(), LISTS.get(view).show()] : goneView("view", location.hash);
-  const item = thing.find(id), noun = thing.noun ?? view;
+  const item = thing.find(id),
+    noun = thing.noun ?? view;
   if (!item) return goneView(noun, id);
-  return [item.id !== id && notice("The link names ", el("code", {}, id), `, which has become part of this ${noun}.`), thing.show(item)];
+  return [
+    item.id !== id && notice("The link names ", el("code", {}, id), `, which has become part of this ${noun}.`),
+    thing.show(item),
+  ];
 }
 
 function lostFilters() {
-  return [["story", "story", findStory], ["who", "entity", findEntity]].map(([name, noun, find]) =>
-    here.filters[name] && !find(here.filters[name]) && notice(`The link’s ${noun} is not in this page, so that filter is off.`));
+  return [
+    ["story", "story", findStory],
+    ["who", "entity", findEntity],
+  ].map(
+    ([name, noun, find]) =>
+      here.filters[name] &&
+      !find(here.filters[name]) &&
+      notice(`The link’s ${noun} is not in this page, so that filter is off.`),
+  );
 }
 
 function drawTabs() {
@@ -53,7 +80,14 @@ function drawTabs() {
 }
 
 function draw() {
-  $("view").replaceChildren(el("div", { class: `view-${LISTS.has(here.view) ? here.view : "thing"}` }, data.left_out && notice(data.left_out), currentView()));
+  $("view").replaceChildren(
+    el(
+      "div",
+      { class: `view-${LISTS.has(here.view) ? here.view : "thing"}` },
+      data.left_out && notice(data.left_out),
+      currentView(),
+    ),
+  );
   drawTabs();
   document.title = `${clipped($("view").querySelector("h1").textContent, 80)} · ${$("home").textContent}`;
 }
@@ -73,7 +107,11 @@ function arrive({ typing = false } = {}) {
   else if (chosen || !isFirst) (chosen ?? $("view").querySelector("h1")).focus({ preventScroll: true });
 }
 
+let nextSearch = null;
+
 function searchTyped() {
+  cancelAnimationFrame(nextSearch);
+  nextSearch = null;
   const q = $("search").value;
   if (here.view === "search") return setFilters({ q });
   leaveVisit();
@@ -82,7 +120,9 @@ function searchTyped() {
 }
 
 history.scrollRestoration = "manual";
-$("tabs").append(...[...LISTS].filter(([, { title }]) => title).map(([view, { title }]) => el("a", { href: `#${view}` }, title)));
+$("tabs").append(
+  ...[...LISTS].filter(([, { title }]) => title).map(([view, { title }]) => el("a", { href: `#${view}` }, title)),
+);
 addEventListener("hashchange", () => {
   leaveVisit();
   arrive();
@@ -100,9 +140,11 @@ addEventListener("keydown", (event) => {
   $("search").focus();
 });
 $("search").addEventListener("focus", () => setTimeout(prepareSearch), { once: true });
-$("search").addEventListener("input", searchTyped);
+// Keys that were pressed during one search lead to one more, not to one each.
+$("search").addEventListener("input", () => (nextSearch ??= requestAnimationFrame(searchTyped)));
 $("finder").addEventListener("submit", (event) => {
   event.preventDefault();
+  searchTyped();
   $("view").querySelector("#results a")?.focus();
 });
 arrive();

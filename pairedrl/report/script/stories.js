@@ -2,11 +2,20 @@
 
 function storiesView() {
   const { order } = here.filters;
-  const sorted = order ? inOrderOfDate(stories, (story) => (order === "newest" ? story.last : story.first), order === "newest") : stories;
+  const sorted = order
+    ? inOrderOfDate(stories, (story) => (order === "newest" ? story.last : story.first), order === "newest")
+    : stories;
   return [
     heading(null, "Stories"),
     note(counted(stories.length, "story", "stories")),
-    stories.some((story) => story.first) && filters(choice("order", "Order", [["", "Largest first"], ["newest", "Newest first"], ["oldest", "Oldest first"]])),
+    stories.some((story) => story.first) &&
+      filters(
+        choice("order", "Order", [
+          ["", "Largest first"],
+          ["newest", "Newest first"],
+          ["oldest", "Oldest first"],
+        ]),
+      ),
     paged("stories", sorted, storyRow),
   ];
 }
@@ -16,7 +25,16 @@ function namesIn(story) {
   const counts = [...Map.groupBy(own, ({ referent }) => referent)].sort((a, b) => b[1].length - a[1].length);
   return Object.entries(TYPES).map(([type, title]) => {
     const listed = counts.filter(([entity]) => entity.type === type);
-    return listed.length > 0 && section(title, paged(type, listed, ([entity, some]) => tallyRow(entity, counted(some.length, "mention")), { first: 6, kind: "tally" }));
+    return (
+      listed.length > 0 &&
+      section(
+        title,
+        paged(type, listed, ([entity, some]) => tallyRow(entity, counted(some.length, "mention")), {
+          first: 6,
+          kind: "tally",
+        }),
+      )
+    );
   });
 }
 
@@ -25,12 +43,25 @@ function storyView(story) {
   const listed = (view, label) => el("a", { href: address(view, null, { story: story.id }) }, label);
   return [
     heading("Story", story.label),
-    note(period(story.first, story.last), listed("articles", counted(story.documents, "article")), entities.length > 0 && listed("people", "people"), listed("clusters", "clusters")),
+    note(
+      period(story.first, story.last),
+      listed("articles", counted(story.documents, "article")),
+      entities.length > 0 && listed("people", "people"),
+      listed("clusters", "clusters"),
+    ),
     heldNote(story.articles.length, story.documents, "article"),
     columns(
       own.length
         ? section("Timeline", filters(timelineChoices()), filteredTimeline(own))
-        : section("Clusters", paged("clusters", clusters.filter((cluster) => cluster.story === story), clusterRow)),
-      [section("Articles", paged("articles", inOrderOfDate(story.articles), articleRow, { first: 8 })), namesIn(story)]),
+        : section(
+            "Clusters",
+            paged(
+              "clusters",
+              clusters.filter((cluster) => cluster.story === story),
+              clusterRow,
+            ),
+          ),
+      [section("Articles", paged("articles", inOrderOfDate(story.articles), articleRow, { first: 8 })), namesIn(story)],
+    ),
   ];
 }

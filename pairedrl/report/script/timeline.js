@@ -7,18 +7,35 @@ const bySentence = (some) => [...Map.groupBy(some, sentenceKey).values()];
 const hasOwnDate = ({ date, fromText, typical }) => fromText || typical.article.date === date;
 
 function dateSource(event) {
-  const source = event.fromText ? "date from the text" : hasOwnDate(event) ? "the article’s date" : "the date of an earlier article";
+  const source = event.fromText
+    ? "date from the text"
+    : hasOwnDate(event)
+      ? "the article’s date"
+      : "the date of an earlier article";
   return event.date && el("span", { class: event.fromText ? "dated text" : "dated" }, source);
 }
 
 /** For the events of one date that have the same typical sentence. The weightiest stands out. */
 function eventRow(together) {
-  const [{ cluster, typical }] = together, dated = together.filter((event) => event.fromText);
-  const which = dated.length > 0 && dated.length < together.length && ` for ${dated.map((event) => `“${clipped(event.typical.text, 30)}”`).join(", ")}`;
-  const sentence = inSentence(typical, together.map((event) => event.typical), (mention, text) =>
-    el("a", { class: mention === typical ? "event lead" : "event", href: addressOf(mention.cluster) }, text));
+  const [{ cluster, typical }] = together,
+    dated = together.filter((event) => event.fromText);
+  const which =
+    dated.length > 0 &&
+    dated.length < together.length &&
+    ` for ${dated.map((event) => `“${clipped(event.typical.text, 30)}”`).join(", ")}`;
+  const sentence = inSentence(
+    typical,
+    together.map((event) => event.typical),
+    (mention, text) =>
+      el("a", { class: mention === typical ? "event lead" : "event", href: addressOf(mention.cluster) }, text),
+  );
   const others = cluster.documents > 1 && `and ${counted(cluster.documents - 1, "more article")}`;
-  return el("li", {}, sentence, note(together[0].date && [dateSource(dated[0] ?? together[0]), which], [sourceOf(typical), others && ` ${others}`]));
+  return el(
+    "li",
+    {},
+    sentence,
+    note(together[0].date && [dateSource(dated[0] ?? together[0]), which], [sourceOf(typical), others && ` ${others}`]),
+  );
 }
 
 /** How many dates to fold at the start. Articles recall births and old wars, which would else come before all news. */
@@ -31,19 +48,33 @@ function background(some, days) {
 /** `some` events, the weightiest first. */
 function timeline(some, newestFirst = false) {
   const days = inOrderOfDate([...Map.groupBy(some, (event) => event.date)], ([date]) => date, newestFirst);
-  const day = ([date, own]) => el("li", {},
-    el("h3", {}, spelt(date) ?? "No date"),
-    paged(`day ${date}`, bySentence(own), eventRow, { first: 3, kind: "events", more: (left) => `${number(left)} more` }));
-  const listed = (name, own, first) => paged(name, own, day, { first, kind: "timeline", more: (left) => `Show ${counted(left, `${name} date`)}` });
+  const day = ([date, own]) =>
+    el(
+      "li",
+      {},
+      el("h3", {}, spelt(date) ?? "No date"),
+      paged(`day ${date}`, bySentence(own), eventRow, {
+        first: 3,
+        kind: "events",
+        more: (left) => `${number(left)} more`,
+      }),
+    );
+  const listed = (name, own, first) =>
+    paged(name, own, day, { first, kind: "timeline", more: (left) => `Show ${counted(left, `${name} date`)}` });
   const earlier = newestFirst ? 0 : background(some, days);
-  return days.length ? [earlier > 0 && listed("earlier", days.slice(0, earlier), 0), listed("more", days.slice(earlier), 20)] : note("No events to show.");
+  return days.length
+    ? [earlier > 0 && listed("earlier", days.slice(0, earlier), 0), listed("more", days.slice(earlier), 20)]
+    : note("No events to show.");
 }
 
 const timelineChoices = () => [checkbox("speech", "With speech"), checkbox("dated", "Only dates from the text")];
 
 function filteredTimeline(some) {
   const { speech, dated, order } = here.filters;
-  return timeline(some.filter((event) => (speech || !event.speech) && (!dated || event.fromText)), order === "newest");
+  return timeline(
+    some.filter((event) => (speech || !event.speech) && (!dated || event.fromText)),
+    order === "newest",
+  );
 }
 
 /** A list of every name would be too long to use. Any other entity gets here from its own page. */
@@ -51,7 +82,10 @@ function participantChoice(some, chosen) {
   const taking = new Set(some.flatMap((event) => event.participants));
   const listed = entities.filter((entity) => entity.named && taking.has(entity) && entity.type in TYPES).slice(0, 300);
   const sorted = [...new Set([chosen, ...listed])].filter(Boolean).sort((a, b) => a.label.localeCompare(b.label, "en"));
-  const select = choice("who", "Person, organization or place", [["", "Anyone"], ...sorted.map((entity) => [entity.id, clipped(entity.label, 50)])]);
+  const select = choice("who", "Person, organization or place", [
+    ["", "Anyone"],
+    ...sorted.map((entity) => [entity.id, clipped(entity.label, 50)]),
+  ]);
   select.value = chosen?.id ?? "";
   return select;
 }
@@ -64,10 +98,15 @@ function periodChoice(some) {
 }
 
 function timelineView() {
-  const story = chosenStory(), who = findEntity(here.filters.who), within = here.filters.period;
+  const story = chosenStory(),
+    who = findEntity(here.filters.who),
+    within = here.filters.period;
   const inStory = story ? events.filter((event) => event.cluster.story === story) : events;
   const own = who ? inStory.filter((event) => event.participants.includes(who)) : inStory;
-  const order = choice("order", "Order", [["", "Oldest first"], ["newest", "Newest first"]]);
+  const order = choice("order", "Order", [
+    ["", "Oldest first"],
+    ["newest", "Newest first"],
+  ]);
   return [
     heading(null, "Timeline"),
     filters(storyChoice(), participantChoice(inStory, who), periodChoice(own), order, timelineChoices()),

@@ -49,7 +49,8 @@ function enterVisit() {
 
 /** Draws the view again where the reader is. */
 function redraw() {
-  const scroll = scrollY, focus = focusPlace();
+  const scroll = scrollY,
+    focus = focusPlace();
   draw();
   scrollTo(0, scroll);
   focusAt(focus);
