@@ -80,7 +80,7 @@ def _pieces(dataset: ray.data.Dataset) -> Iterator[list[Parse]]:
 def resolve_dataset(
     dataset: ray.data.Dataset, out: str | Path, *, model: str | Path = "small", **settings: Any
 ) -> ray.data.Dataset:
-    """One row per document in, and one row per mention out, with its `cluster_id`.
+    """One row per document in, and one row per mention out, with its `cluster_id`, `type` and `entity_id`.
 
     `out` is a folder or URI that every node can write; it becomes a run. `settings` are the keys of a resolve config.
     """

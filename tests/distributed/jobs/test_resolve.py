@@ -40,6 +40,7 @@ ray.init(address=os.environ["RAY_ADDRESS"])
 articles = ray.data.read_parquet(sys.argv[1]).map(lambda row: {"name": row["id"], "body": row["text"]})
 mentions = pairedrl.resolve_dataset(articles, sys.argv[2], text_column="body", id_column="name")
 print("event mentions:", mentions.filter(lambda row: row["kind"] == "event").count())
+print("people:", sorted({row["entity_id"] for row in mentions.take_all() if row["type"] == "person"}))
 """
 
 
@@ -62,4 +63,6 @@ def test_a_dataset_of_raw_text_gives_the_clusters_of_one_process(cluster, bucket
         cluster.submit("python", "pipeline.py", tmp_path / "in.parquet", bucket / "piped", working_dir=tmp_path)
     )
     assert f"event mentions: {alone['kind'].to_pylist().count('event')}\n" in job.output
+    people = sorted({row["entity_id"] for row in alone.to_pylist() if row["type"] == "person"})
+    assert people and f"people: {people}\n" in job.output
     assert Run.open(bucket / "piped").clusters().to_pylist() == alone.to_pylist()
