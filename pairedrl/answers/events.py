@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache, reduce
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -54,7 +54,7 @@ def voted_date(said: Sequence[tuple[str, str]]) -> str | None:
     finest = [date for date in counts if not any(other != date and other.startswith(date) for other in counts)]
     support = {date: sum(counts[each] for each in {date, date[:7], date[:4]}) for date in finest}
     best = [date for date in finest if support[date] == max(support.values())]
-    return reduce(lambda one, other: one and shared(one, other), best[1:], best[0]) or best[0]  # type: ignore
+    return shared(min(best), max(best)) or best[0]
 
 
 @lru_cache(1 << 14)

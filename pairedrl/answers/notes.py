@@ -82,13 +82,14 @@ def notes_of(tables: Mapping[str, pa.Table], topics: Sequence[str], order: DateO
     """`tables` are those of one part of the documents, and `topics` has the topic of each document in it."""
     sentences = rows_by(tables["sentences"], "doc_id", "start", "end")
     mentions = rows_by(tables["mentions"], "doc_id", "key", "mention_id", "start", "end", "type", "kind")
-    arguments, rows = rows_by(tables["arguments"], "key", "role", "start", "end"), []
+    arguments = rows_by(tables["arguments"], "key", "role", "start", "end")
+    rows: list[tuple[Any, ...]] = []
     for topic, (doc_id, text, dumped) in zip(
         topics, rows_of(tables["documents"], "doc_id", "text", "meta"), strict=True
     ):
         meta = json.loads(dumped) if dumped else {}
         phrases = (
-            Phrase(*rest, {role: (start, end) for role, start, end in arguments.get(key, ())})
+            Phrase._make([*rest, {role: (start, end) for role, start, end in arguments.get(key, ())}])
             for key, *rest in mentions[doc_id]
         )
         written, grouped = date_of(meta, order), _by_sentence(text, sentences[doc_id], phrases)

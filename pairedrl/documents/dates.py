@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from dateutil import parser
 
@@ -17,7 +17,10 @@ _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?!\d).*)?)?", r
 _COMPACT = re.compile(r"((?:1[5-9]|20)\d\d)(\d\d)(\d\d)(?:T.*|\d{6})?")
 _YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?) ?([-/.]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?!\d)")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_LABEL = re.compile(r"^(?:last )?(?:published|updated|posted)(?: on)?:? ", re.IGNORECASE)
 _LONGEST = 100
+_YEARS = range(1500, 2200)
+"""Databases write 0001-01-01 or 9999-12-31 where they have no date."""
 _SPREADSHEET_DAYS = range(20_000, 80_000)
 """From 1954 to 2119."""
 
@@ -41,7 +44,7 @@ class Readings(NamedTuple):
 
 def _iso(year: int, *rest: int) -> str | None:
     with suppress(ValueError):
-        return date(year, *(*rest, 1, 1)[:2]).isoformat()[: 4 + 3 * len(rest)] if year >= 1000 else None
+        return date(year, *(*rest, 1, 1)[:2]).isoformat()[: 4 + 3 * len(rest)] if year in _YEARS else None
     return None
 
 
@@ -85,7 +88,7 @@ def readings_of(written: str) -> Readings:
             return both
         found = both.dmy  # Those who write dots put the day first.
     else:
-        found = _in_words(text)
+        found = _in_words(_LABEL.sub("", text))
     return Readings(found, found)
 
 
@@ -101,7 +104,7 @@ def date_of(meta: Mapping[str, Any], order: DateOrder | None) -> str | None:
 
 def order_shown(sorts: Mapping[str, int], otherwise: DateOrder | None = None) -> DateOrder | None:
     """The order of some dates, if those that make sense in only one order agree."""
-    shown: list[DateOrder] = [order for order in ("dmy", "mdy") if sorts.get(order)]  # type: ignore[misc]
+    shown = [order for order in get_args(DateOrder) if sorts.get(order)]
     return otherwise if not shown else shown[0] if len(shown) == 1 else None
 
 

@@ -15,8 +15,8 @@ import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from benchmarks.generated import generate
-from pairedrl import Resolver
-from pairedrl.demo import ARTICLES
+from pairedrl import Resolver, Result
+from pairedrl.demo import ARTICLES, NEWS
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents import read_documents, write_documents
 from pairedrl.runs import Run
@@ -64,12 +64,19 @@ def test_training_on_deepspeed_passes_over_a_false_gpu_and_calls_nobody(guarded,
 
 
 def test_the_demo_gives_the_clusters_of_the_api_and_calls_nobody_once_the_encoder_is_cached(guarded, tmp_path):
-    in_process = Resolver.load().resolve(ARTICLES)
+    in_process = Resolver.load().resolve(NEWS / "first-week")
     ended = pairedrl("demo", "--ray", env=guarded.env | FALSE_GPU | {"HF_HUB_CACHE": HF_HUB_CACHE}, cwd=tmp_path)
     assert_calm_and_contained(ended, guarded)
     assert ended.stderr.count("Using CPUs: Ray reports a GPU") == 1
-    assert "[arrested]" in ended.stdout and "Marigold" in (tmp_path / "runs/demo/report.html").read_text()
-    assert Run.open(tmp_path / "runs/demo").clusters().to_pylist() == in_process.mentions.to_pylist()
+    assert "[arrested]" in ended.stdout and (tmp_path / "runs/demo/report.html").exists()
+    on_ray = Result.open(tmp_path / "runs/demo")
+    assert (on_ray.mentions, on_ray.events, on_ray.topics) == (
+        in_process.mentions,
+        in_process.events,
+        in_process.topics,
+    )
+    assert all(title in ended.stdout for title in on_ray.topics["title"].to_pylist())
+    assert "2024-03-08   examined | Imre Sallow" in ended.stdout
 
 
 def test_two_actors_read_and_link_as_one_process_does(guarded, tiny_model, random_reader, tmp_path):

@@ -4,12 +4,22 @@ import re
 from collections import Counter, defaultdict
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from pairedrl import Resolver, Result
+from pairedrl.answers.events import events_of
+from pairedrl.answers.notes import notes_of
+from pairedrl.answers.tables import NOTES
+from pairedrl.answers.titles import topics_of
+from pairedrl.documents.tables import rows_of
 from pairedrl.runs import Run
+from pairedrl.runs.register import read_register
+from pairedrl.runs.run import DOCUMENT_TABLES
 from tests.builders import marked
 
 LEMMA = Resolver.load("lemma")
+_PLACED = "doc_id", "topic_id"
 
 
 def typed(doc_id, text, **fields):
@@ -33,7 +43,25 @@ def groups(result, column="cluster_id"):
 
 def state(folder):
     result = Result.open(folder)
-    return [each.to_pylist() for each in (result.mentions, result.summary, result.entities, result.aliases)]
+    tables = result.mentions, result.summary, result.entities, result.aliases, result.events, result.topics
+    return [each.to_pylist() for each in tables]
+
+
+def assert_answers_are_current(run):
+    """They are what all documents, read anew, would give for the clusters as they are now."""
+    rows, registered = run.clusters(), read_register(run.parts("register"), "doc_id", "topic_id")
+    topics = {doc_id: run.manifest["joined_topics"].get(own, own) for doc_id, own in rows_of(registered, *_PLACED)}
+    assert set(rows_of(rows, *_PLACED)) <= topics.items() == set(rows_of(run.headings(), *_PLACED))
+    notes = [NOTES.empty_table()]
+    for files in zip(*map(run.parts, DOCUMENT_TABLES), strict=True):
+        tables = {name: file.read_table() for name, file in zip(DOCUMENT_TABLES, files, strict=True)}
+        own = [topics[doc_id] for doc_id in tables["documents"]["doc_id"].to_pylist()]
+        notes.append(notes_of(tables, own, run.manifest["date_order"]))
+    notes = pa.concat_tables(notes)
+    events, headings = events_of(rows, run.cluster_summary(), notes), notes.filter(notes["mention_id"].is_null())
+    assert run.events().sort_by("cluster_id").to_pylist() == events.sort_by("cluster_id").to_pylist()
+    assert run.topics().sort_by("topic_id").to_pylist() == topics_of(headings).sort_by("topic_id").to_pylist()
+    assert set(pc.list_flatten(events["participants"]).to_pylist()) <= set(run.entities()["entity_id"].to_pylist())
 
 
 def assert_is_whole(folder):
@@ -67,11 +95,14 @@ def assert_is_whole(folder):
     live, aliases = clusters.keys() | entities.keys(), result.aliases.to_pylist()
     assert all(each["old_id"] not in live and each["cluster_id"] in live for each in aliases)
     assert len({each["old_id"] for each in aliases}) == len(aliases)
+    assert_answers_are_current(run := Run.open(folder))
     if "://" not in str(folder):
         for name, table in {
             "clusters": result.mentions,
             "cluster_summary": result.summary,
             "aliases": result.aliases,
+            "events": run.events(),
+            "topics": run.topics(),
         }.items():
             pd.testing.assert_frame_equal(pd.read_parquet(f"{folder}/{name}"), table.to_pandas())
         assert set(pd.read_parquet(f"{folder}/entities").entity_id) == entities.keys()

@@ -25,8 +25,8 @@ from pairedrl.storage import Location
 from pairedrl.storage.hashing import key_of
 from tests.builders import marked, pairedrl_here
 from tests.pipeline.test_resolve import rows, score_files
-from tests.report.reading import mentions_in
 from tests.pipeline.test_scale import plan, run
+from tests.report.reading import mentions_in
 
 RAW = list(read_documents(ARTICLES / "museum-*"))
 GIVEN = list(read_documents(DEMO / "test.jsonl"))

@@ -2,6 +2,7 @@
 
 import random
 from functools import partial
+from itertools import pairwise
 
 import pytest
 
@@ -34,7 +35,11 @@ class Life:
         for _ in range(count := self.draw.randint(1, 5)):
             text = " and ".join(self.draw.choices(EVENTS + ENTITIES, k=self.draw.randint(0, 6))) + " here."
             name = f"{self.draw.choice('abz')}:{len(self.documents)}"
-            self.documents.append(typed(name, text, topic=self.draw.choice(["t1", "t2", "t3", "t4", None])))
+            document = typed(name, text, topic=self.draw.choice(["t1", "t2", "t3", "t4", None]))
+            for event, other in pairwise(document["mentions"]):
+                if (event["kind"], other["kind"]) == ("event", "entity"):
+                    event["arguments"] = {"arg0": (other["start"], other["end"])}
+            self.documents.append(document | {"date": f"2024-03-{28 - len(self.documents) % 28:02d}"})
         return self.documents[-count:]
 
     def add(self):

@@ -1,0 +1,128 @@
+import json
+import random
+from datetime import UTC, date, datetime, timedelta
+
+import pandas as pd
+import pytest
+
+from pairedrl import Result
+from pairedrl.documents import inputs, read_documents
+from pairedrl.documents.dates import AMBIGUOUS, UNREADABLE, date_of, readings_of
+from pairedrl.runs import Run
+from tests.builders import pairedrl_here
+from tests.pipeline.living import LEMMA
+
+WAYS = [
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y-%m-%dT23:59:00-08:00",
+    "%Y-%m-%d 00:10:00.123Z",
+    " %Y-%m-%d\n",
+    "%Y%m%d",
+    "%Y%m%d.0",
+    "%Y%m%d120000",
+    "%d.%m.%Y",
+    "%-d %B %Y",
+    "%d-%b-%Y",
+    "%d-%b-%y",
+    "%b. %-d, %Y",
+    "%A, %B %-dth, %Y at 5:00 p.m.",
+    "%a, %d %b %Y 23:00:00 EST",
+    "%a %b %d 20:19:24 +0000 %Y",
+    "Published: %B %-d, %Y",
+]
+
+
+def dates(run):
+    return dict(zip(*Run.open(run).headings().select(["doc_id", "date"]).to_pydict().values(), strict=True))
+
+
+def rows(*written, key="date"):
+    return [{"id": f"d{each}", "text": "A fire.", "mentions": [], key: each} for each in written]
+
+
+def test_any_day_is_read_as_people_and_programs_write_it():
+    draw = random.Random(0)
+    for day in (date(1990, 1, 1) + timedelta(draw.randrange(14_000)) for _ in range(50)):
+        seconds = int(datetime(*day.timetuple()[:3], 12, tzinfo=UTC).timestamp())
+        counted = seconds, seconds * 1000, float(seconds), seconds * 10**9, (day - date(1899, 12, 30)).days
+        for written in (*map(day.strftime, WAYS), *counted, day, pd.Timestamp(day)):
+            assert date_of({"Date": written}, None) == day.isoformat(), written
+        assert (
+            date_of({"date": f"{day:%d/%m/%Y 10:30}"}, "dmy")
+            == date_of({"date": f"{day:%-m/%-d/%y}"}, "mdy")
+            == str(day)
+        )
+
+
+@pytest.mark.parametrize(
+    ("written", "read"), [("2024", "2024"), ("2024-03", "2024-03"), ("March 2024", "2024-03"), ("03/2024", "2024-03")]
+)
+def test_a_date_is_no_more_exact_than_it_was_written(written, read):
+    assert date_of({"date": written}, None) == read
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "March 5",
+        "Monday",
+        "yesterday",
+        "2024-02-30",
+        "13/13/2024",
+        "24-03-05",
+        "n/a",
+        "0001-01-01",
+        "9999-12-31",
+        "7",
+        "9" * 500,
+        "10:30",
+        "May 5 to May 9, 2024",
+    ],
+)
+def test_what_is_no_date_is_not_guessed_at(written):
+    assert readings_of(written).sort == UNREADABLE
+
+
+@pytest.mark.parametrize("is_large", [False, True], ids=["held", "on workers"])
+def test_an_ambiguous_date_gets_a_message_with_its_row_and_a_setting_settles_it(tmp_path, monkeypatch, is_large):
+    assert readings_of("03/04/2024").sort == AMBIGUOUS
+    monkeypatch.setattr(inputs, "HELD_BYTES", 0 if is_large else inputs.HELD_BYTES)
+    (tmp_path / "news.jsonl").write_text("\n".join(map(json.dumps, rows("04/04/2024", "03/04/2024", "soon"))))
+    command = "resolve", "news.jsonl", "--out", "run", "--model", "lemma", "--no-ray"
+    ended = pairedrl_here(*command, cwd=tmp_path)
+    assert "news.jsonl, line 2: the date '03/04/2024' is ambiguous" in ended.stderr and "date_order" in ended.stderr
+    assert "news.jsonl, line 3: the date 'soon' cannot be read" in ended.stderr and not ended.returncode
+    assert dates(tmp_path / "run") == {"d04/04/2024": "2024-04-04", "d03/04/2024": None, "dsoon": None}
+    assert "is ambiguous" not in pairedrl_here(*command, "--set", "input.date_order=dmy", cwd=tmp_path).stderr
+    assert dates(tmp_path / "run")["d03/04/2024"] == "2024-04-03"
+
+
+def test_the_other_dates_settle_the_order_unless_they_disagree(tmp_path):
+    result = LEMMA.resolve(rows("03/04/2024", "03/25/2024"), out=tmp_path)
+    assert not [each for each in result.warnings + result.add(rows("05/06/2024")).warnings if "the date" in each]
+    assert list(dates(tmp_path).values()) == ["2024-03-04", "2024-03-25", "2024-05-06"]
+    warnings = result.add(rows("25/07/2024", "07/26/2024", "07/08/2024")).warnings
+    assert [each for each in warnings if "document 3: the date '07/08/2024' is ambiguous" in each]
+    assert list(dates(tmp_path).values())[3:] == ["2024-07-25", "2024-07-26", None]
+
+
+def test_the_date_column_is_read_and_stays_in_meta_and_add_remembers_it(tmp_path):
+    for name, day in (("first", 5), ("second", 6)):
+        (tmp_path / f"{name}.csv").write_text(f"id,text,Published,date\n{name},,{day} March 2024,crawled\n")
+    flags = "--model", "lemma", "--date-column", "published"
+    assert not pairedrl_here("resolve", "first.csv", "--out", "run", *flags, cwd=tmp_path).returncode
+    assert not pairedrl_here("add", "run", "second.csv", cwd=tmp_path).returncode
+    assert dates(tmp_path / "run") == {"first": "2024-03-05", "second": "2024-03-06"}
+    meta = next(Run.open(tmp_path / "run").documents()).meta
+    assert meta == {"Published": "5 March 2024", "date": "5 March 2024", "date (as given)": "crawled"}
+    assert "no 'published'" in Result.open(tmp_path / "run").add(rows("2024")).warnings[0]
+
+
+def test_a_file_has_the_date_in_its_own_name_and_a_page_the_one_that_it_states(tmp_path):
+    (folder := tmp_path / "2020-01-01").mkdir()
+    head = '<head><meta property="article:published_time" content="2024-03-07T09:00:00Z"></head>'
+    for name, text in {"fire_2024-03-05.txt": "A", "b.txt": "B", "2021-01-01.html": f"<html>{head}<p>C</p>"}.items():
+        (folder / name).write_text(text)
+    found = {each.text: date_of(each.meta, None) for each in read_documents(tmp_path)}
+    assert found == {"A": "2024-03-05", "B": None, "C": "2024-03-07"}

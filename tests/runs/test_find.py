@@ -1,0 +1,117 @@
+import json
+import random
+import shutil
+import string
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+from pairedrl import Result
+from pairedrl.answers.query import Fit, Query
+from pairedrl.errors import InputError
+from pairedrl.pairs import segments
+from tests.answers.news import told
+from tests.builders import pairedrl_here
+from tests.pipeline.living import LEMMA
+
+WALESA = "{0Lech Wałęsa/person}"
+NEWS = [
+    told("a", f"{WALESA} [resigned] in {{@Gdańsk}} on {{~Monday}}.\n{WALESA} [said] so.", topic="1", date="2024-03-06"),
+    told("b", f"{WALESA} [founded] {{1General Motors/organization}} in {{~1980}}.", topic="2", date="2024-04-01"),
+    told("c", f"{WALESA} [met] {{1Beto O’Rourke/person}} \x1b[31m.", topic="3"),
+    told("d", "{0Iran/place} [rescued] a ferry.\n{0The U.S./place} [said] so.", topic="4", date="2024-05-01"),
+    told("e", "{0Iraq/place} [rescues] a cat.", topic="5", date="2024-05-02"),
+]
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(segments, "FEWEST_DOCUMENTS", 1)  # So that the rows lie in several parts.
+        LEMMA.resolve(NEWS, out=(folder := tmp_path_factory.mktemp("run")))
+    return folder
+
+
+def names(run, query, **options):
+    return [each.get("name") or each["label"] for each in Result.open(run).find(query, **options)]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        *(
+            (each, ["Lech Wałęsa"])
+            for each in ("walesa", "WAŁĘSA", "Lech Walsea", ' "Walesa, Lech" ', "President Walesa")
+        ),
+        *((each, ["Beto O'Rourke"]) for each in ("O'Rourke", "orourke", "o’rourke's", "ORourk")),
+        ("general motors", ["General Motors"]),
+        ("us", ["United States"]),
+        ("iran", ["Iran"]),
+        ("irak", ["Iran", "Iraq"]),
+        ("rescue", ["rescued", "rescues"]),
+        ("ferry rescue", ["rescued"]),
+        *((each, []) for each in ("wal", "", ".*", "(", "z:m1", "1981")),
+        ("entity:a:m0", ["Lech Wałęsa"]),
+        ("c:m0", ["Lech Wałęsa"]),
+        (" a:m1 ", ["resigned"]),
+    ],
+)
+def test_a_name_or_an_id_is_found_whatever_its_case_accents_and_one_typo(run, query, expected):
+    assert names(run, query) == expected
+
+
+def test_an_entitys_events_come_in_order_of_date(run):
+    [found] = map(json.loads, pairedrl_here("find", run, "walesa", "--json").stdout.splitlines())
+    assert [found] == LEMMA.find(run, "walesa") and (found["kind"], found["event_count"]) == ("entity", 4)
+    assert [(each["date"], each["label"], each["participant_names"][1:]) for each in found["events"]] == [
+        ("1980", "founded", ["General Motors"]),
+        ("2024-03-04", "resigned", []),
+        ("2024-03-06", "said", []),
+        (None, "met", ["Beto O'Rourke"]),
+    ]
+    lines = pairedrl_here("find", run, "walesa").stdout.splitlines()
+    assert [line.split()[:2] for line in lines[1:9:2]] == [
+        ["1980", "founded"],
+        ["2024-03-04", "resigned"],
+        ["~2024-03-06", "said"],
+        ["undated", "met"],
+    ]
+    assert "at Gdańsk" in lines[3] and "\x1b" not in lines[8]
+
+
+def test_limits(run):
+    assert names(run, "irak", limit=1) == ["Iran"]
+    assert pairedrl_here("find", run, "zebra").stdout == "Nothing fits 'zebra'.\n"
+    with pytest.raises(InputError, match="longer than 200"):
+        names(run, "x" * 201)
+
+
+def test_a_retired_id_and_an_added_document_are_found(run, tmp_path):
+    result = Result.open(shutil.copytree(run, tmp_path / "run"))
+    result.add([told("f", "{0Iran/place} [voted].", topic="4")]).correct([("d:m0", "e:m0", "same")])
+    [found] = result.find("entity:e:m0")
+    assert found["entity_id"] == "entity:d:m0" and found["event_count"] == 3
+
+
+def test_a_typo_that_the_articles_make_too_does_not_hide_the_name():
+    common = [told(f"a{each}", "{Nora Halvex/person}", topic=str(each)) for each in range(10)]
+    found = LEMMA.resolve([*common, told("b", "{Ida Halvx/person}", topic="b")]).find("halvx")
+    assert [each["name"] for each in found] == ["Ida Halvx", "Nora Halvex"]
+
+
+def test_an_older_run_says_how_to_upgrade_it():
+    ended = pairedrl_here("find", Path(__file__).parents[1] / "fixtures/v1/run", "ames")
+    assert ended.returncode == 1 and "`pairedrl compact` upgrades it" in ended.stderr
+
+
+def test_one_slip_of_any_kind_is_forgiven_and_two_are_not():
+    draw = random.Random(0)
+    for _ in range(100):
+        word = "".join(draw.sample(string.ascii_lowercase[:18], draw.randint(5, 12)))
+        at = draw.randrange(len(word) - 1)
+        before, one, other, after = word[:at], word[at], word[at + 1], word[at + 2 :]
+        for middle in (other, other + one, "z" + other, one + "z" + other):
+            fits = Query.of(before + middle + after).fits(pa.array([word.title(), f"Jo {word}", f"{word}xy"]))
+            assert fits.tolist() == [Fit.TYPO, Fit.TYPO, Fit.NONE]
+        assert Query.of(word).fits(pa.array([word.upper(), f"Jo {word}"])).tolist() == [Fit.WHOLE, Fit.WORDS]
