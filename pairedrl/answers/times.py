@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from pairedrl.answers.tense import Tense, tense_of
+from pairedrl.text.quotations import Quotations
 from pairedrl.vocabulary import Span
 
 _WEEKDAYS = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
@@ -52,6 +53,7 @@ _ANY_YEAR = re.compile(rf"\b{_YEAR}")
 _ANY_DAY = date(2000, 1, 1)
 _REACH = 200
 """Characters around a time argument."""
+_PARAGRAPH = 2000
 
 
 def shared(one: str, other: str) -> str | None:
@@ -135,12 +137,14 @@ def _on_weekend(words: str, written: date, tense: Tense) -> str | None:
     return shared(saturday.isoformat(), (saturday + timedelta(1)).isoformat())
 
 
-def _is_quoted(before: str) -> bool:
-    line = before.rpartition("\n")[2]
-    return line.count('"') % 2 == 1 or line.rfind("“") > line.rfind("”")
+def _is_quoted(found: re.Match[str]) -> bool:
+    text, least = found.string, max(found.start() - _PARAGRAPH, 0)
+    start = max(text.rfind("\n", least, found.start()) + 1, least)
+    paragraph = text[start : found.end() + _PARAGRAPH].partition("\n")[0]
+    return Quotations(paragraph).touch(found.start() - start, found.end() - start)
 
 
-def _against(found: re.Match[str], written: date, tense: Tense, is_quoted: bool) -> str | None:
+def _against(found: re.Match[str], written: date, tense: Tense) -> str | None:
     if found["weekday"]:
         return _on_weekday(found, written, tense)
     if found["weekend"]:
@@ -148,7 +152,7 @@ def _against(found: re.Match[str], written: date, tense: Tense, is_quoted: bool)
     if found["relative"]:
         words = re.sub(r"(?i)this\s+past", "last", re.sub(r"(?i)this\s+coming", "next", found["relative"]))
         return _iso(_read(words, written))
-    if is_quoted:  # A speaker's "today" need not be the day of the article.
+    if _is_quoted(found):  # A speaker's "today" need not be the day of the article.
         return None
     words = found["near"].lower()
     return _iso(_read("yesterday" if "last" in words else "today" if "this" in words else words, written))
@@ -171,4 +175,4 @@ def date_in(text: str, sentence: Span, event: Span, time: Span, written: str | N
     )
     if found["month"]:
         return _in_month(found, day, tense, text[max(start - _REACH, 0) : found.start()])
-    return _against(found, day, tense, _is_quoted(text[max(start - 10 * _REACH, 0) : found.start()])) if day else None
+    return _against(found, day, tense) if day else None

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pairedrl.rewriting.grammar import in_place_of
-from pairedrl.rewriting.quotations import Quotations
 from pairedrl.rewriting.referents import Linked, Referents
+from pairedrl.text.quotations import Quotations
 
 
 class Replacement(NamedTuple):

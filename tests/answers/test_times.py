@@ -81,6 +81,7 @@ def test_a_time_is_read_against_the_documents_date_and_is_no_more_exact_than_its
         "It [sank] on {February 30, 2020}.",
         "It [sank] on {Monday, March 5}.",
         'He said: "We [won] {today}."',
+        "He said: ‘We [won] {today}.’",
         "The ship left in 1912, and [sank] on {April 15}.",
     ],
 )
