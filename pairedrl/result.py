@@ -240,7 +240,7 @@ class Result:
         return run
 
     def find(self, query: str, *, limit: int = LIMIT) -> list[Found]:
-        """Entities and then events, by name or id, as `pairedrl find --json` prints them."""
+        """Entities and events, by name or id, as `pairedrl find --json` prints them."""
         return find(self._stored(), query, limit)
 
     def to_pandas(self) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.answers.tables import EVENTS
+from pairedrl.answers.tables import EVENTS, STORED_EVENTS
 from pairedrl.answers.times import shared
 from pairedrl.answers.typical import typicality
 from pairedrl.clusters.labels import is_pronoun
@@ -151,7 +151,7 @@ def events_of(mentions: pa.Table, summary: pa.Table, notes: pa.Table) -> pa.Tabl
     is_event = pc.field("kind") == "event"
     events, own = summary.filter(is_event), mentions.filter(is_event)
     if not len(events):
-        return EVENTS.empty_table()
+        return STORED_EVENTS.empty_table()
     headings, notes = notes.filter(notes["mention_id"].is_null()), notes.filter(notes["mention_id"].is_valid())
     numbers = pc.index_in(own["cluster_id"], events["cluster_id"]).to_numpy()
     own = own.take(np.argsort(numbers, kind="stable"))
@@ -168,4 +168,7 @@ def events_of(mentions: pa.Table, summary: pa.Table, notes: pa.Table) -> pa.Tabl
         _describe(witnesses[start:end]) if end - start > 1 else _only(witnesses[start])
         for start, end in zip([0, *ends], ends, strict=False)
     ]
-    return with_columns(events, EVENTS, **dict(zip(_VOTED.names, table_of(rows, _VOTED).columns, strict=True)))
+    voted = dict(zip(_VOTED.names, table_of(rows, _VOTED).columns, strict=True))
+    worded = own.group_by("cluster_id", use_threads=False).aggregate([("text", "distinct")])
+    wordings = looked_up(events["cluster_id"], worded["cluster_id"], worded["text_distinct"])
+    return with_columns(events, STORED_EVENTS, **voted, wordings=wordings)

@@ -7,6 +7,8 @@ EVENTS = pa.schema(
     dict.fromkeys(["cluster_id", "label", "description", "date", "date_source", "place"], _TEXT)
     | {"participants": _TEXTS, "is_speech": pa.bool_(), "topic_id": _TEXT, "mentions": _COUNT, "documents": _COUNT}
 )
+STORED_EVENTS = EVENTS.append(pa.field("wordings", _TEXTS))
+"""On its shelf an event also has the wordings of its mentions, by which it is found."""
 TOPICS = pa.schema({"topic_id": _TEXT, "title": _TEXT, "documents": _COUNT, "first_date": _TEXT, "last_date": _TEXT})
 NOTES = pa.schema(
     dict.fromkeys(["topic_id", "doc_id", "mention_id", "text", "date", "place"], _TEXT)

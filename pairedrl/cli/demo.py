@@ -44,7 +44,7 @@ def _print_events(run: "Run") -> None:
 def _print_people(run: "Run") -> None:
     from pairedrl.runs.finding import find
 
-    ranked = run.entities().sort_by([("documents", "descending"), ("mentions", "descending")]).to_pylist()
+    ranked = run.entities().sort_by([("mentions", "descending"), ("entity_id", "ascending")]).to_pylist()
     people = [each for each in ranked if each["type"] == "person"][:_PEOPLE]
     print(f"\nPeople, from {run.location / 'entities'}:\n")
     for person in people:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -33,24 +34,22 @@ def _entity_line(entity: dict[str, Any]) -> str:
     return plain(f"{entity['name']} ({entity['type']}{also})  [{counts}, {entity['entity_id']}]")
 
 
-def found_lines(found: list[dict[str, Any]]) -> Iterator[str]:
-    """The best entity with its timeline, the other entities, and the events."""
-    entities, events = ([each for each in found if each["kind"] == kind] for kind in ("entity", "event"))
-    printed = events + (entities[0]["events"] if entities else [])
-    blocks = []
-    for best in entities[:1]:
-        blocks.append([_entity_line(best), *(line for event in best["events"] for line in event_lines(event))])
+def found_lines(found: list[dict[str, Any]]) -> list[str]:
+    """If an entity fits best, its timeline comes first."""
+    best, blocks = found[0], []
+    entities = [each for each in found[1:] if each["kind"] == "entity"]
+    events = [each for each in found if each["kind"] == "event"]
+    if best["kind"] == "entity":
+        blocks.append([_entity_line(best), *chain.from_iterable(map(event_lines, best["events"]))])
         if more := best["event_count"] - len(best["events"]):
             blocks[0].append(f"  and {more:,} more, which --all prints")
-    if entities[1:]:
-        blocks.append(
-            ["Other entities (give an id to see its events):", *(f"  {_entity_line(e)}" for e in entities[1:])]
-        )
     if events:
-        blocks.append(["Events:", *(line for event in events for line in event_lines(event))])
-    if any(event["date_source"] == "document" for event in printed):
+        blocks.append(["Events:", *chain.from_iterable(map(event_lines, events))])
+    if entities:
+        blocks.append(["Also these entities; give an id for its events:", *(f"  {_entity_line(e)}" for e in entities)])
+    if any(event["date_source"] == "document" for event in events + best.get("events", [])):
         blocks.append(["~ marks the date of the earliest document, where the text gives none."])
-    yield from "\n\n".join(map("\n".join, blocks)).splitlines()
+    return [line for block in blocks for line in ("", *block)][1:]
 
 
 def find(

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from pairedrl.clusters.sharing import Worded, overlap, share_out, words_of
+from pairedrl.clusters.sharing import Worded, name_words, overlap, share_out, words_of
 
 
 class Pair(NamedTuple):
@@ -98,6 +98,8 @@ class _Regrouping:
         named = dict.fromkeys(mention for pair in pairs for mention in pair[:2])
         # Where nothing else tells, the rest of a cluster stays with the mention that fitted it better.
         self._corrected = sorted(named, key=lambda number: (-(members[number].confidence or 0), number))
+        # And the rest of an entity stays with the second mention of a `different` pair.
+        self._strays = [pair.first for pair in pairs if not pair.is_same]
         self._words = {number: words_of([members[number].text]) for number in named}
 
     def _join(self, key: Callable[[Member], Hashable]) -> None:
@@ -131,15 +133,19 @@ class _Regrouping:
         self._join(lambda each: (each.model_entity, each.entity) if each.model_entity else each)
         self._join(lambda each: each.model_entity or each)
         entities: list[Hashable] = [each.model_entity for each in members]
+        leaving = set(map(self._sides.of, self._strays))
         in_question = (number for number, entity in enumerate(entities) if entity)
         for group in _grouped(in_question, lambda number: members[number].model_entity):
             parts = _grouped(group, clusters.__getitem__)
             given = {
                 at: self._sides.of(cluster_sides[own[0]]) for at, own in enumerate(parts) if own[0] in cluster_sides
             }
+            given = dict(sorted(given.items(), key=lambda item: item[1] in leaving))
             if given:
                 worded = [
-                    Worded(words_of({members[at].text for at in own}), members[own[0]].topic_id, members[own[0]].entity)
+                    Worded(
+                        name_words({members[at].text for at in own}), members[own[0]].topic_id, members[own[0]].entity
+                    )
                     for own in parts
                 ]
                 for own, side in zip(parts, share_out(worded, given), strict=True):

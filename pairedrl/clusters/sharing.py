@@ -1,10 +1,11 @@
 """Shares out the members of a group that must be split, when the side of a few is given."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pairedrl.clusters.labels import is_pronoun
+from pairedrl.mentions.titles import TITLES
 from pairedrl.text.words import split_words
 
 _EMPTY = frozenset({"a", "an", "of", "s", "the"})
@@ -23,6 +24,18 @@ class Worded(NamedTuple):
 def words_of(texts: Iterable[str]) -> frozenset[str]:
     words = (word.form.lower() for text in texts if not is_pronoun(text) for word in split_words(text))
     return frozenset(word for word in words if word[0].isalnum()) - _EMPTY
+
+
+def name_words(texts: Collection[str]) -> frozenset[str]:
+    """Those of the names among a cluster's wordings, after any title; or else those of all its wordings.
+
+    Two stories that both say "US President" or "the mayor" are no likelier to mean one of two namesakes.
+    """
+    names = []
+    for forms in ([word.form for word in split_words(text)] for text in texts if not is_pronoun(text)):
+        start = max((at + 1 for at, form in enumerate(forms) if form.lower() in TITLES), default=0)
+        names += [form for form in forms[start:] if form[0].isupper()]
+    return words_of(names) or words_of(texts)
 
 
 def overlap(ones: frozenset[str], others: frozenset[str]) -> float:

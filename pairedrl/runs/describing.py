@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from pairedrl.answers.events import events_of
 from pairedrl.answers.notes import notes_of
-from pairedrl.answers.tables import EVENTS, NOTES, TOPICS
+from pairedrl.answers.tables import NOTES, STORED_EVENTS, TOPICS
 from pairedrl.answers.titles import topics_of
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, among, looked_up, renamed, with_columns
 from pairedrl.documents.parts import in_groups
@@ -28,7 +28,7 @@ from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.vocabulary import DateOrder
 
-_DESCRIBED = {"events": EVENTS, "topics": TOPICS, "notes": NOTES}
+_DESCRIBED = {"events": STORED_EVENTS, "topics": TOPICS, "notes": NOTES}
 _SCHEMAS = _DESCRIBED | {"clusters": CLUSTERS, "cluster_summary": CLUSTER_SUMMARY}
 _SIZES = "topic_id", "count_all"
 _ORDER = {"topics": ["topic_id"], "events": ["topic_id", "cluster_id"]}

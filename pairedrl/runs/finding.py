@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.answers.query import Fit, Query
-from pairedrl.answers.tables import EVENT_RANK, EVENTS
+from pairedrl.answers.tables import EVENT_RANK, STORED_EVENTS
 from pairedrl.clusters.tables import among
 from pairedrl.documents.tables import rows_of
 from pairedrl.entities.lexicon import BEFORE_A_NAME
@@ -31,7 +32,7 @@ _TYPO_ODDS = 10
 _IN_TIME = [("date", "ascending"), *EVENT_RANK]
 _WORTH_SHOWING = [EVENT_RANK[0], ("date_source", "descending"), *EVENT_RANK[1:]]
 """Events that the text dates come before those that only a document does."""
-_SCHEMAS = {"entities": ENTITIES, "events": EVENTS}
+_SCHEMAS = {"entities": ENTITIES, "events": STORED_EVENTS}
 
 
 def _scanned(run: Run, table: str, read: Callable[[Location], pa.Table]) -> list[pa.Table]:
@@ -59,23 +60,23 @@ def _by_id(run: Run, name: str) -> tuple[pa.Table, pa.Table]:
     return entities, events
 
 
-def _entity_fits(query: Query, rows: pa.Table) -> np.ndarray:
-    names, best = rows["names"].combine_chunks(), np.zeros(len(rows), np.int8)
-    np.maximum.at(best, pc.list_parent_indices(names).to_numpy(), query.fits(names.flatten()))
+def _fits_of_lists(column: str, query: Query, rows: pa.Table) -> np.ndarray:
+    """The best among each row's texts."""
+    lists, best = rows[column].combine_chunks(), np.zeros(len(rows), np.int8)
+    np.maximum.at(best, pc.list_parent_indices(lists).to_numpy(), query.fits(lists.flatten()))
     return best
 
 
-def _label_fits(query: Query, rows: pa.Table) -> np.ndarray:
-    return query.fits(rows["label"])
+_name_fits, _wording_fits = (partial(_fits_of_lists, column) for column in ("names", "wordings"))
 
 
 def _sentence_fits(query: Query, rows: pa.Table) -> np.ndarray:
-    """For "ferry rescue": one word must be in the event's label, and all in its sentence."""
-    best = _label_fits(query, rows)
-    labelled = np.max([replace(query, words=(word,)).fits(rows["label"]) for word in query.words], 0)
-    places = np.flatnonzero(labelled > Fit.TYPO)
-    texts = pc.binary_join_element_wise(*(rows[key].take(places) for key in ("label", "description")), " ")
-    best[places] = np.maximum(best[places], np.minimum(query.fits(texts), Fit.WORDS))
+    """For "ferry rescue": one word must be a wording of the event, and the others in its sentence."""
+    best = _wording_fits(query, rows)
+    for word in query.words:
+        places = np.flatnonzero(_wording_fits(replace(query, words=(word,)), rows) > Fit.TYPO)
+        others = replace(query, words=tuple(each for each in query.words if each != word))
+        best[places] = np.maximum(best[places], np.minimum(others.fits(rows["description"].take(places)), Fit.WORDS))
     return best
 
 
@@ -89,12 +90,13 @@ def _best(rows: pa.Table, fits: np.ndarray, limit: int) -> np.ndarray:
 
 
 def _by_name(run: Run, table: str, query: Query, limit: int) -> tuple[pa.Table, np.ndarray]:
+    fit: Callable[[Query, pa.Table], np.ndarray]
     if table == "entities":
-        columns, fit = ["names"], _entity_fits
+        columns, fit = ["names"], _name_fits
     elif len(query.words) > 1:
-        columns, fit = ["label", "is_speech", "description"], _sentence_fits
+        columns, fit = ["wordings", "is_speech", "description"], _sentence_fits
     else:
-        columns, fit = ["label", "is_speech"], _label_fits
+        columns, fit = ["wordings", "is_speech"], _wording_fits
     rows = _rows(run, table, [*columns, "documents", "mentions"], lambda rows: _best(rows, fit(query, rows), limit))
     rows = rows.sort_by(rows.schema.names[0])
     order = _best(rows, fits := fit(query, rows), limit)
@@ -111,7 +113,8 @@ def _entities_named(run: Run, query: Query, limit: int) -> tuple[pa.Table, np.nd
     return found
 
 
-def _by_names(run: Run, query: Query, limit: int) -> list[pa.Table]:
+def _by_names(run: Run, query: Query, limit: int) -> tuple[pa.Table, pa.Table, bool]:
+    """Entities, events, and whether an event fits better than any entity."""
     found = [_entities_named(run, query, limit), _by_name(run, "events", replace(query, inflected=True), limit)]
     most = max(rows["documents"].to_numpy()[fits > Fit.TYPO].max(initial=0) for rows, fits in found)
     kept = []
@@ -120,7 +123,7 @@ def _by_names(run: Run, query: Query, limit: int) -> list[pa.Table]:
         # The corpus itself may hold the typo a few times, and that must not hide the name that was meant.
         exact = np.flatnonzero(fits > Fit.TYPO)
         kept.append(rows.take(np.concatenate([exact[:1], likely[:1], exact[1:], likely[1:]])[:limit]))
-    return kept
+    return kept[0], kept[1], bool(found[1][1].max(initial=0) > found[0][1].max(initial=0))
 
 
 def _taking_part(run: Run, ids: pa.ChunkedArray) -> pa.Table:
@@ -128,7 +131,7 @@ def _taking_part(run: Run, ids: pa.ChunkedArray) -> pa.Table:
         lists = rows["participants"].combine_chunks()
         return np.unique(pc.list_parent_indices(lists).filter(pc.is_in(lists.flatten(), ids)))
 
-    return _rows(run, "events", ["participants"], choose) if len(ids) else EVENTS.empty_table()
+    return _rows(run, "events", ["participants"], choose) if len(ids) else STORED_EVENTS.empty_table()
 
 
 def _timeline(events: pa.Table, entity: str, most: int | None) -> tuple[pa.Table, int]:
@@ -149,7 +152,7 @@ def _entity_names(run: Run, events: Iterable[pa.Table]) -> dict[str, str]:
 
 
 def find(run: Run, typed: str, limit: int = LIMIT, most_events: int | None = None) -> list[Found]:
-    """Up to `limit` entities and then as many events, the best first. Each is its table's row, with its `kind`.
+    """Up to `limit` entities and as many events, the best first. Each is its table's row, with its `kind`.
 
     An event also has its `participant_names`. An entity has its `events` in order of date, and their `event_count`.
     """
@@ -159,8 +162,9 @@ def find(run: Run, typed: str, limit: int = LIMIT, most_events: int | None = Non
     entities, events = (
         _by_id(run, typed.strip()) if ":" in typed else (each.empty_table() for each in _SCHEMAS.values())
     )
+    events_lead = False
     if not (len(entities) or len(events)):
-        entities, events = _by_names(run, Query.of(typed), limit)
+        entities, events, events_lead = _by_names(run, Query.of(typed), limit)
     theirs = _taking_part(run, entities["entity_id"])
     timelines = [_timeline(theirs, entity, most_events) for entity in entities["entity_id"].to_pylist()]
     names = _entity_names(run, [events, *(rows for rows, _ in timelines)])
@@ -168,10 +172,11 @@ def find(run: Run, typed: str, limit: int = LIMIT, most_events: int | None = Non
     def described(rows: pa.Table) -> list[Found]:
         return [
             {"kind": "event"} | row | {"participant_names": [names[id] for id in row["participants"]]}
-            for row in rows.to_pylist()
+            for row in rows.drop_columns("wordings").to_pylist()
         ]
 
-    return [
+    with_timelines = [
         {"kind": "entity"} | row | {"event_count": count, "events": described(rows)}
         for row, (rows, count) in zip(entities.to_pylist(), timelines, strict=True)
-    ] + described(events)
+    ]
+    return described(events) + with_timelines if events_lead else with_timelines + described(events)

@@ -93,7 +93,8 @@ class Show(Stage):
         return SHOWN[table].empty_table(), _receipt_of(parts)
 
     def commit(self, task: Task, table: pa.Table, receipt: Receipt) -> Receipt:
-        return commit_pieces(self.part(task.name), table.schema, map(Location.read_table, task.payload[1]), receipt)
+        pieces = (part.read_table(table.schema.names) for part in task.payload[1])
+        return commit_pieces(self.part(task.name), table.schema, pieces, receipt)
 
 
 def _receipt_of(parts: Sequence[Location]) -> Receipt:

@@ -59,7 +59,9 @@ def assert_answers_are_current(run):
         notes.append(notes_of(tables, own, run.manifest["date_order"]))
     notes = pa.concat_tables(notes)
     events, headings = events_of(rows, run.cluster_summary(), notes), notes.filter(notes["mention_id"].is_null())
-    assert run.events().sort_by("cluster_id").to_pylist() == events.sort_by("cluster_id").to_pylist()
+    assert (
+        run.read("events", events.schema).sort_by("cluster_id").to_pylist() == events.sort_by("cluster_id").to_pylist()
+    )
     assert run.topics().sort_by("topic_id").to_pylist() == topics_of(headings).sort_by("topic_id").to_pylist()
     assert set(pc.list_flatten(events["participants"]).to_pylist()) <= set(run.entities()["entity_id"].to_pylist())
 

@@ -143,3 +143,13 @@ def test_a_later_document_finds_the_entity_that_was_split_off(tmp_path):
     entities = ids(result.add([person("d", "u", "Lena Ames"), person("e", "v", "Jo Ames")]), "entity_id")
     assert entities["d:m0"] == entities["c:m0"] != entities["a:m0"] == entities["e:m0"]
     assert "Corrections bear on both" in pairedrl_here("explain", tmp_path, "a:m0", "c:m0").stdout
+
+
+@pytest.mark.parametrize("stray", "abcd")
+def test_a_story_that_is_parted_from_an_entity_takes_no_other_along(tmp_path, stray):
+    wordings = "Mayor Jo Ames", "Jo Ames", "Mayor Jo Ames", "Jo Ames"
+    documents = [person(name, name, wording) for name, wording in zip("abcd", wordings, strict=True)]
+    other = "b" if stray in "ac" else "a"
+    result = LEMMA.resolve(documents, out=tmp_path).correct([(f"{stray}:m0", f"{other}:m0", "different")])
+    entities = ids(result, "entity_id")
+    assert [name for name in "abcd" if entities[f"{name}:m0"] != entities[f"{other}:m0"]] == [stray]

@@ -94,6 +94,14 @@ def test_a_retired_id_and_an_added_document_are_found(run, tmp_path):
     assert found["entity_id"] == "entity:d:m0" and found["event_count"] == 3
 
 
+def test_an_event_is_found_by_any_of_its_wordings_and_leads_if_it_fits_best(tmp_path):
+    result = LEMMA.resolve([told("a", "[Stolen] {Stolen crown}, [stolen], [taken].")], out=tmp_path)
+    found = result.correct([("a:m0", "a:m3", "same")]).find("taken")
+    assert [each["cluster_id"] for each in found] == ["a:m0"] and "wordings" not in found[0]
+    assert [each["kind"] for each in result.find("stolen")] == ["event", "entity"]
+    assert pairedrl_here("find", tmp_path, "stolen").stdout.startswith("Events:")
+
+
 def test_a_typo_that_the_articles_make_too_does_not_hide_the_name():
     common = [told(f"a{each}", "{Nora Halvex/person}", topic=str(each)) for each in range(10)]
     found = LEMMA.resolve([*common, told("b", "{Ida Halvx/person}", topic="b")]).find("halvx")

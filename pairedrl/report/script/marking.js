@@ -97,16 +97,18 @@ function markButtons(mention, label, rest) {
   );
 }
 
+/** What a mention is parted from. Against one of another story, `correct` would part its whole story from the entity. */
+function restFor(mention, group) {
+  const others = group.mentions.filter((each) => each !== mention),
+    lastWord = group.label.split(" ").at(-1);
+  const named = others.filter(({ cluster, text }) => cluster === mention.cluster && text.endsWith(lastWord));
+  return standIn(named.length ? named : others, group.label);
+}
+
 /** Draws the rows of a cluster's or an entity's mentions, each with its buttons. */
 function memberRows(group, options) {
-  const all = byArticleDate(group.mentions),
-    main = standIn(all, group.label),
-    second = standIn(
-      all.filter((each) => each !== main),
-      group.label,
-    );
   return (mention) =>
-    mentionRow(mention, { ...options, actions: markButtons(mention, mention.text, mention === main ? second : main) });
+    mentionRow(mention, { ...options, actions: markButtons(mention, mention.text, restFor(mention, group)) });
 }
 
 const groupButtons = (group) => markButtons(standIn(group.mentions, group.label), group.label);
