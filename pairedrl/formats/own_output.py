@@ -55,7 +55,7 @@ IN_OUR_FOLDERS = re.compile(
     r"(?:clusters|cluster_summary|entities|aliases|increments|current|edges|documents|work|training|search|mentions"
     r"|role-training|detector|reader|reading|python|nltk_data)/.*"
     r"|(?:manifest|model|detector|reader|labeller|encoder|tokenizer|adapter_config)\.json|[^/]*\.safetensors"
-    r"|set-aside\.txt|report\.html|dashboard\.html|README\.md"
+    r"|(?:events|topics)/part-00000\.parquet|set-aside\.txt|report\.html|dashboard\.html|README\.md"
 )
 """The names that PairedRL uses in such a folder, or in AllenNLP's environment."""
 
