@@ -11,6 +11,7 @@ from pairedrl.report.selection import PER_STORY, Room, Selection, select, top_cl
 from pairedrl.report.tables import PageTables
 from pairedrl.report.weakest import explained_links, weakest_links
 from pairedrl.runs import Run
+from pairedrl.runs.corrections import read_corrections
 from pairedrl.storage import Location
 from pairedrl.text.folding import folded
 
@@ -62,6 +63,7 @@ class Content:
             "entities": tables.entities(),
             "events": tables.events(articles),
             "aliases": tables.aliases(),
+            "corrections": [(each.first.name, each.second.name, each.relation) for each in read_corrections(run)[0]],
             "weakest": weakest_links(tables.clusters, tables.names),
             "explained": self._explained(run, tables, model),
             "mistakes": mistakes and mistakes.listed(tables.names.to_pylist()),

@@ -5,6 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -17,9 +18,10 @@ DESKTOP, PHONE = 1280, 360
 at_one_width = pytest.mark.parametrize("width", [DESKTOP])
 
 
-def reported(run, *flags):
-    pairedrl_here("report", run, *flags).check_returncode()
-    return (run / "report.html").as_uri()
+def reported(run, *flags, out=None):
+    out = out or run / "report.html"
+    pairedrl_here("report", run, *flags, "--out", out).check_returncode()
+    return out.as_uri()
 
 
 @pytest.fixture(scope="module")
@@ -53,19 +55,31 @@ def width(request):
     return request.param
 
 
-@pytest.fixture
-def page(browser, run, width):
-    """After each test: no error, no request but for the page, no script of a document has run, nothing sticks out."""
-    page, faults, requests = browser.new_page(viewport={"width": width, "height": 700}), [], []
+@pytest.fixture(scope="module")
+def tab(browser):
+    """A page, and its faults and requests. The tests share it, because a new one takes as long as a test."""
+    page, faults, requests = browser.new_page(), [], []
     page.set_default_timeout(10_000)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("console", lambda message: faults.append(message.text))
     page.on("request", lambda request: requests.append(request.url))
+    return page, faults, requests
+
+
+@pytest.fixture
+def page(tab, run, width):
+    """After each test: no error, no request but for the page, no script of a document has run, nothing sticks out."""
+    page, faults, requests = tab
+    page.set_viewport_size({"width": width, "height": 700})
     page.goto((run / "report.html").as_uri())
     yield page
-    assert faults == [] and all(url.startswith("file:") and url.endswith(".html") for url in requests)
-    assert_is_plain(page)
-    page.close()
+    try:
+        assert faults == [] and all(url.startswith("file:") and url.endswith(".html") for url in requests)
+        assert_is_plain(page)
+    finally:
+        page.evaluate("localStorage.clear()")
+        faults.clear()
+        requests.clear()
 
 
 def assert_is_plain(page):
@@ -85,6 +99,13 @@ def link(page, name):
 
 def press(within, name):
     within.get_by_role("button", name=name).first.click()
+
+
+def saved(page, button, folder):
+    with page.expect_download() as download:
+        press(page, button)
+    download.value.save_as(folder / "marks.csv")
+    return folder / "marks.csv"
 
 
 def part(page, title):
@@ -252,9 +273,7 @@ def test_marks_are_kept_undone_and_saved_as_the_file_that_correct_takes(page, ru
     expect(page.locator(".marks > li").first.locator("mark")).to_have_text(["Ida James", "Lech Wałęsa"])
     assert_is_plain(page)
     press(page, "Undo")
-    with page.expect_download() as download:
-        press(page, "Save 7 marks as CSV")
-    download.value.save_as(file := tmp_path / "marks.csv")
+    file = saved(page, "Save 7 marks as CSV", tmp_path)
 
     with file.open(encoding="utf-8-sig", newline="") as stream:
         assert not [cell for row in csv.reader(stream) for cell in row if cell.lstrip()[0] in "=+-@"]
@@ -266,6 +285,40 @@ def test_marks_are_kept_undone_and_saved_as_the_file_that_correct_takes(page, ru
         (id, AWKWARD_IDS[0]) for id in AWKWARD_IDS[1:]
     ]
     assert result.current_id("yard-2:m2") == "yard-1:m4" and len(result.corrections) == 7
+
+
+@at_one_width
+def test_not_the_same_takes_out_only_what_was_marked(page, tmp_path):
+    texts = {
+        "a": ("vote", "{Nora Ames} won. {Nora Ames} spoke. {Ames} left. {Mayor Ames} wrote. {Ames} slept."),
+        "b": ("vote", "{Nora Ames} ran. {Ames} lost."),
+        "c": ("fair", "{Nora Ames} came. {Ames} ate. {Ames} paid."),
+        "d": ("flood", "{Nora Ames} swam. {Nora Ames} rowed."),
+    }
+    documents = [marked(id, text, topic=topic, title=topic) for id, (topic, text) in texts.items()]
+    for mention in (mention for document in documents for mention in document["mentions"]):
+        mention["type"] = "person"
+    run = tmp_path / "run"
+    Resolver.load("lemma").resolve(documents, out=run)
+
+    def gone_after(*rows, undo=None):
+        page.goto(reported(run, out=tmp_path / f"{len(rows)}.html"))
+        link(page, "Nora Ames").click()
+        expect(page.locator("h1")).to_have_text("Nora Ames")
+        for row in (*rows, *filter(None, [undo])):
+            page.locator("li", has_text=row).last.get_by_role("button", name="Not the same", exact=True).click()
+        if undo:
+            press(page.locator("li", has_text=undo), "Undo")
+        page.locator("nav a").last.click()
+        pairedrl_here("correct", run, saved(page, "as CSV", tmp_path)).check_returncode()
+        table = pd.read_parquet(run / "clusters")
+        entities = dict(zip(table.doc_id + ":" + table.mention_id, table.entity_id, strict=True))
+        return {name for name, entity in entities.items() if entity != entities["b:m0"]}
+
+    assert gone_after("Ames left") == {"a:m2"}
+    # The first is parted from the second, which is then marked too. The old mark is saved again with them.
+    gone = gone_after("Ames won", "Ames spoke", "2 mentions as “Nora Ames”", undo="Ames slept")
+    assert gone == {"a:m2", "a:m0", "a:m1", "d:m0", "d:m1"}
 
 
 def test_markup_in_text_ids_titles_and_meta_stays_text(page):
@@ -284,9 +337,23 @@ def test_markup_in_text_ids_titles_and_meta_stays_text(page):
 
 
 @at_one_width
+def test_a_wording_that_is_just_the_query_ranks_with_the_names(page):
+    fields = [["united states", "u.s. senate"], ["america", ""], ["it\nu.s.", ""]]
+    found = page.evaluate("fields => new Query('U.S.').among(['country', 'senate'], fields)", fields)
+    assert found["whole"] == ["country", "senate"]
+
+
+@at_one_width
+def test_a_title_that_runs_from_right_to_left_leaves_its_date_in_order(page):
+    go(page, "cluster/yard-1:m4", "fire")
+    page.locator(".source").evaluate("link => link.textContent = 'שלום עולם'")
+    title, date = (page.locator(".mention").get_by_text(each).last.bounding_box() for each in ("שלום", "17 March"))
+    assert title["x"] + title["width"] < date["x"]
+
+
+@at_one_width
 def test_a_page_that_holds_only_the_top_says_so(page, run, tmp_path):
-    reported(run, "--clusters", 2, "--out", tmp_path / "top.html")
-    go(page, "clusters", file=(tmp_path / "top.html").as_uri())
+    go(page, "clusters", file=reported(run, "--clusters", 2, out=tmp_path / "top.html"))
     expect(page.locator(".title")).to_have_text(["Bo Bell", "sued"])
     expect(page.locator(".notice")).to_contain_text("7 of the run's 10 articles and 2 of its")
     go(page, "cluster/tour:m1", "This cluster is not in this page")

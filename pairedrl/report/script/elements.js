@@ -17,7 +17,13 @@ const counted = (value, noun, plural = `${noun}s`) => `${number(value)} ${value 
 const clipped = (text, most) => (text.length > most ? `${[...text].slice(0, most).join("").trimEnd()}…` : text);
 const between = (items, mark) => items.filter(Boolean).flatMap((item, place) => (place ? [mark, item] : [item]));
 
-const note = (...parts) => el("p", { class: "note" }, between(parts, " · "));
+/** Each part is a span, which the style isolates: a title that runs from right to left would else split the date. */
+function note(...parts) {
+  const spans = parts.map((part) => part && el("span", {}, part));
+  return el("p", { class: "note" }, between(spans, " · "));
+}
+/** The same for plain text, as in an option. */
+const isolated = (text) => (/[\u0590-\u08ff\u202a-\u202e]/.test(text) ? `\u2068${text}\u2069` : text);
 const notice = (...children) => el("p", { class: "notice" }, children);
 const button = (label, click, attributes = {}) => el("button", { type: "button", click, ...attributes }, label);
 const section = (title, ...children) => el("section", {}, el("h2", {}, title), children);

@@ -22,21 +22,15 @@ function peopleView() {
 }
 
 /** An entity has a cluster in each of its stories, and a whole cluster can be marked as someone else. */
-function partRows(entity) {
-  return ([cluster, own]) => {
-    const rest = standIn(
-      entity.mentions.filter((mention) => mention.cluster !== cluster),
-      entity.label,
-    );
-    return row(
-      linkTo(cluster.story),
-      note(
-        period(cluster.story.first, cluster.story.last),
-        linkTo(cluster, `${counted(cluster.size, "mention")} as “${clipped(cluster.label, 40)}”`),
-      ),
-      rest && markButtons(standIn(own, cluster.label), cluster.label, rest),
-    );
-  };
+function partRow([cluster, own]) {
+  return row(
+    linkTo(cluster.story),
+    note(
+      period(cluster.story.first, cluster.story.last),
+      linkTo(cluster, `${counted(cluster.size, "mention")} as “${clipped(cluster.label, 40)}”`),
+    ),
+    own.length < cluster.entity.mentions.length && markButtons(standIn(own, cluster.label), cluster.label, "cluster"),
+  );
 }
 
 function entityView(entity) {
@@ -77,7 +71,7 @@ function entityView(entity) {
             ]
           : paged("mentions", byArticleDate(entity.mentions), member),
       ),
-      section("Stories", paged("parts", parts, partRows(entity), { first: 8 })),
+      section("Stories", paged("parts", parts, partRow, { first: 8 })),
     ),
     el("footer", {}, note(`id: ${entity.id}`)),
   ];

@@ -33,13 +33,13 @@ class Query {
     if (plain && !terms.length) terms.push(plain.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
     this.isEmpty = !terms.length;
     this.anywhere = terms.map((term) => new RegExp(term, "u"));
-    this.line = new RegExp(`^${terms.join(GAP)}$`, "mu");
+    this.line = new RegExp(`^${terms.join(GAP)}\\.?$`, "mu");
     // With the term in front, the browser can skip quickly to where it stands.
     this.whole = terms.map((term) => new RegExp(`${term}(?!${LETTER})(?<!${LETTER}${term})`, "u"));
   }
 
   /** The items that match as whole words, and those that match only inside words. Each comes once, by its best field.
-   * The second field has other names, a line each. One that is just the query counts as the first field. */
+   * The later fields have other wordings, a line each. One that is just the query counts as the first field. */
   among(items, fields) {
     const whole = fields.map(() => []),
       partly = fields.map(() => []);
@@ -49,7 +49,7 @@ class Query {
         const text = fields[field][row];
         if (!this.anywhere.every((term) => term.test(text))) continue;
         if (this.whole.every((term) => term.test(text)))
-          return whole[field === 1 && this.line.test(text) ? 0 : field].push(item);
+          return whole[field > 0 && this.line.test(text) ? 0 : field].push(item);
         best ??= partly[field];
       }
       best?.push(item);

@@ -41,7 +41,8 @@ function checkbox(name, label) {
 }
 
 function storyChoice() {
-  const label = (story) => between([clipped(story.label, 70), period(story.first, story.last)], " · ").join("");
+  const label = (story) =>
+    between([isolated(clipped(story.label, 70)), period(story.first, story.last)], " · ").join("");
   const chosen = chosenStory(),
     select = choice("story", "Story", [["", "All stories"], ...stories.map((story) => [story.id, label(story)])]);
   select.value = chosen?.id ?? "";

@@ -37,11 +37,12 @@ function acting(change) {
   };
 }
 
-function marker(label, one, other, relation) {
+function marker(label, one, other, relation, part) {
   return button(
     label,
     acting(() => {
-      marks.add(one, other, relation);
+      marks.add(one, other, relation, part);
+      settleMarks();
       pick(null);
       const said = `Marked “${clipped(one.text, 40)}” and “${clipped(other.text, 40)}” as ${RELATIONS[relation]}.`;
       say(el("span", {}, said), el("a", { href: "#marks" }, "Save the marks"));
@@ -54,14 +55,15 @@ function undoer({ first, second }, label) {
     label,
     acting(() => {
       marks.undo(first, second);
+      settleMarks();
       pick(picked);
     }),
     { class: "marked" },
   );
 }
 
-/** For a mention, or for the group with this `label` that it stands for. `rest` stands for what it is now joined to. */
-function markButtons(mention, label, rest) {
+/** For a mention, or for the group with this `label` that it stands for. `part` is what can be taken out with it. */
+function markButtons(mention, label, part) {
   const row = (...buttons) => el("div", { class: "actions" }, buttons);
   if (picked) {
     if (picked.mention === mention)
@@ -80,35 +82,23 @@ function markButtons(mention, label, rest) {
     );
   }
   const id = mention.id,
-    withRest = rest && marks.of(mention, rest);
+    isParted = partsFrom(mention.referent).some((mark) => mark.first.id === id && mark.part === part);
+  const rest = part && !isParted && restFor(mention, staying(mention.referent, partOf(mention, part)));
   const made = marks.all
-    .filter((mark) => mark.first.id === id || mark === withRest)
-    .map((mark) =>
-      undoer(
-        mark,
-        `Marked ${RELATIONS[mark.relation]} as “${clipped((mark.first.id === id ? mark.second : mark.first).text, 24)}”. Undo`,
-      ),
-    );
+    .filter((mark) => mark.first.id === id && (!mark.part || mark.part === part))
+    .map((mark) => undoer(mark, `Marked ${RELATIONS[mark.relation]} as “${clipped(mark.second.text, 24)}”. Undo`));
   const start = () => pick({ mention, label, place: focusPlace(), hash: location.hash });
   return row(
     made,
-    rest && !withRest && marker("Not the same", mention, rest, "different"),
+    rest && marker("Not the same", mention, rest, "different", part),
     button("Same as…", acting(start)),
   );
 }
 
-/** What a mention is parted from. Against one of another story, `correct` would part its whole story from the entity. */
-function restFor(mention, group) {
-  const others = group.mentions.filter((each) => each !== mention),
-    lastWord = group.label.split(" ").at(-1);
-  const named = others.filter(({ cluster, text }) => cluster === mention.cluster && text.endsWith(lastWord));
-  return standIn(named.length ? named : others, group.label);
-}
-
 /** Draws the rows of a cluster's or an entity's mentions, each with its buttons. */
 function memberRows(group, options) {
-  return (mention) =>
-    mentionRow(mention, { ...options, actions: markButtons(mention, mention.text, restFor(mention, group)) });
+  const part = group.mentions.length > 1 && "mention";
+  return (mention) => mentionRow(mention, { ...options, actions: markButtons(mention, mention.text, part) });
 }
 
 const groupButtons = (group) => markButtons(standIn(group.mentions, group.label), group.label);
