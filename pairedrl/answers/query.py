@@ -14,7 +14,7 @@ from pairedrl.text.folding import folded
 _LONGEST = 200
 _SHORTEST_WITH_TYPO, _LONGEST_WITH_TYPO = 4, 30
 _LETTER = "[a-z0-9]"
-_ENDING = "(?:s|es|d|ed|ing)?"
+_ENDINGS = "ying|ies|ied|ing|es|ed|e|s|y"
 
 
 class Fit(IntEnum):
@@ -62,8 +62,8 @@ class Query:
         return cls(tuple(_as_words(pa.array([folded(typed)], pa.string()))[0].as_py().split()))
 
     def _pattern(self, word: str, *, typo: bool) -> str:
-        stem = re.sub(r"(?<=[a-z]{4})(?:ing|ed|es|e|s)$", "", word)
-        exact = f"(?:{word}|{stem}e?{_ENDING})" if self.inflected and len(word) > 2 else word
+        stem = re.sub(r"(?<=\w{2})(\w)\1$", r"\1", re.sub(f"(?<=[a-z]{{3}})(?:{_ENDINGS})$", "", word))
+        exact = f"(?:{word}|{stem}{stem[-1]}?(?:{_ENDINGS})?)" if self.inflected and len(word) > 2 else word
         return f"(?:{exact}|{_with_typo(word)})" if typo else exact
 
     def fits(self, names: pa.Array | pa.ChunkedArray) -> np.ndarray:

@@ -19,8 +19,9 @@ _MONTH = (
     r"(?:January|February|March|April|May|June|July|August|September|October|November|December"
     r"|(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)\b(?:\s?\.)?)"
 )
-_DAY = r"\d\d?(?:st|nd|rd|th)?\b(?![:.,]\d)"
+_DAY = r"\d\d?(?:st|nd|rd|th)?\b(?![:.]\d|,\d{3}\b)"
 _YEAR = r"(?:1[5-9]|20)\d\d\b"
+_OF_A_CLOCK = r"\s?(?:UTC|[A-Z]{2,3}T\b|hours|hrs|local)"
 _COUNT = r"\d\d?|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
 _STEP = r"(?i:last|next|this(?:\spast|\scoming)?)"
 _DATE = re.compile(
@@ -29,15 +30,15 @@ _DATE = re.compile(
     | (?:(?P<step>{_STEP})\s)?
       (?:
         (?:(?P<check>{_WEEKDAY})\s?,?\s\(?(?:the\s)?)?
-        (?:(?P<day_first>{_DAY})\s(?:of\s)?)?(?P<month>{_MONTH})(?:\s(?P<day>{_DAY}))?
+        (?:(?P<day_first>{_DAY})\s(?:of\s)?)?(?P<month>{_MONTH})(?:\s+(?:the\s)?(?P<day>{_DAY}))?
         (?P<until>\s?(?:[-–]|to|and)\s?{_DAY})?
-        (?:\s?,?\s(?:of\s)?(?P<year>{_YEAR}|{_STEP}\syear))?
+        (?:(?:\s?,\s*|\s+)(?:of\s|in\s|\()?(?P<year>[12]\d\d\d\b(?!{_OF_A_CLOCK})|{_STEP}\syear))?
       | (?P<weekday>{_WEEKDAY})(?:\s(?:of\s)?(?P<of_week>{_STEP}\sweek))?
       )
     | (?P<near>(?i:yesterday|today|tomorrow|tonight|last\snight|this\s(?:morning|afternoon|evening)))
     | (?P<weekend>(?i:the|{_STEP})\sweekend)
-    | (?<![Tt]he\s)(?P<relative>{_STEP}\s(?:week|month|year)|(?i:{_COUNT})\s(?:day|week|month|year)s?\sago)
-    | (?P<only_year>{_YEAR})(?!\s?(?:UTC|GMT|[A-Z]{{1,2}}[SD]T\b|hours|hrs|local))
+    | (?P<relative>{_STEP}\s(?:week|month|year)|(?i:{_COUNT})\s(?:day|week|month|year)s?\sago)
+    | (?P<only_year>{_YEAR})(?!{_OF_A_CLOCK}|\s?B\.?C)
     )(?!\w)""",
     re.VERBOSE,
 )
@@ -48,7 +49,25 @@ _ONLY_BOUNDS = re.compile(
     r"|[ap]\.?m\.?))*[ -]*$",
     re.IGNORECASE,
 )
-_RANGE_GOES_ON = re.compile(rf"\s?(?:[-–/]|to|and|or|through)\s?(?:\d\d+\b(?![:.]\d)|{_MONTH}|{_WEEKDAY})|, {_YEAR}")
+_RANGE_GOES_ON = re.compile(
+    rf"\s?(?:[-–/]|to|and|or|through)\s?(?:\d\d+\b(?![:.]\d)|{_MONTH}|{_WEEKDAY})|, {_YEAR}(?!{_OF_A_CLOCK})"
+)
+_ELSEWHERE_BEFORE = re.compile(
+    r"\b(?:following|previous|preceding|same|that|one|an?|first|second|third|fourth|final"
+    r"|Good|Easter|Palm|Ash|Holy|Maundy|Black|Bloody|Super|Cyber) $"
+)
+_ELSEWHERE_AFTER = re.compile(
+    rf",? (?:(?:in|of) (?:{_MONTH}|\d{{3,4}}\b)|the \d\d?(?:st|nd|rd|th)\b|['’]\d\d\b|\(\d{{4}}"
+    r"|(?:of )?(?:last|next|that|the \w+) (?:year|month)|[\w-]+ (?:day|week|month|year)s? (?:ago|earlier|later))"
+)
+"""With these words around it, a weekday or a month is not the nearest one, as in "the first Monday in June"."""
+_CUT_SHORT = {
+    "relative": re.compile(
+        r"(?:\b(?:[Tt]he|[Hh]is|[Hh]er|[Ii]ts|[Tt]heir|or|half|(?:hundred|thousand)(?: and)?|\w+ty) |\w-|['’]s )$"
+    ),
+    "only_year": re.compile(r"\b[Aa]t $"),
+}
+"""By the group that matched, what makes it something else: "twenty-five years ago", "his last year", "at 1600"."""
 _ANY_YEAR = re.compile(rf"\b{_YEAR}")
 _ANY_DAY = date(2000, 1, 1)
 _REACH = 200
@@ -134,6 +153,8 @@ def _on_weekend(words: str, written: date, tense: Tense) -> str | None:
     looking = _looking(words, tense) or ("future" if words.lower().startswith("this") else "past")
     if looking == "past" and (saturday > written or words.lower().startswith("last")):
         saturday -= timedelta(7)
+    elif saturday <= written and _looking(words, None) == "future":
+        saturday += timedelta(7)
     return shared(saturday.isoformat(), (saturday + timedelta(1)).isoformat())
 
 
@@ -158,6 +179,16 @@ def _against(found: re.Match[str], written: date, tense: Tense) -> str | None:
     return _iso(_read("yesterday" if "last" in words else "today" if "this" in words else words, written))
 
 
+def _is_whole(found: re.Match[str], before: str, after: str) -> bool:
+    """Whether these words alone say when it happened."""
+    if _ONLY_BOUNDS.search(before) or _RANGE_GOES_ON.match(after):
+        return False
+    if found["weekday"] or (found["month"] and not found["year"]):
+        is_modifier = found["month"] and before.lower().endswith((" a ", " an "))  # "a March 5 vote"
+        return not ((_ELSEWHERE_BEFORE.search(before) and not is_modifier) or _ELSEWHERE_AFTER.match(after))
+    return not any(found[group] and pattern.search(before) for group, pattern in _CUT_SHORT.items())
+
+
 def date_in(text: str, sentence: Span, event: Span, time: Span, written: str | None) -> str | None:
     """ISO text, no more exact than the words. `written` is the document's date; only a day can be counted from."""
     start, end = max(sentence[0], time[0] - _REACH), min(sentence[1], time[1] + _REACH)
@@ -165,7 +196,7 @@ def date_in(text: str, sentence: Span, event: Span, time: Span, written: str | N
     if not overlapping:
         return None
     found = overlapping[0]
-    if _ONLY_BOUNDS.search(text[start : found.start()]) or _RANGE_GOES_ON.match(text, found.end(), end):
+    if not _is_whole(found, text[start : found.start()], text[found.end() : end]):
         return None
     if found["iso"] or found["only_year"]:
         return _iso(_read(found[0]))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pairedrl.runs import Run
 
 _CONTEXT = 36
-_EVENTS, _PEOPLE = 3, 3
+_PEOPLE = 3
 
 
 def _print_stories(run: "Run") -> None:
@@ -32,8 +32,8 @@ def _print_events(run: "Run") -> None:
     members = defaultdict(list)
     for row in run.clusters().to_pylist():
         members[row["cluster_id"]].append(row)
-    print(f"\nThe most reported events, from {run.location / 'events'}:")
-    for event in run.events().sort_by(EVENT_RANK).slice(0, _EVENTS).to_pylist():
+    print(f"\nEvents that several articles report, from {run.location / 'events'}:")
+    for event in (each for each in run.events().sort_by(EVENT_RANK).to_pylist() if each["documents"] > 1):
         print(f"\n  {event['date']}  {event['label']}: {event['mentions']} mentions in {event['documents']} articles")
         for row in members[event["cluster_id"]]:
             text = texts[row["doc_id"]]

@@ -14,10 +14,14 @@ from pairedrl.vocabulary import DateOrder
 
 AMBIGUOUS, UNREADABLE = "ambiguous_date", "unreadable_date"
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?!\d).*)?)?", re.DOTALL)
-_COMPACT = re.compile(r"((?:1[5-9]|20)\d\d)(\d\d)(\d\d)(?:T.*|\d{6})?")
+_COMPACT = re.compile(r"((?:19|20)\d\d|1[5-8]\d\d(?=\d{4}$))(\d\d)(\d\d)(?:T.*|(?:[0-5]\d){0,3})")
+_TUPLE = re.compile(r"[\[(](\d{4}), (\d\d?), (\d\d?)\b")
 _YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?) ?([-/.]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?!\d)")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
-_LABEL = re.compile(r"^(?:last )?(?:published|updated|posted)(?: on)?:? ", re.IGNORECASE)
+_MONTH = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_PADDING = re.compile(r"(?i)^(?:last )?(?:published|updated|posted)(?: on)?:? | \([a-z ]+\)$|(?<=\d{4})\.0$")
+"""A label, the name of a time zone, and what makes whole numbers floats in a column with blanks."""
+_SETTLED = "date (as read)"
 _LONGEST = 100
 _YEARS = range(1500, 2200)
 """Databases write 0001-01-01 or 9999-12-31 where they have no date."""
@@ -48,12 +52,16 @@ def _iso(year: int, *rest: int) -> str | None:
     return None
 
 
+def _in_century(year: int) -> int:
+    return year if year >= 100 else year + (1900 if year >= 69 else 2000)
+
+
 def _counted(number: float) -> str | None:
-    """A spreadsheet's days, or the seconds since 1970 in any of the units that programs write."""
+    """A spreadsheet's days, or the seconds from 1970 in any of the units that programs write."""
     if int(number) in _SPREADSHEET_DAYS:
         return (date(1899, 12, 30) + timedelta(int(number))).isoformat()
-    seconds = next((each for power in (0, 3, 6, 9) if 1e8 <= (each := number / 10**power) < 5e9), None)
-    return (date(1970, 1, 1) + timedelta(seconds=seconds)).isoformat() if seconds else None
+    seconds = next((each for power in (0, 3, 6, 9) if abs(each := number / 10**power) < 5e9), None)
+    return (date(1970, 1, 1) + timedelta(seconds=seconds)).isoformat() if seconds and abs(number) >= 1e8 else None
 
 
 def _in_words(text: str) -> str | None:
@@ -62,39 +70,45 @@ def _in_words(text: str) -> str | None:
         one, other = (parser.parse(text, default=datetime(*each), ignoretz=True) for each in ((4, 1, 1), (8, 3, 15)))
     except (ValueError, OverflowError):
         return None
-    if one.year != other.year or not re.search(r"\d{4}|\d-[A-Za-z]{3}-\d\d\b|\d [A-Za-z]{3,9} \d\d\b", text):
+    # It takes the 7 of "March 5-7, 2024" for the year.
+    written = re.search(r"(?<![+\d])(?<!\d[ :]-)\d{4}\b", text) or re.search(r"(?<=\d[- ][A-Za-z]{3}[- ])\d\d\b", text)
+    if one.year != other.year or not written or int(written[0]) not in (one.year, one.year % 100):
         return None
-    return _iso(*(one.year, one.month, one.day)[: 1 if one.month != other.month else 2 + (one.day == other.day)])
+    known = 1 if one.month != other.month else 2 + (one.day == other.day)
+    return _iso(*(_in_century(int(written[0])), one.month, one.day)[:known])
+
+
+def _year_last(parts: re.Match[str]) -> Readings:
+    first, mark, second, year = int(parts[1]), parts[2], int(parts[3]), _in_century(int(parts[4]))
+    if len(parts[4]) == 2 and mark == "-":  # The year may just as well be the first number.
+        return Readings()
+    both = Readings(_iso(year, second, first), _iso(year, first, second))
+    return Readings(both.dmy, both.dmy) if mark == "." and both.dmy else both  # Who writes dots puts the day first.
 
 
 @lru_cache(1 << 12)
 def readings_of(written: str) -> Readings:
-    text = re.sub(
-        r"^(\d{4,})\.0$", r"\1", " ".join(written.split())
-    )  # A column with blanks makes whole numbers floats.
-    if len(text) > _LONGEST:
-        return Readings()
-    if parts := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
-        found = _iso(*map(int, filter(None, parts.groups())))
-    elif _NUMBER.fullmatch(text):
+    text = _PADDING.sub("", " ".join(written.split())) if len(written) <= _LONGEST else ""
+    parts = _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text) or _TUPLE.match(text)
+    found = _iso(*map(int, filter(None, parts.groups()))) if parts else None
+    if not found and _NUMBER.fullmatch(text):
         found = _counted(float(text))
-    elif parts := _YEAR_LAST.search(text):
-        first, mark, second, year = int(parts[1]), parts[2], int(parts[3]), int(parts[4])
-        if year < 100 and mark == "-":  # The year may just as well be the first number.
-            return Readings()
-        year += 0 if year >= 100 else 1900 if year >= 69 else 2000
-        both = Readings(_iso(year, second, first), _iso(year, first, second))
-        if mark != "." or not both.dmy:
-            return both
-        found = both.dmy  # Those who write dots put the day first.
-    else:
-        found = _in_words(_LABEL.sub("", text))
+    elif not parts:
+        if (parts := _YEAR_LAST.search(text)) and not _MONTH.search(text):
+            return _year_last(parts)
+        found = _in_words(text)
     return Readings(found, found)
 
 
 def written_date(meta: Mapping[str, Any]) -> str | None:
-    value = meta[path[0]] if (path := path_to(meta, "date")) else None
+    value = meta.get(_SETTLED) or (meta[path[0]] if (path := path_to(meta, "date")) else None)
     return None if value is None else str(value).strip() or None
+
+
+def with_settled_date(meta: dict[str, Any], order: DateOrder | None) -> dict[str, Any]:
+    """With the ISO form of a date that has an order, so that it stays whatever other documents it meets later."""
+    readings = readings_of(written_date(meta) or "")
+    return meta | {_SETTLED: found} if readings.dmy != readings.mdy and (found := readings.chosen(order)) else meta
 
 
 def date_of(meta: Mapping[str, Any], order: DateOrder | None) -> str | None:
@@ -116,7 +130,7 @@ def date_warnings(sorts: Mapping[str, int], examples: Mapping[str, str], order: 
     causes = {UNREADABLE: "cannot be read; write it as 2024-03-05 or 5 March 2024"}
     if not order:
         causes[AMBIGUOUS] = (
-            "is ambiguous, since the day or the month may come first; say which with --set input.date_order=dmy or mdy"
+            "is ambiguous, since the day or the month may come first; give `resolve` --set input.date_order=dmy or mdy"
         )
     return [
         f"{examples[sort]} {cause}. Documents left without a date for this reason: {sorts[sort]:,}"

@@ -129,12 +129,11 @@ def _with_date(rest: dict[str, Any], record: dict[str, Any], reading: Reading) -
     if not reading.date_column or same_name(reading.date_column) == "date":
         return rest
     if not (path := path_to(record, reading.date_column)):
-        reading.note(f"some documents have no {reading.date_column!r}, which --date-column names")
-        return rest
+        reading.note(f"some documents have no {reading.date_column!r}, which --date-column names, and so no date")
     renamed = {f"{key} (as given)" if same_name(key) == "date" else key: value for key, value in rest.items()}
     if isinstance(meta := rest.get("meta"), dict) and "date" in meta:
         renamed["meta"] = {"date (as given)" if key == "date" else key: value for key, value in meta.items()}
-    return renamed | {"date": take(record, path)[0]}
+    return renamed | {"date": take(record, path)[0] if path else None}
 
 
 def with_our_keys(given: Mapping[Any, Any], reading: Reading) -> dict[str, Any]:

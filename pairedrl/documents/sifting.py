@@ -7,12 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.documents.census import Census
+from pairedrl.documents.dates import with_settled_date
 from pairedrl.documents.parts import Documents, Part, cut_placed, folders_in
 from pairedrl.schema import Document
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.stage import Receipt, Stage, Task, held
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import key_of
+from pairedrl.vocabulary import DateOrder
 
 
 class _Unstored(Stage):
@@ -57,7 +59,13 @@ class Sift(_Unstored):
     tables: Location
     topics: Mapping[str, str]
     """These documents get this `topic`."""
+    order: DateOrder | None
+    """Of their dates."""
     title = "Storing documents"
+
+    def _settled(self, document: Document) -> Document:
+        topic, meta = self.topics.get(document.id, document.topic), with_settled_date(document.meta, self.order)
+        return document.model_copy(update={"topic": topic, "meta": meta})
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
         def documents(part: Part) -> list[Document]:
@@ -66,10 +74,7 @@ class Sift(_Unstored):
             return part.tables().to_documents(wanted=set(ids.to_pylist())) if len(ids) else []
 
         kept = (each for part in task.payload.values() for each in documents(part))
-        placed = (
-            ("an added document", each.model_copy(update={"topic": self.topics.get(each.id, each.topic)}))
-            for each in kept
-        )
+        placed = (("an added document", self._settled(each)) for each in kept)
         parts = [each.store(self.tables) for each in cut_placed(placed)]
         return pa.table({}), {"parts": [(part.name, asdict(part.census)) for part in parts]}
 
@@ -81,10 +86,11 @@ def sift(
     work: Location,
     executor: Executor,
     topics: Mapping[str, str] = {},
+    order: DateOrder | None = None,
 ) -> list[Part]:
     """The documents of these groups of parts whose `doc_id` is in none of the files `taken`, stored in `tables`."""
     receipts, folders = (
-        executor.run(Sift(work / "sifted", taken, tables, topics), groups),
+        executor.run(Sift(work / "sifted", taken, tables, topics, order), groups),
         folders_in(tables, gold=False),
     )
     return [Part(name, Census(**census), folders) for receipt in receipts for name, census in receipt["parts"]]

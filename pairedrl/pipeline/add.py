@@ -28,7 +28,6 @@ from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import Lease
 from pairedrl.storage.owned import discard
 from pairedrl.topics.choice import choose_topics, topics_from_file
-from pairedrl.vocabulary import DateOrder
 
 RECALLED = 32
 _GIVEN = f"given-{fingerprint()}"
@@ -64,10 +63,8 @@ class AddJob:
         upgrading = 0 if self.opened.is_living else self.opened.manifest["input"]["documents"]
         return isinstance(self.input, HeldInput) and self.input.census.documents + upgrading <= SMALL_JOB_DOCUMENTS
 
-    def _new_documents(self, run: Run, work: Location, executor: Executor) -> tuple[Documents, int, DateOrder | None]:
-        """They are stored in the run only once none of them is at fault. Also counts those that it has already,
-        and gives the order of their dates.
-        """
+    def _new_documents(self, run: Run, work: Location, executor: Executor) -> tuple[Documents, int]:
+        """They are stored in the run only once none of them is at fault. Also counts those that it has already."""
         given = self.input.store(work / _GIVEN, work, executor)
         skipped, changed = compare(given, run.parts("register"), work, executor)
         faults = [f"{self.input.name}, document {each!r}: the run has this id with another text" for each in changed]
@@ -75,7 +72,8 @@ class AddJob:
             others = f", and so for {len(faults) - 1:,} more" * (len(faults) > 1)
             raise InputError(f"{faults[0]}{others}; give it a new id, or leave it out with --skip-invalid")
         topics = topics_from_file(self.config.topics_file).fixed if self.config.topics_file else {}
-        parts = sift(given.groups(), run.parts("register"), run.location / "documents", work, executor, topics)
+        order = date_order(self.config, given.census, run.manifest.get("date_order"))
+        parts = sift(given.groups(), run.parts("register"), run.location / "documents", work, executor, topics, order)
         enter_documents(run.location, (part.file("documents") for part in parts), given.set_aside + faults)
         new = replace(given, parts=parts, set_aside=given.set_aside + faults)
         choose_topics(self.input.name, new.census, run.manifest["config"]["topics"])
@@ -84,9 +82,8 @@ class AddJob:
             notes.append(
                 f"{self.config.topics_file}: has no topic for {blank:,} new documents, so theirs are predicted"
             )
-        order = date_order(self.config, given.census, run.manifest.get("date_order"))
         notes += date_warnings(new.census.dates, given.census.lacking, order)
-        return replace(new, notes=given.notes + notes), skipped, order
+        return replace(new, notes=given.notes + notes), skipped
 
     def _counting(self, run: Run, plan: Plan, joined: Joined) -> Run:
         """With all in its manifest that counts documents."""
@@ -139,10 +136,10 @@ class AddJob:
             raise InputError(f"{stored.location}: was resolved anew while this job started; repeat it")
         executor.check(self.work)
         run = upgraded(stored, self.model, work, executor)
-        documents, skipped, order = self._new_documents(run, work, executor)
+        documents, skipped = self._new_documents(run, work, executor)
         increment, warnings = None, list(dict.fromkeys(documents.notes))
         if documents.parts:
-            grown, facts, warnings = self._add(run.with_values(date_order=order), documents, work, executor)
+            grown, facts, warnings = self._add(run, documents, work, executor)
             run = described(grown, run, work, executor)
             run = with_increment(run, "add", input=self.input.name, **facts, **timing(started, executor))
             increment = run.manifest["increments"][-1]

@@ -28,6 +28,7 @@ _NO_NOUN = _any_of("""a an the this that these those some any another and or but
 though although who what how why where which not again away up down out there here too alone he she it they we you his
 her its their my our your""")
 _EITHER = _any_of("""back home past will might last next first every all more much most very one two three once now then
+several many four five years months weeks days hours near like well hostage prisoner captive
 later earlier early late today tonight yesterday tomorrow monday tuesday wednesday thursday friday saturday sunday""")
 _TAKES_TWO_OBJECTS = _any_of(r"""g[ai]ve[sn]? giving tell\w* told ma[kd]es? making lets? letting sees? saw seen seeing
 help\w* hear[ds]? watch\w* ask\w* call\w* offer\w* show\w* sen[dt]\w* pay\w* paid cost\w* den[yi]\w* grant\w* award\w*
@@ -75,8 +76,8 @@ class Wording(NamedTuple):
         return self.name + ("'" if is_plural else "'s")
 
 
-def _her_owns(before: str, after: str) -> bool | None:
-    """ "Gave her money" may mean either."""
+def _her_owns(before: str, after: str, opens_phrase: bool) -> bool | None:
+    """ "Gave her money" may mean either. After a verb, only the reader tells "sold her house" from "shot her dead"."""
     if re.match(rf"\s*(?:[.,;:!?)\]—–]|\n\s*\n|$)|\s+(?:{_NO_NOUN}|{_PREPOSITION}|{_AUXILIARY})\b(?!-)", after):
         return False
     if re.search(rf"\b{_TAKES_TWO_OBJECTS}\s+$", before, re.IGNORECASE):
@@ -84,7 +85,10 @@ def _her_owns(before: str, after: str) -> bool | None:
     if re.match(rf"\s+(?:{_EITHER}|\w+(?<!fami)ly|\w+ing|\w+ed)\b(?!-)", after, re.IGNORECASE):
         leads = _STARTS_SENTENCE.search(before) or re.search(r"\b(?:in|during|since|at|and)\s+$", before, re.IGNORECASE)
         return True if leads else None
-    return True if re.match(r"\s+[\w$£€]", after) else None
+    follows_no_verb = _STARTS_SENTENCE.search(before) or re.search(
+        rf"(?:,|\b(?:{_PREPOSITION}|and|but|that))\s+$", before
+    )
+    return True if re.match(r"\s+[\w$£€]", after) and (opens_phrase or follows_no_verb) else None
 
 
 def _stays(form: str, before: str, after: str) -> bool:
@@ -100,12 +104,15 @@ def _stays(form: str, before: str, after: str) -> bool:
     return form.lower() == "it" and bool(_EMPTY_IT.match(after))
 
 
-def in_place_of(text: str, start: int, end: int, wording: Wording) -> tuple[int, str] | None:
-    """Where the replaced words end, and what takes their place. "Ames's left" would mislead, so "he's" is spelt out."""
+def in_place_of(text: str, start: int, end: int, wording: Wording, opens_phrase: bool) -> tuple[int, str] | None:
+    """Where the replaced words end, and what takes their place. "Ames's left" would mislead, so "he's" is spelt out.
+
+    `opens_phrase` says that a longer mention starts with the pronoun.
+    """
     form, before, after = text[start:end], text[max(start - _CONTEXT, 0) : start], text[end : end + _CONTEXT]
     if _stays(form, before, after):
         return None
-    owns = _her_owns(before, after) if form.lower() == "her" else form.lower() in _POSSESSIVES
+    owns = _her_owns(before, after, opens_phrase) if form.lower() == "her" else form.lower() in _POSSESSIVES
     if owns is None:
         return None
     words = wording.possessive if owns else wording.name

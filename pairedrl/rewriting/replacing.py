@@ -17,10 +17,11 @@ class Replacement(NamedTuple):
 def replacements(text: str, mentions: Sequence[Linked], entity_names: Mapping[str, str]) -> list[Replacement]:
     """In the order of the text, and none overlaps another. `entity_names` are by the entities' ids."""
     found: list[Replacement] = []
-    quotations = Quotations(text)
+    quotations, reaches = Quotations(text), dict(sorted((each.start, each.end) for each in mentions))
     for pronoun, wording in Referents(text, mentions, entity_names).pronouns():
+        opens_phrase = reaches[pronoun.start] > pronoun.end
         is_free = not (found and found[-1].end > pronoun.start) and not quotations.touch(pronoun.start, pronoun.end)
-        if is_free and (placed := in_place_of(text, pronoun.start, pronoun.end, wording)):
+        if is_free and (placed := in_place_of(text, pronoun.start, pronoun.end, wording, opens_phrase)):
             found.append(Replacement(pronoun.start, *placed))
     return found
 

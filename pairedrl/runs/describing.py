@@ -127,7 +127,8 @@ def _new_notes(run: Run, earlier: Run | None, folder: Location, executor: Execut
     """An increment only ever appends to the parts of the documents and of the register."""
     documents, register = (len(earlier.parts(table)) if earlier else 0 for table in ("documents", "register"))
     parts = list(zip(*map(run.parts, DOCUMENT_TABLES), strict=True))[documents:]
-    stage = Note(folder, run.parts("register")[register:], run.manifest.get("date_order"), len(run.parts("clusters")))
+    order = None if earlier else run.manifest.get("date_order")  # Added documents bring theirs along.
+    stage = Note(folder, run.parts("register")[register:], order, len(run.parts("clusters")))
     return stage.deal([Task(part_name(number), own) for number, own in enumerate(in_groups(parts))], executor)[0]
 
 

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from pairedrl.answers.query import Fit, Query
 from pairedrl.answers.tables import EVENT_RANK, STORED_EVENTS
 from pairedrl.clusters.tables import among
+from pairedrl.documents.fields import whole_characters
 from pairedrl.documents.tables import rows_of
 from pairedrl.entities.lexicon import BEFORE_A_NAME
 from pairedrl.entities.tallies import ENTITIES
@@ -159,6 +160,7 @@ def find(run: Run, typed: str, limit: int = LIMIT, most_events: int | None = Non
     if limit < 1:
         raise ConfigError("limit: must be 1 or more")
     run.check_answers()
+    typed = whole_characters(typed)
     entities, events = (
         _by_id(run, typed.strip()) if ":" in typed else (each.empty_table() for each in _SCHEMAS.values())
     )

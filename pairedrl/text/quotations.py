@@ -9,12 +9,12 @@ from pairedrl.vocabulary import Span
 
 # A line that stops in mid-sentence was wrapped, and its paragraph goes on.
 _BREAK = re.compile(r"""\n\s*\n|(?<=[.!?:"”»'’])[ \t\r]*\n""")
-_DOUBLE = re.compile(r"""``|''|["“”„‟«»＂「」]""")
+_DOUBLE = re.compile(r"""``|''|["“”„‟«»＂「」\x93\x94]""")
 _SINGLE = re.compile(r"""(?<![`'])[`'](?![`'])|[‘’‚‹›]""")
 _REFERENCE = re.compile(r"&(?:[lrb][sd]quo|[lr]aquo|quot|apos|#\d{2,4}|#x[\da-f]{2,4});", re.IGNORECASE)
 _VISIBLE = re.compile(r"\S")
 _FILLER = "\0"
-_ELISION = re.compile(r"(?:\d\d(?:s|\b)|(?:s|n|em|til|tis|twas|re|ve|ll|d|m)\b)")
+_ELISION = re.compile(r"(?:\d0s|(?:s|n|em|til|tis|twas|re|ve|ll|d|m)\b)")
 _BLOCK = re.compile(
     r"^[ \t]*>.*|<(blockquote|q)\b[\s\S]*?(?:</\1>|\Z)",
     re.MULTILINE | re.IGNORECASE,
@@ -25,14 +25,15 @@ _BEFORE_OPENING = "([{—–-/:>\"“'‘"
 class _Paragraphs:
     def __init__(self, text: str) -> None:
         self._starts = [0, *(found.end() for found in _BREAK.finditer(text))]
-        self._text, self._ends = text, [*self._starts[1:], len(text)]
+        self._ends = [*self._starts[1:], len(text)]
+        self._leaders = {found.start() for span in self if (found := _VISIBLE.search(text, *span))}
 
     def around(self, place: int) -> Span:
         number = bisect_right(self._starts, place) - 1
         return self._starts[number], self._ends[number]
 
     def is_led_by(self, place: int) -> bool:
-        return not _VISIBLE.search(self._text, self.around(place)[0], place)
+        return place in self._leaders
 
     def __iter__(self) -> Iterator[Span]:
         return zip(self._starts, self._ends, strict=True)
@@ -50,9 +51,9 @@ def _opens(text: str, mark: re.Match[str]) -> bool | None:
         return True
     if not before.isspace() and not after.isalnum() and before not in "—–:":
         return False
-    if mark[0] in ("``", "“", "„", "«", "「"):
+    if mark[0] in ("``", "\x93", "“", "„", "«", "「"):
         return True
-    return False if mark[0] in ("”", "»", "」") else None
+    return False if mark[0] in ("”", "\x94", "»", "」") else None
 
 
 def _double(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:

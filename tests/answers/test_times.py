@@ -54,6 +54,12 @@ def read(marked, written=WEDNESDAY):
         ("She [leaves] on {Sunday}, 23rd June.", "2024-06-23"),
         ("They [met] on {December 2-3}.", "2023-12"),
         ("It [sank] in {1912}.", "1912"),
+        ("It [sank] on {October 12, 1492}.", "1492-10-12"),
+        ("It [sank] on {March the 5th,1950}.", "1950-03-05"),
+        ("It [sank] on {March  5 in 2020}.", "2020-03-05"),
+        ("It [sank] on {March 5 (2020)}.", "2020-03-05"),
+        ("It [sank] on {March 5}, 1800 GMT.", "2024-03-05"),
+        ("It lost a {March 5} [vote].", "2024-03-05"),
         ("It [sank] on {2020-02-29}.", "2020-02-29"),
         ("It [sank] at 10:30 on {March 5}, 12 miles out.", "2024-03-05"),
         ("It [sank] in {March}, 12 miles out.", "2024-03"),
@@ -78,6 +84,22 @@ def test_a_time_is_read_against_the_documents_date_and_is_no_more_exact_than_its
         "It [landed] at {2015 UTC}.",
         "It [rained] for {four years}.",
         "It [cost] {$2000}.",
+        "It [sank] at {1600}.",
+        "It [sank] in {2000} BC.",
+        "They will [vote] on {the first Monday} in June.",
+        "It [sank] {the following Monday}.",
+        "It [sank] on {Good Friday}.",
+        "It [sank] on {a Monday} in 1998.",
+        "It [sank] on {Tuesday last year}.",
+        "It [sank] on {Thursday the 29th}.",
+        "It [sank] on {Monday}, two weeks ago.",
+        "It [sank] on {May 5 two years ago}.",
+        "It [sank] on {5 May the following year}.",
+        "It [sank] in {June '19}.",
+        "It [sank] {twenty-five years ago}.",
+        "It [sank] {a hundred and ten years ago}.",
+        "It [sank] {two or three days ago}.",
+        "He [won] in {his last year}.",
         "It [sank] on {February 30, 2020}.",
         "It [sank] on {Monday, March 5}.",
         'He said: "We [won] {today}."',
@@ -93,6 +115,10 @@ def test_words_that_do_not_date_the_event_give_no_date(marked):
 def test_without_the_documents_day_only_a_date_with_its_year_is_read(written):
     times = "on {Monday}", "{yesterday}", "on {March 5}", "in {May last year}", "on {5 March 1999}"
     assert [read(f"It [sank] {each}.", written) for each in times] == [None] * 4 + ["1999-03-05"]
+
+
+def test_next_weekend_is_not_the_one_that_is_under_way():
+    assert read("She will [resign] {next weekend}.", "2024-03-31") == "2024-04"
 
 
 def test_a_weekday_lies_within_a_week_on_the_side_that_its_tense_says():

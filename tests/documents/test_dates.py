@@ -21,6 +21,11 @@ WAYS = [
     "%Y%m%d",
     "%Y%m%d.0",
     "%Y%m%d120000",
+    "%Y%m%d1200",
+    "%Y%m%d12",
+    "%a %b %d %Y 10:00:00 GMT+0100 (Central European Standard Time)",
+    "%a, %d %b %y 23:00:00 -0800",
+    "%a %b %d 20:19:24 -0800 %Y",
     "%d.%m.%Y",
     "%-d %B %Y",
     "%d-%b-%Y",
@@ -46,7 +51,7 @@ def test_any_day_is_read_as_people_and_programs_write_it():
     for day in (date(1990, 1, 1) + timedelta(draw.randrange(14_000)) for _ in range(50)):
         seconds = int(datetime(*day.timetuple()[:3], 12, tzinfo=UTC).timestamp())
         counted = seconds, seconds * 1000, float(seconds), seconds * 10**9, (day - date(1899, 12, 30)).days
-        for written in (*map(day.strftime, WAYS), *counted, day, pd.Timestamp(day)):
+        for written in (*map(day.strftime, WAYS), *counted, day, pd.Timestamp(day), list(day.timetuple())):
             assert date_of({"Date": written}, None) == day.isoformat(), written
         assert (
             date_of({"date": f"{day:%d/%m/%Y 10:30}"}, "dmy")
@@ -72,6 +77,8 @@ def test_a_date_is_no_more_exact_than_it_was_written(written, read):
         "13/13/2024",
         "24-03-05",
         "n/a",
+        "March 5-7, 2024",
+        "5-7 March 2024",
         "0001-01-01",
         "9999-12-31",
         "7",
@@ -107,6 +114,21 @@ def test_the_other_dates_settle_the_order_unless_they_disagree(tmp_path):
     assert list(dates(tmp_path).values())[3:] == ["2024-07-25", "2024-07-26", None]
 
 
+def test_added_documents_keep_their_dates_when_the_run_is_resolved_again(tmp_path):
+    first = rows("03/04/2024", "25/03/2024")
+    result = LEMMA.resolve(first, out=tmp_path).add(rows("03/25/2024", "05/06/2024"))
+    result.add(rows("07/08/2024"), input={"date_order": "mdy"}).compact()
+    LEMMA.resolve(first, out=tmp_path)
+    assert list(dates(tmp_path).values()) == ["2024-04-03", "2024-03-25", "2024-03-25", "2024-05-06", "2024-07-08"]
+
+
+def test_old_dates_and_times_with_dots_are_not_misread():
+    for day in ("1965-03-05", "1972-06-01", "1976-05-31"):
+        assert date_of({"date": pd.Timestamp(day).value // 10**6}, None) == day
+    assert date_of({"date": "05-Mar-70"}, None) == date_of({"date": "5/3/70"}, "dmy") == "1970-03-05"
+    assert readings_of("5 March 2024 10.30.15").chosen(None) in (None, "2024-03-05")
+
+
 def test_the_date_column_is_read_and_stays_in_meta_and_add_remembers_it(tmp_path):
     for name, day in (("first", 5), ("second", 6)):
         (tmp_path / f"{name}.csv").write_text(f"id,text,Published,date\n{name},,{day} March 2024,crawled\n")
@@ -117,6 +139,7 @@ def test_the_date_column_is_read_and_stays_in_meta_and_add_remembers_it(tmp_path
     meta = next(Run.open(tmp_path / "run").documents()).meta
     assert meta == {"Published": "5 March 2024", "date": "5 March 2024", "date (as given)": "crawled"}
     assert "no 'published'" in Result.open(tmp_path / "run").add(rows("2024")).warnings[0]
+    assert dates(tmp_path / "run")["d2024"] is None
 
 
 def test_a_file_has_the_date_in_its_own_name_and_a_page_the_one_that_it_states(tmp_path):

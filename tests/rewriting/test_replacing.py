@@ -38,6 +38,8 @@ def resolved(marked, **entity_names):
         ("The boat is {hers}.", "The boat is Ames's."),
         ("{He}'s been ill, and {he}’s leaving.", "Ames has been ill, and Ames is leaving."),
         ("{She}'d walked; {she}'d go; {she}'ll win.", "Ames had walked; Ames would go; Ames will win."),
+        ("Reed said '10 people saw {him} go' today.", "Reed said '10 people saw him go' today."),
+        ("Reed said \x93we saw {him} go\x94 today.", "Reed said \x93we saw him go\x94 today."),
         ("The workers' boss in the '90s was {he}.", "The workers' boss in the '90s was Ames."),
         ("'Go,' {he} said. ‘It’s late,’ {he} said.", "'Go,' Ames said. ‘It’s late,’ Ames said."),
         ('"Go.\n\n"Run," {he} said.', '"Go.\n\n"Run," Ames said.'),
@@ -52,6 +54,7 @@ def test_a_name_takes_the_pronouns_form(marked, expected):
     "marked",
     [
         "They gave {her} money, and met {her} last week.",
+        "They arrested {her} near Orlanth, shot {her} dead, set {her} free and held {her} responsible.",
         "{He}'s finished, and {he}'d put it off.",
         "{I} hurt {myself}, and {he} {himself} came on {his} own.",
         "Ask {him} or {her}, {he}/she, or {His} Majesty.",
@@ -129,3 +132,11 @@ def test_only_pronouns_outside_quotations_change(pieces, last, is_unclosed):
     edges = [0, *(edge for each in found for edge in each[:2]), len(text)]
     kept = [re.escape(text[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True)]
     assert edges == sorted(edges) and re.fullmatch("Ames(?:'s| has)?".join(kept), replaced(text, found))
+
+
+def test_after_a_verb_her_owns_only_where_it_opens_a_longer_mention():
+    text, mentions = linked("{Ames} won. {She} sold {her} house and took {her} hostage.")
+    phrases = [Linked(f"x{each.id}", each.start, each.end + 6, "other", "x", None, 0) for each in mentions[2:]]
+    assert replaced(text, replacements(text, mentions + phrases, {})).endswith(
+        "sold Ames's house and took her hostage."
+    )

@@ -51,7 +51,7 @@ def names(run, query, **options):
         ("irak", ["Iran", "Iraq"]),
         ("rescue", ["rescued", "rescues"]),
         ("ferry rescue", ["rescued"]),
-        *((each, []) for each in ("wal", "", ".*", "(", "z:m1", "1981")),
+        *((each, []) for each in ("wal", "", ".*", "(", "z:m1", "a:\udcff", "1981")),
         ("entity:a:m0", ["Lech Wałęsa"]),
         ("c:m0", ["Lech Wałęsa"]),
         (" a:m1 ", ["resigned"]),
@@ -111,6 +111,15 @@ def test_a_typo_that_the_articles_make_too_does_not_hide_the_name():
 def test_an_older_run_says_how_to_upgrade_it():
     ended = pairedrl_here("find", Path(__file__).parents[1] / "fixtures/v1/run", "ames")
     assert ended.returncode == 1 and "`pairedrl compact` upgrades it" in ended.stderr
+
+
+@pytest.mark.parametrize(
+    "forms", ["ban bans banned", "fire fired firing", "rally rallies rallied", "pass passes passed"]
+)
+def test_a_word_for_an_event_fits_its_other_forms(forms):
+    for word in forms.split():
+        fits = Query((word,), inflected=True).fits(pa.array([*forms.split(), "bank", "firmed"]))
+        assert [fit == Fit.WHOLE for fit in fits] == [True, True, True, False, False]
 
 
 def test_one_slip_of_any_kind_is_forgiven_and_two_are_not():
