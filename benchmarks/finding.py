@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from benchmarks.command import pairedrl
 from benchmarks.generated import word
+from pairedrl.answers.tables import STORED_EVENTS
 from pairedrl.clusters.tables import with_columns
 from pairedrl.pairs.segments import partitions_for
 from pairedrl.runs import MANIFEST, Run
@@ -42,7 +43,7 @@ def _copy(entities: pa.Table, events: pa.Table, number: int) -> tuple[pa.Table, 
 
 def enlarged(run: Run, folder: Location) -> Run:
     copies, shelves = -(-_DOCUMENTS // run.manifest["input"]["documents"]), partitions_for(_DOCUMENTS)
-    entities, events, parts = run.entities(), run.events(), {"entities": [], "events": []}
+    entities, events, parts = run.entities(), run.read("events", STORED_EVENTS), {"entities": [], "events": []}
     for shelf in range(min(shelves, copies)):
         pairs = [
             _copy(entities, events, each) if each else (entities, events) for each in range(shelf, copies, shelves)
@@ -63,10 +64,10 @@ def main() -> None:
     parser.add_argument("scratch", type=Path)
     options = parser.parse_args()
     large = enlarged(Run.open(options.run), Location.of(options.scratch / "large"))
+    usages = {query: pairedrl("find", options.scratch / "large", query, memory=True) for query in _QUERIES}
     print(*(f"{sum(map(len, large.tables(table))):,} {table}" for table in ("entities", "events")), sep=", ")
-    for query in _QUERIES:
-        usage = pairedrl("find", options.scratch / "large", query, memory=True)
-        print(f"{query}: {usage.seconds:.1f} s, {usage.driver_bytes / 1e9:.1f} GB", flush=True)
+    for query, usage in usages.items():
+        print(f"{query}: {usage.seconds:.1f} s, {usage.driver_bytes / 1e9:.1f} GB")
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ _AUXILIARY = (
     r"|first|\w+ly|(?:set|due|going|about|likely|the first) to"
 )
 _SUBJECT_OF = re.compile(rf"(?: ?,? (?:who|which)| that)?(?: (?:{_AUXILIARY}))+ | ?,? (?:who|which) ")
-_SUBJECT_OF_PAST = re.compile(rf"{_SUBJECT_OF.pattern}|,? ")
+_NEXT_TO = re.compile(",? ")
 _CAUSE_OF = re.compile(rf"(?: (?:in|on|of|last|this)(?: [\w.]+){{1,3}})?(?: that| which)?(?: (?:{_AUXILIARY}))* ")
 _WHEREABOUTS = re.compile(r"\b(?:in|into|at|near|onto) $")
 _AGENT = re.compile(r" (?:by|from|between) (?:the )?")
@@ -30,6 +30,7 @@ _MODIFIER_OF = re.compile(r"(?: ?['’]s?)?(?: [a-z]+)? ")
 _OBJECT_OF = re.compile(r" (?:(?:an?|his|her|its|their) (?:[a-z-]+ ){0,2})?")
 _SHARED_SUBJECT = re.compile(rf"[^,;:\"“”]{{0,60}}?(?: to|,? (?:and|but))(?: (?:{_AUXILIARY}))* ")
 _PARTICIPLE = re.compile(r"[^;:\"“”]{0,80}?(?:,| while| after| before| by| for| since| without) ")
+_PASSIVE_PARTICIPLE = re.compile(f"{_PARTICIPLE.pattern}(?:being|having been|having) ")
 _OPENING = re.compile(r"\W*(?:(?:After|Before|While|Since|When|On|By) )?")
 _PREPOSITION = re.compile(r" (?:of|on|in|for|from|at|with|over|between) (?:the |an? )?")
 _FUNCTION_WORD = re.compile(r"\b(?:an?|the|of|on|in|for|from|at|with|by|to|and|or|as|that|after|before|is|was)\b")
@@ -128,7 +129,7 @@ class _Sentence:
     def _shared_subject(self, event: Phrase) -> list[str]:
         """As in "plans to boycott", "left and died" and "found it while digging"."""
         word, first = self._words(event).split(" ")[0], self._before(event, "event")
-        patterns = [_SHARED_SUBJECT, _PARTICIPLE] if word.endswith("ing") else [_SHARED_SUBJECT]
+        patterns = _SHARED_SUBJECT, _PARTICIPLE if word.endswith("ing") else _PASSIVE_PARTICIPLE
         shares = any(self._between(pattern, first, event) for pattern in patterns)
         if not (first and shares):
             return []
@@ -138,8 +139,9 @@ class _Sentence:
 
     def _subject(self, event: Phrase) -> list[str]:
         """As in "the tour that is set to end" and "a law passed in May". Of "the head of the bank", the head."""
-        first, is_past = self._before(event), is_past_form(self._text, (event.start, event.end))
-        if not first or not self._between(_SUBJECT_OF_PAST if is_past else _SUBJECT_OF, first, event):
+        first = self._before(event)
+        is_plain = self._between(_NEXT_TO, first, event) and is_past_form(self._text, (event.start, event.end))
+        if not first or not (is_plain or self._between(_SUBJECT_OF, first, event)):
             return []
         while (head := self._before(first)) and self._between(_PREPOSITION, head, first):
             first = head
@@ -147,8 +149,8 @@ class _Sentence:
 
     def _owner(self, event: Phrase) -> list[str]:
         """Of a noun, as in "a Pentagon press briefing", "a statement from the bank" and "suffered an attack"."""
-        modifiers = (each for each in self._phrases if self._can_own(each) and self._modifies(each, event))
-        following = (each for each in self._phrases if self._can_own(each) and self._between(_AGENT, event, each))
+        modifiers = (each for each in self._phrases if self._modifies(each, event) and self._can_own(each))
+        following = (each for each in self._phrases if self._between(_AGENT, event, each) and self._can_own(each))
         if named := next(chain(modifiers, following), None):
             return [named.mention_id]
         verb = self._before(event, "event")
@@ -184,6 +186,8 @@ class _Sentence:
                 continue
             if not own:
                 own += next(filter(None, (rule(event) for rule in rules)), [])
+                if own and own[0] in self.actors:  # That other event may turn out to have nobody either.
+                    own += self._scene(event)
             elif "arg0" not in event.arguments and acted_on and acted_on[0] > event.start:
                 own[:0] = self._later_subject(event) or self._subject(event) or self._shared_subject(event)
 

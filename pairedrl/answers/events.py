@@ -142,7 +142,7 @@ def _participants(notes: pa.Table, clusters: pa.ChunkedArray, mentions: pa.Table
         places = zip(notes["doc_id"].to_pylist(), clusters.to_pylist(), found, strict=True)
         mains = {(doc_id, cluster): own[:1] for doc_id, cluster, own in reversed(list(places)) if own}
         for owner, doc_id, cluster in rows_of(events, "owner", "doc_id", "cluster_id"):
-            found[owner] = found[owner] or mains.get((doc_id, cluster), [])
+            found[owner] = list(dict.fromkeys(mains.get((doc_id, cluster), []) + found[owner]))
     return found
 
 

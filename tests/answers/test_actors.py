@@ -29,6 +29,7 @@ def actors(marked):
         ("It was a [statement] from {Halvex}.", "statement", ["Halvex"]),
         ("{0Orlanth} [suffered] a similar [attack].", "attack", ["Orlanth"]),
         ("{0Ames} [spoke] of it at a [meeting].", "meeting", ["Ames"]),
+        ("{0Ames} [returned], having been [cleared].", "cleared", ["Ames"]),
         ("The [talks] will [begin].", "begin", ["talks"]),
         ("There was an [earthquake] near {@Orlanth}.", "earthquake", ["Orlanth"]),
         ("There was a [fire] on {@the ground}.", "fire", []),

@@ -112,3 +112,10 @@ def test_a_look_alike_event_of_another_year_lends_no_participant_and_no_sentence
 )
 def test_documents_vote_on_the_date(said, expected):
     assert voted_date([tuple(each.split("=")) for each in said.split()]) == expected
+
+
+def test_an_event_whose_subject_is_an_event_takes_its_participant_and_then_the_place():
+    document = told("a", "{0Jo Ames/person} wants [talks].\nThe [talks] will [begin] in {@Orlanth}.")
+    talks, begin = document["mentions"][2:4]
+    begin["arguments"] = talks.pop("arguments")
+    assert events(LEMMA.resolve([document]))["begin"]["participants"] == ["Jo Ames", "Orlanth"]
