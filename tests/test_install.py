@@ -32,4 +32,4 @@ def test_an_install_runs_the_demo(source, tmp_path, monkeypatch):
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
     assert str(packages) in run(tmp_path / "env/bin/python", "-c", "import pairedrl; print(pairedrl)", cwd=tmp_path)
     assert "[arrested]" in run(tmp_path / "env/bin/pairedrl", "demo", cwd=tmp_path)
-    assert "Marigold" in (tmp_path / "runs/demo/report.html").read_text()
+    assert "Viktor Brandt" in (tmp_path / "runs/demo/report.html").read_text()

@@ -17,7 +17,7 @@ import psutil
 import pytest
 
 from benchmarks.generated import Density, generate
-from pairedrl import Resolver
+from pairedrl import Resolver, Result
 from pairedrl.config import with_values
 from pairedrl.runs import Run
 from tests.builders import as_flags
@@ -51,6 +51,8 @@ STAGES = [
     "Sorting mentions by topic",
     "Storing clusters",
     "Storing entities",
+    "Reading dates and participants",
+    "Describing events and topics",
     "Writing the tables",
 ]
 SETTINGS = {"predict.whole_up_to": 0, "candidates": "nearest", "nearest.neighbours": 2, "nearest.support": 1}
@@ -109,6 +111,8 @@ class Job:
         assert Run.open(self.out).clusters() == self.expected.mentions
         assert pd.read_parquet(self.out / "clusters").equals(self.expected.to_pandas())
         assert Run.open(self.out).cluster_summary() == self.expected.summary
+        result = Result.open(self.out)
+        assert (result.events, result.topics) == (self.expected.events, self.expected.topics)
 
     def parts(self):
         files = (file for ending in ("parquet", "arrows") for file in self.out.glob(f"*/*/*.{ending}"))

@@ -32,6 +32,7 @@ def test_the_smoke_search_writes_its_best_model_and_its_page(cluster, bucket, ti
     assert_nothing_is_held(cluster)
 
 
+@pytest.mark.soak
 def test_a_readers_search_trains_under_deepspeed_and_keeps_the_rate_that_learns(cluster, bucket, tiny_encoder):
     out = bucket / "reader-search"
     files = ["--train", bucket / "train.jsonl", "--dev", bucket / "train.jsonl", "--out", out]
