@@ -16,6 +16,7 @@ from pairedrl.boilerplate.stages import Amount
 from pairedrl.clusters.tables import ALIASES, cluster_id
 from pairedrl.config import ResolveConfig, check
 from pairedrl.documents.inputs import AnyDocuments, input_of
+from pairedrl.entities.tallies import ENTITY_RANK
 from pairedrl.errors import InputError, StorageError
 from pairedrl.formats.corrections_file import corrections_in, read_corrections_file
 from pairedrl.pipeline.add import AddJob
@@ -148,9 +149,7 @@ class Result:
     @cached_property
     def entities(self) -> pa.Table:
         """One row per entity, across all topics. Those in the most documents come first."""
-        return self._table(Run.entities).sort_by(
-            [("documents", "descending"), ("mentions", "descending"), ("entity_id", "ascending")]
-        )
+        return self._table(Run.entities).sort_by(ENTITY_RANK)
 
     @cached_property
     def events(self) -> pa.Table:

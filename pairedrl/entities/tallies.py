@@ -22,6 +22,7 @@ TALLIES = pa.schema(dict.fromkeys(_KEYS, pa.string()) | _NUMBERS)
 ENTITIES = pa.schema(
     {"entity_id": pa.string(), "name": pa.string(), "names": pa.list_(pa.string()), "type": pa.string()} | _NUMBERS
 )
+ENTITY_RANK = [("documents", "descending"), ("mentions", "descending"), ("entity_id", "ascending")]
 _MOST_NAMES = 50
 
 

@@ -12,7 +12,7 @@ from pairedrl.clusters.ids import first_member
 from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, ENTITY_MARK, looked_up, names_of
 from pairedrl.documents.tables import rows_of
 from pairedrl.entities.names import name_of
-from pairedrl.entities.tallies import ENTITIES
+from pairedrl.entities.tallies import ENTITIES, ENTITY_RANK
 from pairedrl.report.articles import Articles
 from pairedrl.report.columns import NONE, Column, coded, numbers_in
 from pairedrl.report.groups import ranked
@@ -21,7 +21,6 @@ from pairedrl.report.selection import Selection, rows_among
 from pairedrl.runs import Run
 
 Columns = dict[str, Any]
-_ENTITY_RANK = [("documents", "descending"), ("mentions", "descending"), ("entity_id", "ascending")]
 
 
 def _short(texts: Column) -> list[str | None]:
@@ -39,7 +38,7 @@ class PageTables:
         self._run, self._selection, self._mentions = run, selection, selection.mentions
         self.names = names_of(self._mentions)
         self.clusters = ranked(self._held("cluster_summary", CLUSTER_SUMMARY, "cluster_id"))
-        self._entities = self._held("entities", ENTITIES, "entity_id").sort_by(_ENTITY_RANK)
+        self._entities = self._held("entities", ENTITIES, "entity_id").sort_by(ENTITY_RANK)
         topics = {topic for topic in selection.topics.values() if topic is not None}
         self._topics = pa.array(sorted(topics, key=lambda id: (-selection.topic_sizes[id], id)), pa.string())
         self._cluster_numbers = numbers_in(self._mentions["cluster_id"], self.clusters["cluster_id"])

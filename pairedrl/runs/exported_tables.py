@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.tables import looked_up
 from pairedrl.documents.tables import table_of
-from pairedrl.runs.resolved_texts import WITHOUT_READER, entity_names, resolved_texts
+from pairedrl.runs.lookup import entity_names
+from pairedrl.runs.resolved_texts import WITHOUT_READER, resolved_texts
 from pairedrl.runs.run import SHOWN, Run
 from pairedrl.vocabulary import Kind
 

@@ -18,7 +18,7 @@ from pairedrl.documents.tables import rows_of
 from pairedrl.entities.lexicon import BEFORE_A_NAME
 from pairedrl.entities.tallies import ENTITIES
 from pairedrl.errors import ConfigError
-from pairedrl.runs.lookup import current_ids, mentions_named
+from pairedrl.runs.lookup import current_ids, entity_names, mentions_named
 from pairedrl.runs.run import Run
 from pairedrl.stages.stage import read_rows
 from pairedrl.storage import Location
@@ -36,15 +36,14 @@ _WORTH_SHOWING = [EVENT_RANK[0], ("date_source", "descending"), *EVENT_RANK[1:]]
 _SCHEMAS = {"entities": ENTITIES, "events": STORED_EVENTS}
 
 
-def _scanned(run: Run, table: str, read: Callable[[Location], pa.Table]) -> list[pa.Table]:
-    with ThreadPoolExecutor(_THREADS) as threads:
-        return list(threads.map(read, run.parts(table)))
-
-
 def _rows(run: Run, table: str, columns: list[str], choose: Callable[[pa.Table], Any]) -> pa.Table:
     """`choose` gives the places of the wanted rows of a part, from these columns. Only then are the others read."""
-    found = _scanned(run, table, lambda part: read_rows(part, np.asarray(choose(part.read_table(columns)))))
-    return pa.concat_tables([_SCHEMAS[table].empty_table(), *found])
+
+    def read(part: Location) -> pa.Table:
+        return read_rows(part, np.asarray(choose(part.read_table(columns))))
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        return pa.concat_tables([_SCHEMAS[table].empty_table(), *threads.map(read, run.parts(table))])
 
 
 def _with_ids(run: Run, table: str, ids: Collection[str]) -> pa.Table:
@@ -142,14 +141,9 @@ def _timeline(events: pa.Table, entity: str, most: int | None) -> tuple[pa.Table
     return own.sort_by(_WORTH_SHOWING).slice(0, most).sort_by(_IN_TIME), len(own)
 
 
-def _entity_names(run: Run, events: Iterable[pa.Table]) -> dict[str, str]:
+def _participant_names(run: Run, events: Iterable[pa.Table]) -> dict[str, str]:
     ids = pa.array({id for rows in events for id in pc.list_flatten(rows["participants"]).to_pylist()}, pa.string())
-
-    def read(part: Location) -> pa.Table:
-        return (rows := part.read_table(["entity_id", "name"])).filter(among(rows, "entity_id", ids))
-
-    parts = _scanned(run, "entities", read) if len(ids) else []
-    return {id: name for rows in parts for id, name in rows_of(rows, "entity_id", "name")}
+    return dict(rows_of(entity_names(run, ids), "entity_id", "name")) if len(ids) else {}
 
 
 def find(run: Run, typed: str, limit: int = LIMIT, most_events: int | None = None) -> list[Found]:
@@ -169,7 +163,7 @@ def find(run: Run, typed: str, limit: int = LIMIT, most_events: int | None = Non
         entities, events, events_lead = _by_names(run, Query.of(typed), limit)
     theirs = _taking_part(run, entities["entity_id"])
     timelines = [_timeline(theirs, entity, most_events) for entity in entities["entity_id"].to_pylist()]
-    names = _entity_names(run, [events, *(rows for rows, _ in timelines)])
+    names = _participant_names(run, [events, *(rows for rows, _ in timelines)])
 
     def described(rows: pa.Table) -> list[Found]:
         return [

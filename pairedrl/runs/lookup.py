@@ -14,6 +14,7 @@ from pairedrl.runs.run import Run
 from pairedrl.stages.stage import commit, part_in, read_where
 
 Row = dict[str, Any]
+_NAMES = pa.schema({"entity_id": pa.string(), "name": pa.string()})
 _ALIASES_GROUP = 4096
 
 
@@ -33,6 +34,12 @@ def current_ids(run: Run, ids: Collection[str]) -> dict[str, str]:
     """Each leads to itself, unless it is retired."""
     retired = (read_where(part, old_id=ids) for part in run.parts("aliases"))
     return {id: id for id in ids} | {old: new for rows in retired for old, new in rows_of(rows, "old_id", "cluster_id")}
+
+
+def entity_names(run: Run, ids: pa.Array | pa.ChunkedArray) -> pa.Table:
+    """The id and name of these entities only. A run of an older format has none."""
+    wanted, parts = pc.unique(ids), (part.read_table(_NAMES.names) for part in run.parts("entities"))
+    return pa.concat_tables([_NAMES.empty_table(), *(each.filter(among(each, "entity_id", wanted)) for each in parts)])
 
 
 def rows_with(run: Run, **wanted: Collection[str]) -> pa.Table:

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.labels import is_pronoun
-from pairedrl.clusters.tables import among
 from pairedrl.documents.tables import rows_by, rows_of
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.rewriting.referents import Linked
 from pairedrl.rewriting.replacing import Replacement, replaced, replacements
 from pairedrl.runs.by_document import ByDocument
 from pairedrl.runs.corrections import read_corrections
+from pairedrl.runs.lookup import entity_names
 from pairedrl.runs.run import Run
 
 WITHOUT_READER = (
@@ -23,7 +23,6 @@ WITHOUT_READER = (
     "for resolved text, resolve with the model small or base"
 )
 _COLUMNS = ("mention_id", "start", "end", "type", "entity_id", "cluster_id", "confidence")
-_NAMES = pa.schema({"entity_id": pa.string(), "name": pa.string()})
 _Links = dict[str, tuple[str | None, float]]
 """By the id of a mention, that of its antecedent and the link's score."""
 
@@ -70,17 +69,11 @@ def _told(run: Run) -> defaultdict[str, dict[tuple[int, int], str]]:
     return told
 
 
-def entity_names(run: Run, ids: pa.Array | pa.ChunkedArray) -> pa.Table:
-    """The id and name of these entities only. A run of an older format has none."""
-    wanted, parts = pc.unique(ids), (part.read_table(_NAMES.names) for part in run.parts("entities"))
-    return pa.concat_tables([_NAMES.empty_table(), *(each.filter(among(each, "entity_id", wanted)) for each in parts)])
-
-
 def resolved_texts(run: Run) -> Iterator[ResolvedText]:
     """In the order of `Run.documents`."""
     documents, told = _read(run), _told(run)
     for ids, batch in ByDocument(run, "entity").batches(_COLUMNS):
-        names = dict(rows_of(entity_names(run, batch.table["entity_id"]), *_NAMES.names))
+        names = dict(rows_of(entity_names(run, batch.table["entity_id"]), "entity_id", "name"))
         for doc_id, text, links in islice(documents, len(ids)):
             rows, corrected = batch.of(doc_id), told.get(doc_id, {})
             links = _links_in_clusters(rows) if links is None else links
