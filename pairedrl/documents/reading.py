@@ -15,7 +15,7 @@ from pairedrl.formats.columnar import arrow_records, parquet_records, without_da
 from pairedrl.formats.columns import NoDocuments, Records, has_any
 from pairedrl.formats.detection import LISTED, format_of
 from pairedrl.formats.files import find_files
-from pairedrl.formats.markup import is_whole_page, page_text
+from pairedrl.formats.markup import is_whole_page, origin_of, page_text
 from pairedrl.formats.own_output import MENTION_COLUMNS
 from pairedrl.formats.records import json_records
 from pairedrl.formats.streams import Source, Stream, piped, unpacked, zip_members
@@ -123,15 +123,16 @@ def _one_document(file: TextFile, name: str, reading: Reading, *, is_page: bool)
     if not is_page or reading.keep_markup:
         text = file.read(limits.DOCUMENT_CHARACTERS, "a .txt file is one document, so split it")
         return Document(id=name, text=text, meta=dated)
+    markup = file.read(limits.LINE_CHARACTERS, "a page is one document, so split it")
     try:
-        text, stated = page_text(file.read(limits.LINE_CHARACTERS, "a page is one document, so split it"))
+        text, stated = page_text(markup)
     except ValueError as error:
         raise InputError(f"{file}: {error}") from error
     if not text:
         reading.note(
             "some pages show no text, as when a script fills them; save those from a browser as complete pages"
         )
-    return Page(id=name, text=text, meta=dated | stated)
+    return Page(id=name, text=text, meta=dated | stated | origin_of(markup))
 
 
 def _text_records(stream: Stream, name: str, reading: Reading) -> Records:

@@ -15,7 +15,7 @@ from pairedrl.documents.fields import SPAN_KEYS, whole_characters, with_our_keys
 from pairedrl.documents.reading import Page, Reading, file_records, input_files
 from pairedrl.errors import InputError, describe, printable
 from pairedrl.formats import limits
-from pairedrl.formats.markup import without_markup
+from pairedrl.formats.markup import origin_of, without_markup
 from pairedrl.formats.topic_names import with_topic_name
 from pairedrl.schema import Document
 from pairedrl.storage import Location
@@ -61,7 +61,7 @@ def _readable(document: Document, reading: Reading) -> Document:
         reading.note("some texts hold HTML, which stays since their `sentences` or `annotated` count it")
         return document
     reading.note("HTML was removed from some texts; offsets count the text that the run stores")
-    return document.model_copy(update={"text": text})
+    return document.model_copy(update={"text": text, "meta": document.meta | origin_of(document.text)})
 
 
 def _document(record: Any, reading: Reading) -> Document:

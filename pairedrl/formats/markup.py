@@ -1,5 +1,6 @@
 """The text that a reader of some HTML would see."""
 
+import hashlib
 import html
 import re
 
@@ -7,6 +8,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from pairedrl.formats import limits
 
+MARKUP_HASH = "markup_hash"
+"""The key in a document's `meta` under which it keeps a hash of the markup that its text was extracted from."""
 _BLOCKS = (
     "address|article|aside|blockquote|body|caption|center|dd|div|dl|dt|figcaption|figure|footer|h1|h2|h3|h4|h5|h6|"
     "header|hr|html|li|main|nav|ol|p|pre|section|table|td|th|tr|ul"
@@ -100,6 +103,11 @@ def _seen(tree: LexborHTMLParser, *, is_page: bool) -> str:
     text = text if blocks or is_page else re.sub(f"{_LINE_END}?\n", _LINE_END, text)
     lines = ([" ".join(line.split()) for line in block.split(_LINE_END)] for block in text.split(_BLOCK_END))
     return "\n\n".join(filter(None, ("\n".join(block).strip() for block in lines)))
+
+
+def origin_of(markup: str) -> dict[str, str]:
+    """Returns the part of `meta` that identifies this markup, whichever library extracts its text."""
+    return {MARKUP_HASH: hashlib.sha256(markup.encode(errors="replace")).hexdigest()[:16]}
 
 
 def is_whole_page(text: str) -> bool:
