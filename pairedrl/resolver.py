@@ -22,6 +22,7 @@ from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.storage.lease import hold
 from pairedrl.storage.owned import discard
+from pairedrl.weights.loaded import obeying
 
 Documents = AnyDocuments
 
@@ -44,10 +45,10 @@ class Resolver:
         config = check(ResolveConfig, settings | {"model": self.model})
         input = input_of(documents, config.input)
         if out:
-            return Result(_run(config, input, Location.of(out)))
+            return Result(_run(config, input, Location.of(out)), resources=config.resources)
         with ExitStack() as stack:
             scratch = Location.of(stack.enter_context(tempfile.TemporaryDirectory(prefix="pairedrl-")))
-            result = Result(_run(config, input, scratch))
+            result = Result(_run(config, input, scratch), resources=config.resources)
             discard(scratch / "work", scratch / "work")
             # `explain` and `report` read the run's documents, so the folder lives as long as the result.
             weakref.finalize(result, stack.pop_all().close)
@@ -95,5 +96,5 @@ class Resolver:
 
 def _run(config: ResolveConfig, input: Input, out: Location) -> Run:
     job = ResolveJob.plan(config, input, out)
-    with hold(job.work) as lease:
+    with hold(job.work) as lease, obeying(config.resources):
         return job.run(Executor(), lease)

@@ -14,7 +14,7 @@ import pyarrow as pa
 from pairedrl.answers.tables import EVENT_RANK, TOPIC_RANK
 from pairedrl.boilerplate.stages import Amount
 from pairedrl.clusters.tables import ALIASES, cluster_id
-from pairedrl.config import ResolveConfig, check
+from pairedrl.config import ResolveConfig, Resources, check
 from pairedrl.documents.inputs import AnyDocuments, input_of
 from pairedrl.entities.tallies import ENTITY_RANK
 from pairedrl.errors import InputError, StorageError
@@ -40,6 +40,7 @@ from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.storage.lease import hold
 from pairedrl.vocabulary import Kind
+from pairedrl.weights.loaded import obeying
 
 _NOTEBOOK_CLUSTERS = 20
 _NOTEBOOK_WORDINGS = 6
@@ -79,8 +80,12 @@ def _name(mention: Member | str) -> str:
 class Result:
     """A run. `add`, `correct` and `compact` change it where it is stored, and this object with it."""
 
-    def __init__(self, run: Run, *, lazy: bool = False) -> None:
-        """Unless it is `lazy`, it reads its tables at once, and so keeps them if a later run takes its folder."""
+    def __init__(self, run: Run, *, lazy: bool = False, resources: Resources | None = None) -> None:
+        """Unless it is `lazy`, it reads its tables at once, and so keeps them if a later run takes its folder.
+
+        `resources` choose the device of its networks, until a call gives others.
+        """
+        self._resources = resources or Resources()
         self._model: str | None = None
         self._matcher: tuple[object, Matcher] | None = None
         self._show(run, run.manifest["warnings"], set_aside_in(run))
@@ -176,13 +181,16 @@ class Result:
         return current_ids(self._stored(), [id])[id]
 
     def _given(self, settings: dict[str, Any]) -> ResolveConfig:
-        return check(ResolveConfig, ({"model": self._model} if self._model else {}) | settings)
+        own: dict[str, Any] = {"resources": self._resources.model_dump(exclude_unset=True)}
+        given = check(ResolveConfig, own | ({"model": self._model} if self._model else {}) | settings)
+        self._resources = given.resources
+        return given
 
     def add(self, documents: AnyDocuments, **settings: Any) -> "Result":
         """Adds the documents that the run lacks. `settings` say how to read them, as in `Resolver.resolve`."""
         config, model = continuing(run := self._stored(), self._given(settings))
         job = AddJob(run, config, model, input_of(documents, config.input))
-        with hold(job.work) as lease:
+        with hold(job.work) as lease, obeying(config.resources):
             added = job.run(Executor(), lease)
         return self._show(added.run, added.warnings, set_aside_in(added.run))
 
@@ -192,7 +200,8 @@ class Result:
         if not self._matcher or self._matcher[0] != (run, given):
             self._matcher = (run, given), Matcher(run, given)
         matcher = self._matcher[1]
-        matches, self.warnings = matcher.match(input_of(documents, matcher.config.input), Executor())
+        with obeying(matcher.config.resources):
+            matches, self.warnings = matcher.match(input_of(documents, matcher.config.input), Executor())
         return matches
 
     def correct(self, corrections: Corrections = (), *, take_back: int | Collection[int] = ()) -> "Result":
@@ -248,12 +257,15 @@ class Result:
 
     def explain(self, first: Member | str, second: Member | str) -> Explanation:
         """How the model scores two mentions, each a `Member` or `DOC:MENTION`."""
-        return explain(self._stored(), _name(first), _name(second), self._model)
+        with obeying(self._resources):
+            return explain(self._stored(), _name(first), _name(second), self._model)
 
     def report(self, file: str | Path, *, clusters: int | None = None, overwrite: bool = False) -> None:
         """Write the page of `pairedrl report`. `overwrite` lets it replace a file that is no unedited report."""
         run = self._stored()
-        for note in PageFile.of(run, Location.of(file), overwrite).write(Content(run, clusters).data, Path(file).stem):
+        with obeying(self._resources):
+            notes = PageFile.of(run, Location.of(file), overwrite).write(Content(run, clusters).data, Path(file).stem)
+        for note in notes:
             warnings.warn(note, stacklevel=2)
 
     def __repr__(self) -> str:

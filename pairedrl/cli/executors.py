@@ -23,15 +23,20 @@ def executor_for(
 ) -> "Iterator[Executor]":
     from pairedrl.distributed.connection import connect, named_address
     from pairedrl.stages.executor import Executor
+    from pairedrl.weights.loaded import obeying
 
+    on_cpus = resources.gpus_per_actor == 0
+    only_for_ray = resources.model_fields_set - ({"gpus_per_actor"} if on_cpus else set())
     if ray is None:  # Resources describe Ray's actors, so whoever sets one expects Ray.
         ray = bool(named_address(address) or resources.model_fields_set or not is_small)
     if not ray:
-        if keys := ", ".join(f"resources.{key}" for key in sorted(resources.model_fields_set)):
-            progress.say(f"warning: only Ray heeds {keys}; with --no-ray the job uses all cores, or the first GPU")
-        yield Executor(progress)
+        if keys := ", ".join(f"resources.{key}" for key in sorted(only_for_ray)):
+            used = "all cores" if on_cpus else "all cores, or the first GPU"
+            progress.say(f"warning: only Ray heeds {keys}; with --no-ray the job uses {used}")
+        with obeying(resources):
+            yield Executor(progress)
         return
-    with connect(address) as connection:
+    with obeying(resources), connect(address) as connection:
         from pairedrl.distributed.executor import RayExecutor
 
         yield RayExecutor(resources, progress, private=connection.private)

@@ -68,12 +68,14 @@ def match(
     from pairedrl.pipeline.match import Matcher
     from pairedrl.runs import Run
     from pairedrl.stages.executor import Executor
+    from pairedrl.weights.loaded import obeying
 
     reading = input_keys(text_column, id_column, skip_invalid, date_column)
     matcher = Matcher(
         opened := Run.open(run), load_config(ResolveConfig, None, assignments or [], reading | {"model": model})
     )
-    matches, warnings = matcher.match(open_input(documents, matcher.config.input), Executor())
+    with obeying(matcher.config.resources):
+        matches, warnings = matcher.match(open_input(documents, matcher.config.input), Executor())
     warn(warnings)
     rows = matches.to_pylist()
     for line in map(json.dumps, rows) if as_json else _lines(opened, rows) if rows else ["No mention was found."]:

@@ -1,24 +1,47 @@
 """The networks that this process holds, and the device that it runs them on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
+
+from pairedrl.config import Resources
 
 Loaded = TypeVar("Loaded")
 _LOADED: dict[str, tuple[object, Any]] = {}
+_CHOSEN: ContextVar[str | None] = ContextVar("device", default=None)
+
+
+@contextmanager
+def using_device(name: str | None) -> Iterator[None]:
+    """Networks that this thread loads inside the block go to the named torch device. None changes nothing."""
+    token = _CHOSEN.set(name or _CHOSEN.get())
+    try:
+        yield
+    finally:
+        _CHOSEN.reset(token)
+
+
+def obeying(resources: Resources) -> AbstractContextManager[None]:
+    """Keeps the networks of a block off the GPU if `gpus_per_actor` is 0."""
+    return using_device("cpu" if resources.gpus_per_actor == 0 else None)
 
 
 def visible_device() -> Any:
-    """The GPU that this process has been given, if it works, else the CPU."""
+    """Returns the device that the caller has chosen. Without a choice it is a GPU that works, or else the CPU."""
     import torch
 
     from pairedrl.model.cuda import cuda_fault
 
-    return torch.device("cpu" if cuda_fault() else "cuda")
+    return torch.device(_CHOSEN.get() or ("cpu" if cuda_fault() else "cuda"))
 
 
 def kept(role: str, key: object, load: Callable[[], Loaded]) -> Loaded:
-    """The last network of each role stays loaded, so that a program's next `resolve` or `explain` starts at once."""
-    held = _LOADED.pop(role, None)
+    """The last network of each role stays loaded, so that a program's next `resolve` or `explain` starts at once.
+
+    It is loaded again if another device has been chosen since.
+    """
+    held, key = _LOADED.pop(role, None), (key, visible_device())
     if held is None or held[0] != key:
         del held
         held = key, load()
