@@ -1,0 +1,38 @@
+"""The default model's results are pinned, and its accuracy has a floor. `fixtures/v5-small/write.py` made the pins."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from pairedrl import Resolver
+from pairedrl.documents import read_documents
+from pairedrl.evaluation.evaluate import evaluate
+from tests.builders import pairedrl_here
+
+FIXTURE = Path(__file__).parent / "fixtures/v5-small"
+SCORES = {"mentions": "confidence", "summary": "weakest_score"}
+
+
+@pytest.mark.parametrize("topics", ["predict", "given"])
+def test_raw_articles_give_the_pinned_mentions_clusters_entities_and_events(topics):
+    articles = [
+        {"id": file.name, "text": file.read_text(), "date": file.name[:10], "topic": file.name[:10]}
+        for file in sorted(FIXTURE.glob("news/*/*.txt"))
+    ]
+    result = Resolver.load("small").resolve(articles, topics=topics, precision="fp32")
+    pinned = json.loads((FIXTURE / f"fresh-{topics}.json").read_text())
+    for table, score in SCORES.items():  # The last digits of a score depend on the processor.
+        pinned[table] = [row | {score: pytest.approx(row[score], abs=2e-3)} for row in pinned[table]]
+    for table in ("mentions", "summary", "entities", "events", "topics"):
+        assert getattr(result, table).to_pylist() == pinned[table], table
+
+
+@pytest.mark.slow
+def test_it_keeps_its_accuracy_on_ecb_plus_dev(public_data, tmp_path):
+    assert pairedrl_here("convert", public_data / "ecbplus", tmp_path / "ecb").returncode == 0
+    key = tmp_path / "ecb/dev.jsonl"
+    documents = [each.model_copy(update={"topic": each.gold_subtopic}) for each in read_documents(key)]
+    Resolver.load("small").resolve(documents, out=tmp_path / "run")
+    scores = {tuple(each.kinds): 100 * each.scores.conll_f1 for each in evaluate(key, tmp_path / "run").sections}
+    assert scores["event",] >= 81.0 and scores["entity",] >= 84.4
