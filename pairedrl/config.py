@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from pairedrl.errors import ConfigError, describe
+from pairedrl.formats.encodings import known_encoding
 from pairedrl.formats.text import read_text
 from pairedrl.storage import Location
 from pairedrl.vocabulary import DateOrder, Kind, Precision
@@ -251,7 +252,16 @@ class InputSettings(Settings):
     date_column: str | None = Field(default=None, min_length=1)
     date_order: DateOrder | None = None
     """Of a date such as 03/04/2024. None goes by the input's other dates."""
+    encoding: str | None = None
+    """That of the files which are not UTF-8, such as windows-1250. With None it is guessed for each file."""
     skip_invalid: bool = False
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, name: str | None) -> str | None:
+        if name is not None:
+            known_encoding(name)
+        return name
 
 
 class ResolveConfig(Settings):

@@ -10,7 +10,8 @@ InputPath = Annotated[
     str,
     Argument(
         metavar="INPUT",
-        help="A file, folder, quoted glob or URI, or - for a pipe: text, HTML, JSON, CSV, Excel, Parquet, Arrow.",
+        help="A file, folder, quoted glob or URI, or - for a pipe: text, Markdown, HTML, RSS, Atom, JSON, CSV, Excel, "
+        "Parquet, Arrow.",
     ),
 ]
 MovedModel = Annotated[

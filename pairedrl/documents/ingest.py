@@ -18,9 +18,10 @@ from pairedrl.config import InputSettings
 from pairedrl.documents.census import Census
 from pairedrl.documents.parts import Documents, NewPart, Part, cut_placed, folders_in
 from pairedrl.documents.tables import rows_of, table_of
-from pairedrl.documents.validation import Reading, checked_documents, repeated_id
+from pairedrl.documents.validation import REPEATED_ENTRY, Reading, checked_documents, entry_digest, repeated_id
 from pairedrl.errors import InputError
 from pairedrl.formats.columns import Records
+from pairedrl.formats.encodings import known_encoding, with_few_guesses
 from pairedrl.schema import Document
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.shuffle import Dealing, gather, gathering
@@ -30,7 +31,7 @@ from pairedrl.storage import Location
 Parse = Callable[[Reading], Records]
 _GENERATED = re.compile(r"([0-9a-f]{12})-\d+")
 _PARTS_OF_A_TASK = 1 << 32
-_ID = {"doc_id": pa.string(), "generated": pa.bool_(), "place": pa.large_string()}
+_ID = {"doc_id": pa.string(), "generated": pa.bool_(), "place": pa.large_string(), "entry": pa.string()}
 _IDS = pa.schema({"partition": pa.int64(), "part": pa.int64()} | _ID)
 _CHANGES = pa.schema({"partition": pa.int64(), "doc_id": pa.string(), "new_id": pa.string()})
 
@@ -42,9 +43,10 @@ def listening(settings: InputSettings, set_aside: list[str], notes: list[str]) -
         settings.text_column,
         settings.id_column,
         skip,
-        notes.append,
+        with_few_guesses(notes.append),
         settings.keep_markup,
         date_column=settings.date_column,
+        encoding=settings.encoding and known_encoding(settings.encoding),
     )
 
 
@@ -70,12 +72,15 @@ class Ingest(Dealing):
         receipt: Receipt = {"parts": [], "set_aside": [], "notes": []}
         reading, ids = listening(self.settings, receipt["set_aside"], receipt["notes"]), []
 
-        def add_id(doc_id: str, part: int | None = None, generated: bool = True, place: str = "") -> None:
-            ids.append((crc32(_stem(doc_id).encode()) % self.partitions, part, doc_id, generated, place))
+        def add_id(
+            doc_id: str, part: int | None = None, generated: bool = True, place: str = "", entry: str | None = None
+        ) -> None:
+            ids.append((crc32(_stem(doc_id).encode()) % self.partitions, part, doc_id, generated, place, entry))
 
         def documents() -> Iterator[tuple[str, Document]]:
             for place, document, generated in checked_documents(parse(reading), reading, add_id):
-                add_id(document.id, number * _PARTS_OF_A_TASK + len(receipt["parts"]), generated, place)
+                part = number * _PARTS_OF_A_TASK + len(receipt["parts"])
+                add_id(document.id, part, generated, place, entry_digest(document))
                 yield place, document
 
         for part in cut_placed(documents()):
@@ -91,24 +96,30 @@ class CheckIds(Dealing):
     title = "Checking ids"
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        ids, set_aside = gather(task.payload), []
+        ids, set_aside, notes = gather(task.payload), [], set()
         changes: list[tuple[int, str, str | None]] = []
         if pc.count_distinct(ids["doc_id"]).as_py() < len(ids):
             first_seen: dict[str, str] = {}
+            entries: dict[str, str | None] = {}
             occurrences: Counter[str] = Counter()
-            for part, old_id, generated, place in rows_of(ids, "part", *_ID):
+            for part, old_id, generated, place, entry in rows_of(ids, "part", *_ID):
                 occurrences[_stem(old_id)] += generated
                 if part is None:  # Its row was set aside, but has used up a number.
                     continue
                 new_id = f"{_stem(old_id)}-{occurrences[_stem(old_id)]}" if generated else old_id
                 if new_id in first_seen:
-                    set_aside.append(f"{place}: {repeated_id(new_id, first_seen[new_id])}")
+                    if entry and entry == entries[new_id]:
+                        notes.add(REPEATED_ENTRY)
+                    else:
+                        set_aside.append(f"{place}: {repeated_id(new_id, first_seen[new_id])}")
                     changes.append((part, old_id, None))
-                elif first_seen.setdefault(new_id, place) and new_id != old_id:
+                    continue
+                first_seen[new_id], entries[new_id] = place, entry
+                if new_id != old_id:
                     changes.append((part, old_id, new_id))
         if set_aside and not self.skip_invalid:
             raise InputError(set_aside[0])
-        return table_of(changes, _CHANGES), {"set_aside": set_aside}
+        return table_of(changes, _CHANGES), {"set_aside": set_aside, "notes": list(notes)}
 
 
 @dataclass
@@ -156,9 +167,13 @@ def ingest(
     renames = [Task(f"part-{number}", (parts[number], fragments)) for number, fragments in changes.items()]
     superseded = [parts[number] for number in changes]
     parts |= zip(changes, map(stored, executor.run(Rename(scratch / "renamed", tables), renames)), strict=True)
+    notes: list[str] = []
+    note = with_few_guesses(notes.append)
+    for message in (each for receipt in ingested + checked for each in receipt["notes"]):
+        note(message)
     return Documents(
         [part for part in parts.values() if part.census.documents],
         set_aside=[error for receipt in ingested + checked for error in receipt["set_aside"]],
-        notes=[note for receipt in ingested for note in receipt["notes"]],
+        notes=notes,
         superseded=superseded + [part for part in parts.values() if not part.census.documents],
     )

@@ -11,7 +11,7 @@ from pairedrl.documents.reading import Reading, file_records, or_its_error
 from pairedrl.errors import StorageError
 from pairedrl.formats.columnar import parquet_records
 from pairedrl.formats.columns import Records
-from pairedrl.formats.detection import format_of
+from pairedrl.formats.detection import format_of, input_format_of
 from pairedrl.formats.records import json_line_records
 from pairedrl.formats.streams import Source, Stream
 from pairedrl.formats.text import TextFile
@@ -53,7 +53,8 @@ class Piece(NamedTuple):
             return
         with self.file.reader() as stream:
             content = stream.read_at(len(span), span.start)
-        yield from json_line_records(TextFile.of_lines(whole.holding(content), reading.note), self.first)
+        lines = TextFile.of_lines(whole.holding(content), reading.note, stated=reading.encoding)
+        yield from json_line_records(lines, self.first)
 
 
 def records_of(pieces: Sequence[Piece], reading: Reading) -> Records:
@@ -64,7 +65,7 @@ def whole_file(file: Source, name: str) -> Piece:
     """A bucket is not asked for the size of each article."""
     if isinstance(file, Stream):
         return Piece(file, name, file.size)
-    is_article = format_of(name) in ("text", "html")
+    is_article = input_format_of(name) in ("text", "html", "markdown")
     return Piece(file, name, _ARTICLE_BYTES if is_article and not file.is_local else file.stamp()[0])
 
 

@@ -4,19 +4,24 @@ import json
 import posixpath
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pairedrl.errors import InputError
-from pairedrl.formats import limits
-from pairedrl.formats.binary import binary_format
+from pairedrl.formats import feeds, limits
+from pairedrl.formats.binary import HEAD_BYTES, binary_format
 from pairedrl.formats.columnar import arrow_records, parquet_records, without_dataset_records
 from pairedrl.formats.columns import NoDocuments, Records, has_any
-from pairedrl.formats.detection import LISTED, format_of
-from pairedrl.formats.files import find_files
-from pairedrl.formats.markup import is_whole_page, origin_of, page_text
+from pairedrl.formats.dated_names import date_in_name
+from pairedrl.formats.detection import LISTED, format_of, input_format_of, is_read_in_a_folder
+from pairedrl.formats.files import find_files, nothing_readable
+from pairedrl.formats.foreign import likely_format, unmistakable_format
+from pairedrl.formats.markdown import looks_like_markdown, markdown_text
+from pairedrl.formats.markup import is_whole_page, origin_of
 from pairedrl.formats.own_output import MENTION_COLUMNS
+from pairedrl.formats.pages import page_text
 from pairedrl.formats.records import json_records
 from pairedrl.formats.streams import Source, Stream, piped, unpacked, zip_members
 from pairedrl.formats.tables import has_header, table_records
@@ -25,7 +30,7 @@ from pairedrl.formats.workbook import workbook_records
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 
-_DATED_NAME = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d-[01]\d-[0-3]\d(?!\d)")
+_READERS = 32
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}
 _OTHER_OFFICE_MEMBERS = {"word/document.xml": "Word document", "ppt/presentation.xml": "PowerPoint presentation"}
 
@@ -46,6 +51,8 @@ class Reading:
     """Training does not, since a stored training records the fingerprint of its documents as they were written."""
     date_column: str | None = None
     """None takes `date` where there is one."""
+    encoding: str | None = None
+    """That of the files which are not UTF-8. With None it is guessed."""
 
     @property
     def text_columns(self) -> Sequence[str]:
@@ -72,6 +79,23 @@ def _without_companions(source: object, names: list[str], reading: Reading) -> l
     return without_dataset_records([name for name in names if name not in parts])
 
 
+def _is_other_xml(file: Source, name: str) -> bool:
+    """An empty .rss or .atom file counts as a feed without entries."""
+    head = unpacked(file).head(feeds.HEAD_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
+    return not (feeds.is_xml_feed(head) or feeds.is_json_feed(head)) and bool(head.strip() or ".xml" in name.lower())
+
+
+def _without_other_xml(source: object, files: dict[str, Source], reading: Reading) -> dict[str, Source]:
+    """A sitemap or a corpus may lie among the articles, and must not stop the job."""
+    doubtful = [name for name in files if input_format_of(name) == "feed"]
+    with ThreadPoolExecutor(_READERS if isinstance(source, Location) and not source.is_local else 1) as readers:
+        answers = readers.map(lambda name: _is_other_xml(files[name], name), doubtful)
+        others = {name for name, is_other in zip(doubtful, answers, strict=True) if is_other}
+    if others:
+        reading.note(f"{source}: {len(others):,} of its files, such as {min(others)}, are no feeds and were not read")
+    return {name: file for name, file in files.items() if name not in others}
+
+
 def _zip_records(archive: Stream, name: str, reading: Reading) -> Records:
     with zip_members(archive) as members:
         if _WORKBOOK_MEMBERS & members.keys():
@@ -81,12 +105,13 @@ def _zip_records(archive: Stream, name: str, reading: Reading) -> Records:
             raise NoDocuments(f"{archive}: is a {kind}; save its text as .txt")
         visible = [each for each in members if not re.search(r"(^|/)(\.[^/]|__MACOSX)", each)]
         visible = _without_companions(archive, visible, reading)
-        known = {each: members[each] for each in visible if format_of(each) not in (None, "zip")}
+        readable = [each for each in visible if is_read_in_a_folder(each) and format_of(each) != "zip"]
+        known = _without_other_xml(archive, {each: members[each] for each in readable}, reading)
         if not known and len(visible) == 1 and "." not in members[visible[0]].name:  # as pandas names it
             known = {visible[0]: members[visible[0]]}
         if not known:
             raise NoDocuments(f"{archive}: is a zip file with no {LISTED} file in it; `pairedrl convert` reads corpora")
-        if others := [each for each in visible if each not in known]:
+        if others := [each for each in visible if each not in known and each not in readable]:
             reading.note(f"{archive}: {len(others):,} of its files, such as {others[0]}, were not read")
         for member, inner in _with_documents([(member, inner) for inner, member in known.items()], reading):
             yield from or_its_error(member, _parsed(member, posixpath.join(name, inner), reading, in_zip=True))
@@ -102,9 +127,15 @@ def _starts_with_record(head: str, reading: Reading) -> bool:
 
 def _text_format(file: TextFile, named: str | None, reading: Reading) -> str | None:
     """Spreadsheets save tables as .txt, and web sites serve them as .xls. A pipe has no name to go by."""
-    if named in ("json", "csv", "html"):
+    if named in ("csv", "markdown"):
         return named
+    if feeds.is_xml_feed(start := file.head(feeds.HEAD_BYTES)):
+        return "xml feed"
     head = file.head()
+    if feeds.is_json_feed(head) and reading.text_column == "text":
+        return "json feed"
+    if named in ("json", "html"):
+        return named
     if named == "text":
         is_table = has_header(file, reading.text_columns, may_be_prose=True)
         found = "json" if _starts_with_record(head, reading) else "csv" if is_table else "text"
@@ -113,22 +144,31 @@ def _text_format(file: TextFile, named: str | None, reading: Reading) -> str | N
         return found
     if re.match(r'\s*(\Z|\{|\[\s*[\[\]{"\d])', head):
         return "json"
-    if not named and is_whole_page(head):
-        return "html"
-    return "csv" if has_header(file, reading.text_columns) else None
+    if named in (None, "feed") and is_whole_page(start):
+        return None if named and not file.stream.name.lower().endswith(".xml") else "html"
+    if has_header(file, reading.text_columns):
+        return "csv"
+    is_unnamed = not named and not likely_format(file.stream.name, b"")
+    return "markdown" if is_unnamed and looks_like_markdown(head) else None
 
 
-def _one_document(file: TextFile, name: str, reading: Reading, *, is_page: bool) -> Document:
-    dated = {"date": found[0]} if (found := _DATED_NAME.search(posixpath.basename(name))) else {}
-    if not is_page or reading.keep_markup:
-        text = file.read(limits.DOCUMENT_CHARACTERS, "a .txt file is one document, so split it")
-        return Document(id=name, text=text, meta=dated)
-    markup = file.read(limits.LINE_CHARACTERS, "a page is one document, so split it")
+def _one_document(file: TextFile, name: str, found: str, reading: Reading) -> Document:
+    """Reads a text, a page or Markdown. A date that the file states counts for more than one in its name."""
+    dated = {"date": day} if (day := date_in_name(name)) else {}
+    if found == "html" and not reading.keep_markup:
+        markup = file.read(limits.LINE_CHARACTERS, "a page is one document, so split it")
+    else:
+        markup = file.read(limits.DOCUMENT_CHARACTERS, "a .txt file is one document, as is Markdown, so split it")
+    if found == "text" or reading.keep_markup:
+        return Document(id=name, text=markup, meta=dated)
     try:
-        text, stated = page_text(markup)
+        if found == "html":
+            text, stated = page_text(markup)
+        else:
+            text, stated = markdown_text(markup, lambda message: reading.note(f"{file}: {message}"))
     except ValueError as error:
         raise InputError(f"{file}: {error}") from error
-    if not text:
+    if found == "html" and not text:
         reading.note(
             "some pages show no text, as when a script fills them; save those from a browser as complete pages"
         )
@@ -136,14 +176,23 @@ def _one_document(file: TextFile, name: str, reading: Reading, *, is_page: bool)
 
 
 def _text_records(stream: Stream, name: str, reading: Reading) -> Records:
-    named = format_of(stream.name)
-    file = TextFile.of(stream, reading.note, is_prose=named == "text")
+    named, head = input_format_of(stream.name), stream.head(HEAD_BYTES)
+    if foreign := unmistakable_format(head):
+        raise InputError(f"{stream}: {foreign}")
+    is_prose = named in ("text", "markdown", "html")
+    file = TextFile.of(stream, reading.note, is_prose=is_prose, stated=reading.encoding)
     found = _text_format(file, named, reading)
+    if not found and (foreign := likely_format(stream.name, head)):
+        raise InputError(f"{file}: {foreign}")
     if not found and not stream.name and reading.text_column == "text":
         reading.note(f"{file} is not JSON and has no header row with a column 'text', so it was read as one document")
         found = "text"
-    if found in ("text", "html"):
-        yield str(file), _one_document(file, name or "-", reading, is_page=found == "html")
+    if found in ("text", "html", "markdown"):
+        yield str(file), _one_document(file, name or "-", found, reading)
+    elif found == "xml feed":
+        yield from feeds.xml_feed_records(file)
+    elif found == "json feed":
+        yield from feeds.json_feed_records(file)
     elif found == "csv" or not (found or stream.name):
         yield from table_records(file, reading.text_columns, reading.note)
     elif not found and named:
@@ -200,7 +249,10 @@ def input_files(source: str | Path | Location, reading: Reading) -> list[tuple[S
         return [(pipe, "")]
     location = Location.of(source)
     found = find_files(location, reading.note)
-    if found[0][0] == location:
+    if found and found[0][0] == location:
         return [(location, "" if format_of(location.name) == "zip" else location.name)]
     kept = set(_without_companions(location, [name for _, name in found], reading))
-    return _with_documents([(file, name) for file, name in found if name in kept], reading)
+    files = _without_other_xml(location, {name: file for file, name in found if name in kept}, reading)
+    if found and not files:
+        raise nothing_readable(location, found[0][1])
+    return _with_documents([(file, name) for name, file in files.items()], reading)

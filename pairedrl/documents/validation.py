@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -15,12 +16,36 @@ from pairedrl.documents.fields import SPAN_KEYS, whole_characters, with_our_keys
 from pairedrl.documents.reading import Page, Reading, file_records, input_files
 from pairedrl.errors import InputError, describe, printable
 from pairedrl.formats import limits
-from pairedrl.formats.markup import origin_of, without_markup
+from pairedrl.formats.columns import path_to
+from pairedrl.formats.feeds import Entry
+from pairedrl.formats.markup import origin_of
+from pairedrl.formats.pages import without_markup
 from pairedrl.formats.topic_names import with_topic_name
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 
 _AS_WRITTEN = Reading()
+REPEATED_ENTRY = "some entries are in several feeds with the same id and text, and were read once"
+
+
+class _FromFeed(Document):
+    """An entry of a feed. Each download of a feed repeats most entries of the one before."""
+
+
+def entry_digest(document: Document) -> str | None:
+    """Returns a hash of the text of a feed's entry, and None for any other document."""
+    return hashlib.sha256(document.text.encode()).hexdigest()[:16] if isinstance(document, _FromFeed) else None
+
+
+def _for_entry(entry: Entry, reading: Reading) -> Reading:
+    """Columns that an entry does not have were named for the input's other files."""
+    has_text = all(path_to(entry, each) for each in reading.text_columns)
+    return replace(
+        reading,
+        text_column=reading.text_column if has_text else "text",
+        id_column=reading.id_column if reading.id_column and path_to(entry, reading.id_column) else None,
+        date_column=None,
+    )
 
 
 def _named(record: Any, reading: Reading, occurrences: Counter[str]) -> tuple[Any, bool]:
@@ -29,7 +54,7 @@ def _named(record: Any, reading: Reading, occurrences: Counter[str]) -> tuple[An
         if not isinstance(record, Document):
             raise ValueError('expected an object such as {"text": "..."}')
         return record, False
-    record = with_our_keys(record, reading)
+    record = with_our_keys(record, _for_entry(record, reading) if isinstance(record, Entry) else reading)
     if generated := record.get("id") is None:
         digest = hashlib.sha256(str(record["text"]).encode(errors="replace")).hexdigest()[:12]
         occurrences[digest] += 1
@@ -64,8 +89,17 @@ def _readable(document: Document, reading: Reading) -> Document:
     return document.model_copy(update={"text": text, "meta": document.meta | origin_of(document.text)})
 
 
-def _document(record: Any, reading: Reading) -> Document:
-    """Raises ValueError with the cause."""
+def _readable_entry(document: Document, reading: Reading, entry: Entry) -> Document:
+    """A feed says which of its texts are HTML, so there is nothing to warn of."""
+    fields = dict(document)
+    if not reading.keep_markup:
+        text = without_markup(document.text, is_markup=entry.is_html)
+        fields |= {"text": text, "meta": document.meta | origin_of(document.text)}
+    return _FromFeed.model_construct(**fields)
+
+
+def _document(record: Any, reading: Reading, entry: Entry | None) -> Document:
+    """`entry` is that of a feed which the record was made from. Raises ValueError with the cause."""
     try:
         document = _valid(record)
     except ValueError:
@@ -73,7 +107,7 @@ def _document(record: Any, reading: Reading) -> Document:
         reading.note("some documents hold half of an emoji or another broken character, which became U+FFFD")
     if len(document.text) > limits.DOCUMENT_CHARACTERS:
         raise ValueError(f"the text is longer than {limits.DOCUMENT_CHARACTERS:,} characters; split it")
-    return _readable(document, reading)
+    return _readable(document, reading) if entry is None else _readable_entry(document, reading, entry)
 
 
 def repeated_id(doc_id: str, first_place: str) -> str:
@@ -88,6 +122,7 @@ def checked_documents(
     `wasted` hears of an id that was generated for a row which was then set aside.
     """
     first_seen: dict[str, str] = {}
+    entries: dict[str, str] = {}
     occurrences: Counter[str] = Counter()
     for place, record in records:
         generated = False
@@ -95,7 +130,10 @@ def checked_documents(
             if isinstance(record, InputError):
                 raise record
             named, generated = _named(record, reading, occurrences)
-            document = _document(named, reading)
+            document = _document(named, reading, record if isinstance(record, Entry) else None)
+            if (digest := entry_digest(document)) and entries.get(document.id) == digest:
+                reading.note(REPEATED_ENTRY)
+                continue
             if document.id in first_seen:
                 raise ValueError(repeated_id(document.id, first_seen[document.id]))
         except (InputError, ValueError) as error:
@@ -107,6 +145,8 @@ def checked_documents(
                 wasted(named["id"])
         else:
             first_seen[document.id] = place
+            if digest:
+                entries[document.id] = digest
             yield place, with_topic_name(document) if reading.cleans_topics else document, generated
 
 

@@ -18,7 +18,7 @@ _READABLE = {
     b"\xd0\xcf\x11\xe0": "workbook",
 }
 _CONTROL = re.compile("[\0-\x08\x0e-\x1a]")
-_LOOKS_LIKE_TEXT = (b"%PDF-", b"{\\rtf")
+_LOOKS_LIKE_TEXT = b"%PDF-"
 
 
 def binary_format(head: bytes) -> str | None:

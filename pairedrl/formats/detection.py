@@ -44,7 +44,7 @@ def detect_format(*, name: str = "", text: str = "") -> str | None:
     return named or next((each for each, pattern in _CONTENTS.items() if re.search(pattern, text, re.M)), None)
 
 
-LISTED = ".txt, .html, .jsonl, .json, .csv, .tsv, .xlsx, .parquet, .arrow or .zip"
+LISTED = ".txt, .md, .html, .rss, .atom, .jsonl, .json, .csv, .tsv, .xlsx, .parquet, .arrow or .zip"
 _OF_DOCUMENTS = ("text", "html", "json", "csv", "workbook", "parquet", "arrow", "zip")
 
 
@@ -52,3 +52,21 @@ def format_of(name: str) -> str | None:
     """That of a file that may hold documents. Office marks an open workbook with a file whose name starts with ~$."""
     found = detect_format(name=name)
     return found if found in _OF_DOCUMENTS and not (found == "workbook" and re.search(r"(^|/)~\$", name)) else None
+
+
+_OF_RAW_TEXT = {"markdown": (".md", ".markdown"), "feed": (".rss", ".atom", ".xml", ".rdf")}
+_ABOUT_A_FOLDER = re.compile(
+    r"(?i)(?:^|/)(?:readme|licen[cs]e|changelog|contributing|code_of_conduct)"
+    r"(?:[._-][a-z]{2}(?:-[a-z]{2})?)?\.(?:md|markdown)$"
+)
+
+
+def input_format_of(name: str) -> str | None:
+    """Adds to `format_of` the formats that hold only raw text. Only its content shows an .xml file to be a feed."""
+    plain = PACKED_SUFFIX.sub("", name).lower()
+    return format_of(name) or next((each for each, endings in _OF_RAW_TEXT.items() if plain.endswith(endings)), None)
+
+
+def is_read_in_a_folder(name: str) -> bool:
+    """A README.md and its like describe a folder, and are no articles."""
+    return input_format_of(name) is not None and not _ABOUT_A_FOLDER.search(PACKED_SUFFIX.sub("", name))

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from pairedrl.errors import InputError
-from pairedrl.formats.detection import LISTED, format_of
+from pairedrl.formats.detection import LISTED, format_of, is_read_in_a_folder
 from pairedrl.formats.listing import names_under
 from pairedrl.formats.own_output import CONVERTED, DESCRIPTIONS, IN_OUR_FOLDERS, describes_its_folder, looks_exported
 from pairedrl.storage import Location
@@ -108,7 +108,7 @@ def _names(root: Location, pattern: list[str], note: Callable[[str], None]) -> l
             name for name in exports if not name.startswith(inner)
         },
         "lie in a run or a model and were not read": {
-            name for name in names if name.startswith(inner) and format_of(name) and name not in exports
+            name for name in names if name.startswith(inner) and is_read_in_a_folder(name) and name not in exports
         },
         "are others under a second name, through a link, and were read once": twice,
     }
@@ -119,22 +119,30 @@ def _names(root: Location, pattern: list[str], note: Callable[[str], None]) -> l
 
 
 def find_files(source: Location, note: Callable[[str], None]) -> list[tuple[Location, str]]:
-    """Each file with its name below the folder, or below the fixed part of the glob."""
+    """Lists each file with its name below the folder, or below the fixed part of the glob. An empty folder has none."""
     if source.exists() and not source.is_dir():
         return [(source, source.name)]
     root, pattern = _split_glob(source)
     skipped: list[str] = []
     names = _names(root, pattern, skipped.append)
-    if skipped and not any(map(format_of, names)):
+    if skipped and not any(map(is_read_in_a_folder, names)):
         raise InputError(f"{source}: has nothing to read: {'; '.join(skipped)}")
     if not names and root != source:
         raise InputError(f"{source}: no file matches")
     for each in skipped:
         note(f"{source}: {each}")
-    known = [name for name in names if format_of(name)]
-    if not known:
-        raise InputError(f"{source}: holds no {LISTED} file; `pairedrl convert` reads corpora")
+    known = [name for name in names if is_read_in_a_folder(name)]
     # Spark and its kin leave files such as _SUCCESS beside their parts.
-    if others := [name for name in names if not (format_of(name) or posixpath.basename(name).startswith("_"))]:
-        note(f"{source}: {len(others):,} of its files, such as {others[0]}, are not {LISTED} and were not read")
+    others = [name for name in names if not (is_read_in_a_folder(name) or posixpath.basename(name).startswith("_"))]
+    if not known and (others or any("." in posixpath.basename(name) for name in names)):
+        raise nothing_readable(source, names[0])
+    if others:
+        some = f"{len(others):,} of its files, such as {others[0]}"
+        note(f"{source}: {some}, are not {LISTED} files of articles and were not read")
     return [(root / name, name) for name in known]
+
+
+def nothing_readable(source: object, example: str) -> InputError:
+    return InputError(
+        f"{source}: holds no {LISTED} file of articles, only others such as {example}; `pairedrl convert` reads corpora"
+    )

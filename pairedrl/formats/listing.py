@@ -1,5 +1,6 @@
 """Lists the files below a folder of inputs, following symbolic links."""
 
+import errno
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -16,13 +17,24 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "__MACOSX"))
 
 
+def _leads_nowhere(link: os.DirEntry[str]) -> bool:
+    """A target that cannot be reached, as when access is denied, may well exist, and so raises."""
+    try:
+        link.stat()
+    except OSError as error:
+        if error.errno not in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            raise
+        return True
+    return False
+
+
 def _walk(folder: Path, prefix: str, above: tuple[Path, ...], recursive: bool, on_link: OnLink) -> Iterator[str]:
     """`folder` and those `above` it are real paths."""
     with os.scandir(folder) as found:
         entries = [entry for entry in found if not is_hidden(entry.name)]
     for entry in entries:
         name = prefix + entry.name
-        if entry.is_symlink() and not os.path.exists(entry.path):  # noqa: PTH110 (pathlib raises where access is denied)
+        if entry.is_symlink() and _leads_nowhere(entry):
             on_link(name, "it leads to no file")
         elif entry.is_file():
             yield name

@@ -1,10 +1,13 @@
-"""The text that a reader of some HTML would see."""
+"""Tells HTML from prose, and gives all the text that a reader of a piece of HTML would see."""
 
 import hashlib
 import html
 import re
+from typing import Any
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+import html_text
+from lxml import etree
+from lxml.html import HTMLParser
 
 from pairedrl.formats import limits
 
@@ -15,7 +18,7 @@ _BLOCKS = (
     "header|hr|html|li|main|nav|ol|p|pre|section|table|td|th|tr|ul"
 )
 _INLINE = "a|abbr|b|cite|code|em|font|i|iframe|mark|small|span|strong|sub|sup|time|u"
-_PUBLISHED = 'meta[property="article:published_time"], meta[itemprop="datePublished"], meta[name="date"]'
+_PARAGRAPH_TAGS = frozenset([*_BLOCKS.split("|"), "details", "summary", "fieldset", "form", "legend"])
 _MARKUP = re.compile(
     rf"(?i)</(?:{_BLOCKS})\s*>|<(?:br|hr)\s*/?>|<p>[^ ]|<!doctype html"
     rf"|<(?:{_BLOCKS}|{_INLINE}|br|img|script|style|link|meta)\s+[a-z-]+=[\"']"
@@ -28,81 +31,17 @@ TAG = re.compile(
 )
 _NOT_A_TAG = re.compile(r"<(?=[A-Za-z](?:[\w+-]*(?:[.@]|://)|[^<>=]*(?:<|\Z)))")
 """A parser would drop `<AAPL.O>` and `<jane@example.org>`, and all that follows `a<b`."""
-_SELF_CLOSED = re.compile(r"(?i)(<(script|iframe|title|textarea|style)\b[^<>]*)/>")
-"""As XML may have them. In HTML they would never end."""
+_BREAKS = re.compile(r"(?i)(?P<blank>(?:<br\s*/?>\s*){2,}|\n[^\S\n]*\n)|<[^<>]*>|(?P<line>\n)")
+_ANY_BLOCK = re.compile(rf"(?i)<(?:{_BLOCKS})[\s>]")
 _PAGE = re.compile(r"(?i)(?:\s|<\?[^>]*>|<!--[^>]*>)*+<(?:!doctype html|html)")
 _CHARACTER = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});")
 _OPENING = re.compile(r"<[A-Za-z]")
-_UNSEEN = "script, style, noscript, template, svg, iframe, object, video, audio, button, select, textarea, title"
-_HIDDEN = 'dialog, [hidden], [style*="display:none" i], [style*="display: none" i]'
-_FURNITURE = "nav, aside, footer, [role=navigation], [role=banner], [role=contentinfo], [role=complementary]"
-_LIKELY_FURNITURE = "body > header, [role=dialog], " + ", ".join(
-    f"#{name}, .{name}" for name in ("nav", "navbar", "menu", "sidebar", "footer", "comments")
+_CONTROL = re.compile(
+    r"(?i)[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]"
+    r"|&#(?:0*(?:[1-8]|1[124-9]|2\d|3[01]|6553[45])(?!\d)|x0*(?:[1-8bcef]|1[\da-f]|fff[ef])(?![\da-f]));?"
 )
-_MAIN = "main, [role=main]"
-_BLOCK_END, _LINE_END = "\u2029", "\u2028"
-
-
-def _parsed(markup: str) -> LexborHTMLParser:
-    """Raises ValueError past the limit."""
-    if markup.count("<") > limits.HTML_TAGS and len(_OPENING.findall(markup)) > limits.HTML_TAGS:
-        raise ValueError(f"the HTML opens more than {limits.HTML_TAGS:,} tags; split it")
-    return LexborHTMLParser(_SELF_CLOSED.sub(r"\1></\2>", markup))
-
-
-def _holding(tree: LexborHTMLParser, selector: str) -> set[int]:
-    """The nodes that are or hold one of these. The library's `:has` takes quadratic time."""
-    found: set[int] = set()
-    for each in tree.css(selector):
-        node: LexborNode | None = each
-        while node and node.mem_id not in found:
-            found.add(node.mem_id)
-            node = node.parent
-    return found
-
-
-def _drop(tree: LexborHTMLParser, selector: str, *, unless_holding: str = "body") -> None:
-    spared = _holding(tree, unless_holding)
-    for node in reversed(list({node.mem_id: node for node in tree.css(selector)}.values())):
-        if node.mem_id not in spared:
-            node.decompose()
-
-
-def _keep_main(tree: LexborHTMLParser) -> None:
-    """Where a page marks its main part, only a headline is kept beside it."""
-    with_prose, with_headline = _holding(tree, "p"), _holding(tree, "h1")
-    mains = {node.mem_id: node for node in tree.css(_MAIN) if node.mem_id in with_prose}
-    if len(mains) != 1:
-        return
-    [node] = mains.values()
-    spared = set() if node.mem_id in with_headline else with_headline
-    while node.tag not in ("body", "html") and (parent := node.parent):
-        for other in list(parent.iter(include_text=True)):
-            if other.mem_id != node.mem_id and other.mem_id not in spared:
-                other.decompose()
-        node = parent
-
-
-def _seen(tree: LexborHTMLParser, *, is_page: bool) -> str:
-    """Outside a page, a blank line ends a paragraph too. Without any block, so does a line break."""
-    if tree.body is None:
-        return ""
-    _drop(tree, f"{_UNSEEN}, {_FURNITURE}" if is_page else _UNSEEN)
-    _drop(tree, f"{_HIDDEN}, {_LIKELY_FURNITURE}" if is_page else _HIDDEN, unless_holding=f"body, h1, {_MAIN}")
-    if is_page:
-        _keep_main(tree)
-    blocks = tree.body.css(_BLOCKS.replace("|body|", "|").replace("|", ", "))
-    for node in blocks:
-        node.insert_before(_BLOCK_END)
-        node.insert_after(_BLOCK_END)
-    for node in tree.body.css("br"):
-        node.insert_after(_LINE_END)
-    for node in tree.body.css("pre"):
-        node.inner_html = html.escape(node.text().replace("\n", _LINE_END))
-    text = tree.body.text() if is_page else re.sub(r"\n[^\S\n]*\n", _BLOCK_END, tree.body.text())
-    text = text if blocks or is_page else re.sub(f"{_LINE_END}?\n", _LINE_END, text)
-    lines = ([" ".join(line.split()) for line in block.split(_LINE_END)] for block in text.split(_BLOCK_END))
-    return "\n\n".join(filter(None, ("\n".join(block).strip() for block in lines)))
+"""lxml can parse these characters, but refuses to write them into a tree."""
+_UNSEEN = ("script", "style", "noscript", "template", "svg", "iframe", "video", "audio", "select", "textarea", "title")
 
 
 def origin_of(markup: str) -> dict[str, str]:
@@ -110,32 +49,64 @@ def origin_of(markup: str) -> dict[str, str]:
     return {MARKUP_HASH: hashlib.sha256(markup.encode(errors="replace")).hexdigest()[:16]}
 
 
+def html_tree(markup: str) -> Any:
+    """Parses HTML into an lxml tree. Raises ValueError past a limit, where lxml would drop the rest in silence."""
+    if markup.count("<") > limits.HTML_TAGS and len(_OPENING.findall(markup)) > limits.HTML_TAGS:
+        raise ValueError(f"the HTML opens more than {limits.HTML_TAGS:,} tags; split it")
+    parser = HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
+    # lxml also drops what follows the end of the document, which is where some servers stream the article.
+    markup = re.sub(r"(?i)</(?:body|html)\s*>", "", _CONTROL.sub(" ", markup))
+    tree = etree.fromstring(markup.encode(errors="replace") or b" ", parser)
+    if tree is None:
+        return parser.makeelement("html")
+    if fatal := parser.error_log.filter_from_fatals():
+        raise ValueError(f"the HTML cannot be parsed to its end ({fatal[0].message.partition(',')[0].strip()})")
+    for raised in tree.iter("sup"):  # The mark of a footnote is no part of the word before it, as the "th" of 4th is.
+        if not "".join(raised.itertext()).isalpha():
+            raised.text = f" {raised.text or ''}"
+    return tree
+
+
+def tree_text(tree: Any) -> str:
+    """Returns the text of a tree, with a blank line between blocks. The tree is changed."""
+    etree.strip_elements(tree, *_UNSEEN, with_tail=False)
+    for each in tree.iter():  # The library puts a space at every tag, even inside a word.
+        if each.tag not in _PARAGRAPH_TAGS and each.tag != "br":
+            each.tag = "span"
+    etree.strip_tags(tree, "span")
+    return html_text.etree_to_text(tree, newline_tags={"br"}, double_newline_tags=_PARAGRAPH_TAGS)
+
+
+def fragment_text(markup: str) -> str:
+    """Returns all the text of a piece of HTML. Raises ValueError past a limit.
+
+    Such pieces are often plain text with a few tags. So a blank line ends a paragraph, and where there is no block, a
+    line break stays.
+    """
+    line_end = "\n" if _ANY_BLOCK.search(markup) else "<br>"
+    markup = re.sub(r"<!\[CDATA\[|\]\]>", "", _NOT_A_TAG.sub("&lt;", markup))
+    return tree_text(html_tree(_BREAKS.sub(lambda found: _kept_break(found, line_end), markup)))
+
+
+def _kept_break(found: re.Match[str], line_end: str) -> str:
+    return "<hr>" if found["blank"] else line_end if found["line"] else found[0]
+
+
 def is_whole_page(text: str) -> bool:
     return _PAGE.match(text) is not None
 
 
-def page_text(markup: str) -> tuple[str, dict[str, str]]:
-    """A page's text without its menus and sidebars; and its `title` and `date`, if it states them."""
-    tree = _parsed(markup)
-    title = " ".join(found.text().split()) if (found := tree.css_first("head > title")) else ""
-    date = (found.attributes.get("content") or "").strip() if (found := tree.css_first(_PUBLISHED)) else ""
-    return _seen(tree, is_page=True), {key: value for key, value in (("title", title), ("date", date)) if value}
+def is_html(text: str) -> bool:
+    return "<" in text and _MARKUP.search(text) is not None
 
 
-def without_markup(text: str) -> str:
-    """The text itself, unless it is HTML or holds characters written as in `&amp;`."""
-    if "&" in text and not _MARKUP.search(text):  # Feeds escape their tags, too.
-        text = _CHARACTER.sub(lambda found: _character(found[0]), text)
-    if "<" not in text or not _MARKUP.search(text):
-        return text
-    if is_whole_page(text):
-        return page_text(text)[0]
-    text = re.sub(r"<!\[CDATA\[|\]\]>", "", _NOT_A_TAG.sub("&lt;", text))
-    return _seen(_parsed(text), is_page=False)
+def unescaped(text: str) -> str:
+    """Reads characters written as in `&amp;`, unless the text is HTML. Feeds write even their tags in that way."""
+    return _CHARACTER.sub(lambda found: _character(found[0]), text) if "&" in text and not is_html(text) else text
 
 
 def blank_tags(text: str) -> str:
-    """With spaces for the markup that stayed in a text, so that no mention is found in it and offsets hold."""
+    """Puts spaces for the markup that stayed in a text, so that no mention is found in it and offsets hold."""
     for markup in (TAG, _CHARACTER):
         text = markup.sub(lambda found: " " * len(found[0]), text)
     return text

@@ -1,42 +1,33 @@
-"""Decodes text files: UTF-8, UTF-16, UTF-32 or Windows-1252, with their line ends as they are."""
+"""Decodes text files, with their line ends as they are."""
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TextIO
 
-import charset_normalizer
-from charset_normalizer.utils import identify_sig_or_bom
-
 from pairedrl.errors import InputError
-from pairedrl.formats import limits
+from pairedrl.formats import encodings, limits
 from pairedrl.formats.binary import HEAD_BYTES, refuse_binary
+from pairedrl.formats.encodings import Note
 from pairedrl.formats.streams import Damaged, Source, Stream, unpacked
 
-Note = Callable[[str], None]
-_ENCODINGS = ["utf_8", "utf_32", "utf_16", "cp1252"]
 _UNREAD = re.compile("[\udc80-\udcff\ud800]")
 """Stands for a byte that was not decoded, or for a line that was too long."""
 _TOO_LONG = "\ud800"
-_SAMPLES = 100
+_SAMPLE_LINES = 100
 _CHUNK = 1 << 20
-
-
-def _encoding(sample: bytes) -> str | None:
-    """The first of ours that fits. The library's own favourite would read the UTF-8 of `£5` as `Â£5`."""
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    return min((match.encoding for match in matches), key=_ENCODINGS.index, default=None)
 
 
 def fault_in(text: str) -> str | None:
     """Why some of this text could not be read."""
     if text.isascii() or not (found := _UNREAD.search(text)):
         return None
-    too_long = found[0] == _TOO_LONG
-    return f"longer than {limits.LINE_CHARACTERS:,} characters" if too_long else "not UTF-8; save the file as UTF-8"
+    if found[0] == _TOO_LONG:
+        return f"longer than {limits.LINE_CHARACTERS:,} characters"
+    return f"not UTF-8, nor in the encoding of the rest; save the file as UTF-8, or {encodings.STATE_IT}"
 
 
 @dataclass(frozen=True)
@@ -44,37 +35,42 @@ class TextFile:
     """A bad line does not stop the reading. It comes with a mark, for `fault_in` to find."""
 
     stream: Stream
-    encoding: str = "utf-8-sig"
+    encoding: str = encodings.UTF_8
 
     @classmethod
-    def of(cls, source: Source, note: Note = lambda message: None, *, is_prose: bool = False) -> "TextFile":
-        file = cls(unpacked(source))
-        head = file.stream.head(HEAD_BYTES)
-        if head[:2].count(0) == 1 and head[2:4].count(0) == 1:  # The library knows UTF-16 only by its mark.
-            file = replace(file, encoding="utf-16-be" if head[0] == 0 else "utf-16-le")
-        elif (wide := identify_sig_or_bom(head)[0]) in ("utf_16", "utf_32"):
-            file = replace(file, encoding=str(wide))
+    def of(
+        cls, source: Source, note: Note = lambda message: None, *, is_prose: bool = False, stated: str | None = None
+    ) -> "TextFile":
+        """Opens a whole file, and refuses one that is not text. `stated` takes the place of a guess."""
+        stream = unpacked(source)
+        head = stream.head(HEAD_BYTES)
+        wide = encodings.wide_encoding(head)
+        if stated and not wide and re.search(rb"[\0\x1b]", head):  # UTF-16 and ISO-2022 may stay within ASCII.
+            wide = stated if stated.startswith(("utf-16-", "utf-32-", "iso2022")) else None
+        file = cls(stream, wide or encodings.UTF_8)
         refuse_binary(file, head, file.head())
-        return cls.of_lines(file.stream, note, is_prose=is_prose) if file.encoding == cls.encoding else file
+        if wide:
+            return file
+        return cls.of_lines(stream, note, is_prose=is_prose, stated=stated or encodings.declared_encoding(head))
 
     @classmethod
-    def of_lines(cls, stream: Stream, note: Note, *, is_prose: bool = False) -> "TextFile":
-        """The first lines beyond ASCII decide. Each is judged alone, so that a damaged one cannot spoil the rest.
+    def of_lines(cls, stream: Stream, note: Note, *, is_prose: bool = False, stated: str | None = None) -> "TextFile":
+        """Opens a file or a piece of one. Its first lines beyond ASCII decide the encoding, wherever they are.
 
-        One line of UTF-8 settles it, except in prose, where a short line such as `groß“` may be that by chance.
+        In a file of rows one line of UTF-8 settles it, so that damaged rows are named and cannot garble the others.
         """
-        file, found = cls(stream), []
+        file, sample = cls(stream), list[str]()
         with suppress(Damaged), file._open() as text:
             chunks = (chunk for chunk in iter(lambda: text.read(_CHUNK), "") if not chunk.isascii())
             lines = (line for chunk in chunks for line in chunk.split("\n") if not line.isascii())
-            for line in islice(lines, _SAMPLES):
-                found.append(_encoding(line.encode(errors="surrogateescape")))
-                if found[-1] == "utf_8" and (not is_prose or found.count("utf_8") > found.count("cp1252") + 1):
-                    return file
-        if found.count("cp1252") <= found.count("utf_8"):
+            sample.extend(islice(lines, _SAMPLE_LINES))
+        if encodings.is_utf_8(sample, one_line_decides=not (is_prose or stated)):
             return file
-        note("some files are not UTF-8, and were read as Windows-1252")
-        return replace(file, encoding="cp1252")
+        if stated:
+            return replace(file, encoding=stated)
+        if guess := encodings.guessed_encoding("\n".join(sample).encode(errors="surrogateescape")):
+            note(encodings.guess_note(file, guess))
+        return replace(file, encoding=guess or file.encoding)
 
     def __str__(self) -> str:
         return str(self.stream)

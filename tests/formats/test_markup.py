@@ -12,7 +12,8 @@ from pairedrl import Resolver
 from pairedrl.documents import Reading, read_documents
 from pairedrl.errors import InputError
 from pairedrl.formats import limits
-from pairedrl.formats.markup import blank_tags, without_markup
+from pairedrl.formats.markup import blank_tags
+from pairedrl.formats.pages import without_markup
 from tests.formats.files import read, write
 
 BODY = (
