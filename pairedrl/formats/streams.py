@@ -15,10 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from xopen import xopen
 
 from pairedrl.errors import InputError, PairedRLError, StorageError
-from pairedrl.formats import limits
+from pairedrl.formats import compression, limits
 from pairedrl.formats.detection import PACKED_SUFFIX
 from pairedrl.storage import Location
 
@@ -126,7 +125,7 @@ class _Unpacking(io.RawIOBase):
 
 @contextmanager
 def _unpacking(packed: Stream) -> Iterator[Any]:
-    with packed.reader() as raw, xopen(io.BufferedReader(raw), "rb", threads=0) as stream:
+    with packed.reader() as raw, compression.decompressed(io.BufferedReader(raw)) as stream:
         yield io.BufferedReader(_Unpacking(packed.place, stream))
 
 
@@ -152,8 +151,7 @@ def unpacked(source: Source) -> Stream:
     packed = _stream_of(source) if isinstance(source, Location) else source
     if packed.is_unpacked:
         return packed
-    head = io.BytesIO(packed.head(8))
-    if xopen(head, "rb", threads=0) is head:
+    if not compression.is_compressed(packed.head(compression.HEAD_BYTES)):
         return replace(packed, is_unpacked=True)
     _measure(packed, [packed])
     return replace(packed, reader=partial(_unpacking, packed), is_unpacked=True, seeks=False)

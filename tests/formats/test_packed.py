@@ -11,6 +11,7 @@ import random
 import tarfile
 import threading
 import zipfile
+from itertools import pairwise
 
 import pandas as pd
 import pyarrow as pa
@@ -174,7 +175,7 @@ BINARY = {
     "a.csv": (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\1", "Portable Network Graphics"),
     "a.db": (b"SQLite format 3\0\x10\0\1\1\0", "SQLite"),
     "a.pkl": (pickle.dumps(["Fire."], 4), "Pickle"),
-    "a.tar.gz": (tar_file(), "Tape Archive"),
+    "a.tar.gz": (tar_file(), "tar archive"),
     "a.docx": (zipped({"word/document.xml": ""}), "Word document"),
     "a.jsonl": (bytes(range(256)), "binary data"),
     "a.parquet": (b"version https://git-lfs\n", "holds text, and is not the parquet file"),
@@ -216,3 +217,41 @@ def test_a_zip_file_with_a_name_twice_is_refused(tmp_path):
         archive.writestr("a.txt", "Rain.")
     with pytest.raises(InputError, match="two files named a.txt"):
         read(tmp_path / "a.zip")
+
+
+STREAMS = {
+    "gz": gzip.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+    "zst": lambda content: pa.compress(content, "zstd", asbytes=True),
+}
+HALVES = [f'{{"text": "{text}"}}\n'.encode() * 2 for text in ("Fire.", "Rain.")]
+
+
+@pytest.mark.parametrize("ending", ["gz", "bz2", "xz"])
+def test_every_stream_of_a_file_is_read_whatever_padding_lies_between(tmp_path, ending):
+    chance = random.Random(0)
+    rows = [(str(number), chance.randbytes(500).hex()) for number in range(300)]
+    content = table(rows=rows).encode()
+    for _ in range(5):
+        cuts = [0, *sorted(chance.choices(range(len(content)), k=2) * 2), len(content)]
+        streams = (STREAMS[ending](content[start:end]) for start, end in pairwise(cuts))
+        write(tmp_path, {"a.csv": b"".join(each + bytes(chance.choice([0, 4, 512, 1 << 17])) for each in streams)})
+        assert read(tmp_path / "a.csv") == rows
+
+
+def test_a_zstandard_file_may_start_with_a_frame_to_be_skipped(tmp_path):
+    write(tmp_path, {"a.jsonl.zst": b"".join(b"P*M\x18\4\0\0\0size" + STREAMS["zst"](each) for each in HALVES)})
+    assert len(read(tmp_path / "a.jsonl.zst")) == 4
+
+
+@pytest.mark.parametrize("ending", STREAMS)
+def test_a_later_stream_that_is_cut_damaged_or_followed_by_garbage_is_never_dropped_in_silence(tmp_path, ending):
+    first, second = map(STREAMS[ending], HALVES)
+    cut = [second[:end] for end in range(1, len(second))]
+    changed = [second[:at] + bytes([second[at] ^ 5]) + second[at + 1 :] for at in range(len(second))]
+    for rest in [*cut, second + b"x", second + bytes(4) + b"<html>Error</html>", *changed]:
+        write(tmp_path, {"a.jsonl": first + rest})
+        aside = []
+        kept = read(tmp_path / "a.jsonl", set_aside=aside.append)
+        assert (aside or len(kept) == 4) if rest in changed else "damaged or cut short" in aside[-1]
