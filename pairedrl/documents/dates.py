@@ -9,16 +9,22 @@ from typing import Any, NamedTuple, get_args
 
 from dateutil import parser
 
-from pairedrl.formats.columns import path_to
+from pairedrl.formats.columns import bare_name, path_to
 from pairedrl.vocabulary import DateOrder
 
-AMBIGUOUS, UNREADABLE = "ambiguous_date", "unreadable_date"
-_YEAR_FIRST = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?)(?!\d).*)?)?", re.DOTALL)
-_COMPACT = re.compile(r"((?:19|20)\d\d|1[5-8]\d\d(?=\d{4}$))(\d\d)(\d\d)(?:T.*|(?:[0-5]\d){0,3})")
+CLEAR, AMBIGUOUS, UNREADABLE = "clear", "ambiguous_date", "unreadable_date"
+DOTTED = "dotted_date"
+"""As 03.04.2024. Who writes dots puts the day first, unless the order is known to be another."""
+DAY_OR_YEAR = "day_or_year_date"
+"""As 19/10/03, which starts with the day or the year, and cannot start with the month."""
+_YEAR_FIRST = re.compile(r"(\d{4})(?:[-/._](\d\d?)(?:[-/._](\d\d?)(?!\d).*)?)?", re.DOTALL)
+_COMPACT = re.compile(r"((?:19|20)\d\d|1[5-8]\d\d(?=\d{4}$))(0\d|1[0-2])(\d\d)(?:T.*|(?:[0-5]\d){0,3})")
 _TUPLE = re.compile(r"[\[(](\d{4}), (\d\d?), (\d\d?)\b")
-_YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?) ?([-/.]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?!\d)")
+_YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?) ?([-/.,_\\–]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?!\d)")
+_SPACED = re.compile(r"(?<![-\d:/.])(?<!\d{4} )(\d\d?)( )(\d\d?),? (\d{4}|\d\d)(?![\d:])")
+_RUN_TOGETHER = re.compile(r"(\d\d)()(\d\d)((?:19|20)?\d\d)(?:[ T]\d\d?:\d\d.*)?")
 _MONTH = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
-_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+_NUMBER = re.compile(r"-?[1-9]\d*(?:\.\d+)?")
 _PADDING = re.compile(r"(?i)^(?:last )?(?:published|updated|posted)(?: on)?:? | \([a-z ]+\)$|(?<=\d{4})\.0$")
 """A label, the name of a time zone, and what makes whole numbers floats in a column with blanks."""
 _SETTLED = "date (as read)"
@@ -27,23 +33,45 @@ _YEARS = range(1500, 2200)
 """Databases write 0001-01-01 or 9999-12-31 where they have no date."""
 _SPREADSHEET_DAYS = range(20_000, 80_000)
 """From 1954 to 2119."""
+_OF_PUBLICATION = (
+    *("published", "publishedat", "datepublished", "publisheddate", "publishdate", "datepublish", "pubdate"),
+    *("publicationdate", "webpublicationdate", "firstpublicationdate", "firstpublishedat", "publishedon"),
+    *("publishedtime", "articlepublishedtime", "publishtime", "publishedutc", "publishedparsed", "publishingdate"),
+    *(
+        "datetimepub",
+        "pubtime",
+        "isodate",
+        "articledate",
+        "releasedate",
+        "issued",
+        "postdate",
+        "postedat",
+        "dateposted",
+    ),
+)
+_OF_OTHER_TIMES = (
+    *("datetime", "createdat", "created", "datecreated", "createddate", "creationdate", "createdutc", "firstcreated"),
+    *("timestamp", "time", "seendate", "updated", "updatedat", "dateupdated", "modified", "datemodified", "datemodify"),
+    *("lastmodified", "crawled", "crawledat", "crawldate", "scrapedat", "fetchedat", "datedownload"),
+)
+"""The best come first. These are the `bare_name`s of columns that stand in for a missing `date`."""
+_RANKS = {name: rank for rank, name in enumerate((*_OF_PUBLICATION, *_OF_OTHER_TIMES))}
+_SMALL_NUMBER = re.compile(r"\d{1,7}(?:\.\d+)?")
+"""Under a name such as `time` it is more likely a duration than a year or a spreadsheet's day."""
 
 
 class Readings(NamedTuple):
     """What a written date means in each order. Most mean the same in both."""
 
+    sort: str
+    """One of the sorts above, or `dmy` or `mdy` if the date makes sense in that order alone."""
     dmy: str | None = None
     mdy: str | None = None
 
-    @property
-    def sort(self) -> str:
-        """`dmy` or `mdy` if it makes sense in that order alone."""
-        if self.dmy == self.mdy:
-            return "clear" if self.dmy else UNREADABLE
-        return AMBIGUOUS if all(self) else "dmy" if self.dmy else "mdy"
-
     def chosen(self, order: DateOrder | None) -> str | None:
-        return getattr(self, order or "", None) if self.sort == AMBIGUOUS else self.dmy or self.mdy
+        if self.sort not in (AMBIGUOUS, DOTTED, DAY_OR_YEAR):
+            return self.dmy or self.mdy
+        return self.mdy if order == "mdy" else self.dmy if order or self.sort == DOTTED else None
 
 
 def _iso(year: int, *rest: int) -> str | None:
@@ -75,15 +103,24 @@ def _in_words(text: str) -> str | None:
     if one.year != other.year or not written or int(written[0]) not in (one.year, one.year % 100):
         return None
     known = 1 if one.month != other.month else 2 + (one.day == other.day)
+    if known == 3 and not _MONTH.search(text) and not re.search(rf"{one.year}\D+0?{one.month}\D+0?{one.day}", text):
+        return None  # Among bare numbers it takes the first for the month.
     return _iso(*(_in_century(int(written[0])), one.month, one.day)[:known])
 
 
 def _year_last(parts: re.Match[str]) -> Readings:
-    first, mark, second, year = int(parts[1]), parts[2], int(parts[3]), _in_century(int(parts[4]))
-    if len(parts[4]) == 2 and mark == "-":  # The year may just as well be the first number.
-        return Readings()
-    both = Readings(_iso(year, second, first), _iso(year, first, second))
-    return Readings(both.dmy, both.dmy) if mark == "." and both.dmy else both  # Who writes dots puts the day first.
+    first, mark, second, last = int(parts[1]), parts[2], int(parts[3]), int(parts[4])
+    dmy, mdy = _iso(_in_century(last), second, first), _iso(_in_century(last), first, second)
+    year_first = _iso(_in_century(first), second, last) if len(parts[1]) == len(parts[4]) else None
+    if not dmy:
+        sort = "mdy" if mdy else UNREADABLE
+    elif year_first not in (None, dmy):
+        sort = AMBIGUOUS if mdy else DAY_OR_YEAR
+    elif not mdy:
+        sort = "dmy"
+    else:
+        sort = CLEAR if dmy == mdy else DOTTED if mark == "." else AMBIGUOUS
+    return Readings(sort, dmy, mdy)
 
 
 @lru_cache(1 << 12)
@@ -91,24 +128,37 @@ def readings_of(written: str) -> Readings:
     text = _PADDING.sub("", " ".join(written.split())) if len(written) <= _LONGEST else ""
     parts = _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text) or _TUPLE.match(text)
     found = _iso(*map(int, filter(None, parts.groups()))) if parts else None
+    numbers = _RUN_TOGETHER.fullmatch(text) or _YEAR_LAST.search(text) or _SPACED.search(text)
+    if not parts and numbers and not _MONTH.search(text):
+        return _year_last(numbers)
     if not found and _NUMBER.fullmatch(text):
         found = _counted(float(text))
     elif not parts:
-        if (parts := _YEAR_LAST.search(text)) and not _MONTH.search(text):
-            return _year_last(parts)
         found = _in_words(text)
-    return Readings(found, found)
+    return Readings(CLEAR if found else UNREADABLE, found, found)
+
+
+def _under_a_usual_name(meta: Mapping[str, Any]) -> str | None:
+    """Returns the best date that can be read, or else a text under a name for publication, which gets a warning."""
+    unread = None
+    for rank, key in sorted((_RANKS[name], key) for key in meta if (name := bare_name(key)) in _RANKS):
+        written, is_publication = str(meta[key]).strip(), rank < len(_OF_PUBLICATION)
+        if readings_of(written).sort != UNREADABLE and (is_publication or not _SMALL_NUMBER.fullmatch(written)):
+            return written
+        if is_publication and isinstance(meta[key], str):
+            unread = unread or written
+    return unread
 
 
 def written_date(meta: Mapping[str, Any]) -> str | None:
     value = meta.get(_SETTLED) or (meta[path[0]] if (path := path_to(meta, "date")) else None)
-    return None if value is None else str(value).strip() or None
+    return (_under_a_usual_name(meta) if value is None else str(value).strip()) or None
 
 
 def with_settled_date(meta: dict[str, Any], order: DateOrder | None) -> dict[str, Any]:
     """With the ISO form of a date that has an order, so that it stays whatever other documents it meets later."""
     readings = readings_of(written_date(meta) or "")
-    return meta | {_SETTLED: found} if readings.dmy != readings.mdy and (found := readings.chosen(order)) else meta
+    return meta | {_SETTLED: found} if readings.sort != CLEAR and (found := readings.chosen(order)) else meta
 
 
 def date_of(meta: Mapping[str, Any], order: DateOrder | None) -> str | None:
@@ -119,20 +169,50 @@ def date_of(meta: Mapping[str, Any], order: DateOrder | None) -> str | None:
 def order_shown(sorts: Mapping[str, int], otherwise: DateOrder | None = None) -> DateOrder | None:
     """The order of some dates, if those that make sense in only one order agree."""
     shown = [order for order in get_args(DateOrder) if sorts.get(order)]
-    return otherwise if not shown else shown[0] if len(shown) == 1 else None
+    order = otherwise if not shown else shown[0] if len(shown) == 1 else None
+    return None if order == "mdy" and sorts.get(DAY_OR_YEAR) else order
 
 
 def placed_date(place: str, written: str) -> str:
     return f"{place}: the date {written[:_LONGEST]!r}"
 
 
-def date_warnings(sorts: Mapping[str, int], examples: Mapping[str, str], order: DateOrder | None) -> list[str]:
+def _doubts(examples: Mapping[str, str], order: DateOrder | None, stated: DateOrder | None) -> list[str]:
+    """Warns of dates that were read in an order which the input or the user's setting speaks against."""
+    ambiguous, dotted = examples.get(AMBIGUOUS) if order else None, examples.get(DOTTED)
+    against = (examples.get("dmy") or examples.get(DAY_OR_YEAR)) if order == "mdy" else examples.get("mdy")
+    if against:
+        doubted, reason = ambiguous or dotted, f"but {against} cannot be read so"
+    elif order and stated not in (None, order):
+        doubted, reason = ambiguous or dotted, f"against input.date_order={stated}, since {examples[order]} must be"
+    else:
+        doubted, reason = dotted if order == "mdy" != stated else None, "but dots usually put the day first"
+    if not doubted:
+        return []
+    return [
+        f"{doubted} and others like it were read with the {'month' if order == 'mdy' else 'day'} first, {reason}. "
+        "Dates that are written as 2024-03-05 need no input.date_order"
+    ]
+
+
+def date_warnings(
+    sorts: Mapping[str, int], examples: Mapping[str, str], order: DateOrder | None, stated: DateOrder | None = None
+) -> list[str]:
+    """Says which dates were not read, and which may have been misread in `order`, which may have overruled `stated`.
+
+    `sorts` counts the dates of each sort, and `examples` has the input's first of each with its place.
+    """
     causes = {UNREADABLE: "cannot be read; write it as 2024-03-05 or 5 March 2024"}
     if not order:
         causes[AMBIGUOUS] = (
             "is ambiguous, since the day or the month may come first; give `resolve` --set input.date_order=dmy or mdy"
         )
-    return [
+    if order != "dmy":
+        causes[DAY_OR_YEAR] = (
+            "is ambiguous, since the day or the year may come first; give `resolve` --set input.date_order=dmy, "
+            "or write the year in full"
+        )
+    return _doubts(examples, order, stated) + [
         f"{examples[sort]} {cause}. Documents left without a date for this reason: {sorts[sort]:,}"
         for sort, cause in causes.items()
         if sorts.get(sort)

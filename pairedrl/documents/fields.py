@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from pairedrl.documents.dates import written_date
 from pairedrl.documents.reading import Reading
 from pairedrl.formats import limits
-from pairedrl.formats.columns import offered, path_to, same_name, take
+from pairedrl.formats.columns import LostCell, offered, path_to, same_name, take
 from pairedrl.formats.corpus_json import corpus_of
 from pairedrl.formats.literals import holds_spans, parse_literal
 
@@ -18,6 +19,9 @@ _ANY_CASE = (*SPAN_KEYS, "gold_topic", "gold_subtopic")
 _OF_AN_ACCOUNT = {"username", "screen_name", "user_id", "user", "handle", "acct", "did", "indices"}
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 _JOINT = "\n\n"
+_CUT_SHORT = re.compile(r"\[\+?\d[\d,]* char(?:acter)?s\]\s*$")
+"""NewsAPI and its kin send an article's first lines, and count the rest."""
+_CUT_MARK_CHARACTERS = 40
 
 
 def _plain(value: Any, levels: int) -> Any:
@@ -28,6 +32,8 @@ def _plain(value: Any, levels: int) -> Any:
         return {key: _plain(each, levels - 1) for key, each in value.items()}
     if levels and isinstance(value, list | tuple):
         return [_plain(each, levels - 1) for each in value]
+    if isinstance(value, LostCell):
+        return str(value)
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     is_null = math.isnan(value) if isinstance(value, float) else type(value).__name__ in ("NaTType", "NAType")
@@ -120,20 +126,39 @@ def _check_corpus(record: dict[str, Any], reading: Reading) -> None:
     )
 
 
+def _check_cells(record: Mapping[Any, Any], reading: Reading) -> None:
+    """Refuses a row of a workbook that has lost a value on which the clusters depend."""
+    for key, value in record.items():
+        if isinstance(value, LostCell):
+            needed = *reading.text_columns, reading.id_column or "id", "topic", "gold_topic", "gold_subtopic"
+            if same_name(key) in map(same_name, needed):
+                raise ValueError(value.fault)
+
+
 def _our_key(key: str, record: Mapping[str, Any]) -> str:
     return name if (name := same_name(key)) in (*_ANY_CASE, "topic") and name not in record else key
 
 
+def _no_date(fields: dict[str, Any]) -> dict[str, str]:
+    """Returns a blank `date` where another column would otherwise stand in for the one that the user named."""
+    return {"date": ""} if written_date(fields) else {}
+
+
 def _with_date(rest: dict[str, Any], record: dict[str, Any], reading: Reading) -> dict[str, Any]:
     """The named column becomes the `date`, and also stays as it is."""
-    if not reading.date_column or same_name(reading.date_column) == "date":
+    if not reading.date_column:
         return rest
-    if not (path := path_to(record, reading.date_column)):
+    path = path_to(record, reading.date_column)
+    meta = rest["meta"] if isinstance(rest.get("meta"), dict) else {}
+    if same_name(reading.date_column) == "date":
+        return rest if path and take(record, path)[0] is not None else rest | _no_date(rest | meta)
+    if not path:
         reading.note(f"some documents have no {reading.date_column!r}, which --date-column names, and so no date")
     renamed = {f"{key} (as given)" if same_name(key) == "date" else key: value for key, value in rest.items()}
-    if isinstance(meta := rest.get("meta"), dict) and "date" in meta:
-        renamed["meta"] = {"date (as given)" if key == "date" else key: value for key, value in meta.items()}
-    return renamed | {"date": take(record, path)[0] if path else None}
+    if "date" in meta:
+        meta = renamed["meta"] = {"date (as given)" if key == "date" else key: value for key, value in meta.items()}
+    date = take(record, path)[0] if path else None
+    return renamed | (_no_date(renamed | meta) if date is None else {"date": date})
 
 
 def with_our_keys(given: Mapping[Any, Any], reading: Reading) -> dict[str, Any]:
@@ -141,8 +166,14 @@ def with_our_keys(given: Mapping[Any, Any], reading: Reading) -> dict[str, Any]:
     record = {str(key): _plain(value, 0 if key in SPAN_KEYS else limits.NESTING) for key, value in given.items()}
     if limits.is_too_deep(record):
         raise ValueError(f"is nested more than {limits.NESTING} levels deep")
+    _check_cells(given, reading)
     _check_corpus(record, reading)
     text, rest = _take_text(record, reading)
+    if isinstance(text, str) and _CUT_SHORT.search(text[-_CUT_MARK_CHARACTERS:]):
+        reading.note(
+            "some texts end in a mark such as [+2841 chars], so their source sent only the start of each article; "
+            "fetch the whole articles to have all their events found"
+        )
     found = {"text": text}
     if path := path_to(record, reading.id_column or "id"):
         found["id"], rest = take(record, path)[0], take(rest, path)[1]

@@ -1,6 +1,8 @@
 """Finds the key or column that a user names: in any letter case, and inside others, as in `article.body`."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from pairedrl.errors import InputError
@@ -8,10 +10,24 @@ from pairedrl.errors import InputError
 Records = Iterator[tuple[str, Any]]
 """A place such as `news.jsonl, line 7`, and what stands there or an `InputError`."""
 Path = tuple[Any, ...]
+_OFFERED = 12
 
 
 class NoDocuments(InputError):
     """The file is sound, but holds something else."""
+
+
+class LostCell(str):
+    """Stands for a cell whose value a workbook does not hold. Its text is what the sheet shows, such as #N/A."""
+
+    fault: str
+    """Names the cell, the cause and the fix."""
+
+
+@lru_cache(1 << 12)
+def bare_name(name: str) -> str:
+    """Returns a name's letters and digits, which are the same for `publishedAt` and `published_at`."""
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def same_name(name: object) -> str:
@@ -56,8 +72,10 @@ def has_any(record: Any, names: Sequence[str]) -> bool:
 
 
 def offered(record: Mapping[Any, Any]) -> str:
-    """Some names that the user could give."""
-    names = []
+    """Lists some names that the user could give. Of many, it takes those with the longest texts."""
+    values: dict[str, Any] = {}
     for key, value in record.items():
-        names += [f"{key}.{inner}" for inner in value] if value and isinstance(value, Mapping) else [str(key)]
-    return ", ".join(repr(name[:30]) for name in names[:12]) or "none"
+        is_nested = isinstance(value, Mapping) and value
+        values |= {f"{key}.{inner}": each for inner, each in value.items()} if is_nested else {str(key): value}
+    longest = sorted(values, key=lambda name: -len(text) if isinstance(text := values[name], str) else 0)[:_OFFERED]
+    return ", ".join(repr(name[:30]) for name in values if name in longest) or "none"

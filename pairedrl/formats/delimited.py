@@ -2,13 +2,13 @@
 
 import csv
 import io
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
 from pairedrl.errors import InputError
 from pairedrl.formats import limits
+from pairedrl.formats.columns import bare_name
 from pairedrl.formats.streams import Source
 from pairedrl.formats.text import read_text
 from pairedrl.storage import Location
@@ -79,12 +79,8 @@ def find_header(
     return min(fitting, key=lambda each: (each.line, -len(each.cells)), default=None)
 
 
-def _letters(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.lower())
-
-
 def read_table(
-    location: Location, wanted: Wanted, name_of: Callable[[str], str] = _letters, *, spaced: bool = False
+    location: Location, wanted: Wanted, name_of: Callable[[str], str] = bare_name, *, spaced: bool = False
 ) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """A whole file: the names of its columns, or none if it has no header, and each row's line and cells."""
     lines = io.StringIO(read_text(location), newline="").readlines()

@@ -9,12 +9,12 @@ from typing import Any
 from pairedrl.errors import InputError
 from pairedrl.formats import limits
 from pairedrl.formats.columns import Records, has_any, path_to, take
+from pairedrl.formats.replies import listed_documents, reported_failure
 from pairedrl.formats.text import Note, TextFile, fault_in
 
 _GAP = re.compile(r"[\s\ufeff]*")
 _DECODER = json.JSONDecoder(strict=False)
 """A tab or a line break typed inside a string can only mean itself."""
-_WRAPPER_LEVELS = 3
 
 
 def _values(source: object, text: str, first_line: int) -> list[Any]:
@@ -67,14 +67,6 @@ def _frame_layouts(value: dict[str, Any], columns: Sequence[str]) -> Iterator[li
             yield [dict(zip(value, row, strict=True)) for row in zip(*cells, strict=True)]
 
 
-def _wrapped(value: dict[str, Any], columns: Sequence[str], levels: int) -> Iterator[tuple[str, list[Any]]]:
-    for key, each in value.items():
-        if isinstance(each, list) and each and has_any(each[0], columns):
-            yield key, each
-        elif isinstance(each, dict) and levels > 1:
-            yield from ((f"{key}.{inner}", items) for inner, items in _wrapped(each, columns, levels - 1))
-
-
 def _frame(value: Any, columns: Sequence[str]) -> list[Any] | None:
     paths = (path_to(value, name) for name in columns)
     if not isinstance(value, dict) or any(isinstance(take(value, path)[0], str) for path in paths if path):
@@ -82,18 +74,34 @@ def _frame(value: Any, columns: Sequence[str]) -> list[Any] | None:
     return next((rows for rows in _frame_layouts(value, columns) if rows and has_any(rows[0], columns)), None)
 
 
-def _items(value: Any, columns: Sequence[str], note: Note) -> list[Any] | None:
-    """The documents of an array, a table, or a wrapper with one list, as in {"status": "ok", "articles": [...]}."""
+def _is_empty(value: Any) -> bool:
+    """Tells whether it is `null`, `{}` or a table by columns that has no rows."""
+    return value is None or (isinstance(value, dict) and all(each in ([], {}) for each in value.values()))
+
+
+def _items(file: TextFile, value: Any, columns: Sequence[str], note: Note) -> list[Any] | None:
+    """Returns the documents of an array, a table or a service's reply, and None for anything else."""
+    if _is_empty(value):
+        return []
     if rows := _frame(value, columns):
         if all(isinstance(each, list) for each in value.values()) and "columns" not in value:
             note("a JSON object of equally long lists was read as a table, with a document for each item")
         return rows
-    if isinstance(value, dict) and not has_any(value, columns):
-        lists = dict(_wrapped(value, columns, _WRAPPER_LEVELS))
-        if len(lists) == 1:
-            note(f"JSON documents were taken from the list under {next(iter(lists))!r}")
-            return next(iter(lists.values()))
-    return value if isinstance(value, list) else None
+    if not isinstance(value, dict) or has_any(value, columns):
+        return value if isinstance(value, list) else None
+    listed = listed_documents(value, columns)
+    if listed and listed.items:
+        note(f"JSON documents were taken from the list under {listed.path!r}")
+    elif failure := reported_failure(value):
+        return [InputError(f"{file}: is a reply that reports an error, and holds no documents: {failure}")]
+    return listed.items if listed else None
+
+
+def _holds_rows(value: Any, columns: Sequence[str]) -> bool:
+    """Tells whether the only line of a JSON Lines file is surely a table or a reply, and not itself a row."""
+    is_wrapper = isinstance(value, dict) and not has_any(value, columns)
+    listed = listed_documents(value, columns) if is_wrapper else None
+    return bool(_frame(value, columns) or (listed and listed.is_usual))
 
 
 def _numbered(file: TextFile, items: list[Any]) -> Records:
@@ -116,11 +124,11 @@ def json_records(file: TextFile, columns: Sequence[str], note: Note) -> Records:
     if not is_whole or (named_lines and isinstance(values[0], InputError)):  # Its first row may merely be broken.
         rows = json_line_records(file)
         first = list(islice(rows, 2))
-        if len(first) != 1 or (named_lines and not _frame(first[0][1], columns)):
+        if len(first) != 1 or (named_lines and not _holds_rows(first[0][1], columns)):
             yield from chain(first, rows)
             return
         place, values = first[0][0], [first[0][1]]
-    lists = [_items(value, columns, note) for value in values]
+    lists = [_items(file, value, columns, note) for value in values]
     if lists == [None]:
         yield place, values[0]
     else:

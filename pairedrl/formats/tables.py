@@ -15,33 +15,68 @@ from pairedrl.formats.text import Note, TextFile, fault_in
 TITLE_LINES = 50
 _NO_DELIMITER = "\x1f"
 """For one column of prose. Where Excel separates by semicolons, it does not quote a cell for its commas."""
+_COMMENT_MARKS = ("#", "//", "%", "--", "/*")
+_NO_NAME = re.compile(r"^[-\d/.: ]+$|[.!?]$|^(?:\S++\s++){5}")
+"""Matches a number, a date or a sentence."""
 Rows = Iterator[tuple[str, list[str] | str]]
 """The place of each, and its cells or what is wrong with it."""
 
 
-def _is_data(row: Header, tried: list[Header]) -> bool:
-    """A cell of data may hold the word `text`, too. A title is narrower than the header, has spaced commas, or has a
-    blank line below it. No row of data also says `id`."""
-    lines = {each.line for each in tried if each.delimiter == row.delimiter}
-    if "id" in map(same_name, row.cells) or (row.line - 1 not in lines and row.line + 1 in lines):
-        return False
-    above = (each for each in tried if each.line < row.line and each.delimiter == row.delimiter)
-    return any(sum(map(bool, each.cells)) >= len(row.cells) > 1 and (row.spaced or not each.spaced) for each in above)
+def _filled(row: Header) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _is_comment(row: Header) -> bool:
+    return row.cells[0].lstrip().startswith(_COMMENT_MARKS)
 
 
 def _is_bare(row: Header) -> bool:
     """Several names, as no title or sentence has them."""
-    return not row.spaced and sum(map(bool, row.cells)) > 1 and not any(map(str.isdigit, row.cells))
+    return not row.spaced and _filled(row) > 1 and not any(map(str.isdigit, row.cells))
+
+
+def _has_only_names(row: Header) -> bool:
+    return not any(_NO_NAME.search(cell.strip()) for cell in row.cells)
+
+
+def _is_data(row: Header, tried: list[Header]) -> bool:
+    """A cell of data may hold the word `text`, too. A title is a comment, is narrower than the header, has spaced
+    commas, or has a blank line below it. No row of data also says `id`."""
+    lines = {each.line for each in tried if each.delimiter == row.delimiter}
+    if "id" in map(same_name, row.cells) or (row.line - 1 not in lines and row.line + 1 in lines):
+        return False
+    above = (each for each in tried if each.line < row.line and each.delimiter == row.delimiter)
+    above = (each for each in above if not (_is_comment(each) and _has_only_names(row)))
+    return any(_filled(each) >= len(row.cells) > 1 and (row.spaced or not each.spaced) for each in above)
+
+
+def _is_title_of(title: Header, header: Header, tried: list[Header]) -> bool:
+    """Tells whether a line that names the columns only describes the table, whose header comes further down."""
+    names = [same_name(cell) for cell in header.cells if cell]
+    if header.line <= title.line or names == [same_name(cell) for cell in title.cells if cell]:
+        return False
+    between = (each for each in tried if title.line < each.line < header.line and each.delimiter == title.delimiter)
+    rows = (each for each in between if not _is_comment(each) and (title.spaced or not each.spaced))
+    if any(_filled(each) >= min(2, _filled(title)) for each in rows):
+        return False
+    if (title.spaced or _filled(title) == 1) and _is_bare(header):
+        return True
+    line = " ".join(title.cells).lower()
+    repeats = len(set(names)) > 1 and all(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", line) for name in names)
+    return repeats or (
+        _has_only_names(header) and (_is_comment(title) or ": " in line or len(names) > len(title.cells))
+    )
 
 
 def choose_header(source: object, tried: list[Header], columns: Sequence[str]) -> Header:
     wanted = [{same_name(each)} for each in columns]
+
+    def header_below(title: Header) -> Header:
+        found = find_header(tried, wanted, same_name, lambda row: not _is_title_of(title, row, tried))
+        return header_below(found) if found else title
+
     if header := find_header(tried, wanted, same_name, lambda row: _is_data(row, tried)):
-        # A title may say "Text", too. The header then comes next.
-        below = [each.line for each in tried if each.line > header.line and each.delimiter == header.delimiter]
-        next_row = [each for each in tried if each.line == min(below, default=0) and _is_bare(each)]
-        is_title = header.spaced or sum(map(bool, header.cells)) == 1
-        return (is_title and find_header(next_row, wanted, same_name)) or header
+        return header_below(header)
     first = min((each.line for each in tried), default=0)
     top = sorted((each for each in tried if each.line < first + 3), key=lambda each: each.line)
     widest = max(([cell for cell in each.cells if cell] for each in top), key=len, default=[])
@@ -144,7 +179,7 @@ def has_header(file: TextFile, columns: Sequence[str], *, may_be_prose: bool = F
 
 def table_records(file: TextFile, columns: Sequence[str], note: Note) -> Records:
     head = list(islice(file.lines(), TITLE_LINES))
-    if not "".join(head).strip():
+    if not "".join(head).strip().strip('"'):  # pandas writes "" for a table without columns.
         return
     header = choose_header(file, possible_headers(file.stream, head), columns)
     if "".join(head[: header.line - 1]).strip():

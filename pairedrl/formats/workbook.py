@@ -4,9 +4,11 @@ import json
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, groupby, islice
+from string import ascii_uppercase
 from tempfile import TemporaryFile
 from typing import IO, Any
 
@@ -14,7 +16,7 @@ import psutil
 
 from pairedrl.errors import InputError
 from pairedrl.formats import limits, workbook_cells
-from pairedrl.formats.columns import NoDocuments, Records
+from pairedrl.formats.columns import LostCell, NoDocuments, Records, same_name
 from pairedrl.formats.delimited import Header
 from pairedrl.formats.streams import Stream
 from pairedrl.formats.tables import TITLE_LINES, cell_records, choose_header
@@ -22,6 +24,13 @@ from pairedrl.formats.text import Note
 
 _LOOK_SECONDS = 0.01
 _CELL_CHARACTERS = 32_767
+_QUOTED_CHARACTERS = 40
+_CAUSES = {
+    workbook_cells.ERROR: "holds the error {}; correct it or clear it",
+    workbook_cells.FORMULA: "holds the formula {} and no value; recalculate and save the workbook in a spreadsheet",
+    workbook_cells.ROUNDED: "holds the number {}, of which a workbook keeps only 15 digits; store it as text",
+    workbook_cells.UNTOLD: "is empty or holds an error such as #N/A; only in .xlsx can the two be told apart",
+}
 
 
 def _wait_within(child: subprocess.Popen[bytes], limit: int) -> None:
@@ -58,20 +67,40 @@ def _printed_cells(source: Stream) -> Iterator[IO[bytes]]:
         yield rows
 
 
+def _column_name(number: int) -> str:
+    before, last = divmod(number - 1, len(ascii_uppercase))
+    return (_column_name(before) if before else "") + ascii_uppercase[last]
+
+
+def _lost_cell(shown: str, column: int, row: int, cause: str) -> LostCell:
+    cell = LostCell(shown)
+    cell.fault = f"the cell {_column_name(column)}{row} {_CAUSES[cause].format(shown[:_QUOTED_CHARACTERS])}"
+    return cell
+
+
 def _sheet_records(sheet: str, rows: Iterator[Any], columns: Sequence[str], note: Note) -> Records:
     head = list(islice(rows, TITLE_LINES))
-    header = choose_header(sheet, [Header(number, "", cells, False) for _, number, cells in head], columns)
+    header = choose_header(sheet, [Header(number, "", cells, False) for _, number, cells, _ in head], columns)
     if head[0][1] < header.line:
         note("lines above a table's header were taken for a title, and skipped")
-
-    def below() -> Iterator[tuple[str, list[str] | str]]:
-        for _, number, cells in chain(head, rows):
-            if _CELL_CHARACTERS in map(len, cells):
-                note(f"{sheet}: some cells have {_CELL_CHARACTERS:,} characters, so the spreadsheet may have cut them")
-            if number > header.line and any(cell.strip() for cell in cells):
-                yield f"{sheet}, row {number}", cells
-
-    table = list(below())
+    names, texts = list(map(same_name, header.cells)), set(map(same_name, columns))
+    table: list[tuple[str, list[str] | str]] = []
+    faults: dict[int, list[str]] = defaultdict(list)
+    for _, number, cells, causes in (row for row in chain(head, rows) if row[1] > header.line):
+        if _CELL_CHARACTERS in map(len, cells):
+            note(f"{sheet}: some cells have {_CELL_CHARACTERS:,} characters, so the spreadsheet may have cut them")
+        for place, column, cause in causes:
+            cell = _lost_cell(cells[place], column, number, cause)
+            if cause != workbook_cells.UNTOLD:
+                cells[place] = cell
+            if cause != workbook_cells.UNTOLD or names[place] in (*texts, "id", "date", "topic"):
+                faults[column].append(cell.fault)
+        # A formula that was filled down past the table's end makes no row.
+        named = zip(names, cells, strict=True)
+        if any(cell.strip() and (name in texts or not isinstance(cell, LostCell)) for name, cell in named):
+            table.append((f"{sheet}, row {number}", cells))
+    for own in faults.values():
+        note(f"{sheet}: {own[0]}. Such cells in its column: {len(own):,}")
     return cell_records(lambda: iter(table), header.cells, columns)
 
 

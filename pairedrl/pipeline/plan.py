@@ -52,8 +52,12 @@ def _choose_topics(name: str, census: Census, mode: str, warnings: list[str]) ->
 
 
 def date_order(config: ResolveConfig, census: Census, known: DateOrder | None = None) -> DateOrder | None:
-    """`known` is that of a run's earlier documents."""
-    return config.input.date_order or order_shown(census.dates, known)
+    """Returns the order in which to read ambiguous dates. `known` is that of a run's earlier documents.
+
+    A setting that only repeats the run's was made for other documents, so the input's own dates overrule it.
+    """
+    stated = config.input.date_order
+    return stated if stated and stated != known else order_shown(census.dates, known) or stated
 
 
 def _choose_arguments(
@@ -161,7 +165,7 @@ class Plan:
             if arguments.source == "given" and "event" in census.mentions and not census.with_arguments:
                 warnings.append("no event has `arguments`; --set arguments.source=labeller would find them")
         if not continued:
-            warnings += date_warnings(census.dates, census.lacking, date_order(config, census))
+            warnings += date_warnings(census.dates, census.lacking, date_order(config, census), config.input.date_order)
         if not census.documents:
             warnings.append(f"{name} holds no document")
         if census.declared_empty and not census.mentions:

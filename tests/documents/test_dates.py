@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from pairedrl import Result
-from pairedrl.documents import inputs, read_documents
-from pairedrl.documents.dates import AMBIGUOUS, UNREADABLE, date_of, readings_of
+from pairedrl.documents import Reading, inputs, read_documents
+from pairedrl.documents.dates import AMBIGUOUS, UNREADABLE, date_of, date_warnings, readings_of
 from pairedrl.runs import Run
 from tests.builders import pairedrl_here
 from tests.pipeline.living import LEMMA
@@ -15,6 +15,10 @@ from tests.pipeline.living import LEMMA
 WAYS = [
     "%Y-%m-%d",
     "%Y/%m/%d",
+    "%Y %m %d",
+    "%Y %m %d 10:30",
+    "%a %Y-%m-%d 10:30",
+    "%Y%m%dT101500Z",
     "%Y-%m-%dT23:59:00-08:00",
     "%Y-%m-%d 00:10:00.123Z",
     " %Y-%m-%d\n",
@@ -75,7 +79,8 @@ def test_a_date_is_no_more_exact_than_it_was_written(written, read):
         "yesterday",
         "2024-02-30",
         "13/13/2024",
-        "24-03-05",
+        "03-04/2024",
+        "045356",
         "n/a",
         "March 5-7, 2024",
         "5-7 March 2024",
@@ -149,3 +154,72 @@ def test_a_file_has_the_date_in_its_own_name_and_a_page_the_one_that_it_states(t
         (folder / name).write_text(text)
     found = {each.text: date_of(each.meta, None) for each in read_documents(tmp_path)}
     assert found == {"A": "2024-03-05", "B": None, "C": "2024-03-07"}
+
+
+@pytest.mark.parametrize("mark", ["/", "-", ".", " ", "", "_", ", ", " / ", "\\"])
+@pytest.mark.parametrize("year", ["%Y", "%y"])
+def test_bare_numbers_follow_the_order_and_without_one_are_right_or_get_a_message(mark, year):
+    draw = random.Random(0)
+    for day in (date(1995, 1, 1) + timedelta(draw.randrange(12_000)) for _ in range(200)):
+        for order, fields in (("dmy", ["%d", "%m", year]), ("mdy", ["%m", "%d", year]), (None, [year, "%m", "%d"])):
+            written = day.strftime(mark.join(fields) + draw.choice(["", " 10:30"]))
+            assert not order or date_of({"date": written}, order) == str(day), written
+            if not (found := date_of({"date": written}, None)):
+                assert date_warnings({(sort := readings_of(written).sort): 1}, {sort: written}, None), written
+            elif (mark, order) != (".", "mdy"):
+                assert found == str(day), written
+
+
+def test_a_date_that_may_start_with_its_year_is_ambiguous_unless_the_day_comes_first(tmp_path):
+    for order, read in ((None, None), ("mdy", None), ("dmy", "2011-06-21")):
+        result = LEMMA.resolve(rows("21/06/11"), out=tmp_path / str(order), input={"date_order": order})
+        assert dates(tmp_path / str(order)) == {"d21/06/11": read}
+        assert any("'21/06/11' is ambiguous" in each for each in result.warnings) == (not read)
+
+
+def test_added_dates_overrule_the_runs_order_and_stay_when_it_is_resolved_again(tmp_path):
+    settings = {"out": tmp_path, "input": {"date_order": "dmy"}}
+    result = LEMMA.resolve(rows("02/06/2021"), **settings).add(rows("06/28/2021", "06/07/2021"))
+    result.add(rows("08/06/2021"))
+    expected = ["2021-06-02", "2021-06-28", "2021-06-07", "2021-06-08"]
+    assert list(dates(tmp_path).values()) == expected
+    LEMMA.resolve(rows("02/06/2021"), **settings)
+    assert list(dates(tmp_path).values()) == expected
+
+
+def test_a_stated_order_that_some_dates_contradict_gets_a_message(tmp_path):
+    def doubts(result):
+        return [each for each in result.warnings if "were read with the day first" in each]
+
+    result = LEMMA.resolve(rows("06/28/2021", "06/07/2021"), out=tmp_path, input={"date_order": "dmy"})
+    assert ["'06/07/2021'" in each and "'06/28/2021'" in each for each in doubts(result)] == [True]
+    assert doubts(result.add(rows("06/29/2021", "30/06/2021", "06/08/2021")))
+    assert not doubts(result.add(rows("25/06/2021", "09/06/2021")))
+
+
+@pytest.mark.parametrize(
+    "name", ["published", "publishedAt", "Published At", "pubDate", "date_publish", "webPublicationDate", "created_at"]
+)
+def test_a_usual_name_stands_in_for_date_and_publication_comes_first(name):
+    meta = {"updated_at": "2021-06-09", "timestamp": 1_623_300_000, name: "2021-06-02T10:00:00Z"}
+    assert date_of(meta, None) == "2021-06-02" and date_of(meta | {"Date": "2021-06-01"}, None) == "2021-06-01"
+
+
+def test_a_usual_name_that_holds_something_else_gives_no_date(tmp_path):
+    assert date_of({"published": True, "timestamp": 2021, "time": "10:30"}, None) is None
+    assert date_of({"published": True, "seendate": "20210602T101500Z"}, None) == "2021-06-02"
+    assert any("'soon' cannot be read" in each for each in LEMMA.resolve(rows("soon", key="pub_date")).warnings)
+
+
+@pytest.mark.parametrize("column", ["date", "printed"])
+def test_no_other_column_stands_in_for_the_one_that_was_named(tmp_path, column):
+    (tmp_path / "a.csv").write_text(f"text,{column},created_at\nA,,2021-06-09\nB,2021-06-02,2021-06-09\n")
+    found = read_documents(tmp_path / "a.csv", Reading(date_column=column))
+    assert [date_of(each.meta, None) for each in found] == [None, "2021-06-02"]
+
+
+def test_an_order_that_overrules_the_stated_one_is_named():
+    examples = {"mdy": "a: the date '06/28/2021'", AMBIGUOUS: "b: the date '06/07/2021'"}
+    [warning] = date_warnings({}, examples, "mdy", "dmy")
+    assert warning.startswith("b: ") and "month first, against input.date_order=dmy, since a: " in warning
+    assert not date_warnings({}, examples, "mdy", "mdy")
