@@ -8,6 +8,7 @@ from itertools import pairwise
 import sentencex
 
 from pairedrl.schema import Document
+from pairedrl.text.marks import without_lone_marks
 from pairedrl.vocabulary import Span
 
 _PARAGRAPH = re.compile(r"\S(?:[^\n]|\n(?![^\S\n]*\n))*")
@@ -72,7 +73,7 @@ def _plainer(line: str) -> str:
 
 
 def _starts(line: str) -> Iterator[int]:
-    line, start = _plainer(line), 0
+    line, start = without_lone_marks(_plainer(line)), 0
     yield start
     while start < len(line):
         stop = min(len(line), start + _WINDOW)

@@ -77,3 +77,33 @@ def test_the_library_sees_a_long_line_in_short_windows_and_little_of_it_twice(mo
 def test_any_space_counts_as_one(space):
     expected = [each.replace(" ", space) for each in ("Ms. Ames came at 9 a.m. Tuesday.", "He said no.", "Fox left.")]
     assert pieces(space.join(expected)) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [
+        ("The '80s were lean.", "The miners' wives marched."),
+        ("The ‘80s were lean.", "The miners’ wives marched."),
+        ("'80s music played.", "Ross' car left."),
+        ("Fans sang get 'em all night.", "They were runnin' home."),
+        ("Rock 'n roll lives.", "She called it 'a noise'."),
+        ("The class of '08 met.", "The bar was 6' long."),
+        ("He is 6'2\" tall.", 'A 5" nail lay there.'),
+        ("He said “go home.", "She said “stop” at once."),
+        ('He said "go home.', '"Stop," she said.'),
+        ('That was all," he said.', 'She said "stop" at once.'),
+        ('That was all."', 'She said "stop" at once.'),
+        ("He called it 'a farce.", "The owners' lawyer spoke."),
+        ("It (was hard.", "It (really) ended."),
+        ("It [was hard.", "It [really] ended."),
+        ("We lost :( again.", "We won :) at last."),
+    ],
+)
+def test_an_apostrophe_or_a_lone_mark_swallows_no_sentence_end(first, last):
+    assert pieces(f"It rained. {first} Police came. {last}") == ["It rained.", first, "Police came.", last]
+
+
+@pytest.mark.parametrize("marks", ['""', "''", "“”", "‘’"])
+def test_a_quotation_stays_whole_with_apostrophes_inside(marks):
+    quoted = f"He said {marks[0]}The '80s are over. It's the miners' turn.{marks[1]}"
+    assert pieces(f"{quoted} Police came.") == [quoted, "Police came."]
