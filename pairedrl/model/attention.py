@@ -60,4 +60,5 @@ def attend(attention: Any, states: Tensor, keys: Grid, asking: Tensor, queries: 
             attn_mask=None if keys.is_full else keys.mask[:, None, None, :],
             dropout_p=dropout,
         )
-    return queries.pack(context.transpose(1, 2).flatten(2))
+    rows = queries.pack(context.transpose(1, 2).flatten(2))
+    return rows if len(rows) == len(asking) else torch.cat([rows, asking[len(rows) :]])  # as in `_by_length`

@@ -51,7 +51,16 @@ class _Product(torch.autograd.Function):
         )
 
 
-class Linear(nn.Linear):
+class WideningLinear(nn.Linear):
+    """Answers fp32 rows in fp32, even where DeepSpeed holds its weights in half precision."""
+
+    def forward(self, rows: Tensor) -> Tensor:
+        if rows.dtype != torch.float32 or self.weight.dtype == torch.float32:
+            return super().forward(rows)
+        return nn.functional.linear(rows, self.weight.float(), None if self.bias is None else self.bias.float())
+
+
+class Linear(WideningLinear):
     packed: Tensor | None = None
     """The weight in oneDNN's own layout, which it would otherwise make anew for every batch."""
 
@@ -119,5 +128,5 @@ def use_onednn(model: nn.Module) -> None:
     for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(cache, "128")
     for module in model.modules():
-        if type(module) is nn.Linear:
+        if type(module) in (nn.Linear, WideningLinear):
             module.__class__ = Linear

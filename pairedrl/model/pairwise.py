@@ -11,8 +11,12 @@ P mention pairs, S spans per mention, R roles, C clues and H the encoder's width
 `similarity` is not in the paper. It evens out each v_i, pairs them as [(v_i + v_j) / 2, |v_i - v_j|, v_i * v_j], and
 gives the classifier clues that mean the same in any topic: the cosine of the two v_i, that of the spans' input
 embeddings, and the batch's `overlaps`.
+
+Everything above the encoder runs in fp32, whatever the encoder's precision: v_i * v_j overflows fp16 once both sums
+pass 256, which a long argument does.
 """
 
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -22,7 +26,7 @@ from torch.nn import functional
 from pairedrl.model.architecture import Architecture
 from pairedrl.model.batches import PairBatch
 from pairedrl.model.features import DISTANCE_BINS, OVERLAPS
-from pairedrl.model.linear import use_onednn
+from pairedrl.model.linear import WideningLinear, use_onednn
 from pairedrl.model.packed import encode
 from pairedrl.vocabulary import ROLES
 
@@ -33,8 +37,9 @@ _CLUE_SCALE = 6.0
 
 
 def _mlp(inputs: int, width: int, layers: int, activation: type[nn.Module]) -> nn.Sequential:
-    hidden = [module for size in [inputs] + [width] * (layers - 1) for module in (nn.Linear(size, width), activation())]
-    return nn.Sequential(*hidden, nn.Linear(width, 1))
+    sizes = [inputs] + [width] * (layers - 1)
+    hidden = [module for size in sizes for module in (WideningLinear(size, width), activation())]
+    return nn.Sequential(*hidden, WideningLinear(width, 1))
 
 
 class PairHead(nn.Module):
@@ -65,7 +70,7 @@ class PairHead(nn.Module):
             matches_PR = self.role(paired_PS3H[:, 1:]).squeeze(-1)
             features.append(matches_PR)
         if self.distance is not None:
-            features.append(self.distance(distances_P2).flatten(1))
+            features.append(self.distance(distances_P2).flatten(1).float())
         if self.clues is None or clues_PC is None:
             return self.classifier(torch.cat(features, dim=-1)).squeeze(-1), matches_PR
         first, activation, last = self.clues
@@ -112,18 +117,21 @@ class PairModel(nn.Module):
     def forward(self, batch: PairBatch) -> tuple[Tensor, Tensor]:
         """The logit of each mention pair, and its a_role (zeros where the head has no roles)."""
         states = encode(self.encoder, batch.packed, checkpointing=self.checkpointing)
+        device = states.device.type
+        with torch.autocast(device, enabled=False) if torch.amp.is_autocast_available(device) else nullcontext():
+            return self._above_encoder(batch, states)
+
+    def _above_encoder(self, batch: PairBatch, states: Tensor) -> tuple[Tensor, Tensor]:
         vectors_MSH, clues_PC = _span_sums(states, batch), batch.overlaps
         if self.architecture.similarity:
             vectors_MSH = _evened(vectors_MSH)
             clues_PC = self._clues(batch, vectors_MSH)
-        dtype = states.dtype if self.training else next(self.heads.parameters()).dtype
-        vectors_MSH = vectors_MSH.to(dtype)
-        per_pair = (batch.left, batch.right, batch.distances, clues_PC.to(dtype))
+        per_pair = (batch.left, batch.right, batch.distances, clues_PC.float())
         by_kind = zip(*(each.split(batch.pairs_per_kind) for each in per_pair), strict=True)
         # A head runs even on no pairs, so that every parameter has a gradient on every worker.
         outputs = [
             head(vectors_MSH.index_select(0, left), vectors_MSH.index_select(0, right), *rest)
             for head, (left, right, *rest) in zip(self.heads.values(), by_kind, strict=True)
         ]
-        logits_P, matches_PR = (torch.cat(column).float() for column in zip(*outputs, strict=True))
+        logits_P, matches_PR = (torch.cat(column) for column in zip(*outputs, strict=True))
         return logits_P, matches_PR

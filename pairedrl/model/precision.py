@@ -30,7 +30,7 @@ def scoring_precision(wanted: Precision | str, device: torch.device, architectur
     """As `choose_precision`, but on a GPU `auto` is fp16 for a `similarity` model.
 
     fp16 runs at the rate of bf16, and moves the scores of `base` by 0.001 where bf16 moves them by 0.03. Other models
-    multiply raw sums of vectors, which could overflow it.
+    read raw vectors, of which nothing bounds the size, so their encoder keeps the range of bf16.
     """
     if wanted in ("auto", FASTEST) and device.type == "cuda" and architecture.similarity:
         return "fp16"

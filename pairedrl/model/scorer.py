@@ -57,7 +57,10 @@ class Scorer:
     def __init__(
         self, model: PairModel, template: Template, device: torch.device, precision: str = "auto", *, tokens: int = 0
     ) -> None:
-        """Moves `model` to the device and precision, in place. A batch has `tokens`, or else what suits the device."""
+        """Moves `model` to the device, and its encoder to the precision, in place.
+
+        A batch has `tokens`, or else what suits the device.
+        """
         refuse_int8(precision, device)
         self.model, self._template, self._device = model.eval(), template, device
         on_cpu = int(np.clip(_CPU_VALUES // model.encoder.config.hidden_size, *_CPU_TOKENS))
@@ -65,7 +68,8 @@ class Scorer:
         if device.type == "cpu":
             ready_on_cpu(model.to(device, torch.float32), precision, self._tokens)
         else:
-            model.to(device, DTYPES[scoring_precision(precision, device, model.architecture)])
+            model.encoder.to(device, DTYPES[scoring_precision(precision, device, model.architecture)])
+            model.heads.to(device, torch.float32)
 
     @torch.inference_mode()
     def probabilities(

@@ -112,7 +112,7 @@ def test_lower_precision_is_close_to_fp32(lower):
     assert 0 < np.abs(exact - rough).max() < 0.02
 
 
-def test_a_gpu_scores_in_fp16_only_the_models_that_cannot_overflow_it(monkeypatch):
+def test_a_gpu_scores_only_similarity_models_in_fp16_unasked(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
     gpu = torch.device("cuda")
     assert [scoring_precision("auto", gpu, each) for each in (EVERYTHING, BOTH)] == ["fp16", "bf16"]
