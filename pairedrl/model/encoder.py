@@ -4,14 +4,17 @@ import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import torch
+from huggingface_hub import hf_hub_download
 from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from pairedrl.errors import ModelError
-from pairedrl.model.hub import cached_snapshot
+from pairedrl.model.hub import cached_snapshot, without_hub_warnings
+from pairedrl.model.hub_faults import HubFault, hub_fault
 
 
 @dataclass(frozen=True)
@@ -53,14 +56,18 @@ def _from_pretrained(load: Callable[..., Any], name: str, revision: str | None, 
     if snapshot := cached_snapshot(name, revision):
         with suppress(OSError, ValueError):
             return load(str(snapshot), **options)
+    is_local = Path(name).is_dir()
     try:
-        return load(name, revision=revision, **options)
-    except (OSError, ValueError) as error:
-        cause = str(error).strip().splitlines()[0]
-        raise ModelError(
-            f"cannot load the encoder {name!r}: {cause} Without a network, give the path of a folder "
-            "that holds the encoder."
-        ) from error
+        with without_hub_warnings():
+            if not is_local:  # transformers takes some refusals for a missing file, and then complains of that.
+                hf_hub_download(name, "config.json", revision=revision)
+            return load(name, revision=revision, **options)
+    except Exception as error:  # The hub's client raises its HTTP library's errors as well as its own.
+        fault = HubFault(str(error).strip().partition("\n")[0]) if is_local else hub_fault(error)
+        advice = (
+            ". Without a network, give the path of a folder that holds the encoder." if fault.is_unreachable else ""
+        )
+        raise ModelError(f"cannot load the encoder {name!r}: {fault.cause}{advice}") from error
 
 
 def load_module(name: str, revision: str | None = None) -> Any:

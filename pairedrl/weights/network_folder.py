@@ -15,7 +15,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from pairedrl.errors import ModelError, StorageError, describe
-from pairedrl.model.hub import fetch_weights
+from pairedrl.model.hub import HubUnreachable, fetch_weights
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.owned import Outputs
@@ -193,8 +193,10 @@ class NetworkFolder(Generic[Info]):
         """`fetch_base` if loading needs it, with advice if that fails."""
         try:
             return self.fetch_base() if self.is_packed else None
-        except ModelError as error:
+        except HubUnreachable as error:
             raise ModelError(f"{self.name}: {error}. {self._offline_advice()}") from error
+        except ModelError as error:
+            raise ModelError(f"{self.name}: {error}") from error
 
     def _check_base(self, sha256: str, where: str) -> None:
         if sha256 != (expected := self.info.encoder.sha256):
