@@ -1,20 +1,31 @@
-"""What `train-mentions` and `train-roles` have in common: they train in their own process unless asked for Ray."""
+"""What `train-reader`, `train-mentions` and `train-roles` have in common: the choice of where they train."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from typer import Option
 
-if TYPE_CHECKING:
-    import torch
+from pairedrl.cli.executors import check_place
+from pairedrl.errors import ConfigError
 
+if TYPE_CHECKING:
     from pairedrl.config import Execution
     from pairedrl.progress import Progress
-    from pairedrl.training.epoch_job import EpochJob
+    from pairedrl.training.checkpoints import TrainingFolder
+    from pairedrl.training.epoch_job import EpochObjective
 
 RayAddress = Annotated[
-    str | None, Option("--address", metavar="HOST:PORT", help="Train on this Ray cluster. Default: in this process.")
+    str | None,
+    Option("--address", metavar="HOST:PORT", help="Train on this Ray cluster. Default: RAY_ADDRESS, if it is set."),
 ]
+TrainOnRay = Annotated[
+    bool | None,
+    Option(
+        "--ray/--no-ray",
+        help="Train on Ray, or in this process. Default: Ray with an address, DeepSpeed or a resources.* setting.",
+    ),
+]
+_GPUS_PER_WORKER = {"cpu": 0, "cuda": 1}
 
 
 def split_execution(assignments: Sequence[str] | None) -> "tuple[Execution, list[str]]":
@@ -27,20 +38,58 @@ def split_execution(assignments: Sequence[str] | None) -> "tuple[Execution, list
     return load_config(Execution, None, ours), [each for each in assignments or [] if each not in ours]
 
 
-def run_epochs(job: "EpochJob", address: str | None, device: "torch.device", progress: "Progress") -> Any:
-    """Train or resume, and return the best epoch's folder. `device` and `progress` serve this process, not Ray."""
+class Place(NamedTuple):
+    """Where a training runs."""
+
+    execution: "Execution"
+    on_ray: bool
+    address: str | None = None
+    device: str | None = None
+    """The torch device of a training in this process. None is a GPU if there is one."""
+
+
+def choose_place(execution: "Execution", address: str | None, ray: bool | None, device: str | None = None) -> Place:
+    """`ray job submit` names its cluster in RAY_ADDRESS, so a submitted command trains on that cluster's workers."""
+    from pairedrl.distributed.connection import named_address
+
+    check_place(address, ray)
+    resources = execution.resources
+    on_ray = bool(named_address(address) or execution.needs_ray) if ray is None else ray
+    if not on_ray:
+        if execution.engine.name != "torch" or resources.model_fields_set - {"gpus_per_worker"}:
+            raise ConfigError("--no-ray trains in this process, but DeepSpeed and the resources.* settings need Ray")
+        device = device or {0: "cpu", 1: "cuda", None: None}[resources.gpus_per_worker]
+    elif device and device not in _GPUS_PER_WORKER:
+        raise ConfigError(f"--device {device}: Ray chooses each worker's device; give cpu or cuda, or add --no-ray")
+    gpus = _GPUS_PER_WORKER.get((device or "").partition(":")[0])
+    if gpus is not None and resources.gpus_per_worker not in (None, gpus):
+        raise ConfigError(f"--device {device} contradicts resources.gpus_per_worker; give one")
+    if on_ray and device:
+        resources = resources.model_copy(update={"gpus_per_worker": gpus})
+        return Place(execution.model_copy(update={"resources": resources}), on_ray, address)
+    return Place(execution, on_ray, address, device)
+
+
+def run_epochs(objective: "EpochObjective", folder: "TrainingFolder", place: Place, progress: "Progress") -> Any:
+    """Train or resume, and return the best epoch's folder. `progress` serves this process, not Ray."""
     from pairedrl.cli.terminal import calm_terminal
     from pairedrl.distributed.connection import connect
+    from pairedrl.model.cuda import usable_device
     from pairedrl.storage.lease import hold
+    from pairedrl.training.epoch_job import EpochJob
+    from pairedrl.weights.loaded import visible_device
 
-    with hold(job.folder.location) as lease:
+    job = EpochJob(objective, place.execution, folder)
+    # Looking for a GPU takes some of its memory, so the driver of a training on Ray does not.
+    device = None if place.on_ray else usable_device(place.device) if place.device else visible_device()
+    with hold(folder.location) as lease:
         job.begin()
-        if address or job.config.needs_ray:
-            with calm_terminal(job.folder.location) as terminal, connect(address):
+        if device:
+            job.run_here(device, progress)
+        else:
+            with calm_terminal(folder.location) as terminal, connect(place.address):
                 from pairedrl.distributed.train import run_epoch_job
 
                 run_epoch_job(job, terminal)
-        else:
-            job.run_here(device, progress)
         lease.check()
         return job.finish()

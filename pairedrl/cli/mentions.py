@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from pairedrl.cli.epochs import RayAddress, run_epochs, split_execution
+from pairedrl.cli.epochs import RayAddress, TrainOnRay, choose_place, run_epochs, split_execution
 from pairedrl.cli.messages import warn
 from pairedrl.cli.options import Assignments, IdColumn, SkipInvalid, TextColumn, input_flags
 from pairedrl.errors import ConfigError, InputError
@@ -44,6 +44,7 @@ def train_mentions(
     out: Annotated[str, Option(metavar="DIR", help="The detector's folder or URI. The same command resumes.")],
     assignments: Assignments = None,
     address: RayAddress = None,
+    ray: TrainOnRay = None,
 ) -> None:
     """Train a mention detector on the annotated sentences of a corpus."""
     from pairedrl.cli.terminal import Terminal
@@ -54,16 +55,15 @@ def train_mentions(
 
     execution, own = split_execution(assignments)
     settings, target = load_config(DetectorSettings, None, own), Location.of(out)
+    place = choose_place(execution, address, ray)
     train, dev = _labelled(train_file)[1], _labelled(dev_file)[1]
     refuse_foreign(target / "mentions")
 
     from pairedrl.training.checkpoints import TrainingFolder
     from pairedrl.training.detector import DetectorObjective
-    from pairedrl.training.epoch_job import EpochJob
-    from pairedrl.weights.loaded import visible_device
 
-    job = EpochJob(DetectorObjective(train, dev, settings), execution, TrainingFolder(target / "mentions"))
-    record = run_epochs(job, address, visible_device(), Terminal(sys.stderr)).info.training
+    objective, folder = DetectorObjective(train, dev, settings), TrainingFolder(target / "mentions")
+    record = run_epochs(objective, folder, place, Terminal(sys.stderr)).info.training
     print(f"Detector: {target} (epoch {record['best_epoch']} of {settings.epochs}). On dev:")
     _print_scores(record["dev_scores"])
 
@@ -100,16 +100,20 @@ def evaluate_mentions(
     skip_invalid: SkipInvalid = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON, with scores from 0 to 1.")] = False,
     reader: Annotated[str | None, Option(metavar="PATH|URI|NAME", help="Default: the shipped one.")] = None,
+    device: Annotated[str | None, Option(metavar="cpu|cuda[:N]", help="Default: a GPU if there is one.")] = None,
 ) -> None:
     """Score the mentions that a reader or a detector finds, exactly and by head, on the annotated sentences."""
     if reader and detector:
         raise ConfigError("--reader and --detector both choose what finds the mentions; give one")
 
     from pairedrl.evaluation.mentions import score_documents, scored_sentences
+    from pairedrl.weights.loaded import checked_device, using_device
 
     documents, _ = _labelled(key, **input_flags(text_column, id_column, skip_invalid))
     documents = list(filter(scored_sentences, documents))
-    scores = score_documents(documents, _detected(detector, documents) if detector else _read(reader, documents))
+    with using_device(device and checked_device(device, "--device")):
+        found = _detected(detector, documents) if detector else _read(reader, documents)
+    scores = score_documents(documents, found)
     if as_json:
         print(json.dumps(scores, indent=2))
         return

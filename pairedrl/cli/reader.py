@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from pairedrl.cli.epochs import RayAddress, run_epochs
+from pairedrl.cli.epochs import RayAddress, TrainOnRay, choose_place, run_epochs
 from pairedrl.cli.messages import warn
 from pairedrl.cli.options import Address, Assignments, ConfigFile
 from pairedrl.cli.tune import search_and_report
@@ -46,6 +46,7 @@ def train_reader(
     config: ConfigFile = None,
     assignments: Assignments = None,
     address: RayAddress = None,
+    ray: TrainOnRay = None,
 ) -> None:
     """Train a reader on your documents, on the corpora that a settings file lists, or on both."""
     from pairedrl.cli.terminal import Terminal
@@ -54,19 +55,18 @@ def train_reader(
     from pairedrl.training.reader.corpora import read_corpora
 
     settings, execution = _settings(train_file, dev_file, config, assignments).of_trial({})
+    place = choose_place(execution, address, ray)
     train, dev = read_corpora(settings, warn)
     refuse_foreign(work := Location.of(out) / "reading")
 
     from pairedrl.training.checkpoints import TrainingFolder
-    from pairedrl.training.epoch_job import EpochJob
     from pairedrl.training.reader.objective import ReaderObjective
-    from pairedrl.weights.loaded import visible_device
 
     objective, terminal = ReaderObjective(train, dev, settings), Terminal(sys.stderr)
     for name, corpus in objective.corpora.items():
         if unmarked := ", ".join(corpus["unmarked"]):
             terminal.say(f"{name} seldom marks these, so there an unmarked one teaches nothing: {unmarked}")
-    _print_reader(run_epochs(EpochJob(objective, execution, TrainingFolder(work)), address, visible_device(), terminal))
+    _print_reader(run_epochs(objective, TrainingFolder(work), place, terminal))
 
 
 def tune_reader(

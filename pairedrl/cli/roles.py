@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from pairedrl.cli.epochs import RayAddress, run_epochs, split_execution
+from pairedrl.cli.epochs import RayAddress, TrainOnRay, choose_place, run_epochs, split_execution
 from pairedrl.errors import ConfigError
 from pairedrl.progress import Progress, Update
 
@@ -68,11 +68,14 @@ def train_roles(
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="A setting, such as epochs=3 or encoder=NAME."),
     ] = None,
-    device: Annotated[str | None, typer.Option(help="A torch device, such as cpu or cuda. Default: cpu.")] = None,
+    device: Annotated[
+        str | None, typer.Option(help="A torch device, such as cpu or cuda. Default: cpu; on Ray, GPUs if it has any.")
+    ] = None,
     address: RayAddress = None,
     reader: Annotated[
         str | None, typer.Option(metavar="PATH|URI", help="Write this reader with a head for roles, not a labeller.")
     ] = None,
+    ray: TrainOnRay = None,
 ) -> None:
     """Train the semantic role labeller on PropBank."""
     from pydantic import ValidationError
@@ -88,8 +91,7 @@ def train_roles(
     except ValidationError as error:
         fault, known = error.errors()[0], ", ".join([*RoleSettings.model_fields, "engine.*", "resources.*"])
         raise ConfigError(f"--set {fault['loc'][0]}: {fault['msg']}. The settings are {known}.") from error
-    if device and (address or execution.needs_ray):
-        raise ConfigError("--device is for training in this process; on Ray, set resources.gpus_per_worker to 0 or 1")
+    place = choose_place(execution, address, ray, device)
     # --out may hold other files, such as a model card, but the working folder inside it gets pruned.
     work = Location.of(out) / _WORK
     if work.exists() and not is_claimed(work) and (not work.is_dir() or work.children()):
@@ -99,15 +101,14 @@ def train_roles(
         raise ConfigError(f"--out {out}: is the reader that is being read; choose another folder")
     train, dev = _read(propbank, "train", "dev")
 
-    from pairedrl.arguments.labeller.labeller import usable_device
+    from pairedrl.model.cuda import usable_device
     from pairedrl.training.checkpoints import TrainingFolder
-    from pairedrl.training.epoch_job import EpochJob
     from pairedrl.training.labeller import LabellerObjective
     from pairedrl.training.reader.role_head import RoleHeadObjective
 
-    target = usable_device(device or "cpu")
+    place = place._replace(device=str(usable_device(place.device or "cpu")))
     objective = RoleHeadObjective(train, dev, settings, start) if start else LabellerObjective(train, dev, settings)
-    info = run_epochs(EpochJob(objective, execution, TrainingFolder(work)), address, target, _EpochLines()).info
+    info = run_epochs(objective, TrainingFolder(work), place, _EpochLines()).info
     record, threshold = (info.training["roles"], info.roles.threshold) if start else (info.training, info.threshold)
     print(f"wrote epoch {record['kept_epoch']}, threshold {threshold}, to {out}")
 

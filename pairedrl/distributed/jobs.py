@@ -13,13 +13,15 @@ from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.training.engines import engine_checks
 from pairedrl.training.job import Prepared, TrainJob
+from pairedrl.weights.loaded import obeying
 
 
 def prepare(job: TrainJob, resources: Resources, progress: Progress) -> Prepared:
     """For few documents and no labeller, starting workers would take longer than the stages."""
     few = job.train.census.documents + job.dev.census.documents <= SMALL_JOB_DOCUMENTS
     here = few and not is_labelled(job.arguments)
-    return job.prepare(Executor(progress) if here else RayExecutor(resources, progress))
+    with obeying(resources):
+        return job.prepare(Executor(progress) if here else RayExecutor(resources, progress))
 
 
 def check_and_prepare(job: TrainJob, work: Location, resources: Resources, progress: Progress) -> Prepared:

@@ -1,8 +1,10 @@
-"""Whether this process can compute on a GPU."""
+"""Whether this process can compute on a GPU, or on a device that the user names."""
 
 from functools import cache
 
 import torch
+
+from pairedrl.errors import ConfigError
 
 _TAKEN = ("out of memory", "busy")
 """What CUDA says of a sound GPU that another process holds."""
@@ -20,3 +22,10 @@ def cuda_fault() -> str | None:
         cause = str(error).strip().splitlines()[0].rstrip(".")
         return None if any(sign in cause for sign in _TAKEN) else f"torch {torch.__version__} says: {cause}"
     return None
+
+
+def usable_device(name: str) -> torch.device:
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise ConfigError(f"cannot use the device {name!r}: {str(error).splitlines()[0]}") from error

@@ -20,6 +20,7 @@ from pairedrl.training.journal import Journal
 from pairedrl.training.objective import Worker
 from pairedrl.training.plan import Plan
 from pairedrl.training.trainable import with_weights
+from pairedrl.weights.loaded import using_device
 
 
 class Loop:
@@ -30,7 +31,8 @@ class Loop:
         self.recipe = self.objective.recipe
         shard = math.ceil(self.recipe.batch_size / worker.count)
         self.accumulation = math.ceil(shard / (self.settings.micro_batch or shard))
-        self.unsharded = self.objective.network()
+        with using_device(str(worker.device)):  # An objective may load a finished network, to read its examples.
+            self.unsharded = self.objective.network()
         self.engine = self._start_engine(deepcopy(self.unsharded))
         self.journal = Journal(plan.folder, self.state.step) if worker.rank == 0 else None
         self._clocked = time.monotonic()
@@ -107,7 +109,8 @@ class Loop:
 
     def run(self) -> None:
         try:
-            self._train()
+            with using_device(str(self.worker.device)):
+                self._train()
         finally:
             if self.journal:
                 self.journal.close()

@@ -1,15 +1,26 @@
 """The networks that this process holds, and the device that it runs them on."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 from pairedrl.config import Resources
+from pairedrl.errors import ConfigError
 
 Loaded = TypeVar("Loaded")
 _LOADED: dict[str, tuple[object, Any]] = {}
 _CHOSEN: ContextVar[str | None] = ContextVar("device", default=None)
+
+
+def checked_device(name: str, setting: str) -> str:
+    """Returns the name of a device that the user gave, if every network can run on it."""
+    from pairedrl.model.cuda import usable_device
+
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", name):
+        raise ConfigError(f"{setting}: give cpu, cuda or cuda:N, not {name!r}")
+    return str(usable_device(name))
 
 
 @contextmanager

@@ -222,8 +222,8 @@ def test_bad_options_fail_before_training(corpus, tiny_encoder, tmp_path):
         run(train_roles, corpus, "--out", tmp_path, "--device", "abacus")
     with pytest.raises(ConfigError, match="engine.zero_stage: Input should be 1, 2 or 3"):
         run(train_roles, corpus, "--out", tmp_path, "--set", "engine.zero_stage=4")
-    with pytest.raises(ConfigError, match="--device is for training in this process"):
-        run(train_roles, corpus, "--out", tmp_path, "--device", "cpu", "--set", "resources.workers=2")
+    with pytest.raises(ConfigError, match="--device cuda:1: Ray chooses"):
+        run(train_roles, corpus, "--out", tmp_path, "--device", "cuda:1", "--set", "resources.workers=2")
     (tmp_path / "role-training/models").mkdir(parents=True)
     with pytest.raises(ConfigError, match="its role-training holds something else"):
         run(train_roles, corpus, "--out", tmp_path)

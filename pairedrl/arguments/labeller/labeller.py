@@ -9,20 +9,14 @@ from pairedrl.arguments.labeller.folder import DEFAULT_LABELLER, LabellerFolder
 from pairedrl.arguments.labeller.network import RoleNetwork
 from pairedrl.arguments.labeller.windows import collate, in_batches, windows_of
 from pairedrl.arguments.source import Predicates
-from pairedrl.errors import ConfigError, ModelError
+from pairedrl.errors import ModelError
+from pairedrl.model.cuda import usable_device
 from pairedrl.model.roles import Candidate, choose
 from pairedrl.storage import Location
 from pairedrl.text.subwords import SubwordTokenizer
 from pairedrl.vocabulary import ROLES, Role, Span
 
 _BATCH_SUBWORDS = 1024
-
-
-def usable_device(name: str) -> torch.device:
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError) as error:
-        raise ConfigError(f"cannot use the device {name!r}: {str(error).splitlines()[0]}") from error
 
 
 class RoleLabeller:

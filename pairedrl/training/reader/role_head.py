@@ -71,7 +71,8 @@ class RoleHeadObjective(LabellerObjective):
     @cached_property
     def _read(self) -> tuple[list[_Read], ...]:
         """Train and dev. The encoder does not learn, so each worker runs it once."""
-        network, tokenizer = Reader(self._reader, visible_device()).network, self._reader.load_tokenizer()
+        device = visible_device() if visible_device().type == "cuda" else torch.device("cpu")
+        network, tokenizer = Reader(self._reader, device).network, self._reader.load_tokenizer()
         template = [special for special, _ in tokenizer.template(1)]
 
         def read(sentences: Sequence[Sentence]) -> list[_Read]:
