@@ -1,5 +1,7 @@
 """The component, in real spaCy."""
 
+import os
+import signal
 import subprocess
 import sys
 
@@ -80,3 +82,88 @@ print(nlp.has_factory("pairedrl"), "pyarrow" in sys.modules)
 """
     ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert ended.stdout == "True False\n", ended.stderr
+
+
+def test_a_bad_device_is_refused_when_it_is_added():
+    for device, message in {"gpu": "device: give cpu, cuda", "cuda:99": "cannot use the device"}.items():
+        with pytest.raises(PairedRLError, match=message):
+            pipeline(device=device)
+
+
+@pytest.fixture(scope="module")
+def merging():
+    nlp = pipeline()
+    names = [{"label": "NAME", "pattern": each} for each in ("Helen Brastow", "on Tuesday", "Tom Reed said")]
+    nlp.add_pipe("entity_ruler").add_patterns(names)
+    nlp.add_pipe("merge_entities")
+    return nlp
+
+
+def test_a_later_step_that_merges_tokens_leaves_the_mentions_on_their_words(nlp, merging):
+    doc = merging(HELEN)
+    assert len(doc) < len(nlp(HELEN))
+    restored = Doc(doc.vocab).from_bytes(merging(HELEN).to_bytes())
+    assert groups(doc) == groups(restored) == groups(merging(HELEN).copy()) == groups(nlp(HELEN))
+    assert groups(Doc.from_docs([merging(HELEN)])) == groups(doc)
+    assert groups(next(merging.pipe([FIRE])))["coref_clusters_1"] == ["Tom Reed said", "he"]
+
+
+def test_mentions_follow_a_split_and_a_merge_by_hand_and_spans_of_the_users_do_too(nlp):
+    doc = nlp(HELEN)
+    cluster = doc.spans["coref_clusters_1"]
+    cluster.append(doc.char_span(len(HELEN) - 9, len(HELEN) - 1, label="mine"))
+    with doc.retokenize() as retokenizer:
+        retokenizer.split(doc[1], ["Bra", "stow"], heads=[(doc[1], 0), (doc[1], 0)])
+    assert cluster[1].text == "She" and (cluster[-1].text, cluster[-1].label_) == ("teaching", "mine")
+    with doc.retokenize() as retokenizer:
+        retokenizer.merge(doc[7:11])
+    assert [span.text for span in cluster] == ["Helen Brastow", "She said that she", "teaching"]
+
+
+@pytest.mark.parametrize("handler_first", [False, True])
+def test_an_error_handler_gets_the_document_at_fault_and_the_others_go_on(handler_first, monkeypatch):
+    """No text makes the reader fail, so the fault is put into it."""
+    from pairedrl.mentions.reader.reader import Reader
+
+    def read(self, documents, real=Reader.read, **options):
+        if any(each.text == "bad" for each in documents):
+            raise MemoryError
+        return real(self, documents, **options)
+
+    monkeypatch.setattr(Reader, "read", read)
+    nlp, handled = spacy.blank("en"), []
+    steps = [
+        lambda: nlp.add_pipe("pairedrl", name="coref"),
+        lambda: nlp.set_error_handler(lambda name, _, docs, error: handled.append((name, docs[0].text, len(docs)))),
+    ]
+    for step in reversed(steps) if handler_first else steps:
+        step()
+    assert [(doc.text, len(doc.spans)) for doc in nlp.pipe([HELEN, "bad", FIRE])] == [(HELEN, 1), (FIRE, 2)]
+    assert nlp("bad").text == "bad" and handled == [("coref", "bad", 1)] * 2
+    with pytest.raises(MemoryError):
+        list(pipeline().pipe([HELEN, "bad"]))
+
+
+FORKING = """
+import sys
+import spacy, torch
+
+torch.set_num_threads(2)
+for model in sys.argv[2:]:
+    nlp = spacy.blank("en")
+    nlp.add_pipe("pairedrl", config={"model": model})
+    docs = [nlp(sys.argv[1]), *nlp.pipe([sys.argv[1]] * 3, n_process=2, batch_size=1)]
+    print(*{str(dict(doc.spans)) for doc in docs}, len(docs), torch.get_num_threads())
+"""
+
+
+@pytest.mark.parametrize("model", ["small", pytest.param("small-v1", marks=pytest.mark.soak)])
+def test_several_processes_work_after_a_call_on_several_threads(model):
+    command = [sys.executable, "-c", FORKING, HELEN, model]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as process:
+        try:
+            printed = process.communicate(timeout=120)[0]
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+    assert printed == "{'coref_clusters_1': [Helen Brastow, She, she]} 4 2\n"
