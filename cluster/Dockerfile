@@ -1,5 +1,5 @@
 # The image of every node. From the repository's root:
-#   docker build -f cluster/Dockerfile -t REGISTRY/pairedrl:0.1.0 .
+#   docker build -f cluster/Dockerfile -t REGISTRY/pairedrl:0.3.0 .
 # The base brings what Ray's launcher and KubeRay expect (the `ray` user, SSH, rsync, boto3), and the CUDA compiler
 # that DeepSpeed looks for on a GPU. Its Ray is the one in constraints.txt, and its CUDA the one of that file's torch.
 ARG BASE=rayproject/ray:2.61.0-py311-cu130

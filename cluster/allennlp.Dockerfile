@@ -1,7 +1,7 @@
 # The node image plus AllenNLP's own environment, for `arguments.source: allennlp`. From the repository's root:
-#   docker build -f cluster/Dockerfile -t pairedrl:0.1.0 .
-#   docker build -f cluster/allennlp.Dockerfile -t REGISTRY/pairedrl:0.1.0-allennlp .
-ARG BASE=pairedrl:0.1.0
+#   docker build -f cluster/Dockerfile -t pairedrl:0.3.0 .
+#   docker build -f cluster/allennlp.Dockerfile -t REGISTRY/pairedrl:0.3.0-allennlp .
+ARG BASE=pairedrl:0.3.0
 FROM ${BASE}
 
 # The base has no Python 3.10, so the command gets one with the base's conda.

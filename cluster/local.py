@@ -53,6 +53,7 @@ def start(folder: Path, cpus: int) -> None:
     (folder / "home").mkdir(exist_ok=True)
     (folder / "home" / "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
     token = secrets.token_hex(32)
+    keep_out_of_uploads(folder, "token", "env")
     write_private(folder / "token", token)
     # Ray's sockets live under this folder and a socket's path is limited to 107 bytes, so it cannot be in DIR.
     state: State = {"cpus": cpus, "ray_folder": tempfile.mkdtemp(prefix="prl-", dir="/tmp"), "nodes": []}
@@ -74,6 +75,14 @@ def start(folder: Path, cpus: int) -> None:
     (folder / "logs").unlink(missing_ok=True)
     (folder / "logs").symlink_to(Path(state["ray_folder"], "session_latest", "logs"))
     print(f"dashboard: {state['dashboard']}\nto use the cluster: source {shlex.quote(str(folder / 'env'))}")
+
+
+def keep_out_of_uploads(folder: Path, *names: str) -> None:
+    """The folder may lie in a checkout, and both `git add` and `ray job submit --working-dir` obey its .gitignore."""
+    file = folder / ".gitignore"
+    lines = file.read_text().splitlines() if file.exists() else []
+    if missing := [f"/{name}" for name in names if f"/{name}" not in lines]:
+        file.write_text("\n".join([*lines, *missing, ""]))
 
 
 def add_node(folder: Path, state: State) -> State:

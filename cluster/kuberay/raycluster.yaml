@@ -23,7 +23,7 @@ spec:
         serviceAccountName: pairedrl
         containers:
           - name: ray-head
-            image: &image REGISTRY/pairedrl:0.1.0
+            image: &image REGISTRY/pairedrl:0.3.0
             envFrom: &storage
               - secretRef: {name: pairedrl-storage, optional: true}
             resources:
