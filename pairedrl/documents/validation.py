@@ -39,7 +39,7 @@ def entry_digest(document: Document) -> str | None:
 
 def _for_entry(entry: Entry, reading: Reading) -> Reading:
     """Columns that an entry does not have were named for the input's other files."""
-    has_text = all(path_to(entry, each) for each in reading.text_columns)
+    has_text = entry["text"] != entry.get("title") and all(path_to(entry, each) for each in reading.text_columns)
     return replace(
         reading,
         text_column=reading.text_column if has_text else "text",

@@ -17,7 +17,7 @@ _NOISE = 0.1
 """The library's measure of mess differs by up to this much between the readings of an English article."""
 _TELLING_BYTES = 4
 """With fewer bytes beyond ASCII, as in `£5`, the library's choice is chance."""
-_SIGN_IN_A_WORD = re.compile("[A-Za-z][³¹¿¯¥£][a-z]")
+_SIGN_IN_A_WORD = re.compile("[A-Za-zÀ-ÿ][³¹¿¯¥£][a-zà-ÿ]")
 """This is how Polish looks in Windows-1252, and the library does not count it as mess."""
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
 _GOOD_CHARACTER = re.compile("[^\0-\x7f\udc80-\udcff]")

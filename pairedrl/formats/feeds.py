@@ -22,6 +22,8 @@ _XML_FEED = re.compile(
 _JSON_FEED = re.compile(r'(?s)\s*\{.*?"version"\s*:\s*"https?:\\?/\\?/jsonfeed\.org\\?/version')
 _FEED_END = re.compile(r"</(?:\w+:)?(?:rss|feed|RDF)\s*>")
 _ENTRY_END = re.compile(r"</(?:\w+:)?(?:item|entry)\s*>")
+_BARE_AMPERSAND = re.compile(r"(?s)(<!\[CDATA\[.*?(?:\]\]>|\Z))|&(?!#?\w{1,32};)")
+"""Outside CDATA it is the commonest fault in feeds, and the library would read `AT&T` as `AT&T;`."""
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 
 
@@ -93,7 +95,7 @@ def xml_feed_records(file: TextFile) -> Records:
     try:
         # Given a string, the library would take it for a path or an address, and fetch it.
         feed = feedparser.parse(
-            io.BytesIO(text.encode()),
+            io.BytesIO(_BARE_AMPERSAND.sub(lambda found: found[1] or "&amp;", text).encode()),
             response_headers={"content-type": "application/xml; charset=utf-8"},
             sanitize_html=False,
             resolve_relative_uris=False,

@@ -18,7 +18,7 @@ _BLOCKS = (
     "header|hr|html|li|main|nav|ol|p|pre|section|table|td|th|tr|ul"
 )
 _INLINE = "a|abbr|b|cite|code|em|font|i|iframe|mark|small|span|strong|sub|sup|time|u"
-_PARAGRAPH_TAGS = frozenset([*_BLOCKS.split("|"), "details", "summary", "fieldset", "form", "legend"])
+_PARAGRAPH_TAGS = frozenset([*_BLOCKS.split("|"), "details", "summary", "fieldset", "form", "legend", "blank-line"])
 _MARKUP = re.compile(
     rf"(?i)</(?:{_BLOCKS})\s*>|<(?:br|hr)\s*/?>|<p>[^ ]|<!doctype html"
     rf"|<(?:{_BLOCKS}|{_INLINE}|br|img|script|style|link|meta)\s+[a-z-]+=[\"']"
@@ -49,10 +49,19 @@ def origin_of(markup: str) -> dict[str, str]:
     return {MARKUP_HASH: hashlib.sha256(markup.encode(errors="replace")).hexdigest()[:16]}
 
 
-def html_tree(markup: str) -> Any:
-    """Parses HTML into an lxml tree. Raises ValueError past a limit, where lxml would drop the rest in silence."""
+def _check_size(markup: str) -> None:
     if markup.count("<") > limits.HTML_TAGS and len(_OPENING.findall(markup)) > limits.HTML_TAGS:
         raise ValueError(f"the HTML opens more than {limits.HTML_TAGS:,} tags; split it")
+
+
+def html_tree(markup: str) -> Any:
+    """Parses HTML into an lxml tree. Raises ValueError past a limit."""
+    _check_size(markup)
+    return _parsed(markup)
+
+
+def _parsed(markup: str) -> Any:
+    """Raises ValueError where the tags are nested so deeply that lxml would drop the rest in silence."""
     parser = HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
     # lxml also drops what follows the end of the document, which is where some servers stream the article.
     markup = re.sub(r"(?i)</(?:body|html)\s*>", "", _CONTROL.sub(" ", markup))
@@ -85,11 +94,13 @@ def fragment_text(markup: str) -> str:
     """
     line_end = "\n" if _ANY_BLOCK.search(markup) else "<br>"
     markup = re.sub(r"<!\[CDATA\[|\]\]>", "", _NOT_A_TAG.sub("&lt;", markup))
-    return tree_text(html_tree(_BREAKS.sub(lambda found: _kept_break(found, line_end), markup)))
+    _check_size(markup)
+    return tree_text(_parsed(_BREAKS.sub(lambda found: _kept_break(found, line_end), markup)))
 
 
 def _kept_break(found: re.Match[str], line_end: str) -> str:
-    return "<hr>" if found["blank"] else line_end if found["line"] else found[0]
+    """A tag of our own closes no paragraph that is open, as `<hr>` would."""
+    return "<blank-line></blank-line>" if found["blank"] else line_end if found["line"] else found[0]
 
 
 def is_whole_page(text: str) -> bool:

@@ -1,8 +1,9 @@
 """Extracts the article, the title and the date of a web page with trafilatura, which is given no address to fetch."""
 
+import re
 import warnings
 from copy import deepcopy
-from functools import cache
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -28,12 +29,16 @@ _DATE_SEARCH = {
     "min_date": "1700-01-01",
     "max_date": "2199-12-31",
 }
-_IN_A_SENTENCE = "(//button | //time)[ancestor::p or ../text()[normalize-space()]]"
+_IN_A_SENTENCE = "//*[self::button or self::time][ancestor::p or ../text()[normalize-space()]]"
+_CALLED_SIDEBAR = "(//*[contains(translate(concat(@id, @class), 'SB', 'sb'), 'sidebar')])[position() < 50]"
+_WHOLE_PAGE = re.compile(r"<body>\s*<p>[^<\n]*\n[^<]*</p>\s*</body>")
+"""Where an article is very short, the library gives up and returns all of the page as the lines of one paragraph."""
 _NEVER_THE_STORY = [
-    "(//nav | //aside | //footer | //body/header | //button | //time)[not(.//article or .//main)]",
+    "//*[self::nav or self::aside or self::footer or self::button or self::time or self::header[parent::body]"
+    " or @role='dialog'][not(.//article or .//main)]",
     "//*[not(*)][translate(normalize-space(), '.…', '') = 'Loading']",
 ]
-"""The library leaves these out, except where an article is so short that it takes all of the page."""
+"""The library leaves these out beside a long article, but adds them to a short one."""
 
 
 @cache
@@ -69,15 +74,31 @@ def _take_headline(tree: Any, title: str | None) -> str:
     return headline
 
 
-def _article(tree: Any) -> str:
-    # The library deletes these elements with their words.
+def _prose_length(element: Any) -> int:
+    return sum(len(each.text_content()) for each in element.iter("p"))
+
+
+def _protect_story(tree: Any) -> None:
+    """Renames the parts of a story that the library would delete with their words."""
     for each in tree.xpath(_IN_A_SENTENCE):
         each.tag = "span"
         each.attrib.clear()
     for each in tree.iter("details", "summary"):
         each.tag = "p" if each.tag == "summary" else "div"
-    options = {"include_comments": False, "include_formatting": False, "prune_xpath": _NEVER_THE_STORY}
-    return fragment_text(_trafilatura().extract(tree, output_format="html", **options) or "")
+    whole = _prose_length(tree)
+    for each in tree.xpath(_CALLED_SIDEBAR):  # Layouts give this name also to a wrapper that merely has one.
+        if each.find(".//h1") is not None or _prose_length(each) > whole / 2:
+            each.attrib.clear()
+
+
+def _article(tree: Any) -> str:
+    extract = partial(
+        _trafilatura().extract, tree, output_format="html", include_comments=False, prune_xpath=_NEVER_THE_STORY
+    )
+    article = extract() or ""
+    if _WHOLE_PAGE.search(article):
+        article = extract(favor_precision=True) or article
+    return fragment_text(article)
 
 
 def page_text(markup: str) -> tuple[str, dict[str, str]]:
@@ -92,6 +113,7 @@ def page_text(markup: str) -> tuple[str, dict[str, str]]:
     try:
         stated = _title_and_date(tree)
         headline = _take_headline(tree, stated.get("title"))
+        _protect_story(tree)
         text = _article(tree)
     except RecursionError as error:
         raise ValueError("the HTML is nested too deeply") from error

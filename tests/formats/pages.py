@@ -87,6 +87,17 @@ PAGES = {
     "short, under a sidebar class": Case(
         page(f'{MENU}{H1}<div class="sidebar"><p>{LEAD}</p></div>{FOOTER}'), wanted=(HEADLINE, LEAD)
     ),
+    "under a sidebar class, after a standfirst": Case(
+        page(f'<main>{H1}<p>{"The crossing is closed until further notice. " * 7}</p><div class="sidebar">{BODY}</div>')
+    ),
+    "a newsflash among bare links": Case(
+        page(f'{COOKIES}<div><a href="/s">Sport</a></div><article>{H1}<p>Nobody was hurt.</p></article><ul>{TEASERS}'),
+        wanted=(HEADLINE, "Nobody was hurt."),
+    ),
+    "a newsflash that is shorter than the cookie banner": Case(
+        page(f'{COOKIES}<div class="sidebar"><article>{H1}<p>Nobody was hurt.</p></article></div>'),
+        wanted=(HEADLINE, "Nobody was hurt."),
+    ),
     "amp": Case(
         page(
             f'<amp-sidebar><ul>{TEASERS}</ul></amp-sidebar>{MENU}<article>{H1}<amp-img src="a.jpg"></amp-img>{BODY}'
@@ -129,9 +140,7 @@ PAGES = {
     ),
     "comments and no date": Case(page(f"{MENU}<article>{H1}{BODY}</article>{COMMENTS}{FOOTER}")),
     "a date in the story alone": Case(
-        page(
-            f'{MENU}<article>{H1}{BODY}<p>It was built on 2004-05-04.</p><img src="/2016/02/03/a.jpg"></article>'
-        )
+        page(f'{MENU}<article>{H1}{BODY}<p>It was built on 2004-05-04.</p><img src="/2016/02/03/a.jpg"></article>')
     ),
     "tables and breaks": Case(
         page(f"<table><tr><td><ul>{TEASERS}</ul></td><td><font>{H1}{'<br><br>'.join(STORY)}</font></td></tr></table>")

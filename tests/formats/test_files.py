@@ -12,7 +12,7 @@ from pairedrl import Resolver
 from pairedrl.corpora.convert import write_corpus
 from pairedrl.corpora.corpus import Corpus
 from pairedrl.documents import read_documents
-from pairedrl.errors import InputError
+from pairedrl.errors import InputError, StorageError
 from pairedrl.formats.files import find_files
 from pairedrl.runs.export import export_run
 from pairedrl.storage import Location
@@ -110,3 +110,22 @@ def test_broken_links_are_named_and_loops_end(articles, tmp_path):
     assert "leads back to a folder above it" in notes and "2 of its files, such as a/b/b.txt" in notes
     assert found(articles / "n*.txt") == (["news.txt"], "") and "gone.txt" in found(articles / "*.txt")[1]
     assert found(articles / "*/a/*.txt")[0] == ["b/a/a.txt"]
+
+
+def test_an_empty_folder_has_no_documents_but_a_missing_or_unreadable_one_is_an_error(tmp_path):
+    (tmp_path / "inner").mkdir()
+    (tmp_path / ".gitkeep").touch()
+    assert list(read_documents(tmp_path)) == []
+    with pytest.raises(InputError, match="no such file or folder"):
+        found(tmp_path / "absent")
+    for name in ("sitemap.xml", "a.pdf"):
+        (tmp_path / name).write_text("<urlset/>")
+        with pytest.raises(InputError, match=f"holds no .* such as {name}"):
+            list(read_documents(tmp_path))
+        (tmp_path / name).unlink()
+
+
+def test_a_link_that_cannot_be_followed_is_not_taken_for_a_broken_one(articles):
+    (articles / "far.txt").symlink_to("x" * 300)
+    with pytest.raises(StorageError, match="cannot list.*far.txt"):
+        found(articles)

@@ -114,10 +114,10 @@ def test_a_row_of_data_is_never_taken_for_the_header(tmp_path):
 
 
 def test_a_wrapper_may_give_each_document_a_line_and_an_unknown_type_is_named(tmp_path):
-    write(tmp_path, {"a.json": '{"articles": [\n{"id": 1, "text": "a"},\n{"id": 2, "text": "b"}\n]}', "b.md": "# Fire"})
+    write(tmp_path, {"a.json": '{"articles": [\n{"id": 1, "text": "a"},\n{"id": 2, "text": "b"}\n]}', "b.tex": "Fire"})
     assert read(tmp_path / "a.json") == [("1", "a"), ("2", "b")]
-    with pytest.raises(InputError, match=r"b\.md, line 1.*unless its name ends in \.txt"):
-        read(tmp_path / "b.md")
+    with pytest.raises(InputError, match=r"b\.tex, line 1.*unless its name ends in \.txt"):
+        read(tmp_path / "b.tex")
 
 
 def test_nested_cells_and_a_uuid_survive_a_frame(tmp_path):
@@ -254,3 +254,38 @@ def test_input_beyond_a_limit_is_refused(tmp_path, monkeypatch, name, content, c
     write(tmp_path, {name: content})
     with pytest.raises(InputError, match=cause):
         read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "day"),
+    [
+        *((name, "2019-10-03") for name in ("20191003_a", "2019_10_03", "a 2019.10.03", "nyt20191003.0001")),
+        *((name, "2019-10-03") for name in ("2019-10-03", "20191003T0915", "20191003091500", "id20180102_20191003")),
+        *((name, None) for name in ("20191303", "48191003", "20991003", "id_20191003", "120191003", "2019100377")),
+        *((name, None) for name in ("20191003/a", "ab20191003cd4e5f6a7b", "20191003-aaaa-bbbb-cccc-0123456789ab")),
+    ],
+)
+def test_a_file_gets_the_day_in_its_name_but_an_id_is_no_day(tmp_path, name, day):
+    write(tmp_path, {f"{name}.txt": "Fire."})
+    assert next(read_documents(tmp_path)).meta.get("date") == day
+
+
+MAIL = "From: jo@courier.example\nSubject: Fire\n\nCrews came.\n"
+FOREIGN = {
+    "a.warc": ("WARC/1.0\r\nWARC-Type: response\r\n\r\n\0\1\2", "WARC"),
+    "a.eml": (MAIL, "e-mail"),
+    "a.mbox": (f"From jo@courier.example Thu Oct  3 10:00:00 2019\n{MAIL}", "mbox"),
+    "a.yaml": ("- id: 1\n  text: Fire.\n", "YAML"),
+    "a.xml": ('<?xml version="1.0"?><urlset/>', "XML, but not an RSS or Atom feed"),
+    "a.rtf": ("{\\rtf1 Fire.}", "RTF"),
+}
+
+
+@pytest.mark.parametrize("name", FOREIGN)
+def test_a_format_that_is_not_read_is_named_by_its_ending_or_its_content(tmp_path, name):
+    content, named = FOREIGN[name]
+    files = {name: content, f"{name}.gz": gzip.compress(content.encode()), "download": content}
+    write(tmp_path, files)
+    for each in files:
+        with pytest.raises(InputError, match=f"{each}: is .*{named}.*which is not read"):
+            read(tmp_path / each)

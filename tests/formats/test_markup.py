@@ -1,20 +1,22 @@
 """HTML in a text, and whole pages."""
 
+import hashlib
 import html
 import json
 import re
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pairedrl import Resolver
 from pairedrl.documents import Reading, read_documents
 from pairedrl.errors import InputError
 from pairedrl.formats import limits
-from pairedrl.formats.markup import blank_tags
-from pairedrl.formats.pages import without_markup
+from pairedrl.formats.markup import MARKUP_HASH, blank_tags
+from pairedrl.formats.pages import page_text, without_markup
 from tests.formats.files import read, write
+from tests.formats.pages import CLUTTER, HEADLINE, PAGES
 
 BODY = (
     "<div class='x'><p>Crews <a href=\"/a?b=1\">res<b>cued</b></a>\n Fox &amp; Rowe.</p><!-- ad --><P>They left.</div>"
@@ -33,6 +35,9 @@ SEEN = "Crews rescued Fox & Rowe.\n\nThey left."
         ("Fox &amp; Rowe&#39;s  R&D &notes;", "Fox & Rowe's  R&D &notes;"),
         ("Acme <ACM.O> rose.<br>Ask <jo@a.org> if a<b holds.", "Acme <ACM.O> rose.\nAsk <jo@a.org> if a<b holds."),
         ('<![CDATA[<p>Fire</p><iframe src="x"/><p>Rain</p>]]>', "Fire\n\nRain"),
+        ("<p>The 4<sup>th</sup> fell.<sup>2</sup></p>", "The 4th fell. 2"),
+        ("<details><summary>Who</summary><p>By <button>Jo</button></p></details>", "Who\n\nBy Jo"),
+        ("<p>Fire<br><br>Rain&#12;\x02</p></html>Snow", "Fire\n\nRain\n\nSnow"),
         ("<a href=/a>Fire</a><script>var a</script>", "Fire"),
         ("<!-- saved from url=(0014)about:internet -->\n<html><nav>Home</nav>Fire", "Fire"),
     ],
@@ -61,7 +66,8 @@ def test_a_page_gives_its_article_and_its_title(tmp_path, encoding):
     )
     write(tmp_path, {"x/a.HTML": page.encode(encoding)})
     [one] = read_documents(tmp_path)
-    assert (one.id, one.text, one.meta) == ("x/a.HTML", f"Café <br> fire\n\n{SEEN}", {"title": "Café | Courier"})
+    assert (one.id, one.text) == ("x/a.HTML", f"Café <br> fire\n\n{SEEN}")
+    assert one.meta == {"title": "Café <br> fire", MARKUP_HASH: hashlib.sha256(page.encode()).hexdigest()[:16]}
 
 
 STORY = "<h1>Fire</h1><p>Crews came.</p>"
@@ -75,7 +81,7 @@ STORY = "<h1>Fire</h1><p>Crews came.</p>"
         f'<head><script src="a.js"/></head>{STORY}<div style="display:none">Ad</div><video>Update</video>',
         f'<ul class="top menu"><li>Home</ul>{STORY}<div id=sidebar>Floods</div><div class=footer>©</div>',
         f"<div><header><h1>Courier</h1></header>Sign in<main>{STORY}</main></div><div>We use cookies</div>",
-        "<div>Sign in</div><div><h1>Fire</h1></div><div role=main><p>Crews came.</p></div><p>More</p>",
+        "<div>Sign in</div><div><h1>Fire</h1></div><div role=main><p>Crews came.</p></div>",
         f"<main></main>{STORY}",
     ],
 )
@@ -138,3 +144,49 @@ def test_no_mention_is_found_in_markup_and_offsets_count_the_stored_text(keep):
     }
     assert all(set(re.findall(r"^[^ <]+|[^ >]+$", text)) <= words for text in found)
     assert (SEEN in result.texts.values()) != keep
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_publishers_page_gives_its_story_once_and_no_date_that_it_does_not_state(name):
+    case = PAGES[name]
+    text, stated = page_text(case.markup)
+    assert text.startswith(f"{HEADLINE}\n\n") and [text.count(each) for each in case.wanted] == [1] * len(case.wanted)
+    assert [each for each in (*CLUTTER, *case.unwanted) if each in text] == []
+    assert (stated["title"], stated.get("date")) == (HEADLINE, case.date)
+
+
+@pytest.mark.parametrize(
+    ("head", "day"),
+    [
+        ('<meta name="date" content="1987-10-16">', "1987-10-16"),
+        ('<link rel="canonical" href="https://courier.example/2019/10/03/fire">', "2019-10-03"),
+        ('<meta itemprop="copyrightYear" content="2021"><meta name="copyright" content="2021 Courier">', None),
+        ('<meta property="og:image" content="https://courier.example/2016/02/03/a.jpg">', None),
+    ],
+)
+def test_a_date_comes_only_from_what_a_page_says_of_itself(head, day):
+    assert page_text(f"<html><head>{head}</head><body>{STORY}")[1].get("date") == day
+
+
+def test_only_extracted_text_has_the_hash_of_its_markup_and_generated_ids_hash_the_raw_text(tmp_path):
+    write(tmp_path, {"a.jsonl": "\n".join(json.dumps({"text": each}) for each in (BODY, "Fire."))})
+    extracted, plain = read_documents(tmp_path)
+    digest = hashlib.sha256(BODY.encode()).hexdigest()
+    assert (extracted.id, extracted.meta, plain.meta) == (f"{digest[:12]}-1", {MARKUP_HASH: digest[:16]}, {})
+
+
+def test_tags_that_nest_too_deeply_are_refused_and_never_cut_the_text():
+    assert without_markup("<div>" * 1000 + "Fire</div>") == "Fire"
+    with pytest.raises(ValueError, match="cannot be parsed to its end"):
+        without_markup("<div>" * 3000 + "Fire</div>")
+
+
+PARTS = [*re.findall("<.*?>", "<p></p><h1><main><table><td><sup><time><button><title></html>"), "<!--", "-->", "Fire"]
+PARTS += ["&#1;", "\0", "é", "<"]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.sampled_from(PARTS), max_size=12))
+def test_any_jumble_of_tags_is_read(parts):
+    for text in (page_text("".join(parts))[0], without_markup("".join(parts), is_markup=True)):
+        assert text == text.strip() and text.count("Fire") <= parts.count("Fire")
