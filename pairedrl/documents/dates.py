@@ -128,7 +128,8 @@ def readings_of(written: str) -> Readings:
     text = _PADDING.sub("", " ".join(written.split())) if len(written) <= _LONGEST else ""
     parts = _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text) or _TUPLE.match(text)
     found = _iso(*map(int, filter(None, parts.groups()))) if parts else None
-    numbers = _RUN_TOGETHER.fullmatch(text) or _YEAR_LAST.search(text) or _SPACED.search(text)
+    separated = max(_YEAR_LAST.finditer(text), key=lambda each: len(each[4]), default=None)  # 10.30.15 may be a time.
+    numbers = _RUN_TOGETHER.fullmatch(text) or separated or _SPACED.search(text)
     if not parts and numbers and not _MONTH.search(text):
         return _year_last(numbers)
     if not found and _NUMBER.fullmatch(text):

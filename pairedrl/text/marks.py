@@ -2,23 +2,31 @@
 
 import re
 
-_CLOSERS = {'"': '"“”', "'": "'‘’", "(": "()", "[": "[]", "«": "«»"}
-_FAMILIES = {mark: family for family, marks in _CLOSERS.items() for mark in marks}
-_MARK = re.compile(r"""["“”()\[\]«»]|(?<!\w)['‘’]|['‘’](?!\w)""")
+_KINDS = ('"“”„', "'‘’", "()", "[]", "{}", "«»")
+_PAIRS = {'""', "“”", "''", "‘’", "()", "[]", "{}", "«»"}
+_FAMILIES = {mark: marks[0] for marks in _KINDS for mark in marks}
+_MARK = re.compile(r"""["“”„()\[\]{}«»]|(?<!\w)['‘’]|['‘’](?!\w)""")
+_TYPED_OPENING = re.compile(r"``|(?<!\S)''(?=\w)")
+"""Wire services write a quotation as ``this''."""
 _APOSTROPHE = re.compile(
     r"(?<!\w)['‘’](?:\d\d(?:s|\b)|(?i:s|n|em|til|till|tis|twas|cause|bout)\b)|(?<=[sS\d])['’]|(?<=in)['’]|(?<=\bn)['’]"
 )
 """As in the '90s, get 'em, the players' union, 6' tall and nothin'."""
-_NOT_A_PAIR = re.compile(r"""(?<=\s[:;])[()](?!\w)|(?<=\s[:;]-)[()](?!\w)""")
-"""The mouth of a smiley."""
+_NOT_A_PAIR = re.compile(r"""(?<=\s[:;])[()](?!\w)|(?<=\s[:;]-)[()](?!\w)|(?<=[:.] \w)\)|(?<=\d)"(?= [a-z])""")
+"""The mouth of a smiley, the 1) of a list, and inches."""
 _BEFORE_OPENING = "([{—–-/:\"“'‘"
 
 
-def _opens(line: str, place: int) -> bool:
-    if line[place] not in "\"'":
-        return line[place] in "“‘([«"
+def _opens(line: str, place: int, *, is_open: bool) -> bool:
+    """A straight mark tells by the spaces around it. With one on each side, it closes what `is_open`."""
+    if line[place] not in "\"'“":
+        return line[place] in "„‘([{«"
     before, after = line[max(place - 1, 0) : place], line[place + 1 : place + 2]
-    return not before.strip() or (before in _BEFORE_OPENING and after.isalnum())
+    if line[place] == "“":
+        return bool(after.strip() or not before.strip())
+    if not before.strip():
+        return bool(after.strip()) or not is_open
+    return before in _BEFORE_OPENING and after.isalnum()
 
 
 def without_lone_marks(line: str) -> str:
@@ -26,21 +34,26 @@ def without_lone_marks(line: str) -> str:
 
     It ends no sentence inside a pair, so one apostrophe or unclosed mark would swallow all up to the next.
     """
+    line = _TYPED_OPENING.sub("“X", line).replace("''", "” ")
     hidden: list[int] = []
-    waiting: dict[str, list[int]] = {family: [] for family in _CLOSERS}
+    waiting: dict[str, list[int]] = {family: [] for family in _FAMILIES.values()}
     characters = list(line)
     for place in (found.start() for found in _MARK.finditer(line)):
         opened = waiting[family := _FAMILIES[line[place]]]
+        if line[place] == ")" and not opened:
+            continue  # It can close nothing, and the splitter knows a list by it.
         if _APOSTROPHE.match(line, place) or _NOT_A_PAIR.match(line, place):
             hidden.append(place)
-        elif _opens(line, place):
-            if opened and family not in "([":  # Only brackets nest.
+        elif _opens(line, place, is_open=bool(opened)):
+            if opened and family not in "([{":  # Only brackets nest.
                 hidden.append(opened.pop())
             opened.append(place)
-        elif opened:
+        elif opened and line[opened[-1]] + line[place] in _PAIRS:
             opened.pop()
-        elif line[place] == family:
-            characters[place] = "”"
+        else:
+            hidden += [opened.pop()] if opened else []
+            if family in "\"'":
+                characters[place] = "”"  # It can open nothing, and stays with the sentence that it ends.
     for place in hidden + [place for opened in waiting.values() for place in opened]:
         characters[place] = "x" if line[place + 1 : place + 2].islower() else "X"
     return "".join(characters)

@@ -131,6 +131,7 @@ def test_old_dates_and_times_with_dots_are_not_misread():
     for day in ("1965-03-05", "1972-06-01", "1976-05-31"):
         assert date_of({"date": pd.Timestamp(day).value // 10**6}, None) == day
     assert date_of({"date": "05-Mar-70"}, None) == date_of({"date": "5/3/70"}, "dmy") == "1970-03-05"
+    assert date_of({"date": "10.30.15 05/03/2024"}, "dmy") == "2024-03-05"
     assert readings_of("5 March 2024 10.30.15").chosen(None) in (None, "2024-03-05")
 
 

@@ -95,6 +95,12 @@ def test_any_space_counts_as_one(space):
         ('That was all."', 'She said "stop" at once.'),
         ("He called it 'a farce.", "The owners' lawyer spoke."),
         ("It (was hard.", "It (really) ended."),
+        ('He said "go home.”', 'She said "stop" at once.'),
+        ("It (was hard.", "The cause: 1) rain."),
+        ("He said ``go home.''", "She said ``stop'' at once."),
+        ("He said ``go home.", "``Stop,'' she said."),
+        ("He said „go home.", "She said “stop” at once."),
+        ('He said "go home.', 'A 5" nail lay there.'),
         ("It [was hard.", "It [really] ended."),
         ("We lost :( again.", "We won :) at last."),
     ],
@@ -103,7 +109,7 @@ def test_an_apostrophe_or_a_lone_mark_swallows_no_sentence_end(first, last):
     assert pieces(f"It rained. {first} Police came. {last}") == ["It rained.", first, "Police came.", last]
 
 
-@pytest.mark.parametrize("marks", ['""', "''", "“”", "‘’"])
+@pytest.mark.parametrize("marks", ['""', "''", "“”", "‘’", ("``", "''")])
 def test_a_quotation_stays_whole_with_apostrophes_inside(marks):
     quoted = f"He said {marks[0]}The '80s are over. It's the miners' turn.{marks[1]}"
     assert pieces(f"{quoted} Police came.") == [quoted, "Police came."]
