@@ -8,7 +8,7 @@ auth_mode: token
 
 docker:
   # Built from cluster/Dockerfile. Every node runs this one image.
-  image: REGISTRY/pairedrl:0.1.0
+  image: REGISTRY/pairedrl:0.3.0
   container_name: pairedrl
   pull_before_run: true
   run_options:
