@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 # The tests start hundreds of processes, and without cached bytecode each compiles its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-slow test-all test-allennlp soak seaweedfs lint quick-ray quick-networks quick-rest slow
+.PHONY: install demo test test-slow test-all test-allennlp test-lowest soak seaweedfs lint quick-ray quick-networks quick-rest slow
 
 install: $(INSTALLED)
 
@@ -74,3 +74,15 @@ slow:
 test-allennlp: install seaweedfs
 	$(BIN)/pytest -m allennlp tests/arguments
 	echo $(ALLENNLP_HASH) > $(ALLENNLP_PASSED)
+
+# Runs the everyday commands with each direct dependency at exactly its lower bound. It is not part of CI.
+# `make test-lowest LOWEST_TORCH=2.13.0` takes that torch instead, which spares gigabytes where it is at hand.
+LOWEST := .tools/lowest
+LOWEST_TORCH ?=
+
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	$(LOWEST)/bin/python tests/lowest/pins.py pyproject.toml $(LOWEST_TORCH) > $(LOWEST)/pins.txt
+	$(LOWEST)/bin/pip install --quiet "$$(grep ^torch== $(LOWEST)/pins.txt)"
+	$(LOWEST)/bin/pip install --quiet --requirement $(LOWEST)/pins.txt --editable . xlsxwriter
+	$(LOWEST)/bin/python tests/lowest/check.py
