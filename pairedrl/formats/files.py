@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from pairedrl.errors import InputError
-from pairedrl.formats.detection import LISTED, format_of, is_read_in_a_folder
+from pairedrl.formats.detection import LISTED, format_of, input_format_of, is_read_in_a_folder
 from pairedrl.formats.listing import names_under
 from pairedrl.formats.own_output import CONVERTED, DESCRIPTIONS, IN_OUR_FOLDERS, describes_its_folder, looks_exported
 from pairedrl.storage import Location
@@ -118,6 +118,11 @@ def _names(root: Location, pattern: list[str], note: Callable[[str], None]) -> l
     return [name for name in names if not (name.startswith(inner) or name in exports or name in twice)]
 
 
+def _is_about_the_folder(name: str) -> bool:
+    """A folder is empty even with a README.md or a mark such as _SUCCESS in it."""
+    return input_format_of(name) == "markdown" or re.fullmatch(r"_[^.]*", posixpath.basename(name)) is not None
+
+
 def find_files(source: Location, note: Callable[[str], None]) -> list[tuple[Location, str]]:
     """Lists each file with its name below the folder, or below the fixed part of the glob. An empty folder has none."""
     if source.exists() and not source.is_dir():
@@ -134,8 +139,8 @@ def find_files(source: Location, note: Callable[[str], None]) -> list[tuple[Loca
     known = [name for name in names if is_read_in_a_folder(name)]
     # Spark and its kin leave files such as _SUCCESS beside their parts.
     others = [name for name in names if not (is_read_in_a_folder(name) or posixpath.basename(name).startswith("_"))]
-    if not known and (others or any("." in posixpath.basename(name) for name in names)):
-        raise nothing_readable(source, names[0])
+    if not known and (unreadable := [name for name in names if not _is_about_the_folder(name)]):
+        raise nothing_readable(source, unreadable[0])
     if others:
         some = f"{len(others):,} of its files, such as {others[0]}"
         note(f"{source}: {some}, are not {LISTED} files of articles and were not read")

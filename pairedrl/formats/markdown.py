@@ -44,6 +44,7 @@ def markdown_text(markdown: str, note: Callable[[str], None]) -> tuple[str, dict
     from markdown_it import MarkdownIt
 
     stated: dict[str, str] = {}
+    markdown = re.sub(r"\r\n?", "\n", markdown)
     if front_matter := _front_matter(markdown):
         try:
             stated, markdown = _stated(front_matter), markdown[front_matter.end() :]

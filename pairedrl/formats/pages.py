@@ -22,7 +22,7 @@ _STATES_A_DATE = (
     f" | (//time)[position() < 50][not({_BESIDE_THE_STORY})][string-length(normalize-space(parent::p)) < 80][1]"
 )
 """Given the whole page, the library would also take a date from a comment, a picture's address or the story."""
-_DATE_SEARCH = {
+_DATE_SEARCH: dict[str, Any] = {
     "extensive_search": False,
     "original_date": True,
     "deferred_url_extractor": True,

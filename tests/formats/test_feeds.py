@@ -4,6 +4,7 @@ import gzip
 import html
 import json
 import os
+import socket
 from functools import partial
 
 import pytest
@@ -119,6 +120,18 @@ def test_entities_are_never_expanded(tmp_path):
         read(tmp_path / "a.rss")
 
 
+def test_no_address_in_a_feed_or_a_page_is_fetched(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}/a"
+        feed = rss(item(url, url)).replace("<rss", f'<!DOCTYPE rss SYSTEM "{url}"><rss')
+        page = f'<!DOCTYPE html SYSTEM "{url}"><link rel="canonical" href="{url}"><p>{url}</p><img src="{url}">'
+        write(tmp_path, {"a.rss": feed, "b.html": page, "c.html": url, "d.md": url})
+        assert [text for _, text in read(tmp_path)] == [url] * 4
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
 def test_an_entry_that_two_downloads_share_is_read_once_also_by_workers(tmp_path):
     write(tmp_path / "in", {"1.rss": rss(item("a", "Fire.")), "2.rss": rss(item("a", "Fire."), item("b", "Rain."))})
     assert read(tmp_path / "in") == [("a", "Fire."), ("b", "Rain.")]
@@ -145,6 +158,7 @@ def test_a_readme_and_other_xml_do_not_stop_a_folder_or_a_zip_file(tmp_path):
     ("markdown", "text", "is_noted"),
     [
         ("# Fire\n\nAcme <ACM.O> rose; a < b.", "Fire\n\nAcme <ACM.O> rose; a < b.", False),
+        ("---\rtitle: Fire\r---\rRain.", "Rain.", False),
         ("---\nFire.\n\n---\nRain.", "Fire.\n\nRain.", False),
         ("---\ntitle: Fire: a story\n---\nRain.", "title: Fire: a story\n\nRain.", True),
         ("| A | B |\n|-|-|\n| ![x](y.png) | `C` |", "A\n\nB\n\nC", False),

@@ -114,7 +114,8 @@ def test_broken_links_are_named_and_loops_end(articles, tmp_path):
 
 def test_an_empty_folder_has_no_documents_but_a_missing_or_unreadable_one_is_an_error(tmp_path):
     (tmp_path / "inner").mkdir()
-    (tmp_path / ".gitkeep").touch()
+    for name in (".gitkeep", "README.md", "_SUCCESS"):
+        (tmp_path / name).touch()
     assert list(read_documents(tmp_path)) == []
     with pytest.raises(InputError, match="no such file or folder"):
         found(tmp_path / "absent")
