@@ -1,9 +1,8 @@
 """Extracts the article, the title and the date of a web page with trafilatura, which is given no address to fetch."""
 
-import re
 import warnings
 from copy import deepcopy
-from functools import cache, partial
+from functools import cache
 from types import ModuleType
 from typing import Any
 
@@ -12,33 +11,21 @@ from lxml import etree
 from pairedrl.formats import limits
 from pairedrl.formats.markup import fragment_text, html_tree, is_html, is_whole_page, tree_text, unescaped
 
-_BESIDE_THE_STORY = (
-    "ancestor::aside or ancestor::nav or ancestor::*[self::div or self::section or self::ol or self::ul]"
-    "[not(.//h1)][contains(concat(@id, @class), 'comment') or contains(concat(@id, @class), 'related')]"
+_DATE_SEARCH = {"extensive_search": False, "original_date": True, "min_date": "1700-01-01", "max_date": "2199-12-31"}
+_OTHER_DATES = (
+    "//aside | //img | //p[string-length() > 80 or not(*)][not(@class)] | //*[@id='comments']"
+    " | //meta[contains(@property, 'image') or contains(@itemprop, 'copyright')]"
 )
-_STATES_A_DATE = (
-    "//meta[not(contains(@property, 'image') or contains(translate(@itemprop, 'C', 'c'), 'copyright'))]"
-    " | //script[@type='application/ld+json'] | //link[@rel='canonical']"
-    f" | (//time)[position() < 50][not({_BESIDE_THE_STORY})][string-length(normalize-space(parent::p)) < 80][1]"
-)
-"""Given the whole page, the library would also take a date from a comment, a picture's address or the story."""
-_DATE_SEARCH: dict[str, Any] = {
-    "extensive_search": False,
-    "original_date": True,
-    "deferred_url_extractor": True,
-    "min_date": "1700-01-01",
-    "max_date": "2199-12-31",
-}
-_IN_A_SENTENCE = "//*[self::button or self::time][ancestor::p or ../text()[normalize-space()]]"
-_CALLED_SIDEBAR = "(//*[contains(translate(concat(@id, @class), 'SB', 'sb'), 'sidebar')])[position() < 50]"
-_WHOLE_PAGE = re.compile(r"<body>\s*<p>[^<\n]*\n[^<]*</p>\s*</body>")
-"""Where an article is very short, the library gives up and returns all of the page as the lines of one paragraph."""
+"""Where a page states no date, the library would take one from a teaser, a picture, the story or a comment."""
 _NEVER_THE_STORY = [
     "//*[self::nav or self::aside or self::footer or self::button or self::time or self::header[parent::body]"
     " or @role='dialog'][not(.//article or .//main)]",
     "//*[not(*)][translate(normalize-space(), '.…', '') = 'Loading']",
 ]
 """The library leaves these out beside a long article, but adds them to a short one."""
+_IN_A_SENTENCE = "//*[self::button or self::time][ancestor::p or ../text()[normalize-space()]]"
+_STORY_CALLED_SIDEBAR = "//*[contains(concat(@id, @class), 'sidebar')][p[3] or .//h1]"
+_OTHER_HEADLINE = "(//h1[not(ancestor::nav or ancestor::aside or ancestor::footer or ancestor::header/nav)])[last()]"
 
 
 @cache
@@ -50,55 +37,32 @@ def _trafilatura() -> ModuleType:
 
 
 def _title_and_date(tree: Any) -> dict[str, str]:
-    from htmldate import find_date
-
-    statements = tree.makeelement("html")
-    for each in map(deepcopy, tree.xpath(_STATES_A_DATE)):
-        each.tail = None
-        statements.append(each)
-    title = _trafilatura().extract_metadata(tree, extensive=False).title
-    found = {"title": title, "date": find_date(statements, **_DATE_SEARCH)}
-    return {key: value for key, value in found.items() if value}
+    for each in (tree := deepcopy(tree)).xpath(_OTHER_DATES):
+        each.drop_tree()
+    found = _trafilatura().extract_metadata(tree, date_config=dict(_DATE_SEARCH))
+    return {key: value for key, value in (("title", found.title), ("date", found.date)) if value}
 
 
-def _take_headline(tree: Any, title: str | None) -> str:
-    """Removes the article's `<h1>` and returns its text, which the library would drop or misplace on many pages."""
-    beside = "ancestor::nav or ancestor::aside or ancestor::footer"
-    inside = tree.xpath(f"//h1[ancestor::main or ancestor::article][not({beside})]")
-    found = (inside or tree.xpath(f"//h1[not({beside})]"))[:10]  # A site's name is often in another.
-    by_text = {text: each for each in reversed(found) if (text := " ".join(tree_text(deepcopy(each)).split()))}
-    if not by_text:
+def _take_headline(tree: Any) -> str:
+    """Removes the article's `<h1>` and returns its text, which the library drops on many pages."""
+    found = tree.xpath("(//main//h1 | //article//h1)[1]") or tree.xpath(_OTHER_HEADLINE)
+    if not found:
         return ""
-    headline = title if title in by_text else next(reversed(by_text))
-    by_text[headline].clear(keep_tail=True)
+    headline = " ".join(tree_text(deepcopy(found[0])).split())
+    found[0].clear(keep_tail=True)
     return headline
 
 
-def _prose_length(element: Any) -> int:
-    return sum(len(each.text_content()) for each in element.iter("p"))
-
-
-def _protect_story(tree: Any) -> None:
-    """Renames the parts of a story that the library would delete with their words."""
-    for each in tree.xpath(_IN_A_SENTENCE):
-        each.tag = "span"
-        each.attrib.clear()
-    for each in tree.iter("details", "summary"):
-        each.tag = "p" if each.tag == "summary" else "div"
-    whole = _prose_length(tree)
-    for each in tree.xpath(_CALLED_SIDEBAR):  # Layouts give this name also to a wrapper that merely has one.
-        if each.find(".//h1") is not None or _prose_length(each) > whole / 2:
-            each.attrib.clear()
-
-
 def _article(tree: Any) -> str:
-    extract = partial(
-        _trafilatura().extract, tree, output_format="html", include_comments=False, prune_xpath=_NEVER_THE_STORY
-    )
-    article = extract() or ""
-    if _WHOLE_PAGE.search(article):
-        article = extract(favor_precision=True) or article
-    return fragment_text(article)
+    for each in tree.xpath(_IN_A_SENTENCE):  # The library would delete their words.
+        each.tag = "span"
+    for each in tree.iter("details", "summary"):  # It would run these together.
+        each.tag = "p" if each.tag == "summary" else "div"
+    for each in tree.xpath(_STORY_CALLED_SIDEBAR):
+        each.attrib.clear()
+    options = _trafilatura().settings.Extractor(output_format="html", comments=False)
+    options.min_extracted_size = 1  # By default a newsflash is replaced by all the text of its page.
+    return fragment_text(_trafilatura().extract(tree, options=options, prune_xpath=_NEVER_THE_STORY) or "")
 
 
 def page_text(markup: str) -> tuple[str, dict[str, str]]:
@@ -112,8 +76,7 @@ def page_text(markup: str) -> tuple[str, dict[str, str]]:
         raise ValueError(f"the text is longer than {limits.DOCUMENT_CHARACTERS:,} characters; split it")
     try:
         stated = _title_and_date(tree)
-        headline = _take_headline(tree, stated.get("title"))
-        _protect_story(tree)
+        headline = _take_headline(tree)
         text = _article(tree)
     except RecursionError as error:
         raise ValueError("the HTML is nested too deeply") from error
