@@ -1,4 +1,4 @@
-"""A run of format 5 that has been added to and corrected still opens and lives. `fixtures/v5` never changes."""
+"""A run of format 5 that has been added to and corrected still opens and lives. The fixtures never change."""
 
 import json
 import shutil
@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from pairedrl import Result
+from pairedrl import Resolver, Result
 from pairedrl.errors import InputError
 from pairedrl.runs import Run
 from tests.answers.news import told
-from tests.pipeline.living import assert_is_whole, state
+from tests.builders import pairedrl_here
+from tests.pipeline.living import assert_is_whole, ids, state
 
 FIXTURE = Path(__file__).parent / "fixtures/v5"
 
@@ -41,3 +42,43 @@ def test_format_4_which_lacks_the_events_and_topics_gains_them(folder):
     Result.open(folder).compact()
     assert state(folder) == json.loads((FIXTURE / "tables.json").read_text())
     assert Run.open(folder).manifest["format"] >= 5
+
+
+@pytest.fixture
+def newsroom(tmp_path):
+    """The articles, and the run that version 0.2.0 made of them with the default model, added to and corrected."""
+    return shutil.copytree(FIXTURE.with_name("v5-small"), tmp_path / "newsroom")
+
+
+def test_a_run_of_the_default_model_opens_whole_and_takes_its_whole_folder_again(newsroom):
+    stored, result = json.loads((newsroom / "tables.json").read_text()), Result.open(newsroom / "run")
+    assert result.texts == stored.pop("texts") and len(result.corrections) == 3
+    assert {table: getattr(result, table).to_pylist() for table in stored} == stored
+    (newsroom / "news/tuesday/2023-06-15-dam.txt").write_text("Police arrested Pavel Ostrander over the Harrow Dam.")
+    ended = pairedrl_here("add", newsroom / "run", newsroom / "news/tuesday")
+    assert "documents added: 1, which makes 7" in ended.stdout and "the run has them: 2" in ended.stdout
+    assert "1 known documents, such as 'strike-deal.html', keep the text" in ended.stderr
+    result = assert_is_whole(newsroom / "run")
+    assert result.find("Pavel Ostrander")[0]["documents"] == 3 and len(result.corrections) == 3
+    now = ids(result)
+    for row in stored["mentions"]:
+        assert now[f"{row['doc_id']}:{row['mention_id']}"] == result.current_id(row["cluster_id"])
+
+
+def test_its_page_keeps_its_text_and_corrections_in_a_repeated_resolve_until_it_is_overwritten(newsroom):
+    run, files = newsroom / "run", shutil.copytree(newsroom / "news/monday", newsroom / "all")
+    shutil.copytree(newsroom / "news/tuesday", files, dirs_exist_ok=True)
+    texts, settings = Result.open(run).texts, {"out": run, "passes_per_sentence": 0}
+    result = Resolver.load("small-v2").resolve(files, **settings)
+    assert result.texts == texts and "He thanked for her help" in texts["strike-deal.html"]
+    assert len(result.corrections) == 3 and not any("not found again" in each for each in result.warnings)
+    result = Resolver.load("small-v2").resolve(files, overwrite=True, **settings)
+    assert "He thanked Ingrid Sohl for her help" in result.texts["strike-deal.html"]
+
+
+def test_a_text_that_it_stored_garbled_is_known_when_it_is_decoded_rightly(folder):
+    text = "Żołnierze wrócili."
+    Result.open(folder).add([{"id": "pl", "text": text.encode("cp1250").decode("cp1252"), "mentions": []}])
+    assert "1 known documents" in Result.open(folder).add([{"id": "pl", "text": text, "mentions": []}]).warnings[0]
+    with pytest.raises(InputError, match="another text"):
+        Result.open(folder).add([{"id": "pl", "text": "Żołnierze odeszli.", "mentions": []}])

@@ -5,8 +5,10 @@ from datetime import timedelta
 
 from pairedrl.arguments.stage import is_labelled
 from pairedrl.boilerplate.stages import Amount
+from pairedrl.documents.dates import count_dated
 from pairedrl.pairs.models import LEMMA
 from pairedrl.pipeline.add import Added
+from pairedrl.pipeline.plan import date_order
 from pairedrl.pipeline.resolve import Estimate, ResolveJob
 from pairedrl.runs import SET_ASIDE, Run
 
@@ -39,6 +41,11 @@ def _limit(passes_per_document: float | None) -> str:
     return f", and at most {passes_per_document:g} for each document" if passes_per_document else ""
 
 
+def _dated(dated: int, documents: int) -> str:
+    hint = "; --date-column names the column of dates" if documents and not dated else ""
+    return f"  with a date: {dated:,} of {documents:,}{hint}"
+
+
 def _totals(run: Run) -> Iterator[str]:
     for kind, counts in run.manifest["counts"].items():
         yield (
@@ -53,6 +60,8 @@ def describe_added(added: Added) -> Iterator[str]:
     run, new = added.run, added.increment
     yield f"Run: {run.location} ({_networks(run.manifest['model']['name'], run.reader and run.reader['name'])})"
     yield f"  documents added: {new['documents'] if new else 0:,}, which makes {run.manifest['input']['documents']:,}"
+    if new:
+        yield _dated(new["dated"], new["documents"])
     if added.skipped:
         yield f"  skipped, since the run has them: {added.skipped:,}"
     if added.set_aside:
@@ -70,6 +79,7 @@ def describe_run(run: Run) -> Iterator[str]:
     topics, scored, nearest = manifest["topics"], manifest["scored"], manifest["nearest"]
     yield f"Run: {run.location} ({_networks(manifest['model']['name'], run.reader and run.reader['name'])})"
     yield f"  documents: {manifest['input']['documents']:,}"
+    yield _dated(manifest["dated"], manifest["input"]["documents"])
     if manifest["set_aside"]:
         yield f"  set aside as invalid: {manifest['set_aside']:,}, listed in {run.location / SET_ASIDE}"
     if (finder := manifest["detector"] or run.reader) and finder["documents"]:
@@ -123,9 +133,10 @@ def _times(estimate: Estimate) -> Iterator[str]:
 
 def describe_estimate(job: ResolveJob, estimate: Estimate) -> Iterator[str]:
     cost, encodes = estimate.cost, job.model.folder is not None
-    reader = estimate.plan.reader
+    reader, census = estimate.plan.reader, estimate.plan.census
     yield f"Dry run: {job.out} ({_networks(job.model.name, reader and reader.folder.name)})"
-    yield f"  documents: {estimate.plan.census.documents:,}"
+    yield f"  documents: {census.documents:,}"
+    yield _dated(count_dated(census.dates, date_order(job.config, census)), census.documents)
     yield from _boilerplate(estimate.boilerplate)
     yield f"  topics: {cost.topics:,}, {_TOPIC_SOURCES[estimate.plan.topics.mode]}; the largest:"
     for plan in cost.largest:

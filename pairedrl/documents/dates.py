@@ -174,6 +174,12 @@ def order_shown(sorts: Mapping[str, int], otherwise: DateOrder | None = None) ->
     return None if order == "mdy" and sorts.get(DAY_OR_YEAR) else order
 
 
+def count_dated(sorts: Mapping[str, int], order: DateOrder | None) -> int:
+    """Returns how many documents get a date in this order, from the number that have each sort of date."""
+    undated = {UNREADABLE, *([] if order else [AMBIGUOUS]), *([] if order == "dmy" else [DAY_OR_YEAR])}
+    return sum(count for sort, count in sorts.items() if sort not in undated)
+
+
 def placed_date(place: str, written: str) -> str:
     return f"{place}: the date {written[:_LONGEST]!r}"
 

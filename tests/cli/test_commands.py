@@ -44,7 +44,7 @@ def assert_one_line(ended, cause, out):
     ("arguments", "cause"),
     [
         (["resolve", "absent.jsonl"], "absent.jsonl: no such file"),
-        (["resolve", "bad.yaml"], "bad.yaml, line 1: not valid JSON"),
+        (["resolve", "bad.yaml"], "bad.yaml: is YAML, which is not read"),
         ([*RESOLVE, "--model", "absent"], "absent: not a model"),
         ([*RESOLVE, "--threshold", "event=2"], "thresholds.event: Input should be less than or equal to 1"),
         ([*RESOLVE, "--candidates", "some"], "candidates: Input should be 'auto', 'doubtful', 'all' or 'nearest'"),

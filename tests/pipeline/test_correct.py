@@ -79,7 +79,7 @@ def test_corrections_outlast_a_new_threshold_and_renumbered_mentions(run):
     ]
     again = ids(LEMMA.resolve(renumbered, out=run))
     assert again["a:xm0"] == again["a:xm1"] and again["b:xm0"] != again["c:xm0"]
-    without = LEMMA.resolve(DOCUMENTS[1:], out=run)
+    without = LEMMA.resolve(DOCUMENTS[1:], out=run, overwrite=True)
     assert "first number 1, name a mention that was not found again" in without.warnings[-1]
     assert len(without.corrections) == 2 and assert_is_whole(run)
 

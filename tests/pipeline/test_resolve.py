@@ -144,7 +144,7 @@ def test_a_rerun_keeps_whole_parts_redoes_a_truncated_one_and_never_mixes_inputs
     assert rows(LEMMA.resolve(documents, **settings)) == first
     assert [file for file, time in score_files(tmp_path).items() if time != before[file]] == [damaged]
 
-    LEMMA.resolve(NEWS, out=tmp_path)
+    LEMMA.resolve(NEWS, out=tmp_path, overwrite=True)
     assert (
         set(pd.read_parquet(tmp_path / "clusters").doc_id)
         == {each.id for each in Run.open(tmp_path).documents()}

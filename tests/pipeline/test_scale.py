@@ -194,7 +194,7 @@ def test_a_failure_while_the_result_is_published_leaves_the_earlier_one_whole(tm
 
     monkeypatch.setattr(Location, "writer", write_all_but_one)
     with pytest.raises(StorageError):
-        LEMMA.resolve(generate(130, seed=1), topics="document", out=tmp_path)
+        LEMMA.resolve(generate(130, seed=1), topics="document", out=tmp_path, overwrite=True)
     assert Run.open(tmp_path).clusters() == earlier.mentions and len(list(Run.open(tmp_path).documents())) == 130
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pairedrl import Resolver
+from pairedrl import Resolver, Result
 from pairedrl.errors import ConfigError
 from pairedrl.runs.export import SUFFIXES, export_run
 from tests.builders import marked, pairedrl_here
@@ -74,7 +74,7 @@ def test_own_output_is_replaced_freely_and_any_other_file_on_request(project, na
     file.write_text(NEWS)
     assert "--overwrite" in pairedrl_here(*command, cwd=project).stderr and file.read_text() == NEWS
     assert not pairedrl_here(*command, "--overwrite", cwd=project).returncode
-    Resolver.load("lemma").resolve([marked("c", "A [storm].")], out=project / "run")
+    Resolver.load("lemma").resolve([marked("c", "A [storm].")], out=project / "run", overwrite=True)
     assert pairedrl_here(*command, cwd=project).stderr == "" and "storm" in file.read_text()
     file.write_bytes(file.read_bytes().replace(b"storm", b"Storm"))
     assert "was edited" in pairedrl_here(*command, cwd=project).stderr and "Storm" in file.read_text()
@@ -127,3 +127,32 @@ def test_the_input_of_a_run_of_format_1_is_not_overwritten(tmp_path):
     folder = shutil.copytree(FIXTURES / "v1", tmp_path / "v1")
     for command in (["export", "run", "documents.jsonl"], ["report", "run", "--out", "model/model.json"]):
         assert "is one of the inputs" in pairedrl_here(*command, "--overwrite", cwd=folder).stderr
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_the_inputs_of_a_copied_or_moved_project_are_not_overwritten(project, tmp_path_factory, is_moved):
+    (project / "later.jsonl").write_text(json.dumps(marked("c", "A [storm].")) + "\n")
+    assert not pairedrl_here("add", "run", "later.jsonl", cwd=project).returncode
+    copy = Path((shutil.move if is_moved else shutil.copytree)(project, tmp_path_factory.mktemp("other") / "copy"))
+    with (copy / "later.jsonl").open("a") as later:
+        later.write(json.dumps(marked("d", "A [flood].")) + "\n")
+    before = contents(copy)
+    for name in ("articles/news.jsonl", "later.jsonl", "topics.csv"):
+        assert "is one of the inputs" in pairedrl_here("export", "run", name, "--overwrite", cwd=copy).stderr
+    with pytest.raises(ConfigError, match="is one of the inputs"):
+        export_run(copy / "run", copy / "articles/news.jsonl", overwrite=True)
+    assert contents(copy) == before
+    for name in ("news.jsonl", "news.jsonl", "articles/out.jsonl", "articles/out.jsonl"):
+        assert export_run(copy / "run", copy / name).documents == 3
+
+
+@pytest.mark.parametrize("command", [["export", "run", "latest.csv"], ["report", "run", "--out", "latest.csv"]])
+def test_an_output_onto_a_symbolic_link_is_written_to_its_target(project, command):
+    link, target = project / "latest.csv", project / "site/monday.csv"
+    link.symlink_to("site/monday.csv")
+    assert not pairedrl_here(*command, cwd=project).returncode and "fire" in target.read_text()
+    Result.open(project / "run").add([marked("c", "A [storm].")])
+    assert not pairedrl_here(*command, cwd=project).returncode and "storm" in target.read_text()
+    target.write_text("mine")
+    assert "--overwrite" in pairedrl_here(*command, cwd=project).stderr and target.read_text() == "mine"
+    assert link.is_symlink()

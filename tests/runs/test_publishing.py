@@ -62,7 +62,7 @@ def test_a_new_result_takes_the_old_ones_files_and_none_of_the_users(root, tmp_p
         (root / name).write_bytes(b"mine\n")
     monkeypatch.setattr(inputs, "HELD_BYTES", 0)
     (tmp_path / "storm.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in STORM + STORM))
-    flags = ["--out", root.uri, "--model", "lemma", "--no-ray", "--skip-invalid"]
+    flags = ["--out", root.uri, "--model", "lemma", "--no-ray", "--skip-invalid", "--overwrite"]
     (root / "set-aside.txt").remove()
     ended = pairedrl_here("resolve", tmp_path / "storm.jsonl", *flags)
     (root / "set-aside.txt").write_bytes(b"mine\n")
@@ -80,7 +80,7 @@ def test_the_parts_of_a_dry_run_and_of_a_run_without_its_work_go_too(tmp_path):
     for name in ("work", ".pairedrl"):
         shutil.rmtree(run / name)
     assert not pairedrl_here("resolve", DEMO / "test.jsonl", "--out", run, "--model", "lemma", "--dry-run").returncode
-    LEMMA.resolve(STORM, out=run)
+    LEMMA.resolve(STORM, out=run, overwrite=True)
     assert_holds_only_its_result(Location.of(run), "storm")
 
 
@@ -88,17 +88,22 @@ def test_a_users_file_under_a_name_that_the_result_needs_stops_the_job(tmp_path)
     assert not pairedrl_here(
         "resolve", DEMO / "test.jsonl", "--out", tmp_path, "--model", "lemma", "--dry-run"
     ).returncode
+    (tmp_path / "clusters").mkdir()
+    (tmp_path / "clusters/part-00000.parquet").write_text("mine")
+    with pytest.raises(ConfigError, match="part-00000.parquet: PairedRL did not write this"):
+        LEMMA.resolve(FIRE, out=tmp_path)
+    assert (tmp_path / "clusters/part-00000.parquet").read_text() == "mine"
     (tmp_path / "manifest.json").write_text("{}")
-    with pytest.raises(ConfigError, match="manifest.json: PairedRL did not write this"):
+    with pytest.raises(InputError, match="manifest.json: not the manifest of a run"):
         LEMMA.resolve(FIRE, out=tmp_path)
     assert (tmp_path / "manifest.json").read_text() == "{}"
 
 
 def test_the_report_and_the_list_of_invalid_rows_go_only_while_unedited(root):
     LEMMA.resolve(**WITH_A_FAULT, out=root.uri).report((root / "report.html").uri)
-    LEMMA.resolve(STORM, out=root.uri)
+    LEMMA.resolve(STORM, out=root.uri, overwrite=True)
     assert_holds_only_its_result(root, "storm")
-    LEMMA.resolve(**WITH_A_FAULT, out=root.uri).report((root / "report.html").uri)
+    LEMMA.resolve(**WITH_A_FAULT, out=root.uri, overwrite=True).report((root / "report.html").uri)
     edited = {
         root / name: (root / name).read_bytes().replace(b"e", b"E", 1) for name in ("report.html", "set-aside.txt")
     }
@@ -106,7 +111,7 @@ def test_the_report_and_the_list_of_invalid_rows_go_only_while_unedited(root):
         file.write_bytes(content)
     with pytest.raises(ConfigError, match="set-aside.txt: exists and was edited"):
         LEMMA.resolve(**WITH_A_FAULT, out=root.uri)
-    LEMMA.resolve(STORM, out=root.uri)
+    LEMMA.resolve(STORM, out=root.uri, overwrite=True)
     assert {file: file.read_bytes() for file in edited} == edited
 
 
@@ -115,7 +120,7 @@ def test_a_run_of_format_1_loses_only_what_its_manifest_lists(tmp_path):
     shutil.copy(FIXTURES / "report-0.1.0.html", run / "report.html")
     [documents] = (run / "documents").iterdir()
     (documents / "notes.txt").touch()
-    LEMMA.resolve(STORM, out=run)
+    LEMMA.resolve(STORM, out=run, overwrite=True)
     assert_holds_only_its_result(Location.of(run), "storm", [f"documents/{documents.name}/notes.txt"])
     assert (documents / "notes.txt").exists()
 
@@ -129,7 +134,7 @@ def test_after_a_crash_at_any_step_there_is_one_whole_result_or_none_and_the_job
             for name in ("remove_file", "rename", "duplicate_as", "write_json"):
                 patch.setattr(Location, name, breaking(getattr(Location, name), steps, last))
             with suppress(Interrupted):
-                LEMMA.resolve(STORM, out=root.uri)
+                LEMMA.resolve(STORM, out=root.uri, overwrite=True)
                 break
         if (root / "manifest.json").exists():
             run = Run.open(root)
@@ -139,7 +144,7 @@ def test_after_a_crash_at_any_step_there_is_one_whole_result_or_none_and_the_job
         else:
             with pytest.raises(InputError, match="unfinished"):
                 Run.open(root)
-        LEMMA.resolve(FIRE, out=root.uri)
+        LEMMA.resolve(FIRE, out=root.uri, overwrite=True)
         assert_holds_only_its_result(root, "fire", ["clusters/labels.xlsx"])
     assert last > 10 and (root / "clusters/labels.xlsx").read_bytes() == b"mine"
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from pairedrl import Resolver
+from pairedrl import Resolver, Result
 from pairedrl.config import ResolveConfig
 from pairedrl.documents.inputs import HeldInput
 from pairedrl.errors import StorageError
@@ -29,7 +29,7 @@ with hold(Location.of(sys.argv[1])):
 
 
 def resolve(out, word="Fire"):
-    return Resolver.load("lemma").resolve([marked("a", f"[{word}]")], out=out)
+    return Resolver.load("lemma").resolve([marked("a", f"[{word}]")], out=out, overwrite=True)
 
 
 def test_a_second_job_is_refused_until_the_first_is_killed(root):
@@ -70,10 +70,51 @@ def test_of_jobs_that_start_together_one_goes_ahead(root, monkeypatch):
 
 
 def test_a_job_that_was_taken_for_dead_leaves_the_result_alone(tmp_path):
-    late = ResolveJob.plan(ResolveConfig(model="lemma"), HeldInput("nothing"), Location.of(tmp_path))
+    late = ResolveJob.plan(ResolveConfig(model="lemma"), HeldInput("nothing"), Location.of(tmp_path), overwrite=True)
     with hold(late.work) as lost:
         lost.file.remove()
         resolve(tmp_path)
         with pytest.raises(StorageError, match="another job took over"):
             late.run(Executor(), lost)
     assert Run.open(tmp_path).clusters()["text"].to_pylist() == ["Fire"]
+
+
+def test_a_heartbeat_that_lands_after_a_takeover_does_not_bring_the_lease_back(root, monkeypatch):
+    monkeypatch.setattr(lease, "BEAT_SECONDS", 0.05)
+    stalled, landed, upload = threading.Event(), threading.Event(), Location.write_json
+
+    def slow_upload(file, value):
+        if file == paused.file:
+            stalled.set()
+            landed.wait(60)
+        upload(file, value)
+
+    with hold(root / "work") as paused:
+        monkeypatch.setattr(Location, "write_json", slow_upload)
+        assert stalled.wait(60)
+        with hold(root / "work") as second:
+            landed.set()
+            while not paused.file.exists():
+                time.sleep(0.01)
+            second.check()
+        with pytest.raises(StorageError, match="another job took over"):
+            paused.check()
+    assert (root / "work/leases").files() == []
+
+
+@pytest.mark.parametrize(("others", "cause"), [("c", "another job changed the run"), ("a", "was deleted while")])
+def test_of_two_jobs_that_both_seem_to_hold_the_lease_the_later_commit_is_refused(root, monkeypatch, others, cause):
+    monkeypatch.setattr(lease.Lease, "_others", lambda self: [])
+    resolve(root.uri)
+    check = lease.Lease.check
+
+    def overtaken(self):
+        monkeypatch.setattr(lease.Lease, "check", check)
+        Result.open(root.uri).add([marked(others, "[Fire]")])
+        check(self)
+
+    monkeypatch.setattr(lease.Lease, "check", overtaken)
+    with pytest.raises(StorageError, match=cause):
+        Result.open(root.uri).add([marked("b", "[Fire]")])
+    assert set(Result.open(root.uri).texts) == {"a", others}
+    assert set(Result.open(root.uri).add([marked("b", "[Fire]")]).texts) == {"a", "b", others}

@@ -2,6 +2,7 @@
 
 import random
 import tracemalloc
+from contextlib import contextmanager
 
 import psutil
 import pyarrow as pa
@@ -96,3 +97,21 @@ def test_a_long_write_is_not_held_in_memory(root):
 def test_messages_show_neither_the_user_nor_the_query():
     file = Location.of("s3://key:secret@bucket/a@b?region=x") / "c"
     assert (str(file), file.uri) == ("s3://bucket/a@b/c", "s3://key:secret@bucket/a@b/c?region=x")
+
+
+@pytest.mark.parametrize("kind", ["json", "table"])
+def test_a_file_that_is_replaced_while_it_is_opened_is_read_whole(root, monkeypatch, kind):
+    file, reader = root / "replaced", Location.reader
+    old, new = ({"n": list(range(size))} for size in (1, 500))
+    old, new = (old, new) if kind == "json" else (pa.table(old), pa.table(new))
+    getattr(file, f"write_{kind}")(old)
+
+    @contextmanager
+    def overtaken(location):
+        monkeypatch.setattr(Location, "reader", reader)
+        with reader(location) as stream:
+            getattr(file, f"write_{kind}")(new)
+            yield stream
+
+    monkeypatch.setattr(Location, "reader", overtaken)
+    assert getattr(file, f"read_{kind}")() in (old, new)
