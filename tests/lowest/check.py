@@ -13,13 +13,20 @@ from pathlib import Path
 
 import xlsxwriter
 
-from pairedrl.demo import NEWS
+from pairedrl.demo import FOLDER, NEWS
 
 TITLE = "Mayor of Eastwick resigns"
 STORY = (
     "Helen Brastow resigned as mayor of Eastwick on Tuesday, after eleven years in office. She said that she would "
     "return to teaching. The council will choose her successor in May, and Brastow has promised to help with that."
 )
+SEARCH = [
+    *("--train", FOLDER / "train.jsonl", "--dev", FOLDER / "dev.jsonl"),
+    *("--config", Path(__file__).absolute().parents[2] / "tune/smoke.yaml"),
+    *("--set", "search.trials=1", "--set", "training.max_steps=10"),
+    *(("--set", "engine.name=deepspeed") if sys.platform == "linux" else ()),
+]
+"""One short trial reaches Optuna, TensorBoard and DeepSpeed, which no other command here imports."""
 TEXTS = {
     "page.html": f"<!doctype html><html><head><title>{TITLE}</title>"
     '<meta property="article:published_time" content="2024-03-06"></head>'
@@ -66,6 +73,7 @@ def main() -> None:
             prints(folder, "[arrested]", "demo", "--out", "demo"),
             prints(folder, "documents", "add", "demo", NEWS / "next-day"),
             prints(folder, "[arrested]", "demo", "--out", "demo-on-ray", "--ray"),
+            prints(folder, "trial 1 of 1", "tune", *SEARCH, "--out", "tuned"),
         ]
         for file in write_inputs(folder):
             results.append(

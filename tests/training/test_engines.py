@@ -31,6 +31,7 @@ CASES = {
     "zero-3, ddp": (ZERO[3], DDP, 1e-5),
     "lora on zero-3, zero-2": (ZERO[3] | LORA, ZERO[2] | LORA, 1e-5),
     "bf16 on ddp, zero-2": (DDP | BF16, ZERO[2] | BF16, None),
+    "bf16 on zero-3, zero-1": (ZERO[3] | BF16, ZERO[1] | BF16, None),
 }
 
 # For the reader, the detector and the labeller. Name: the objective, then as above.
