@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pairedrl.result import Result
     from pairedrl.schema import Document, Mention
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 __all__ = ["Document", "Mention", "PairedRLError", "Resolver", "Result", "resolve_dataset"]
 
 _HOMES = {

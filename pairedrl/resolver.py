@@ -11,9 +11,10 @@ from typing import Any
 import pyarrow as pa
 
 from pairedrl.config import ResolveConfig, check
-from pairedrl.documents.inputs import AnyDocuments, Input, input_of
+from pairedrl.documents.inputs import AnyDocuments, input_of
 from pairedrl.errors import ConfigError
 from pairedrl.pairs.models import Model
+from pairedrl.pipeline.rerun import with_input_settings
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.result import Corrections, Result
 from pairedrl.runs import Run
@@ -38,17 +39,23 @@ class Resolver:
         place = opened.folder.short_name or opened.folder.place if opened.folder else opened.name
         return cls(place if isinstance(place, str) else place.uri)
 
-    def resolve(self, documents: Documents, *, out: str | Path | None = None, **settings: Any) -> Result:
-        """`settings` are the keys of a resolve config. With `out`, the run is also kept there."""
+    def resolve(
+        self, documents: Documents, *, out: str | Path | None = None, overwrite: bool = False, **settings: Any
+    ) -> Result:
+        """`settings` are the keys of a resolve config. With `out`, the run is also kept there.
+
+        `overwrite` lets it drop the documents of a run in `out` that are not among these.
+        """
         if "model" in settings:
             raise ConfigError("model: a Resolver keeps its model; choose it with Resolver.load(model)")
         config = check(ResolveConfig, settings | {"model": self.model})
-        input = input_of(documents, config.input)
         if out:
-            return Result(_run(config, input, Location.of(out)), resources=config.resources)
+            path = documents if isinstance(documents, Path) else None
+            config = with_input_settings(config, folder := Location.of(out), path, overwrite=overwrite)
+            return Result(_run(config, documents, folder, overwrite=overwrite), resources=config.resources)
         with ExitStack() as stack:
             scratch = Location.of(stack.enter_context(tempfile.TemporaryDirectory(prefix="pairedrl-")))
-            result = Result(_run(config, input, scratch), resources=config.resources)
+            result = Result(_run(config, documents, scratch), resources=config.resources)
             discard(scratch / "work", scratch / "work")
             # `explain` and `report` read the run's documents, so the folder lives as long as the result.
             weakref.finalize(result, stack.pop_all().close)
@@ -94,7 +101,7 @@ class Resolver:
         return self._opened(run).resolved_texts
 
 
-def _run(config: ResolveConfig, input: Input, out: Location) -> Run:
-    job = ResolveJob.plan(config, input, out)
+def _run(config: ResolveConfig, documents: Documents, out: Location, *, overwrite: bool = False) -> Run:
+    job = ResolveJob.plan(config, input_of(documents, config.input), out, overwrite=overwrite)
     with hold(job.work) as lease, obeying(config.resources):
         return job.run(Executor(), lease)

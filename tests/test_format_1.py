@@ -22,7 +22,7 @@ from pairedrl.arguments.labeller.labeller import RoleLabeller
 from pairedrl.arguments.source import Predicates
 from pairedrl.config import with_values
 from pairedrl.documents import read_documents
-from pairedrl.runs import RUN_FORMAT, Run, publish
+from pairedrl.runs import RUN_FORMAT, Run
 from pairedrl.storage import Location
 from pairedrl.weights.model_folder import ModelFolder
 from tests.builders import as_flags, finish_search, pairedrl_here, train_here, weight_gap
@@ -158,14 +158,6 @@ def test_a_run_is_upgraded_once_and_keeps_its_ids_report_and_exports(command):
 def test_a_run_is_matched_as_it_is():
     first, files = next(read_documents("documents.jsonl")), Location.of("run").files()
     assert Result.open("run").match(first)["cluster_id"].drop_null() and Location.of("run").files() == files
-
-
-def test_a_callers_own_parts_are_published():
-    run = Run.open("run")
-    Location.of("run/documents").copy_to(Location.of("copy/documents"))
-    documents = [Location.of("copy") / name for name in run.manifest["parts"]["documents"]]
-    publish(Location.of("copy"), run.manifest, documents, run.parts("clusters"), run.parts("cluster_summary"))
-    assert Run.open("copy").manifest == run.manifest and Run.open("copy").clusters() == run.clusters()
 
 
 @pytest.mark.parametrize("name", ["model", "small-v1", "base-v1"])

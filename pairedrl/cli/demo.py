@@ -65,7 +65,7 @@ def demo(
     from pairedrl.demo import NEWS
     from pairedrl.runs import Run
 
-    resolve(str(NEWS / "first-week"), out, assignments=assignments, address=address, ray=ray)
+    resolve(str(NEWS / "first-week"), out, assignments=assignments, address=address, ray=ray, overwrite=overwrite)
     for show in (_print_stories, _print_events, _print_people):
         show(Run.open(out))
     report(out, overwrite=overwrite)

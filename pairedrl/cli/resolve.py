@@ -57,12 +57,16 @@ def resolve(
     address: Address = None,
     ray: UseRay = None,
     date_column: DateColumn = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Drop the run's documents that the input lacks, or has with another text.")
+    ] = False,
 ) -> None:
     """Find which mentions in some documents refer to the same event or entity."""
     from pairedrl.cli.summaries import describe_estimate, describe_run
     from pairedrl.cli.terminal import calm_terminal
     from pairedrl.config import ResolveConfig, load_config
     from pairedrl.documents.inputs import open_input
+    from pairedrl.pipeline.rerun import with_input_settings
     from pairedrl.pipeline.resolve import ResolveJob
     from pairedrl.storage import Location
     from pairedrl.storage.lease import hold
@@ -71,7 +75,8 @@ def resolve(
     reading = input_keys(text_column, id_column, skip_invalid, date_column)
     settings = load_config(ResolveConfig, config, assignments or [], flags | reading | _threshold_keys(threshold or []))
     check_place(address, ray)
-    job = ResolveJob.plan(settings, open_input(documents, settings.input), Location.of(out))
+    settings = with_input_settings(settings, folder := Location.of(out), documents, overwrite=overwrite)
+    job = ResolveJob.plan(settings, open_input(documents, settings.input), folder, overwrite=overwrite, dry_run=dry_run)
     with (
         hold(job.work) as lease,
         calm_terminal(job.work) as terminal,

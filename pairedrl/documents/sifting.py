@@ -1,4 +1,4 @@
-"""Tells stored documents from those that a run already has, and stores the others as parts of their own."""
+"""Stores the documents that a run does not have yet as parts of their own."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -8,16 +8,15 @@ import pyarrow.compute as pc
 
 from pairedrl.documents.census import Census
 from pairedrl.documents.dates import with_settled_date
-from pairedrl.documents.parts import Documents, Part, cut_placed, folders_in
+from pairedrl.documents.parts import Part, cut_placed, folders_in
 from pairedrl.schema import Document
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.stage import Receipt, Stage, Task, held
 from pairedrl.storage import Location
-from pairedrl.storage.hashing import key_of
 from pairedrl.vocabulary import DateOrder
 
 
-class _Unstored(Stage):
+class Unstored(Stage):
     """Its result is its receipt. It runs again each time, since what it found may have been deleted since."""
 
     noun = "documents"
@@ -31,30 +30,7 @@ def _listed(parts: Sequence[Location], *columns: str) -> pa.Table:
 
 
 @dataclass
-class Compare(_Unstored):
-    register: list[Location]
-    title = "Looking for known documents"
-
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        known = _listed(self.register, "doc_id", "digest")
-        rows = pa.concat_tables(part.read("documents", ["doc_id", "text"]) for part in task.payload.values())
-        rows = rows.append_column(
-            "digest", known["digest"].take(pc.index_in(rows["doc_id"], known["doc_id"]))
-        ).drop_null()
-        changed = [row["doc_id"] for row in rows.to_pylist() if key_of(row["text"]) != row["digest"]]
-        return pa.table({}), {"same": len(rows) - len(changed), "changed": changed}
-
-
-def compare(
-    documents: Documents, register: list[Location], work: Location, executor: Executor
-) -> tuple[int, list[str]]:
-    """How many of the documents a register has with the same text, and the ids that it has with another."""
-    receipts = executor.run(Compare(work / "compared", register), documents.groups() if register else [])
-    return sum(receipt["same"] for receipt in receipts), [each for receipt in receipts for each in receipt["changed"]]
-
-
-@dataclass
-class Sift(_Unstored):
+class Sift(Unstored):
     taken: list[Location]
     tables: Location
     topics: Mapping[str, str]

@@ -4,14 +4,13 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import pyarrow.parquet as pq
 from xopen import xopen
 
-from pairedrl.errors import StorageError
 from pairedrl.storage import Location
 from pairedrl.storage.owned import maker_of
 
@@ -61,8 +60,8 @@ IN_OUR_FOLDERS = re.compile(
 
 
 def describes_its_folder(file: Location) -> bool:
-    with suppress(StorageError):
-        content = file.read_json() if file.stamp()[0] <= _DESCRIPTION_BYTES else None
+    with suppress(ValueError, RecursionError):
+        content = json.loads(file.read_bytes()) if file.stamp()[0] <= _DESCRIPTION_BYTES else None
         return isinstance(content, dict) and DESCRIPTIONS[file.name] <= content.keys()
     return False
 
@@ -81,12 +80,6 @@ def _has_predicted_clusters(lines: list[bytes]) -> bool:
     return False
 
 
-@contextmanager
-def _opened(file: Location) -> Iterator[Any]:
-    with file.reader() as stream:
-        yield xopen(io.BufferedReader(stream), "rb", threads=0) if COMPRESSED.search(file.name) else stream
-
-
 def _is_our_table(file: Location, columns: Iterable[str]) -> bool:
     """Resolved text is made to be read as documents. Only its record tells it from a user's own."""
     if (names := set(columns)) == _RESOLVED_COLUMNS:
@@ -96,8 +89,9 @@ def _is_our_table(file: Location, columns: Iterable[str]) -> bool:
 
 def looks_exported(file: Location) -> bool:
     """Whether a file starts like an export, one of a run's tables, a report or a search's page."""
-    # Whatever is wrong with the file, its parser will name it.
-    with suppress(Exception), _opened(file) as stream:
+    # Whatever is wrong with the file's content, its parser will name it.
+    with file.reader() as raw, suppress(Exception):
+        stream = xopen(io.BufferedReader(raw), "rb", threads=0) if COMPRESSED.search(file.name) else raw
         head = stream.read(_HEAD_BYTES)
         if head.startswith((b'{"entity_id":', b'{"cluster_id":', b'{"topic_id":')):
             return _is_our_table(file, json.loads((head + stream.read(_SAMPLE_BYTES)).splitlines()[0]))

@@ -5,15 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from pairedrl.config import ResolveConfig
-from pairedrl.documents.dates import date_warnings
+from pairedrl.documents.dates import count_dated, date_warnings
 from pairedrl.documents.inputs import HeldInput, Input
 from pairedrl.documents.language import language_warnings
 from pairedrl.documents.parts import Documents
-from pairedrl.documents.sifting import compare, sift
+from pairedrl.documents.sifting import sift
 from pairedrl.errors import InputError
 from pairedrl.pairs.models import Model
 from pairedrl.pipeline.increments import timing, with_increment, with_sample
 from pairedrl.pipeline.joining import Joined, Joining
+from pairedrl.pipeline.known import GIVEN, compare, kept_texts_note
 from pairedrl.pipeline.plan import Plan, date_order
 from pairedrl.pipeline.resolve import SMALL_JOB_DOCUMENTS, places_of
 from pairedrl.pipeline.settle import settle
@@ -30,7 +31,6 @@ from pairedrl.storage.owned import discard
 from pairedrl.topics.choice import choose_topics, topics_from_file
 
 RECALLED = 32
-_GIVEN = f"given-{fingerprint()}"
 
 
 class Added(NamedTuple):
@@ -65,8 +65,8 @@ class AddJob:
 
     def _new_documents(self, run: Run, work: Location, executor: Executor) -> tuple[Documents, int]:
         """They are stored in the run only once none of them is at fault. Also counts those that it has already."""
-        given = self.input.store(work / _GIVEN, work, executor)
-        skipped, changed = compare(given, run.parts("register"), work, executor)
+        given = self.input.store(work / GIVEN, work, executor)
+        skipped, extracted, changed = compare(run, given, work, executor)
         faults = [f"{self.input.name}, document {each!r}: the run has this id with another text" for each in changed]
         if faults and not self.config.input.skip_invalid:
             others = f", and so for {len(faults) - 1:,} more" * (len(faults) > 1)
@@ -78,11 +78,13 @@ class AddJob:
         new = replace(given, parts=parts, set_aside=given.set_aside + faults)
         choose_topics(self.input.name, new.census, run.manifest["config"]["topics"])
         notes = [f"{self.input.name} holds no document"] * (not given.parts)
+        if extracted:
+            notes.append(kept_texts_note(extracted))
         if topics and (blank := new.census.without_topic):
             notes.append(
                 f"{self.config.topics_file}: has no topic for {blank:,} new documents, so theirs are predicted"
             )
-        notes += date_warnings(new.census.dates, given.census.lacking, order)
+        notes += date_warnings(new.census.dates, given.census.lacking, order, self.config.input.date_order)
         return replace(new, notes=given.notes + notes), skipped
 
     def _counting(self, run: Run, plan: Plan, joined: Joined) -> Run:
@@ -124,7 +126,8 @@ class AddJob:
         run = joined.increment.store(self._counting(run, plan, joined), executor, run.next_increment)
         run, members, retired = settle(run, joined.drafts, work, executor)
         mentions = sum(each.mentions for each in joined.increment.segments.sizes.values())
-        facts = {"documents": plan.census.documents, **joined.placed, "mentions": mentions}
+        dated = count_dated(plan.census.dates, None)  # Those that needed an order have their ISO form by now.
+        facts = {"documents": plan.census.documents, "dated": dated, **joined.placed, "mentions": mentions}
         added = run.manifest["added"] + [part.name for part in documents.parts]
         run = run.with_values(fingerprint=fingerprint(run.manifest["fingerprint"], joined.scored.name), added=added)
         return run, facts | {"in_known_clusters": members, "retired": retired}, warnings
@@ -146,6 +149,7 @@ class AddJob:
         for warning in warnings:
             executor.progress.say(f"warning: {warning}")
         set_aside = list(dict.fromkeys(set_aside_in(stored) + documents.set_aside)) if documents.set_aside else None
-        run = commit_run(run.with_values(set_aside=len(set_aside)) if set_aside else run, lease, executor, set_aside)
+        run = run.with_values(set_aside=len(set_aside)) if set_aside else run
+        run = commit_run(run, stored, lease, executor, set_aside)
         discard(work, work)
         return Added(run, increment, skipped, documents.set_aside, warnings)

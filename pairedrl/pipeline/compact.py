@@ -107,6 +107,6 @@ def compact(out: Location, executor: Executor, model: str | None = None) -> tupl
         run = upgraded(before, model, work, executor)
         run, homes = _with_fewer_segments(_with_fewer_documents(run))
         run = _with_fewer(_with_fewer(_with_fewer(run, "register", homes), "boilerplate"), "corrections")
-        run = commit_run(run, lease, executor, anew=True)
+        run = commit_run(run, before, lease, executor, anew=True)
         discard(work, work)
     return before, run

@@ -101,21 +101,21 @@ def correct(
     """Corrections that are in force already, or taken back already, change nothing. `model` is only for an upgrade."""
     Run.open(out)  # Taking the lease writes, so the folder must be known as a run first.
     with hold(out / "work") as lease:
-        run, work = Run.open(out), out / "work" / "adding"
-        standing, last = read_corrections(run)
+        stored, work = Run.open(out), out / "work" / "adding"
+        standing, last = read_corrections(stored)
         if unknown := [number for number in take_back if number not in range(1, last + 1)]:
             raise InputError(f"{out}: has no correction {unknown[0]!r}; --list shows their numbers")
         kept = [each for each in standing if each.number not in take_back]
         given, withdrawn = (
-            _new_corrections(run, rows, kept, last),
+            _new_corrections(stored, rows, kept, last),
             [each for each in standing if each.number in take_back],
         )
-        run = upgraded(run, model, work, executor)
+        run = upgraded(stored, model, work, executor)
         done = (
             _revised(run, kept, given, withdrawn, work, executor)
             if given or withdrawn
             else Corrected(run, [], [], 0, 0, {})
         )
-        commit_run(done.run, lease, executor)
+        commit_run(done.run, stored, lease, executor)
         discard(work, work)
     return done

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from pairedrl import __version__
 from pairedrl.documents.parts import Documents
 from pairedrl.pairs.segments import Partitions
 from pairedrl.runs.register import KeepEdges, KeepSegments, Register, Sample, numbered
@@ -32,7 +33,7 @@ def emptied(run: Run) -> Run:
 
 def with_increment(run: Run, command: str, **facts: Any) -> Run:
     entry = {"number": run.next_increment, "command": command, "time": datetime.now(UTC).isoformat(timespec="seconds")}
-    return run.with_values(increments=[*run.manifest["increments"], entry | facts])
+    return run.with_values(increments=[*run.manifest["increments"], entry | {"pairedrl": __version__} | facts])
 
 
 def timing(started: float, executor: Executor) -> dict[str, Any]:

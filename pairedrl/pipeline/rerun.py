@@ -1,7 +1,11 @@
-"""What a repeated `resolve` takes over from the run in its folder: added documents, corrections and ids."""
+"""What a repeated `resolve` takes over from the run in its folder: input settings, added documents, corrections
+and ids.
+"""
 
 from dataclasses import replace
+from pathlib import Path
 
+from pairedrl.config import InputSettings, ResolveConfig
 from pairedrl.documents.census import Census
 from pairedrl.documents.parts import Documents, Part, folders_in
 from pairedrl.documents.sifting import sift
@@ -9,12 +13,29 @@ from pairedrl.documents.tables import rows_of
 from pairedrl.pipeline.increments import with_increment
 from pairedrl.pipeline.revise import Revise, revise
 from pairedrl.runs.corrections import read_corrections
+from pairedrl.runs.publishing import earlier_run
 from pairedrl.runs.register import read_register
 from pairedrl.runs.run import Run
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.stage import Task
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
+
+
+def with_input_settings(
+    config: ResolveConfig, out: Location, path: str | Path | None, *, overwrite: bool
+) -> ResolveConfig:
+    """The settings with which the run in `out` read its input stay, unless `config` gives others.
+
+    `path` is the input's, if it has one. Another input that overwrites the run starts from the defaults.
+    """
+    if not (earlier := earlier_run(out)):
+        return config
+    if overwrite and not (path and str(Location.of(path)) in earlier.manifest["input"].get("places", [])):
+        return config
+    stored = earlier.manifest["config"].get("input", {}) | {"skip_invalid": False}
+    settings = InputSettings.model_validate(stored | config.input.model_dump(exclude_unset=True))
+    return config.model_copy(update={"input": settings})
 
 
 def added_documents(earlier: Run | None) -> int:

@@ -8,6 +8,7 @@ from pairedrl import __version__
 from pairedrl.arguments.stage import is_labelled, label_arguments
 from pairedrl.boilerplate.stages import Amount, Marked, mark_boilerplate
 from pairedrl.config import ResolveConfig
+from pairedrl.documents.dates import count_dated
 from pairedrl.documents.inputs import HeldInput, Input
 from pairedrl.documents.language import language_warnings
 from pairedrl.documents.parts import Documents
@@ -20,6 +21,15 @@ from pairedrl.pairs.roles import join_arguments
 from pairedrl.pairs.segments import Partitions, partitions_for
 from pairedrl.pipeline.forecast import forecast
 from pairedrl.pipeline.increments import Increment, emptied, timing, with_sample
+from pairedrl.pipeline.known import (
+    GIVEN,
+    compare,
+    compare_here,
+    ids_by_part,
+    kept_texts_note,
+    loss_refusal,
+    store_input,
+)
 from pairedrl.pipeline.plan import Plan, asked_kinds, choose_blend, date_order
 from pairedrl.pipeline.prepare import Preparation
 from pairedrl.pipeline.rerun import added_documents, succeed, topics_of_added, with_added
@@ -33,6 +43,7 @@ from pairedrl.storage import Location
 from pairedrl.storage.folders import refuse_foreign
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import Lease
+from pairedrl.storage.owned import discard
 from pairedrl.topics.assign import assign_topics
 from pairedrl.topics.choice import TopicChoice, topics_from_file
 from pairedrl.topics.spellings import spelling_warnings
@@ -44,6 +55,15 @@ SMALL_JOB_DOCUMENTS = 1000
 def places_of(input: Input, config: ResolveConfig) -> list[str]:
     """The files that a job reads, which no export may replace."""
     return [str(Location.of(each)) for each in (input.path, config.topics_file) if each]
+
+
+class Ingested(NamedTuple):
+    plan: Plan
+    documents: Documents
+    added: list[str] = []
+    """The names of the parts that were added to the earlier run, and stay."""
+    refusal: InputError | None = None
+    """In a dry run, why the job would lose documents."""
 
 
 class Estimate(NamedTuple):
@@ -73,18 +93,26 @@ class ResolveJob:
     """The topics of `--topics-file`."""
     early: Plan | None
     """None for a large input, of which nothing is known until the workers have read it."""
+    overwrite: bool
+    """Whether the job may drop documents that the run in `out` holds."""
 
     @classmethod
-    def plan(cls, config: ResolveConfig, input: Input, out: Location) -> "ResolveJob":
+    def plan(
+        cls, config: ResolveConfig, input: Input, out: Location, *, overwrite: bool = False, dry_run: bool = False
+    ) -> "ResolveJob":
         """Raises for anything that can be known to be wrong before work starts. Writes nothing."""
         if not is_run(out):
             refuse_foreign(out / "work")
+        if (earlier := earlier_run(out)) and isinstance(input, HeldInput) and not (overwrite or dry_run):
+            overlap = compare_here(earlier, input.parts)
+            if refused := loss_refusal(earlier, input.ids(), overlap):
+                raise refused
         model = Model.open(config.model)
         listed = topics_from_file(config.topics_file) if config.topics_file else None
         if isinstance(input, HeldInput):
             if listed:
                 listed.check_covers(input.ids())
-            return cls(config, input, out, model, listed, Plan.of(config, model, listed, input.name, input))
+            return cls(config, input, out, model, listed, Plan.of(config, model, listed, input.name, input), overwrite)
         asked_kinds(config.kind, model)
         reader = model.open_reader(config.reader)
         blend = choose_blend(config, model, reader is not None)
@@ -96,7 +124,7 @@ class ResolveJob:
             model.folder.fetch_encoder()
         if reader:
             reader.fetch_encoder()
-        return cls(config, input, out, model, listed, None)
+        return cls(config, input, out, model, listed, None, overwrite)
 
     @property
     def work(self) -> Location:
@@ -108,8 +136,22 @@ class ResolveJob:
         added = added_documents(earlier_run(self.out))
         return self.early is not None and self.early.census.documents + added <= SMALL_JOB_DOCUMENTS
 
-    def _ingest(self, earlier: Run | None, executor: Executor) -> tuple[Plan, Documents, list[str]]:
-        """Also gives the names of the parts that were added to the earlier run, and stay."""
+    def _store_over(self, earlier: Run, executor: Executor, *, dry_run: bool) -> tuple[Documents, InputError | None]:
+        """Stores the input in a run that has documents, unless some would be lost. A dry run returns that refusal."""
+        refused, kept = None, []
+        given = self.input.store(self.work / GIVEN, self.work, executor)
+        if not self.overwrite:
+            overlap = compare(earlier, given, self.work, executor)
+            ids, kept = [each for own in ids_by_part(given) for each in own], overlap.extracted
+            refused = loss_refusal(earlier, ids, overlap)
+        if dry_run or not refused:
+            given = store_input(earlier, given, kept, self.work, executor)
+        discard(self.work, self.work / GIVEN)
+        if refused and not dry_run:
+            raise refused
+        return replace(given, notes=[*given.notes, kept_texts_note(kept)]) if kept else given, refused
+
+    def _ingest(self, earlier: Run | None, executor: Executor, *, dry_run: bool = False) -> Ingested:
 
         def announce(plan: Plan) -> Plan:
             executor.check(self.work, plan.needed_by_workers, [each.fetch_encoder for each in plan.networks])
@@ -122,14 +164,17 @@ class ResolveJob:
             enter_documents(self.out, files, documents.set_aside)
             return documents
 
-        if self.early and not added_documents(earlier):
-            return announce(self.early), enter(self.input.store(self.out / "documents", self.work, executor)), []
+        if self.early and not earlier:
+            return Ingested(announce(self.early), enter(self.input.store(self.out / "documents", self.work, executor)))
         executor.check(self.work)
-        given = self.input.store(self.out / "documents", self.work, executor)
+        if earlier:
+            given, refused = self._store_over(earlier, executor, dry_run=dry_run)
+        else:
+            given, refused = self.input.store(self.out / "documents", self.work, executor), None
         documents, added = with_added(enter(given), earlier, self.work, executor)
         listed = self.listed and replace(self.listed, fixed=topics_of_added(earlier) | self.listed.fixed)
         plan = Plan.of(self.config, self.model, listed, self.input.name, enter(documents))
-        return announce(plan), documents, added
+        return Ingested(announce(plan), documents, added, refused)
 
     def _screen(self, plan: Plan, documents: Documents, executor: Executor) -> Marked:
         """Marks the boilerplate, and adds to the plan's warnings what only a pass over the documents shows."""
@@ -167,7 +212,7 @@ class ResolveJob:
     def estimate(self, executor: Executor) -> Estimate:
         """A dry run. A real one reuses the stages that both have, and an earlier result stays as it is."""
         started, config, pairs = time.monotonic(), self.config, None
-        plan, documents, _ = self._ingest(earlier_run(self.out), executor)
+        plan, documents, _, loss = self._ingest(earlier_run(self.out), executor, dry_run=True)
         documents, boilerplate, _ = self._screen(plan, documents, executor)
         if plan.blend:
             documents = self._preparation(plan).before_reading(documents, self.out / "documents", executor)
@@ -182,7 +227,7 @@ class ResolveJob:
             )
             left = {"scoring": (cost.passes + support_passes(cost, config)) / rate / executor.actors()} if rate else {}
             pairs = sum(each.mention_pairs for each in choice.partitions.sizes.values())
-        limits = support_passes(cost, config), refusal(cost, config, plan.blend is not None)
+        limits = support_passes(cost, config), loss or refusal(cost, config, plan.blend is not None)
         return Estimate(plan, cost, pairs, *limits, rate, executor.actors() if left else 0, boilerplate, done, left)
 
     def _with_arguments(self, plan: Plan, documents: Documents, choice: Choice, executor: Executor) -> Choice:
@@ -192,7 +237,7 @@ class ResolveJob:
     def run(self, executor: Executor, lease: Lease) -> Run:
         """`lease` is that of `self.work`."""
         started, work, earlier = time.monotonic(), self.work, earlier_run(self.out)
-        plan, given, added = self._ingest(earlier, executor)
+        plan, given, added, _ = self._ingest(earlier, executor)
         documents, boilerplate, keys = self._screen(plan, given, executor)
         documents, choice = self._survey(plan, documents, executor)
         if error := refusal(choice.cost, self.config, plan.blend is not None):
@@ -214,12 +259,14 @@ class ResolveJob:
         run = Increment(documents, choice.partitions, plan.blend is not None, edges, keys).store(run, executor, *ages)
         run = succeed(settle(run, drafts, work, executor).run, earlier, work, executor)
         run = described(run, None, work, executor)
-        return commit_run(run.with_values(**timing(started, executor)), lease, executor, given.set_aside, anew=True)
+        run = run.with_values(**timing(started, executor))
+        return commit_run(run, earlier, lease, executor, given.set_aside, anew=True)
 
     def _manifest(
         self, plan: Plan, given: Documents, found: Documents, cost: Cost, scored: Scored, earlier_places: list[str]
     ) -> dict[str, Any]:
         events, roles = found.census.mentions.get("event"), found.census.roles
+        order = date_order(self.config, plan.census)
         labelled = plan.arguments or (plan.reader and plan.reader.roles)
         return {
             "format": RUN_FORMAT,
@@ -243,7 +290,8 @@ class ResolveJob:
             "warnings": plan.warnings,
             "set_aside": len(given.set_aside),
             "config": self.config.model_dump(mode="json"),
-            "date_order": date_order(self.config, plan.census),
+            "date_order": order,
+            "dated": count_dated(plan.census.dates, order),
             "topics": {"source": plan.topics.mode},
             "nearest": {
                 "topics": cost.by_neighbours,

@@ -6,15 +6,13 @@ table as it was or as it is, and a full disk leaves the earlier result whole.
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import pyarrow as pa
 
-from pairedrl.errors import InputError, StorageError
+from pairedrl.errors import StorageError
 from pairedrl.runs.report_file import report_outputs
-from pairedrl.runs.run import DOCUMENT_TABLES, MANIFEST, REPORT, SET_ASIDE, SHOWN, Run, shown_file
+from pairedrl.runs.run import DOCUMENT_TABLES, MANIFEST, REPORT, SET_ASIDE, SHOWN, Run, is_run, shown_file
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.stage import Receipt, Stage, Task, commit_pieces, part_name, read_receipt
 from pairedrl.storage import Location
@@ -29,9 +27,8 @@ _DOCUMENT_PART = re.compile(
 
 
 def earlier_run(out: Location) -> Run | None:
-    with suppress(InputError, StorageError):
-        return Run.open(out)
-    return None
+    """None only if the folder has no manifest of a run. One that cannot be read raises."""
+    return Run.open(out) if is_run(out) and (out / MANIFEST).exists() else None
 
 
 def _name(out: Location, file: Location) -> str:
@@ -76,7 +73,7 @@ def _replace_side_files(
     elif set_aside is not None:
         listing.remove(SET_ASIDE)
     if earlier and earlier.manifest["fingerprint"] != fingerprint and not report.remove(REPORT):
-        warn(f"{out / REPORT}: is not as PairedRL wrote it, so it stays; it does not show the new result")
+        warn(f"{out / REPORT}: is not as PairedRL wrote it, or is a link, so it stays; it does not show the new result")
     for note in listing.notes + report.notes:
         warn(note)
 
@@ -101,30 +98,47 @@ def _receipt_of(parts: Sequence[Location]) -> Receipt:
     return {"parts": fingerprint([part.name for part in parts])}
 
 
-def _put(run: Run, earlier: Run | None, tables: dict[str, Location], inventory: Inventory) -> None:
+def _check_parts(run: Run, earlier: Run | None) -> None:
+    """Another job's commit deletes the parts that its manifest does not list, even if it changes nothing."""
+    names = {name for parts in run.manifest["parts"].values() for name in parts}
+    new = {run.location / name for name in names.difference(earlier.file_names() if earlier else ())}
+    if missing := new.difference(*(folder.children() for folder in {part.parent for part in new})):
+        raise StorageError(f"{min(map(str, missing))}: was deleted while this job worked; repeat the command")
+
+
+def _check_unchanged(out: Location, earlier: Run | None, lease: Lease) -> None:
+    """A job that was taken for dead must not commit over another job's result."""
+    lease.check()
+    if earlier_run(out) != earlier:
+        raise StorageError(f"{out}: another job changed the run while this one worked; repeat the command")
+
+
+def _put(tables: dict[str, Location], manifest: Location, inventory: Inventory, *, is_first: bool) -> None:
     """A folder's first manifest comes last, so that whoever waits for it finds the tables."""
-    aside = run.location / "work" / "result" / MANIFEST
-    aside.write_json(run.manifest)
-    inventory.claim(tables | {MANIFEST: aside})
-    if earlier:
-        inventory.put(MANIFEST, aside)
+    if not is_first:
+        inventory.put(MANIFEST, manifest)
     for name, source in tables.items():
         inventory.clear(name.rpartition("/")[0], but=tables)
         inventory.put(name, source)
-    if not earlier:
-        inventory.put(MANIFEST, aside)
-    discard(aside.parent.parent, aside.parent)
+    if is_first:
+        inventory.put(MANIFEST, manifest)
 
 
 def commit_run(
-    run: Run, lease: Lease, executor: Executor, set_aside: Sequence[str] | None = None, *, anew: bool = False
+    run: Run,
+    earlier: Run | None,
+    lease: Lease,
+    executor: Executor,
+    set_aside: Sequence[str] | None = None,
+    *,
+    anew: bool = False,
 ) -> Run:
-    """`set_aside` replaces the list of invalid documents.
+    """Replaces `earlier`, the run that the job began with. `set_aside` replaces the list of invalid documents.
 
     Parts that only the earlier manifest lists stay until the next commit, for those who are reading them. With `anew`
     they go at once, and every table is written again, even if it has not changed.
     """
-    out, earlier = run.location, earlier_run(run.location)
+    out = run.location
 
     def warn(warning: str) -> None:
         executor.progress.say(f"warning: {warning}")
@@ -133,11 +147,18 @@ def commit_run(
     show = Show(out / "work" / f"shown-{fingerprint(run.manifest['parts'], stale)}")
     tasks = [Task(part_name(number), (table, run.parts(table))) for number, table in enumerate(stale)]
     executor.run(show, tasks)
-    lease.check()
+    tables = {shown_file(task.payload[0]): show.part(task.name) for task in tasks}
+    _check_unchanged(out, earlier, lease)
+    _check_parts(run, earlier)
     _replace_side_files(out, earlier, run.manifest["fingerprint"], set_aside, warn)
     inventory = _inventory(out, earlier)
     if stale or run != earlier:
-        _put(run, earlier, {shown_file(task.payload[0]): show.part(task.name) for task in tasks}, inventory)
+        aside = out / "work" / "result" / MANIFEST
+        aside.write_json(run.manifest)
+        inventory.claim(tables | {MANIFEST: aside})
+        _check_unchanged(out, earlier, lease)  # Again, since a write above can stall for any time.
+        _put(tables, aside, inventory, is_first=not earlier)
+        discard(out / "work", aside.parent)
     kept = {*run.file_names(), *(filter(STATE_FILES.fullmatch, earlier.file_names()) if earlier and not anew else ())}
     inventory.keep_only(kept)
     for folder in ("increments", "current"):
@@ -147,27 +168,4 @@ def commit_run(
         others = [each for each in (out / table).children() if _name(out, each) not in kept]
         if other := next((each for each in others if not each.name.startswith((".", "_"))), None):
             warn(f"{other}: is not part of the result, and stays; a program that opens the whole folder will read it")
-    return run
-
-
-def publish(
-    out: Location,
-    manifest: dict[str, Any],
-    documents: list[Location],
-    clusters: list[Location],
-    summary: list[Location],
-    set_aside: Sequence[str] = (),
-) -> Run:
-    """Makes a run of a caller's own parts, as version 0.1.0 did. The `documents` already lie where they stay."""
-    earlier, copies = earlier_run(out), out / "work" / f"shown-{fingerprint(manifest)}"
-    tables = {"clusters": clusters, "cluster_summary": summary}
-    sources = {f"{table}/{part.name}": part for table, parts in tables.items() for part in parts}
-    aside = {name: copies / f"{part_name(number)}.parquet" for number, name in enumerate(sources)}
-    for name, part in sources.items():
-        part.duplicate_as(aside[name])
-    placed = {table: [out / table / part.name for part in parts] for table, parts in tables.items()}
-    run = Run(out, manifest).with_parts(documents=documents, **placed)
-    _replace_side_files(out, earlier, manifest["fingerprint"], set_aside, lambda warning: None)
-    _put(run, earlier, aside, inventory := _inventory(out, earlier))
-    inventory.keep_only(run.file_names())
     return run

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.tables import among, looked_up, renamed
 from pairedrl.documents.parts import Part
-from pairedrl.documents.tables import rows_of
+from pairedrl.documents.tables import rows_of, table_of
 from pairedrl.pairs.segments import SegmentStore, partition_of
 from pairedrl.runs.run import Run
 from pairedrl.stages.stage import Receipt, Stage, Task, held
@@ -44,6 +44,12 @@ def home_of(edges: Location) -> str:
 def read_register(parts: Sequence[Location], *columns: str) -> pa.Table:
     schema = pa.schema([REGISTER.field(name) for name in columns or REGISTER.names])
     return pa.concat_tables([schema.empty_table(), *(part.read_table(schema.names) for part in parts)])
+
+
+def text_digests(run: Run) -> pa.Table:
+    """The `doc_id` of each of a run's documents, and the `digest` of its text. An older format has no register."""
+    rows = read_register(run.parts("register"), "doc_id", "digest")
+    return rows if run.is_living else table_of([(each.id, key_of(each.text)) for each in run.documents()], rows.schema)
 
 
 def registered(run: Run, ids: Collection[str]) -> pa.Table:

@@ -14,7 +14,7 @@ from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, CLUSTERS, renamed
 from pairedrl.documents import documents_from_table, documents_to_table
 from pairedrl.documents.tables import SCHEMAS, Tables, rows_of
 from pairedrl.entities.tallies import ENTITIES
-from pairedrl.errors import InputError, StorageError
+from pairedrl.errors import InputError
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.schema import Document
 from pairedrl.storage import Location
@@ -51,10 +51,7 @@ def is_run(location: Location) -> bool:
         return False
     if is_claimed(location / "work"):
         return True
-    try:
-        manifest = (location / MANIFEST).read_json()
-    except StorageError:
-        return False
+    manifest = (location / MANIFEST).read_json() if (location / MANIFEST).exists() else None
     return isinstance(manifest, dict) and {"pairedrl", "parts"} <= manifest.keys()
 
 
@@ -110,6 +107,12 @@ class Run:
     @property
     def has_lived(self) -> bool:
         return any(each["command"] != "resolve" for each in self.manifest.get("increments", []))
+
+    @property
+    def began_before_hashes(self) -> bool:
+        """Whether a version before 0.3.0 stored its first documents. The increments of those name no version."""
+        first = self.manifest.get("increments", [{}])[0]
+        return "pairedrl" not in first or "upgraded_from" in first
 
     def parts(self, table: str) -> list[Location]:
         return [self.location / part for part in self.manifest["parts"].get(table, [])]

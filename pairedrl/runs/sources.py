@@ -2,19 +2,51 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from fnmatch import fnmatchcase
+from itertools import islice
 
-from pairedrl.errors import InputError, StorageError
+from pairedrl.config import InputSettings
+from pairedrl.documents import read_documents
+from pairedrl.documents.ingest import listening
+from pairedrl.errors import InputError
 from pairedrl.formats.files import find_files
 from pairedrl.formats.listing import names_under
-from pairedrl.formats.own_output import DESCRIPTIONS
+from pairedrl.formats.own_output import DESCRIPTIONS, looks_exported
+from pairedrl.runs.register import text_digests
 from pairedrl.runs.run import SET_ASIDE, Run
 from pairedrl.storage import Location
+from pairedrl.storage.hashing import key_of
+from pairedrl.storage.owned import sha256_of
+
+_SAMPLE_DOCUMENTS = 20
 
 
 def _files(source: Location) -> list[Location]:
-    with suppress(InputError, StorageError):  # an input may have moved since
+    with suppress(InputError):  # An input may have moved since. One that cannot be listed raises a StorageError.
         return [file for file, _ in find_files(source, lambda note: None)]
     return []
+
+
+def _starts_with_documents(file: Location, run: Run) -> bool:
+    """Whether one of the first texts in a file, read as the run read its input, is that of a stored document."""
+    settings = InputSettings.model_validate(run.manifest["config"].get("input", {}) | {"skip_invalid": True})
+    with suppress(InputError):
+        texts = (each.text for each in islice(read_documents(file, listening(settings, [], [])), _SAMPLE_DOCUMENTS))
+        return not set(map(key_of, texts)).isdisjoint(text_digests(run)["digest"].to_pylist())
+    return False
+
+
+def _is_moved_input(file: Location, run: Run, originals: list[Location]) -> bool:
+    """In a project that was copied or moved, an input is known by its name together with its content."""
+    if file.is_dir() or not file.stamp()[0]:
+        return False
+    namesakes = [each for each in originals if each.name == file.name]
+    if any(each.stamp()[0] == file.stamp()[0] and sha256_of(each) == sha256_of(file) for each in namesakes):
+        return True
+    given = run.manifest["input"]
+    names = {Location.of(place).name for place in given.get("places", [given["name"]])}
+    is_named_so = any(part == name or fnmatchcase(part, name) for part in file.path.split("/") for name in names)
+    return bool(namesakes or is_named_so) and not looks_exported(file) and _starts_with_documents(file, run)
 
 
 def _network_files(folder: Location) -> list[Location]:
@@ -43,5 +75,7 @@ def sources_of(run: Run, target: Location, gold: str | None = None, model: str |
     for place in near(*typed, gold):
         yield from _files(place)
     networks = (each["name"] for each in (manifest["model"], manifest["detector"], run.reader) if each)
-    for place in near(model, *networks):
-        yield from _network_files(place)
+    of_networks = [file for place in near(model, *networks) for file in _network_files(place)]
+    yield from of_networks
+    if _is_moved_input(target, run, read + of_networks):
+        yield target

@@ -15,7 +15,6 @@ from zlib import crc32
 import numpy as np
 import pyarrow as pa
 
-from pairedrl.errors import StorageError
 from pairedrl.stages.executor import Executor
 from pairedrl.stages.stage import Receipt, Stage, Task, part_name
 from pairedrl.storage import Location
@@ -58,13 +57,12 @@ class Dealing(Stage):
         return receipt
 
     def own_receipt(self, name: str) -> Receipt | None:
-        try:
-            with self.part(name).reader() as stream:
-                end = stream.size() - _TAIL.size
-                length, mark = _TAIL.unpack(stream.read_at(_TAIL.size, end)) if end > 0 else (0, b"")
-                return dict(json.loads(stream.read_at(length, end - length))) if mark == _MARK else None
-        except StorageError:
+        if not self.part(name).exists():
             return None
+        with self.part(name).reader() as stream:
+            end = stream.size() - _TAIL.size
+            length, mark = _TAIL.unpack(stream.read_at(_TAIL.size, end)) if end > 0 else (0, b"")
+            return dict(json.loads(stream.read_at(length, end - length))) if mark == _MARK else None
 
     def deal(self, tasks: Sequence[Task], executor: Executor, *, here: bool = False) -> tuple[Dealt, list[Receipt]]:
         """Run the stage. Gives the fragments of each partition that got rows, in ascending order, and the receipts."""

@@ -9,6 +9,7 @@ import json
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
@@ -17,7 +18,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from pairedrl.errors import StorageError
 from pairedrl.storage import Location
 
 Receipt = dict[str, Any]
@@ -43,12 +43,12 @@ def part_in(folder: Location, name: str) -> Location:
 
 
 def read_receipt(part: Location) -> Receipt | None:
-    """None if the part is missing, cut short or not ours."""
-    try:
-        with part.reader() as stream:
-            receipt = (pq.read_schema(stream).metadata or {}).get(_RECEIPT)
-    except StorageError:
+    """None if the part is missing, damaged or not ours. Raises if the storage does not open a part that is there."""
+    if not part.exists():
         return None
+    receipt = None
+    with part.reader() as stream, suppress(pa.ArrowInvalid, OSError):  # Arrow reports some damage as an OSError.
+        receipt = (pq.read_schema(stream).metadata or {}).get(_RECEIPT)
     return dict(json.loads(receipt)) if receipt else None
 
 

@@ -16,7 +16,7 @@ _NETWORK = (
 )
 _FOLDERS = {
     "": r"run\.json|status\.json|notices\.json",
-    r"leases/": r"[0-9a-f]{32}\.json",
+    r"leases/": r"[0-9a-f]{32}\.(?:json|lost)",
     r"probe-[0-9a-f]{32}/": r"driver|[0-9a-f]{56}",
     r"(?:ingest/[0-9a-f]{32}|[a-z]+-[0-9a-f]{16}(?:-\d+)?)/(?:[a-z]+/)?": r"(?:[a-z]+-)?[-0-9a-f]+\.(?:parquet|arrows)",
     r"result/": r"manifest\.json",

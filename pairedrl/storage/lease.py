@@ -2,7 +2,8 @@
 
 A job writes a file of its own and goes ahead only if no other live one is there. Of two that start together, at
 least one sees the other. A live job rewrites its file every few seconds, so one that was killed is known by its
-file standing still, without comparing clocks.
+file standing still, without comparing clocks. Such a job may only have been paused, and a late write can bring its
+file back. So whoever takes it for dead leaves a mark, which tells it for good that it has lost.
 """
 
 import json
@@ -58,6 +59,10 @@ def _give_up(file: Location) -> None:
     discard(file.parent.parent, file)
 
 
+def _lost_mark(file: Location) -> Location:
+    return file.parent / file.name.replace(".json", ".lost")
+
+
 def _live_holder(file: Location) -> Any:
     """Who holds this lease, once they have shown a sign of life. A dead job's lease is removed."""
     first, deadline = _read(file), time.monotonic() + _MISSED_BEATS * BEAT_SECONDS
@@ -66,6 +71,8 @@ def _live_holder(file: Location) -> Any:
         if (now := _read(file)) != first:
             return now and json.loads(now)
     if first is not None:
+        if not _has_ended(first):
+            _lost_mark(file).write_bytes(b"")
         _give_up(file)
     return None
 
@@ -95,16 +102,19 @@ class Lease:
             time.sleep(random.SystemRandom().uniform(0, BEAT_SECONDS / 3))
         raise StorageError(f"{out}: other jobs keep starting there; use another --out")
 
+    def _is_lost(self) -> bool:
+        return _lost_mark(self.file).exists() or not self.file.exists()
+
     def _keep(self, ended: threading.Event) -> None:
         while not ended.wait(BEAT_SECONDS):
             with suppress(StorageError):  # the job's own writes will report a full disk or a lost network
-                if not self.file.exists():
+                if self._is_lost():
                     return
                 self._beat()
 
     def check(self) -> None:
         """Call before changing a result: a job that was paused for long may have been taken for dead."""
-        if not self.file.exists():
+        if self._is_lost():
             raise StorageError(f"{self.file.parent.parent.parent}: another job took over while this one was paused")
 
 
@@ -113,13 +123,15 @@ def hold(inner: Location) -> Iterator[Lease]:
     """Claim a command's working folder, and keep other jobs out of it inside this block."""
     claim(inner)
     lease, ended = Lease(inner / "leases" / f"{uuid.uuid4().hex}.json"), threading.Event()
-    lease._take(inner.parent)
     keeper = threading.Thread(target=lease._keep, args=(ended,), daemon=True)
-    keeper.start()
     try:
+        lease._take(inner.parent)
+        keeper.start()
         yield lease
     finally:
         ended.set()
-        keeper.join()
+        if keeper.is_alive():
+            keeper.join()
         with suppress(StorageError):
             _give_up(lease.file)
+            _give_up(_lost_mark(lease.file))

@@ -7,14 +7,15 @@ import os
 import posixpath
 import shutil
 import tempfile
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 from urllib.parse import urlencode
 
 import pyarrow as pa
@@ -24,6 +25,10 @@ from pyarrow import fs
 from pairedrl.errors import StorageError
 
 _COPY_BYTES = 8 << 20
+_PAUSES = (0.05, 0.2, 1.0)
+"""The seconds between the tries to read a file in a bucket."""
+_ABSENT = (FileNotFoundError, NotADirectoryError)
+Content = TypeVar("Content")
 
 
 @cache
@@ -40,6 +45,11 @@ def _default_query(scheme: str) -> str:
 
     region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
     return urlencode({"region": region}) if scheme == "s3" and region else ""
+
+
+def _raise_unless_absent(error: OSError) -> None:
+    if not isinstance(error, _ABSENT):
+        raise error
 
 
 @dataclass(frozen=True)
@@ -102,7 +112,7 @@ class Location:
     def _failing_to(self, verb: str) -> Iterator[None]:
         try:
             yield
-        except (FileNotFoundError, NotADirectoryError) as error:
+        except _ABSENT as error:
             raise StorageError(f"cannot {verb} {self}: no such file or folder") from error
         except (OSError, pa.ArrowInvalid) as error:
             raise StorageError(f"cannot {verb} {self}: {error}") from error
@@ -112,6 +122,7 @@ class Location:
             return self.filesystem.get_file_info(self.path).type
 
     def exists(self) -> bool:
+        """Only this says that a file is absent. A storage that cannot tell raises, as it does for a failed read."""
         return bool(self._type() != fs.FileType.NotFound)
 
     def is_dir(self) -> bool:
@@ -129,9 +140,13 @@ class Location:
             return False
         if not self.is_local:
             return posixpath.normpath(self.path) == posixpath.normpath(other.path)
-        with suppress(OSError):
-            return Path(self.path).samefile(other.path)
-        return False
+        with self._failing_to("reach"):
+            return self.exists() and other.exists() and Path(self.path).samefile(other.path)
+
+    def followed(self) -> Location:
+        """The file that a symbolic link leads to, whether or not it exists. Any other file is itself."""
+        with self._failing_to("reach"):
+            return self.at(os.path.realpath(self.path)) if self.is_local and Path(self.path).is_symlink() else self
 
     def _listed(self, *, recursive: bool) -> list[tuple[str, bool]]:
         """Names below the folder, each with whether it is a file."""
@@ -149,8 +164,12 @@ class Location:
         """The name below the folder of every file. No symbolic link is followed into another folder."""
         if not (self.is_local and recursive):
             return sorted(name for name, is_file in self._listed(recursive=recursive) if is_file)
-        paths = (Path(folder, name) for folder, inner, files in os.walk(self.path) for name in inner + files)
-        return sorted(path.relative_to(self.path).as_posix() for path in paths if path.is_symlink() or path.is_file())
+        with self._failing_to("list"):
+            folders = os.walk(self.path, onerror=_raise_unless_absent)
+            paths = (Path(folder, name) for folder, inner, files in folders for name in inner + files)
+            return sorted(
+                each.relative_to(self.path).as_posix() for each in paths if each.is_symlink() or each.is_file()
+            )
 
     @contextmanager
     def reader(self) -> Iterator[pa.NativeFile]:
@@ -196,26 +215,40 @@ class Location:
             while block := stream.read(_COPY_BYTES):
                 yield block
 
-    def read_bytes(self) -> bytes:
+    def _read(self, parse: Callable[[pa.NativeFile], Content]) -> Content:
+        """A bucket gives a file's size and its bytes in separate replies, which disagree if the file is replaced
+        between them. So a failed read of a file that is there is tried again.
+        """
+        for pause in () if self.is_local else _PAUSES:
+            with suppress(StorageError), self.reader() as stream:
+                return parse(stream)
+            if not self.exists():
+                break
+            time.sleep(pause)
         with self.reader() as stream:
-            return bytes(stream.read())
+            return parse(stream)
+
+    def read_bytes(self) -> bytes:
+        return self._read(lambda stream: bytes(stream.read()))
 
     def write_bytes(self, content: bytes) -> None:
         with self.writer() as stream:
             stream.write(content)
 
     def read_json(self) -> Any:
-        try:
-            return json.loads(self.read_bytes())
-        except ValueError as error:
-            raise StorageError(f"{self} is not valid JSON: {error}") from error
+        def parse(stream: pa.NativeFile) -> Any:
+            try:
+                return json.loads(stream.read())
+            except ValueError as error:
+                raise StorageError(f"{self} is not valid JSON: {error}") from error
+
+        return self._read(parse)
 
     def write_json(self, value: Any) -> None:
         self.write_bytes((json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode())
 
     def read_table(self, columns: list[str] | None = None) -> pa.Table:
-        with self.reader() as stream:
-            return pq.ParquetFile(stream).read(columns)
+        return self._read(lambda stream: pq.ParquetFile(stream).read(columns))
 
     def write_table(self, table: pa.Table) -> None:
         with self.writer() as stream:

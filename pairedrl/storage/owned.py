@@ -5,6 +5,7 @@ names, and the patterns in `folders` for what a job's stages write.
 """
 
 import hashlib
+import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -28,7 +29,7 @@ def _delete(files: Iterable[Location]) -> None:
         list(deleters.map(Location.remove_file, files))
 
 
-def _sha256(file: Location) -> str:
+def sha256_of(file: Location) -> str:
     digest = hashlib.sha256()
     for block in file.blocks():
         digest.update(block)
@@ -36,10 +37,10 @@ def _sha256(file: Location) -> str:
 
 
 def _stored(record: Location) -> dict[str, Any]:
-    """A record that is missing or damaged lists nothing."""
+    """A record that is missing or damaged lists nothing. One that cannot be read raises."""
     content = None
-    with suppress(StorageError):
-        content = record.read_json() if record.exists() else None
+    with suppress(ValueError):
+        content = json.loads(record.read_bytes()) if record.exists() else None
     return content if isinstance(content, dict) else {}
 
 
@@ -78,7 +79,9 @@ class Inventory:
         """Enter the names that these files are to have. Raises if another's file has one."""
         for name, source in sources.items():
             file = self._folder / name
-            is_taken = name not in self.names and file.exists() and (file.is_dir() or _sha256(file) != _sha256(source))
+            is_taken = (
+                name not in self.names and file.exists() and (file.is_dir() or sha256_of(file) != sha256_of(source))
+            )
             if is_taken or ((file := file.parent).is_local and file.exists() and not file.is_dir()):
                 raise ConfigError(f"{file}: PairedRL did not write this, and needs its name; move it and repeat")
         self.add(sources)
@@ -107,12 +110,15 @@ def record_of(file: Location) -> Location:
 def maker_of(file: Location) -> str | None:
     """Which of our commands wrote this file, if it has not been changed since."""
     record = _stored(record_of(file))
-    return record.get("by") if record and _sha256(file) in record.get("sha256", []) else None
+    return record.get("by") if record and sha256_of(file) in record.get("sha256", []) else None
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """Files under names that a user chose, or in a folder that a user may also write to."""
+    """Files under names that a user chose, or in a folder that a user may also write to.
+
+    A name that is a symbolic link stands for the file that it leads to, and the link stays.
+    """
 
     folder: Location
     maker: str
@@ -127,6 +133,9 @@ class Outputs:
     """Whether a file without a record looks like this output. An edit may not show, so a copy of it is kept."""
     notes: list[str] = field(default_factory=list)
 
+    def _file(self, name: str) -> Location:
+        return (self.folder / name).followed()
+
     def _refuse_inputs(self, files: list[Location]) -> None:
         for source in self.inputs() if files else ():
             if file := next(filter(source.is_same_file, files), None):
@@ -134,20 +143,26 @@ class Outputs:
                 raise ConfigError(f"{file}: is one of the inputs{alias}, and is never overwritten; choose another name")
 
     def _standing(self, file: Location, digest: str) -> str:
-        if record := _stored(record_of(file)):
+        try:
+            record = _stored(record_of(file))
+        except StorageError:
+            if not self.overwrite:
+                raise
+            return "foreign"
+        if record:
             is_same = digest in record.get("sha256", [])
             return "foreign" if record.get("by") != self.maker else "ours" if is_same else "edited"
         return "ours" if self.listed(file) else "alike" if self.resembles(file) else "foreign"
 
     def _existing(self, names: Iterable[str], new: Mapping[str, str]) -> dict[str, tuple[str, str]]:
         """The digest and standing of each of these files that is there. Raises unless all may be replaced."""
-        files = {name: self.folder / name for name in names if (self.folder / name).exists()}
+        files = {name: file for name in names if (file := self._file(name)).exists()}
         self._refuse_inputs(list(files.values()))
         found = {}
         for name, file in files.items():
             if file.is_dir() or (file.is_local and not Path(file.path).is_file()):
                 raise ConfigError(f"{file}: is not a plain file; choose another name")
-            digest = _sha256(file)
+            digest = sha256_of(file)
             standing = "ours" if digest in (new.get(name), _EMPTY) else self._standing(file, digest)
             if standing in ("foreign", "edited") and not self.overwrite:
                 cause = "was edited after PairedRL wrote it" if standing == "edited" else f"is not our {self.maker}"
@@ -176,7 +191,7 @@ class Outputs:
         with ExitStack() as stack:
             digests = {}
             for name in sorted(contents, key=lambda name: name != manifest):  # the stack commits in reverse
-                stream, digest = stack.enter_context((self.folder / name).writer()), hashlib.sha256()
+                stream, digest = stack.enter_context(self._file(name).writer()), hashlib.sha256()
                 for block in contents[name]:
                     stream.write(block)
                     digest.update(block)
@@ -185,18 +200,18 @@ class Outputs:
             for name, new in digests.items():
                 old, standing = earlier.get(name, (new, "ours"))
                 if standing == "alike" and not self.overwrite:
-                    self._keep_copy(self.folder / name, old)
+                    self._keep_copy(self._file(name), old)
                 # With the earlier content too, which a crash right after this would leave in place.
-                self._record(self.folder / name, {new, old} if standing == "ours" else {new})
+                self._record(self._file(name), {new, old} if standing == "ours" else {new})
             if manifest:
-                (self.folder / manifest).remove_file()
+                self._file(manifest).remove_file()
 
     def remove(self, name: str) -> bool:
-        """Delete this file if it is ours. Returns whether the name is now free."""
-        if (file := self.folder / name).is_dir():
+        """Delete this file if it is ours, and no link. Returns whether the name is now free."""
+        if (file := self.folder / name).is_dir() or file != file.followed():
             return False
         if file.exists():
-            digest = _sha256(file)
+            digest = sha256_of(file)
             if (standing := self._standing(file, digest)) in ("foreign", "edited"):
                 return False
             if standing == "alike":

@@ -1,0 +1,163 @@
+"""Compares an input with the documents that a run holds, so that `add` skips them and `resolve` loses none.
+
+The text that is extracted from a page changes with the extractor. A page is therefore also known by its markup, and
+it keeps the text that the run stores, in which its mentions and corrections count their offsets.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.clusters.tables import among, looked_up
+from pairedrl.documents.parts import Documents, NewPart, Part, folders_in
+from pairedrl.documents.sifting import Unstored
+from pairedrl.documents.tables import Tables, rows_of
+from pairedrl.errors import InputError
+from pairedrl.formats.markup import MARKUP_HASH
+from pairedrl.runs.register import text_digests
+from pairedrl.runs.run import Run
+from pairedrl.schema import Document
+from pairedrl.stages.executor import Executor
+from pairedrl.stages.stage import Receipt, Task, held, part_in, read_where
+from pairedrl.storage import Location
+from pairedrl.storage.hashing import fingerprint, key_of
+
+GIVEN = f"given-{fingerprint()}"
+"""The working folder in which an input waits until it has been compared."""
+
+
+class Overlap(NamedTuple):
+    """The documents of an input whose ids the run has."""
+
+    known: int
+    """How many of them are the same documents, counting the `extracted`."""
+    extracted: list[str]
+    """The ids of the same documents whose stored text came from another extractor or decoder."""
+    changed: list[str]
+    """The ids that the run has for other documents."""
+
+    @classmethod
+    def total(cls, parts: "Iterable[Overlap]") -> "Overlap":
+        known, extracted, changed = zip(cls(0, [], []), *parts, strict=True)
+        return cls(sum(known), sum(extracted, []), sum(changed, []))
+
+
+def _documents_of(rows: pa.Table, ids: Collection[str]) -> dict[str, Document]:
+    """Makes the documents with these ids from the rows of a table of documents, without their mentions."""
+    tables = replace(Tables.of([]), documents=rows.filter(among(rows, "doc_id", ids)))
+    return {each.id: each for each in tables.to_documents()}
+
+
+def _stored(run: Run, ids: Collection[str]) -> dict[str, Document]:
+    if not run.is_living:
+        return {each.id: each for each in run.documents(ids)}
+    parts = (part for part in run.parts("documents") if len(read_where(part, ["doc_id"], doc_id=ids)))
+    return {doc_id: each for part in parts for doc_id, each in _documents_of(part.read_table(), ids).items()}
+
+
+def _has_same_source(run: Run, stored: Document, given: Document) -> bool:
+    """Whether two texts differ only by how they were read.
+
+    Versions before 0.3.0 kept no hash of the markup, and read every encoding of single bytes as Windows-1252.
+    """
+    if MARKUP_HASH in stored.meta or not run.began_before_hashes:
+        return MARKUP_HASH in given.meta and given.meta[MARKUP_HASH] == stored.meta.get(MARKUP_HASH)
+    return MARKUP_HASH in given.meta or stored.text.encode("ascii", "replace") == given.text.encode("ascii", "replace")
+
+
+def _overlap(run: Run, digests: pa.Table, documents: pa.Table) -> Overlap:
+    """`documents` are rows of that table."""
+    rows = documents.append_column("digest", looked_up(documents["doc_id"], *digests.columns))
+    rows = rows.filter(rows["digest"].is_valid())
+    ids = {doc_id for doc_id, text, digest in rows_of(rows, "doc_id", "text", "digest") if key_of(text) != digest}
+    stored, given = _stored(run, ids) if ids else {}, _documents_of(rows, ids)
+    is_same = {doc_id: _has_same_source(run, stored[doc_id], each) for doc_id, each in given.items()}
+    changed = [doc_id for doc_id, same in is_same.items() if not same]
+    return Overlap(len(rows) - len(changed), [doc_id for doc_id, same in is_same.items() if same], changed)
+
+
+@dataclass
+class Compare(Unstored):
+    run: Run
+    title = "Looking for known documents"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        digests = held((self.run.location, self.run.manifest["fingerprint"]), lambda: text_digests(self.run))
+        documents = pa.concat_tables(part.read("documents") for part in task.payload.values())
+        return pa.table({}), _overlap(self.run, digests, documents)._asdict()
+
+
+def compare(run: Run, given: Documents, work: Location, executor: Executor) -> Overlap:
+    return Overlap.total(Overlap(**each) for each in executor.run(Compare(work / "compared", run), given.groups()))
+
+
+def compare_here(run: Run, parts: Iterable[NewPart]) -> Overlap:
+    """Does what `compare` does for parts in memory, and writes nothing."""
+    digests = text_digests(run)
+    return Overlap.total(_overlap(run, digests, part.tables.documents) for part in parts)
+
+
+def kept_texts_note(ids: list[str]) -> str:
+    return (
+        f"{len(ids):,} known documents, such as {ids[0]!r}, keep the text that an earlier version read from them; "
+        "`resolve --overwrite` with these files reads them anew"
+    )
+
+
+def loss_refusal(run: Run, ids: Collection[str], overlap: Overlap) -> InputError | None:
+    """Returns the refusal of a `resolve` whose input, which has these ids, would take documents from the run.
+
+    Added documents stay when the input lacks them, so they are lost only if it has their ids for other texts.
+    """
+    stored = text_digests(run)["doc_id"]
+    added = (part_in(run.location / "documents/documents", each) for each in run.manifest.get("added", []))
+    staying = [*ids, *(doc_id for part in added for doc_id in part.read_table(["doc_id"])["doc_id"].to_pylist())]
+    lacking = stored.filter(pc.invert(pc.is_in(stored, pa.array(staying, pa.string())))).to_pylist()
+    losses = {"lacks {:,}, such as {!r}": lacking, "has another text for {:,}, such as {!r}": overlap.changed}
+    if not (causes := [cause.format(len(lost), lost[0]) for cause, lost in losses.items() if lost]):
+        return None
+    return InputError(
+        f"{run.location}: this would drop {len(lacking) + len(overlap.changed):,} of the run's {len(stored):,} "
+        f"documents, since the input {', and '.join(causes)}. Use `pairedrl add` to add documents to the run, another "
+        "--out for a new run, or --overwrite (overwrite=True) to drop them"
+    )
+
+
+@dataclass
+class StoreInput(Unstored):
+    """Copies a part of the input into the run. The documents that the task names keep their stored texts."""
+
+    run: Run
+    title = "Storing documents"
+
+    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+        part, ids = task.payload
+        new = NewPart(part.name, part.census, part.tables(), gold=False)
+        if ids:
+            stored, given = _stored(self.run, ids), new.tables.to_documents()
+            documents = [_with_text_of(stored[each.id], each) if each.id in ids else each for each in given]
+            new = NewPart.of(documents, gold=False)
+        return pa.table({}), {"name": new.store(self.run.location / "documents").name}
+
+
+def _with_text_of(stored: Document, given: Document) -> Document:
+    """A stored text without a hash gets none, since nothing shows that it came from this markup."""
+    meta = {key: value for key, value in given.meta.items() if key != MARKUP_HASH or key in stored.meta}
+    return given.model_copy(update={"text": stored.text, "meta": meta})
+
+
+def ids_by_part(given: Documents) -> list[list[str]]:
+    return [part.read("documents", ["doc_id"])["doc_id"].to_pylist() for part in given.parts]
+
+
+def store_input(run: Run, given: Documents, kept: Collection[str], work: Location, executor: Executor) -> Documents:
+    """Copies an input from its working folder into the run. The documents `kept` keep their stored texts."""
+    ids = map(set(kept).intersection, ids_by_part(given) if kept else [[]] * len(given.parts))
+    tasks = [Task(part.name, (part, own), part.census.documents) for part, own in zip(given.parts, ids, strict=True)]
+    receipts = executor.run(StoreInput(work / "stored", run), tasks)
+    folders = folders_in(run.location / "documents", gold=False)
+    parts = [Part(receipt["name"], part.census, folders) for part, receipt in zip(given.parts, receipts, strict=True)]
+    return replace(given, parts=parts, superseded=[])
