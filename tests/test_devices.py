@@ -63,6 +63,7 @@ def test_the_commands_keep_to_the_cpu_without_ray(takes_the_gpu, networks, tmp_p
     assert "only Ray heeds" not in succeeds(*resolve, "--no-ray", *FLAG).stderr
     first, *_, last = Result.open(run).clusters[0].mentions
     succeeds("explain", run, *(f"{each.doc_id}:{each.mention_id}" for each in (first, last)))
+    succeeds("report", run)
     succeeds("match", run, later, *FLAG)
     succeeds("add", run, later, "--no-ray", *FLAG)
     succeeds("evaluate-mentions", DEMO / "dev.jsonl", "--reader", networks[1], "--device", "cpu")

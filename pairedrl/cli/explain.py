@@ -106,14 +106,10 @@ def explain(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show how the run's model scores two mentions, role by role."""
-    from pairedrl.config import Resources
     from pairedrl.runs import Run
     from pairedrl.runs import explain as explaining
-    from pairedrl.weights.loaded import obeying
 
-    opened = Run.open(run)
-    with obeying(Resources(gpus_per_actor=opened.manifest["config"].get("resources", {}).get("gpus_per_actor"))):
-        explanation = explaining.explain(opened, first, second, model)
+    explanation = explaining.explain(Run.open(run), first, second, model)
     if as_json:
         print(json.dumps(asdict(explanation), indent=2))
     else:

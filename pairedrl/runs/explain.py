@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.tables import cluster_id
+from pairedrl.config import Resources
 from pairedrl.documents.tables import Tables
 from pairedrl.errors import InputError
 from pairedrl.model.segments import SCORE_SCALE, Segments
@@ -21,6 +22,7 @@ from pairedrl.runs.run import Mark, Run
 from pairedrl.schema import Document, Mention
 from pairedrl.stages.stage import read_where
 from pairedrl.vocabulary import ROLES, Kind, Role, Span
+from pairedrl.weights.loaded import obeying
 
 Found = tuple[Document, Mention]
 
@@ -134,6 +136,7 @@ class Explainer:
         self.model, self._segmenter = model, model.cutting((kind,)).segmenter()
         self._places: dict[str, dict[str, Placed]] = {}
         self._folder, self._precision = model.folder, run.manifest.get("precision", run.manifest["config"]["precision"])
+        self._resources = Resources(gpus_per_actor=run.manifest["config"].get("resources", {}).get("gpus_per_actor"))
         self.scorer: Literal["lemma", "paired"] = "paired" if model.folder else "lemma"
         self.roles = ROLES if model.arguments and kind == "event" else ()
         """Those that the model reads."""
@@ -155,7 +158,8 @@ class Explainer:
         pair = np.array([0]), np.array([len(segments) - 1])
         if not self._folder:
             return float(LemmaScorer().score(segments, *pair).scores[0] / SCORE_SCALE), []
-        scorer = load_neural_scorer(self._folder, self._precision)
+        with obeying(self._resources):
+            scorer = load_neural_scorer(self._folder, self._precision)
         left, right, probabilities, matches = scorer.probabilities(segments, *pair)
         alike = left + count == right
         probabilities, matches, roles = probabilities[alike], matches[alike], []
