@@ -82,3 +82,11 @@ def test_a_text_that_it_stored_garbled_is_known_when_it_is_decoded_rightly(folde
     assert "1 known documents" in Result.open(folder).add([{"id": "pl", "text": text, "mentions": []}]).warnings[0]
     with pytest.raises(InputError, match="another text"):
         Result.open(folder).add([{"id": "pl", "text": "Żołnierze odeszli.", "mentions": []}])
+
+
+def test_another_article_in_html_is_not_taken_for_one_that_it_stored(newsroom):
+    run, other = newsroom / "run", "<p>Dockers ended their protest.</p>"
+    with pytest.raises(InputError, match="another text"):
+        Result.open(run).add([{"id": "2023-06-12-dam-wire.txt", "text": other}])
+    same = "".join(f"<p>{each}</p>" for each in Result.open(run).texts["2023-06-12-dam-wire.txt"].split("\n\n"))
+    assert "1 known documents" in Result.open(run).add([{"id": "2023-06-12-dam-wire.txt", "text": same}]).warnings[1]

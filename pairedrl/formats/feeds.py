@@ -10,7 +10,7 @@ from typing import Any
 from pairedrl.errors import InputError
 from pairedrl.formats import limits
 from pairedrl.formats.columns import Records
-from pairedrl.formats.markup import fragment_text
+from pairedrl.formats.markup import TAG, fragment_text
 from pairedrl.formats.text import TextFile
 
 HEAD_BYTES = 1 << 16
@@ -48,11 +48,15 @@ def _entry(text: Any, *, is_html: bool, **fields: Any) -> Entry:
     return entry
 
 
-def _xml_entry(item: Any) -> Entry:
-    """Podcasts and news sites give several texts, of which the longest is the whole one."""
+def _xml_entry(item: Any, *, is_rss: bool) -> Entry:
+    """Podcasts and news sites give several texts, of which the longest is the whole one.
+
+    An RSS entry's own texts count as HTML. A plain one comes from an extension, and may be a picture's caption.
+    """
     bodies = [*item.get("content", []), item.get("summary_detail") or {"value": item.get("summary", "")}]
     readable = [each for each in bodies if each.get("type", "text/plain") in (*_HTML_TYPES, "text/plain")]
-    body = max(readable, key=lambda each: len(each["value"]), default={})
+    worded = [each for each in readable if TAG.sub("", each["value"]).strip()]
+    body = max(worded, key=lambda each: (is_rss and each.get("type") in _HTML_TYPES, len(each["value"])), default={})
     title = item.get("title", "")
     return _entry(
         body.get("value"),
@@ -100,7 +104,7 @@ def xml_feed_records(file: TextFile) -> Records:
             sanitize_html=False,
             resolve_relative_uris=False,
         )
-        entries = [_xml_entry(each) for each in feed.entries]
+        entries = [_xml_entry(each, is_rss=feed.get("version", "").startswith("rss")) for each in feed.entries]
     except Exception as error:  # Its parser for broken XML fails in many ways.
         raise InputError(f"{file}: the feed cannot be read ({error})") from error
     is_cut = feed.bozo and not _FEED_END.search(text)

@@ -1,5 +1,6 @@
 """Extracts the article, the title and the date of a web page with trafilatura, which is given no address to fetch."""
 
+import re
 import warnings
 from copy import deepcopy
 from functools import cache
@@ -13,17 +14,22 @@ from pairedrl.formats.markup import fragment_text, html_tree, is_html, is_whole_
 
 _DATE_SEARCH = {"extensive_search": False, "original_date": True, "min_date": "1700-01-01", "max_date": "2199-12-31"}
 _OTHER_DATES = (
-    "//aside | //img | //p[string-length() > 80 or not(*)][not(@class)] | //*[@id='comments']"
+    "//aside | //nav | //img | //p[string-length() > 80 or not(*)][not(@class)] | //*[@id='comments']"
+    " | //*[self::header or self::footer][not(ancestor::article or ancestor::main or .//h1)]"
     " | //meta[contains(@property, 'image') or contains(@itemprop, 'copyright')]"
 )
-"""Where a page states no date, the library would take one from a teaser, a picture, the story or a comment."""
+"""Where a page states no date, the library would take one from a teaser, a picture, the story or the masthead."""
+_WRITTEN_DATE = "//body//*[not(self::script or descendant-or-self::time)][contains(concat(@class, @id), 'date')]"
+_AMBIGUOUS = re.compile(r"(?<!\d)(0?[1-9]|1[0-2])[/-](0?[1-9]|1[0-2])[/-]\d\d")
 _NEVER_THE_STORY = [
     "//*[self::nav or self::aside or self::footer or self::button or self::time or self::header[parent::body]"
-    " or @role='dialog'][not(.//article or .//main)]",
+    " or @role='dialog'][not(.//article or .//main or self::header//p[3])]",
     "//*[not(*)][translate(normalize-space(), '.…', '') = 'Loading']",
 ]
 """The library leaves these out beside a long article, but adds them to a short one."""
-_IN_A_SENTENCE = "//*[self::button or self::time][ancestor::p or ../text()[normalize-space()]]"
+_IN_A_SENTENCE = (
+    "//*[self::button or self::time or self::span or self::a][../text()[string-length(normalize-space()) > 3]]"
+)
 _STORY_CALLED_SIDEBAR = "//*[contains(concat(@id, @class), 'sidebar')][p[3] or .//h1]"
 _OTHER_HEADLINE = "(//h1[not(ancestor::nav or ancestor::aside or ancestor::footer or ancestor::header/nav)])[last()]"
 
@@ -37,8 +43,11 @@ def _trafilatura() -> ModuleType:
 
 
 def _title_and_date(tree: Any) -> dict[str, str]:
-    for each in (tree := deepcopy(tree)).xpath(_OTHER_DATES):
-        each.drop_tree()
+    """The library would prefer any date in words to a `<time>`, and would guess the order of 03/04/2024."""
+    has_time = (tree := deepcopy(tree)).find(".//time[@datetime]") is not None
+    doubtful = (each for each in tree.xpath(_WRITTEN_DATE) if has_time or _AMBIGUOUS.search(each.text_content()))
+    for each in [*doubtful, *tree.xpath(_OTHER_DATES)]:
+        each.clear(keep_tail=True)
     found = _trafilatura().extract_metadata(tree, date_config=dict(_DATE_SEARCH))
     return {key: value for key, value in (("title", found.title), ("date", found.date)) if value}
 
@@ -54,8 +63,9 @@ def _take_headline(tree: Any) -> str:
 
 
 def _article(tree: Any) -> str:
-    for each in tree.xpath(_IN_A_SENTENCE):  # The library would delete their words.
-        each.tag = "span"
+    for each in tree.xpath(_IN_A_SENTENCE):  # The library would delete a button's words, or those of class author.
+        each.tag = "a" if each.tag == "a" else "span"
+        each.attrib.clear()
     for each in tree.iter("details", "summary"):  # It would run these together.
         each.tag = "p" if each.tag == "summary" else "div"
     for each in tree.xpath(_STORY_CALLED_SIDEBAR):

@@ -13,12 +13,12 @@ _OF_DOCUMENTS = {
 """The keys under which services list what they found."""
 _OF_LABELS = {
     *("authors", "categories", "concepts", "entities", "hashtags", "images", "keywords", "labels", "links", "media"),
-    *("tags", "topics", "errors", "warnings"),
+    *("tags", "topics", "errors", "warnings", "sources", "facets", "aggregations", "filters"),
 }
 """The keys of lists that never hold documents."""
 _OF_PARTS = {"blocks", "comments", "paragraphs", "quotes", "references", "related", "replies", "sections", "sentences"}
 """The keys of lists that hold documents only if no article is around them."""
-_OF_A_BODY = {"articlebody", "body", "bodytext", "content", "fulltext", "html", "maintext", "text"}
+_OF_A_BODY = {"articlebody", "body", "bodytext", "content", "fulltext", "html", "maintext", "story", "text"}
 _OF_A_HEADLINE = {"headline", "title"}
 _PROSE_WORDS = 6
 _QUOTED_CHARACTERS = 200
@@ -51,9 +51,10 @@ def _lists(value: dict[str, Any], levels: int = _LEVELS) -> Iterator[Listed]:
         for name, each in texts.items()
         if name in _OF_A_HEADLINE or len(each.split(maxsplit=_PROSE_WORDS)) >= _PROSE_WORDS
     ]
+    has_article = any(isinstance(each, dict) and _OF_A_BODY & set(map(bare_name, each)) for each in value.values())
     for key, each in value.items():
         is_usual = (name := bare_name(key)) in _OF_DOCUMENTS
-        if name in _OF_LABELS:
+        if name in _OF_LABELS or (has_article and name in _OF_PARTS):
             continue
         if prose and not is_usual and (name in _OF_PARTS or _longest_text(each, levels + 1) < max(map(len, prose))):
             continue

@@ -16,6 +16,7 @@ from pairedrl.documents.parts import Documents, NewPart, Part, folders_in
 from pairedrl.documents.sifting import Unstored
 from pairedrl.documents.tables import Tables, rows_of
 from pairedrl.errors import InputError
+from pairedrl.formats.detection import format_of
 from pairedrl.formats.markup import MARKUP_HASH
 from pairedrl.runs.register import text_digests
 from pairedrl.runs.run import Run
@@ -58,14 +59,23 @@ def _stored(run: Run, ids: Collection[str]) -> dict[str, Document]:
     return {doc_id: each for part in parts for doc_id, each in _documents_of(part.read_table(), ids).items()}
 
 
+def _are_alike(stored: Document, given: Document) -> bool:
+    """Whether most words of the shorter text are in the other, as when two extractors read one article."""
+    one, other = (set(each.text.lower().split()) for each in (stored, given))
+    return 2 * len(one & other) > min(len(one), len(other))
+
+
 def _has_same_source(run: Run, stored: Document, given: Document) -> bool:
     """Whether two texts differ only by how they were read.
 
-    Versions before 0.3.0 kept no hash of the markup, and read every encoding of single bytes as Windows-1252.
+    Versions before 0.3.0 kept no hash of the markup, could miss a page's whole article, and read every encoding of
+    single bytes as Windows-1252.
     """
     if MARKUP_HASH in stored.meta or not run.began_before_hashes:
         return MARKUP_HASH in given.meta and given.meta[MARKUP_HASH] == stored.meta.get(MARKUP_HASH)
-    return MARKUP_HASH in given.meta or stored.text.encode("ascii", "replace") == given.text.encode("ascii", "replace")
+    if MARKUP_HASH in given.meta:
+        return format_of(given.id) == "html" or _are_alike(stored, given)
+    return stored.text.encode("ascii", "replace") == given.text.encode("ascii", "replace")
 
 
 def _overlap(run: Run, digests: pa.Table, documents: pa.Table) -> Overlap:
@@ -144,9 +154,12 @@ class StoreInput(Unstored):
 
 
 def _with_text_of(stored: Document, given: Document) -> Document:
-    """A stored text without a hash gets none, since nothing shows that it came from this markup."""
+    """Gives a known document its stored text. It keeps its new title and date only if they go with that text.
+
+    A stored text without a hash gets none, since nothing shows that it came from this markup.
+    """
     meta = {key: value for key, value in given.meta.items() if key != MARKUP_HASH or key in stored.meta}
-    return given.model_copy(update={"text": stored.text, "meta": meta})
+    return given.model_copy(update={"text": stored.text, "meta": meta if _are_alike(stored, given) else stored.meta})
 
 
 def ids_by_part(given: Documents) -> list[list[str]]:

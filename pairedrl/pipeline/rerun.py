@@ -27,11 +27,12 @@ def with_input_settings(
 ) -> ResolveConfig:
     """The settings with which the run in `out` read its input stay, unless `config` gives others.
 
-    `path` is the input's, if it has one. Another input that overwrites the run starts from the defaults.
+    `path` is the input's, if it has one. An input of another name that overwrites the run starts from the defaults.
     """
     if not (earlier := earlier_run(out)):
         return config
-    if overwrite and not (path and str(Location.of(path)) in earlier.manifest["input"].get("places", [])):
+    names = {Location.of(place).name for place in earlier.manifest["input"].get("places", [])}
+    if overwrite and not (path and Location.of(path).name in names):
         return config
     stored = earlier.manifest["config"].get("input", {}) | {"skip_invalid": False}
     settings = InputSettings.model_validate(stored | config.input.model_dump(exclude_unset=True))

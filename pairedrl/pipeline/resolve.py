@@ -152,6 +152,7 @@ class ResolveJob:
         return replace(given, notes=[*given.notes, kept_texts_note(kept)]) if kept else given, refused
 
     def _ingest(self, earlier: Run | None, executor: Executor, *, dry_run: bool = False) -> Ingested:
+        """Stores the input, joins the earlier run's added documents to it, and plans the job for them all."""
 
         def announce(plan: Plan) -> Plan:
             executor.check(self.work, plan.needed_by_workers, [each.fetch_encoder for each in plan.networks])

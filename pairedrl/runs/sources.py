@@ -38,7 +38,7 @@ def _starts_with_documents(file: Location, run: Run) -> bool:
 
 def _is_moved_input(file: Location, run: Run, originals: list[Location]) -> bool:
     """In a project that was copied or moved, an input is known by its name together with its content."""
-    if file.is_dir() or not file.stamp()[0]:
+    if not file.exists() or file.is_dir() or not file.stamp()[0]:
         return False
     namesakes = [each for each in originals if each.name == file.name]
     if any(each.stamp()[0] == file.stamp()[0] and sha256_of(each) == sha256_of(file) for each in namesakes):
@@ -46,7 +46,10 @@ def _is_moved_input(file: Location, run: Run, originals: list[Location]) -> bool
     given = run.manifest["input"]
     names = {Location.of(place).name for place in given.get("places", [given["name"]])}
     is_named_so = any(part == name or fnmatchcase(part, name) for part in file.path.split("/") for name in names)
-    return bool(namesakes or is_named_so) and not looks_exported(file) and _starts_with_documents(file, run)
+    if not (namesakes or is_named_so) or looks_exported(file):
+        return False
+    # Where the original is gone, a file of its very name counts, since `add` may have read it by other columns.
+    return (file.name in names and not namesakes) or _starts_with_documents(file, run)
 
 
 def _network_files(folder: Location) -> list[Location]:
@@ -77,5 +80,4 @@ def sources_of(run: Run, target: Location, gold: str | None = None, model: str |
     networks = (each["name"] for each in (manifest["model"], manifest["detector"], run.reader) if each)
     of_networks = [file for place in near(model, *networks) for file in _network_files(place)]
     yield from of_networks
-    if _is_moved_input(target, run, read + of_networks):
-        yield target
+    yield from (each for each in {target, target.followed()} if _is_moved_input(each, run, read + of_networks))

@@ -146,6 +146,19 @@ PAGES = {
         page(f"<table><tr><td><ul>{TEASERS}</ul></td><td><font>{H1}{'<br><br>'.join(STORY)}</font></td></tr></table>")
     ),
     "inside a form": Case(page(f'<form id="aspnetForm">{MENU}<div id="content">{H1}{BODY}</div>{FOOTER}</form>')),
+    "names with a class": Case(
+        page(f'<article>{H1}{BODY}<p>It carried <span class="author">Oona Tait</span> and her dog.</p></article>'),
+        wanted=(*STORY, "It carried Oona Tait and her dog."),
+    ),
+    "a header that is never closed": Case(page(f'<header><a href="/">Courier</a><div class="post">{H1}{BODY}</div>')),
+    "today's date in the masthead": Case(
+        page(
+            f'<span class="date">May 6, 2025</span><article>{H1}<time datetime="{DAY}">13 June</time>{BODY}</article>'
+        ),
+        DAY,
+    ),
+    "an ambiguous date": Case(page(f'<article>{H1}<p class="date">10/03/2019</p>{BODY}</article>{FOOTER}')),
+    "a date in the footer": Case(page(f'<article>{H1}{BODY}</article><footer><b class="date">2024-01-05</b></footer>')),
     "inline parts": Case(
         page(
             f"{MENU}<article>{H1}{BODY}<p>Police questioned <button>Oona Tait</button> on <time>Friday</time>."

@@ -168,3 +168,14 @@ def test_markdown_loses_no_text(tmp_path, markdown, text, is_noted):
     write(tmp_path, {"a.md": markdown})
     notes = []
     assert read(tmp_path, note=notes.append) == [("a.md", text)] and len(notes) == is_noted
+
+
+def test_a_caption_or_a_lone_picture_is_not_an_entrys_text(tmp_path):
+    items = (
+        "<item><guid>a</guid><description>Fire.</description>"
+        '<media:content url="a.jpg"><media:description>Smoke rises over the mill.</media:description></media:content>'
+        '</item><item><guid>b</guid><title>Flood</title><description>&lt;img src="b.jpg"&gt;</description></item>'
+    )
+    feed = f'<rss version="2.0" xmlns:media="http://search.yahoo.com/mrss/"><channel>{items}</channel></rss>'
+    (tmp_path / "a.rss").write_text(feed)
+    assert [each.text for each in read_documents(tmp_path)] == ["Fire.", "Flood"]

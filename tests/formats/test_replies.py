@@ -45,6 +45,12 @@ def test_an_article_is_known_by_its_title_or_its_prose_and_a_feed_by_its_list(tm
     assert texts(tmp_path, {"count": 2, "comments": PARTS}) == ["weather", "coast"]
 
 
+def test_the_teasers_beside_one_article_never_become_the_documents(tmp_path):
+    for value in ({"article": {"text": "Fire."}, "related": PARTS}, {"story": "Fire.", "items": PARTS}):
+        with pytest.raises(InputError, match="--text-column"):
+            texts(tmp_path, value)
+
+
 def test_the_error_for_a_reply_names_the_keys_of_its_articles(tmp_path):
     article = {f"flag{number}": "no" for number in range(20)} | {"content": "A fire."}
     with pytest.raises(InputError, match="item 1: has no 'text'.*--text-column.*'content'"):
@@ -71,6 +77,7 @@ def test_a_text_that_the_service_cut_short_gets_a_warning(tmp_path, end):
         {"articles": {"results": [], "page": 1}},
         {"title": "Harbour Post", "items": [], "links": [{"rel": "self"}]},
         {"count": 0, "tweets": []},
+        {"status": "ok", "articles": [], "sources": [{"id": "post"}], "facets": [{"name": "year"}]},
         {"id": {}, "text": {}},
         {"columns": ["text"], "index": [], "data": []},
     ],

@@ -112,6 +112,8 @@ def test_a_repeated_resolve_reads_its_input_as_the_first_did(tmp_path):
     columns = ["--text-column", "body", "--id-column", "key", "--date-column", "day"]
     assert dates(*columns, "--set", "input.date_order=dmy") == ["2019-10-03"]
     assert dates("--threshold", "0.4") == dates("--overwrite") == ["2019-10-03"]
+    (tmp_path / "moved").mkdir()
+    assert dates("--overwrite", source=shutil.copy(file, tmp_path / "moved")) == ["2019-10-03"]
     assert dates("--set", "input.date_order=mdy") == dates() == ["2019-03-10"]
     assert dates("--set", "input.date_column=null") == [None]
     assert dates("--overwrite", source=saved(tmp_path / "other.jsonl", MONDAY[:1])) == [None]

@@ -132,18 +132,21 @@ def test_the_input_of_a_run_of_format_1_is_not_overwritten(tmp_path):
 @pytest.mark.parametrize("is_moved", [False, True])
 def test_the_inputs_of_a_copied_or_moved_project_are_not_overwritten(project, tmp_path_factory, is_moved):
     (project / "later.jsonl").write_text(json.dumps(marked("c", "A [storm].")) + "\n")
-    assert not pairedrl_here("add", "run", "later.jsonl", cwd=project).returncode
+    (project / "more.csv").write_text("body,mentions\nCalm.,[]\n")
+    for arguments in (["later.jsonl"], ["more.csv", "--text-column", "body"]):
+        assert not pairedrl_here("add", "run", *arguments, cwd=project).returncode
     copy = Path((shutil.move if is_moved else shutil.copytree)(project, tmp_path_factory.mktemp("other") / "copy"))
     with (copy / "later.jsonl").open("a") as later:
         later.write(json.dumps(marked("d", "A [flood].")) + "\n")
+    (copy / "link.jsonl").symlink_to("later.jsonl")
     before = contents(copy)
-    for name in ("articles/news.jsonl", "later.jsonl", "topics.csv"):
+    for name in ("articles/news.jsonl", "later.jsonl", "more.csv", "topics.csv", "link.jsonl"):
         assert "is one of the inputs" in pairedrl_here("export", "run", name, "--overwrite", cwd=copy).stderr
     with pytest.raises(ConfigError, match="is one of the inputs"):
         export_run(copy / "run", copy / "articles/news.jsonl", overwrite=True)
     assert contents(copy) == before
     for name in ("news.jsonl", "news.jsonl", "articles/out.jsonl", "articles/out.jsonl"):
-        assert export_run(copy / "run", copy / name).documents == 3
+        assert export_run(copy / "run", copy / name).documents == 4
 
 
 @pytest.mark.parametrize("command", [["export", "run", "latest.csv"], ["report", "run", "--out", "latest.csv"]])
