@@ -78,7 +78,7 @@ def cases(footer: str) -> Iterator[tuple[str, list[Addition]]]:
 
 def measure(documents: list[Document], scratch: Path, **settings: Any) -> dict[str, Any]:
     write_documents(Location.of(scratch / "key.jsonl"), documents)
-    result = Resolver.load("lemma").resolve(documents, kind="event", out=scratch / "run", **settings)
+    result = Resolver.load("lemma").resolve(documents, kind="event", out=scratch / "run", overwrite=True, **settings)
     f1 = evaluate(scratch / "key.jsonl", scratch / "run", kind="event").scores.conll_f1
     topics = len(result.mentions["topic_id"].unique())
     return {"f1": round(100 * f1, 1), "topics": topics, "with_boilerplate": result.boilerplate.documents}

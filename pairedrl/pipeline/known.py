@@ -18,6 +18,7 @@ from pairedrl.documents.tables import Tables, rows_of
 from pairedrl.errors import InputError
 from pairedrl.formats.detection import format_of
 from pairedrl.formats.markup import MARKUP_HASH
+from pairedrl.runs.publishing import enter_documents
 from pairedrl.runs.register import text_digests
 from pairedrl.runs.run import Run
 from pairedrl.schema import Document
@@ -170,7 +171,8 @@ def store_input(run: Run, given: Documents, kept: Collection[str], work: Locatio
     """Copies an input from its working folder into the run. The documents `kept` keep their stored texts."""
     ids = map(set(kept).intersection, ids_by_part(given) if kept else [[]] * len(given.parts))
     tasks = [Task(part.name, (part, own), part.census.documents) for part, own in zip(given.parts, ids, strict=True)]
-    receipts = executor.run(StoreInput(work / "stored", run), tasks)
     folders = folders_in(run.location / "documents", gold=False)
+    enter_documents(run.location, (part_in(folders["documents"], part.name) for part in given.parts))
+    receipts = executor.run(StoreInput(work / "stored", run), tasks)
     parts = [Part(receipt["name"], part.census, folders) for part, receipt in zip(given.parts, receipts, strict=True)]
     return replace(given, parts=parts, superseded=[])

@@ -102,6 +102,7 @@ def test_a_heartbeat_that_lands_after_a_takeover_does_not_bring_the_lease_back(r
     assert (root / "work/leases").files() == []
 
 
+@pytest.mark.parametrize("root", ["disk", pytest.param("s3", marks=pytest.mark.slow)], indirect=True)
 @pytest.mark.parametrize(("others", "cause"), [("c", "another job changed the run"), ("a", "was deleted while")])
 def test_of_two_jobs_that_both_seem_to_hold_the_lease_the_later_commit_is_refused(root, monkeypatch, others, cause):
     monkeypatch.setattr(lease.Lease, "_others", lambda self: [])
