@@ -20,9 +20,6 @@ from pairedrl.training.job import TrainJob
 from pairedrl.training.search.job import SearchJob
 from pairedrl.training.search.settings import TuneConfig
 
-COMPARING = ["Looking for known documents", "Storing documents"]
-"""The only stages of a `resolve` that repeats a finished one."""
-
 
 def marked(doc_id, text, **fields):
     """A document from text such as "Police [arrested] {Ames}": events in square brackets, entities in curly."""

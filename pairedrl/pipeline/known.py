@@ -47,6 +47,15 @@ class Overlap(NamedTuple):
         return cls(sum(known), sum(extracted, []), sum(changed, []))
 
 
+def is_same_input(run: Run, parts: Iterable[Part | NewPart]) -> bool:
+    """Whether these are the very parts that the run was resolved from. They are named after their content.
+
+    Such an input needs no comparing, so it can also mend a run whose files are damaged.
+    """
+    stored = {part.name.removesuffix(".parquet") for part in run.parts("documents")}
+    return {part.name for part in parts} == stored.difference(run.manifest.get("added", []))
+
+
 def _documents_of(rows: pa.Table, ids: Collection[str]) -> dict[str, Document]:
     """Makes the documents with these ids from the rows of a table of documents, without their mentions."""
     tables = replace(Tables.of([]), documents=rows.filter(among(rows, "doc_id", ids)))

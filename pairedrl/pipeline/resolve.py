@@ -26,6 +26,7 @@ from pairedrl.pipeline.known import (
     compare,
     compare_here,
     ids_by_part,
+    is_same_input,
     kept_texts_note,
     loss_refusal,
     store_input,
@@ -103,7 +104,8 @@ class ResolveJob:
         """Raises for anything that can be known to be wrong before work starts. Writes nothing."""
         if not is_run(out):
             refuse_foreign(out / "work")
-        if (earlier := earlier_run(out)) and isinstance(input, HeldInput) and not (overwrite or dry_run):
+        earlier, may_drop = earlier_run(out), overwrite or dry_run
+        if earlier and isinstance(input, HeldInput) and not (may_drop or is_same_input(earlier, input.parts)):
             overlap = compare_here(earlier, input.parts)
             if refused := loss_refusal(earlier, input.ids(), overlap):
                 raise refused
@@ -140,7 +142,7 @@ class ResolveJob:
         """Stores the input in a run that has documents, unless some would be lost. A dry run returns that refusal."""
         refused, kept = None, []
         given = self.input.store(self.work / GIVEN, self.work, executor)
-        if not self.overwrite:
+        if not (self.overwrite or is_same_input(earlier, given.parts)):
             overlap = compare(earlier, given, self.work, executor)
             ids, kept = [each for own in ids_by_part(given) for each in own], overlap.extracted
             refused = loss_refusal(earlier, ids, overlap)

@@ -23,7 +23,7 @@ from pairedrl.schema import Document
 from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import key_of
-from tests.builders import COMPARING, marked, pairedrl_here
+from tests.builders import marked, pairedrl_here
 from tests.pipeline.test_resolve import rows, score_files
 from tests.pipeline.test_scale import plan, run
 from tests.report.reading import mentions_in
@@ -156,11 +156,11 @@ def test_input_order_and_reprints_change_no_cluster(resolve, candidates, tmp_pat
 def test_a_rerun_redoes_lost_vectors_and_a_new_threshold_keeps_the_scores(resolve, tmp_path):
     settings = {"out": tmp_path, "topics": "none", "candidates": "all", "arguments": {"source": "given"}}
     first, scores = resolve(GIVEN, **settings), score_files(tmp_path)
-    assert resolve(GIVEN, **settings) and list(Run.open(tmp_path).manifest["stage_seconds"]) == COMPARING
+    assert resolve(GIVEN, **settings) and list(Run.open(tmp_path).manifest["stage_seconds"]) == ["Storing documents"]
     [vectors] = tmp_path.glob("documents/vectors-*/*")
     vectors.write_bytes(whole := vectors.read_bytes()[:100])
     assert resolve(GIVEN, **settings).mentions == first.mentions and vectors.read_bytes() != whole
-    assert list(Run.open(tmp_path).manifest["stage_seconds"]) == [*COMPARING, "Reading documents"]
+    assert list(Run.open(tmp_path).manifest["stage_seconds"]) == ["Storing documents", "Reading documents"]
     apart = resolve(GIVEN, thresholds={"event": 1, "entity": 1}, **settings)
     assert len(apart.summary) == len(apart.mentions) > len(first.summary)
     assert score_files(tmp_path) == scores and scores and not vectors.exists()

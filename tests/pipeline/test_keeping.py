@@ -75,6 +75,14 @@ def test_added_documents_stay_until_an_input_has_had_them_and_are_then_protected
     assert set(assert_is_whole(run).texts) == set("abc")
 
 
+def test_a_damaged_run_is_mended_by_its_own_input_and_not_replaced_by_another(run):
+    for part in (*Run.open(run).parts("register"), *Run.open(run).parts("documents")):
+        part.write_bytes(part.read_bytes()[:100])
+    with pytest.raises(PairedRLError, match="cannot read .*register"):
+        LEMMA.resolve(TUESDAY, out=run)
+    assert set(LEMMA.resolve(MONDAY, out=run).texts) == set("ab") and assert_is_whole(run)
+
+
 def test_a_run_of_format_1_is_protected_too(tmp_path):
     run = shutil.copytree(Path(__file__).parents[1] / "fixtures/v1/run", tmp_path / "run")
     with pytest.raises(InputError, match="drop 13 of the run's 13 documents"):

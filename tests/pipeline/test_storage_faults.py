@@ -17,7 +17,7 @@ from tests.pipeline.living import LEMMA, assert_is_whole, state, typed
 
 DOCUMENTS = [typed(name, "{Jo Ames/person} saw a [fire] and a [blaze].", topic="t") for name in "abcd"]
 COMMANDS = {
-    "resolve": lambda run: LEMMA.resolve(DOCUMENTS[:1], out=run, thresholds={"event": 0.4}),
+    "resolve": lambda run: LEMMA.resolve(DOCUMENTS[:2], out=run, thresholds={"event": 0.4}),
     "add": lambda run: Result.open(run).add(DOCUMENTS),
     "correct": lambda run: Result.open(run).correct([("a:m0", "b:m0", "different")]),
     "compact": lambda run: Result.open(run).compact(),
