@@ -123,7 +123,7 @@ def compare_here(run: Run, parts: Iterable[NewPart]) -> Overlap:
 def kept_texts_note(ids: list[str]) -> str:
     return (
         f"{len(ids):,} known documents, such as {ids[0]!r}, keep the text that an earlier version read from them; "
-        "`resolve --overwrite` with these files reads them anew"
+        "to read them anew, give `resolve --overwrite` all of the run's files, since it drops what its input lacks"
     )
 
 
