@@ -132,10 +132,10 @@ def loss_refusal(run: Run, ids: Collection[str], overlap: Overlap) -> InputError
 
     Added documents stay when the input lacks them, so they are lost only if it has their ids for other texts.
     """
-    stored = text_digests(run)["doc_id"]
+    stored = text_digests(run)
     added = (part_in(run.location / "documents/documents", each) for each in run.manifest.get("added", []))
     staying = [*ids, *(doc_id for part in added for doc_id in part.read_table(["doc_id"])["doc_id"].to_pylist())]
-    lacking = stored.filter(pc.invert(pc.is_in(stored, pa.array(staying, pa.string())))).to_pylist()
+    lacking = stored["doc_id"].filter(pc.invert(among(stored, "doc_id", staying))).to_pylist()
     losses = {"lacks {:,}, such as {!r}": lacking, "has another text for {:,}, such as {!r}": overlap.changed}
     if not (causes := [cause.format(len(lost), lost[0]) for cause, lost in losses.items() if lost]):
         return None

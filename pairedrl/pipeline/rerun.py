@@ -5,7 +5,7 @@ and ids.
 from dataclasses import replace
 from pathlib import Path
 
-from pairedrl.config import InputSettings, ResolveConfig
+from pairedrl.config import ResolveConfig
 from pairedrl.documents.census import Census
 from pairedrl.documents.parts import Documents, Part, folders_in
 from pairedrl.documents.sifting import sift
@@ -34,9 +34,8 @@ def with_input_settings(
     names = {Location.of(place).name for place in earlier.manifest["input"].get("places", [])}
     if overwrite and not (path and Location.of(path).name in names):
         return config
-    stored = earlier.manifest["config"].get("input", {}) | {"skip_invalid": False}
-    settings = InputSettings.model_validate(stored | config.input.model_dump(exclude_unset=True))
-    return config.model_copy(update={"input": settings})
+    given = {"skip_invalid": False} | config.input.model_dump(exclude_unset=True)
+    return config.model_copy(update={"input": earlier.input_settings(**given)})
 
 
 def added_documents(earlier: Run | None) -> int:

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from pairedrl.answers.tables import EVENTS, TOPICS
 from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, CLUSTERS, renamed, with_columns
+from pairedrl.config import InputSettings
 from pairedrl.documents import documents_from_table, documents_to_table
 from pairedrl.documents.tables import SCHEMAS, Tables, rows_of
 from pairedrl.entities.tallies import ENTITIES
@@ -113,6 +114,10 @@ class Run:
         """Whether a version before 0.3.0 stored its first documents. The increments of those name no version."""
         first = self.manifest.get("increments", [{}])[0]
         return "pairedrl" not in first or "upgraded_from" in first
+
+    def input_settings(self, **changes: Any) -> InputSettings:
+        """Returns the settings with which its last `resolve` read the input, with these changes."""
+        return InputSettings.model_validate(self.manifest["config"].get("input", {}) | changes)
 
     def parts(self, table: str) -> list[Location]:
         return [self.location / part for part in self.manifest["parts"].get(table, [])]

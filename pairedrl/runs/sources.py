@@ -5,7 +5,6 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import islice
 
-from pairedrl.config import InputSettings
 from pairedrl.documents import read_documents
 from pairedrl.documents.ingest import listening
 from pairedrl.errors import InputError
@@ -29,7 +28,7 @@ def _files(source: Location) -> list[Location]:
 
 def _starts_with_documents(file: Location, run: Run) -> bool:
     """Whether one of the first texts in a file, read as the run read its input, is that of a stored document."""
-    settings = InputSettings.model_validate(run.manifest["config"].get("input", {}) | {"skip_invalid": True})
+    settings = run.input_settings(skip_invalid=True)
     with suppress(InputError):
         texts = (each.text for each in islice(read_documents(file, listening(settings, [], [])), _SAMPLE_DOCUMENTS))
         return not set(map(key_of, texts)).isdisjoint(text_digests(run)["digest"].to_pylist())

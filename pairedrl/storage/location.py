@@ -141,7 +141,12 @@ class Location:
         if not self.is_local:
             return posixpath.normpath(self.path) == posixpath.normpath(other.path)
         with self._failing_to("reach"):
-            return self.exists() and other.exists() and Path(self.path).samefile(other.path)
+            try:
+                return Path(self.path).samefile(other.path)
+            except OSError:
+                if self.exists() and other.exists():
+                    raise
+                return False
 
     def followed(self) -> Location:
         """The file that a symbolic link leads to, whether or not it exists. Any other file is itself."""

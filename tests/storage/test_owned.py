@@ -100,8 +100,7 @@ DELETING |= {"remove_file", "remove_empty_folders", "delete_file", "delete_dir",
 WRITING = {"writer", "write_bytes", "write_text", "write_json", "write_table", "write_documents"}
 MAY_DELETE = {"storage/location.py", "storage/owned.py"}
 FACING_USERS = ("cli/", "report/", "runs/", "weights/", "result.py", "resolver.py", "corpora/convert.py")
-INSIDE_WORK = {("runs/publishing.py", "duplicate_as"), ("runs/publishing.py", "write_json")}
-INSIDE_WORK |= {("cli/terminal.py", "write_bytes")}
+INSIDE_WORK = {("runs/publishing.py", "write_json"), ("cli/terminal.py", "write_bytes")}
 
 
 def raw_changes(module, source):
