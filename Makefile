@@ -48,7 +48,7 @@ lint:
 	$(BIN)/lint-imports
 
 RAY_TESTS := tests/distributed
-NETWORK_TESTS := $(addprefix tests/,arguments mentions model training weights)
+NETWORK_TESTS := $(addprefix tests/,arguments mentions model training)
 
 quick-ray:
 	$(BIN)/pytest $(RAY_TESTS)

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from benchmarks.command import pairedrl
 from pairedrl import Resolver
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.evaluation.evaluate import evaluate
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.pairs.models import Model

@@ -13,7 +13,7 @@ from statistics import median
 from benchmarks.command import pairedrl
 from benchmarks.generated import SPARSE
 from benchmarks.scale import corpus, tiny_model
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 
 _ADDED, _TIMES = 100, 3
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from pairedrl import Resolver, Result
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.evaluation.evaluate import evaluate
 from pairedrl.schema import Document
 from pairedrl.vocabulary import KINDS

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pairedrl import Resolver
-from pairedrl.documents import read_documents, write_documents
+from pairedrl.documents.validation import read_documents, write_documents
 from pairedrl.evaluation.evaluate import evaluate
 from pairedrl.schema import Document
 from pairedrl.storage import Location

@@ -12,9 +12,9 @@ from benchmarks.chart import draw
 from benchmarks.resolving import DATA, percent, show
 from pairedrl import Resolver
 from pairedrl.config import ResolveConfig, load_config
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.evaluation.evaluate import evaluate
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 
 BUDGETS = 0, 0.5, 1, 2, 4
 SETS = {"ECB+ dev": "ecb/dev.jsonl", "MEANTIME": "meantime/documents.jsonl", "GVC dev": "gvc/dev.jsonl"}

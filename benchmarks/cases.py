@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from benchmarks.resolving import System, last_word_mention, options_of, show
-from pairedrl.formats.corpus_json import read_records
+from pairedrl.documents.formats.corpus_json import read_records
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 

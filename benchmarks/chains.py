@@ -10,13 +10,13 @@ from itertools import product
 
 from pairedrl.clusters.members import ChainRules
 from pairedrl.config import ResolveConfig
-from pairedrl.documents import read_documents, write_documents
 from pairedrl.documents.inputs import open_input
+from pairedrl.documents.validation import read_documents, write_documents
 from pairedrl.evaluation.evaluate import evaluate
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.lease import hold
 
 

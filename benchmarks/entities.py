@@ -11,7 +11,7 @@ from collections import Counter, defaultdict
 from itertools import combinations
 
 from pairedrl import Result
-from pairedrl.entities.names import COUNTRY_KEYS, are_two_people, name_of, plain_type
+from pairedrl.clusters.entities.names import COUNTRY_KEYS, are_two_people, name_of, plain_type
 
 
 def main() -> None:

@@ -8,9 +8,9 @@ import random
 from collections import defaultdict
 from datetime import date
 
-from pairedrl.answers.tables import EVENT_RANK
-from pairedrl.documents.tables import rows_of
-from pairedrl.runs import Run
+from pairedrl.clusters.tables import EVENT_RANK
+from pairedrl.runs.run import Run
+from pairedrl.storage.tables import rows_of
 
 
 def main() -> None:

@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 
 from benchmarks.command import pairedrl
 from benchmarks.generated import word
-from pairedrl.answers.tables import STORED_EVENTS
-from pairedrl.clusters.tables import with_columns
+from pairedrl.clusters.tables import STORED_EVENTS
 from pairedrl.pairs.segments import partitions_for
-from pairedrl.runs import MANIFEST, Run
 from pairedrl.runs.describing import Describe
-from pairedrl.stages.stage import commit, part_in
+from pairedrl.runs.run import MANIFEST, Run
 from pairedrl.storage import Location
+from pairedrl.storage.stage import commit, part_in
+from pairedrl.storage.tables import with_columns
 
 _DOCUMENTS = 100_000
 _QUERIES = "barak obama", "President Obama", "United States", "earthquake", "plane crash", "zzzyx", "no:such"

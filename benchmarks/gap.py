@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from benchmarks.resolving import System, dev_documents, last_word_mention, options_of, percent, raw, show
-from pairedrl.corpora.gap import NAMES, PRONOUN
+from pairedrl.evaluation.corpora.gap import NAMES, PRONOUN
 from pairedrl.evaluation.found import Tally
 from pairedrl.schema import Document, Mention
 from pairedrl.text.lemmas import head_word

@@ -22,14 +22,14 @@ from benchmarks.command import pairedrl
 from benchmarks.pair_rate import mention_pairs, pairs_inside, timed
 from benchmarks.rivals import on_stock_kernels, per_mention_pair
 from pairedrl import Resolver
-from pairedrl.documents import read_documents
 from pairedrl.documents.tables import Tables
+from pairedrl.documents.validation import read_documents
+from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.model.segments import Segments
 from pairedrl.pairs.models import load_neural_scorer
 from pairedrl.pairs.segmenter import Segmenter
 from pairedrl.pairs.table import to_segments
-from pairedrl.runs import Run
-from pairedrl.weights.model_folder import ModelFolder
+from pairedrl.runs.run import Run
 
 BARE_PAIRS = 2500
 AUTHORS_PAIRS = 60

@@ -13,7 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from pairedrl import Resolver, Result
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 
 _WORDS, _ARTICLES, _TIMES = 500, 20, 3
 

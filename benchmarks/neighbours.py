@@ -19,7 +19,7 @@ from pairedrl.pairs.likeness import Likeness
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.neighbours import neighbours, whole_numbers
 from pairedrl.pairs.table import with_vectors
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 
 
 def main() -> None:

@@ -34,9 +34,9 @@ from pairedrl.pairs.models import LEMMA, Model
 from pairedrl.pairs.scoring import Expanded, Score, score_round
 from pairedrl.pairs.segments import SegmentStore, partitions_for
 from pairedrl.pairs.table import SEGMENTS
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Task, commit, part_in, part_name
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.stage import Receipt, Task, commit, part_in, part_name
 
 _REPEATS = 5
 

@@ -20,8 +20,8 @@ import torch
 
 from benchmarks.gpu import CPU, largest_gap, matmul_rate, operations
 from benchmarks.rivals import AUTHORS_LENGTH, cross_encoder, on_stock_kernels, per_mention_pair
-from pairedrl.documents import read_documents
 from pairedrl.documents.tables import Tables
+from pairedrl.documents.validation import read_documents
 from pairedrl.model.architecture import Architecture
 from pairedrl.model.encoder import load_pretrained
 from pairedrl.model.pairwise import PairModel

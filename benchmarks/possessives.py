@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 
 from benchmarks.resolving import System, options_of, percent, raw, show
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.schema import Document
 from pairedrl.text.words import split_words
 

@@ -10,9 +10,9 @@ from benchmarks.command import pairedrl
 from benchmarks.resolving import percent, raw, show
 from pairedrl import Resolver
 from pairedrl.config import ResolveConfig, load_config
-from pairedrl.documents import read_documents, write_documents
+from pairedrl.documents.validation import read_documents, write_documents
 from pairedrl.evaluation.evaluate import evaluate
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 

@@ -15,14 +15,14 @@ from benchmarks.possessives import ARTICLES
 from benchmarks.resolving import DATA, dev_documents, raw, show
 from pairedrl.arguments.annotate import add_arguments, open_source
 from pairedrl.config import ArgumentSettings, ResolveConfig, load_config
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.mentions.detector import load_detector
 from pairedrl.mentions.folder import DEFAULT_DETECTOR, DetectorFolder
 from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.mentions.reader.reader import load_reader
+from pairedrl.model.folders.loaded import visible_device
 from pairedrl.pairs.models import Model
 from pairedrl.schema import Document
-from pairedrl.weights.loaded import visible_device
 
 _ARTICLES_A_TURN = 10
 _SAMPLE_SECONDS = 0.02

@@ -19,7 +19,7 @@ from statistics import median
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.command import pairedrl
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 
 _PAGES = 5
 _PAINTED = "await new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"

@@ -5,8 +5,8 @@ import random
 import re
 from collections import Counter
 
-from pairedrl.runs import Run
-from pairedrl.runs.resolved_texts import resolved_texts
+from pairedrl.answers.rewriting.texts import resolved_texts
+from pairedrl.runs.run import Run
 
 _PRONOUNS = {"he or she": "he|him|his|she|her|hers", "it": "it|its", "they": "they|them|their|theirs"}
 _QUOTATION = re.compile(

@@ -11,8 +11,8 @@ from typing import Any
 
 from pairedrl import Resolver
 from pairedrl.config import ResolveConfig, load_config
-from pairedrl.corpora.convert import read_corpus
-from pairedrl.documents import write_documents
+from pairedrl.documents.validation import write_documents
+from pairedrl.evaluation.corpora.convert import read_corpus
 from pairedrl.evaluation.evaluate import evaluate
 from pairedrl.schema import Document, Mention
 from pairedrl.storage import Location

@@ -18,10 +18,10 @@ import torch
 
 from benchmarks.resolving import show
 from benchmarks.rivals import on_stock_kernels
+from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.model.linear import HAS_BF16, only_products_on_onednn
 from pairedrl.model.packed import Packed, encode
 from pairedrl.model.precision import ready_on_cpu
-from pairedrl.weights.model_folder import ModelFolder
 
 SHAPES = {"reader": (1, 384), "paired": (28, 72)}
 _TURNS = 6

@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.command import Usage, pairedrl
 from benchmarks.generated import REAL, SPARSE, SYLLABLES, Density, generate
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 
 CASES = {
     "10k": (10_000, SPARSE, "predict"),

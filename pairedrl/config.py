@@ -20,9 +20,9 @@ from pydantic import (
 )
 
 from pairedrl.errors import ConfigError, describe
-from pairedrl.formats.encodings import known_encoding
-from pairedrl.formats.text import read_text
 from pairedrl.storage import Location
+from pairedrl.storage.decoding.encodings import known_encoding
+from pairedrl.storage.decoding.text import read_text
 from pairedrl.vocabulary import DateOrder, Kind, Precision
 
 Fraction = Annotated[float, Field(ge=0, le=1)]

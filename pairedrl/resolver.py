@@ -10,20 +10,20 @@ from typing import Any
 
 import pyarrow as pa
 
+from pairedrl.answers.finding import LIMIT, Found
 from pairedrl.config import ResolveConfig, check
 from pairedrl.documents.inputs import AnyDocuments, input_of
 from pairedrl.errors import ConfigError
+from pairedrl.model.folders.loaded import obeying
 from pairedrl.pairs.models import Model
 from pairedrl.pipeline.rerun import with_input_settings
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.result import Corrections, Result
-from pairedrl.runs import Run
-from pairedrl.runs.finding import LIMIT, Found
-from pairedrl.stages.executor import Executor
+from pairedrl.runs.run import Run
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.lease import hold
 from pairedrl.storage.owned import discard
-from pairedrl.weights.loaded import obeying
 
 Documents = AnyDocuments
 

@@ -11,36 +11,35 @@ from typing import Any
 
 import pyarrow as pa
 
-from pairedrl.answers.tables import EVENT_RANK, TOPIC_RANK
-from pairedrl.boilerplate.stages import Amount
-from pairedrl.clusters.tables import ALIASES, cluster_id
+from pairedrl.answers.explain import Explanation, explain
+from pairedrl.answers.finding import LIMIT, Found, find
+from pairedrl.answers.report.content import Content
+from pairedrl.answers.report.groups import ranked
+from pairedrl.answers.report.page import PageFile
+from pairedrl.answers.report.passages import shortened
+from pairedrl.answers.rewriting.texts import WITHOUT_READER, resolved_texts
+from pairedrl.clusters.entities.tallies import ENTITY_RANK
+from pairedrl.clusters.tables import ALIASES, EVENT_RANK, TOPIC_RANK, cluster_id
 from pairedrl.config import ResolveConfig, Resources, check
+from pairedrl.documents.boilerplate.stages import Amount
 from pairedrl.documents.inputs import AnyDocuments, input_of
-from pairedrl.entities.tallies import ENTITY_RANK
 from pairedrl.errors import InputError, StorageError
-from pairedrl.formats.corrections_file import corrections_in, read_corrections_file
+from pairedrl.model.folders.loaded import obeying
 from pairedrl.pipeline.add import AddJob
 from pairedrl.pipeline.compact import compact
 from pairedrl.pipeline.correct import correct
+from pairedrl.pipeline.corrections_file import corrections_in, read_corrections_file
 from pairedrl.pipeline.joining import continuing
 from pairedrl.pipeline.match import Matcher
-from pairedrl.report.content import Content
-from pairedrl.report.groups import ranked
-from pairedrl.report.page import PageFile
-from pairedrl.report.passages import shortened
-from pairedrl.runs import Run
 from pairedrl.runs.corrections import Correction, read_corrections
-from pairedrl.runs.explain import Explanation, explain
-from pairedrl.runs.finding import LIMIT, Found, find
 from pairedrl.runs.lookup import current_ids
 from pairedrl.runs.networks import model_of
 from pairedrl.runs.publishing import set_aside_in
-from pairedrl.runs.resolved_texts import WITHOUT_READER, resolved_texts
-from pairedrl.stages.executor import Executor
+from pairedrl.runs.run import Run
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.lease import hold
 from pairedrl.vocabulary import Kind
-from pairedrl.weights.loaded import obeying
 
 _NOTEBOOK_CLUSTERS = 20
 _NOTEBOOK_WORDINGS = 6

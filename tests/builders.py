@@ -13,8 +13,8 @@ import pytest
 from pairedrl.cli.app import main
 from pairedrl.config import TrainConfig, with_values
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.training.inputs import GoldInput
 from pairedrl.training.job import TrainJob
 from pairedrl.training.search.job import SearchJob

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from pairedrl import Resolver
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.evaluation.evaluate import evaluate
 from tests.builders import pairedrl_here
 

@@ -21,13 +21,13 @@ from pairedrl import Resolver, Result
 from pairedrl.arguments.labeller.labeller import RoleLabeller
 from pairedrl.arguments.source import Predicates
 from pairedrl.config import with_values
-from pairedrl.documents import read_documents
-from pairedrl.runs import RUN_FORMAT, Run
+from pairedrl.documents.validation import read_documents
+from pairedrl.model.folders.model_folder import ModelFolder
+from pairedrl.runs.run import RUN_FORMAT, Run
 from pairedrl.storage import Location
-from pairedrl.weights.model_folder import ModelFolder
+from tests.answers.report.reading import clusters_in, data_of
 from tests.builders import as_flags, finish_search, pairedrl_here, train_here, weight_gap
 from tests.pipeline.living import assert_is_whole, ids
-from tests.report.reading import clusters_in, data_of
 
 FIXTURES = Path(__file__).parent / "fixtures/v1"
 SCORE_TOLERANCE = 2e-4

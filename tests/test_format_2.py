@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from pairedrl import Resolver, Result
-from pairedrl.runs import RUN_FORMAT, Run
+from pairedrl.runs.run import RUN_FORMAT, Run
 from tests.builders import pairedrl_here
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from pairedrl import Resolver, Result
 from pairedrl.errors import InputError
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 from tests.answers.news import told
 from tests.builders import pairedrl_here
 from tests.pipeline.living import assert_is_whole, ids, state

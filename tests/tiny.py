@@ -38,10 +38,10 @@ def write_tiny_reader(encoder, folder):
 
     from pairedrl.mentions.reader.folder import Finding, ReaderFolder, ReaderInfo, ReaderSettings
     from pairedrl.model.encoder import load_pretrained
+    from pairedrl.model.folders.network_folder import EncoderRecord
     from pairedrl.model.reader import ReaderNetwork
     from pairedrl.storage import Location
     from pairedrl.text.subwords import SubwordTokenizer
-    from pairedrl.weights.network_folder import EncoderRecord
 
     base = load_pretrained(str(encoder))
     torch.manual_seed(0)

@@ -1,1 +1,1 @@
-"""Says of each event what happened, when, where and to whom, and gives each topic a title."""
+"""Answers questions about a finished run: find, explain, export and report."""

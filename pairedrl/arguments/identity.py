@@ -8,8 +8,8 @@ from pairedrl.arguments.allennlp.environment import check_environment
 from pairedrl.arguments.labeller.folder import DEFAULT_LABELLER, LabellerFolder
 from pairedrl.config import ArgumentSettings
 from pairedrl.errors import ModelError
+from pairedrl.model.folders.network_folder import SHIPPED, content_hash
 from pairedrl.storage import Location
-from pairedrl.weights.network_folder import SHIPPED, content_hash
 
 _NO_WEIGHTS = hashlib.sha256().hexdigest()
 

@@ -12,12 +12,12 @@ from pairedrl.arguments.source import RoleSource
 from pairedrl.config import ArgumentSettings
 from pairedrl.documents.parts import Documents
 from pairedrl.documents.tables import Tables
+from pairedrl.model.folders.loaded import visible_device
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import NetworkStage, Receipt, Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
-from pairedrl.weights.loaded import visible_device
+from pairedrl.storage.stage import NetworkStage, Receipt, Task
 
 
 @dataclass

@@ -42,7 +42,7 @@ def add(
     from pairedrl.documents.inputs import open_input
     from pairedrl.pipeline.add import AddJob
     from pairedrl.pipeline.joining import continuing
-    from pairedrl.runs import Run
+    from pairedrl.runs.run import Run
     from pairedrl.storage.lease import hold
 
     reading = input_keys(text_column, id_column, skip_invalid, date_column)

@@ -6,8 +6,8 @@ from pairedrl.cli.options import MovedModel, RunPath
 def compact(run: RunPath, model: MovedModel = None) -> None:
     """Merge the small files that many additions have left in a run, and upgrade an older format. No id changes."""
     from pairedrl.pipeline import compact as compacting
-    from pairedrl.stages.executor import Executor
     from pairedrl.storage import Location
+    from pairedrl.storage.executor import Executor
 
     before, after = compacting.compact(Location.of(run), Executor(), model)
     if before.has_answers:

@@ -11,7 +11,7 @@ from pairedrl.errors import ConfigError
 from pairedrl.vocabulary import KINDS
 
 if TYPE_CHECKING:
-    from pairedrl.corpora.corpus import Corpus
+    from pairedrl.evaluation.corpora.corpus import Corpus
 
 _FORMATS = (
     "ecb+, conll, litbank, gvc, meantime, ontonotes, jsonlines, fastcoref, mention-json, conllu, ere, tbf, ace, "
@@ -20,7 +20,7 @@ _FORMATS = (
 
 
 def _table(corpus: "Corpus") -> str:
-    from pairedrl.corpora.corpus import count
+    from pairedrl.evaluation.corpora.corpus import count
 
     kinds = [kind for kind in KINDS if count(corpus.documents, kind).mentions]
     rows = [["file", "documents", *(f"{kind} {what}" for kind in kinds for what in ("mentions", "clusters"))]]
@@ -58,7 +58,7 @@ def convert(
     overwrite: Overwrite = False,
 ) -> None:
     """Turn an annotated corpus into documents."""
-    from pairedrl.corpora.convert import ConvertOptions, read_corpus, write_corpus
+    from pairedrl.evaluation.corpora.convert import ConvertOptions, read_corpus, write_corpus
     from pairedrl.storage import Location
 
     known_kind = next((each for each in KINDS if each == kind), None)
@@ -100,9 +100,9 @@ def download(
     from rich.progress import Progress
 
     from pairedrl.cli.models import download_model
-    from pairedrl.corpora.download import CREDITS, NOT_FETCHED, download_corpus
+    from pairedrl.evaluation.corpora.download import CREDITS, NOT_FETCHED, download_corpus
+    from pairedrl.model.folders.model_folder import ModelFolder
     from pairedrl.storage import Location
-    from pairedrl.weights.model_folder import ModelFolder
 
     if name in ModelFolder.NAMES or (Location.of(name) / ModelFolder.DESCRIPTION).exists():
         if mirror:

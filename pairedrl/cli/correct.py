@@ -10,8 +10,8 @@ from pairedrl.errors import ConfigError
 
 
 def _list(run: str) -> None:
-    from pairedrl.runs import Run
     from pairedrl.runs.corrections import read_corrections
+    from pairedrl.runs.run import Run
 
     corrections, _ = read_corrections(Run.open(run))
     for each in corrections:
@@ -34,10 +34,10 @@ def correct(
     model: MovedModel = None,
 ) -> None:
     """Say that two mentions are the same, or are not. That holds through every later change to the run."""
-    from pairedrl.formats.corrections_file import read_corrections_file
     from pairedrl.pipeline import correct as correcting
-    from pairedrl.stages.executor import Executor
+    from pairedrl.pipeline.corrections_file import read_corrections_file
     from pairedrl.storage import Location
+    from pairedrl.storage.executor import Executor
 
     if not (file or take_back or as_list):
         raise ConfigError("give a FILE of corrections, --take-back NUMBER or --list")

@@ -11,14 +11,14 @@ from pairedrl.cli.report import report
 from pairedrl.cli.resolve import resolve
 
 if TYPE_CHECKING:
-    from pairedrl.runs import Run
+    from pairedrl.runs.run import Run
 
 _CONTEXT = 36
 _PEOPLE = 3
 
 
 def _print_stories(run: "Run") -> None:
-    from pairedrl.answers.tables import TOPIC_RANK
+    from pairedrl.clusters.tables import TOPIC_RANK
 
     print(f"\nStories, from {run.location / 'topics'}:\n")
     for topic in run.topics().sort_by(TOPIC_RANK).to_pylist():
@@ -26,7 +26,7 @@ def _print_stories(run: "Run") -> None:
 
 
 def _print_events(run: "Run") -> None:
-    from pairedrl.answers.tables import EVENT_RANK
+    from pairedrl.clusters.tables import EVENT_RANK
 
     texts = {document.id: document.text for document in run.documents()}
     members = defaultdict(list)
@@ -42,7 +42,7 @@ def _print_events(run: "Run") -> None:
 
 
 def _print_people(run: "Run") -> None:
-    from pairedrl.runs.finding import find
+    from pairedrl.answers.finding import find
 
     ranked = run.entities().sort_by([("mentions", "descending"), ("entity_id", "ascending")]).to_pylist()
     people = [each for each in ranked if each["type"] == "person"][:_PEOPLE]
@@ -63,7 +63,7 @@ def demo(
 ) -> None:
     """Resolve a few invented news articles, print their stories, events and people, and write the report."""
     from pairedrl.demo import NEWS
-    from pairedrl.runs import Run
+    from pairedrl.runs.run import Run
 
     resolve(str(NEWS / "first-week"), out, assignments=assignments, address=address, ray=ray, overwrite=overwrite)
     for show in (_print_stories, _print_events, _print_people):

@@ -75,9 +75,9 @@ def run_epochs(objective: "EpochObjective", folder: "TrainingFolder", place: Pla
     from pairedrl.cli.terminal import calm_terminal
     from pairedrl.distributed.connection import connect
     from pairedrl.model.cuda import usable_device
+    from pairedrl.model.folders.loaded import visible_device
     from pairedrl.storage.lease import hold
     from pairedrl.training.epoch_job import EpochJob
-    from pairedrl.weights.loaded import visible_device
 
     job = EpochJob(objective, place.execution, folder)
     # Looking for a GPU takes some of its memory, so the driver of a training on Ray does not.

@@ -9,7 +9,7 @@ from pairedrl.progress import Progress
 
 if TYPE_CHECKING:
     from pairedrl.config import Resources
-    from pairedrl.stages.executor import Executor
+    from pairedrl.storage.executor import Executor
 
 
 def check_place(address: str | None, ray: bool | None) -> None:
@@ -22,8 +22,8 @@ def executor_for(
     resources: "Resources", is_small: bool, ray: bool | None, address: str | None, progress: Progress
 ) -> "Iterator[Executor]":
     from pairedrl.distributed.connection import connect, named_address
-    from pairedrl.stages.executor import Executor
-    from pairedrl.weights.loaded import obeying
+    from pairedrl.model.folders.loaded import obeying
+    from pairedrl.storage.executor import Executor
 
     on_cpus = resources.gpus_per_actor == 0
     only_for_ray = resources.model_fields_set - ({"gpus_per_actor"} if on_cpus else set())

@@ -10,7 +10,7 @@ from pairedrl.cli.messages import plain
 from pairedrl.cli.options import MovedModel
 
 if TYPE_CHECKING:
-    from pairedrl.runs.explain import Explanation
+    from pairedrl.answers.explain import Explanation
 
 
 _SCORERS = {"lemma": "their head lemmas", "paired": "the paired encoder", "reader": "the reader"}
@@ -106,8 +106,8 @@ def explain(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show how the run's model scores two mentions, role by role."""
-    from pairedrl.runs import Run
-    from pairedrl.runs import explain as explaining
+    from pairedrl.answers import explain as explaining
+    from pairedrl.runs.run import Run
 
     explanation = explaining.explain(Run.open(run), first, second, model)
     if as_json:

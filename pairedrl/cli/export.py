@@ -34,7 +34,7 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a run's mentions, entities, events, topics or resolved text to one file."""
-    from pairedrl.runs.export import export_run
+    from pairedrl.answers.export.files import export_run
 
     result = export_run(
         run, file, kind.value if kind else None, what=what.value, overwrite=overwrite, long_meta=long_meta

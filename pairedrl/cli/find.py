@@ -64,7 +64,8 @@ def find(
     ] = False,
 ) -> None:
     """Find entities and events by name or id, and print an entity's events in order of date."""
-    from pairedrl.runs import Run, finding
+    from pairedrl.answers import finding
+    from pairedrl.runs.run import Run
 
     most = None if as_json or every_event else _EVENTS_PRINTED
     found = finding.find(Run.open(run), query, limit or finding.LIMIT, most)

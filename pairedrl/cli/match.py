@@ -21,14 +21,14 @@ from pairedrl.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from pairedrl.runs import Run
+    from pairedrl.runs.run import Run
 
 _WORDINGS = 4
 
 
 def _labels(run: "Run", table: str, ids: set[str], columns: list[str]) -> dict[str, tuple[str, int]]:
-    from pairedrl.documents.tables import rows_of
-    from pairedrl.stages.stage import read_where
+    from pairedrl.storage.stage import read_where
+    from pairedrl.storage.tables import rows_of
 
     found = (read_where(part, columns, **{columns[0]: ids}) for part in run.parts(table))
     return {id: (label, documents) for rows in found for id, label, documents in rows_of(rows, *columns)}
@@ -65,10 +65,10 @@ def match(
     """Show which of a run's entities and events some documents refer to. The run does not change."""
     from pairedrl.config import ResolveConfig, load_config
     from pairedrl.documents.inputs import open_input
+    from pairedrl.model.folders.loaded import obeying
     from pairedrl.pipeline.match import Matcher
-    from pairedrl.runs import Run
-    from pairedrl.stages.executor import Executor
-    from pairedrl.weights.loaded import obeying
+    from pairedrl.runs.run import Run
+    from pairedrl.storage.executor import Executor
 
     reading = input_keys(text_column, id_column, skip_invalid, date_column)
     matcher = Matcher(

@@ -107,7 +107,7 @@ def evaluate_mentions(
         raise ConfigError("--reader and --detector both choose what finds the mentions; give one")
 
     from pairedrl.evaluation.mentions import score_documents, scored_sentences
-    from pairedrl.weights.loaded import checked_device, using_device
+    from pairedrl.model.folders.loaded import checked_device, using_device
 
     documents, _ = _labelled(key, **input_flags(text_column, id_column, skip_invalid))
     documents = list(filter(scored_sentences, documents))

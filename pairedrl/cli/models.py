@@ -10,10 +10,10 @@ from pairedrl.cli.options import Overwrite
 from pairedrl.errors import ConfigError
 
 if TYPE_CHECKING:
+    from pairedrl.model.folders.network_folder import NetworkFolder
+    from pairedrl.model.folders.packable_folder import PackableFolder
     from pairedrl.storage import Location
     from pairedrl.storage.owned import Outputs
-    from pairedrl.weights.network_folder import NetworkFolder
-    from pairedrl.weights.packable_folder import PackableFolder
 
 
 def _outputs(source: "NetworkFolder", target: "Location", maker: str, overwrite: bool) -> "Outputs":
@@ -43,9 +43,9 @@ def _refuse_other_reader(outputs: "Outputs", reader: "NetworkFolder | None") -> 
 def download_model(name: str, folder: str, overwrite: bool = False) -> None:
     from pairedrl.mentions.folder import DEFAULT_DETECTOR, DETECTOR_IN_MODEL, DetectorFolder
     from pairedrl.mentions.reader.folder import READER_IN_MODEL
+    from pairedrl.model.folders.model_folder import ModelFolder
     from pairedrl.pairs.models import Model
     from pairedrl.storage import Location
-    from pairedrl.weights.model_folder import ModelFolder
 
     model, detector = ModelFolder.open(name), DetectorFolder.open(DEFAULT_DETECTOR)
     reader = Model.open(name).open_reader()
@@ -75,8 +75,8 @@ def pack(
     """Store only what training changed, in half precision. After LoRA that is a few megabytes."""
     from pairedrl.mentions.folder import DetectorFolder
     from pairedrl.mentions.reader.folder import READER_IN_MODEL, ReaderFolder
+    from pairedrl.model.folders.model_folder import ModelFolder
     from pairedrl.storage import Location
-    from pairedrl.weights.model_folder import ModelFolder
 
     sorts: dict[str, type[PackableFolder]] = {"detector": DetectorFolder, "reader": ReaderFolder}
     sort = next((name for name, each in sorts.items() if (Location.of(model) / each.DESCRIPTION).exists()), "model")

@@ -17,9 +17,9 @@ def report(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a run's stories, people and timeline as one HTML page to read and search."""
-    from pairedrl.report.content import Content
-    from pairedrl.report.page import PageFile
-    from pairedrl.runs import REPORT, Run
+    from pairedrl.answers.report.content import Content
+    from pairedrl.answers.report.page import PageFile
+    from pairedrl.runs.run import REPORT, Run
     from pairedrl.storage import Location
 
     opened = Run.open(run)

@@ -17,7 +17,7 @@ from pairedrl.progress import Progress, Update
 if TYPE_CHECKING:
     from rich.progress import Progress as Bars
 
-    from pairedrl.corpora.propbank import Sentence, Split
+    from pairedrl.evaluation.corpora.propbank import Sentence, Split
 
 _SENTENCES_A_STEP = 500
 _WORK = "role-training"
@@ -48,7 +48,7 @@ class _EpochLines(Progress):
 
 
 def _read(propbank: str, *splits: Split) -> list[list[Sentence]]:
-    from pairedrl.corpora.propbank import read_propbank
+    from pairedrl.evaluation.corpora.propbank import read_propbank
 
     parts = read_propbank(propbank, splits)
     for split, part in parts.items():

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from pairedrl.arguments.stage import is_labelled
-from pairedrl.boilerplate.stages import Amount
+from pairedrl.documents.boilerplate.stages import Amount
 from pairedrl.documents.dates import count_dated
 from pairedrl.pairs.models import LEMMA
 from pairedrl.pipeline.add import Added
 from pairedrl.pipeline.plan import date_order
 from pairedrl.pipeline.resolve import Estimate, ResolveJob
-from pairedrl.runs import SET_ASIDE, Run
+from pairedrl.runs.run import SET_ASIDE, Run
 
 _TOPIC_SOURCES = {
     "given": "from the documents' own `topic`",

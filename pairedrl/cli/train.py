@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from pairedrl.cli.options import Address, Assignments, ConfigFile, DevFile, ModelOut, TrainFile
 
 if TYPE_CHECKING:
-    from pairedrl.weights.model_folder import ModelFolder
+    from pairedrl.model.folders.model_folder import ModelFolder
 
 
 def print_model(model: "ModelFolder") -> None:

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.labels import is_common
-from pairedrl.mentions.titles import TITLES
+from pairedrl.text.english.titles import TITLES
 from pairedrl.text.lemmas import head_lemma, head_word
 from pairedrl.text.words import split_words
 from pairedrl.vocabulary import KINDS

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.tables import ENTITY_MARK
-from pairedrl.documents.tables import rows_of
+from pairedrl.storage.tables import rows_of
 
 Aliases = dict[str, tuple[str, int]]
 """By retired id: the current one, and the increment that retired it."""

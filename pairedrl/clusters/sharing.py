@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from pairedrl.clusters.labels import is_pronoun
-from pairedrl.mentions.titles import TITLES
+from pairedrl.text.english.pronouns import is_pronoun
+from pairedrl.text.english.titles import TITLES
 from pairedrl.text.words import split_words
 
 _EMPTY = frozenset({"a", "an", "of", "s", "the"})

@@ -11,15 +11,16 @@ from pairedrl.clusters.linker import Linked, Linker
 from pairedrl.clusters.members import ChainRules
 from pairedrl.clusters.summary import WEAKEST, drafted
 from pairedrl.clusters.support import Evidence
-from pairedrl.clusters.tables import DRAFTS, names_of, with_columns
+from pairedrl.clusters.tables import DRAFTS, names_of
 from pairedrl.config import BlendSettings
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs
 from pairedrl.pairs.candidates import Candidates
 from pairedrl.pairs.scoring import read_edges
 from pairedrl.pairs.segments import SegmentStore
 from pairedrl.pairs.table import known_clusters, mentions_of
-from pairedrl.stages.stage import Receipt, Stage, Task
 from pairedrl.storage import Location
+from pairedrl.storage.stage import Receipt, Stage, Task
+from pairedrl.storage.tables import with_columns
 from pairedrl.vocabulary import Kind
 
 

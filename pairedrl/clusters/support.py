@@ -12,8 +12,8 @@ from pairedrl.pairs.candidates import Candidates, across_documents, worth_scorin
 from pairedrl.pairs.nearest import still_in_doubt, supporting_pairs
 from pairedrl.pairs.segments import SegmentStore
 from pairedrl.pairs.table import new_rows, to_segments, topic_rows
-from pairedrl.stages.stage import Receipt, Stage, Task
 from pairedrl.storage import Location
+from pairedrl.storage.stage import Receipt, Stage, Task
 from pairedrl.vocabulary import Kind
 
 

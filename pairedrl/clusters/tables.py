@@ -1,7 +1,5 @@
 """The tables of mentions and of clusters, and the names in them."""
 
-from collections.abc import Iterable, Mapping
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -41,6 +39,21 @@ CLUSTER_SUMMARY = pa.schema(
         ("weakest_score", pa.float64()),
     ]
 )
+_TEXT, _TEXTS, _COUNT = pa.string(), pa.list_(pa.string()), pa.int64()
+EVENTS = pa.schema(
+    dict.fromkeys(["cluster_id", "label", "description", "date", "date_source", "place"], _TEXT)
+    | {"participants": _TEXTS, "is_speech": pa.bool_(), "topic_id": _TEXT, "mentions": _COUNT, "documents": _COUNT}
+)
+STORED_EVENTS = EVENTS.append(pa.field("wordings", _TEXTS))
+"""On its shelf an event also has the wordings of its mentions, by which it is found."""
+EVENT_RANK = [
+    ("is_speech", "ascending"),
+    ("documents", "descending"),
+    ("mentions", "descending"),
+    ("cluster_id", "ascending"),
+]
+TOPICS = pa.schema({"topic_id": _TEXT, "title": _TEXT, "documents": _COUNT, "first_date": _TEXT, "last_date": _TEXT})
+TOPIC_RANK = [("documents", "descending"), ("topic_id", "ascending")]
 
 
 def cluster_id(doc_id: str, mention_id: str) -> str:
@@ -52,26 +65,3 @@ def names_of(mentions: pa.Table) -> pa.Array:
     """`cluster_id` for each row."""
     escaped = pc.replace_substring(pc.replace_substring(mentions["mention_id"], "%", "%25"), ":", "%3A")
     return pc.binary_join_element_wise(mentions["doc_id"], escaped, ":").combine_chunks()
-
-
-def with_columns(table: pa.Table, schema: pa.Schema, **columns: object) -> pa.Table:
-    """In this schema, with these columns in place of its own. Those that it lacks are null."""
-    own = {name: table[name] for name in table.schema.names} | columns
-    filled = [own[field.name] if field.name in own else pa.nulls(len(table), field.type) for field in schema]
-    return pa.table(filled, schema=schema)
-
-
-def among(table: pa.Table, column: str, values: Iterable[str]) -> pa.ChunkedArray:
-    """Whether each row has one of these texts in that column."""
-    wanted = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(list(values), pa.string())
-    return pc.is_in(table[column], wanted, skip_nulls=True)
-
-
-def looked_up(keys: pa.ChunkedArray, listed: pa.ChunkedArray, values: pa.ChunkedArray) -> pa.ChunkedArray:
-    """For each key, the value beside its first place among the listed; null if it has none."""
-    return values.take(pc.index_in(keys, listed, skip_nulls=True))
-
-
-def renamed(texts: pa.ChunkedArray, names: Mapping[str, str]) -> pa.ChunkedArray:
-    old, new = (pa.array(each, pa.string()) for each in (names.keys(), names.values()))
-    return pc.coalesce(looked_up(texts, old, new), texts)

@@ -15,10 +15,10 @@ from ray.data.block import BlockAccessor
 from pairedrl.config import ResolveConfig, check
 from pairedrl.distributed.actors import beside_driver
 from pairedrl.distributed.executor import RayExecutor
+from pairedrl.documents.formats.columns import Records
 from pairedrl.documents.ingest import Parse
 from pairedrl.documents.inputs import LargeInput
 from pairedrl.documents.reading import Reading
-from pairedrl.formats.columns import Records
 from pairedrl.pipeline.rerun import with_input_settings
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.progress import Progress

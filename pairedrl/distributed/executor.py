@@ -20,9 +20,9 @@ from pairedrl.distributed.preflight import check_storage, nodes_see
 from pairedrl.distributed.watch import Watch
 from pairedrl.errors import PairedRLError
 from pairedrl.progress import Progress
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import NetworkStage, Receipt, Stage, Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.stage import NetworkStage, Receipt, Stage, Task
 
 Row = dict[str, Any]
 _BLOCK_TASKS = 16

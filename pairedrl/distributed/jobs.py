@@ -7,13 +7,13 @@ from pairedrl.distributed.executor import RayExecutor
 from pairedrl.distributed.gpus import with_usable_gpus
 from pairedrl.distributed.preflight import check_storage
 from pairedrl.distributed.train import fit
+from pairedrl.model.folders.loaded import obeying
 from pairedrl.pipeline.resolve import SMALL_JOB_DOCUMENTS
 from pairedrl.progress import Progress
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.training.engines import engine_checks
 from pairedrl.training.job import Prepared, TrainJob
-from pairedrl.weights.loaded import obeying
 
 
 def prepare(job: TrainJob, resources: Resources, progress: Progress) -> Prepared:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, get_args
 
 from dateutil import parser
 
-from pairedrl.formats.columns import bare_name, path_to
+from pairedrl.documents.formats.columns import bare_name, path_to
 from pairedrl.vocabulary import DateOrder
 
 CLEAR, AMBIGUOUS, UNREADABLE = "clear", "ambiguous_date", "unreadable_date"

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from pairedrl.documents.dates import written_date
+from pairedrl.documents.formats.columns import LostCell, offered, path_to, same_name, take
+from pairedrl.documents.formats.corpus_json import corpus_of
+from pairedrl.documents.formats.literals import holds_spans, parse_literal
 from pairedrl.documents.reading import Reading
-from pairedrl.formats import limits
-from pairedrl.formats.columns import LostCell, offered, path_to, same_name, take
-from pairedrl.formats.corpus_json import corpus_of
-from pairedrl.formats.literals import holds_spans, parse_literal
+from pairedrl.storage.decoding import limits
 
 SPAN_KEYS = ("mentions", "sentences", "annotated")
 _ANY_CASE = (*SPAN_KEYS, "gold_topic", "gold_subtopic")

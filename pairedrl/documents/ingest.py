@@ -16,17 +16,17 @@ import pyarrow.compute as pc
 
 from pairedrl.config import InputSettings
 from pairedrl.documents.census import Census
+from pairedrl.documents.formats.columns import Records
 from pairedrl.documents.parts import Documents, NewPart, Part, cut_placed, folders_in
-from pairedrl.documents.tables import rows_of, table_of
 from pairedrl.documents.validation import REPEATED_ENTRY, Reading, checked_documents, entry_digest, repeated_id
 from pairedrl.errors import InputError
-from pairedrl.formats.columns import Records
-from pairedrl.formats.encodings import known_encoding, with_few_guesses
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import Dealing, gather, gathering
-from pairedrl.stages.stage import Receipt, Stage, Task
 from pairedrl.storage import Location
+from pairedrl.storage.decoding.encodings import known_encoding, with_few_guesses
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.shuffle import Dealing, gather, gathering
+from pairedrl.storage.stage import Receipt, Stage, Task
+from pairedrl.storage.tables import rows_of, table_of
 
 Parse = Callable[[Reading], Records]
 _GENERATED = re.compile(r"([0-9a-f]{12})-\d+")

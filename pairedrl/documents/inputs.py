@@ -16,8 +16,8 @@ from pairedrl.documents.reading import input_files
 from pairedrl.documents.validation import checked_documents
 from pairedrl.errors import InputError
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.owned import discard
 
 HELD_BYTES = 16 << 20

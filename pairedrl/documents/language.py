@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from pairedrl.documents.parts import Documents
-from pairedrl.documents.tables import rows_of
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Stage, Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.stage import Receipt, Stage, Task
+from pairedrl.storage.tables import rows_of
 from pairedrl.text.language import foreign_language
 
 _LANGUAGES_NAMED = 3

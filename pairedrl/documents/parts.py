@@ -15,12 +15,13 @@ import pyarrow as pa
 
 from pairedrl.documents.census import Census
 from pairedrl.documents.dates import placed_date, readings_of, written_date
-from pairedrl.documents.tables import SCHEMAS, Tables, rows_by, rows_of
+from pairedrl.documents.tables import SCHEMAS, Tables
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Stage, Task, commit, part_in, read_receipt
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import ends_group, fingerprint
+from pairedrl.storage.stage import Receipt, Stage, Task, commit, part_in, read_receipt
+from pairedrl.storage.tables import rows_by, rows_of
 from pairedrl.text.spans import text_outside
 from pairedrl.vocabulary import Span
 

@@ -7,18 +7,18 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pairedrl.documents.formats.columnar import parquet_records
+from pairedrl.documents.formats.columns import Records
+from pairedrl.documents.formats.records import json_line_records
 from pairedrl.documents.reading import Reading, file_records, or_its_error
 from pairedrl.errors import StorageError
-from pairedrl.formats.columnar import parquet_records
-from pairedrl.formats.columns import Records
-from pairedrl.formats.detection import format_of, input_format_of
-from pairedrl.formats.records import json_line_records
-from pairedrl.formats.streams import Source, Stream
-from pairedrl.formats.text import TextFile
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Stage, Task
 from pairedrl.storage import Location
+from pairedrl.storage.decoding.detection import format_of, input_format_of
+from pairedrl.storage.decoding.streams import Source, Stream
+from pairedrl.storage.decoding.text import TextFile
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import ends_group
+from pairedrl.storage.stage import Receipt, Stage, Task
 
 _PIECE_BYTES = 1 << 22
 """On average. As with parts, the content says where a piece ends, so that an edit does not move the others."""

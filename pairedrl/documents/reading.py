@@ -9,26 +9,27 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pairedrl.documents.formats import feeds
+from pairedrl.documents.formats.columnar import arrow_records, parquet_records, without_dataset_records
+from pairedrl.documents.formats.columns import NoDocuments, Records, has_any
+from pairedrl.documents.formats.dated_names import date_in_name
+from pairedrl.documents.formats.files import find_files, nothing_readable
+from pairedrl.documents.formats.foreign import likely_format, unmistakable_format
+from pairedrl.documents.formats.markdown import looks_like_markdown, markdown_text
+from pairedrl.documents.formats.markup import is_whole_page, origin_of
+from pairedrl.documents.formats.own_output import MENTION_COLUMNS
+from pairedrl.documents.formats.pages import page_text
+from pairedrl.documents.formats.records import json_records
+from pairedrl.documents.formats.tables import has_header, table_records
+from pairedrl.documents.formats.workbook import workbook_records
 from pairedrl.errors import InputError
-from pairedrl.formats import feeds, limits
-from pairedrl.formats.binary import HEAD_BYTES, binary_format
-from pairedrl.formats.columnar import arrow_records, parquet_records, without_dataset_records
-from pairedrl.formats.columns import NoDocuments, Records, has_any
-from pairedrl.formats.dated_names import date_in_name
-from pairedrl.formats.detection import LISTED, format_of, input_format_of, is_read_in_a_folder
-from pairedrl.formats.files import find_files, nothing_readable
-from pairedrl.formats.foreign import likely_format, unmistakable_format
-from pairedrl.formats.markdown import looks_like_markdown, markdown_text
-from pairedrl.formats.markup import is_whole_page, origin_of
-from pairedrl.formats.own_output import MENTION_COLUMNS
-from pairedrl.formats.pages import page_text
-from pairedrl.formats.records import json_records
-from pairedrl.formats.streams import Source, Stream, piped, unpacked, zip_members
-from pairedrl.formats.tables import has_header, table_records
-from pairedrl.formats.text import TextFile
-from pairedrl.formats.workbook import workbook_records
 from pairedrl.schema import Document
 from pairedrl.storage import Location
+from pairedrl.storage.decoding import limits
+from pairedrl.storage.decoding.binary import HEAD_BYTES, binary_format
+from pairedrl.storage.decoding.detection import LISTED, format_of, input_format_of, is_read_in_a_folder
+from pairedrl.storage.decoding.streams import Source, Stream, piped, unpacked, zip_members
+from pairedrl.storage.decoding.text import TextFile
 
 _READERS = 32
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "META-INF/manifest.xml"}

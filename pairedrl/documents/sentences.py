@@ -7,9 +7,9 @@ import pyarrow as pa
 from pairedrl.documents.parts import Documents
 from pairedrl.documents.tables import Tables
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Stage, Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.stage import Receipt, Stage, Task
 from pairedrl.text.sentences import split_sentences
 from pairedrl.vocabulary import Span
 

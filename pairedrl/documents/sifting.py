@@ -10,9 +10,9 @@ from pairedrl.documents.census import Census
 from pairedrl.documents.dates import with_settled_date
 from pairedrl.documents.parts import Part, cut_placed, folders_in
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Stage, Task, held
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.stage import Receipt, Stage, Task, held
 from pairedrl.vocabulary import DateOrder
 
 

@@ -1,7 +1,6 @@
 """Documents as the tables that travel between stages, and back. Offsets count code points; the end is exclusive."""
 
 import json
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from pydantic_core import to_json
 
 from pairedrl.schema import Document, Mention
 from pairedrl.storage.hashing import key_of
+from pairedrl.storage.tables import rows_by, rows_of, table_of
 from pairedrl.text.sentences import sentences_of
 
 _TEXT, _KEY, _OFFSET = pa.string(), pa.int64(), pa.int32()
@@ -46,21 +46,6 @@ SCHEMAS = {
     "gold": pa.schema({"key": _KEY, "cluster": _TEXT}),
 }
 BOILERPLATE = pa.schema({"doc_id": _TEXT} | _SPAN)
-
-
-def table_of(rows: Sequence[Sequence[Any]], schema: pa.Schema) -> pa.Table:
-    return pa.table(list(map(list, zip(*rows, strict=True))), schema=schema) if rows else schema.empty_table()
-
-
-def rows_of(table: pa.Table, *columns: str) -> Any:
-    return zip(*(table[column].to_pylist() for column in columns), strict=True)
-
-
-def rows_by(table: pa.Table, key: str, *columns: str) -> defaultdict[Any, list[Any]]:
-    grouped = defaultdict(list)
-    for value, row in zip(table[key].to_pylist(), rows_of(table, *columns), strict=True):
-        grouped[value].append(row)
-    return grouped
 
 
 def _dumped(meta: dict[str, Any]) -> str | None:

@@ -13,16 +13,16 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from pairedrl.documents.fields import SPAN_KEYS, whole_characters, with_our_keys
+from pairedrl.documents.formats.columns import path_to
+from pairedrl.documents.formats.feeds import Entry
+from pairedrl.documents.formats.markup import origin_of
+from pairedrl.documents.formats.pages import without_markup
+from pairedrl.documents.formats.topic_names import with_topic_name
 from pairedrl.documents.reading import Page, Reading, file_records, input_files
 from pairedrl.errors import InputError, describe, printable
-from pairedrl.formats import limits
-from pairedrl.formats.columns import path_to
-from pairedrl.formats.feeds import Entry
-from pairedrl.formats.markup import origin_of
-from pairedrl.formats.pages import without_markup
-from pairedrl.formats.topic_names import with_topic_name
 from pairedrl.schema import Document
 from pairedrl.storage import Location
+from pairedrl.storage.decoding import limits
 
 _AS_WRITTEN = Reading()
 REPEATED_ENTRY = "some entries are in several feeds with the same id and text, and were read once"

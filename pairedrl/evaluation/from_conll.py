@@ -7,16 +7,16 @@ from urllib.parse import unquote
 
 from pydantic import ValidationError
 
-from pairedrl.corpora.columns import GVC_NAME, GVC_SECTIONS, ONTONOTES_ESCAPES, block_names
-from pairedrl.corpora.meantime import MEANTIME_NAME
+from pairedrl.evaluation.corpora.columns import GVC_NAME, GVC_SECTIONS, ONTONOTES_ESCAPES, block_names
+from pairedrl.evaluation.corpora.meantime import MEANTIME_NAME
+from pairedrl.evaluation.formats.conll import ConllDocument, ConllMention, read_conll
+from pairedrl.evaluation.formats.conll_writer import rows_of
+from pairedrl.evaluation.formats.names import escape
+from pairedrl.evaluation.formats.tbf import NOTE
 from pairedrl.evaluation.sides import Side, SideDocument, SideMention, side_documents
-from pairedrl.formats.conll import ConllDocument, ConllMention, read_conll
-from pairedrl.formats.conll_writer import rows_of
-from pairedrl.formats.names import escape
-from pairedrl.formats.tbf import NOTE
-from pairedrl.formats.text import numbered_lines
 from pairedrl.schema import Document
 from pairedrl.storage import Location
+from pairedrl.storage.decoding.text import numbered_lines
 from pairedrl.text.tokens import TokenText
 
 Rows = list[list[str]]

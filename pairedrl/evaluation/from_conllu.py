@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from pairedrl.corpora.conllu import STRAY_HEADS, document_name, layout_of, visible_pieces
+from pairedrl.evaluation.corpora.conllu import STRAY_HEADS, document_name, layout_of, visible_pieces
+from pairedrl.evaluation.formats.conllu import ConlluDocument, ConlluMention, Node, read_conllu
 from pairedrl.evaluation.sides import EmptyNode, Side, SideDocument, SideMention, Zero
-from pairedrl.formats.conllu import ConlluDocument, ConlluMention, Node, read_conllu
 from pairedrl.storage import Location
 from pairedrl.text.tokens import TokenText
 

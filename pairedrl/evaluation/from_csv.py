@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
+from pairedrl.documents.formats.delimited import TITLE_LINES, find_header, possible_headers, read_table
+from pairedrl.documents.formats.spreadsheet import unguard
 from pairedrl.errors import InputError
 from pairedrl.evaluation.sides import Side, SideDocument, SideMention
-from pairedrl.formats.delimited import TITLE_LINES, find_header, possible_headers, read_table
-from pairedrl.formats.spreadsheet import unguard
-from pairedrl.formats.text import TextFile
 from pairedrl.storage import Location
+from pairedrl.storage.decoding.text import TextFile
 from pairedrl.vocabulary import KINDS
 
 _REQUIRED = ("doc_id", "start", "end", "cluster_id")

@@ -4,9 +4,9 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from pairedrl.errors import InputError
+from pairedrl.evaluation.formats.tbf import NOTE, TbfDocument, TbfMention, read_tbf, read_token_table
+from pairedrl.evaluation.formats.tbf_writer import UNKNOWN, coreference_lines
 from pairedrl.evaluation.sides import Side, SideDocument, SideMention
-from pairedrl.formats.tbf import NOTE, TbfDocument, TbfMention, read_tbf, read_token_table
-from pairedrl.formats.tbf_writer import UNKNOWN, coreference_lines
 from pairedrl.storage import Location
 from pairedrl.vocabulary import KINDS, Span
 

@@ -7,18 +7,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pairedrl.config import InputSettings
-from pairedrl.corpora.convert import ConvertOptions, read_files
-from pairedrl.corpora.formats import CONLL_FAMILY, choose_files, corpus_format
-from pairedrl.corpora.release import Release, open_release
-from pairedrl.documents import read_documents
+from pairedrl.documents.formats.corpus_json import corpus_in
+from pairedrl.documents.formats.files import names_under
 from pairedrl.documents.ingest import listening
+from pairedrl.documents.validation import read_documents
 from pairedrl.errors import InputError
+from pairedrl.evaluation.corpora.convert import ConvertOptions, read_files
+from pairedrl.evaluation.corpora.formats import CONLL_FAMILY, choose_files, corpus_format
+from pairedrl.evaluation.corpora.release import Release, open_release
 from pairedrl.evaluation.from_csv import is_mention_table
-from pairedrl.formats.corpus_json import corpus_in
-from pairedrl.formats.detection import detect_format, format_of
-from pairedrl.formats.files import names_under
 from pairedrl.schema import Document
 from pairedrl.storage import Location
+from pairedrl.storage.decoding.detection import detect_format, format_of
 
 Where = str | Path | Location
 

@@ -6,18 +6,18 @@ from dataclasses import replace
 from functools import partial
 
 from pairedrl.config import InputSettings
-from pairedrl.corpora.convert import UNLABELLED
 from pairedrl.errors import InputError
+from pairedrl.evaluation.corpora.convert import UNLABELLED
 from pairedrl.evaluation.from_conll import from_conll
 from pairedrl.evaluation.from_conllu import from_conllu
 from pairedrl.evaluation.from_csv import NO_HEADER, from_csv
 from pairedrl.evaluation.from_tbf import from_tbf
 from pairedrl.evaluation.labelled import Annotation, Where, documents_in, open_annotation
 from pairedrl.evaluation.sides import Side, side_documents
-from pairedrl.formats.detection import format_of
-from pairedrl.runs import Run, is_run
 from pairedrl.runs.resolved import Resolved
+from pairedrl.runs.run import Run, is_run
 from pairedrl.storage import Location
+from pairedrl.storage.decoding.detection import format_of
 
 _WITHIN_DOCUMENTS = ("jsonlines", "fastcoref", "ere", "ace", "gap", "tne")
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from pairedrl.arguments.source import Predicates
-from pairedrl.corpora.propbank import Sentence
+from pairedrl.evaluation.corpora.propbank import Sentence
 from pairedrl.vocabulary import ROLES, Role, Span
 
 LABEL_OF: dict[Role, str] = {"arg0": "ARG0", "arg1": "ARG1", "loc": "ARGM-LOC", "time": "ARGM-TMP"}

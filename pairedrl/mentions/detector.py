@@ -6,18 +6,18 @@ from typing import Self
 import numpy as np
 import torch
 
-from pairedrl.formats.markup import blank_tags
+from pairedrl.documents.formats.markup import blank_tags
 from pairedrl.mentions.edges import trim
 from pairedrl.mentions.folder import DetectorFolder
 from pairedrl.mentions.tagger import Tagger
 from pairedrl.mentions.tags import Found, best_tags, from_tags, read_words
+from pairedrl.model.folders.loaded import kept, visible_device
 from pairedrl.model.linear import pack_weights
 from pairedrl.schema import Document, Mention
 from pairedrl.text.sentences import sentences_of
 from pairedrl.text.spans import spans_outside
 from pairedrl.text.subwords import SubwordTokenizer
 from pairedrl.vocabulary import Span
-from pairedrl.weights.loaded import kept, visible_device
 
 _BATCH_SUBWORDS = {"cpu": 2048, "cuda": 32768}
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from pairedrl.formats.markup import TAG
+from pairedrl.documents.formats.markup import TAG
 from pairedrl.mentions.tags import Found
 from pairedrl.vocabulary import Span
 

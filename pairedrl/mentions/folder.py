@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from pairedrl.config import Settings
-from pairedrl.weights.network_folder import NetworkInfo
-from pairedrl.weights.packable_folder import PackableFolder
+from pairedrl.model.folders.network_folder import NetworkInfo
+from pairedrl.model.folders.packable_folder import PackableFolder
 
 if TYPE_CHECKING:
     from pairedrl.mentions.tagger import Tagger

@@ -9,10 +9,10 @@ from pairedrl.documents.parts import Documents
 from pairedrl.documents.tables import Tables
 from pairedrl.mentions.folder import DetectorFolder
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import NetworkStage, Receipt, Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.stage import NetworkStage, Receipt, Task
 from pairedrl.vocabulary import Span
 
 Searchable = tuple[list[Document], dict[str, list[Span]]]

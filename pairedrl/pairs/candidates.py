@@ -15,10 +15,10 @@ from pairedrl.pairs.nearest import nearest_pairs
 from pairedrl.pairs.segments import Partitions, SegmentStore
 from pairedrl.pairs.table import flat, new_rows, to_segments, topic_rows
 from pairedrl.pairs.tiles import pairs_in_triangles, triangle
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Stage, Task, part_in
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.stage import Receipt, Stage, Task, part_in
 from pairedrl.text.vectors import tf_idf
 
 NONE = np.empty(0, np.int64)
@@ -175,7 +175,7 @@ class Choose(Stage):
         return candidates.to_table(), {"cost": Cost.of(plans), "pairs": candidates.pairs}
 
     def choose(self, partitions: Partitions, executor: Executor) -> Choice:
-        tasks = [Task(name, weight=each.segments) for name, each in partitions.sizes.items()]
+        tasks = [Task(name, None, each.segments) for name, each in partitions.sizes.items()]
         receipts = dict(zip(partitions.sizes, executor.run(self, tasks), strict=True))
         return Choice(
             self.folder,

@@ -13,8 +13,8 @@ from pairedrl.pairs.likeness import COLUMNS, Likeness
 from pairedrl.pairs.neighbours import neighbours
 from pairedrl.pairs.segments import Partitions
 from pairedrl.pairs.table import new_rows
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.vocabulary import KINDS
 

@@ -15,8 +15,8 @@ from pairedrl.pairs.cost import Cost
 from pairedrl.pairs.models import PairScorer
 from pairedrl.pairs.scoring import Expanded, Score, expand
 from pairedrl.pairs.tiles import Tile, triangle
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Task
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.stage import Receipt, Task
 
 _SAMPLED_TILES = 8
 _SAMPLED_PAIRS = 256

@@ -8,11 +8,11 @@ import numpy as np
 from pairedrl.config import ArgumentSettings, BlendSettings
 from pairedrl.mentions.folder import DEFAULT_DETECTOR, DETECTOR_IN_MODEL, DetectorFolder
 from pairedrl.mentions.reader.folder import READER_IN_MODEL, ReaderFolder
+from pairedrl.model.folders.loaded import kept, visible_device
+from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.model.segments import ScoredPairs, Segments
 from pairedrl.pairs.segments import Cutting
 from pairedrl.vocabulary import KINDS, Kind, Scope
-from pairedrl.weights.loaded import kept, visible_device
-from pairedrl.weights.model_folder import ModelFolder
 
 if TYPE_CHECKING:
     from pairedrl.model.scorer import Scorer

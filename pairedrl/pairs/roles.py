@@ -7,16 +7,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.documents.parts import Documents, Part
-from pairedrl.documents.tables import rows_by, rows_of
 from pairedrl.pairs.candidates import Candidates, Choice
 from pairedrl.pairs.segmenter import role_spans
 from pairedrl.pairs.segments import DealByTopic, Partitions, SegmentStore
 from pairedrl.pairs.table import SEGMENTS, to_segments
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import gather, gathering
-from pairedrl.stages.stage import Receipt, Stage, Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.shuffle import gather, gathering
+from pairedrl.storage.stage import Receipt, Stage, Task
+from pairedrl.storage.tables import rows_by, rows_of
 from pairedrl.vocabulary import ROLES
 
 

@@ -15,9 +15,9 @@ from pairedrl.pairs.models import Model
 from pairedrl.pairs.segments import SegmentStore
 from pairedrl.pairs.table import to_segments, topic_rows
 from pairedrl.pairs.tiles import Tile, plan_tiles
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import NetworkStage, Receipt, Task, commit, held
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.stage import NetworkStage, Receipt, Task, commit, held
 
 
 class Expanded(NamedTuple):

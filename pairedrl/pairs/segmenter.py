@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from pairedrl.documents.tables import Tables, rows_by, rows_of, table_of
+from pairedrl.documents.tables import Tables
 from pairedrl.pairs.table import SEGMENTS
 from pairedrl.storage.hashing import key_of
+from pairedrl.storage.tables import rows_by, rows_of, table_of
 from pairedrl.text.lemmas import head_lemma
 from pairedrl.text.sentences import sentence_index
 from pairedrl.text.subwords import SubwordTokenizer, cut_points

@@ -11,17 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.documents.parts import Documents, Part
+from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.pairs.segmenter import Segmenter
 from pairedrl.pairs.table import MODEL_COLUMNS, RECALLED, flat, topic_rows, with_vectors
 from pairedrl.pairs.tiles import triangle
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import Dealing, gather, gathering
-from pairedrl.stages.stage import Receipt, Stage, Task, held, part_in
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint, key_of
+from pairedrl.storage.shuffle import Dealing, gather, gathering
+from pairedrl.storage.stage import Receipt, Stage, Task, held, part_in
 from pairedrl.text.subwords import SubwordTokenizer
 from pairedrl.vocabulary import KINDS, Kind
-from pairedrl.weights.model_folder import ModelFolder
 
 FEWEST_DOCUMENTS = 64
 """Of a partition, on average."""

@@ -23,8 +23,8 @@ from pairedrl.runs.describing import described
 from pairedrl.runs.publishing import commit_run, enter_documents, set_aside_in
 from pairedrl.runs.register import Index
 from pairedrl.runs.run import Run
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import Lease
 from pairedrl.storage.owned import discard

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
 
-from pairedrl.clusters.tables import renamed, with_columns
 from pairedrl.documents.parts import folders_in
 from pairedrl.pipeline.upgrade import upgraded
 from pairedrl.runs.publishing import commit_run, enter_documents
 from pairedrl.runs.register import REGISTER, KeepSegments, home_of, numbered
 from pairedrl.runs.run import DOCUMENT_TABLES, Run
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import commit, part_in
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import hold
 from pairedrl.storage.owned import discard
+from pairedrl.storage.stage import commit, part_in
+from pairedrl.storage.tables import renamed, with_columns
 
 _DOCUMENT_BYTES = 1 << 20
 _PART_BYTES = 16 << 20

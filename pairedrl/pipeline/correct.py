@@ -6,7 +6,7 @@ from typing import NamedTuple
 from pairedrl.clusters.corrections import first_contradiction
 from pairedrl.clusters.ids import Rule
 from pairedrl.errors import InputError
-from pairedrl.formats.corrections_file import Given
+from pairedrl.pipeline.corrections_file import Given
 from pairedrl.pipeline.increments import with_increment
 from pairedrl.pipeline.revise import Revise, revise
 from pairedrl.pipeline.upgrade import upgraded
@@ -15,8 +15,8 @@ from pairedrl.runs.describing import described
 from pairedrl.runs.lookup import mentions_named, rows_with
 from pairedrl.runs.publishing import commit_run
 from pairedrl.runs.run import Run
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import hold
 from pairedrl.storage.owned import discard

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from pairedrl.clusters.blend import link_blended
 from pairedrl.config import BlendSettings
 from pairedrl.documents.parts import Documents, Part
-from pairedrl.documents.tables import SCHEMAS, Tables, rows_of
+from pairedrl.documents.tables import SCHEMAS, Tables
 from pairedrl.mentions.reader.stage import Read
 from pairedrl.model.segments import ScoredPairs
 from pairedrl.pairs.candidates import worth_scoring
@@ -29,11 +29,12 @@ from pairedrl.pairs.segments import DealByTopic, partitions_for
 from pairedrl.pairs.table import to_segments, with_vectors
 from pairedrl.pipeline.plan import Plan
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import gather, gathering
-from pairedrl.stages.stage import NetworkStage, Receipt, Stage, Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint, key_of
+from pairedrl.storage.shuffle import gather, gathering
+from pairedrl.storage.stage import NetworkStage, Receipt, Stage, Task
+from pairedrl.storage.tables import rows_of
 from pairedrl.vocabulary import Kind, Span
 
 _PARTS, _DOCUMENTS, _CHARACTERS = 8, 16, 12_000

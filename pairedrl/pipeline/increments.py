@@ -13,10 +13,10 @@ from pairedrl.documents.parts import Documents
 from pairedrl.pairs.segments import Partitions
 from pairedrl.runs.register import KeepEdges, KeepSegments, Register, Sample, numbered
 from pairedrl.runs.run import DOCUMENT_TABLES, RUN_FORMAT, Run
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Task, commit, part_in, read_receipt
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.stage import Task, commit, part_in, read_receipt
 from pairedrl.topics.signatures import SAMPLE_DOCUMENTS
 
 

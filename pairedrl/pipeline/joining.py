@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from pairedrl.boilerplate.stages import Amount, Marked, mark_boilerplate
 from pairedrl.config import ResolveConfig, check, flatten, with_values
+from pairedrl.documents.boilerplate.stages import Amount, Marked, mark_boilerplate
 from pairedrl.documents.inputs import HeldInput
 from pairedrl.documents.parts import Documents
-from pairedrl.documents.tables import rows_of
 from pairedrl.errors import ConfigError
 from pairedrl.pairs.estimate import refusal
 from pairedrl.pairs.models import Model
@@ -23,10 +22,11 @@ from pairedrl.runs.placing import Place
 from pairedrl.runs.recall import Recall, recall
 from pairedrl.runs.register import Index
 from pairedrl.runs.run import Run
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.stage import Task
+from pairedrl.storage.tables import rows_of
 from pairedrl.topics.assign import assign_topics
 from pairedrl.topics.choice import TopicChoice
 

@@ -11,21 +11,21 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.tables import among, looked_up
+from pairedrl.documents.formats.markup import MARKUP_HASH
 from pairedrl.documents.parts import Documents, NewPart, Part, folders_in
 from pairedrl.documents.sifting import Unstored
-from pairedrl.documents.tables import Tables, rows_of
+from pairedrl.documents.tables import Tables
 from pairedrl.errors import InputError
-from pairedrl.formats.detection import format_of
-from pairedrl.formats.markup import MARKUP_HASH
 from pairedrl.runs.publishing import enter_documents
 from pairedrl.runs.register import text_digests
 from pairedrl.runs.run import Run
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Task, held, part_in, read_where
 from pairedrl.storage import Location
+from pairedrl.storage.decoding.detection import format_of
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint, key_of
+from pairedrl.storage.stage import Receipt, Task, held, part_in, read_where
+from pairedrl.storage.tables import among, looked_up, rows_of
 
 GIVEN = f"given-{fingerprint()}"
 """The working folder in which an input waits until it has been compared."""

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.tables import DRAFTS, with_columns
+from pairedrl.clusters.tables import DRAFTS
 from pairedrl.config import ResolveConfig
 from pairedrl.documents.inputs import Input
 from pairedrl.documents.parts import Documents, cut_parts
@@ -20,9 +20,10 @@ from pairedrl.pipeline.upgrade import upgraded
 from pairedrl.runs.register import Index
 from pairedrl.runs.run import Run
 from pairedrl.runs.shelves import TEXT_ORDER
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import gather
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.shuffle import gather
+from pairedrl.storage.tables import with_columns
 
 _KEPT = "doc_id", "mention_id", "kind", "start", "end", "text", "type", "topic_id", "cluster_id", "entity_id"
 MATCHES = pa.schema([*map(DRAFTS.field, _KEPT), ("score", pa.float64())])

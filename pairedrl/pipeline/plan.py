@@ -14,12 +14,12 @@ from pairedrl.errors import ConfigError, InputError, ModelError
 from pairedrl.mentions.folder import DetectorFolder
 from pairedrl.mentions.reader.folder import DEFAULT_READER
 from pairedrl.mentions.reader.stage import ReaderUse
+from pairedrl.model.folders.network_folder import NetworkFolder
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.segments import Cutting
 from pairedrl.storage import Location
 from pairedrl.topics.choice import TopicChoice, choose_topics
 from pairedrl.vocabulary import FASTEST, KINDS, DateOrder, Kind, Scope
-from pairedrl.weights.network_folder import NetworkFolder
 
 _MOST_UNASKED = 10
 """On a budget, more documents than this get predicted topics even if they are short. Unrelated ones would otherwise

@@ -10,8 +10,8 @@ from pairedrl.mentions.folder import DetectorFolder
 from pairedrl.mentions.reader.stage import ReaderUse, run_reader
 from pairedrl.mentions.stage import detect_mentions
 from pairedrl.pairs.segments import Cutting, Partitions, cut_segments
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.topics.assign import assign_topics
 from pairedrl.topics.choice import TopicChoice
 

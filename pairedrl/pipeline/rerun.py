@@ -9,17 +9,17 @@ from pairedrl.config import ResolveConfig
 from pairedrl.documents.census import Census
 from pairedrl.documents.parts import Documents, Part, folders_in
 from pairedrl.documents.sifting import sift
-from pairedrl.documents.tables import rows_of
 from pairedrl.pipeline.increments import with_increment
 from pairedrl.pipeline.revise import Revise, revise
 from pairedrl.runs.corrections import read_corrections
 from pairedrl.runs.publishing import earlier_run
 from pairedrl.runs.register import read_register
 from pairedrl.runs.run import Run
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.stage import Task
+from pairedrl.storage.tables import rows_of
 
 
 def with_input_settings(

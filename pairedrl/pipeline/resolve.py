@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from pairedrl import __version__
 from pairedrl.arguments.stage import is_labelled, label_arguments
-from pairedrl.boilerplate.stages import Amount, Marked, mark_boilerplate
 from pairedrl.config import ResolveConfig
+from pairedrl.documents.boilerplate.stages import Amount, Marked, mark_boilerplate
 from pairedrl.documents.dates import count_dated
 from pairedrl.documents.inputs import HeldInput, Input
 from pairedrl.documents.language import language_warnings
@@ -39,8 +39,8 @@ from pairedrl.pipeline.settle import Drafts, settle
 from pairedrl.runs.describing import described
 from pairedrl.runs.publishing import commit_run, earlier_run, enter_documents
 from pairedrl.runs.run import RUN_FORMAT, Run, is_run
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.folders import refuse_foreign
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import Lease

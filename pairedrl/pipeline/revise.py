@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.ids import Rule, Succession
-from pairedrl.clusters.tables import CLUSTERS, DRAFTS, names_of, renamed, with_columns
+from pairedrl.clusters.tables import CLUSTERS, DRAFTS, names_of
 from pairedrl.runs.corrections import Correction
 from pairedrl.runs.lookup import read_aliases, with_aliases
 from pairedrl.runs.register import added_in, numbered
@@ -16,10 +16,11 @@ from pairedrl.runs.regrouping import CORRECTED, regroup
 from pairedrl.runs.renaming import Rename, names_in
 from pairedrl.runs.run import Run
 from pairedrl.runs.shelves import room_for, shelve
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import Dealing, dealt_by
-from pairedrl.stages.stage import Receipt, Task, commit, part_in
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.shuffle import Dealing, dealt_by
+from pairedrl.storage.stage import Receipt, Task, commit, part_in
+from pairedrl.storage.tables import renamed, with_columns
 
 _IDS = "cluster_id", "entity_id"
 _SPAN = ["doc_id", "kind", "start", "end", "text"]
@@ -141,7 +142,7 @@ class Revised(NamedTuple):
 
 
 def revise(stage: Revise, tag: str, executor: Executor) -> Revised:
-    patch, [receipt] = stage.deal([Task(tag)], executor)
+    patch, [receipt] = stage.deal([Task(tag, None)], executor)
     (aliases, corrected, moves, names), run = stage.beside(tag), stage.run
     run = run.with_parts(aliases=[aliases], corrected=[corrected]).with_values(joined_topics=receipt["joined"])
     if receipt["renames"]:

@@ -11,10 +11,10 @@ from pairedrl.pairs.doubt import choose_doubtful
 from pairedrl.pairs.scoring import Round, Score, ScoreSupport, score_round
 from pairedrl.pairs.segments import Partitions
 from pairedrl.pipeline.plan import Plan
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.stage import Task
 
 AnyScore = TypeVar("AnyScore", bound=Score)
 _SUPPORT_ROUNDS = 3

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from pairedrl.clusters.entities.stages import Assemble, Draft, LinkEntities, NameClusters
 from pairedrl.clusters.ids import retire
-from pairedrl.entities.stages import Assemble, Draft, LinkEntities, NameClusters
 from pairedrl.pairs.segments import SegmentStore
 from pairedrl.pipeline.increments import number_of
 from pairedrl.pipeline.plan import Plan
@@ -13,11 +13,11 @@ from pairedrl.runs.lookup import read_aliases, with_aliases
 from pairedrl.runs.register import numbered
 from pairedrl.runs.run import Run
 from pairedrl.runs.shelves import rewritten, room_for, shelve, to_rewrite
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import Dealt
-from pairedrl.stages.stage import Receipt, Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.shuffle import Dealt
+from pairedrl.storage.stage import Receipt, Task
 
 _MOST_RENAMED = 0.019
 """Of a run's mentions, by one `add`. So over 98% keep their cluster's id."""

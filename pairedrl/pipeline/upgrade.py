@@ -9,12 +9,11 @@ import pyarrow as pa
 
 from pairedrl import __version__
 from pairedrl.clusters.summary import drafted
-from pairedrl.clusters.tables import DRAFTS, looked_up, names_of, with_columns
+from pairedrl.clusters.tables import DRAFTS, names_of
 from pairedrl.config import TopicSettings
 from pairedrl.documents.census import Census
 from pairedrl.documents.dates import date_warnings, order_shown
 from pairedrl.documents.parts import Documents, Part, cut_parts
-from pairedrl.documents.tables import rows_of
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.segments import cut_segments, partitions_for
 from pairedrl.pipeline.increments import Increment, emptied, with_increment, with_sample
@@ -23,9 +22,10 @@ from pairedrl.runs.describing import described
 from pairedrl.runs.networks import model_of
 from pairedrl.runs.publishing import enter_documents
 from pairedrl.runs.run import DOCUMENT_TABLES, Run
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Stage, Task, part_name
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.stage import Receipt, Stage, Task, part_name
+from pairedrl.storage.tables import looked_up, rows_of, with_columns
 from pairedrl.topics.assign import assign_topics
 from pairedrl.topics.choice import TopicChoice
 

@@ -11,8 +11,9 @@ from itertools import accumulate, pairwise
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.tables import CLUSTERS, among, with_columns
+from pairedrl.clusters.tables import CLUSTERS
 from pairedrl.runs.run import Run
+from pairedrl.storage.tables import among, with_columns
 from pairedrl.vocabulary import KINDS, Kind
 
 BATCH_MENTIONS = 1_000_000

@@ -12,9 +12,9 @@ import pyarrow as pa
 
 from pairedrl.clusters.corrections import Pair
 from pairedrl.clusters.tables import cluster_id
-from pairedrl.documents.tables import rows_of
 from pairedrl.runs.run import Run
-from pairedrl.stages.stage import commit, part_in
+from pairedrl.storage.stage import commit, part_in
+from pairedrl.storage.tables import rows_of
 
 _TEXT = pa.string()
 _PLACE = pa.struct(

@@ -11,21 +11,20 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.answers.events import events_of
-from pairedrl.answers.notes import notes_of
-from pairedrl.answers.tables import NOTES, STORED_EVENTS, TOPICS
-from pairedrl.answers.titles import topics_of
-from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, among, looked_up, renamed, with_columns
+from pairedrl.clusters.events import events_of
+from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, STORED_EVENTS, TOPICS
+from pairedrl.clusters.titles import topics_of
 from pairedrl.documents.parts import in_groups
-from pairedrl.documents.tables import rows_of
+from pairedrl.mentions.notes import NOTES, notes_of
 from pairedrl.runs.register import numbered, read_register
 from pairedrl.runs.run import DOCUMENT_TABLES, RUN_FORMAT, Run
 from pairedrl.runs.shelves import rewritten, rows_on
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import Dealing, Dealt, Fragment, dealt_by, gather, partitions_of
-from pairedrl.stages.stage import Receipt, Stage, Task, commit, held, part_in, part_name
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.shuffle import Dealing, Dealt, Fragment, dealt_by, gather, partitions_of
+from pairedrl.storage.stage import Receipt, Stage, Task, commit, held, part_in, part_name
+from pairedrl.storage.tables import among, looked_up, renamed, rows_of, with_columns
 from pairedrl.vocabulary import DateOrder
 
 _DESCRIBED = {"events": STORED_EVENTS, "topics": TOPICS, "notes": NOTES}

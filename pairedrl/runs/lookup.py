@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.ids import Aliases, first_member
-from pairedrl.clusters.labels import is_pronoun
-from pairedrl.clusters.tables import ALIASES, CLUSTERS, among, cluster_id
-from pairedrl.documents.tables import rows_of, table_of
+from pairedrl.clusters.tables import ALIASES, CLUSTERS, cluster_id
 from pairedrl.runs.run import Run
-from pairedrl.stages.stage import commit, part_in, read_where
+from pairedrl.storage.stage import commit, part_in, read_where
+from pairedrl.storage.tables import among, rows_of, table_of
+from pairedrl.text.english.pronouns import is_pronoun
 
 Row = dict[str, Any]
 _NAMES = pa.schema({"entity_id": pa.string(), "name": pa.string()})

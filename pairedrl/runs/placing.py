@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from pairedrl.documents.parts import Part
-from pairedrl.documents.tables import rows_of, table_of
 from pairedrl.runs.register import Index
-from pairedrl.stages.stage import Receipt, Stage, Task
+from pairedrl.storage.stage import Receipt, Stage, Task
+from pairedrl.storage.tables import rows_of, table_of
 from pairedrl.topics.assign import ONLY_TOPIC, is_one_topic
 from pairedrl.topics.choice import TopicChoice
 

@@ -13,13 +13,13 @@ import pyarrow as pa
 from pairedrl.errors import StorageError
 from pairedrl.runs.report_file import report_outputs
 from pairedrl.runs.run import DOCUMENT_TABLES, MANIFEST, REPORT, SET_ASIDE, SHOWN, Run, is_run, shown_file
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import Receipt, Stage, Task, commit_pieces, part_name, read_receipt
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.folders import STATE_FILES
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import Lease
 from pairedrl.storage.owned import Inventory, Outputs, discard
+from pairedrl.storage.stage import Receipt, Stage, Task, commit_pieces, part_name, read_receipt
 
 _DOCUMENT_PART = re.compile(
     rf"(?:{'|'.join(DOCUMENT_TABLES)}|vectors)(?:-split|-[0-9a-f]{{16}})?/(?P<part>part-[0-9a-f]{{16}}\.parquet)"

@@ -8,19 +8,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairedrl.clusters.entities.merging import KNOWN_ROWS
 from pairedrl.clusters.ids import age_of
-from pairedrl.clusters.tables import CLUSTERS, among, looked_up, names_of, with_columns
-from pairedrl.documents.tables import rows_by
-from pairedrl.entities.merging import KNOWN_ROWS
+from pairedrl.clusters.tables import CLUSTERS, names_of
 from pairedrl.model.segments import offsets_of
 from pairedrl.pairs.segments import Partitions, SegmentStore, Sizes, partition_of, sizes_of
 from pairedrl.pairs.table import KNOWN, mentions_of
 from pairedrl.runs.register import added_in, home_of, kept_columns, segments_by_home
 from pairedrl.runs.run import Run
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import partitions_of
-from pairedrl.stages.stage import Receipt, Stage, Task, commit, held, part_in, part_name, read_where
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.shuffle import partitions_of
+from pairedrl.storage.stage import Receipt, Stage, Task, commit, held, part_in, part_name, read_where
+from pairedrl.storage.tables import among, looked_up, rows_by, with_columns
 
 _EDGES = pa.schema({"left": pa.int64(), "right": pa.int64(), "score": pa.uint16()})
 

@@ -10,14 +10,13 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.tables import among, looked_up, renamed
 from pairedrl.documents.parts import Part
-from pairedrl.documents.tables import rows_of, table_of
 from pairedrl.pairs.segments import SegmentStore, partition_of
 from pairedrl.runs.run import Run
-from pairedrl.stages.stage import Receipt, Stage, Task, held
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import key_of
+from pairedrl.storage.stage import Receipt, Stage, Task, held
+from pairedrl.storage.tables import among, looked_up, renamed, rows_of, table_of
 from pairedrl.topics.known import KnownTopics
 from pairedrl.topics.signatures import Frequencies
 

@@ -13,13 +13,13 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.corrections import Member, Pair, Sides, obey
 from pairedrl.clusters.sharing import Worded, share_out, words_of
-from pairedrl.clusters.tables import CLUSTERS, ENTITY_MARK, names_of, with_columns
-from pairedrl.documents.tables import rows_of, table_of
+from pairedrl.clusters.tables import CLUSTERS, ENTITY_MARK, names_of
 from pairedrl.runs.corrections import Correction, documents_of, located
 from pairedrl.runs.lookup import rows_with
 from pairedrl.runs.register import registered
 from pairedrl.runs.run import Run
 from pairedrl.runs.shelves import TEXT_ORDER
+from pairedrl.storage.tables import rows_of, table_of, with_columns
 
 CORRECTED = pa.schema(
     dict.fromkeys(["name", "entity_id", "model_cluster", "model_entity"], pa.string()) | {"confidence": pa.float64()}

@@ -6,18 +6,17 @@ from dataclasses import astuple, dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.tables import among, looked_up, with_columns
-from pairedrl.documents.tables import rows_of, table_of
-from pairedrl.entities.linking import MEMBERS, NAMES, Entity, handle_of, packed
-from pairedrl.entities.naming import called
-from pairedrl.entities.stages import NAMES_GROUP
+from pairedrl.clusters.entities.linking import MEMBERS, NAMES, Entity, handle_of, packed
+from pairedrl.clusters.entities.naming import called
+from pairedrl.clusters.entities.stages import NAMES_GROUP
 from pairedrl.pairs.table import flat, vectors_of
 from pairedrl.runs.register import registered, segments_by_home
 from pairedrl.runs.run import Run
-from pairedrl.stages.shuffle import partitions_of
-from pairedrl.stages.stage import Receipt, Stage, Task, held, read_where
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import key_of
+from pairedrl.storage.shuffle import partitions_of
+from pairedrl.storage.stage import Receipt, Stage, Task, held, read_where
+from pairedrl.storage.tables import among, looked_up, rows_of, table_of, with_columns
 
 
 def _vectors(run: Run, mentions: set[tuple[str, str]]) -> dict[tuple[str, str], bytes]:

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from pairedrl.formats.own_output import is_released_report, looks_exported
+from pairedrl.documents.formats.own_output import is_released_report, looks_exported
 from pairedrl.storage import Location
 from pairedrl.storage.owned import Outputs
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from pydantic_core import to_json
 
-from pairedrl.documents.tables import rows_of
 from pairedrl.errors import InputError
-from pairedrl.runs import Run
 from pairedrl.runs.by_document import ByDocument
+from pairedrl.runs.run import Run
 from pairedrl.schema import Document
+from pairedrl.storage.tables import rows_of
 from pairedrl.vocabulary import Kind
 
 

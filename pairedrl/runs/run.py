@@ -9,17 +9,17 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.answers.tables import EVENTS, TOPICS
-from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, CLUSTERS, renamed, with_columns
+from pairedrl.clusters.entities.tallies import ENTITIES
+from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, CLUSTERS, EVENTS, TOPICS
 from pairedrl.config import InputSettings
-from pairedrl.documents import documents_from_table, documents_to_table
-from pairedrl.documents.tables import SCHEMAS, Tables, rows_of
-from pairedrl.entities.tallies import ENTITIES
+from pairedrl.documents.tables import SCHEMAS, Tables
+from pairedrl.documents.validation import documents_from_table, documents_to_table
 from pairedrl.errors import InputError
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.folders import is_claimed
+from pairedrl.storage.tables import renamed, rows_of, with_columns
 
 RUN_FORMAT = 5
 MANIFEST = "manifest.json"

@@ -12,16 +12,17 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairedrl.clusters.entities.tallies import ENTITIES, TALLIES, entities_of, tally, total
 from pairedrl.clusters.summary import WEAKEST, pairs_in, summarise
-from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, among, looked_up, names_of, with_columns
-from pairedrl.entities.tallies import ENTITIES, TALLIES, entities_of, tally, total
+from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, names_of
 from pairedrl.pairs.segments import partitions_for
 from pairedrl.runs.register import numbered
 from pairedrl.runs.run import Run
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import Dealing, Dealt, dealt_by, gather, partitions_of
-from pairedrl.stages.stage import Receipt, Stage, Task, commit, part_in
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.shuffle import Dealing, Dealt, dealt_by, gather, partitions_of
+from pairedrl.storage.stage import Receipt, Stage, Task, commit, part_in
+from pairedrl.storage.tables import among, looked_up, with_columns
 
 _SHELVES_A_DRAWER = 8
 _SHELF_GROUP = 8192

@@ -19,7 +19,7 @@ _IMPORTING_PROCESS = os.getpid()
 
 def _device_for(setting: str) -> str | None:
     """Returns the name of a torch device, or None for a GPU if torch can use one."""
-    from pairedrl.weights.loaded import checked_device
+    from pairedrl.model.folders.loaded import checked_device
 
     if setting != "auto":
         return checked_device(setting, "device")
@@ -74,7 +74,7 @@ class Coreference:
     def _annotate(self, batch: list[Doc]) -> None:
         import torch
 
-        from pairedrl.weights.loaded import using_device
+        from pairedrl.model.folders.loaded import using_device
 
         # `n_process` forks. Neither CUDA nor OpenMP's threads survive that, and torch would wait for those for ever.
         if is_forked := os.getpid() != _IMPORTING_PROCESS:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from pairedrl.documents.tables import rows_of
 from pairedrl.errors import ConfigError
 from pairedrl.pairs.models import Model
 from pairedrl.schema import Document
+from pairedrl.storage.tables import rows_of
 from pairedrl.vocabulary import FASTEST, Kind, Span
 
 Cluster = tuple[Kind, list[Span]]

@@ -7,12 +7,12 @@ import pyarrow as pa
 
 from pairedrl.config import TopicSettings
 from pairedrl.documents.parts import Documents, Part
-from pairedrl.documents.tables import rows_by, rows_of
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import Dealing, Fragment, gather
-from pairedrl.stages.stage import Receipt, Stage, Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.shuffle import Dealing, Fragment, gather
+from pairedrl.storage.stage import Receipt, Stage, Task
+from pairedrl.storage.tables import rows_by, rows_of
 from pairedrl.text.sentences import sentence_index
 from pairedrl.topics.choice import TopicChoice, texts_to_group
 

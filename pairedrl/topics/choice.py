@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from pairedrl.documents.census import Census
 from pairedrl.documents.parts import Part
-from pairedrl.documents.tables import rows_of
 from pairedrl.errors import InputError
-from pairedrl.formats.topics_file import read_topics_file
+from pairedrl.storage.tables import rows_of
+from pairedrl.topics.file import read_topics_file
 
 
 @dataclass(frozen=True)

@@ -15,11 +15,11 @@ from scipy import sparse
 
 from pairedrl.config import TopicSettings
 from pairedrl.documents.parts import Documents
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import Dealing, Fragment, gather, gathering
-from pairedrl.stages.stage import Receipt, Stage, Task, commit, held, part_in
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint, key_of
+from pairedrl.storage.shuffle import Dealing, Fragment, gather, gathering
+from pairedrl.storage.stage import Receipt, Stage, Task, commit, held, part_in
 from pairedrl.text.terms import TERMS, terms_of
 from pairedrl.text.vectors import POSTINGS, count_terms, heaviest, nearest, unit_rows, weigh
 from pairedrl.topics.choice import texts_to_group
@@ -203,4 +203,4 @@ def predict_along_graph(
     searches = [Task(task.name, *rest) for task, *rest in zip(wordings, firsts, rows, strict=True) if index]
     neighbours = executor.stored(Search(place("similar"), sign.folder, index, size), searches)
     signatures = [part_in(sign.folder, task.name) for task in wordings]
-    return Group(folder, signatures, neighbours, settings).deal([Task("whole")], executor)[0]
+    return Group(folder, signatures, neighbours, settings).deal([Task("whole", None)], executor)[0]

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from pairedrl.documents.parts import Documents
-from pairedrl.documents.tables import table_of
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import Dealing, gather, gathering
-from pairedrl.stages.stage import Receipt, Stage, Task
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import key_of
+from pairedrl.storage.shuffle import Dealing, gather, gathering
+from pairedrl.storage.stage import Receipt, Stage, Task
+from pairedrl.storage.tables import table_of
 from pairedrl.topics.choice import TopicChoice
 
 _NAMES = pa.schema({"partition": pa.int64(), "topic": pa.string()})

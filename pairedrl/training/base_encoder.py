@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from pairedrl.errors import ModelError
 from pairedrl.model.encoder import load_pretrained
+from pairedrl.model.folders.network_folder import EncoderRecord
 from pairedrl.storage import Location
 from pairedrl.text.subwords import SubwordTokenizer
-from pairedrl.weights.network_folder import EncoderRecord
 
 
 @dataclass(frozen=True)

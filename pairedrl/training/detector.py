@@ -16,6 +16,7 @@ from pairedrl.mentions.folder import DetectorFolder, DetectorInfo, DetectorSetti
 from pairedrl.mentions.tagger import Tagger
 from pairedrl.mentions.tags import Words, read_words, to_targets
 from pairedrl.model.engine import Batch
+from pairedrl.model.folders.peft_folder import with_adapter
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.training.base_encoder import BaseEncoder
@@ -23,7 +24,6 @@ from pairedrl.training.checkpoints import DevResult, Evaluation
 from pairedrl.training.epoch_job import EpochObjective
 from pairedrl.training.objective import Worker
 from pairedrl.training.trainable import merged
-from pairedrl.weights.peft_folder import with_adapter
 
 _HEAD_DROPOUT = 0.25
 

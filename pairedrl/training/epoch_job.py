@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from pairedrl.config import Execution
 from pairedrl.errors import ConfigError, ModelError, StorageError
 from pairedrl.model.engine import AdamSettings
+from pairedrl.model.folders.network_folder import NetworkFolder
 from pairedrl.progress import Progress
 from pairedrl.storage import Location
 from pairedrl.training.base_encoder import BaseEncoder
@@ -21,7 +22,6 @@ from pairedrl.training.loop import Loop
 from pairedrl.training.objective import Example, Network, Objective, Recipe, Worker
 from pairedrl.training.rates import triangle_factor
 from pairedrl.training.records import refuse_changes
-from pairedrl.weights.network_folder import NetworkFolder
 
 
 class EpochObjective(Objective[Network, Example]):

@@ -18,11 +18,11 @@ from pairedrl.model.segments import Segments
 from pairedrl.pairs.candidates import mention_pairs_of
 from pairedrl.pairs.segments import Partitions, SegmentStore
 from pairedrl.pairs.table import to_segments, topic_rows, vectors_of
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.shuffle import Collect, Dealing, gathering
-from pairedrl.stages.stage import Receipt, Stage, Task, part_in, part_name
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint, key_of
+from pairedrl.storage.shuffle import Collect, Dealing, gathering
+from pairedrl.storage.stage import Receipt, Stage, Task, part_in, part_name
 from pairedrl.training.changes import Changes
 from pairedrl.training.sampling import Sampling, linked_among, sample_pairs
 

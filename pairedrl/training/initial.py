@@ -6,10 +6,10 @@ from pairedrl.config import TrainConfig
 from pairedrl.errors import ConfigError
 from pairedrl.model.architecture import Architecture
 from pairedrl.model.encoder import load_pretrained
+from pairedrl.model.folders.model_folder import ModelFolder, ModelInfo
+from pairedrl.model.folders.network_folder import EncoderRecord
 from pairedrl.model.pairwise import PairModel
 from pairedrl.text.subwords import SubwordTokenizer
-from pairedrl.weights.model_folder import ModelFolder, ModelInfo
-from pairedrl.weights.network_folder import EncoderRecord
 
 
 def initial_model(config: TrainConfig, folder: ModelFolder | None) -> tuple[PairModel, SubwordTokenizer, ModelInfo]:

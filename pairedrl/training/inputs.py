@@ -10,11 +10,11 @@ import pyarrow as pa
 from scipy.cluster.hierarchy import DisjointSet
 
 from pairedrl.documents.census import Census
+from pairedrl.documents.formats.columns import Records
 from pairedrl.documents.inputs import HeldInput
 from pairedrl.documents.parts import cut_parts
 from pairedrl.documents.reading import Reading, file_records, input_files
 from pairedrl.documents.validation import validate_documents
-from pairedrl.formats.columns import Records
 from pairedrl.schema import Document
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.topics.assign import own_topics

@@ -11,11 +11,12 @@ from pairedrl.config import ArgumentSettings, TopicSettings, TrainConfig, check
 from pairedrl.errors import ConfigError, InputError
 from pairedrl.mentions.reader.folder import READER_IN_MODEL, ReaderFolder
 from pairedrl.mentions.reader.stage import ReaderUse
+from pairedrl.model.folders.model_folder import ModelFolder, ModelInfo
 from pairedrl.pairs.doubt import choose_doubtful
 from pairedrl.pairs.segments import FEWEST_DOCUMENTS, Cutting, Partitions
 from pairedrl.pipeline.prepare import Preparation
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.folders import claim, refuse_foreign
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.owned import discard
@@ -28,7 +29,6 @@ from pairedrl.training.examples import Examples, build_examples
 from pairedrl.training.inputs import GoldInput, TrainingTopics, training_topics
 from pairedrl.training.records import refuse_changes
 from pairedrl.training.sampling import Sampling
-from pairedrl.weights.model_folder import ModelFolder, ModelInfo
 
 if TYPE_CHECKING:
     from pairedrl.model.pairwise import PairModel

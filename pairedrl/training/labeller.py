@@ -15,10 +15,12 @@ from pairedrl.arguments.labeller.labeller import RoleLabeller
 from pairedrl.arguments.labeller.loss import RoleTargets, summed_loss
 from pairedrl.arguments.labeller.settings import RoleSettings
 from pairedrl.arguments.labeller.windows import Window, collate, in_batches, windows_of
-from pairedrl.corpora.propbank import Sentence
 from pairedrl.errors import InputError
+from pairedrl.evaluation.corpora.propbank import Sentence
 from pairedrl.evaluation.roles import LABEL_OF, predicates_of, score_roles
 from pairedrl.model.engine import Batch
+from pairedrl.model.folders.network_folder import NetworkFolder
+from pairedrl.model.folders.peft_folder import with_adapter
 from pairedrl.model.roles import Candidate, choose
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
@@ -28,8 +30,6 @@ from pairedrl.training.epoch_job import EpochObjective
 from pairedrl.training.objective import Worker
 from pairedrl.training.trainable import merged
 from pairedrl.vocabulary import ROLES
-from pairedrl.weights.network_folder import NetworkFolder
-from pairedrl.weights.peft_folder import with_adapter
 
 _LABELS = 16
 """The four roles and the commonest other labels, which are learnt only to teach the four their limits."""

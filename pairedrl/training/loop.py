@@ -12,6 +12,7 @@ import torch
 
 from pairedrl.errors import ConfigError
 from pairedrl.model.engine import Batch, Engine
+from pairedrl.model.folders.loaded import using_device
 from pairedrl.model.precision import choose_precision
 from pairedrl.storage.hashing import key_of
 from pairedrl.training.checkpoints import Evaluation
@@ -20,7 +21,6 @@ from pairedrl.training.journal import Journal
 from pairedrl.training.objective import Worker
 from pairedrl.training.plan import Plan
 from pairedrl.training.trainable import with_weights
-from pairedrl.weights.loaded import using_device
 
 
 class Loop:

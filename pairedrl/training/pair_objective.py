@@ -12,6 +12,7 @@ from torch import Tensor
 from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.model.batches import build_batch
 from pairedrl.model.engine import AdamSettings, Batch
+from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.model.loss import summed_loss
 from pairedrl.model.pairwise import PairModel
 from pairedrl.model.scorer import Scorer
@@ -25,7 +26,6 @@ from pairedrl.training.examples import Pair, pairs_by_step
 from pairedrl.training.objective import Objective, Recipe, Worker
 from pairedrl.training.rates import rate_factor
 from pairedrl.training.trainable import make_trainable, merged, without_input_casts
-from pairedrl.weights.model_folder import ModelFolder
 
 if TYPE_CHECKING:
     from pairedrl.training.job import Prepared

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from pairedrl.config import TrainingSettings
-from pairedrl.weights.peft_folder import with_adapter
+from pairedrl.model.folders.peft_folder import with_adapter
 
 Network = TypeVar("Network", bound=nn.Module)
 _LAYER = re.compile(r"\blayers?\.(\d+)\.")

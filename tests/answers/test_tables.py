@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from pairedrl.answers.events import voted_date
+from pairedrl.clusters.events import voted_date
 from tests.answers.news import told
 from tests.pipeline.living import LEMMA, assert_is_whole
 

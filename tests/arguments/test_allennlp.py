@@ -21,7 +21,7 @@ from pairedrl.arguments.allennlp.source import AllenNlpSource
 from pairedrl.arguments.annotate import add_arguments
 from pairedrl.arguments.source import Predicates
 from pairedrl.errors import ClusterError, ModelError
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from tests.builders import as_flags, marked, pairedrl

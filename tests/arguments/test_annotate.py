@@ -3,7 +3,7 @@ import pytest
 from pairedrl import Resolver
 from pairedrl.arguments.annotate import map_to_entities
 from pairedrl.errors import ModelError
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 from pairedrl.schema import Mention
 from tests.builders import marked
 

@@ -15,8 +15,8 @@ from pairedrl.arguments.labeller.network import SpanScores
 from pairedrl.arguments.labeller.windows import WINDOW, in_batches, windows_of
 from pairedrl.arguments.source import Predicates
 from pairedrl.cli.roles import evaluate_roles, train_roles
-from pairedrl.corpora.propbank import Proposition, Sentence, read_propbank
 from pairedrl.errors import ConfigError, InputError, ModelError, StorageError
+from pairedrl.evaluation.corpora.propbank import Proposition, Sentence, read_propbank
 from pairedrl.evaluation.roles import Tally, predicates_of, score_roles
 from pairedrl.model.encoder import load_pretrained, weights_hash
 from pairedrl.storage import Location

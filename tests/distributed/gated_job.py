@@ -16,7 +16,7 @@ import ray
 from pairedrl.cli.app import main
 from pairedrl.distributed import executor
 from pairedrl.documents import inputs, pieces
-from pairedrl.stages.stage import NetworkStage
+from pairedrl.storage.stage import NetworkStage
 
 GATES = Path(sys.argv[1])
 

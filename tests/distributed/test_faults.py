@@ -19,7 +19,7 @@ import pytest
 from benchmarks.generated import Density, generate
 from pairedrl import Resolver, Result
 from pairedrl.config import with_values
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 from tests.builders import as_flags
 
 INGEST = ["Counting lines", "Reading documents", "Checking ids"]

@@ -2,8 +2,8 @@
 
 import pytest
 
+from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.storage import Location
-from pairedrl.weights.model_folder import ModelFolder
 from tests.builders import DEMO, as_flags, pairedrl, tiny_settings
 
 

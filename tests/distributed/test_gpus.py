@@ -24,7 +24,7 @@ with connect(None):
     from pairedrl.distributed.train import fit
     from pairedrl.errors import ClusterError
     from pairedrl.progress import Progress
-    from pairedrl.stages.executor import Executor
+    from pairedrl.storage.executor import Executor
     from tests.builders import plan_training, tiny_settings
 
     class Heard(Progress, list):

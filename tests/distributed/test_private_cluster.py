@@ -18,8 +18,8 @@ from benchmarks.generated import generate
 from pairedrl import Resolver, Result
 from pairedrl.demo import ARTICLES, NEWS
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents, write_documents
-from pairedrl.runs import Run
+from pairedrl.documents.validation import read_documents, write_documents
+from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from tests.builders import STOPS, as_flags, heed_signals, pairedrl, tiny_settings
 from tests.distributed.conftest import FALSE_GPU

@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from pairedrl import Result
-from pairedrl.documents import Reading, inputs, read_documents
+from pairedrl.documents import inputs
 from pairedrl.documents.dates import AMBIGUOUS, UNREADABLE, date_of, date_warnings, readings_of
-from pairedrl.runs import Run
+from pairedrl.documents.validation import Reading, read_documents
+from pairedrl.runs.run import Run
 from tests.builders import pairedrl_here
 from tests.pipeline.living import LEMMA
 

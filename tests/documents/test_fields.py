@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pairedrl.documents import Reading, read_documents, validate_documents
+from pairedrl.documents.validation import Reading, read_documents, validate_documents
 from pairedrl.errors import InputError
 from tests.builders import marked
-from tests.formats.files import ROWS, read, table, workbook, write
+from tests.documents.formats.files import ROWS, read, table, workbook, write
 
 FRAME = pd.DataFrame(ROWS, columns=["id", "text"])
 

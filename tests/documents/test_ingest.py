@@ -10,10 +10,11 @@ import pytest
 
 from pairedrl import Resolver
 from pairedrl.config import InputSettings
-from pairedrl.documents import Reading, inputs, parts, pieces, read_documents
+from pairedrl.documents import inputs, parts, pieces
+from pairedrl.documents.validation import Reading, read_documents
 from pairedrl.errors import InputError
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from tests.builders import marked
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pairedrl.documents import read_documents, write_documents
+from pairedrl.documents.validation import read_documents, write_documents
 from pairedrl.errors import InputError
 from pairedrl.schema import Document
 from pairedrl.storage import Location

@@ -5,8 +5,8 @@ from dataclasses import astuple
 import numpy as np
 import pytest
 
-from pairedrl.corpora.convert import read_corpus
-from pairedrl.documents import write_documents
+from pairedrl.documents.validation import write_documents
+from pairedrl.evaluation.corpora.convert import read_corpus
 from pairedrl.evaluation.metrics import score_labels
 from pairedrl.schema import Document
 from pairedrl.storage import Location

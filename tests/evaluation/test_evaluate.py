@@ -1,7 +1,7 @@
 import pytest
 
-from pairedrl.corpora.convert import read_corpus
 from pairedrl.errors import InputError
+from pairedrl.evaluation.corpora.convert import read_corpus
 from pairedrl.evaluation.evaluate import evaluate
 from pairedrl.storage import Location
 from tests.evaluation.builders import conll, document, figures, jsonl, like_labels, mention, tbf

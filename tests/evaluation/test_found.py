@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.evaluation.evaluate import evaluate
 from pairedrl.evaluation.found import Tally
 from pairedrl.evaluation.mentions import score_documents

@@ -8,16 +8,16 @@ import zipfile
 import pandas as pd
 import pytest
 
+from pairedrl.answers.report.content import Content
 from pairedrl.errors import InputError
 from pairedrl.evaluation.evaluate import evaluate
 from pairedrl.evaluation.labelled import read_labelled
-from pairedrl.report.content import Content
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 from tests.builders import pairedrl_here
-from tests.corpora.files import write
-from tests.corpora.test_mention_json import CATTAN
-from tests.corpora.test_releases import UNPACKED
 from tests.evaluation.builders import conll, converted, document, figures, jsonl, like, like_labels, mention
+from tests.evaluation.corpora.files import write
+from tests.evaluation.corpora.test_mention_json import CATTAN
+from tests.evaluation.corpora.test_releases import UNPACKED
 
 TEXT = "Ana said she left"
 MENTIONS = [mention("a", 0, 3, "x", "entity"), mention("b", 9, 12, "x", "entity")]

@@ -2,8 +2,8 @@ import pytest
 
 from pairedrl.errors import InputError
 from pairedrl.evaluation.evaluate import evaluate
-from pairedrl.formats.tbf import read_tbf, read_token_table
-from pairedrl.formats.tbf_writer import render_tbf
+from pairedrl.evaluation.formats.tbf import read_tbf, read_token_table
+from pairedrl.evaluation.formats.tbf_writer import render_tbf
 from pairedrl.schema import Document, Mention
 from pairedrl.storage import Location
 

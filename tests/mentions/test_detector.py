@@ -8,7 +8,7 @@ from pairedrl import Resolver
 from pairedrl.cli.app import main
 from pairedrl.demo import ARTICLES
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.evaluation.evaluate import evaluate
 from pairedrl.mentions.folder import DetectorFolder
 from tests.builders import marked

@@ -31,7 +31,7 @@ PROGRAM = """
 import json, sys, time
 from pairedrl.errors import ModelError
 from pairedrl.model.encoder import load_pretrained
-from pairedrl.weights.model_folder import ModelFolder
+from pairedrl.model.folders.model_folder import ModelFolder
 
 time.sleep = lambda seconds: None  # The client waits 23 seconds before it gives up.
 

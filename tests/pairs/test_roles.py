@@ -4,9 +4,9 @@ import pytest
 
 from pairedrl import Resolver
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.errors import InputError
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 from tests.builders import marked
 
 LABELLED = {"arguments": {"source": "labeller"}, "topics": "none"}

@@ -8,14 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl import Resolver, Result
-from pairedrl.answers.events import events_of
-from pairedrl.answers.notes import notes_of
-from pairedrl.answers.tables import NOTES
-from pairedrl.answers.titles import topics_of
-from pairedrl.documents.tables import rows_of
-from pairedrl.runs import Run
+from pairedrl.clusters.events import events_of
+from pairedrl.clusters.titles import topics_of
+from pairedrl.mentions.notes import NOTES, notes_of
 from pairedrl.runs.register import read_register
-from pairedrl.runs.run import DOCUMENT_TABLES
+from pairedrl.runs.run import DOCUMENT_TABLES, Run
+from pairedrl.storage.tables import rows_of
 from tests.builders import marked
 
 LEMMA = Resolver.load("lemma")

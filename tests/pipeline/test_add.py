@@ -9,13 +9,14 @@ from benchmarks.generated import Density, generate
 from pairedrl import Resolver, Result
 from pairedrl.demo import ARTICLES
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import inputs, read_documents
+from pairedrl.documents import inputs
+from pairedrl.documents.validation import read_documents
 from pairedrl.errors import ConfigError, InputError, ModelError
 from pairedrl.pairs.scoring import read_edges
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 from pairedrl.storage.hashing import key_of
-from tests.boilerplate.news import STORIES
 from tests.builders import marked, pairedrl_here
+from tests.documents.boilerplate.news import STORIES
 from tests.pipeline.living import LEMMA, assert_is_whole, groups, ids, state, typed
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

@@ -1,7 +1,7 @@
 import json
 
 from pairedrl import Resolver
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from tests.builders import pairedrl
 
 

@@ -10,16 +10,16 @@ import pandas as pd
 import pytest
 
 from pairedrl import Resolver
+from pairedrl.answers.explain import explain
 from pairedrl.cli.summaries import describe_estimate, describe_run
 from pairedrl.config import ResolveConfig
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.errors import ConfigError, InputError
 from pairedrl.pairs.models import Model
 from pairedrl.pipeline.plan import choose_blend
-from pairedrl.runs import Run
-from pairedrl.runs.explain import explain
-from pairedrl.stages.executor import Executor
+from pairedrl.runs.run import Run
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import key_of
 from tests.builders import marked, pairedrl_here
 from tests.pipeline.test_chains import PRONOUNS, RAW, clusters_of

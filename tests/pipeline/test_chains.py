@@ -10,23 +10,23 @@ import pandas as pd
 import pytest
 
 from pairedrl import Resolver
+from pairedrl.answers.export.files import export_run
+from pairedrl.answers.report.content import Content
 from pairedrl.cli.summaries import describe_run
 from pairedrl.demo import ARTICLES
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.errors import ModelError
 from pairedrl.mentions.reader.reader import load_reader
-from pairedrl.report.content import Content
-from pairedrl.runs import Run
-from pairedrl.runs.export import export_run
+from pairedrl.runs.run import Run
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import key_of
+from tests.answers.report.reading import mentions_in
 from tests.builders import marked, pairedrl_here
 from tests.pipeline.test_resolve import rows, score_files
 from tests.pipeline.test_scale import plan, run
-from tests.report.reading import mentions_in
 
 RAW = list(read_documents(ARTICLES / "museum-*"))
 GIVEN = list(read_documents(DEMO / "test.jsonl"))

@@ -16,7 +16,7 @@ import pytest
 from pairedrl import Result
 from pairedrl.errors import StorageError
 from pairedrl.pipeline import add
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 from pairedrl.storage import Location, lease
 from tests.builders import Interrupted, breaking
 from tests.pipeline.living import LEMMA, assert_is_whole, state, typed

@@ -10,7 +10,7 @@ import trafilatura
 from pairedrl import Result
 from pairedrl.documents import inputs
 from pairedrl.errors import InputError, PairedRLError
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from tests.builders import marked, pairedrl_here
 from tests.pipeline.living import LEMMA, assert_is_whole

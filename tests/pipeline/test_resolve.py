@@ -7,10 +7,10 @@ import pytest
 from benchmarks.generated import generate
 from pairedrl import Resolver
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.errors import ConfigError, InputError
-from pairedrl.formats.topics_file import read_topics_file
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
+from pairedrl.topics.file import read_topics_file
 from tests.builders import marked
 
 LEMMA = Resolver.load("lemma")

@@ -14,15 +14,15 @@ from pairedrl.cli.summaries import describe_estimate, describe_run
 from pairedrl.clusters import linker
 from pairedrl.config import ResolveConfig
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents
 from pairedrl.documents.inputs import open_input
+from pairedrl.documents.validation import read_documents
 from pairedrl.errors import InputError, StorageError
 from pairedrl.model.segments import ScoredPairs
 from pairedrl.pairs.models import Model
 from pairedrl.pipeline.resolve import ResolveJob
-from pairedrl.runs import Run
-from pairedrl.stages.executor import Executor
+from pairedrl.runs.run import Run
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import key_of
 from pairedrl.storage.lease import hold
 from tests.builders import marked

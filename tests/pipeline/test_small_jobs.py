@@ -8,7 +8,7 @@ from pairedrl import Resolver
 from pairedrl.cli.app import main
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.pipeline import resolve
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 
 NO_CLUSTER = "error: ray://nowhere: give the head's HOST:PORT"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from pairedrl import Resolver, Result
+from pairedrl.answers.export.files import SUFFIXES, export_run
 from pairedrl.errors import ConfigError
-from pairedrl.runs.export import SUFFIXES, export_run
 from tests.builders import marked, pairedrl_here
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

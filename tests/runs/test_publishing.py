@@ -10,7 +10,7 @@ import pytest
 from pairedrl import Resolver
 from pairedrl.documents import inputs
 from pairedrl.errors import ConfigError, InputError
-from pairedrl.runs import Run
+from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from tests.builders import DEMO, Interrupted, breaking, marked, pairedrl_here
 

@@ -12,9 +12,9 @@ from pairedrl.config import ResolveConfig
 from pairedrl.documents.inputs import HeldInput
 from pairedrl.errors import StorageError
 from pairedrl.pipeline.resolve import ResolveJob
-from pairedrl.runs import Run
-from pairedrl.stages.executor import Executor
+from pairedrl.runs.run import Run
 from pairedrl.storage import Location, lease
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.lease import hold
 from tests.builders import marked
 

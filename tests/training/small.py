@@ -6,9 +6,9 @@ from torch.nn.utils import parameters_to_vector
 from pairedrl.arguments.labeller.folder import LabellerFolder
 from pairedrl.arguments.labeller.settings import RoleSettings
 from pairedrl.config import Execution, with_values
-from pairedrl.corpora.propbank import read_propbank
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
+from pairedrl.evaluation.corpora.propbank import read_propbank
 from pairedrl.evaluation.mentions import annotated_sentences
 from pairedrl.mentions.folder import DetectorSettings
 from pairedrl.mentions.reader.folder import ReaderSettings

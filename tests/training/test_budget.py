@@ -7,11 +7,11 @@ import pytest
 
 from pairedrl import Resolver
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.errors import ConfigError
 from pairedrl.evaluation.evaluate import evaluate
-from pairedrl.runs import Run
-from pairedrl.stages.executor import Executor
+from pairedrl.runs.run import Run
+from pairedrl.storage.executor import Executor
 from pairedrl.training.examples import Examples, pairs_by_step
 from tests.builders import plan_training, tiny_settings, train_here
 

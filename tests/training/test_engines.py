@@ -11,8 +11,8 @@ import torch.multiprocessing
 from torch.nn.utils import parameters_to_vector
 
 from pairedrl.errors import ConfigError
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.training.loop import Loop
 from pairedrl.training.objective import Worker
 from tests.builders import Interrupted, plan_training, run_loop, tiny_settings, train_here, weight_gap

@@ -1,7 +1,7 @@
 import json
 from functools import partial
 
-from pairedrl.stages.executor import Executor
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.folders import claim
 from pairedrl.topics.choice import TopicChoice
 from pairedrl.training.inputs import GoldInput, training_topics

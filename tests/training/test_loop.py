@@ -7,15 +7,15 @@ import torch
 from pairedrl import Resolver
 from pairedrl.config import TrainingSettings
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents, write_documents
+from pairedrl.documents.validation import read_documents, write_documents
 from pairedrl.errors import ConfigError, InputError, StorageError
 from pairedrl.evaluation.metrics import score_labels
 from pairedrl.model.segments import ScoredPairs
 from pairedrl.pairs.models import load_neural_scorer
 from pairedrl.pairs.scoring import expand
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.training.dev import THRESHOLDS, choose_threshold
 from pairedrl.training.examples import pairs_by_step
 from pairedrl.training.rates import rate_factor, triangle_factor

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from pairedrl.model.engine import AdamSettings, Engine
-from pairedrl.stages.executor import Executor
+from pairedrl.storage.executor import Executor
 from pairedrl.training.objective import Worker
 from tests.builders import plan_training, tiny_settings
 from tests.training.small import small_objectives

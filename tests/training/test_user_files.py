@@ -7,10 +7,10 @@ import pytest
 
 from pairedrl.arguments.labeller.folder import LabellerFolder
 from pairedrl.errors import ConfigError
-from pairedrl.stages.executor import Executor
+from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.training.checkpoints import TrainingFolder, TrainingState
-from pairedrl.weights.model_folder import ModelFolder
 from tests.builders import Interrupted, pairedrl_here, plan_training, run_loop, tiny_settings
 
 V1 = Path(__file__).parents[1] / "fixtures/v1"

@@ -6,9 +6,9 @@ from pydantic import BaseModel, ConfigDict
 
 from pairedrl.arguments.labeller.settings import RoleSettings
 from pairedrl.config import Fraction
+from pairedrl.model.folders.network_folder import EncoderRecord, NetworkInfo
+from pairedrl.model.folders.peft_folder import PeftFolder
 from pairedrl.text.subwords import SubwordTokenizer
-from pairedrl.weights.network_folder import EncoderRecord, NetworkInfo
-from pairedrl.weights.peft_folder import PeftFolder
 
 if TYPE_CHECKING:
     from pairedrl.arguments.labeller.network import RoleHead, RoleNetwork

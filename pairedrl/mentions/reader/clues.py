@@ -8,7 +8,7 @@ import numpy as np
 from pairedrl.mentions.reader.anchors import is_possessor, is_pronoun
 from pairedrl.mentions.reader.candidates import name_before
 from pairedrl.mentions.reader.layout import CAPITALISED, CAPITALS, SIGN, Layout
-from pairedrl.mentions.titles import TITLES
+from pairedrl.text.english.titles import TITLES
 
 _BEFORE_A_DESCRIPTION = frozenset({"the", "a", "an", "s", "his", "her", "its", "their"})
 _SAYS = frozenset({"said", "says", "told", "tells", "asked", "added", "wrote", "stated", "explained", "replied"})

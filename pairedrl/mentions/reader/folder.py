@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from pairedrl.config import Fraction, Settings
+from pairedrl.model.folders.network_folder import NetworkInfo
+from pairedrl.model.folders.packable_folder import PackableFolder
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.vocabulary import KINDS, Kind
-from pairedrl.weights.network_folder import NetworkInfo
-from pairedrl.weights.packable_folder import PackableFolder
 
 if TYPE_CHECKING:
     from pairedrl.model.reader import ReaderNetwork

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from pairedrl.documents.formats.markup import blank_tags
 from pairedrl.errors import ModelError
-from pairedrl.formats.markup import blank_tags
 from pairedrl.mentions.reader.anchors import Anchored, anchor_given, pronouns_among
 from pairedrl.mentions.reader.chains import Chains
 from pairedrl.mentions.reader.event_nouns import fold_into_events
@@ -16,6 +16,7 @@ from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.mentions.reader.layout import WINDOW, Layout
 from pairedrl.mentions.reader.one_pass import Pass
 from pairedrl.mentions.reader.roles import role_candidates, with_arguments
+from pairedrl.model.folders.loaded import kept, visible_device
 from pairedrl.model.linear import only_products_on_onednn
 from pairedrl.model.precision import ready_on_cpu
 from pairedrl.model.reader import EVENT
@@ -24,7 +25,6 @@ from pairedrl.schema import Document, Mention
 from pairedrl.text.sentences import sentences_of
 from pairedrl.text.spans import spans_outside
 from pairedrl.vocabulary import KINDS, Kind, Span
-from pairedrl.weights.loaded import kept, visible_device
 
 
 class Reading(NamedTuple):

@@ -13,10 +13,10 @@ from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.mentions.stage import Searchable
 from pairedrl.model.segments import SCORE_SCALE, offsets_of
 from pairedrl.schema import Document
-from pairedrl.stages.executor import Executor
-from pairedrl.stages.stage import NetworkStage, Receipt, Task, commit, part_in
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.stage import NetworkStage, Receipt, Task, commit, part_in
 from pairedrl.vocabulary import Kind
 
 _ARGUMENTS = "arguments"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pairedrl.formats.markup import blank_tags
+from pairedrl.documents.formats.markup import blank_tags
 from pairedrl.mentions.reader.anchors import PERSONAL_PRONOUNS, Anchored, anchor_given, pronouns_among
 from pairedrl.mentions.reader.candidates import Candidates
 from pairedrl.mentions.reader.folder import CorpusSettings

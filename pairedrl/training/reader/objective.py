@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from pairedrl.errors import ConfigError, InputError
 from pairedrl.mentions.reader.folder import Finding, ReaderFolder, ReaderInfo, ReaderSettings
 from pairedrl.model.engine import Batch
+from pairedrl.model.folders.peft_folder import with_adapter
 from pairedrl.model.linear import only_products_on_onednn
 from pairedrl.model.reader import PHRASE, ReaderNetwork
 from pairedrl.storage import Location
@@ -23,7 +24,6 @@ from pairedrl.training.reader.loss import batch_of, summed_loss
 from pairedrl.training.reader.schedule import Course, Group, plan_epochs
 from pairedrl.training.trainable import merged, with_adapter_from, without_input_casts
 from pairedrl.vocabulary import KINDS, Kind
-from pairedrl.weights.peft_folder import with_adapter
 
 
 def _going_on(settings: ReaderSettings, start: ReaderFolder) -> ReaderSettings:

@@ -12,13 +12,14 @@ from torch import Tensor, nn
 
 from pairedrl.arguments.labeller.settings import RoleSettings
 from pairedrl.arguments.labeller.windows import Window
-from pairedrl.corpora.propbank import Sentence
+from pairedrl.evaluation.corpora.propbank import Sentence
 from pairedrl.mentions.reader.folder import ReaderFolder, RoleHeadInfo
 from pairedrl.mentions.reader.layout import Layout
 from pairedrl.mentions.reader.one_pass import Pass
 from pairedrl.mentions.reader.reader import Reader
 from pairedrl.mentions.reader.roles import role_candidates
 from pairedrl.model.engine import Batch
+from pairedrl.model.folders.loaded import visible_device
 from pairedrl.model.linear import only_products_on_onednn
 from pairedrl.model.roles import Asked, Candidate, RoleHead, SpanScores
 from pairedrl.storage import Location
@@ -26,7 +27,6 @@ from pairedrl.text.lemmas import head_word
 from pairedrl.training.checkpoints import Evaluation
 from pairedrl.training.labeller import LabellerObjective
 from pairedrl.training.objective import Worker
-from pairedrl.weights.loaded import visible_device
 
 _PASSAGE = 16
 """So many sentences in a row are read as one document, since that is how the head will meet them."""

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.storage import Location
 from pairedrl.training.inputs import GoldInput
 from pairedrl.training.job import TrainJob
 from pairedrl.training.records import refuse_changes
 from pairedrl.training.search.settings import TuneConfig
 from pairedrl.training.search.trials import Search, Trial
-from pairedrl.weights.model_folder import ModelFolder
 
 
 @dataclass(frozen=True)

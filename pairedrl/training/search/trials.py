@@ -6,14 +6,14 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel
 
+from pairedrl.documents.formats.own_output import looks_exported
 from pairedrl.errors import ClusterError, ModelError
-from pairedrl.formats.own_output import looks_exported
+from pairedrl.model.folders.network_folder import NetworkFolder
 from pairedrl.storage import Location
 from pairedrl.storage.folders import refuse_foreign
 from pairedrl.storage.owned import Outputs
 from pairedrl.training.checkpoints import Evaluation, TrainingFolder
 from pairedrl.training.search.settings import ReaderTuneConfig, TuneConfig
-from pairedrl.weights.network_folder import NetworkFolder
 
 SEARCH_FORMAT = 1
 _TRIAL = re.compile(r"trial-\d+\.json")

@@ -3,8 +3,8 @@
 import pytest
 
 from pairedrl.demo import FOLDER as DEMO
+from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.storage import Location
-from pairedrl.weights.model_folder import ModelFolder
 from tests.builders import as_flags, tiny_settings, train_here, weight_gap
 from tests.distributed.jobs.submitting import SAME, TOLERANCE
 

@@ -6,8 +6,8 @@ import pytest
 from pairedrl import Resolver
 from pairedrl.demo import ARTICLES
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents
-from pairedrl.runs import Run
+from pairedrl.documents.validation import read_documents
+from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from tests.distributed.jobs.submitting import succeeded
 from tests.pipeline.living import assert_is_whole

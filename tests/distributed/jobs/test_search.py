@@ -3,7 +3,7 @@
 import pytest
 
 from pairedrl.mentions.reader.folder import ReaderFolder
-from pairedrl.weights.model_folder import ModelFolder
+from pairedrl.model.folders.model_folder import ModelFolder
 from tests.builders import as_flags
 from tests.distributed.jobs.submitting import assert_nothing_is_held, kill_driver, succeeded, until
 from tests.training.small import SMALL_READER

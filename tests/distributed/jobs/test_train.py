@@ -11,9 +11,9 @@ import pytest
 
 from pairedrl import Resolver
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents
-from pairedrl.stages.executor import Executor
-from pairedrl.weights.model_folder import ModelFolder
+from pairedrl.documents.validation import read_documents
+from pairedrl.model.folders.model_folder import ModelFolder
+from pairedrl.storage.executor import Executor
 from tests.builders import as_flags, pairedrl_here, plan_training, tiny_settings, train_here, weight_gap
 from tests.distributed.jobs.submitting import (
     SMOKE,

@@ -1,8 +1,8 @@
 from functools import cache
 
 from pairedrl.mentions.reader.layout import Layout
+from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.text.sentences import split_sentences
-from pairedrl.weights.model_folder import ModelFolder
 
 
 @cache

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.mentions.reader.folder import CorpusSettings, ReaderSettings
 from pairedrl.model.reader import ENTITY, EVENT, PHRASE
 from pairedrl.schema import Document, Mention

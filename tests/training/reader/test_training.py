@@ -7,7 +7,7 @@ import torch
 
 from pairedrl import Resolver
 from pairedrl.demo import FOLDER as DEMO
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 from pairedrl.mentions.reader.folder import Finding, ReaderFolder
 from pairedrl.mentions.reader.reader import Reader
 from pairedrl.storage import Location

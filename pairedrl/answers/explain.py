@@ -1,0 +1,240 @@
+"""Why a run's model scored two mentions as it did."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.answers.blended import blended_score
+from pairedrl.clusters.tables import cluster_id
+from pairedrl.config import Resources
+from pairedrl.documents.tables import Tables
+from pairedrl.errors import InputError
+from pairedrl.model.folders.loaded import obeying
+from pairedrl.model.segments import SCORE_SCALE, Segments
+from pairedrl.pairs.models import LemmaScorer, load_neural_scorer
+from pairedrl.pairs.table import to_segments
+from pairedrl.runs.lookup import mentions_named
+from pairedrl.runs.networks import model_of
+from pairedrl.runs.run import Mark, Run
+from pairedrl.schema import Document, Mention
+from pairedrl.storage.stage import read_where
+from pairedrl.vocabulary import ROLES, Kind, Role, Span
+
+Found = tuple[Document, Mention]
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    sentence: str
+    span: Span
+    """Of the mention, in `sentence`."""
+    topic_id: str
+    cluster_id: str
+    entity_id: str | None = None
+    corrected: bool = False
+    """Whether a user's correction bears on its cluster or its entity."""
+
+
+@dataclass(frozen=True)
+class RoleMatch:
+    role: Role
+    texts: tuple[str | None, str | None]
+    match: float | None
+    """From 0 to 1; None unless both mentions have the role."""
+    probability_without: float
+    """With this role taken from both mentions. These changes do not add up: the classifier is not linear."""
+
+
+@dataclass(frozen=True)
+class Link:
+    """The reader's, from a mention to an earlier one of its chain."""
+
+    name: str
+    text: str
+    earlier_name: str
+    earlier_text: str
+    score: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    kind: Kind
+    sides: tuple[Side, Side]
+    probability: float
+    threshold: float
+    roles: list[RoleMatch]
+    scorer: Literal["lemma", "paired", "reader", "vector"]
+    """Who gave `probability`. The reader gives that of the weakest of `links`. On a budget, `paired` is a blend."""
+    links: list[Link]
+    """Those that lead from one mention to the other, if the reader put them in one chain."""
+    unused: Literal["pronoun", "document"] | None
+    """Why the run did not ask for this score: one is a pronoun, or the reader alone judges their document."""
+    scores: dict[str, float] = field(default_factory=dict)
+    """On a budget: what each scorer gave, before blending."""
+    apart: str | None = None
+    """The rule by which these two cannot be one."""
+    one_document: bool = False
+
+
+class Placed(NamedTuple):
+    """A mention in its segment."""
+
+    segment: pa.Table
+    """One row."""
+    number: int
+
+    @property
+    def span(self) -> Span:
+        return self.segment["start"][0].as_py(), self.segment["end"][0].as_py()
+
+
+def _mentions(run: Run, names: Collection[str]) -> dict[str, Found]:
+    found: dict[str, Found] = {}
+    for document in run.documents({name[:at] for name in names for at, each in enumerate(name) if each == ":"}):
+        for mention in document.mentions or []:
+            found.setdefault(f"{document.id}:{mention.id}", (document, mention))
+            found[cluster_id(document.id, mention.id)] = (document, mention)
+    return found
+
+
+def _find(run: Run, names: tuple[str, str]) -> list[Found]:
+    """A name that is no mention's may be an id, which stands for one of its members."""
+    found = _mentions(run, names)
+    for name in (each for each in names if each not in found):
+        if not (row := mentions_named(run, [name]).get(name)):
+            raise InputError(f"{run.location}: has no mention {name!r}; write it as DOC_ID:MENTION_ID")
+        member = cluster_id(row["doc_id"], row["mention_id"])
+        found[name] = _mentions(run, [member])[member]
+    return [found[name] for name in names]
+
+
+def _variants(first: Placed, second: Placed, count: int) -> Segments:
+    """Their segments, with only the two mentions: each whole, and then without each role, `count` times in all.
+
+    The encoder's input stays as it was. Two mentions of one segment give one segment.
+    """
+    segments = to_segments(pa.concat_tables([first.segment, second.segment]))
+    rows = np.repeat(segments.mention_offsets[:2] + [first.number, second.number], count)
+    variants, spans = np.tile(np.arange(count), 2), segments.spans[rows]
+    spans[variants > 0, variants[variants > 0]] = 0
+    kept = {name: getattr(segments, name)[rows] for name in ("keys", "kinds", "ranks", "lemmas", "gold")}
+    if segments.is_itself(np.array(0), np.array(1)):
+        return replace(segments.take(np.array([0])), mention_offsets=np.arange(2) * 2 * count, spans=spans, **kept)
+    return replace(segments, mention_offsets=np.arange(3) * count, spans=spans, **kept)
+
+
+class Explainer:
+    """Holds a run's model, to score pairs of its mentions of one kind at one encoder pass each."""
+
+    def __init__(self, run: Run, kind: Kind, moved_to: str | None = None) -> None:
+        model = model_of(run, moved_to)
+        self.model, self._segmenter = model, model.cutting((kind,)).segmenter()
+        self._places: dict[str, dict[str, Placed]] = {}
+        self._folder, self._precision = model.folder, run.manifest.get("precision", run.manifest["config"]["precision"])
+        self._resources = Resources(gpus_per_actor=run.manifest["config"].get("resources", {}).get("gpus_per_actor"))
+        self.scorer: Literal["lemma", "paired"] = "paired" if model.folder else "lemma"
+        self.roles = ROLES if model.arguments and kind == "event" else ()
+        """Those that the model reads."""
+
+    def place(self, document: Document, mention: Mention) -> Placed:
+        if document.id not in self._places:
+            table = self._segmenter.cut(Tables.of([document]))
+            self._places[document.id] = {
+                each["mention_id"]: Placed(table.slice(row, 1), number)
+                for row, inside in enumerate(table["mentions"].to_pylist())
+                for number, each in enumerate(inside)
+            }
+        return self._places[document.id][mention.id]
+
+    def score(self, found: Sequence[Found]) -> tuple[float, list[RoleMatch]]:
+        """Of two mentions `in_run_order`."""
+        count, (first, second) = 1 + len(self.roles), (self.place(*each) for each in found)
+        segments = _variants(first, second, count)
+        pair = np.array([0]), np.array([len(segments) - 1])
+        if not self._folder:
+            return float(LemmaScorer().score(segments, *pair).scores[0] / SCORE_SCALE), []
+        with obeying(self._resources):
+            scorer = load_neural_scorer(self._folder, self._precision)
+        left, right, probabilities, matches = scorer.probabilities(segments, *pair)
+        alike = left + count == right
+        probabilities, matches, roles = probabilities[alike], matches[alike], []
+        for number, role in enumerate(self.roles):
+            seen = [start < end for start, end in segments.spans[[0, count], 1 + number]]
+            texts = [
+                document.text[slice(*mention.arguments[role])] if has else None
+                for (document, mention), has in zip(found, seen, strict=True)
+            ]
+            match = float(matches[0, number]) if all(seen) else None
+            roles.append(RoleMatch(role, (texts[0], texts[1]), match, float(probabilities[1 + number])))
+        return float(probabilities[0]), roles
+
+
+def in_run_order(found: Iterable[Found]) -> list[Found]:
+    """The order in which a run shows mentions to the model."""
+    return sorted(found, key=lambda each: (each[0].id, each[1].start, each[1].end, each[1].id))
+
+
+def _side(run: Run, document: Document, mention: Mention, placed: Placed) -> Side:
+    ours = (pc.field("doc_id") == document.id) & (pc.field("mention_id") == mention.id)
+    row = next(row for table in run.tables("clusters") for row in table.filter(ours).to_pylist())
+    start, end = min(placed.span[0], mention.start), max(placed.span[1], mention.end)
+    span = (mention.start - start, mention.end - start)
+    ids, name = (row["topic_id"], row["cluster_id"], row["entity_id"]), cluster_id(document.id, mention.id)
+    corrected = any(read_where(part, ["name"], name=[name]) for part in run.parts("corrected"))
+    return Side(f"{document.id}:{mention.id}", document.text[start:end], span, *ids, corrected)
+
+
+def _path(document: Document, marks: Mapping[str, Mark], first: str, second: str) -> list[Link]:
+    """The links of a chain form a tree. Gives those between two mentions; none if they are in different chains."""
+
+    def ancestry(name: str | None) -> Iterator[str]:
+        while name is not None:
+            yield name
+            name = marks[name].antecedent
+
+    ones, others = list(ancestry(first)), list(ancestry(second))
+    if not (shared := set(ones) & set(others)):
+        return []
+    texts = {
+        each.id: (f"{document.id}:{each.id}", document.text[each.start : each.end]) for each in document.mentions or []
+    }
+    steps = (name for name in ones + others[::-1] if name not in shared)
+    return [Link(*texts[name], *texts[str(marks[name].antecedent)], marks[name].score) for name in steps]
+
+
+def explain(run: Run, first: str, second: str, model_path: str | None = None) -> Explanation:
+    """The mentions come back in the order in which the run showed them to the model."""
+    found = in_run_order(_find(run, (first, second)))
+    (one, left), (other, right) = found
+    if (one.id, left.id) == (other.id, right.id):
+        raise InputError(f"{first} and {second} are one mention; name two")
+    if left.kind != right.kind:
+        raise InputError(f"{first} and {second} are an event and an entity, which never corefer")
+    if left.kind not in run.manifest["thresholds"]:
+        raise InputError(f"{run.location}: did not resolve {left.kind} mentions")
+    explainer = Explainer(run, left.kind, model_path)
+    a, b = (_side(run, *each, explainer.place(*each)) for each in found)
+    unused: Literal["pronoun", "document"] | None = None
+    threshold = run.manifest["thresholds"][left.kind]
+    if run.reader:
+        marks = {name: run.marks(name) for name in {one.id, other.id}}
+        if one.id == other.id and (links := _path(one, marks[one.id], left.id, right.id)):
+            weakest, threshold = min(each.score for each in links), run.reader["thresholds"][left.kind]
+            return Explanation(left.kind, (a, b), weakest, threshold, [], "reader", links, None, one_document=True)
+        has_pronoun = marks[one.id][left.id].pronoun or marks[other.id][right.id].pronoun
+        if run.manifest.get("blend") and not has_pronoun:
+            blended = blended_score(run, explainer.model, found)
+            roles = explainer.score(found)[1] if explainer.roles and "paired" in blended.scores else []
+            unused, scores = "document" if blended.alone else None, blended.scores
+            judged = blended.probability, threshold, roles, blended.scorer
+            return Explanation(left.kind, (a, b), *judged, [], unused, scores, blended.apart, one.id == other.id)
+        unused = "document" if one.id == other.id else "pronoun" if has_pronoun else None
+    probability, roles = explainer.score(found)
+    return Explanation(
+        left.kind, (a, b), probability, threshold, roles, explainer.scorer, [], unused, one_document=one.id == other.id
+    )

@@ -1,0 +1,177 @@
+"""Finds a run's entities and events by name or by id. It scans their tables part by part, and needs no index."""
+
+from collections.abc import Callable, Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.answers.query import Fit, Query
+from pairedrl.clusters.entities.lexicon import BEFORE_A_NAME
+from pairedrl.clusters.entities.tallies import ENTITIES
+from pairedrl.clusters.tables import EVENT_RANK, STORED_EVENTS
+from pairedrl.documents.fields import whole_characters
+from pairedrl.errors import ConfigError
+from pairedrl.runs.lookup import current_ids, entity_names, mentions_named
+from pairedrl.runs.run import Run
+from pairedrl.storage import Location
+from pairedrl.storage.stage import read_rows
+from pairedrl.storage.tables import among, rows_of
+
+Found = dict[str, Any]
+LIMIT = 5
+_THREADS = 4
+_WEIGHTS = np.array([0, 1, 1, 8])
+"""By `Fit`, what each of its documents counts for."""
+_TYPO_ODDS = 10
+"""A name that needs a typo is shown beside one that does not if it is in so many times the documents."""
+_IN_TIME = [("date", "ascending"), *EVENT_RANK]
+_WORTH_SHOWING = [EVENT_RANK[0], ("date_source", "descending"), *EVENT_RANK[1:]]
+"""Events that the text dates come before those that only a document does."""
+_SCHEMAS = {"entities": ENTITIES, "events": STORED_EVENTS}
+
+
+def _rows(run: Run, table: str, columns: list[str], choose: Callable[[pa.Table], Any]) -> pa.Table:
+    """`choose` gives the places of the wanted rows of a part, from these columns. Only then are the others read."""
+
+    def read(part: Location) -> pa.Table:
+        return read_rows(part, np.asarray(choose(part.read_table(columns))))
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        return pa.concat_tables([_SCHEMAS[table].empty_table(), *threads.map(read, run.parts(table))])
+
+
+def _with_ids(run: Run, table: str, ids: Collection[str]) -> pa.Table:
+    key, wanted = _SCHEMAS[table].names[0], pa.array(list(ids), pa.string())
+    return _rows(run, table, [key], lambda rows: np.flatnonzero(among(rows, key, wanted)))
+
+
+def _by_id(run: Run, name: str) -> tuple[pa.Table, pa.Table]:
+    """A mention, or a cluster of an entity, stands for what it belongs to."""
+    ids = [current_ids(run, [name])[name]]
+    entities, events = (_with_ids(run, table, ids) for table in _SCHEMAS)
+    if not (len(entities) or len(events)) and (row := mentions_named(run, [name]).get(name)):
+        entities, events = (_with_ids(run, table, [row["entity_id"] or row["cluster_id"]]) for table in _SCHEMAS)
+    return entities, events
+
+
+def _fits_of_lists(column: str, query: Query, rows: pa.Table) -> np.ndarray:
+    """The best among each row's texts."""
+    lists, best = rows[column].combine_chunks(), np.zeros(len(rows), np.int8)
+    np.maximum.at(best, pc.list_parent_indices(lists).to_numpy(), query.fits(lists.flatten()))
+    return best
+
+
+_name_fits, _wording_fits = (partial(_fits_of_lists, column) for column in ("names", "wordings"))
+
+
+def _sentence_fits(query: Query, rows: pa.Table) -> np.ndarray:
+    """For "ferry rescue": one word must be a wording of the event, and the others in its sentence."""
+    best = _wording_fits(query, rows)
+    for word in query.words:
+        places = np.flatnonzero(_wording_fits(replace(query, words=(word,)), rows) > Fit.TYPO)
+        others = replace(query, words=tuple(each for each in query.words if each != word))
+        best[places] = np.maximum(best[places], np.minimum(others.fits(rows["description"].take(places)), Fit.WORDS))
+    return best
+
+
+def _best(rows: pa.Table, fits: np.ndarray, limit: int) -> np.ndarray:
+    """The places of the best that need no typo, and of the best that do. Speech comes after other events."""
+    documents, mentions = (rows[key].to_numpy() for key in ("documents", "mentions"))
+    is_speech = rows["is_speech"].to_numpy() if "is_speech" in rows.schema.names else np.zeros(len(rows))
+    places = np.flatnonzero(fits)
+    places = places[np.lexsort((-mentions[places], -(_WEIGHTS[fits] * documents)[places], is_speech[places]))]
+    return np.concatenate([places[fits[places] > Fit.TYPO][:limit], places[fits[places] == Fit.TYPO][:limit]])
+
+
+def _by_name(run: Run, table: str, query: Query, limit: int) -> tuple[pa.Table, np.ndarray]:
+    fit: Callable[[Query, pa.Table], np.ndarray]
+    if table == "entities":
+        columns, fit = ["names"], _name_fits
+    elif len(query.words) > 1:
+        columns, fit = ["wordings", "is_speech", "description"], _sentence_fits
+    else:
+        columns, fit = ["wordings", "is_speech"], _wording_fits
+    rows = _rows(run, table, [*columns, "documents", "mentions"], lambda rows: _best(rows, fit(query, rows), limit))
+    rows = rows.sort_by(rows.schema.names[0])
+    order = _best(rows, fits := fit(query, rows), limit)
+    return rows.take(order), fits[order]
+
+
+def _entities_named(run: Run, query: Query, limit: int) -> tuple[pa.Table, np.ndarray]:
+    """Names are stored without titles. So "President Ames" is "Ames", while "General Motors" is itself."""
+    found = _by_name(run, "entities", query, limit)
+    titles = [place for place, word in enumerate(query.words[:-1]) if word in BEFORE_A_NAME]
+    if titles and Fit.WHOLE not in found[1]:
+        untitled = _by_name(run, "entities", Query(query.words[titles[-1] + 1 :]), limit)
+        return untitled if untitled[1].max(initial=0) >= found[1].max(initial=0) else found
+    return found
+
+
+def _by_names(run: Run, query: Query, limit: int) -> tuple[pa.Table, pa.Table, bool]:
+    """Entities, events, and whether an event fits better than any entity."""
+    found = [_entities_named(run, query, limit), _by_name(run, "events", replace(query, inflected=True), limit)]
+    most = max(rows["documents"].to_numpy()[fits > Fit.TYPO].max(initial=0) for rows, fits in found)
+    kept = []
+    for rows, fits in found:
+        likely = np.flatnonzero((fits == Fit.TYPO) & (rows["documents"].to_numpy() >= _TYPO_ODDS * most))
+        # The corpus itself may hold the typo a few times, and that must not hide the name that was meant.
+        exact = np.flatnonzero(fits > Fit.TYPO)
+        kept.append(rows.take(np.concatenate([exact[:1], likely[:1], exact[1:], likely[1:]])[:limit]))
+    return kept[0], kept[1], bool(found[1][1].max(initial=0) > found[0][1].max(initial=0))
+
+
+def _taking_part(run: Run, ids: pa.ChunkedArray) -> pa.Table:
+    def choose(rows: pa.Table) -> np.ndarray:
+        lists = rows["participants"].combine_chunks()
+        return np.unique(pc.list_parent_indices(lists).filter(pc.is_in(lists.flatten(), ids)))
+
+    return _rows(run, "events", ["participants"], choose) if len(ids) else STORED_EVENTS.empty_table()
+
+
+def _timeline(events: pa.Table, entity: str, most: int | None) -> tuple[pa.Table, int]:
+    """The `most` highly ranked of its events, in order of date; and how many it has."""
+    lists = events["participants"].combine_chunks()
+    own = events.take(pc.list_parent_indices(lists).filter(pc.equal(lists.flatten(), entity)))
+    return own.sort_by(_WORTH_SHOWING).slice(0, most).sort_by(_IN_TIME), len(own)
+
+
+def _participant_names(run: Run, events: Iterable[pa.Table]) -> dict[str, str]:
+    ids = pa.array({id for rows in events for id in pc.list_flatten(rows["participants"]).to_pylist()}, pa.string())
+    return dict(rows_of(entity_names(run, ids), "entity_id", "name")) if len(ids) else {}
+
+
+def find(run: Run, typed: str, limit: int = LIMIT, most_events: int | None = None) -> list[Found]:
+    """Up to `limit` entities and as many events, the best first. Each is its table's row, with its `kind`.
+
+    An event also has its `participant_names`. An entity has its `events` in order of date, and their `event_count`.
+    """
+    if limit < 1:
+        raise ConfigError("limit: must be 1 or more")
+    run.check_answers()
+    typed = whole_characters(typed)
+    entities, events = (
+        _by_id(run, typed.strip()) if ":" in typed else (each.empty_table() for each in _SCHEMAS.values())
+    )
+    events_lead = False
+    if not (len(entities) or len(events)):
+        entities, events, events_lead = _by_names(run, Query.of(typed), limit)
+    theirs = _taking_part(run, entities["entity_id"])
+    timelines = [_timeline(theirs, entity, most_events) for entity in entities["entity_id"].to_pylist()]
+    names = _participant_names(run, [events, *(rows for rows, _ in timelines)])
+
+    def described(rows: pa.Table) -> list[Found]:
+        return [
+            {"kind": "event"} | row | {"participant_names": [names[id] for id in row["participants"]]}
+            for row in rows.drop_columns("wordings").to_pylist()
+        ]
+
+    with_timelines = [
+        {"kind": "entity"} | row | {"event_count": count, "events": described(rows)}
+        for row, (rows, count) in zip(entities.to_pylist(), timelines, strict=True)
+    ]
+    return described(events) + with_timelines if events_lead else with_timelines + described(events)

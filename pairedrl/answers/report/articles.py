@@ -1,0 +1,88 @@
+"""The texts that a page holds, each once, and all that is an offset into them."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.answers.report.columns import coded
+from pairedrl.answers.report.passages import in_utf16, shortened
+from pairedrl.answers.report.selection import Selection
+from pairedrl.documents.tables import SCHEMAS, Tables
+from pairedrl.runs.run import DOCUMENT_TABLES, Run
+from pairedrl.schema import Document
+from pairedrl.storage.tables import among, rows_of
+from pairedrl.text.sentences import sentence_index
+from pairedrl.vocabulary import Span
+
+_META_KEYS = 20
+
+
+def documents_among(run: Run, ids: Collection[str]) -> Iterator[Document]:
+    """As `Run.documents`, but the other documents of a part never become Python objects."""
+    if "mentions" not in run.manifest["parts"]:
+        yield from run.documents(ids)
+        return
+    wanted = pa.array(list(ids), pa.string())
+    for parts in zip(*map(run.parts, DOCUMENT_TABLES), strict=True):
+        if pc.any(among(parts[0].read_table(["doc_id"]), "doc_id", wanted)).as_py():
+            *by_document, arguments = (part.read_table() for part in parts)
+            documents, sentences, mentions = (each.filter(among(each, "doc_id", wanted)) for each in by_document)
+            arguments = arguments.filter(among(arguments, "key", mentions["key"]))
+            yield from Tables(documents, sentences, mentions, arguments, SCHEMAS["gold"].empty_table()).to_documents()
+
+
+def _meta(document: Document) -> list[tuple[str, str]]:
+    return [
+        (shortened(key), shortened(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)))
+        for key, value in list(document.meta.items())[:_META_KEYS]
+    ]
+
+
+class Articles:
+    """The offsets in `columns`, `spans` and `roles` count UTF-16 units."""
+
+    def __init__(self, run: Run, selection: Selection) -> None:
+        self._rows = list(rows_of(selection.mentions, "doc_id", "mention_id", "start", "end"))
+        self._texts: dict[str, str] = {}
+        self._sentences: dict[str, list[Span]] = {}
+        numbers = defaultdict[str, dict[str, int]](dict)
+        for number, (doc_id, mention_id, _, _) in enumerate(self._rows):
+            numbers[doc_id][mention_id] = number
+        starts, lengths = [0] * len(self._rows), [0] * len(self._rows)
+        roles: list[tuple[int, str, int, int]] = []
+        metas, bounds = {}, {}
+        for document in documents_among(run, selection.topics):
+            id, unit = document.id, in_utf16(document.text)
+            self._texts[id], self._sentences[id] = document.text, document.sentences or []
+            metas[id], bounds[id] = _meta(document), list(map(unit, chain.from_iterable(self._sentences[id])))
+            for mention in document.mentions or []:
+                if mention.id in numbers[id]:
+                    number = numbers[id][mention.id]
+                    start = starts[number] = unit(mention.start)
+                    lengths[number] = unit(mention.end) - start
+                    roles += [
+                        (number, role, unit(low) - start, unit(high) - unit(low))
+                        for role, (low, high) in mention.arguments.items()
+                    ]
+        ids = list(selection.topics)
+        self.columns: dict[str, Any] = {
+            "id": ids,
+            "text": [self._texts[id] for id in ids],
+            "meta": [metas[id] for id in ids],
+            "sentences": [bounds[id] for id in ids],
+            "mentions": [len(numbers[id]) for id in ids],
+        }
+        self.spans = {"start": starts, "length": lengths}
+        owners, names, shifts, widths = zip(*sorted(roles), strict=True) if roles else [()] * 4
+        self.roles = {"mention": owners, "role": coded(names), "shift": shifts, "length": widths}
+        """`shift` is from the mention's start to the argument's."""
+
+    def sentence_of(self, mention: int) -> str:
+        doc_id, _, start, end = self._rows[mention]
+        sentences = self._sentences[doc_id]
+        return self._texts[doc_id][slice(*sentences[sentence_index(sentences, (start, end))])]

@@ -1,0 +1,102 @@
+"""All that the page shows, as plain data. `script/data.js` reads it."""
+
+from itertools import chain
+from typing import Any
+
+from pairedrl.answers.report.articles import Articles
+from pairedrl.answers.report.mistakes import Mistakes
+from pairedrl.answers.report.selection import PER_STORY, Room, Selection, select, top_clusters
+from pairedrl.answers.report.tables import PageTables
+from pairedrl.answers.report.weakest import explained_links, weakest_links
+from pairedrl.errors import PairedRLError
+from pairedrl.evaluation.labelled import read_labelled
+from pairedrl.runs.corrections import read_corrections
+from pairedrl.runs.run import Run
+from pairedrl.storage import Location
+from pairedrl.text.folding import folded
+
+_ROOM = Room()
+_LATIN = chain(range(0xC0, 0x250), range(0x2B9, 0x2C0), range(0x1E00, 0x1F00))
+_FOLDS = {letter: folded(letter) for letter in map(chr, _LATIN) if letter.isalpha()}
+"""The page's search reads Latin letters as `find` does. A browser cannot tell that ł is an l."""
+
+
+def _facts(run: Run, selection: Selection) -> dict[str, Any]:
+    """The page gets passed around, so it holds no path: that of a bucket can carry keys."""
+    return {key: run.manifest[key] for key in ("thresholds", "counts")} | {
+        "documents": run.manifest["input"]["documents"],
+        "topics": len(selection.topic_sizes),
+        "model": Location.of(run.manifest["model"]["name"]).name,
+        "reader": run.reader and Location.of(run.reader["name"]).name,
+        "birth": run.birth,
+        "has_answers": run.has_answers,
+    }
+
+
+class Content:
+    """`data` is for the page and holds `warnings`; `notes` may name paths, and are for the terminal alone.
+
+    With a `limit` the page has only that many clusters, wrong merges and wrong splits.
+    """
+
+    def __init__(
+        self, run: Run, limit: int | None = None, gold: str | None = None, model: str | None = None, room: Room = _ROOM
+    ) -> None:
+        self.warnings: list[str] = []
+        self.notes: list[str] = []
+        mistakes = self._mistakes(run, gold, limit) if gold else None
+        wanted = None if limit is None else {*top_clusters(run, limit), *(mistakes.clusters if mistakes else ())}
+        selection = select(run, room, wanted, mistakes.documents if mistakes else ())
+        articles, tables = Articles(run, selection), PageTables(run, selection)
+        self.total_clusters = sum(count["clusters"] for count in run.manifest["counts"].values())
+        self.shown_clusters = len(tables.clusters)
+        self.data: dict[str, Any] = {
+            "facts": _facts(run, selection),
+            "warnings": self.warnings,
+            "left_out": self._left_out(run, selection, limit),
+            "folds": _FOLDS,
+            "topics": tables.topics(),
+            "documents": articles.columns | tables.headings(),
+            "mentions": articles.spans | tables.mention_columns(),
+            "roles": articles.roles,
+            "clusters": tables.cluster_columns(),
+            "entities": tables.entities(),
+            "events": tables.events(articles),
+            "aliases": tables.aliases(),
+            "corrections": [(each.first.name, each.second.name, each.relation) for each in read_corrections(run)[0]],
+            "weakest": weakest_links(tables.clusters, tables.names),
+            "explained": self._explained(run, tables, model),
+            "mistakes": mistakes and mistakes.listed(tables.names.to_pylist()),
+        }
+        if selection.is_full:
+            self.notes.append(self.data["left_out"])
+
+    def _mistakes(self, run: Run, gold: str, limit: int | None) -> Mistakes:
+        labelled, self.notes = read_labelled(gold)
+        mistakes = Mistakes(run, labelled, gold, limit)
+        if mistakes.unmatched:
+            self.warnings.append(
+                f"The gold lacks {mistakes.unmatched:,} of the run's mentions, which count in no wrong merge or split."
+            )
+        return mistakes
+
+    def _left_out(self, run: Run, selection: Selection, limit: int | None) -> str | None:
+        if not selection.is_full and (limit is None or self.shown_clusters == self.total_clusters):
+            return None
+        documents = f"{len(selection.topics):,} of the run's {run.manifest['input']['documents']:,} articles"
+        clusters = f"{self.shown_clusters:,} of its {self.total_clusters:,} clusters"
+        which = f"the largest stories come first, with {PER_STORY} articles each" if selection.is_full else None
+        return (
+            f"This page holds {documents} and {clusters}: {which or 'those in the most articles'}. "
+            "Its lists and its search leave out the rest."
+        )
+
+    def _explained(self, run: Run, tables: PageTables, model: str | None) -> list[tuple[str, list[Any]]]:
+        try:
+            return explained_links(run, tables.clusters, tables.names, model)
+        except PairedRLError as error:
+            if model:
+                raise
+            self.warnings.append("The weakest links have no role-by-role explanation: the model could not be loaded.")
+            self.notes.append(f"{error}; if the model has moved, name it with --model")
+            return []

@@ -1,0 +1,149 @@
+"""The run's tables, cut to what the chosen mentions refer to, as columns for the page."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.answers.report.articles import Articles
+from pairedrl.answers.report.columns import NONE, Column, coded, numbers_in
+from pairedrl.answers.report.groups import ranked
+from pairedrl.answers.report.passages import shortened
+from pairedrl.answers.report.selection import Selection, rows_among
+from pairedrl.clusters.entities.names import name_of
+from pairedrl.clusters.entities.tallies import ENTITIES, ENTITY_RANK
+from pairedrl.clusters.ids import first_member
+from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, ENTITY_MARK, EVENT_RANK, names_of
+from pairedrl.runs.run import Run
+from pairedrl.storage.tables import looked_up, rows_of
+
+Columns = dict[str, Any]
+
+
+def _short(texts: Column) -> list[str | None]:
+    return [text and shortened(text) for text in texts.to_pylist()]
+
+
+def _letters(text: str) -> str:
+    return "".join(text.split()).strip("…")
+
+
+class PageTables:
+    """Each table is in the order in which the page lists it."""
+
+    def __init__(self, run: Run, selection: Selection) -> None:
+        self._run, self._selection, self._mentions = run, selection, selection.mentions
+        self.names = names_of(self._mentions)
+        self.clusters = ranked(self._held("cluster_summary", CLUSTER_SUMMARY, "cluster_id"))
+        self._entities = self._held("entities", ENTITIES, "entity_id").sort_by(ENTITY_RANK)
+        topics = {topic for topic in selection.topics.values() if topic is not None}
+        self._topics = pa.array(sorted(topics, key=lambda id: (-selection.topic_sizes[id], id)), pa.string())
+        self._cluster_numbers = numbers_in(self._mentions["cluster_id"], self.clusters["cluster_id"])
+
+    def _held(self, table: str, schema: pa.Schema, key: str) -> pa.Table:
+        parts = rows_among(self._run.tables(table), key, pc.unique(self._mentions[key]))
+        return pa.concat_tables([schema.empty_table(), *parts])
+
+    def _ids(self, ids: Column, mark: str = "") -> list[int | str]:
+        """Most ids are `mark` and the name of a mention, and are stored as that mention's number."""
+        texts = ids.to_pylist()
+        names = list(map(first_member, texts))
+        numbers = numbers_in(pa.array(names, pa.string()), self.names)
+        return [
+            number if number != NONE and id == mark + name else id
+            for id, name, number in zip(texts, names, numbers, strict=True)
+        ]
+
+    def headings(self) -> Columns:
+        """Of the documents."""
+        ids = pa.array(list(self._selection.topics), pa.string())
+        columns: Columns = {"topic": numbers_in(pa.array(self._selection.topics.values(), pa.string()), self._topics)}
+        return columns | self._described(self._run.headings, "doc_id", ids, "title", "date")
+
+    def topics(self) -> Columns:
+        ids = self._topics.to_pylist()
+        described = self._described(self._run.topics, "topic_id", self._topics, "title", "first_date", "last_date")
+        return {"id": ids, "documents": [self._selection.topic_sizes[id] for id in ids]} | described
+
+    def _described(self, read: Callable[[], pa.Table], key: str, ids: pa.Array, *columns: str) -> Columns:
+        if not self._run.has_answers:
+            return {name: [None] * len(ids) for name in columns}
+        table = read()
+        return {name: _short(looked_up(ids, table[key], table[name])) for name in columns}
+
+    def mention_columns(self) -> Columns:
+        return {
+            "id": coded([name.rpartition(":")[2] for name in self.names.to_pylist()]),
+            "cluster": self._cluster_numbers,
+            "confidence": coded(pc.round(self._mentions["confidence"], 2).to_pylist()),
+            "type": coded(_short(self._mentions["type"])),
+        }
+
+    def cluster_columns(self) -> Columns:
+        clusters, mentions = self.clusters, self._mentions
+        entities = looked_up(clusters["cluster_id"], mentions["cluster_id"], mentions["entity_id"])
+        return {
+            "id": self._ids(clusters["cluster_id"]),
+            "label": _short(clusters["label"]),
+            "kind": coded(clusters["kind"].to_pylist()),
+            "topic": numbers_in(clusters["topic_id"], self._topics),
+            "entity": numbers_in(entities, self._entities["entity_id"]),
+            "mentions": clusters["mentions"].to_pylist(),
+            "documents": clusters["documents"].to_pylist(),
+        }
+
+    def entities(self) -> Columns:
+        rows = list(rows_of(self._entities, "name", "names", "type"))
+        return {
+            "id": self._ids(self._entities["entity_id"], ENTITY_MARK),
+            "name": _short(self._entities["name"]),
+            "others": [[shortened(each) for each in names if each != name] for name, names, _ in rows],
+            "named": [int(name_of(name, type) is not None) for name, _, type in rows],
+            "type": coded(self._entities["type"].to_pylist()),
+            "mentions": self._entities["mentions"].to_pylist(),
+            "documents": self._entities["documents"].to_pylist(),
+        }
+
+    def events(self, articles: Articles) -> Columns | None:
+        """An event's description is a sentence that the page has already, so it is stored as the mention in it."""
+        if not self._run.has_answers:
+            return None
+        parts = rows_among(self._run.tables("events"), "cluster_id", self.clusters["cluster_id"])
+        if not parts:
+            return None
+        events, members = pa.concat_tables(parts).sort_by(EVENT_RANK), defaultdict(list)
+        for mention, cluster in enumerate(self._cluster_numbers):
+            members[cluster].append(mention)
+        clusters = numbers_in(events["cluster_id"], self.clusters["cluster_id"])
+        entities = {id: number for number, id in enumerate(self._entities["entity_id"].to_pylist())}
+
+        def typical(cluster: int, description: str | None) -> int:
+            """Of two in that sentence the longer, since the other may be a pronoun."""
+            own, wanted = members[cluster], _letters(description or "")
+            there = [each for each in own if len(own) > 1 and wanted in _letters(articles.sentence_of(each))]
+            return max(there, key=articles.spans["length"].__getitem__, default=own[0])
+
+        return {
+            "cluster": clusters,
+            "typical": list(map(typical, clusters, events["description"].to_pylist())),
+            "date": coded(events["date"].to_pylist()),
+            "date_source": coded(events["date_source"].to_pylist()),
+            "place": coded(_short(events["place"])),
+            "speech": list(map(int, events["is_speech"].to_pylist())),
+            "participants": [
+                [entities[id] for id in ids if id in entities] for ids in events["participants"].to_pylist()
+            ],
+        }
+
+    def aliases(self) -> Columns:
+        """Pairs of a retired id and the current one, where the page holds that."""
+        held = pa.chunked_array([*self.clusters["cluster_id"].chunks, *self._entities["entity_id"].chunks], pa.string())
+        retired = pa.concat_tables(
+            [ALIASES.empty_table(), *rows_among(self._run.tables("aliases"), "cluster_id", held)]
+        )
+        return {
+            "ids": list(rows_of(retired, "old_id", "cluster_id")),
+            "topics": list(self._run.manifest.get("joined_topics", {}).items()),
+        }

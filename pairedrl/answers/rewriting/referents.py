@@ -1,0 +1,170 @@
+"""The name that each pronoun of a document stands for, where that is sure enough.
+
+A pronoun's links lead back to a mention that gives a name. The way there is as sure as its weakest link. The name
+comes from the document itself, since an entity's name has all the mistakes of linking across documents.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from pairedrl.answers.rewriting.grammar import GENDERS, Gender, Wording
+from pairedrl.clusters.entities.lexicon import BEFORE_A_NAME
+from pairedrl.clusters.entities.names import FAMOUS_NAMES, Name, folded, may_be_one_person, name_of, plain_type
+from pairedrl.clusters.labels import is_common
+
+THRESHOLDS: dict[Gender, float] = {"he": 0.8, "she": 0.8, "it": 0.8, "they": 0.85}
+DISPUTED = 0.95
+"""For a "he" or "she" after another person's name."""
+_TYPES: dict[Gender, tuple[str | None, ...]] = {
+    "he": ("person", None),
+    "she": ("person", None),
+    "it": ("organization", "place", "other", None),
+    "they": ("organization",),
+}
+_WITH_ARTICLE = re.compile(
+    r"United |European Union|Netherlands|Philippines|Bahamas|Maldives|Gambia|.*(Republic|Islands)"
+)
+
+
+class Linked(NamedTuple):
+    """A mention of an entity."""
+
+    id: str
+    start: int
+    end: int
+    type: str | None
+    entity: str
+    antecedent: str | None
+    score: float
+    """Of the link to its antecedent."""
+    told: str | None = None
+    """A wording of what a user's correction says that it is."""
+
+
+class _Way(NamedTuple):
+    """From a mention back to a name."""
+
+    name: Name
+    type: str | None
+    score: float
+    gender: Gender | None = None
+    """Of the "he" or "she" that it passes."""
+
+
+def _is_short_for(short: Name, full: Name) -> bool:
+    if full.sort != "person":
+        return short.key == full.key or (short.sort == "acronym" and short.block == full.block)
+    if short.sort == "person":
+        return short.block == full.block and may_be_one_person(short.key, full.key)
+    return short.key in (full.block, full.key.partition(" ")[0])
+
+
+class Referents:
+    def __init__(self, text: str, mentions: Sequence[Linked], entity_names: Mapping[str, str]) -> None:
+        self._text, self._entity_names = text, entity_names
+        self._mentions = sorted(mentions, key=lambda each: (each.start, each.end))
+        self._by_id = {each.id: each for each in mentions}
+        self._ways: dict[str, _Way | None] = {}
+        self._names: defaultdict[str, Counter[Name]] = defaultdict(Counter)
+        self._people: set[Name] = set()
+        self._after_the: set[str] = set()
+        self._shared: set[str] = set()
+        """Surnames that follow a word which may be another's first name, as in "Apple Martin"."""
+        self._surely_names: set[str] = set()
+        """Those that follow a title, and the words of full names."""
+        self._genders: defaultdict[str, set[Gender | None]] = defaultdict(set)
+        for each in self._mentions:
+            self._genders[each.entity].add(self._gender(each))
+            if name := name_of(wording := text[each.start : each.end], type := plain_type(each.type)):
+                self._ways[each.id] = _Way(name, type, 1)
+                self._names[each.entity][name] += 1
+                self._note(name, wording)
+            elif each.told:
+                self._follow_correction(each, each.told)
+
+    def _note(self, name: Name, wording: str) -> None:
+        if name.sort == "person":
+            self._people.add(name)
+            self._surely_names.update(name.key.split())
+        if name.sort == "surname" and (before := wording.partition(name.shown)[0].split()):
+            if folded(before[-1]) in BEFORE_A_NAME:
+                self._surely_names.add(name.key)
+            elif before[-1].istitle():
+                self._shared.add(name.key)
+        if " ".join(wording.lower().split()).startswith(f"the {name.shown.lower()}"):
+            self._after_the.add(name.shown)
+
+    def _gender(self, mention: Linked) -> Gender | None:
+        return GENDERS.get(self._text[mention.start : mention.end].lower())
+
+    def _follow_correction(self, mention: Linked, told: str) -> None:
+        gender = self._gender(mention)
+        type = _TYPES[gender][0] if gender else plain_type(mention.type)
+        for wording in (told, self._entity_names.get(mention.entity, "")):
+            if name := name_of(wording, type):
+                self._ways[mention.id] = _Way(name, type, 1)
+                return self._note(name, wording)
+
+    def _way(self, mention: Linked) -> _Way | None:
+        """A link between two entities was undone by the clustering or by a correction."""
+        passed, at = [], mention
+        while at.id not in self._ways:
+            self._ways[at.id] = None
+            if (earlier := self._by_id.get(at.antecedent or "")) and earlier.entity == at.entity:
+                passed.append(at)
+                at = earlier
+        way = self._ways[at.id]
+        for each in reversed(passed):
+            gender = gender if (gender := self._gender(each)) in ("he", "she") else None
+            if not way or (gender and way.gender not in (None, gender)):
+                return None
+            self._ways[each.id] = way = way._replace(score=min(way.score, each.score), gender=gender or way.gender)
+        return way
+
+    def _fullest(self, name: Name, entity: str, type: str | None) -> Name:
+        """The entity's name, if this is a form of it. A surname that two people of the document have stays short."""
+        namesakes = [each for each in self._people if _is_short_for(name, each)]
+        are_one = all(_is_short_for(one, other) for one in namesakes for other in namesakes)
+        if not are_one or name.key in self._shared or self._genders[entity] >= {"he", "she"}:
+            return name
+        own = [each for each, _ in self._names[entity].most_common() if _is_short_for(name, each)]
+        known = name_of(self._entity_names.get(entity, ""), type)
+        # Only the document shows whether a thing's name takes an article.
+        if known and _is_short_for(name, known) and (known.sort == "person" or known in own):
+            own.insert(0, known)
+        if namesakes:
+            own = [each for each in own if _is_short_for(each, namesakes[0])]
+        return min([*own, name], key=lambda each: each.sort not in ("person", "thing"))
+
+    def _wording(self, way: _Way, entity: str, is_person: bool) -> Wording | None:
+        """None for a headline's "Driver", which only looks like a name."""
+        name = self._fullest(way.name, entity, way.type)
+        if not is_person and (famous := FAMOUS_NAMES.get(name.key)):
+            return Wording("the " * bool(_WITH_ARTICLE.match(famous)) + famous, False)
+        if is_person and " " not in name.shown and is_common(name.shown) and name.key not in self._surely_names:
+            return None
+        return Wording("the " * (name.shown in self._after_the) + name.shown, is_person)
+
+    def _is_disputed(self, pronoun: Linked, gender: Gender, name: Name, named: list[tuple[str, Name]]) -> bool:
+        """Whether the last person named before it, of those that it could mean, is another."""
+        other = "he" if gender == "she" else "she"
+        entity, last = next((each for each in reversed(named) if other not in self._genders[each[0]]), ("", name))
+        return entity != pronoun.entity and last.block != name.block
+
+    def pronouns(self) -> Iterator[tuple[Linked, Wording]]:
+        """In the order of the text."""
+        named: list[tuple[str, Name]] = []
+        for each in self._mentions:
+            gender = self._gender(each)
+            if not gender and (own := self._ways.get(each.id)) and own.type == "person":
+                named.append((each.entity, own.name))
+            if not gender or not (way := self._way(each)) or way.type not in _TYPES[gender]:
+                continue
+            is_person = gender in ("he", "she")
+            is_disputed = is_person and self._is_disputed(each, gender, way.name, named)
+            is_sure = way.score >= (DISPUTED if is_disputed else THRESHOLDS[gender])
+            fits = is_person or way.name.sort != "person"
+            if is_sure and fits and (wording := self._wording(way, each.entity, is_person)):
+                yield each, wording

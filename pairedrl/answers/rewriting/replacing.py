@@ -1,0 +1,34 @@
+"""Puts names in the place of one document's pronouns, outside its quotations."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from pairedrl.answers.rewriting.grammar import in_place_of
+from pairedrl.answers.rewriting.referents import Linked, Referents
+from pairedrl.text.quotations import Quotations
+
+
+class Replacement(NamedTuple):
+    start: int
+    end: int
+    words: str
+
+
+def replacements(text: str, mentions: Sequence[Linked], entity_names: Mapping[str, str]) -> list[Replacement]:
+    """In the order of the text, and none overlaps another. `entity_names` are by the entities' ids."""
+    found: list[Replacement] = []
+    quotations, reaches = Quotations(text), dict(sorted((each.start, each.end) for each in mentions))
+    for pronoun, wording in Referents(text, mentions, entity_names).pronouns():
+        opens_phrase = reaches[pronoun.start] > pronoun.end
+        is_free = not (found and found[-1].end > pronoun.start) and not quotations.touch(pronoun.start, pronoun.end)
+        if is_free and (placed := in_place_of(text, pronoun.start, pronoun.end, wording, opens_phrase)):
+            found.append(Replacement(pronoun.start, *placed))
+    return found
+
+
+def replaced(text: str, found: Iterable[Replacement]) -> str:
+    pieces, done = [], 0
+    for start, end, words in found:
+        pieces += [text[done:start], words]
+        done = end
+    return "".join([*pieces, text[done:]])

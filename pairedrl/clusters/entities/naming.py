@@ -1,0 +1,139 @@
+"""What each cluster of one topic is called, by its own mentions or by a cluster near it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import combinations
+
+import pyarrow as pa
+
+from pairedrl.clusters.entities.lexicon import FEMALE, MALE
+from pairedrl.clusters.entities.names import COUNTRY_KEYS, Name, may_be_one_person, name_of, plain_type
+from pairedrl.storage.tables import rows_of
+from pairedrl.text.english.pronouns import is_pronoun
+
+_RANKS = {"person": 0, "thing": 0, "acronym": 1, "word": 1, "surname": 2}
+"""A cluster goes by its fullest name."""
+_SHORT = "surname", "acronym", "word"
+
+
+def commonest_type(wordings: Iterable[tuple[str, str | None, int]]) -> str | None:
+    """From texts, their types and their counts. A pronoun hardly counts, since a country's "we" is a person."""
+    types: defaultdict[str | None, float] = defaultdict(float)
+    for text, type, count in wordings:
+        types[plain_type(type)] += count / 1000 if type and is_pronoun(text) else count
+    return min(filter(None, types), key=lambda type: (-types[type], type), default=None)
+
+
+def main_name(names: Counter[Name]) -> Name | None:
+    """A full name stands for its short forms too, so they count for it. A country's counts double, since its
+    capital often stands for it.
+    """
+    keys, blocks = Counter[str](), Counter[str]()
+    for name, count in names.items():
+        keys[name.key] += count
+        blocks[name.block] += count * (1 + (name.key in COUNTRY_KEYS))
+    return min(
+        names,
+        key=lambda name: (
+            name.sort == "surname",
+            -blocks[name.block],
+            _RANKS[name.sort],
+            -keys[name.key],
+            -names[name],
+            -len(name.key),
+            name,
+        ),
+        default=None,
+    )
+
+
+@dataclass
+class Called:
+    """One cluster."""
+
+    id: str
+    rows: list[int] = field(default_factory=list)
+    documents: set[str] = field(default_factory=set)
+    name: Name | None = None
+    keys: list[str] = field(default_factory=list)
+    """Of that name, and of the forms of it that the cluster also has."""
+    naming: list[int] = field(default_factory=list)
+    """The rows that give one of those."""
+    gender: int = 0
+    lender: "Called | None" = None
+    """The cluster whose full name its short one stands for."""
+
+    @property
+    def sought(self) -> str | None:
+        """The key by which it finds its entity; None if it stays in its topic."""
+        name = self.lender.name if self.lender else self.name
+        return name.key if name and name.sort != "surname" else None
+
+    def read(self, texts: list[str], types: list[str | None]) -> None:
+        type = commonest_type((texts[row], types[row], 1) for row in self.rows)
+        named = {row: name for row in self.rows if (name := name_of(texts[row], type))}
+        if not (main := main_name(Counter(named.values()))):
+            return
+        self.name, self.keys = main, [main.key]
+        for name in sorted(set(named.values()), key=lambda name: (-len(name.key), name)):
+            if name.block == main.block and name.key not in self.keys and self._is_form(name, main):
+                self.keys.append(name.key)
+        self.naming = [row for row, name in named.items() if name.key in self.keys]
+        words = [texts[row].lower().replace(".", " ").split()[:1] for row in self.rows]
+        balance = sum((word in MALE) - (word in FEMALE) for first in words for word in first)
+        self.gender = (balance > 0) - (balance < 0)
+
+    def _is_form(self, name: Name, main: Name) -> bool:
+        if main.sort == "person":
+            return name.sort == "person" and all(may_be_one_person(name.key, key) for key in self.keys)
+        return name.sort == "acronym"
+
+
+def _one_of(lenders: Iterable[Called]) -> Called | None:
+    """The largest, if all have one name."""
+    ordered = sorted(lenders, key=lambda each: (-len(each.rows), each.id))
+    names = {each.name for each in ordered if each.name}
+    agree = all(
+        one.key == other.key
+        or (one.sort == "person" and one.block == other.block and may_be_one_person(one.key, other.key))
+        for one, other in combinations(names, 2)
+    )
+    return ordered[0] if ordered and agree else None
+
+
+def _lend(clusters: list[Called]) -> None:
+    """A surname or an acronym stands for the one full name that fits it in its documents, or else in its topic.
+
+    A first name does so only in its documents.
+    """
+    by_block, by_first = (defaultdict[tuple[str, str], list[Called]](list) for _ in range(2))
+    for each in clusters:
+        if each.name and (each.name.sort == "person" or (each.name.sort == "thing" and " " in each.name.key)):
+            by_block[each.name.block, each.name.sort].append(each)
+            by_first[each.name.key.partition(" ")[0], each.name.sort].append(each)
+    for each in clusters:
+        if each.name and each.name.sort in _SHORT:
+            place = each.name.block, "thing" if each.name.sort == "acronym" else "person"
+            firsts = by_first[place] if each.name.sort == "surname" else []
+            fitting = [other for other in by_block[place] if other.gender * each.gender >= 0]
+            near = [other for other in fitting or firsts if not other.documents.isdisjoint(each.documents)]
+            each.lender = _one_of(near or fitting)
+
+
+def called(mentions: pa.Table) -> Iterator[Called]:
+    """The entity clusters among these rows, topic by topic."""
+    topics: defaultdict[str, dict[str, Called]] = defaultdict(dict)
+    for row, (kind, topic, cluster, doc_id) in enumerate(rows_of(mentions, "kind", "topic_id", "cluster_id", "doc_id")):
+        if kind == "entity":
+            if cluster not in topics[topic]:
+                topics[topic][cluster] = Called(cluster)
+            topics[topic][cluster].rows.append(row)
+            topics[topic][cluster].documents.add(doc_id)
+    texts, types = mentions["text"].to_pylist(), mentions["type"].to_pylist()
+    for clusters in topics.values():
+        for each in clusters.values():
+            if not all(texts[row].islower() for row in each.rows):
+                each.read(texts, types)
+        _lend(list(clusters.values()))
+        yield from clusters.values()

@@ -1,0 +1,92 @@
+"""Whether the documents that share a clause are otherwise unrelated.
+
+Each is a witness, and says what the rest of it is about. The rest is all that is in at most half as many documents as
+the clause. So a footer's witnesses show their stories, reprinted or not, and a wire story's have nothing to show.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import accumulate, combinations, groupby
+from math import sqrt
+from typing import NamedTuple
+from zlib import crc32
+
+from pairedrl.documents.boilerplate.passages import Counted, content
+from pairedrl.storage.hashing import key_of
+
+WITNESSES = 16
+"""Heard for one clause. Those that say the same count as one."""
+_TERMS = 80
+_FEWEST_PROSE = 4
+_FOOTER_TO_STORY = 10
+"""A footer may be so many times as long as the story above it. A header is no longer than its story."""
+_TIED = 1 / 3
+"""Of the words of one text. With more of them in another, the two are about the same thing."""
+_RELATED = 0.1
+"""The cosine of two witnesses. On ECB+ dev it is lower for 2% of the pairs on one story, and 96% across topics."""
+_UNRELATED_PAIRS = 0.4
+"""Two stories of any size that have half of the documents each give more than 0.5."""
+_OF_A_NOTICE = {
+    *("subscribe", "subscription", "newsletter", "inbox", "click", "cookies", "privacy", "comments", "readers"),
+    *("copyright", "©", "reserved", "redistributed", "republished", "disclaimer", "article", "articles", "your"),
+}
+"""A clause with one of these adds nothing to a text's length. By length alone, a brief that is reprinted above several
+footers looks like a header above several briefs."""
+
+
+class Witness(NamedTuple):
+    rank: int
+    """The same for documents that have the same rest."""
+    terms: list[int]
+    """The first words of the rest, hashed. It has none if the clause may belong to the story."""
+
+
+def _is_tied(words: set[str], to: set[str]) -> bool:
+    return len(words & to) > _TIED * len(words)
+
+
+def testimonies(counted: list[Counted], numbers: Sequence[int]) -> Iterator[tuple[int, Witness]]:
+    """For each key of these clauses."""
+    words = [content(each.clause.words) for each in counted]
+    # Bylines and mastheads are names. It takes other words to tell a story.
+    prose = [
+        0 if any(word.form in _OF_A_NOTICE for word in each.clause.words) else sum(word.kind == "plain" for word in own)
+        for own, each in zip(words, counted, strict=True)
+    ]
+    own_prose = sum(size for size, each in zip(prose, counted, strict=True) if not each.keys)
+
+    @cache
+    def beside(documents: int) -> tuple[set[str], Witness, int]:
+        """The rest's words, what it says, and the first clause for which it counts as a story."""
+        is_shared = [2 * each.documents > documents for each in counted]
+        rest, shared = (
+            [word.form for own, side in zip(words, is_shared, strict=True) if side == wanted for word in own]
+            for wanted in (False, True)
+        )
+        sizes = [size * side for size, side in zip(prose, is_shared, strict=True)]
+        needed = sum(sizes)
+        if [side for side, _ in groupby(is_shared)].count(False) == 1:
+            header = sum(sizes[: is_shared.index(False)])
+            needed = max(header, (needed - header) // _FOOTER_TO_STORY)
+        # Text that recurs itself may be another footer, so it counts as a story only if it comes first and is longer.
+        earlier = accumulate(size * (not side) for size, side in zip(prose, is_shared, strict=True))
+        longer = max(sum(sizes), _FEWEST_PROSE)
+        first = 0 if own_prose >= max(needed, _FEWEST_PROSE) else sum(size < longer for size in earlier)
+        forms = list(dict.fromkeys(rest))[:_TERMS]
+        witness = Witness(2 * (key_of(*forms) // 2), [crc32(form.encode()) for form in forms])
+        return set(rest), witness, len(counted) if _is_tied(set(rest), set(shared)) else first
+
+    for number in numbers:
+        for key, documents in counted[number].keys.items():
+            rest, witness, first = beside(documents)
+            is_of_the_story = number < first or _is_tied({word.form for word in words[number]}, rest)
+            yield key, Witness(witness.rank + 1, []) if is_of_the_story else witness
+
+
+def are_unrelated(witnesses: Sequence[Sequence[int]]) -> bool:
+    """Most of them must have terms."""
+    if 2 * len(telling := [set(terms) for terms in witnesses if terms]) <= len(witnesses):
+        return False
+    pairs = list(combinations(telling, 2))
+    unrelated = sum(len(one & other) < _RELATED * sqrt(len(one) * len(other)) for one, other in pairs)
+    return unrelated > _UNRELATED_PAIRS * len(pairs)

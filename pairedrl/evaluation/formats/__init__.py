@@ -1,0 +1,1 @@
+"""Reads and writes the formats of coreference corpora."""

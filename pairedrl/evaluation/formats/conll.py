@@ -1,0 +1,99 @@
+"""Parses CoNLL-2012 files and their look-alikes: any columns, with coreference in the last."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pairedrl.errors import InputError
+from pairedrl.evaluation.formats.brackets import BracketMatcher
+from pairedrl.storage import Location
+from pairedrl.storage.decoding.text import numbered_lines
+
+BEGIN = re.compile(r"#\s*begin\s+document\s*(?P<name>.*?)[\s;]*(?:(?<=[\s;)])part\s*(?P<part>\d{1,9})[\s;]*)?$", re.I)
+_END = re.compile(r"#\s*end\s+document", re.I)
+_ROW_OF_A_HASH = re.compile(r"#\S*(\t| +(-|[\d()|]*[()]\d*) *$)")
+"""Not a comment, but a row whose first column starts with `#`."""
+_BRACKETS_AND_BAR = re.compile(r"(?=.*(\(\w|\w\))).*\|")
+"""The start of a last column that has a space after each bar."""
+
+
+class ConllMention(NamedTuple):
+    cluster: str
+    first: int
+    last: int
+    """Token offsets in the document, from 0, inclusive."""
+
+
+@dataclass(frozen=True)
+class ConllDocument:
+    name: str
+    """Empty where the header gives none."""
+    part: int
+    sentences: list[list[list[str]]]
+    """Rows of columns."""
+    mentions: list[ConllMention]
+    """In the order their brackets open, repeats kept."""
+
+
+def _cells(line: str) -> list[str]:
+    if "\t" in line.strip():
+        return [cell.strip(" ") for cell in line.split("\t")]
+    cells = re.findall(r"[^ \t]+", line)
+    while len(cells) > 1 and _BRACKETS_AND_BAR.fullmatch(cells[-2]):
+        cells[-2:] = [cells[-2] + cells[-1]]
+    return cells
+
+
+def _filled(cells: list[str]) -> int:
+    return max((number for number, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def _document(location: Location, name: str, part: int, lines: list[tuple[int, str]]) -> ConllDocument:
+    rows = [(number, _cells(line) if line.strip() else []) for number, line in lines]
+    width = max((_filled(cells) for _, cells in rows), default=0)
+    matcher = BracketMatcher(location)
+    sentences: list[list[list[str]]] = [[]]
+    token = 0
+    for number, cells in rows:
+        if not cells:
+            sentences.append([])
+            continue
+        # A trailing tab ends an empty last column in LitBank, and is only padding in the scorer's test cases.
+        if len(cells) != width:
+            cells = cells[: _filled(cells)]
+        matcher.read(cells[-1], token, number)
+        sentences[-1].append(cells)
+        token += 1
+    mentions = [ConllMention(*span) for span in matcher.finish()]
+    return ConllDocument(name, part, [sentence for sentence in sentences if sentence], mentions)
+
+
+def read_conll(location: Location) -> list[ConllDocument]:
+    """The documents of one file. Each part of an OntoNotes text is a document of its own."""
+    documents = []
+    header: tuple[str, int] | None = None
+    opened_at = 0
+    lines: list[tuple[int, str]] = []
+    for number, line in numbered_lines(location):
+        if begin := BEGIN.match(line.strip()):
+            if header:
+                raise InputError(f"{location}, line {number}: the document of line {opened_at} has no '#end document'")
+            name = begin["name"]
+            header = (name[1:-1] if name.startswith("(") and name.endswith(")") else name, int(begin["part"] or 0))
+            opened_at, lines = number, []
+        elif _END.match(line.strip()):
+            if not header:
+                raise InputError(f"{location}, line {number}: '#end document' without '#begin document'")
+            documents.append(_document(location, *header, lines))
+            header = None
+        elif line.startswith("#") and not _ROW_OF_A_HASH.match(line):
+            continue
+        elif header:
+            lines.append((number, line))
+        elif line.strip() and not line.startswith("#"):
+            raise InputError(f"{location}, line {number}: a row outside '#begin document' and '#end document'")
+    if header:
+        raise InputError(f"{location}, line {opened_at}: this document has no '#end document'; is the file cut short?")
+    if not documents:
+        raise InputError(f"{location}: holds no '#begin document' line")
+    return documents

@@ -1,1 +1,0 @@
-"""Reads and writes file formats. A record comes with the place that an error should name."""

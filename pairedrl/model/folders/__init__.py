@@ -1,0 +1,1 @@
+"""Stores networks in folders, and loads them."""

@@ -1,0 +1,210 @@
+"""Opens, hashes and fetches a trained network on disk, in a bucket or in the package. None of that needs torch.
+
+A folder holds files of weights and a description in JSON. The description is written last, so that an interrupted
+save cannot pass for a whole one. `PackableFolder` and `PeftFolder` read the two ways of laying out the weights.
+"""
+
+import hashlib
+import json
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from pairedrl.errors import ModelError, StorageError, describe
+from pairedrl.model.hub import HubUnreachable, fetch_weights
+from pairedrl.storage import Location
+from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.owned import Outputs
+
+FORMAT = 1
+SHIPPED = Path(__file__).parents[2] / "weights"
+
+
+class EncoderRecord(BaseModel, frozen=True):
+    name: str
+    revision: str | None
+    sha256: str
+
+
+class NetworkInfo(BaseModel, frozen=True):
+    format: int = FORMAT
+    encoder: EncoderRecord
+    training: dict[str, Any] = {}
+    files: dict[str, str] = {}
+    """The SHA-256 of each file, where the description lists them."""
+    unpacked_from: str | None = None
+    """The fingerprint of the packed network that has the same weights."""
+
+    VERSION_KEY: ClassVar[str] = "format"
+    NEWEST_FORMAT: ClassVar[int] = FORMAT
+
+    @classmethod
+    def from_stored(cls, content: Any) -> Self:
+        return cls.model_validate(content)
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+Info = TypeVar("Info", bound=NetworkInfo)
+
+
+def content_hash(location: Location) -> str:
+    """The SHA-256 of a file, or of the files that lie directly in a folder. Training records hold this value."""
+    digest = hashlib.sha256()
+    for file in location.children() if location.is_dir() else [location]:
+        if not file.is_dir():
+            digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class NetworkFolder(Generic[Info]):
+    place: Location | str
+    """A shipped network goes by its versioned name, since the package lies elsewhere on another node."""
+    info: Info
+
+    DESCRIPTION: ClassVar[str]
+    INFO: ClassVar[type[NetworkInfo]]
+    NAMES: ClassVar[Mapping[str, str]]
+    """The shipped ones: each name that users may give, and the version that it stands for."""
+    ABSENT: ClassVar[str]
+    """What to say of a place that holds none."""
+    WRITTEN: ClassVar[tuple[str, ...]]
+    """The files that a training writes, besides the description."""
+    OPTIONAL: ClassVar[tuple[str, ...]] = ()
+    """Those of them that loading does without."""
+
+    @classmethod
+    def open(cls, where: str | Path | Location) -> Self:
+        """A string in `NAMES` is a shipped network; `./small` is a folder."""
+        place = cls.NAMES[where] if isinstance(where, str) and where in cls.NAMES else Location.of(where)
+        if isinstance(place, str) and place != where and Path(str(where), cls.DESCRIPTION).exists():
+            raise ModelError(
+                f"{where}: is both a folder here and a shipped model; give --model ./{where}, or rename it"
+            )
+        location = _location_of(place)
+        description = location / cls.DESCRIPTION
+        if not (location.is_dir() and description.exists()):
+            raise ModelError(f"{where}: {cls.ABSENT}")
+        content = description.read_json()
+        version = content.get(cls.INFO.VERSION_KEY) if isinstance(content, dict) else None
+        if isinstance(version, int) and version > cls.INFO.NEWEST_FORMAT:
+            raise ModelError(f"{location}: the model has format {version}; upgrade pairedrl to load it")
+        try:
+            info: Any = cls.INFO.from_stored(content)
+        except ValidationError as error:
+            raise ModelError(f"{description}: {describe(error)}") from error
+        folder = cls(place, info)
+        for name in folder._files:
+            if not (location / name).exists():
+                raise ModelError(f"{location}: the model lacks {name}; copy the whole folder")
+        return folder
+
+    @property
+    def location(self) -> Location:
+        return _location_of(self.place)
+
+    @property
+    def name(self) -> str:
+        return str(self.place)
+
+    @property
+    def given_name(self) -> str:
+        """The name that opens the same again."""
+        return self.name
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.info.files or content_hash(self.location))
+
+    @property
+    def needed_by_workers(self) -> list[Location]:
+        return [self.place] if isinstance(self.place, Location) else []
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether it holds only what training changed, and so needs its base encoder."""
+        raise NotImplementedError
+
+    @property
+    def _files(self) -> tuple[str, ...]:
+        """Those that loading needs, besides the description."""
+        raise NotImplementedError
+
+    @classmethod
+    def _hashes_beside(cls, file: Location) -> Mapping[str, str] | None:
+        """Those that the description lists; None unless there is one of ours."""
+        try:
+            return cls.open(file.parent).info.files
+        except (ModelError, StorageError):
+            return None
+
+    @classmethod
+    def _vouches_for(cls, file: Location) -> bool:
+        return (cls._hashes_beside(file) or {}).get(file.name) == content_hash(file)
+
+    @classmethod
+    def _has_no_hash(cls, file: Location) -> bool:
+        """Whether a file is the description, or lies beside one without hashes. An edit would not show in either."""
+        hashes = cls._hashes_beside(file)
+        return hashes is not None and (file.name == cls.DESCRIPTION or not hashes)
+
+    @classmethod
+    def outputs(cls, location: Location, maker: str = "trained network", **options: Any) -> Outputs:
+        return Outputs(location, maker, listed=cls._vouches_for, resembles=cls._has_no_hash, **options)
+
+    @classmethod
+    def check_target(cls, location: Location) -> None:
+        """Raises, before a training, if its network could not be written there."""
+        cls.outputs(location).check([cls.DESCRIPTION, *cls.WRITTEN])
+
+    @classmethod
+    def _write(cls, target: Location | Outputs, contents: Mapping[str, Iterable[bytes]], info: Info) -> Self:
+        outputs = target if isinstance(target, Outputs) else cls.outputs(target)
+        description = json.dumps(info.stored(), indent=2, ensure_ascii=False) + "\n"
+        outputs.write({**contents, cls.DESCRIPTION: [description.encode()]}, cls.DESCRIPTION)
+        return cls(outputs.folder, info)
+
+    def _read(self, name: str) -> bytes:
+        return (self.location / name).read_bytes()
+
+    def copy_to(self, target: Location, **training: Any) -> Self:
+        """Copy the network, adding `training` to its training record."""
+        names = [*self._files, *(name for name in self.OPTIONAL if (self.location / name).exists())]
+        contents = {name: (self.location / name).blocks() for name in names}
+        return self._write(target, contents, self.info.model_copy(update={"training": self.info.training | training}))
+
+    def _offline_advice(self) -> str:
+        return (
+            f"Without a network, run `pairedrl download {shlex.quote(self.given_name)} DIR` on a machine that has one, "
+            "copy DIR here, and run `resolve` with --model DIR."
+        )
+
+    def fetch_base(self) -> str:
+        """The local folder of the encoder that it was trained over, which is downloaded on first use."""
+        return fetch_weights(self.info.encoder.name, self.info.encoder.revision)
+
+    def fetch_encoder(self) -> str | None:
+        """`fetch_base` if loading needs it, with advice if that fails."""
+        try:
+            return self.fetch_base() if self.is_packed else None
+        except HubUnreachable as error:
+            raise ModelError(f"{self.name}: {error}. {self._offline_advice()}") from error
+        except ModelError as error:
+            raise ModelError(f"{self.name}: {error}") from error
+
+    def _check_base(self, sha256: str, where: str) -> None:
+        if sha256 != (expected := self.info.encoder.sha256):
+            raise ModelError(
+                f"{self.name} was trained over other weights than those in {where} (sha256 "
+                f"{expected[:12]}, not {sha256[:12]}); restore that encoder, or delete it from the hub's cache"
+            )
+
+
+def _location_of(place: Location | str) -> Location:
+    return place if isinstance(place, Location) else Location.of(SHIPPED / place)

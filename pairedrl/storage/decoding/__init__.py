@@ -1,0 +1,1 @@
+"""Turns the bytes of a file, a pipe or an archive into text."""

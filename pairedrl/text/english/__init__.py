@@ -1,0 +1,1 @@
+"""Holds the word lists of English that several steps share."""

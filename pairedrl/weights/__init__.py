@@ -1,1 +1,0 @@
-"""Stores and loads networks. The shipped ones lie in the folders here."""

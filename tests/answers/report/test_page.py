@@ -1,0 +1,389 @@
+"""The report in a real browser, at the widths of a desktop and of a phone."""
+
+import csv
+import re
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from pairedrl import Resolver, Result
+from tests.answers.report.news import AWKWARD_IDS, HOSTILE, paper, write_lines
+from tests.builders import marked, pairedrl_here
+
+pytestmark = pytest.mark.slow
+DESKTOP, PHONE = 1280, 360
+at_one_width = pytest.mark.parametrize("width", [DESKTOP])
+
+
+def reported(run, *flags, out=None):
+    out = out or run / "report.html"
+    pairedrl_here("report", run, *flags, "--out", out).check_returncode()
+    return out.as_uri()
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    Resolver.load("lemma").resolve(paper(), out=folder / "run")
+    reported(folder / "run", "--gold", write_lines(folder / "gold.jsonl", paper()))
+    return folder / "run"
+
+
+@pytest.fixture(scope="module")
+def corrected(run, tmp_path_factory):
+    """The page after two events, two stories and two people have become one."""
+    copy = shutil.copytree(run, tmp_path_factory.mktemp("corrected") / "run")
+    pairs = [("yard-1:m4", "yard-2:m2"), ("yard-2:m1", "tour:m2"), ("yard-1:m2", "yard-2:m5")]
+    Result.open(copy).correct([(*pair, "same") for pair in pairs])
+    return reported(copy)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    assert program, "these tests need Chromium on the PATH"
+    with sync_playwright() as playwright:
+        # Playwright turns Chromium's background requests off; with no name resolving, none can leave by another way.
+        yield playwright.chromium.launch(executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
+
+
+@pytest.fixture(params=[DESKTOP, PHONE])
+def width(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """A page, and its faults and requests. The tests share it, because a new one takes as long as a test."""
+    page, faults, requests = browser.new_page(), [], []
+    page.set_default_timeout(10_000)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("request", lambda request: requests.append(request.url))
+    return page, faults, requests
+
+
+@pytest.fixture
+def page(tab, run, width):
+    """After each test: no error, no request but for the page, no script of a document has run, nothing sticks out."""
+    page, faults, requests = tab
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto((run / "report.html").as_uri())
+    yield page
+    try:
+        assert faults == [] and all(url.startswith("file:") and url.endswith(".html") for url in requests)
+        assert_is_plain(page)
+    finally:
+        page.evaluate("localStorage.clear()")
+        faults.clear()
+        requests.clear()
+
+
+def assert_is_plain(page):
+    assert page.evaluate("window.hacked") is None and page.locator("img").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def go(page, fragment, title=None, file=None):
+    page.goto(f"{file or page.url.partition('#')[0]}#{fragment}")
+    if title:
+        expect(page.locator("h1")).to_have_text(title)
+
+
+def link(page, name):
+    return page.get_by_role("link", name=name, exact=True).first
+
+
+def press(within, name):
+    within.get_by_role("button", name=name).first.click()
+
+
+def saved(page, button, folder):
+    with page.expect_download() as download:
+        press(page, button)
+    download.value.save_as(folder / "marks.csv")
+    return folder / "marks.csv"
+
+
+def part(page, title):
+    return page.locator("section", has=page.get_by_role("heading", name=re.compile(rf"^{title}( \d+)?$")))
+
+
+def test_it_opens_on_stories_people_and_a_timeline_that_lead_to_articles(page):
+    expect(page.locator("h2")).to_have_text(["Stories", "People", "Timeline"])
+    expect(part(page, "Stories").locator("li").nth(1)).to_contain_text("17 March – 2 April 2005 · 2 articles")
+    part(page, "Stories").locator("a").nth(1).click()
+    expect(page.locator("h3")).to_have_text(["15 March 2005", "17 March 2005", "2 April 2005"])
+    expect(page.locator(".dated")).to_have_text(["date from the text", "the article’s date", "the article’s date"])
+    link(page, "Lech Wałęsa").click()
+    expect(page.locator(".events .event")).to_have_text(["visited"])
+    press(page, "Mentions")
+    expect(page.locator(".mention .source")).to_have_text(["Shipyard reopens", "Strike at the shipyard"])
+    link(page.locator(".mention"), "Shipyard reopens").click()
+    expect(page.locator(".chosen")).to_have_text("Lech Wałęsa")
+    assert page.locator("article .text").text_content() == paper()[0]["text"].partition("\n\n")[2]
+    link(page, "visited").click()
+    expect(page.locator("#mentions .sentence .arg0")).to_have_text("Lech Wałęsa")
+    expect(page.locator("#weakest mark")).to_have_text(["visited", "visited"])
+    expect(page.locator("#weakest tr").nth(1)).to_contain_text("arg0")
+
+
+def test_the_timeline_is_filtered_by_titled_stories_and_by_people_and_hides_speech(page):
+    go(page, "timeline", "Timeline")
+    stories, shown = page.get_by_label("Story"), page.locator(".events .event")
+    expect(stories.locator("option").last).to_have_text("A long tour · 5 January 2006")
+    stories.select_option("yard")
+    expect(shown).to_have_text(["visited", "fire", "filmed", "blaze"])
+    page.get_by_label("With speech").check()
+    expect(shown).to_have_text(["visited", "said", "fire", "filmed", "blaze"])
+    page.get_by_label("Period").select_option(label="April 2005")
+    expect(shown).to_have_text(["filmed", "blaze"])
+    page.get_by_label("Period").select_option("")
+    page.get_by_label("Person").select_option(label="Nora O'Rourke")
+    expect(shown).to_have_text(["said"])
+    page.get_by_label("Person").select_option("")
+    page.get_by_label("Only dates from the text").check()
+    expect(shown).to_have_text(["visited"])
+
+
+def test_a_link_holds_an_id_follows_aliases_and_says_what_is_gone(page, corrected):
+    for query, title, now in (("blaze", "blaze", "2 mentions"), ("Jameson", "Ann Jameson", "2 mentions")):
+        page.fill("#search", query)
+        link(page, title).click()
+        shared = page.url.partition("#")[2]
+        go(page, shared, file=corrected)
+        expect(page.locator(".notice")).to_contain_text("has become part of this")
+        expect(page.locator("h1 + .foot")).to_contain_text(now)
+        page.go_back()
+    go(page, "story/yard", file=corrected)
+    expect(page.locator(".notice")).to_have_text("The link names yard, which has become part of this story.")
+    for view in ("cluster", "entity", "story", "article", "mention"):
+        go(page, f"{view}/lost:m1%E0%A", f"This {view} is gone")
+    go(page, "clusters/3", "This view is gone")
+
+
+def test_search_forgives_and_puts_whole_words_and_names_first(page):
+    found = {"O'Rourke": "O’Rourke", "“o’rourke”": "O’Rourke", "WALESA": "Wałęsa", '"Jim Acosta"': "Jim Acosta"}
+    for query, match in found.items():
+        page.fill("#search", query)
+        expect(page.locator("#results .title .found").first).to_have_text(match.replace("’", "'"))
+        expect(part(page, "Sentences").locator(".found").first).to_have_text(match)
+    expect(part(page, "Sentences").locator("li")).to_have_count(1)
+    page.fill("#search", "Jim Acosta")
+    expect(part(page, "Sentences").locator("li")).to_have_count(2)
+    page.fill("#search", "james")
+    inside = ["People, places and things, inside a word 1", "Sentences, inside a word 1"]
+    expect(page.locator("#results h2")).to_have_text(["People, places and things 1", "Sentences 40", *inside])
+    expect(page.locator("#results .title")).to_have_text(["Ida James", "Ann Jameson"])
+    page.fill("#search", "yard-2:m2")
+    expect(part(page, "With this id").locator(".title")).to_have_text("blaze")
+    page.fill("#search", "(*[")
+    expect(page.locator("#results")).to_have_text("Nothing was found.")
+    page.fill("#search", '"week 33"')
+    link(page, "A long tour").click()
+    expect(page.locator(".chosen").first).to_have_text("In week 33,")
+    expect(page.locator(".chosen").first).to_be_in_viewport()
+
+
+def test_mistakes_come_by_wrong_pairs_with_their_parts(page):
+    link(page, "Wrong merges").click()
+    expect(page.locator(".title")).to_have_text(["sang", "sued"])
+    expect(page.locator(".rows li").first).to_contain_text("300 wrong pairs")
+    link(page, "sang").click()
+    expect(page.locator("h2")).to_have_text(
+        ["gold event: sang · 30 mentions", "gold event: sang in winter · 10 mentions"]
+    )
+    link(page, "Wrong splits").click()
+    link(page, "fire").click()
+    expect(page.locator("#view")).to_contain_text("1 wrong pair · Split into 2 predicted clusters")
+    expect(page.locator(".mention mark")).to_have_text(["fire", "blaze"])
+
+
+def test_a_click_on_a_mention_brings_that_mention_into_view(page):
+    go(page, "cluster/tour:m1", "sang")
+    page.locator("#mentions .source").nth(27).click()
+    expect(page.locator("p:has(.chosen)")).to_contain_text("In week 28,")
+    expect(page.locator(".chosen")).to_be_in_viewport()
+    link(page.locator("p", has_text="In week 39,"), "Ida James").click()
+    expect(page.locator("#from .sentence")).to_contain_text("In week 39,")
+    expect(page.locator("#from mark")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("view", ["clusters", "search"])
+def test_back_and_reload_keep_search_filters_scroll_and_focus(page, view):
+    if view == "search":
+        page.fill("#search", "week")
+    else:
+        link(page, "Clusters").click()
+    page.get_by_label("Story").select_option("tour")
+    press(page, "Show more")
+    target = page.locator(".rows > li").nth(35).locator("a").first
+    target.focus()
+    scroll = page.evaluate("scrollY")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Story")).to_have_count(0)
+    for step in (page.go_back, page.reload):
+        step()
+        expect(target).to_be_focused()
+        expect(page.get_by_label("Story")).to_have_value("tour")
+        expect(page.locator("#search")).to_have_value("week" if view == "search" else "")
+        assert page.evaluate("scrollY") == scroll > 700
+
+
+def test_the_focus_follows_the_keyboard(page):
+    page.keyboard.press("/")
+    page.keyboard.type("sang")
+    page.keyboard.press("Enter")
+    expect(link(page, "sang")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator(".view-thing h1")).to_be_focused()
+    for key in ("Tab", "Tab"):
+        page.keyboard.press(key)
+    expect(page.locator("#mentions .source").first).to_be_focused()
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(":focus")).to_have_text("Marked not the same as “sang”. Undo")
+    page.keyboard.press("Enter")
+    expect(page.locator(":focus")).to_have_text("Not the same")
+    page.get_by_role("button", name="Show more").press("Enter")
+    expect(page.locator("#mentions .source").nth(30)).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator(".chosen")).to_be_focused()
+
+
+def test_marks_are_kept_undone_and_saved_as_the_file_that_correct_takes(page, run, tmp_path):
+    page.goto(page.url + link(page, "Bo Bell").get_attribute("href") + "?show=mentions")
+    for place in range(1, len(AWKWARD_IDS)):
+        press(page.locator(".mention").nth(place), "Not the same")
+    for first, second in (
+        ("cluster/yard-1:m4", "cluster/yard-2:m2"),
+        ("entity/entity:yard-1:m0", "entity/entity:tour:m0"),
+    ):
+        go(page, first)
+        expect(page.locator("footer")).to_contain_text(first.partition("/")[2])
+        press(page, "Same as…")
+        go(page, second)
+        expect(page.locator("footer")).to_contain_text(second.partition("/")[2])
+        press(page, "The same as")
+    page.reload()
+    link(page, "Marks (8)").click()
+    expect(page.locator(".marks > li").first.locator("mark")).to_have_text(["Ida James", "Lech Wałęsa"])
+    assert_is_plain(page)
+    press(page, "Undo")
+    file = saved(page, "Save 7 marks as CSV", tmp_path)
+
+    with file.open(encoding="utf-8-sig", newline="") as stream:
+        assert not [cell for row in csv.reader(stream) for cell in row if cell.lstrip()[0] in "=+-@"]
+    copy = shutil.copytree(run, tmp_path / "run")
+    pairedrl_here("correct", copy, file).check_returncode()
+    result = Result.open(copy)
+    apart = [each for each in result.corrections if each.relation == "different"]
+    assert [(each.first.doc_id, each.second.doc_id) for each in apart] == [
+        (id, AWKWARD_IDS[0]) for id in AWKWARD_IDS[1:]
+    ]
+    assert result.current_id("yard-2:m2") == "yard-1:m4" and len(result.corrections) == 7
+
+
+@at_one_width
+def test_not_the_same_takes_out_only_what_was_marked(page, tmp_path):
+    texts = {
+        "a": ("vote", "{Nora Ames} won. {Nora Ames} spoke. {Ames} left. {Mayor Ames} wrote. {Ames} slept."),
+        "b": ("vote", "{Nora Ames} ran. {Ames} lost."),
+        "c": ("fair", "{Nora Ames} came. {Ames} ate. {Ames} paid."),
+        "d": ("flood", "{Nora Ames} swam. {Nora Ames} rowed."),
+    }
+    documents = [marked(id, text, topic=topic, title=topic) for id, (topic, text) in texts.items()]
+    for mention in (mention for document in documents for mention in document["mentions"]):
+        mention["type"] = "person"
+    run = tmp_path / "run"
+    Resolver.load("lemma").resolve(documents, out=run)
+
+    def gone_after(*rows, undo=None):
+        page.goto(reported(run, out=tmp_path / f"{len(rows)}.html"))
+        link(page, "Nora Ames").click()
+        expect(page.locator("h1")).to_have_text("Nora Ames")
+        for row in (*rows, *filter(None, [undo])):
+            page.locator("li", has_text=row).last.get_by_role("button", name="Not the same", exact=True).click()
+        if undo:
+            press(page.locator("li", has_text=undo), "Undo")
+        page.locator("nav a").last.click()
+        pairedrl_here("correct", run, saved(page, "as CSV", tmp_path)).check_returncode()
+        table = pd.read_parquet(run / "clusters")
+        entities = dict(zip(table.doc_id + ":" + table.mention_id, table.entity_id, strict=True))
+        return {name for name, entity in entities.items() if entity != entities["b:m0"]}
+
+    assert gone_after("Ames left") == {"a:m2"}
+    # The first is parted from the second, which is then marked too. The old mark is saved again with them.
+    gone = gone_after("Ames won", "Ames spoke", "2 mentions as “Nora Ames”", undo="Ames slept")
+    assert gone == {"a:m2", "a:m0", "a:m1", "d:m0", "d:m1"}
+
+
+def test_markup_in_text_ids_titles_and_meta_stays_text(page):
+    page.fill("#search", "hacked")
+    expect(page.locator("#results")).to_contain_text(HOSTILE)
+    assert_is_plain(page)
+    for tab in page.locator("nav a").all():
+        tab.click()
+        expect(tab).to_have_attribute("aria-current", "page")
+        assert_is_plain(page)
+    for place, id in enumerate(reversed(AWKWARD_IDS)):
+        go(page, "articles", "Articles")
+        page.locator(".title a").nth(place).click()
+        expect(page.locator("footer")).to_contain_text(f"id: {id}")
+        assert_is_plain(page)
+
+
+@at_one_width
+def test_a_wording_that_is_just_the_query_ranks_with_the_names(page):
+    fields = [["united states", "u.s. senate"], ["america", ""], ["it\nu.s.", ""]]
+    found = page.evaluate("fields => new Query('U.S.').among(['country', 'senate'], fields)", fields)
+    assert found["whole"] == ["country", "senate"]
+
+
+@at_one_width
+def test_a_title_that_runs_from_right_to_left_leaves_its_date_in_order(page):
+    go(page, "cluster/yard-1:m4", "fire")
+    page.locator(".source").evaluate("link => link.textContent = 'שלום עולם'")
+    title, date = (page.locator(".mention").get_by_text(each).last.bounding_box() for each in ("שלום", "17 March"))
+    assert title["x"] + title["width"] < date["x"]
+
+
+@at_one_width
+def test_a_page_that_holds_only_the_top_says_so(page, run, tmp_path):
+    go(page, "clusters", file=reported(run, "--clusters", 2, out=tmp_path / "top.html"))
+    expect(page.locator(".title")).to_have_text(["Bo Bell", "sued"])
+    expect(page.locator(".notice")).to_contain_text("7 of the run's 10 articles and 2 of its")
+    go(page, "cluster/tour:m1", "This cluster is not in this page")
+
+
+@at_one_width
+def test_nested_mentions_each_have_a_link_and_a_run_without_any_opens(page, tmp_path):
+    nested = marked("a", "😀 {Ames}'s sister won.")
+    nested["mentions"].append({"id": "outer", "kind": "entity", "start": 2, "end": 15})
+    for name, document, links in (("nested", nested, ["Ames", "'s sister"]), ("empty", marked("a", "Hm."), [])):
+        Resolver.load("lemma").resolve([document], out=tmp_path / name)
+        go(page, "", "1 article in 1 story", reported(tmp_path / name))
+        go(page, "article/a")
+        expect(page.locator("article .text")).to_have_text(document["text"])
+        expect(page.locator("article .text a")).to_have_text(links)
+
+
+@at_one_width
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_run_of_an_older_format_opens_on_its_stories_and_clusters(page, tmp_path, version, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parents[2] / "fixtures" / version, tmp_path / version))
+    page.goto(reported(tmp_path / version / "run"))
+    expect(page.locator("h2")).to_have_text(["Stories", "Clusters"])
+    part(page, "Stories").locator("a").first.click()
+    expect(page.locator("h2")).to_have_text(["Clusters", "Articles"])
+    page.get_by_role("link", name="clusters", exact=True).click()
+    page.get_by_label("Kind").select_option("event")
+    page.locator(".title a").first.click()
+    expect(page.locator("#weakest mark")).to_have_count(2)
+    expect(page.locator("#weakest th", has_text="Score without it")).to_have_count(int(version == "v1"))
+    wording = page.locator("#mentions mark").first.inner_text()
+    page.locator("#mentions .source").first.click()
+    expect(page.locator(".chosen")).to_have_text(wording)
