@@ -21,7 +21,8 @@ import pyarrow.parquet as pq
 from pairedrl.storage import Location
 
 Receipt = dict[str, Any]
-Loaded, Payload = TypeVar("Loaded"), TypeVar("Payload")
+Loaded = TypeVar("Loaded")
+Payload = TypeVar("Payload")
 _RECEIPT = b"pairedrl.receipt"
 _HELD: dict[object, Any] = {}
 

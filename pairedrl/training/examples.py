@@ -187,7 +187,7 @@ def build_examples(
     recipe = asdict(sampling), training.epochs, training.seed, training.batch_size, training.batch_counts
     name = fingerprint(partitions.store.name, read, *recipe)
     sample = Sample(work / f"sample-{name}", partitions.store, sampling, training.epochs, training.seed)
-    receipts = executor.run(sample, [Task(name) for name in partitions.sizes])
+    receipts = executor.run(sample, [Task(name, None) for name in partitions.sizes])
     counts = np.array([receipt["pairs"] for receipt in receipts])
     if not counts.any():
         raise InputError("the training documents have no two mentions of one kind in one topic; check pairs.topics")
