@@ -18,18 +18,18 @@ from pairedrl.answers.report.groups import ranked
 from pairedrl.answers.report.page import PageFile
 from pairedrl.answers.report.passages import shortened
 from pairedrl.answers.rewriting.texts import WITHOUT_READER, resolved_texts
-from pairedrl.clusters.entities.tallies import ENTITY_RANK
+from pairedrl.clusters.entities.counts import ENTITY_RANK
 from pairedrl.clusters.tables import ALIASES, EVENT_RANK, TOPIC_RANK, cluster_id
 from pairedrl.config import ResolveConfig, Resources, check
-from pairedrl.documents.boilerplate.stages import Amount
 from pairedrl.documents.inputs import AnyDocuments, input_of
+from pairedrl.documents.preparing import Amount
 from pairedrl.errors import InputError, StorageError
 from pairedrl.model.folders.loaded import obeying
 from pairedrl.pipeline.add import AddJob
 from pairedrl.pipeline.compact import compact
+from pairedrl.pipeline.continuing import continuing
 from pairedrl.pipeline.correct import correct
 from pairedrl.pipeline.corrections_file import corrections_in, read_corrections_file
-from pairedrl.pipeline.joining import continuing
 from pairedrl.pipeline.match import Matcher
 from pairedrl.runs.corrections import Correction, read_corrections
 from pairedrl.runs.lookup import current_ids

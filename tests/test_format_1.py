@@ -23,7 +23,8 @@ from pairedrl.arguments.source import Predicates
 from pairedrl.config import with_values
 from pairedrl.documents.validation import read_documents
 from pairedrl.model.folders.model_folder import ModelFolder
-from pairedrl.runs.run import RUN_FORMAT, Run
+from pairedrl.runs.manifest import RUN_FORMAT
+from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from tests.answers.report.reading import clusters_in, data_of
 from tests.builders import as_flags, finish_search, pairedrl_here, train_here, weight_gap

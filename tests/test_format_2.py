@@ -6,7 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 from pairedrl import Resolver, Result
-from pairedrl.runs.run import RUN_FORMAT, Run
+from pairedrl.runs.manifest import RUN_FORMAT
+from pairedrl.runs.run import Run
 from tests.builders import pairedrl_here
 
 

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.answers.query import Fit, Query
+from pairedrl.clusters.entities.counts import ENTITIES
 from pairedrl.clusters.entities.lexicon import BEFORE_A_NAME
-from pairedrl.clusters.entities.tallies import ENTITIES
 from pairedrl.clusters.tables import EVENT_RANK, STORED_EVENTS
 from pairedrl.documents.fields import whole_characters
 from pairedrl.errors import ConfigError

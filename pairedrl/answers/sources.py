@@ -11,7 +11,7 @@ from pairedrl.documents.formats.own_output import DESCRIPTIONS, looks_exported
 from pairedrl.documents.ingest import listening
 from pairedrl.documents.validation import read_documents
 from pairedrl.errors import InputError
-from pairedrl.runs.register import text_digests
+from pairedrl.runs.lookup import text_digests
 from pairedrl.runs.run import SET_ASIDE, Run
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import key_of

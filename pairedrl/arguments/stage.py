@@ -10,7 +10,7 @@ from pairedrl.arguments.annotate import add_arguments, open_source
 from pairedrl.arguments.identity import source_identity
 from pairedrl.arguments.source import RoleSource
 from pairedrl.config import ArgumentSettings
-from pairedrl.documents.parts import Documents
+from pairedrl.documents.parts import Documents, Part
 from pairedrl.documents.tables import Tables
 from pairedrl.model.folders.loaded import visible_device
 from pairedrl.schema import Document
@@ -21,7 +21,7 @@ from pairedrl.storage.stage import NetworkStage, Receipt, Task
 
 
 @dataclass
-class Label(NetworkStage):
+class Label(NetworkStage[Part]):
     settings: ArgumentSettings
     title = "Finding arguments"
     noun = "documents"
@@ -38,7 +38,7 @@ class Label(NetworkStage):
         if source := self.__dict__.pop("_source", None):
             source.close()
 
-    def prepare(self, task: Task) -> list[Document]:
+    def prepare(self, task: Task[Part]) -> list[Document]:
         return task.payload.tables().to_documents(split=True, searched=True)
 
     def infer(self, prepared: list[Document]) -> list[Document]:
@@ -56,7 +56,7 @@ def is_labelled(settings: ArgumentSettings | None) -> bool:
 def label_arguments(
     documents: Documents, settings: ArgumentSettings | None, folder: Location, executor: Executor
 ) -> Documents:
-    """The documents as they are, unless the settings name a labeller."""
+    """Returns the documents as they are, unless the settings name a labeller."""
     if settings is None or not is_labelled(settings):
         return documents
     lineage = fingerprint(documents.lineage, source_identity(settings))

@@ -41,7 +41,7 @@ def add(
     from pairedrl.config import ResolveConfig, load_config
     from pairedrl.documents.inputs import open_input
     from pairedrl.pipeline.add import AddJob
-    from pairedrl.pipeline.joining import continuing
+    from pairedrl.pipeline.continuing import continuing
     from pairedrl.runs.run import Run
     from pairedrl.storage.lease import hold
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from pairedrl.arguments.stage import is_labelled
-from pairedrl.documents.boilerplate.stages import Amount
 from pairedrl.documents.dates import count_dated
+from pairedrl.documents.preparing import Amount
 from pairedrl.pairs.models import LEMMA
 from pairedrl.pipeline.add import Added
+from pairedrl.pipeline.dry_run import Estimate
 from pairedrl.pipeline.plan import date_order
-from pairedrl.pipeline.resolve import Estimate, ResolveJob
+from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.runs.run import SET_ASIDE, Run
 
 _TOPIC_SOURCES = {

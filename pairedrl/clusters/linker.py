@@ -22,14 +22,14 @@ _EDGES_AT_ONCE = 10_000_000
 class Linked(NamedTuple):
     memberships: np.ndarray
     confidence: np.ndarray
-    """Each mention's mean score inside its cluster."""
+    """This is each mention's mean score inside its cluster."""
     weakest: Edges
-    """The lowest scored pair of each cluster."""
+    """This is the lowest scored pair of each cluster."""
 
 
 class Linker:
-    """Holds a bounded number of edges. Past that it reads them part by part, and keeps only those inside groups
-    that could become one cluster.
+    """Links a partition, holding a bounded number of edges. Past that it reads them part by part, and keeps only
+    those inside groups that could become one cluster.
 
     Mentions are numbered through the partition's segments. A chain is linked as a whole, by the scores of its
     members. Copies of a segment have no vote, so a syndicated article counts once. An edge may name any two
@@ -77,13 +77,13 @@ class Linker:
 
     @cached_property
     def _joins(self) -> np.ndarray:
-        """The copies that the model takes for their originals."""
+        """Gives the copies that the model takes for their originals."""
         if self._is_copy.any():
             deque(self._scored(), 0)
         return np.flatnonzero(self._is_copy & (self._with_copy[self.members.original] > self._cuts))
 
     def _edges_inside(self, groups: np.ndarray) -> Iterator[Edges]:
-        """The edges inside groups, for as many whole groups at a time as fit a fixed number of edges."""
+        """Yields the edges inside groups, for as many whole groups at a time as fit a fixed number of edges."""
         counts = np.zeros(len(groups), np.int64)
         for left, right, _ in self._edges():
             counts += np.bincount(groups[left][groups[left] == groups[right]], minlength=len(groups))
@@ -98,7 +98,7 @@ class Linker:
             yield left, right, scores
 
     def link(self, earlier: np.ndarray | None = None, whole: np.ndarray | None = None) -> np.ndarray:
-        """For each mention, the first of its cluster.
+        """Returns for each mention the first of its cluster.
 
         `earlier` clusters are only split: a merge that rested on supporting scores would lack support in its turn.
         Those in the topics of the segments `whole` stay as they are, since all their pairs were scored from the start.
@@ -114,14 +114,14 @@ class Linker:
         for ones, others, scores in self._edges_inside(earlier):
             ones, others, kinds = wholes[ones], wholes[others], members.kinds[ones]
             for kind in range(len(KINDS)):
-                if len(own := np.flatnonzero((kinds == kind) & (ones != others))):
-                    edges, cut = (ones[own], others[own], scores[own]), self._cuts[ones[own[0]]]
+                if len(edge_rows := np.flatnonzero((kinds == kind) & (ones != others))):
+                    edges, cut = (ones[edge_rows], others[edge_rows], scores[edge_rows]), self._cuts[ones[edge_rows[0]]]
                     linked = link(self._size, edges, cut, SCORE_SCALE, repeats=bool(self._from_reader), pinned=pinned)
                     memberships = np.minimum(memberships, linked)
         return memberships[wholes]
 
     def assess(self, memberships: np.ndarray) -> Linked:
-        """By the paired scores and the reader's links. A copy in its original's cluster has that one's scores."""
+        """Judges clusters by the paired scores and the links. A copy in its original's cluster has that one's scores."""
         members, sums, weak = self.members, np.zeros((2, self._size)), []
         for edges in self._scored():
             sums += scores_within(memberships, edges)

@@ -1,55 +1,80 @@
-"""Turns each partition's edges into a draft of its mentions' rows."""
+"""Clusters the mentions of each partition, and sends the clusters that have names to find their entities."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.blend import link_blended
+from pairedrl.clusters.entities.stages import DECISIONS, Draft, Naming
 from pairedrl.clusters.linker import Linked, Linker
 from pairedrl.clusters.members import ChainRules
 from pairedrl.clusters.summary import WEAKEST, drafted
-from pairedrl.clusters.support import Evidence
 from pairedrl.clusters.tables import DRAFTS, names_of
 from pairedrl.config import BlendSettings
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs
 from pairedrl.pairs.candidates import Candidates
 from pairedrl.pairs.scoring import read_edges
-from pairedrl.pairs.segments import SegmentStore
-from pairedrl.pairs.table import known_clusters, mentions_of
+from pairedrl.pairs.support import Evidence
+from pairedrl.pairs.table import known_clusters
 from pairedrl.storage import Location
-from pairedrl.storage.stage import Receipt, Stage, Task
+from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.shuffle import Shuffle
+from pairedrl.storage.stage import Receipt, Task, commit
 from pairedrl.storage.tables import with_columns
 from pairedrl.vocabulary import Kind
 
 
-@dataclass
-class Cluster(Stage):
-    store: SegmentStore
+class Clustering(NamedTuple):
+    """Holds what one task needs besides its segments."""
+
+    draft: Draft
     candidates: Location
+    evidence: Evidence
+    known_edges: list[Location]
+    """These are the stored paired scores among the known mentions."""
+    kept_edges: Location | None
+    """The new paired scores are kept here, for later documents."""
+
+
+class Method(ABC):
+    """A way to give the mentions of a partition their clusters."""
+
+    @abstractmethod
+    def cluster(self, segments: pa.Table, mentions: pa.Table, task: Task[Clustering]) -> pa.Table:
+        """Returns the mentions as rows of `DRAFTS`."""
+
+
+@dataclass(frozen=True)
+class Linkage(Method):
+    """Clusters by average linkage. A cluster is named after its first mention, unless that has a cluster already."""
+
     thresholds: dict[Kind, float]
     rules: ChainRules | None
-    blend: BlendSettings | None = None
-    title = "Clustering"
-    noun = "mentions"
+    blend: BlendSettings | None
 
-    def _link(self, name: str, segments: pa.Table, evidence: Evidence) -> Linked:
-        first = Candidates.read(self.candidates, name)
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.thresholds, self.blend.model_dump() if self.blend else self.rules)
+
+    def linker(self, segments: pa.Table, original: np.ndarray, edges: Sequence[Location]) -> Linker:
+        return Linker(segments, original, edges, self.thresholds, self.rules)
+
+    def _link(self, segments: pa.Table, task: Task[Clustering]) -> Linked:
+        _, candidates, evidence, known_edges, _ = task.payload
+        first, edges = Candidates.read(candidates, task.name), evidence.edges + known_edges
         if self.blend:
-            paired = ScoredPairs.join(list(map(read_edges, evidence.edges)))
+            paired = ScoredPairs.join(list(map(read_edges, edges)))
             return link_blended(segments, first.original, paired, self.blend, self.thresholds)
-        linker = Linker(segments, first.original, evidence.edges, self.thresholds, self.rules)
-        earlier = evidence.memberships(name)
+        linker, earlier = self.linker(segments, first.original, edges), evidence.memberships(task.name)
         return linker.assess(earlier if earlier is not None and evidence.settled else linker.link(earlier, first.whole))
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        """A cluster is named after its first mention, unless that is known and has a cluster's id."""
-        segments = self.store.read(task.name, "topic_id", "doc_id", "mentions", *["vectors"] * bool(self.blend))
-        memberships, confidence, (left, right, scores) = self._link(task.name, segments, task.payload)
-        if self.store.recalls:
-            segments = with_columns(segments, segments.schema, topic_id=segments["topic"])
-        names = names_of(mentions := mentions_of(segments))
+    def cluster(self, segments: pa.Table, mentions: pa.Table, task: Task[Clustering]) -> pa.Table:
+        (memberships, confidence, (left, right, scores)), names = self._link(segments, task), names_of(mentions)
         weakest = pa.table([names.take(left), names.take(right), scores / SCORE_SCALE], WEAKEST)
         return with_columns(
             mentions,
@@ -57,4 +82,26 @@ class Cluster(Stage):
             cluster_id=pc.coalesce(known_clusters(segments), names).take(memberships),
             confidence=pa.array(np.round(confidence, 4), mask=np.isnan(confidence)),
             **drafted(mentions, weakest),
-        ), {}
+        )
+
+
+@dataclass
+class Cluster(Shuffle[Clustering]):
+    """Stores only what it decides about each mention. The mention's own row stays in the segments."""
+
+    method: Method
+    naming: Naming
+    title = "Clustering"
+    noun = "mentions"
+
+    def beside(self, task: Task[Clustering]) -> list[Location]:
+        return [task.payload.draft.decisions, *filter(None, [task.payload.kept_edges])]
+
+    def compute(self, task: Task[Clustering]) -> tuple[pa.Table, Receipt]:
+        draft = task.payload.draft
+        segments = draft.segments(vectors=self.naming.has_vectors)
+        rows, seeking = self.naming.name(self.method.cluster(segments, draft.mentions(segments), task), segments, draft)
+        commit(draft.decisions, rows.select(DECISIONS.names), {})
+        if kept := task.payload.kept_edges:
+            commit(kept, pa.concat_tables(map(Location.read_table, task.payload.evidence.edges)), {})
+        return seeking, {}

@@ -1,4 +1,4 @@
-"""A row for each cluster, from the rows of its mentions."""
+"""Makes a row for each cluster from the rows of its mentions."""
 
 from itertools import pairwise
 
@@ -14,7 +14,7 @@ WEAKEST = ["weakest_first", "weakest_second", "weakest_score"]
 
 
 def _distinct(clusters: np.ndarray, column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
-    """For each value that a cluster has in this column: the first row with it, and how many have it."""
+    """Returns for each value that a cluster has in this column the first row with it, and how many have it."""
     values = column.combine_chunks().dictionary_encode().indices.to_numpy()
     _, rows, counts = np.unique(clusters * len(values) + values, return_index=True, return_counts=True)
     return rows, counts
@@ -27,7 +27,7 @@ def _weakest(names: pa.Array, memberships: np.ndarray, pairs: pa.Table) -> Edges
 
 
 def summarise(table: pa.Table, pairs: pa.Table) -> pa.Table:
-    """One row per cluster, with its label. Its weakest pair is the lowest of these `pairs` that lies inside it."""
+    """Returns one row per cluster, with its label. Its weakest pair is the lowest of these `pairs` that lies inside it."""
     if not len(table):
         return CLUSTER_SUMMARY.empty_table()
     names, memberships = names_of(table), pc.index_in(table["cluster_id"], table["cluster_id"]).to_numpy()
@@ -53,12 +53,12 @@ def summarise(table: pa.Table, pairs: pa.Table) -> pa.Table:
 
 
 def drafted(rows: pa.Table, pairs: pa.Table) -> dict[str, pa.ChunkedArray]:
-    """The columns by which these rows carry the weakest `pairs` in a draft."""
+    """Returns the columns by which these rows carry the weakest `pairs` in a draft."""
     carried = pairs.take(pc.index_in(names_of(rows), pairs["weakest_first"], skip_nulls=True))
     return {name: carried[name] for name in WEAKEST[1:]}
 
 
 def pairs_in(draft: pa.Table) -> pa.Table:
-    """The weakest pairs that a draft carries."""
+    """Returns the weakest pairs that a draft carries."""
     carriers = draft.filter(draft["weakest_second"].is_valid())
     return pa.table([names_of(carriers), carriers["weakest_second"], carriers["weakest_score"]], WEAKEST)

@@ -1,4 +1,4 @@
-"""The tables of mentions and of clusters, and the names in them."""
+"""Defines the tables of mentions, clusters, events and topics, and the names in them. A date is ISO text."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,11 +21,12 @@ CLUSTERS = pa.schema(
 DRAFTS = pa.schema(
     [*CLUSTERS, ("weakest_second", pa.string()), ("weakest_score", pa.float64()), ("label", pa.string())]
 )
-"""Rows on their way into a run. The first mention of a cluster's weakest pair carries that pair. A `label` is
+"""Such rows are on their way into a run. The first mention of a cluster's weakest pair carries that pair. A `label` is
 given only where a cluster must keep the one that it has."""
+TEXT_ORDER = [(column, "ascending") for column in ("topic_id", "doc_id", "start", "end", "mention_id")]
 ALIASES = pa.schema({"old_id": pa.string(), "cluster_id": pa.string(), "increment": pa.int64()})
 ENTITY_MARK = "entity:"
-"""Starts an entity's id, which is otherwise made like a cluster's."""
+"""This starts an entity's id, which is otherwise made like a cluster's."""
 CLUSTER_SUMMARY = pa.schema(
     [
         ("cluster_id", pa.string()),
@@ -45,7 +46,7 @@ EVENTS = pa.schema(
     | {"participants": _TEXTS, "is_speech": pa.bool_(), "topic_id": _TEXT, "mentions": _COUNT, "documents": _COUNT}
 )
 STORED_EVENTS = EVENTS.append(pa.field("wordings", _TEXTS))
-"""On its shelf an event also has the wordings of its mentions, by which it is found."""
+"""In its partition an event also has the wordings of its mentions, by which it is found."""
 EVENT_RANK = [
     ("is_speech", "ascending"),
     ("documents", "descending"),
@@ -57,11 +58,11 @@ TOPIC_RANK = [("documents", "descending"), ("topic_id", "ascending")]
 
 
 def cluster_id(doc_id: str, mention_id: str) -> str:
-    """Colons in the mention's id are escaped, so two different mentions never give one name."""
+    """Names a mention. Colons in its id are escaped, so two different mentions never give one name."""
     return f"{doc_id}:{mention_id.replace('%', '%25').replace(':', '%3A')}"
 
 
 def names_of(mentions: pa.Table) -> pa.Array:
-    """`cluster_id` for each row."""
+    """Returns the `cluster_id` of each row."""
     escaped = pc.replace_substring(pc.replace_substring(mentions["mention_id"], "%", "%25"), ":", "%3A")
     return pc.binary_join_element_wise(mentions["doc_id"], escaped, ":").combine_chunks()

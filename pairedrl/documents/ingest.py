@@ -17,14 +17,14 @@ import pyarrow.compute as pc
 from pairedrl.config import InputSettings
 from pairedrl.documents.census import Census
 from pairedrl.documents.formats.columns import Records
-from pairedrl.documents.parts import Documents, NewPart, Part, cut_placed, folders_in
+from pairedrl.documents.parts import Documents, NewPart, Part, cut_placed
 from pairedrl.documents.validation import REPEATED_ENTRY, Reading, checked_documents, entry_digest, repeated_id
 from pairedrl.errors import InputError
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.decoding.encodings import known_encoding, with_few_guesses
 from pairedrl.storage.executor import Executor
-from pairedrl.storage.shuffle import Dealing, gather, gathering
+from pairedrl.storage.shuffle import Fragments, Shuffle, gather, gathering
 from pairedrl.storage.stage import Receipt, Stage, Task
 from pairedrl.storage.tables import rows_of, table_of
 
@@ -60,14 +60,14 @@ def _receipt(part: Part) -> Receipt:
 
 
 @dataclass
-class Ingest(Dealing):
+class Ingest(Shuffle[tuple[int, Parse]]):
     tables: Location
     settings: InputSettings
     partitions: int
-    title = "Reading documents"
+    title = "Parsing the input"
     noun = "pieces"
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+    def compute(self, task: Task[tuple[int, Parse]]) -> tuple[pa.Table, Receipt]:
         number, parse = task.payload
         receipt: Receipt = {"parts": [], "set_aside": [], "notes": []}
         reading, ids = listening(self.settings, receipt["set_aside"], receipt["notes"]), []
@@ -89,13 +89,13 @@ class Ingest(Dealing):
 
 
 @dataclass
-class CheckIds(Dealing):
-    """Deals each part the ids that change in it. A document with no new id is left out."""
+class CheckIds(Shuffle[Fragments]):
+    """Sends each part the ids that change in it. A document with no new id is left out."""
 
     skip_invalid: bool
     title = "Checking ids"
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+    def compute(self, task: Task[Fragments]) -> tuple[pa.Table, Receipt]:
         ids, set_aside, notes = gather(task.payload), [], set()
         changes: list[tuple[int, str, str | None]] = []
         if pc.count_distinct(ids["doc_id"]).as_py() < len(ids):
@@ -123,11 +123,11 @@ class CheckIds(Dealing):
 
 
 @dataclass
-class Rename(Stage):
+class Rename(Stage[tuple[Part, Fragments]]):
     tables: Location
     title = "Numbering repeated texts"
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+    def compute(self, task: Task[tuple[Part, Fragments]]) -> tuple[pa.Table, Receipt]:
         part, fragments = task.payload
         new_ids = dict(rows_of(gather(fragments), "doc_id", "new_id"))
         documents = [
@@ -136,7 +136,7 @@ class Rename(Stage):
             if (new_id := new_ids.get(document.id, document.id))
         ]
         renamed = NewPart.of(documents, gold=False)
-        placed = [*renamed.census.dates, *["topic_row"] * ("topic" in renamed.census.lacking)]
+        placed = [*renamed.census.dates, *(["topic_row"] if "topic" in renamed.census.lacking else [])]
         renamed.census.lacking |= {key: part.census.lacking[key] for key in placed}
         return pa.table({}), _receipt(renamed.store(self.tables))
 
@@ -150,21 +150,22 @@ def ingest(
     here: bool,
 ) -> Documents:
     """`scratch` must be new: what lies there is named by position, not by content."""
-    folders = folders_in(tables, gold=False)
 
     def stored(receipt: Receipt) -> Part:
-        return Part(receipt["name"], Census(**receipt["census"]), folders)
+        return Part.given(tables, receipt["name"], Census(**receipt["census"]))
 
     tasks = [Task(f"piece-{number:05d}", (number, parse)) for number, parse in enumerate(pieces)]
     stage = Ingest(scratch / "ids", tables, settings, math.isqrt(len(tasks)) + 1)
-    ids, ingested = stage.deal(tasks, executor, here=here)
+    ids, ingested = stage.run(tasks, executor, here=here)
     parts = {
         number * _PARTS_OF_A_TASK + place: stored(part)
         for number, receipt in enumerate(ingested)
         for place, part in enumerate(receipt["parts"])
     }
-    changes, checked = CheckIds(scratch / "changes", settings.skip_invalid).deal(gathering(ids), executor)
-    renames = [Task(f"part-{number}", (parts[number], fragments)) for number, fragments in changes.items()]
+    changes, checked = CheckIds(scratch / "changes", settings.skip_invalid).run(gathering(ids), executor)
+    renames: list[Task[tuple[Part, Fragments]]] = [
+        Task(f"part-{number}", (parts[number], fragments)) for number, fragments in changes.items()
+    ]
     superseded = [parts[number] for number in changes]
     parts |= zip(changes, map(stored, executor.run(Rename(scratch / "renamed", tables), renames)), strict=True)
     notes: list[str] = []

@@ -1,4 +1,4 @@
-"""Stored documents. A part is the same documents in each table, and is named after their content.
+"""Stores documents in parts. A part is the same documents in each table, and is named after their content.
 
 A part also ends where the content says, not after a fixed number of documents. So a document that is added, changed
 or removed changes its own part, and the stages that work by document redo no other.
@@ -21,14 +21,14 @@ from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import ends_group, fingerprint
 from pairedrl.storage.stage import Receipt, Stage, Task, commit, part_in, read_receipt
-from pairedrl.storage.tables import rows_by, rows_of
+from pairedrl.storage.tables import rows_of
 from pairedrl.text.spans import text_outside
 from pairedrl.vocabulary import Span
 
-_WORK_FORMAT = 7
-"""Part of every part's name, and so of every stage's. Raise it with any change to what a stage writes."""
+_WORK_FORMAT = 8
+"""It enters every part's name, and so every stage's. Raise it with any change to what a stage writes."""
 _PART_CHARACTERS = 1 << 19
-"""Of JSON, on average. No part is more than four times that, unless one document is."""
+"""A part has so many characters of JSON on average, and at most four times that unless one document has."""
 _GOLD: Any = {"gold_topic": True, "gold_subtopic": True, "mentions": {"__all__": {"cluster"}}}
 
 
@@ -36,39 +36,40 @@ _GOLD: Any = {"gold_topic": True, "gold_subtopic": True, "mentions": {"__all__":
 class Part:
     name: str
     census: Census
-    folders: Mapping[str, Location]
-    """By table. A stage that fills a table for this part points it to its own folder."""
-    earlier_names: Mapping[str, str] = field(default_factory=dict)
-    """Of the tables that were stored before it got its name."""
+    files: Mapping[str, Location]
+    """There is one for each table. A stage that fills a table points it to its own folder."""
 
-    def file(self, table: str) -> Location:
-        return part_in(self.folders[table], self.earlier_names.get(table, self.name))
+    @classmethod
+    def given(cls, folder: Location, name: str, census: Census, *, gold: bool = False) -> "Part":
+        """Returns a part with the input's own tables, which lie in `folder`."""
+        return cls(name, census, {table: part_in(folder / table, name) for table in SCHEMAS if gold or table != "gold"})
 
     def with_table(self, table: str, folder: Location) -> "Part":
-        earlier = {other: name for other, name in self.earlier_names.items() if other != table}
-        return replace(self, folders={**self.folders, table: folder}, earlier_names=earlier)
-
-    def with_boilerplate(self, folder: Location, name: str) -> "Part":
-        """Its boilerplate depends on all documents. Later stages know it by the part's new name."""
-        folders = {**self.folders, "boilerplate": folder}
-        return Part(f"part-{fingerprint(self.name, name)}", self.census, folders, dict.fromkeys(folders, self.name))
-
-    def boilerplate(self) -> dict[str, list[Span]]:
-        """By the id of each document that has any."""
-        return (
-            dict(rows_by(self.read("boilerplate"), "doc_id", "start", "end")) if "boilerplate" in self.folders else {}
-        )
-
-    def stories(self) -> dict[str, str]:
-        """By its id, each document's text without the boilerplate."""
-        spans, texts = self.boilerplate(), rows_of(self.read("documents", ["doc_id", "text"]), "doc_id", "text")
-        return {doc_id: text_outside(text, spans.get(doc_id, [])) for doc_id, text in texts}
+        return replace(self, files={**self.files, table: part_in(folder, self.name)})
 
     def read(self, table: str, columns: list[str] | None = None) -> pa.Table:
-        return self.file(table).read_table(columns) if table in self.folders else SCHEMAS[table].empty_table()
+        return self.files[table].read_table(columns) if table in self.files else SCHEMAS[table].empty_table()
 
     def tables(self) -> Tables:
         return Tables(**{table: self.read(table) for table in SCHEMAS})
+
+    def ids(self) -> list[str]:
+        return list(self.read("documents", ["doc_id"])["doc_id"].to_pylist())
+
+    def boilerplate(self) -> dict[str, list[Span]]:
+        """Returns the passages by the id of each document that has any. They are known once the part is prepared."""
+        columns = ["doc_id", "boilerplate"]
+        rows = rows_of(self.read("prepared", columns), *columns) if "prepared" in self.files else ()
+        return {doc_id: list(map(tuple, spans)) for doc_id, spans in rows if spans}
+
+    def stories(self) -> dict[str, str]:
+        """Returns each document's text without the boilerplate, by its id."""
+        spans, texts = self.boilerplate(), rows_of(self.read("documents", ["doc_id", "text"]), "doc_id", "text")
+        return {doc_id: text_outside(text, spans.get(doc_id, [])) for doc_id, text in texts}
+
+
+Group = Mapping[int, Part]
+"""One task of a shuffle has these parts, by their numbers."""
 
 
 class NewPart(NamedTuple):
@@ -86,16 +87,11 @@ class NewPart(NamedTuple):
         return cls(f"part-{fingerprint(content, _WORK_FORMAT)}", Census.of(documents), tables, gold)
 
     def store(self, folder: Location) -> Part:
-        part = Part(self.name, self.census, folders_in(folder, gold=self.gold))
-        for table in part.folders:
-            if read_receipt(part.file(table)) is None:
-                commit(part.file(table), getattr(self.tables, table), {})
+        part = Part.given(folder, self.name, self.census, gold=self.gold)
+        for table, file in part.files.items():
+            if read_receipt(file) is None:
+                commit(file, getattr(self.tables, table), {})
         return part
-
-
-def folders_in(folder: Location, *, gold: bool) -> dict[str, Location]:
-    """Where the input's own tables lie."""
-    return {table: folder / table for table in SCHEMAS if gold or table != "gold"}
 
 
 def _digest(document: Document, gold: bool) -> tuple[bytes, int]:
@@ -104,7 +100,7 @@ def _digest(document: Document, gold: bool) -> tuple[bytes, int]:
 
 
 def cut_parts(documents: Iterable[Document], *, gold: bool) -> Iterator[NewPart]:
-    """In the input's order. Without `gold`, gold clusters and topics are left out."""
+    """Cuts documents into parts, in their order. Without `gold`, gold clusters and topics are left out."""
     group, digests, size = [], [], 0
     for document in documents:
         digest, length = _digest(document, gold)
@@ -118,7 +114,7 @@ def cut_parts(documents: Iterable[Document], *, gold: bool) -> Iterator[NewPart]
 
 
 def cut_placed(documents: Iterable[tuple[str, Document]]) -> Iterator[NewPart]:
-    """The parts of (place, document) pairs, without gold. A census then knows the rows of its examples."""
+    """Cuts (row, document) pairs into parts without gold. A census then knows the rows of its examples."""
     rows: dict[str, str] = {}
 
     def noting() -> Iterator[Document]:
@@ -135,53 +131,53 @@ def cut_placed(documents: Iterable[tuple[str, Document]]) -> Iterator[NewPart]:
         yield part
 
 
-def in_groups(parts: list[Any]) -> list[list[Any]]:
-    """Their number and their size both grow with the square root of the parts, as the partitions of a shuffle do.
-    The fragments, one for each group and partition, then grow no faster than the corpus.
-    """
-    step = max(math.isqrt(len(parts)) // 2, 1)
-    return [parts[start : start + step] for start in range(0, len(parts), step)]
-
-
 @dataclass(frozen=True)
 class Documents:
     parts: list[Part]
     lineage: str = ""
-    """A name for all that stages have added. With a part's name, it decides that part's content."""
+    """This names all that stages have added. With a part's name, it decides that part's content."""
     set_aside: list[str] = field(default_factory=list)
-    """The error of each row of the input that was skipped."""
+    """These are the errors of the input's rows that were skipped."""
     notes: list[str] = field(default_factory=list)
     superseded: list[Part] = field(default_factory=list)
-    """Parts that were stored, and then written again with other ids."""
+    """These parts were stored, and then written again with other ids."""
 
     @cached_property
     def census(self) -> Census:
         return Census.total(part.census for part in self.parts)
 
     @cached_property
-    def fingerprint(self) -> str:
-        return fingerprint([part.name for part in self.parts], self.lineage)
+    def text_fingerprint(self) -> str:
+        """Names the documents and their boilerplate, whatever has been found in them."""
+        return fingerprint([part.name for part in self.parts])
 
-    def tasks(self) -> list[Task]:
-        """One for each part."""
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.text_fingerprint, self.lineage)
+
+    def tasks(self) -> list[Task[Part]]:
         return [Task(part.name, part, part.census.documents) for part in self.parts]
 
-    def groups(self) -> list[Task]:
-        """Tasks that each have some parts, by number, for the first half of a shuffle."""
-        groups = map(dict, in_groups(list(enumerate(self.parts))))
+    def groups(self) -> list[Task[Group]]:
+        """Returns the tasks of a shuffle. Their number and their size both grow with the square root of the parts.
+
+        The fragments, one for each group and partition, then grow no faster than the corpus.
+        """
+        step, numbered = max(math.isqrt(len(self.parts)) // 2, 1), list(enumerate(self.parts))
+        groups = (dict(numbered[start : start + step]) for start in range(0, len(numbered), step))
         return [
             Task(f"group-{number:05d}", group, sum(part.census.documents for part in group.values()))
             for number, group in enumerate(groups)
         ]
 
     def with_table(self, table: str, folder: Location, names: Iterable[str] | None = None) -> "Documents":
-        """These documents with one table in another folder, for the parts of these names or for all."""
+        """Returns the documents with one table in another folder, for the parts of these names or for all."""
         moved = {part.name for part in self.parts} if names is None else set(names)
         parts = [part.with_table(table, folder) if part.name in moved else part for part in self.parts]
         return replace(self, parts=parts)
 
-    def fill(self, table: str, stage: Stage, tasks: list[Task], executor: Executor) -> "Documents":
-        """Run a stage that writes one table of some parts. Its receipts are the numbers of the census that change."""
+    def fill(self, table: str, stage: Stage[Part], tasks: list[Task[Part]], executor: Executor) -> "Documents":
+        """Runs a stage that writes one table of some parts. Its receipts are the numbers of the census that change."""
         receipts: dict[str, Receipt] = dict(zip((task.name for task in tasks), executor.run(stage, tasks), strict=True))
         parts = [replace(part, census=replace(part.census, **receipts.get(part.name, {}))) for part in self.parts]
         return replace(self, parts=parts).with_table(table, stage.folder, receipts)

@@ -45,7 +45,6 @@ SCHEMAS = {
     "arguments": pa.schema({"key": _KEY, "role": _TEXT} | _SPAN | {"filler": _KEY}),
     "gold": pa.schema({"key": _KEY, "cluster": _TEXT}),
 }
-BOILERPLATE = pa.schema({"doc_id": _TEXT} | _SPAN)
 
 
 def _dumped(meta: dict[str, Any]) -> str | None:

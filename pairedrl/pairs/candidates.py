@@ -25,26 +25,26 @@ NONE = np.empty(0, np.int64)
 
 
 class Candidates(NamedTuple):
-    """The pairs to score among a partition's segments, by row."""
+    """Lists the pairs to score among a partition's segments, by row."""
 
     left: np.ndarray = NONE
     right: np.ndarray = NONE
-    """With `left`, the pairs that are listed one by one."""
+    """These two have the pairs that are listed one by one."""
     whole: np.ndarray = NONE
-    """The rows of the topics in which every pair is scored, without copies."""
+    """These are the rows of the topics in which every pair is scored, without copies."""
     sizes: np.ndarray = NONE
-    """How many of those rows each such topic has."""
+    """Each such topic has so many of those rows."""
     original: np.ndarray = NONE
-    """For each row, the first of its topic that reads the same to the model."""
+    """This gives each row the first of its topic that reads the same to the model."""
     memberships: np.ndarray = NONE
-    """For each mention, the cluster that these pairs put to the test."""
+    """This gives each mention the cluster that these pairs put to the test."""
 
     @property
     def pairs(self) -> int:
         return int(triangle(self.sizes).sum()) + len(self.left)
 
     def rows(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Of the pairs with these numbers. The listed ones count first."""
+        """Returns the rows of the pairs with these numbers. The listed ones count first."""
         listed = numbers[numbers < len(self.left)]
         ones, others = pairs_in_triangles(self.sizes, numbers[numbers >= len(self.left)] - len(self.left))
         return np.append(self.left[listed], self.whole[ones]), np.append(self.right[listed], self.whole[others])
@@ -63,35 +63,35 @@ def across_documents(documents: np.ndarray, left: np.ndarray, right: np.ndarray)
 
 
 def mention_pairs_of(counts: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """For each of these segment pairs. `counts` is [segment, kind]."""
+    """Counts the mention pairs of each of these segment pairs. `counts` is [segment, kind]."""
     ones, others = counts[left], counts[right]
     return np.asarray(np.where((left == right)[:, None], ones * (ones - 1) // 2, ones * others).sum(axis=1))
 
 
 def worth_scoring(counts: np.ndarray, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
-    """The segment pairs that have a mention pair, and how many they have in all."""
+    """Returns the segment pairs that have a mention pair, and how many they have in all."""
     pairs = mention_pairs_of(counts, left, right)
     return left[pairs > 0], right[pairs > 0], int(pairs.sum())
 
 
 def _cost_of_all(counts: np.ndarray) -> tuple[int, int]:
-    """Passes and mention pairs. Two segments need no pass if one has only events and the other only entities."""
+    """Counts passes and mention pairs. Two segments need no pass if one has only events and the other only entities."""
     unshared = np.prod((counts == 0).sum(axis=0))
     passes = triangle(len(counts) - 1) - unshared + (counts > 1).any(axis=1).sum()
     return int(passes), sum(triangle(int(mentions) - 1) for mentions in counts.sum(axis=0))
 
 
 def _cost_across(counts: np.ndarray, documents: np.ndarray) -> tuple[int, int]:
-    """As `_cost_of_all`, without the pairs inside a document."""
+    """Counts as `_cost_of_all` does, without the pairs inside a document."""
     inside = map(_cost_of_all, np.split(counts, np.flatnonzero(np.diff(documents)) + 1))
     passes, mention_pairs = np.subtract(_cost_of_all(counts), np.sum(list(inside), axis=0)).tolist()
     return passes, mention_pairs
 
 
 def _with_new(rows: np.ndarray, is_new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each new one of these rows, with itself and with every earlier one."""
-    places = np.flatnonzero(is_new[rows])
-    return rows[ranges(np.zeros_like(places), places + 1)], rows[places].repeat(places + 1)
+    """Pairs each new one of these rows with itself and with every earlier one."""
+    news = np.flatnonzero(is_new[rows])
+    return rows[ranges(np.zeros_like(news), news + 1)], rows[news].repeat(news + 1)
 
 
 def _readings(segments: Segments, *, position: bool) -> np.ndarray:
@@ -113,29 +113,29 @@ def _readings(segments: Segments, *, position: bool) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Choice:
-    """The candidates of a whole job."""
+    """Holds the candidates of a whole job."""
 
     folder: Location
     partitions: Partitions
     cost: Cost
     pairs: dict[str, int]
-    """By partition."""
+    """Each partition has so many."""
     partial: list[str]
-    """The partitions with a topic in which not all pairs are scored."""
+    """These partitions have a topic in which not all pairs are scored."""
 
 
 Chosen = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-"""For one topic: `left`, `right`, `whole` and `original`, by its own rows."""
+"""A topic has its `left`, `right`, `whole` and `original`, by its own rows."""
 
 
 @dataclass
-class Choose(Stage):
+class Choose(Stage[None]):
     """Finds the copies in each topic. A subclass chooses its pairs."""
 
     store: SegmentStore
     position: bool
     columns: ClassVar[tuple[str, ...]]
-    """Those that `_choose` reads, besides the model's."""
+    """`_choose` reads these, besides the model's."""
     noun = "sentences"
 
     @abstractmethod
@@ -160,15 +160,15 @@ class Choose(Stage):
         original = np.where(voting, self._originals(readings, documents), rows)
         return self._choose(topic, table, counts, original, documents)
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+    def compute(self, task: Task[None]) -> tuple[pa.Table, Receipt]:
         table = self.store.read(task.name, "topic_id", *self.columns)
         segments = to_segments(table)
         documents = np.cumsum(np.diff(segments.documents, prepend=-1) != 0)
         counts, readings = segments.mention_counts(), _readings(segments, position=self.position)
         chosen, plans = [], []
         for topic, rows in topic_rows(table):
-            own, plan = self._topic(topic, table[rows], counts[rows], readings[rows], documents[rows])
-            left, right, whole, original = (each + rows.start for each in own)
+            found, plan = self._topic(topic, table[rows], counts[rows], readings[rows], documents[rows])
+            left, right, whole, original = (each + rows.start for each in found)
             chosen.append((left, right, whole, np.array([len(whole)]) if len(whole) else NONE, original))
             plans.append(plan)
         candidates = Candidates(*map(np.concatenate, zip(*chosen, strict=True)))
@@ -229,7 +229,7 @@ class ChooseAllOrNearest(Choose):
 def choose_candidates(
     partitions: Partitions, config: ResolveConfig, position: bool, work: Location, executor: Executor
 ) -> Choice:
-    """All pairs of n segments cost (n + 1) / 2 passes each, and n - 1 neighbours are all there are."""
+    """Chooses all pairs or the nearest. All pairs of n segments cost (n + 1) / 2 passes each."""
     most = {"all": None, "auto": 2 * config.nearest.above_passes - 1, "nearest": config.nearest.neighbours + 1}
     sizes = partitions.sizes
     if (most_for_all := most[config.candidates]) and all(each.largest_topic <= most_for_all for each in sizes.values()):

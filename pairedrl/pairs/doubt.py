@@ -29,9 +29,9 @@ _DECIDING = {"passes_per_sentence", "passes_per_document", "event", "entity", "s
 
 
 def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of one topic's segments, across documents. Only the segments `asked` take part. The new among them pay
-    for the passes, and every pair has one.
+    """Returns pairs of one topic's segments, across documents.
 
+    Only the segments `asked` take part. The new among them pay for the passes, and every pair has one of those.
     A pair's doubt is the sum of p(1 - p) over its mention pairs.
     """
     documents, is_new = table["document"].to_numpy(), new_rows(table)
@@ -59,7 +59,7 @@ def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings) -> 
 class ChooseDoubtful(Choose):
     blend: BlendSettings
     most_mentions: int
-    """Of one kind in one topic. The job will be refused past that, so nothing is computed."""
+    """A job with more of one kind in one topic will be refused, so nothing is computed for it."""
     title = "Comparing vectors"
     columns = COLUMNS
 
@@ -78,5 +78,5 @@ def choose_doubtful(
 ) -> Choice:
     store, settings = partitions.store, blend.model_dump(include=_DECIDING)
     most_mentions = min(most_mentions, max((each.mentions for each in partitions.sizes.values()), default=0))
-    folder = work / f"candidates-{fingerprint(store.name, store.folder.name, settings, most_mentions)}"
+    folder = work / f"candidates-{fingerprint(store.name, store.tag, settings, most_mentions)}"
     return ChooseDoubtful(folder, store, False, blend, most_mentions).choose(partitions, executor)

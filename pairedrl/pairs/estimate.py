@@ -1,9 +1,9 @@
-"""The refusal of a job that costs too much, and a short measurement of the scorer's rate."""
+"""Refuses a job that costs too much, and measures the scorer's rate."""
 
 import random
 import time
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -12,11 +12,11 @@ from pairedrl.config import ResolveConfig
 from pairedrl.errors import InputError
 from pairedrl.pairs.candidates import Choice
 from pairedrl.pairs.cost import Cost
-from pairedrl.pairs.models import PairScorer
-from pairedrl.pairs.scoring import Expanded, Score, expand
+from pairedrl.pairs.models import Model, PairScorer
+from pairedrl.pairs.scoring import Expanded, expand
 from pairedrl.pairs.tiles import Tile, triangle
 from pairedrl.storage.executor import Executor
-from pairedrl.storage.stage import Receipt, Task
+from pairedrl.storage.stage import NetworkStage, Receipt, Task, Unstored
 
 _SAMPLED_TILES = 8
 _SAMPLED_PAIRS = 256
@@ -24,12 +24,12 @@ _MEASURE_SECONDS = 2
 
 
 def support_passes(cost: Cost, config: ResolveConfig) -> int:
-    """The most that the first test of the clusters of `nearest` can add. Later ones are far smaller."""
+    """Returns the most that the first test of the clusters of `nearest` can add. Later ones are far smaller."""
     return config.nearest.support * cost.segments_by_neighbours
 
 
-def refusal(cost: Cost, config: ResolveConfig, on_budget: bool = False) -> InputError | None:
-    """Why the job may not start, with the ways out."""
+def refusal(cost: Cost, config: ResolveConfig, *, on_budget: bool) -> InputError | None:
+    """Says why the job may not start, with the ways out."""
     for plan in cost.most_crowded:
         if on_budget and plan.most_mentions > config.max_vector_mentions:
             return InputError(
@@ -59,7 +59,7 @@ def refusal(cost: Cost, config: ResolveConfig, on_budget: bool = False) -> Input
 
 
 def passes_a_second(scorer: PairScorer, tiles: Sequence[Expanded]) -> float:
-    """Timed on ever larger samples of these pairs."""
+    """Times the scorer on ever larger samples of these pairs."""
     draw = np.random.default_rng(0)
 
     def seconds_for(count: int, tile: Expanded) -> float:
@@ -73,30 +73,32 @@ def passes_a_second(scorer: PairScorer, tiles: Sequence[Expanded]) -> float:
     return count * len(tiles) / seconds
 
 
-class Measure(Score):
-    """Times the scorer on the job's own pairs. Stores nothing."""
+@dataclass
+class Measure(Unstored[list[Tile]], NetworkStage[list[Tile]]):
+    """Times the scorer on the job's own pairs."""
 
+    choice: Choice
+    model: Model
+    precision: str
     title = "Timing the scorer"
 
-    def prepare(self, task: Task) -> Any:
-        return [each for tile in task.payload if len((each := expand(self.store, self.candidates, tile)).left)]
+    def prepare(self, task: Task[list[Tile]]) -> list[Expanded]:
+        tiles = (expand(self.choice.partitions.store, self.choice.folder, tile) for tile in task.payload)
+        return [each for each in tiles if len(each.left)]
 
-    def infer(self, prepared: Any) -> Any:
+    def infer(self, prepared: list[Expanded]) -> float | None:
         return passes_a_second(self.model.load_scorer(self.precision), prepared) if prepared else None
 
-    def finish(self, inferred: Any) -> tuple[pa.Table, Receipt]:
+    def finish(self, inferred: float | None) -> tuple[pa.Table, Receipt]:
         return pa.table({}), {"rate": inferred}
 
-    def commit(self, task: Task, table: pa.Table, receipt: Receipt) -> Receipt:
-        return receipt
 
-
-def measure_rate(stage: Measure, choice: Choice, executor: Executor) -> float | None:
-    """Passes a second of one actor; None if there is no encoder, or nothing to score."""
-    if not (stage.needs_actors and choice.cost.passes):
+def measure_rate(choice: Choice, model: Model, precision: str, executor: Executor) -> float | None:
+    """Returns one actor's passes a second, or None if there is no encoder or nothing to score."""
+    if not (model.folder and choice.cost.passes):
         return None
     # Partitions are drawn by their cost. The job's own tiles may be too many to list.
     drawn = random.Random(0).choices(list(choice.pairs.items()), list(choice.pairs.values()), k=_SAMPLED_TILES)
     tiles = [Tile(name, range(0, pairs, max(pairs // _SAMPLED_PAIRS, 1))) for name, pairs in dict(drawn).items()]
-    [(_, receipt)] = executor.execute(stage, [Task("measure", tiles)])
+    [(_, receipt)] = executor.execute(Measure(choice.folder, choice, model, precision), [Task("measure", tiles)])
     return receipt["rate"]

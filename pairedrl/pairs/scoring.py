@@ -19,9 +19,11 @@ from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.stage import NetworkStage, Receipt, Task, commit, held
 
+EDGES = pa.schema({"left": pa.int64(), "right": pa.int64(), "score": pa.uint16()})
+
 
 class Expanded(NamedTuple):
-    """A tile's segments, and its pairs that have a mention pair, the earlier segment first."""
+    """Holds a tile's segments, and its pairs that have a mention pair, the earlier segment first."""
 
     segments: Segments
     left: np.ndarray
@@ -39,7 +41,7 @@ def _partition(store: SegmentStore, folder: Location | None, name: str) -> tuple
 
 
 def expand(store: SegmentStore, candidates: Location | None, tile: Tile) -> Expanded:
-    """With no candidates, the tile counts every pair of every topic, copies too."""
+    """Turns a tile into arrays. With no candidates, it counts every pair of every topic, copies too."""
     key = store, candidates, tile.partition
     segments, counts, chosen = held(key, lambda: _partition(*key))
     numbers = np.arange(tile.pairs.start, tile.pairs.stop, tile.pairs.step)
@@ -52,7 +54,7 @@ def expand(store: SegmentStore, candidates: Location | None, tile: Tile) -> Expa
 
 
 @dataclass
-class Score(NetworkStage):
+class Score(NetworkStage[Tile]):
     store: SegmentStore
     candidates: Location
     model: Model
@@ -64,7 +66,7 @@ class Score(NetworkStage):
     def needs_actors(self) -> bool:
         return self.model.folder is not None
 
-    def prepare(self, task: Task) -> Expanded:
+    def prepare(self, task: Task[Tile]) -> Expanded:
         return expand(self.store, self.candidates, task.payload)
 
     def infer(self, prepared: Expanded) -> tuple[ScoredPairs, int]:
@@ -78,12 +80,12 @@ class Score(NetworkStage):
         edges = pa.table({"left": left, "right": right, "score": scores, "scorer": scorer})
         return edges, {"passes": passes, "mention_pairs": len(scores)}
 
-    def commit(self, task: Task, table: pa.Table, receipt: Receipt) -> Receipt:
+    def commit(self, task: Task[Tile], table: pa.Table, receipt: Receipt) -> Receipt:
         return commit(self.part(task.name), table, receipt, write_statistics=False)
 
 
 def read_edges(part: Location) -> ScoredPairs:
-    return ScoredPairs(*(column.to_numpy() for column in part.read_table(["left", "right", "score"]).columns))
+    return ScoredPairs(*(column.to_numpy() for column in part.read_table(EDGES.names).columns))
 
 
 class ScoreSupport(Score):
@@ -92,19 +94,20 @@ class ScoreSupport(Score):
 
 @dataclass(frozen=True)
 class Round:
+    folder: Location
     parts: Mapping[str, list[Location]]
-    """The edges, by partition."""
+    """These have the edges, by partition."""
     passes: int
     mention_pairs: int
 
 
 def score_round(stage: Score, pairs: Mapping[str, int], planned: int, executor: Executor) -> Round:
-    """`pairs` counts each partition's candidates. Raises unless they give the `planned` number of edges."""
+    """Scores so many `pairs` of each partition. Raises unless they give the `planned` number of edges."""
     tasks = [Task(f"{tile.partition}-{tile.pairs.start}", tile, len(tile.pairs)) for tile in plan_tiles(pairs)]
     receipts, parts = executor.run(stage, tasks), defaultdict(list)
     for task in tasks:
         parts[task.payload.partition].append(stage.part(task.name))
-    scored = Round(parts, *(sum(each[key] for each in receipts) for key in ("passes", "mention_pairs")))
+    scored = Round(stage.folder, parts, *(sum(each[key] for each in receipts) for key in ("passes", "mention_pairs")))
     if scored.mention_pairs != planned:
         raise StorageError(f"{stage.folder}: holds {scored.mention_pairs} scores of {planned}; delete it and repeat")
     return scored

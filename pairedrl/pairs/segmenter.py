@@ -15,7 +15,6 @@ from pairedrl.storage.tables import rows_by, rows_of, table_of
 from pairedrl.text.lemmas import head_lemma
 from pairedrl.text.sentences import sentence_index
 from pairedrl.text.subwords import SubwordTokenizer, cut_points
-from pairedrl.text.terms import terms_of
 from pairedrl.vocabulary import KINDS, ROLES, Kind, Span
 
 _NO_ROLES = [0, 0] * len(ROLES)
@@ -33,9 +32,9 @@ class _Mention(NamedTuple):
     pronoun: bool | None
 
     def listed(self, text: str) -> tuple[Any, ...]:
-        """As the column `mentions` holds it."""
-        place = self.key, KINDS.index(self.kind), self.id, self.start, self.end, text[self.start : self.end]
-        return *place, self.type, self.antecedent, self.score, not self.pronoun
+        """Returns it as the column `mentions` holds it."""
+        fields = self.key, KINDS.index(self.kind), self.id, self.start, self.end, text[self.start : self.end]
+        return *fields, self.type, self.antecedent, self.score, not self.pronoun
 
 
 class _Piece(NamedTuple):
@@ -47,15 +46,15 @@ class _Piece(NamedTuple):
 
 
 def _covering(starts: Sequence[int], ends: Sequence[int], start: int, end: int) -> Span:
-    """The tokens that overlap a range of characters; an empty range if there are none."""
+    """Returns the tokens that overlap a range of characters; an empty range if there are none."""
     first = bisect_right(ends, start)
     return first, max(first, bisect_left(starts, end))
 
 
-def role_spans(starts: Sequence[int], ends: Sequence[int], arguments: Sequence[tuple[str, int, int]]) -> list[int]:
-    """The first and the end token of each role in turn, from (role, start, end) in characters."""
+def _role_spans(starts: Sequence[int], ends: Sequence[int], arguments: Sequence[tuple[str, int, int]]) -> list[int]:
+    """Returns the first and the end token of each role in turn, from (role, start, end) in characters."""
     spans = {role: _covering(starts, ends, start, end) for role, start, end in arguments}
-    return [place for role in ROLES for place in spans.get(role, (0, 0))]
+    return [edge for role in ROLES for edge in spans.get(role, (0, 0))]
 
 
 def _trigger(piece: _Piece, mention: _Mention) -> Span:
@@ -75,7 +74,7 @@ def _gold(mention: _Mention, clusters: Mapping[int, str]) -> int:
 
 
 class Segmenter:
-    """With no tokenizer it serves the baseline: each mention is a segment whose one token is its head lemma.
+    """Cuts documents. With no tokenizer each mention is a segment whose one token is its head lemma, for the baseline.
 
     Mentions of one lemma are then copies of each other, so the baseline is exact whichever pairs are scored.
     """
@@ -107,7 +106,7 @@ class Segmenter:
             yield _Piece((starts[first], ends[end - 1]), ids[rows], starts[rows], ends[rows], placed[number])
 
     def _numbered(self, text: str, sentences: list[Span], mentions: list[_Mention]) -> Iterator[tuple[int, _Piece]]:
-        """The pieces that hold a mention. A mention belongs where it starts, and is clipped to that piece."""
+        """Yields the pieces that hold a mention. A mention belongs where it starts, and is clipped to that piece."""
         by_sentence = defaultdict(list)
         for mention in mentions:
             by_sentence[sentence_index(sentences, (mention.start, mention.end))].append(mention)
@@ -123,22 +122,19 @@ class Segmenter:
         for mention in mentions:
             roles = self._tokenizer and arguments.get(mention.key)
             spans += _trigger(piece, mention)
-            spans += role_spans(piece.starts, piece.ends, roles) if roles else _NO_ROLES
+            spans += _role_spans(piece.starts, piece.ends, roles) if roles else _NO_ROLES
         return spans
 
-    def cut(self, tables: Tables, *, arguments_later: bool = False, stories: Mapping[str, str] = {}) -> pa.Table:
-        """A table of segments. With `arguments_later` it has no roles, but the tokens' offsets to place them by.
-
-        `stories` has the texts without their boilerplate, by which documents are compared.
-        """
+    def cut(self, tables: Tables) -> pa.Table:
+        """Returns the segments of these documents. Only the sentences with a mention are tokenised."""
         sentences = rows_by(tables.sentences, "doc_id", "start", "end")
         mentions = rows_by(tables.mentions, "doc_id", "start", "end", "mention_id", *_Mention._fields[3:])
-        arguments = {} if arguments_later else rows_by(tables.arguments, "key", "role", "start", "end")
+        arguments = rows_by(tables.arguments, "key", "role", "start", "end")
         clusters, rows = dict(rows_of(tables.gold, "key", "cluster")), []
         for doc_id, text, subtopic in rows_of(tables.documents, "doc_id", "text", "gold_subtopic"):
-            own = [each for each in map(_Mention._make, sorted(mentions[doc_id])) if each.kind in self._kinds]
-            ranks, document, terms = _ranks(own), key_of(doc_id), terms_of(stories.get(doc_id, text)) if own else None
-            for index, piece in self._numbered(text, sentences[doc_id], own):
+            wanted = [each for each in map(_Mention._make, sorted(mentions[doc_id])) if each.kind in self._kinds]
+            ranks, document = _ranks(wanted), key_of(doc_id)
+            for index, piece in self._numbered(text, sentences[doc_id], wanted):
                 inside = [each for each in piece.mentions if not each.pronoun]
                 rows.append(
                     (
@@ -155,11 +151,8 @@ class Segmenter:
                         doc_id,
                         subtopic or "",
                         *piece.span,
-                        *((piece.starts, piece.ends) if arguments_later else (None, None)),
-                        terms,
                     )
                 )
-                terms = None
         return table_of(rows, SEGMENTS)
 
 

@@ -1,42 +1,38 @@
-"""Cuts documents into segments, and regroups those into partitions that hold whole topics in a fixed order."""
+"""Stores segments in partitions that hold whole topics in a fixed order."""
 
 import hashlib
-import math
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.documents.parts import Documents, Part
 from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.pairs.segmenter import Segmenter
-from pairedrl.pairs.table import MODEL_COLUMNS, RECALLED, flat, topic_rows, with_vectors
+from pairedrl.pairs.table import CONTEXT_COLUMNS, MODEL_COLUMNS, flat, topic_rows
 from pairedrl.pairs.tiles import triangle
 from pairedrl.storage import Location
-from pairedrl.storage.executor import Executor
-from pairedrl.storage.hashing import fingerprint, key_of
-from pairedrl.storage.shuffle import Dealing, gather, gathering
-from pairedrl.storage.stage import Receipt, Stage, Task, held, part_in
+from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.stage import Receipt, commit, number_of, numbered, part_in
 from pairedrl.text.subwords import SubwordTokenizer
 from pairedrl.vocabulary import KINDS, Kind
 
-FEWEST_DOCUMENTS = 64
-"""Of a partition, on average."""
+_GROUP_ROWS = 256
+"""Small row groups let `add` read a topic's segments without the rest of their file."""
 
 
 @dataclass(frozen=True)
 class Cutting:
-    """All that decides a document's segments."""
+    """Holds all that decides a document's segments."""
 
     tokenizer_definition: str | None
     max_length: int
     kinds: tuple[Kind, ...]
     lemmas: bool = False
     vectors: bool = False
-    """Whether they carry the reader's vectors."""
+    """They carry the reader's vectors, and not their documents' terms."""
 
     @classmethod
     def of(cls, folder: ModelFolder, kinds: tuple[Kind, ...]) -> "Cutting":
@@ -48,66 +44,14 @@ class Cutting:
         return Segmenter(tokenizer, self.max_length, self.kinds, self.lemmas)
 
 
-@dataclass
-class Cut(Stage):
-    cutting: Cutting
-    arguments_later: bool
-    title = "Tokenising"
-    noun = "documents"
-
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        segmenter = held(self.folder, self.cutting.segmenter)
-        tables, stories = task.payload.tables(), task.payload.stories()
-        table = segmenter.cut(tables, arguments_later=self.arguments_later, stories=stories)
-        return with_vectors(table, task.payload.read("vectors")) if self.cutting.vectors else table, {}
-
-
-def partition_of(topic: str, partitions: int) -> int:
-    return key_of(topic) % partitions
-
-
-@dataclass
-class DealByTopic(Dealing):
-    """Sends each row of a table that has a `doc_id` to the partition of that document's topic."""
-
-    partitions: int
-    title = "Sorting by topic"
-    noun = "documents"
-
-    def rows(self, part: Part) -> pa.Table:
-        return part.read("segments")
-
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        tables = []
-        for part in task.payload.values():
-            rows, topics = self.rows(part), part.read("topics")
-            places = [partition_of(topic, self.partitions) for topic in topics["topic_id"].to_pylist()]
-            topics = topics.append_column("partition", [places]).take(pc.index_in(rows["doc_id"], topics["doc_id"]))
-            tables.append(
-                rows.append_column("topic_id", topics["topic_id"]).append_column("partition", topics["partition"])
-            )
-        return pa.concat_tables(tables), {}
-
-
 class Sizes(NamedTuple):
-    """Of one partition."""
+    """Measures one partition. Its largest topic counts in segments, and its pairs lie inside its topics."""
 
     segments: int
     mentions: int
     largest_topic: int
-    """In segments."""
     segment_pairs: int
     mention_pairs: int
-    """Both inside its topics."""
-
-
-def _digest(table: pa.Table) -> str:
-    """Of all that decides which pairs are scored, and their scores."""
-    digest = hashlib.sha256(fingerprint([(topic, rows.stop) for topic, rows in topic_rows(table)]).encode())
-    for column in table.select([*MODEL_COLUMNS, "terms"]).columns:
-        for values in flat(column) if pa.types.is_list(column.type) else [column.to_numpy()]:
-            digest.update(values.tobytes())
-    return digest.hexdigest()
 
 
 def sizes_of(partition: pa.Table) -> Sizes:
@@ -120,72 +64,49 @@ def sizes_of(partition: pa.Table) -> Sizes:
     return Sizes(len(partition), pc.sum(pc.list_value_length(partition["mentions"])).as_py(), max(segments), *pairs)
 
 
-class CollectTopics(Stage):
-    title = "Grouping"
+def digest_of(partition: pa.Table) -> str:
+    """Hashes all that the paired encoder reads of a partition, and the terms by which pairs may be chosen."""
+    digest = hashlib.sha256(fingerprint([(topic, rows.stop) for topic, rows in topic_rows(partition)]).encode())
+    for column in partition.select([name for name in (*MODEL_COLUMNS, "terms") if name in partition.schema.names]):
+        for values in flat(column) if pa.types.is_list(column.type) else [column.to_numpy()]:
+            digest.update(values.tobytes())
+    return digest.hexdigest()
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        table = gather(task.payload, "topic_id", "doc_id", "index")
-        return table, {"sizes": sizes_of(table), "digest": _digest(table)}
+
+def commit_segments(part: Location, segments: pa.Table, receipt: Receipt) -> Receipt:
+    """Writes segments. The vectors' high and low bytes are stored apart, which compresses them by a sixth."""
+    split = ["vectors.list.element.list.element"]
+    return commit(
+        part, segments, receipt, row_group_size=_GROUP_ROWS, use_dictionary=False, use_byte_stream_split=split
+    )
 
 
 @dataclass(frozen=True)
 class SegmentStore:
-    """Where the partitions lie."""
+    """Says where the partitions lie."""
 
     folder: Location
-    spans: Location | None = None
-    """The column `spans`, where arguments were labelled after the segments were cut."""
-    content: str | None = None
-    """A name for what the model reads. Other chains or types leave it as it is, so the scores serve again."""
+    tag: str
+    """Their files are named after this, which stands for all of their content."""
+    name: str
+    """This stands for what the model reads. Other chains or types leave it as it is, so the scores serve again."""
     chained: bool = False
     """The reader has judged the pairs inside each document, so they get no paired score."""
-    recalls: bool = False
+    has_context: bool = False
     """Known documents lie beside the new ones. Only a pair with a new side is scored."""
 
-    @property
-    def name(self) -> str:
-        return self.spans.name if self.spans else self.content or self.folder.name
+    def file(self, partition: str) -> Location:
+        return part_in(self.folder, numbered(self.tag, number_of(partition)))
 
     def read(self, partition: str, *columns: str) -> pa.Table:
-        """The columns that the model reads, and these."""
-        table = part_in(self.folder, partition).read_table([*MODEL_COLUMNS, *columns, *RECALLED * self.recalls])
-        if self.spans is None:
-            return table
-        return table.drop_columns("spans").append_column("spans", part_in(self.spans, partition).read_table()["spans"])
+        """Reads the columns that the model needs, and these."""
+        return self.file(partition).read_table(
+            [*MODEL_COLUMNS, *columns, *(CONTEXT_COLUMNS if self.has_context else ())]
+        )
 
 
 @dataclass(frozen=True)
 class Partitions:
     store: SegmentStore
-    count: int
     sizes: Mapping[str, Sizes]
-    """By name, for those that hold a segment."""
-
-
-def partitions_for(documents: int) -> int:
-    return max(min(-(-documents // FEWEST_DOCUMENTS), math.ceil(math.sqrt(documents) / 2)), 1)
-
-
-def cut_segments(
-    documents: Documents,
-    topics: str,
-    cutting: Cutting,
-    count: int,
-    work: Location,
-    executor: Executor,
-    *,
-    arguments_later: bool = False,
-    chained: bool = False,
-) -> Partitions:
-    """`topics` names the documents' table of topics, and `count` is the number of partitions."""
-    cut = Cut(
-        work / f"cut-{fingerprint(documents.lineage, astuple(cutting), arguments_later)}", cutting, arguments_later
-    )
-    documents = documents.fill("segments", cut, documents.tasks(), executor)
-    name = fingerprint(documents.fingerprint, cut.folder.name, topics, count)
-    tasks = gathering(DealByTopic(work / f"dealt-{name}", count).deal(documents.groups(), executor)[0])
-    collect = CollectTopics(work / f"segments-{name}")
-    receipts = dict(zip((task.name for task in tasks), executor.run(collect, tasks), strict=True))
-    content = fingerprint({name: receipt["digest"] for name, receipt in receipts.items()}, chained)
-    sizes = {name: Sizes(*receipt["sizes"]) for name, receipt in receipts.items()}
-    return Partitions(SegmentStore(collect.folder, content=content, chained=chained), count, sizes)
+    """These are by name, for the partitions that hold a segment."""

@@ -1,4 +1,4 @@
-"""The table of segments: a row per segment, with lists that have an item per token or per mention.
+"""The table of segments has a row per segment, with lists that have an item per token or per mention.
 
 `mentions` lists them all. The model's lists leave out the pronouns that the reader has marked, which follow their
 chains and have no vote. So a segment may have nothing for the model to score.
@@ -24,11 +24,11 @@ _MENTION = pa.struct(
 )
 MODEL_COLUMNS = list(_FOR_THE_MODEL)
 KNOWN = "known"
-"""A further column when documents are added: each mention's cluster, or null in a new document. Inside a topic the
-known documents come first."""
-RECALLED = KNOWN, "fixed", "topic"
-"""With it: for each mention, whether its cluster may not merge with another that is fixed; and the segment's topic,
-since `topic_id` then names only the documents that are compared with each other."""
+"""When documents are added, this column has each mention's cluster, or null in a new document. Inside a comparison
+group the known documents come first."""
+CONTEXT_COLUMNS = KNOWN, "fixed", "topic"
+"""The other two say whether each mention's cluster may not merge with another that is fixed, and give the segment's
+topic, since `topic_id` then names its comparison group."""
 SEGMENTS = pa.schema(
     _FOR_THE_MODEL
     | {
@@ -37,15 +37,12 @@ SEGMENTS = pa.schema(
         "subtopic": pa.string(),
         "start": pa.int32(),
         "end": pa.int32(),
-        "token_starts": _INTS,  # in the document's text; kept only where arguments come later
-        "token_ends": _INTS,
-        "terms": _INTS,  # of the whole document, on its first row
     }
 )
 
 
 def flat(column: pa.ChunkedArray) -> tuple[np.ndarray, np.ndarray]:
-    """The values of all lists, and where each list starts."""
+    """Returns the values of all lists, and where each list starts."""
     lists = column.combine_chunks()
     return lists.flatten().to_numpy(), offsets_of(lists.value_lengths().fill_null(0).to_numpy())
 
@@ -54,8 +51,8 @@ def to_segments(table: pa.Table) -> Segments:
     token_ids, token_offsets = flat(table["token_ids"])
     per_mention = {name: flat(table[name])[0] for name in _PER_MENTION}
     per_mention["spans"] = per_mention["spans"].reshape(-1, 1 + len(ROLES), 2)
-    places = table["document"].to_numpy(), table["index"].to_numpy()
-    return Segments(*places, token_offsets, token_ids, flat(table["keys"])[1], **per_mention)
+    numbers = table["document"].to_numpy(), table["index"].to_numpy()
+    return Segments(*numbers, token_offsets, token_ids, flat(table["keys"])[1], **per_mention)
 
 
 def with_vectors(table: pa.Table, vectors: pa.Table) -> pa.Table:
@@ -65,35 +62,43 @@ def with_vectors(table: pa.Table, vectors: pa.Table) -> pa.Table:
     return table.append_column("vectors", pa.LargeListArray.from_arrays(offsets, rows))
 
 
+def with_terms(table: pa.Table, prepared: pa.Table) -> pa.Table:
+    """Adds the column `terms`: on a document's first row, each of its terms as often as it occurs."""
+    counted = zip(prepared["terms"].to_numpy(), prepared["counts"].to_numpy(), strict=True)
+    bags = pa.array([terms.repeat(counts) for terms, counts in counted], _INTS)
+    documents = pc.index_in(table["doc_id"], prepared["doc_id"]).to_numpy()
+    return table.append_column("terms", bags.take(pa.array(documents, mask=np.diff(documents, prepend=-1) == 0)))
+
+
 def vectors_of(table: pa.Table) -> np.ndarray:
-    """A row for each mention in the model's lists."""
+    """Returns a row for each mention in the model's lists."""
     rows = table["vectors"].combine_chunks().flatten()
     return np.asarray(rows.flatten().to_numpy().reshape(len(rows), rows.type.list_size))
 
 
 def new_rows(table: pa.Table) -> np.ndarray:
-    """For each segment, whether its mentions have no cluster yet."""
+    """Tells for each segment whether its mentions have no cluster yet."""
     if KNOWN not in table.schema.names:
         return np.ones(len(table), bool)
     return np.asarray(pc.list_element(table[KNOWN], 0).is_null().to_numpy())
 
 
 def known_clusters(table: pa.Table) -> pa.Array:
-    """For each mention, its cluster's id, or null."""
+    """Returns for each mention its cluster's id, or null."""
     if KNOWN not in table.schema.names:
         return pa.nulls(len(table["mentions"].combine_chunks().flatten()), pa.string())
     return table[KNOWN].combine_chunks().flatten()
 
 
 def topic_rows(partition: pa.Table) -> Iterator[tuple[str, slice]]:
-    """Each topic of a partition, with its rows."""
+    """Yields each topic of a partition with its rows."""
     runs = pc.run_end_encode(partition["topic_id"].combine_chunks())
     bounds = pairwise([0, *runs.run_ends.to_pylist()])
     return ((topic, slice(*rows)) for topic, rows in zip(runs.values.to_pylist(), bounds, strict=True))
 
 
 def mentions_of(partition: pa.Table) -> pa.Table:
-    """One row per mention, ordered by topic, document id and offsets."""
+    """Returns one row per mention, ordered by topic, document id and offsets."""
     named = partition["mentions"].combine_chunks()
     owners = partition.select(["topic_id", "doc_id"]).take(pc.list_parent_indices(named))
     columns = {name: owners[name] for name in owners.column_names}

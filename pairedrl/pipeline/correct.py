@@ -1,18 +1,18 @@
 """The whole of `correct`. It needs no model and no cluster."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from pairedrl.clusters.corrections import first_contradiction
 from pairedrl.clusters.ids import Rule
 from pairedrl.errors import InputError
 from pairedrl.pipeline.corrections_file import Given
-from pairedrl.pipeline.increments import with_increment
-from pairedrl.pipeline.revise import Revise, revise
 from pairedrl.pipeline.upgrade import upgraded
-from pairedrl.runs.corrections import Correction, Place, documents_of, located, read_corrections, with_log
-from pairedrl.runs.describing import described
+from pairedrl.runs.correcting import apply_corrections
+from pairedrl.runs.corrections import CorrectedMention, Correction, documents_of, located, read_corrections, with_log
 from pairedrl.runs.lookup import mentions_named, rows_with
+from pairedrl.runs.manifest import Increment
 from pairedrl.runs.publishing import commit_run
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
@@ -26,15 +26,15 @@ class Corrected(NamedTuple):
     run: Run
     given: list[Correction]
     withdrawn: list[Correction]
-    changed: int
-    """Mentions."""
-    retired: int
-    joined: dict[str, str]
-    """The topics that have now joined another."""
+    changed: int = 0
+    """So many mentions have changed."""
+    retired: int = 0
+    joined: dict[str, str] = {}
+    """These topics have now joined another."""
 
 
 def _new_corrections(run: Run, rows: Sequence[Given], standing: Sequence[Correction], last: int) -> list[Correction]:
-    """Those that are not yet in force. Raises unless they can all hold, together with the `standing`."""
+    """Returns those that are not yet in force. Raises unless they can all hold, together with the `standing`."""
     named = mentions_named(run, {name for row in rows for name in (row.first, row.second)})
     new: dict[Correction, str] = {}
     for row in rows:
@@ -42,7 +42,7 @@ def _new_corrections(run: Run, rows: Sequence[Given], standing: Sequence[Correct
             raise InputError(
                 f"{row.place}: the run has no mention {unknown[0]!r}; give DOC:MENTION of a row in clusters/"
             )
-        first, second = Place.of(named[row.first]), Place.of(named[row.second])
+        first, second = CorrectedMention.of(named[row.first]), CorrectedMention.of(named[row.second])
         if first.kind != second.kind:
             raise InputError(
                 f"{row.place}: {row.first} and {row.second} are an event and an entity, which never corefer"
@@ -53,8 +53,8 @@ def _new_corrections(run: Run, rows: Sequence[Given], standing: Sequence[Correct
             )
         new[Correction(-len(new) - 1, first, second, row.relation, run.next_increment)] = row.place
     pairs = located([*standing, *new], rows_with(run, doc_id=documents_of([*standing, *new])))
-    if places := first_contradiction(list(pairs.values())):
-        culprits = map(list(pairs).__getitem__, places)
+    if numbers := first_contradiction(list(pairs.values())):
+        culprits = map(list(pairs).__getitem__, numbers)
         said = (
             f"{new.get(each, f'correction {each.number}')} ({each.first.name}, {each.second.name}, {each.relation})"
             for each in culprits
@@ -74,31 +74,23 @@ def _new_corrections(run: Run, rows: Sequence[Given], standing: Sequence[Correct
     ]
 
 
-def _revised(
-    run: Run,
-    kept: list[Correction],
-    given: list[Correction],
-    withdrawn: list[Correction],
-    work: Location,
-    executor: Executor,
-) -> Corrected:
-    numbers, earlier = [each.number for each in withdrawn], run.manifest["joined_topics"]
-    tag = fingerprint(
-        run.manifest["fingerprint"], [(each.first, each.second, each.relation) for each in given], numbers
-    )
+def _applied(asked: Corrected, kept: list[Correction], work: Location, executor: Executor) -> Corrected:
+    run, given, withdrawn = asked[:3]
+    numbers, earlier = [each.number for each in withdrawn], run.manifest.joined_topics
+    tag = fingerprint(run.manifest.fingerprint, [(each.first, each.second, each.relation) for each in given], numbers)
     rule: Rule = "restore" if withdrawn else "keep"
-    stage = Revise(work / f"revised-{tag}", with_log(run, given, numbers, tag), kept + given, withdrawn, None, rule)
-    revised, changed, retired, *_ = revise(stage, tag, executor)
-    run = described(revised.with_values(fingerprint=tag), run, work, executor)
-    run = with_increment(run, "correct", given=len(given), taken_back=len(withdrawn), retired=retired)
-    joined = {topic: host for topic, host in run.manifest["joined_topics"].items() if earlier.get(topic) != host}
-    return Corrected(run, given, withdrawn, changed, retired, joined)
+    run = with_log(run.with_manifest(replace(run.manifest, fingerprint=tag)), given, numbers, tag)
+    run, changed, retired, *_ = apply_corrections(run, kept + given, withdrawn, None, rule, tag, work, executor)
+    run = run.with_increment(Increment("correct", given=len(given), taken_back=len(withdrawn), retired=retired))
+    return Corrected(
+        run, given, withdrawn, changed, retired, dict(sorted(run.manifest.joined_topics.items() - earlier.items()))
+    )
 
 
 def correct(
     out: Location, rows: Sequence[Given], take_back: Collection[int], executor: Executor, model: str | None = None
 ) -> Corrected:
-    """Corrections that are in force already, or taken back already, change nothing. `model` is only for an upgrade."""
+    """Applies and takes back corrections. A repeated one changes nothing. `model` is only for an upgrade."""
     Run.open(out)  # Taking the lease writes, so the folder must be known as a run first.
     with hold(out / "work") as lease:
         stored, work = Run.open(out), out / "work" / "adding"
@@ -110,12 +102,8 @@ def correct(
             _new_corrections(stored, rows, kept, last),
             [each for each in standing if each.number in take_back],
         )
-        run = upgraded(stored, model, work, executor)
-        done = (
-            _revised(run, kept, given, withdrawn, work, executor)
-            if given or withdrawn
-            else Corrected(run, [], [], 0, 0, {})
-        )
+        done = Corrected(upgraded(stored, model, work, executor), given, withdrawn)
+        done = _applied(done, kept, work, executor) if given or withdrawn else done
         commit_run(done.run, stored, lease, executor)
         discard(work, work)
     return done

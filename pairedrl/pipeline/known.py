@@ -9,37 +9,35 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pairedrl.documents.formats.markup import MARKUP_HASH
-from pairedrl.documents.parts import Documents, NewPart, Part, folders_in
-from pairedrl.documents.sifting import Unstored
+from pairedrl.documents.parts import Documents, Group, NewPart, Part
 from pairedrl.documents.tables import Tables
 from pairedrl.errors import InputError
+from pairedrl.runs.lookup import text_digests
 from pairedrl.runs.publishing import enter_documents
-from pairedrl.runs.register import text_digests
 from pairedrl.runs.run import Run
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.decoding.detection import format_of
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint, key_of
-from pairedrl.storage.stage import Receipt, Task, held, part_in, read_where
-from pairedrl.storage.tables import among, looked_up, rows_of
+from pairedrl.storage.stage import Receipt, Task, Unstored, name_of, part_in
+from pairedrl.storage.tables import anti_join, looked_up, rows_of, semi_join
 
 GIVEN = f"given-{fingerprint()}"
-"""The working folder in which an input waits until it has been compared."""
+"""An input waits in this working folder until it has been compared."""
 
 
 class Overlap(NamedTuple):
-    """The documents of an input whose ids the run has."""
+    """Describes the documents of an input whose ids the run has."""
 
     known: int
-    """How many of them are the same documents, counting the `extracted`."""
+    """So many of them are the same documents, counting the `extracted`."""
     extracted: list[str]
-    """The ids of the same documents whose stored text came from another extractor or decoder."""
+    """These are the same documents, but their stored text came from another extractor or decoder."""
     changed: list[str]
-    """The ids that the run has for other documents."""
+    """The run has these ids for other documents."""
 
     @classmethod
     def total(cls, parts: "Iterable[Overlap]") -> "Overlap":
@@ -48,35 +46,32 @@ class Overlap(NamedTuple):
 
 
 def is_same_input(run: Run, parts: Iterable[Part | NewPart]) -> bool:
-    """Whether these are the very parts that the run was resolved from. They are named after their content.
+    """Tells whether these are the very parts that the run was resolved from. They are named after their content.
 
     Such an input needs no comparing, so it can also mend a run whose files are damaged.
     """
-    stored = {part.name.removesuffix(".parquet") for part in run.parts("documents")}
-    return {part.name for part in parts} == stored.difference(run.manifest.get("added", []))
+    stored = set(map(name_of, run.parts("documents")))
+    return {part.name for part in parts} == stored.difference(run.manifest.added)
 
 
 def _documents_of(rows: pa.Table, ids: Collection[str]) -> dict[str, Document]:
     """Makes the documents with these ids from the rows of a table of documents, without their mentions."""
-    tables = replace(Tables.of([]), documents=rows.filter(among(rows, "doc_id", ids)))
+    tables = replace(Tables.of([]), documents=semi_join(rows, "doc_id", ids))
     return {each.id: each for each in tables.to_documents()}
 
 
 def _stored(run: Run, ids: Collection[str]) -> dict[str, Document]:
-    if not run.is_living:
-        return {each.id: each for each in run.documents(ids)}
-    parts = (part for part in run.parts("documents") if len(read_where(part, ["doc_id"], doc_id=ids)))
-    return {doc_id: each for part in parts for doc_id, each in _documents_of(part.read_table(), ids).items()}
+    return {each.id: each for each in run.documents(ids)}
 
 
 def _are_alike(stored: Document, given: Document) -> bool:
-    """Whether most words of the shorter text are in the other, as when two extractors read one article."""
+    """Tells whether most words of the shorter text are in the other, as when two extractors read one article."""
     one, other = (set(each.text.lower().split()) for each in (stored, given))
     return 2 * len(one & other) > min(len(one), len(other))
 
 
 def _has_same_source(run: Run, stored: Document, given: Document) -> bool:
-    """Whether two texts differ only by how they were read.
+    """Tells whether two texts differ only by how they were read.
 
     Versions before 0.3.0 kept no hash of the markup, could miss a page's whole article, and read every encoding of
     single bytes as Windows-1252.
@@ -88,8 +83,9 @@ def _has_same_source(run: Run, stored: Document, given: Document) -> bool:
     return stored.text.encode("ascii", "replace") == given.text.encode("ascii", "replace")
 
 
-def _overlap(run: Run, digests: pa.Table, documents: pa.Table) -> Overlap:
-    """`documents` are rows of that table."""
+def _overlap(run: Run, documents: pa.Table) -> Overlap:
+    """Compares some rows of a table of documents with the run's."""
+    digests = text_digests(run, doc_id=documents["doc_id"].to_pylist())
     rows = documents.append_column("digest", looked_up(documents["doc_id"], *digests.columns))
     rows = rows.filter(rows["digest"].is_valid())
     ids = {doc_id for doc_id, text, digest in rows_of(rows, "doc_id", "text", "digest") if key_of(text) != digest}
@@ -100,14 +96,13 @@ def _overlap(run: Run, digests: pa.Table, documents: pa.Table) -> Overlap:
 
 
 @dataclass
-class Compare(Unstored):
+class Compare(Unstored[Group]):
     run: Run
     title = "Looking for known documents"
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        digests = held((self.run.location, self.run.manifest["fingerprint"]), lambda: text_digests(self.run))
+    def compute(self, task: Task[Group]) -> tuple[pa.Table, Receipt]:
         documents = pa.concat_tables(part.read("documents") for part in task.payload.values())
-        return pa.table({}), _overlap(self.run, digests, documents)._asdict()
+        return pa.table({}), _overlap(self.run, documents)._asdict()
 
 
 def compare(run: Run, given: Documents, work: Location, executor: Executor) -> Overlap:
@@ -116,8 +111,7 @@ def compare(run: Run, given: Documents, work: Location, executor: Executor) -> O
 
 def compare_here(run: Run, parts: Iterable[NewPart]) -> Overlap:
     """Does what `compare` does for parts in memory, and writes nothing."""
-    digests = text_digests(run)
-    return Overlap.total(_overlap(run, digests, part.tables.documents) for part in parts)
+    return Overlap.total(_overlap(run, part.tables.documents) for part in parts)
 
 
 def kept_texts_note(ids: list[str]) -> str:
@@ -133,9 +127,9 @@ def loss_refusal(run: Run, ids: Collection[str], overlap: Overlap) -> InputError
     Added documents stay when the input lacks them, so they are lost only if it has their ids for other texts.
     """
     stored = text_digests(run)
-    added = (part_in(run.location / "documents/documents", each) for each in run.manifest.get("added", []))
+    added = (part_in(run.location / "documents/documents", each) for each in run.manifest.added)
     staying = [*ids, *(doc_id for part in added for doc_id in part.read_table(["doc_id"])["doc_id"].to_pylist())]
-    lacking = stored["doc_id"].filter(pc.invert(among(stored, "doc_id", staying))).to_pylist()
+    lacking = anti_join(stored, "doc_id", staying)["doc_id"].to_pylist()
     losses = {"lacks {:,}, such as {!r}": lacking, "has another text for {:,}, such as {!r}": overlap.changed}
     if not (causes := [cause.format(len(lost), lost[0]) for cause, lost in losses.items() if lost]):
         return None
@@ -147,13 +141,13 @@ def loss_refusal(run: Run, ids: Collection[str], overlap: Overlap) -> InputError
 
 
 @dataclass
-class StoreInput(Unstored):
+class StoreInput(Unstored[tuple[Part, set[str]]]):
     """Copies a part of the input into the run. The documents that the task names keep their stored texts."""
 
     run: Run
     title = "Storing documents"
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+    def compute(self, task: Task[tuple[Part, set[str]]]) -> tuple[pa.Table, Receipt]:
         part, ids = task.payload
         new = NewPart(part.name, part.census, part.tables(), gold=False)
         if ids:
@@ -172,16 +166,16 @@ def _with_text_of(stored: Document, given: Document) -> Document:
     return given.model_copy(update={"text": stored.text, "meta": meta if _are_alike(stored, given) else stored.meta})
 
 
-def ids_by_part(given: Documents) -> list[list[str]]:
-    return [part.read("documents", ["doc_id"])["doc_id"].to_pylist() for part in given.parts]
-
-
 def store_input(run: Run, given: Documents, kept: Collection[str], work: Location, executor: Executor) -> Documents:
     """Copies an input from its working folder into the run. The documents `kept` keep their stored texts."""
-    ids = map(set(kept).intersection, ids_by_part(given) if kept else [[]] * len(given.parts))
-    tasks = [Task(part.name, (part, own), part.census.documents) for part, own in zip(given.parts, ids, strict=True)]
-    folders = folders_in(run.location / "documents", gold=False)
-    enter_documents(run.location, (part_in(folders["documents"], part.name) for part in given.parts))
+    tables, ids = run.location / "documents", set(kept)
+    tasks = [
+        Task(part.name, (part, ids.intersection(part.ids() if ids else ())), part.census.documents)
+        for part in given.parts
+    ]
+    enter_documents(run.location, (part_in(tables / "documents", part.name) for part in given.parts))
     receipts = executor.run(StoreInput(work / "stored", run), tasks)
-    parts = [Part(receipt["name"], part.census, folders) for part, receipt in zip(given.parts, receipts, strict=True)]
+    parts = [
+        Part.given(tables, receipt["name"], part.census) for part, receipt in zip(given.parts, receipts, strict=True)
+    ]
     return replace(given, parts=parts, superseded=[])

@@ -1,4 +1,4 @@
-"""The whole of `match`: the steps of `add` in a scratch folder, up to the ids that the new mentions would get."""
+"""The whole of `match`: `next_run` in a scratch folder, up to the ids that the new mentions would get."""
 
 import tempfile
 import weakref
@@ -9,27 +9,24 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.tables import DRAFTS
+from pairedrl.clusters.tables import DRAFTS, TEXT_ORDER
 from pairedrl.config import ResolveConfig
 from pairedrl.documents.inputs import Input
 from pairedrl.documents.parts import Documents, cut_parts
-from pairedrl.pipeline.joining import Joining, continuing
+from pairedrl.pipeline.continuing import continuing, plan_joining
+from pairedrl.pipeline.increment import next_run
+from pairedrl.pipeline.job import Job
 from pairedrl.pipeline.plan import Plan
-from pairedrl.pipeline.settle import link_entities
 from pairedrl.pipeline.upgrade import upgraded
-from pairedrl.runs.register import Index
 from pairedrl.runs.run import Run
-from pairedrl.runs.shelves import TEXT_ORDER
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
-from pairedrl.storage.shuffle import gather
-from pairedrl.storage.tables import with_columns
+from pairedrl.storage.tables import distinct, with_columns
 
 _KEPT = "doc_id", "mention_id", "kind", "start", "end", "text", "type", "topic_id", "cluster_id", "entity_id"
 MATCHES = pa.schema([*map(DRAFTS.field, _KEPT), ("score", pa.float64())])
-RECALLED = 8
 _MARK = "\0\x1f"
-"""Stands before the id of each document that is asked about, since the run may have that id too."""
+"""This stands before the id of each document that is asked about, since the run may have that id too."""
 
 
 @contextmanager
@@ -39,26 +36,26 @@ def _scratch() -> Iterator[Location]:
 
 
 def _known(ids: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Null in place of an id that is made from one of those documents."""
+    """Puts null in place of an id that is made from one of those documents."""
     return pc.if_else(pc.match_substring(ids, _MARK), None, ids)
 
 
 def _only_for_scores(plan: Plan) -> Plan:
-    """Without the arguments that would only be shown."""
+    """Leaves out the arguments that would only be shown."""
     reader = plan.reader and plan.reader._replace(roles=False)
     return replace(plan, reader=reader, arguments=plan.arguments if plan.model.arguments else None)
 
 
 class Matcher:
-    """Holds a run's register, for any number of questions."""
+    """Holds a run's index, for any number of questions."""
 
     def __init__(self, run: Run, given: ResolveConfig) -> None:
-        """On a budget the vectors alone decide, unless `given` buys paired passes."""
-        if run.manifest.get("blend") and given.passes_per_sentence is None:
+        """Opens the run for questions. On a budget the vectors alone decide, unless `given` buys paired passes."""
+        if run.manifest.blend and given.passes_per_sentence is None:
             given = given.model_copy(update={"passes_per_sentence": 0})
         self.config, self._model = continuing(run, given)
-        self._run = run if run.is_living else self._upgraded_copy(run)
-        self._index = Index.of(self._run)
+        self._run = run if run.has_answers else self._upgraded_copy(run)
+        self._index = replace(self._run.index, in_memory=True)
 
     def _upgraded_copy(self, run: Run) -> Run:
         folder = tempfile.TemporaryDirectory(prefix="pairedrl-")
@@ -69,7 +66,7 @@ class Matcher:
         return upgraded(copy, self._model, copy.location / "work", Executor())
 
     def match(self, input: Input, executor: Executor) -> tuple[pa.Table, list[str]]:
-        """A row for each mention, in the input's order; and the warnings."""
+        """Returns a row for each mention in the input's order, and the warnings."""
         with _scratch() as work:
             given, tables = input.store(work / "given", work, executor), work / "documents"
             asked = [each for part in given.parts for each in part.tables().to_documents()]
@@ -79,20 +76,17 @@ class Matcher:
                 set_aside=given.set_aside,
                 notes=given.notes,
             )
-            joining = Joining(self._run, self.config, self._model, RECALLED, float("inf"), merges=False)
-            plan, rows = _only_for_scores(joining.plan(input.name, documents)), DRAFTS.empty_table()
-            if documents.parts:
-                joined = joining.join(
-                    plan, joining.mark(documents, work, executor), self._index, tables, work, executor
-                )
-                patch = link_entities(self._run, joined.drafts, work, executor, keep=False).patch
-                rows = pa.concat_tables([rows, *map(gather, patch.values())])
+            plan = _only_for_scores(plan_joining(self._run, self.config, self._model, input.name, documents))
+            job = Job(self._run, plan, work, executor, asking=self._index)
+            drafts = next_run(job, documents, until="entities").linked.drafts if documents.parts else {}
+            rows = pa.concat_tables([DRAFTS.empty_table(), *(draft.patch()[0] for draft in drafts.values())])
         rows = rows.filter(pc.starts_with(rows["doc_id"], _MARK))
         ids, clusters = pc.utf8_slice_codeunits(rows["doc_id"], len(_MARK)), _known(rows["cluster_id"])
-        topics = [topic if topic in self._index.topics.sizes else None for topic in rows["topic_id"].to_pylist()]
+        sizes = self._index.sizes(distinct(rows["topic_id"]))
+        topics = [topic if topic in sizes else None for topic in rows["topic_id"].to_pylist()]
         known = {"topic_id": topics, "entity_id": _known(rows["entity_id"])}
         score = pc.if_else(clusters.is_valid(), rows["confidence"], None)
         rows = with_columns(rows, MATCHES, doc_id=ids, cluster_id=clusters, score=score, **known)
-        places = pc.index_in(ids, pa.array([each.id for each in asked], pa.string()))
-        rows = rows.append_column("place", places).sort_by([("place", "ascending"), *TEXT_ORDER[2:]])
-        return rows.drop_columns("place"), plan.warnings
+        order = pc.index_in(ids, pa.array([each.id for each in asked], pa.string()))
+        rows = rows.append_column("order", order).sort_by([("order", "ascending"), *TEXT_ORDER[2:]])
+        return rows.drop_columns("order"), plan.warnings

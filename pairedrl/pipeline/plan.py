@@ -1,4 +1,4 @@
-"""What a `resolve` job will do, from its settings and the census of its input."""
+"""Decides what a job will do, from its settings and the census of its input."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -63,7 +63,10 @@ def date_order(config: ResolveConfig, census: Census, known: DateOrder | None = 
 def _choose_arguments(
     config: ResolveConfig, model: Model, census: Census, warnings: list[str]
 ) -> ArgumentSettings | None:
-    """A shipped model reads none, but on raw text the report shows them. A folder must work without a network."""
+    """Chooses the source of arguments.
+
+    A shipped model reads none, but on raw text the report shows them. A folder must work without a network.
+    """
     if config.arguments or model.arguments or not (model.is_shipped and census.unmarked) or census.with_arguments:
         return config.arguments or model.arguments
     try:
@@ -75,7 +78,7 @@ def _choose_arguments(
 
 
 def choose_blend(config: ResolveConfig, model: Model, has_reader: bool) -> BlendSettings | None:
-    """None unless the job works on a budget."""
+    """Returns None unless the job works on a budget."""
     asked = config.candidates == "doubtful" or config.changed_blend
     if asked and not model.folder:
         raise ConfigError(f"{model.name} has no encoder, and so no budget of passes; choose another --model")
@@ -85,8 +88,8 @@ def choose_blend(config: ResolveConfig, model: Model, has_reader: bool) -> Blend
         )
     if not (asked or (config.candidates == "auto" and model.blend and has_reader)):
         return None
-    own = (model.blend or BlendSettings()).model_dump()
-    return check(BlendSettings, with_values(own, config.changed_blend), "blend")
+    of_model = (model.blend or BlendSettings()).model_dump()
+    return check(BlendSettings, with_values(of_model, config.changed_blend), "blend")
 
 
 def _choose_reader(
@@ -110,6 +113,7 @@ def _choose_reader(
 
 @dataclass(frozen=True)
 class Plan:
+    config: ResolveConfig
     census: Census
     model: Model
     detector: DetectorFolder | None
@@ -120,7 +124,7 @@ class Plan:
     reader: ReaderUse | None
     rules: ChainRules | None
     pairs_needed: bool
-    """False where the reader's chains and vectors decide alone."""
+    """It is false where the reader's chains and vectors decide alone."""
     blend: BlendSettings | None
     precision: str
 
@@ -134,8 +138,9 @@ class Plan:
         read: HeldInput | Documents,
         continued: Collection[Kind] = (),
     ) -> "Plan":
-        """`listed` has the topics of a file, and `name` is the input's. `continued` are the kinds of a run that the
-        documents will join.
+        """Plans a job for the input of this `name`.
+
+        `listed` has the topics of a file. `continued` are the kinds of a run that the documents will join.
         """
         census, warnings = read.census, list(dict.fromkeys(read.notes))
         topics = listed or _choose_topics(name, census, config.topics, warnings)
@@ -184,7 +189,7 @@ class Plan:
             warnings.append("event_nouns has no effect, since no mentions are found by a reader")
         pairs_needed = not reader or (scope == "across" and not (blend and not blend.passes_per_sentence))
         method = reader, ChainRules() if reader else None, pairs_needed, blend, precision
-        plan = cls(census, model, detector, topics, thresholds, arguments, warnings, *method)
+        plan = cls(config, census, model, detector, topics, thresholds, arguments, warnings, *method)
         for network in plan.networks:
             network.fetch_encoder()
         return plan
@@ -200,5 +205,5 @@ class Plan:
 
     @property
     def needed_by_workers(self) -> list[Location]:
-        places = [place for network in self.networks for place in network.needed_by_workers]
-        return places + needed_by_workers(self.arguments)
+        files = [file for network in self.networks for file in network.needed_by_workers]
+        return files + needed_by_workers(self.arguments)

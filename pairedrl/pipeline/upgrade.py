@@ -1,92 +1,95 @@
-"""Gives a run of an older format its entities, events and topics, and what `add`, `match` and `correct` need.
-
-Its clusters and their ids stay.
-"""
+"""Takes a run of an older format to today's. Its clusters, labels and ids stay."""
 
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
 from pairedrl import __version__
+from pairedrl.clusters.stage import Clustering, Method
 from pairedrl.clusters.summary import drafted
-from pairedrl.clusters.tables import DRAFTS, names_of
-from pairedrl.config import TopicSettings
-from pairedrl.documents.census import Census
+from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, names_of
 from pairedrl.documents.dates import date_warnings, order_shown
-from pairedrl.documents.parts import Documents, Part, cut_parts
+from pairedrl.documents.parts import Documents, cut_parts
+from pairedrl.errors import InputError
 from pairedrl.pairs.models import Model
-from pairedrl.pairs.segments import cut_segments, partitions_for
-from pairedrl.pipeline.increments import Increment, emptied, with_increment, with_sample
-from pairedrl.pipeline.settle import Drafts, settle
-from pairedrl.runs.describing import described
+from pairedrl.pipeline.increment import next_run
+from pairedrl.pipeline.job import Job
+from pairedrl.pipeline.plan import Plan
+from pairedrl.pipeline.recording import empty_run
+from pairedrl.runs.manifest import RUN_FORMAT, Increment
 from pairedrl.runs.networks import model_of
 from pairedrl.runs.publishing import enter_documents
-from pairedrl.runs.run import DOCUMENT_TABLES, Run
+from pairedrl.runs.run import Run
+from pairedrl.runs.upsert import upsert
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
-from pairedrl.storage.stage import Receipt, Stage, Task, part_name
-from pairedrl.storage.tables import looked_up, rows_of, with_columns
-from pairedrl.topics.assign import assign_topics
+from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.stage import Task, read_where
+from pairedrl.storage.tables import concatenated, distinct, looked_up, rows_of, with_columns
 from pairedrl.topics.choice import TopicChoice
+from pairedrl.topics.partitioning import Partitioning
 
 
-def _documents(run: Run) -> Documents:
-    """What a reader left stays where it is. Other documents are stored anew, with all that was found in them."""
-    if not run.reader:
-        parts = [part.store(run.location / "documents") for part in cut_parts(run.documents(), gold=False)]
-        enter_documents(run.location, (part.file("documents") for part in parts))
-        return Documents(parts)
-    tables, parts = (*DOCUMENT_TABLES, "vectors"), []
-    for files in zip(*map(run.parts, tables), strict=True):
-        folders = {table: file.parent for table, file in zip(tables, files, strict=True)}
-        names = {table: file.name.removesuffix(".parquet") for table, file in zip(tables, files, strict=True)}
-        parts.append(Part(names["mentions"], Census(len(files[0].read_table(["doc_id"]))), folders, names))
-    return Documents(parts, run.manifest["fingerprint"])
+@dataclass(frozen=True)
+class _StoredClusters(Method):
+    """Gives the mentions the clusters that they have in a run of format 1."""
 
+    run: Run
 
-@dataclass
-class Redraft(Stage):
-    title = "Reading the clusters"
+    def _read(self, table: str, schema: pa.Schema, topics: set[str]) -> pa.Table:
+        return concatenated(schema, (read_where(part, topic_id=topics) for part in self.run.parts(table)))
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        *stored, parts = task.payload
-        rows, summary = (each.read_table() for each in stored)
-        if "type" not in rows.schema.names:
-            given = pa.concat_tables(part.read("mentions", ["doc_id", "mention_id", "type"]) for part in parts)
-            rows = rows.append_column("type", looked_up(names_of(rows), names_of(given), given["type"]))
+    def cluster(self, segments: pa.Table, mentions: pa.Table, task: Task[Clustering]) -> pa.Table:
+        topics = distinct(mentions["topic_id"])
+        rows, summary = self._read("clusters", CLUSTERS, topics), self._read("cluster_summary", CLUSTER_SUMMARY, topics)
+        rows = looked_up(names_of(mentions), names_of(rows), rows)
         labels = looked_up(rows["cluster_id"], summary["cluster_id"], summary["label"])
-        return with_columns(rows, DRAFTS, label=labels, **drafted(rows, summary)), {}
+        columns = {"cluster_id": rows["cluster_id"], "confidence": rows["confidence"], "label": labels}
+        return with_columns(mentions, DRAFTS, **columns, **drafted(mentions, summary))
 
 
-def _living(old: Run, model: Model, work: Location, executor: Executor) -> Run:
-    documents, has_vectors = _documents(old), bool(old.manifest.get("blend"))
-    census = documents.census
-    for warning in date_warnings(census.dates, census.lacking, order_shown(census.dates)):
-        executor.progress.say(f"warning: {warning}")
-    mode = "given" if old.manifest["topics"]["source"] == "given" else "document"  # For those without a mention.
-    topics = {doc_id: topic for rows in old.tables("clusters") for doc_id, topic in rows_of(rows, "doc_id", "topic_id")}
-    documents, name = assign_topics(documents, TopicChoice(mode, topics), TopicSettings(), work, executor)
-    cutting = replace(model.cutting(tuple(old.manifest["thresholds"])), vectors=has_vectors)
-    segments = cut_segments(documents, name, cutting, partitions_for(documents.census.documents), work, executor)
-    edges = {name: [part for part in old.parts("edges") if part.name.startswith(f"{name}-")] for name in segments.sizes}
-    values = {"pairedrl": __version__, "reader": old.reader, "date_order": order_shown(census.dates)}
-    run = with_sample(emptied(old).with_values(**values), documents, executor)
-    run = Increment(documents, segments, has_vectors, edges).store(run, executor)
-
-    stage, parts = (
-        Redraft(work / f"drafts-{documents.fingerprint}"),
-        zip(*map(old.parts, ("clusters", "cluster_summary")), strict=True),
+def _from_format_1(old: Run, model: Model, work: Location, executor: Executor) -> Run:
+    """Stores the documents anew, with all that was found in them, and resolves them by the clusters that they have."""
+    manifest = old.manifest
+    documents = Documents([part.store(old.location / "documents") for part in cut_parts(old.documents(), gold=False)])
+    enter_documents(old.location, (part.files["documents"] for part in documents.parts))
+    census, config = documents.census, manifest.config.model_copy(update={"boilerplate": "keep"})
+    executor.warn(*date_warnings(census.dates, census.lacking, order_shown(census.dates)))
+    listed = {doc_id: topic for rows in old.tables("clusters") for doc_id, topic in rows_of(rows, "doc_id", "topic_id")}
+    topics = TopicChoice("given" if manifest.topics.source == "given" else "document", listed)  # Some have no mention.
+    plan = Plan(
+        config, census, model, None, topics, manifest.thresholds, None, [], None, None, False, None, manifest.precision
     )
-    tasks = [Task(part_name(number), (*own, documents.parts)) for number, own in enumerate(parts)]
-    executor.run(stage, tasks)
-    run = settle(run, Drafts({task.name: stage.part(task.name) for task in tasks}), work, executor).run
-    return with_increment(run, "resolve", documents=documents.census.documents, upgraded_from=old.manifest["format"])
+    empty = empty_run(old.location, plan, replace(manifest.input, documents=0))
+    empty = empty.with_manifest(replace(empty.manifest, fingerprint=manifest.fingerprint))
+    new = next_run(Job(empty, plan, work, executor, given_clusters=_StoredClusters(old)), documents).stored.run.manifest
+    if new.counts != manifest.counts:
+        raise InputError(
+            f"{old.location}: its documents and its clusters disagree; repeat its `pairedrl resolve` command"
+        )
+    manifest = replace(
+        manifest, parts=new.parts, entities=new.entities, date_order=new.date_order, dated=new.dated, increments=[]
+    )
+    return old.with_manifest(manifest).with_increment(Increment("resolve", documents=census.documents, upgraded_from=1))
+
+
+def _from_format_5(old: Run, work: Location, executor: Executor) -> Run:
+    """Splits the partitions to today's size, and counts the entities by topic. It reads no document."""
+    size = old.manifest.input.documents, old.manifest.mentions
+    run = old.with_manifest(replace(old.manifest, entities=0)).with_parts(entities=[], entity_counts=[])
+    tag = fingerprint(old.manifest.fingerprint, RUN_FORMAT)
+    return upsert(run, Partitioning.of(size, size, old.count("clusters")), {}, (), tag, work, executor).run
 
 
 def upgraded(old: Run, model: Model | str | None, work: Location, executor: Executor) -> Run:
-    """It is not committed. Until it is, the older run stays as it was. `model` is the run's, or its new place."""
-    if old.has_answers:
+    """Returns the run in today's format. Until that is committed, the older run stays as it was.
+
+    `model` is the run's, or its new place. Only format 1 needs it.
+    """
+    if old.manifest.format == RUN_FORMAT:
         return old
-    if not old.is_living:
-        old = _living(old, model if isinstance(model, Model) else model_of(old, model), work, executor)
-    return described(old, None, work, executor)
+    if old.has_answers:
+        run = _from_format_5(old, work, executor)
+    else:
+        run = _from_format_1(old, model if isinstance(model, Model) else model_of(old, model), work, executor)
+    return run.with_manifest(replace(run.manifest, format=RUN_FORMAT, pairedrl=__version__))

@@ -1,4 +1,4 @@
-"""A run's corrections. Each increment logs those that it gave and those that it took back.
+"""Stores a run's corrections. Each increment logs those that it gave and those that it took back.
 
 A mention is stored by its document, offsets, kind and text, since another reader would number it otherwise.
 """
@@ -17,15 +17,17 @@ from pairedrl.storage.stage import commit, part_in
 from pairedrl.storage.tables import rows_of
 
 _TEXT = pa.string()
-_PLACE = pa.struct(
+_MENTION = pa.struct(
     {"doc_id": _TEXT, "kind": _TEXT, "start": pa.int64(), "end": pa.int64(), "text": _TEXT, "mention_id": _TEXT}
 )
-LOG = pa.schema({"number": pa.int64(), "first": _PLACE, "second": _PLACE, "relation": _TEXT, "increment": pa.int64()})
+LOG = pa.schema(
+    {"number": pa.int64(), "first": _MENTION, "second": _MENTION, "relation": _TEXT, "increment": pa.int64()}
+)
 """A row that has only a number and an increment takes that correction back."""
 
 
-class Place(NamedTuple):
-    """A mention, as it was when it was corrected."""
+class CorrectedMention(NamedTuple):
+    """Records a mention as it was when it was corrected."""
 
     doc_id: str
     kind: str
@@ -35,7 +37,7 @@ class Place(NamedTuple):
     mention_id: str
 
     @classmethod
-    def of(cls, row: dict[str, Any]) -> "Place":
+    def of(cls, row: dict[str, Any]) -> "CorrectedMention":
         return cls(*(row[name] for name in cls._fields))
 
     @property
@@ -46,19 +48,21 @@ class Place(NamedTuple):
 @dataclass(frozen=True)
 class Correction:
     number: int
-    first: Place
-    second: Place
+    first: CorrectedMention
+    second: CorrectedMention
     relation: str
-    """same or different"""
+    """It is same or different."""
     increment: int
 
 
 def read_corrections(run: Run) -> tuple[list[Correction], int]:
-    """Those in force, and the highest number that any has had."""
+    """Returns those in force, and the highest number that any has had."""
     rows = run.read("corrections", LOG).to_pylist()
     withdrawn = {row["number"] for row in rows if not row["relation"]}
     standing = (row for row in rows if row["number"] not in withdrawn)
-    corrections = [Correction(**row | {side: Place.of(row[side]) for side in ("first", "second")}) for row in standing]
+    corrections = [
+        Correction(**row | {side: CorrectedMention.of(row[side]) for side in ("first", "second")}) for row in standing
+    ]
     return corrections, max((row["number"] for row in rows), default=0)
 
 
@@ -70,19 +74,19 @@ def with_log(run: Run, given: Iterable[Correction], withdrawn: Iterable[int], ta
 
 
 def documents_of(corrections: Iterable[Correction]) -> set[str]:
-    return {place.doc_id for each in corrections for place in (each.first, each.second)}
+    return {mention.doc_id for each in corrections for mention in (each.first, each.second)}
 
 
 def located(corrections: Sequence[Correction], rows: pa.Table) -> dict[Correction, Pair]:
-    """Those whose two mentions are among these rows, with their places there."""
+    """Returns those whose two mentions are among these rows, with their numbers there."""
     documents, spans = documents_of(corrections), defaultdict[tuple[Any, ...], dict[str, int]](dict)
-    for number, (*span, mention_id) in enumerate(rows_of(rows, *Place._fields)):
+    for number, (*span, mention_id) in enumerate(rows_of(rows, *CorrectedMention._fields)):
         if span[0] in documents:
             spans[tuple(span)][mention_id] = number
 
-    def find(place: Place) -> int | None:
-        own = spans[place[:-1]]
-        return own.get(place.mention_id, next(iter(own.values()), None))
+    def find(mention: CorrectedMention) -> int | None:
+        same_span = spans[mention[:-1]]
+        return same_span.get(mention.mention_id, next(iter(same_span.values()), None))
 
     found = ((each, find(each.first), find(each.second)) for each in corrections)
     return {

@@ -1,16 +1,21 @@
-"""Finds a run's mentions by what users call them: `DOC:MENTION`, or any id that a cluster or an entity has had."""
+"""Finds a run's rows by document, topic or any id that they have had, and reads only the partitions that hold them."""
 
 from collections.abc import Collection
+from functools import reduce
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.ids import Aliases, first_member
-from pairedrl.clusters.tables import ALIASES, CLUSTERS, cluster_id
+from pairedrl.clusters.tables import ALIASES, CLUSTERS, ENTITY_MARK, cluster_id
+from pairedrl.runs.manifest import RUN_FORMAT
 from pairedrl.runs.run import Run
-from pairedrl.storage.stage import commit, part_in, read_where
-from pairedrl.storage.tables import among, rows_of, table_of
+from pairedrl.storage import Location
+from pairedrl.storage.hashing import key_of
+from pairedrl.storage.shuffle import partitions_of
+from pairedrl.storage.stage import commit, name_of, part_in, read_where
+from pairedrl.storage.tables import among, concatenated, distinct, renamed, rows_of, semi_join, table_of, with_columns
 from pairedrl.text.english.pronouns import is_pronoun
 
 Row = dict[str, Any]
@@ -31,31 +36,71 @@ def with_aliases(run: Run, aliases: Aliases, tag: str) -> Run:
 
 
 def current_ids(run: Run, ids: Collection[str]) -> dict[str, str]:
-    """Each leads to itself, unless it is retired."""
+    """Returns what each id leads to, which is itself unless it is retired."""
     retired = (read_where(part, old_id=ids) for part in run.parts("aliases"))
     return {id: id for id in ids} | {old: new for rows in retired for old, new in rows_of(rows, "old_id", "cluster_id")}
 
 
 def entity_names(run: Run, ids: pa.Array | pa.ChunkedArray) -> pa.Table:
-    """The id and name of these entities only. A run of an older format has none."""
+    """Reads the id and name of these entities only. A run of format 1 has none."""
     wanted, parts = pc.unique(ids), (part.read_table(_NAMES.names) for part in run.parts("entities"))
-    return pa.concat_tables([_NAMES.empty_table(), *(each.filter(among(each, "entity_id", wanted)) for each in parts)])
+    return concatenated(_NAMES, (semi_join(each, "entity_id", wanted) for each in parts))
 
 
-def rows_with(run: Run, **wanted: Collection[str]) -> pa.Table:
-    """The mentions that have one of these values in any of these columns. It reads the whole run, part by part."""
-    found = [CLUSTERS.empty_table()]
-    for rows in run.tables("clusters") if any(wanted.values()) else ():
-        is_wanted = pa.repeat(False, len(rows))
-        for column, values in wanted.items():
-            is_wanted = pc.or_(is_wanted, among(rows, column, values))
-        found.append(rows.filter(is_wanted))
-    return pa.concat_tables(found)
+def segment_files(run: Run) -> dict[str, Location]:
+    return {name_of(part): part for part in run.parts("segments")}
+
+
+def edge_files(run: Run, segments: Collection[str]) -> list[Location]:
+    """Returns the parts with the paired scores that were made together with the segment files of these names."""
+    return [part for part in run.parts("edges") if part.name.rpartition("-")[0] in segments]
+
+
+def text_digests(run: Run, **wanted: Collection[str]) -> pa.Table:
+    """Returns the `doc_id` of the run's documents, or of the wanted ones, and the `digest` of each one's text."""
+    rows = run.index.rows("doc_id", "digest", **wanted)
+    return (
+        rows if run.has_answers else table_of([(each.id, key_of(each.text)) for each in run.documents()], rows.schema)
+    )
+
+
+def _parts_with(run: Run, table: str, keys: Collection[str]) -> list[Location]:
+    parts = run.parts(table)
+    return [parts[number] for number in sorted(set(partitions_of(list(keys), len(parts)).tolist()))]
+
+
+def _topics_with(run: Run, column: str, values: Collection[str]) -> set[str]:
+    if column == "doc_id":
+        return distinct(renamed(run.index.rows("topic_id", doc_id=values)["topic_id"], run.manifest.joined_topics))
+    if column == "entity_id":
+        counts = (
+            read_where(part, [column, "topic_id"], entity_id=values)
+            for part in _parts_with(run, "entity_counts", values)
+        )
+        return {topic for rows in counts for topic in distinct(rows["topic_id"])}
+    return set(values)
+
+
+def rows_with(run: Run, cluster_topics: Collection[str] | None = None, **wanted: Collection[str]) -> pa.Table:
+    """Reads the mentions that have one of these values in any of these columns.
+
+    A cluster's id does not tell its topic, so without `cluster_topics` it is looked for in every partition.
+    """
+    wanted, parts = {column: values for column, values in wanted.items() if values}, run.parts("clusters")
+    is_unknown = "cluster_id" in wanted and cluster_topics is None
+    if not (is_unknown or not run.has_answers or ("entity_id" in wanted and run.manifest.format < RUN_FORMAT)):
+        topics = (_topics_with(run, column, values) for column, values in wanted.items() if column != "cluster_id")
+        parts = _parts_with(run, "clusters", set(cluster_topics or ()).union(*topics))
+    tables = (with_columns(part.read_table(), CLUSTERS) for part in parts if wanted)
+    return concatenated(
+        CLUSTERS, (rows.filter(reduce(pc.or_, (among(rows, *each) for each in wanted.items()))) for rows in tables)
+    )
 
 
 def mentions_named(run: Run, names: Collection[str]) -> dict[str, Row]:
-    """The row for each name that the run knows. An id stands for the mention that it is made from, while that is
-    still a member, and else for the first that is no pronoun.
+    """Returns the row for each `DOC:MENTION` or id that the run knows.
+
+    An id stands for the mention that it is made from while that is a member, and else for the first that is no pronoun.
     """
     documents = {name[:at] for name in names for at, each in enumerate(name) if each == ":"}
     found: dict[str, Row] = {}
@@ -63,12 +108,13 @@ def mentions_named(run: Run, names: Collection[str]) -> dict[str, Row]:
         found.setdefault(f"{row['doc_id']}:{row['mention_id']}", row)
         found[cluster_id(row["doc_id"], row["mention_id"])] = row
     ids = current_ids(run, [name for name in names if name not in found])
-    members = rows_with(run, cluster_id=ids.values(), entity_id=ids.values()).to_pylist()
+    entities = {id for id in ids.values() if id.startswith(ENTITY_MARK)}
+    members = rows_with(run, cluster_id={*ids.values()} - entities, entity_id=entities).to_pylist()
     for name, id in ids.items():
-        own = (row for row in members if id in (row["cluster_id"], row["entity_id"]))
+        of_id = (row for row in members if id in (row["cluster_id"], row["entity_id"]))
         ranked = (
             ((cluster_id(row["doc_id"], row["mention_id"]) != first_member(name), is_pronoun(row["text"]), at), row)
-            for at, row in enumerate(own)
+            for at, row in enumerate(of_id)
         )
         if best := min(ranked, default=None):
             found[name] = best[1]

@@ -7,25 +7,25 @@ from pairedrl.runs.run import Run
 
 def model_of(run: Run, moved_to: str | None = None) -> Model:
     try:
-        model = Model.open(moved_to or run.manifest["model"]["name"])
+        model = Model.open(moved_to or run.manifest.model.name)
     except (ModelError, StorageError) as error:
         if moved_to:
             raise
         raise ModelError(f"{error}. If the run's model has moved, give its new place with --model") from error
-    own = run.manifest["model"]
-    if own["fingerprint"] not in (model.fingerprint, model.folder and model.folder.info.unpacked_from):
+    stored = run.manifest.model
+    if stored.fingerprint not in (model.fingerprint, model.folder and model.folder.info.unpacked_from):
         raise ModelError(
-            f"{model.name}: not the model that made {run.location}, which is {own['name']}; name that one with --model"
+            f"{model.name}: not the model that made {run.location}, which is {stored.name}; name that one with --model"
         )
     return model
 
 
 def check_reader(run: Run, model: Model, name: str | None) -> None:
-    """Vectors of two readers cannot be compared."""
-    reader, own = model.open_reader(name), run.reader
-    if (own and own["fingerprint"]) not in (
+    """Refuses another reader than the run's, since the vectors of two cannot be compared."""
+    reader, stored = model.open_reader(name), run.manifest.reader
+    if (stored and stored.fingerprint) not in (
         {reader.fingerprint, reader.info.unpacked_from or ""} if reader else {None}
     ):
         raise ModelError(
-            f"{run.location}: was made with another reader; name {own['name'] if own else 'none'} with --set reader="
+            f"{run.location}: was made with another reader; name {stored.name if stored else 'none'} with --set reader="
         )

@@ -1,7 +1,8 @@
-"""A finished run: its manifest, clusters and documents. Readers follow the manifest, never a listing."""
+"""Reads a finished run: its manifest, tables and documents. Readers follow the manifest, never a listing."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,45 +10,44 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.entities.tallies import ENTITIES
+from pairedrl import __version__
+from pairedrl.clusters.entities.counts import ENTITIES
 from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, CLUSTERS, EVENTS, TOPICS
 from pairedrl.config import InputSettings
 from pairedrl.documents.tables import SCHEMAS, Tables
-from pairedrl.documents.validation import documents_from_table, documents_to_table
 from pairedrl.errors import InputError
 from pairedrl.model.segments import SCORE_SCALE
+from pairedrl.runs.manifest import RUN_FORMAT, Counts, Increment, Manifest
+from pairedrl.runs.migrations import documents_of_format_1, read_manifest
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.folders import is_claimed
-from pairedrl.storage.tables import renamed, rows_of, with_columns
+from pairedrl.storage.stage import part_name
+from pairedrl.storage.tables import concatenated, renamed, rows_of, semi_join, with_columns
+from pairedrl.topics.index import Index
 
-RUN_FORMAT = 5
 MANIFEST = "manifest.json"
 REPORT = "report.html"
 SET_ASIDE = "set-aside.txt"
 DOCUMENT_TABLES = ("documents", "sentences", "mentions", "arguments")
-"""Format 1 has only the first, with each document as JSON."""
-SHOWN = {"clusters": CLUSTERS, "cluster_summary": CLUSTER_SUMMARY, "entities": ENTITIES, "aliases": ALIASES}
-_ANSWERS = {"events": EVENTS, "topics": TOPICS}
-SHOWN |= _ANSWERS
-"""The tables that are also kept whole in a folder of that name, for other programs."""
-
-
-def shown_file(table: str) -> str:
-    return f"{table}/part-00000.parquet"
+PUBLIC = {"clusters": CLUSTERS, "cluster_summary": CLUSTER_SUMMARY, "entities": ENTITIES, "aliases": ALIASES}
+PUBLIC |= {"events": EVENTS, "topics": TOPICS}
+"""These tables are also kept in a folder of their name, for other programs."""
+SINGLE_FILE_ROWS = 50_000
+"""A public table with more rows has a file for each partition."""
 
 
 class Mark(NamedTuple):
-    """What the reader said of a mention."""
+    """Holds what the reader said of a mention."""
 
     pronoun: bool
     antecedent: str | None
-    """The id of the earlier mention that it was linked to."""
+    """This is the id of the earlier mention that it was linked to."""
     score: float
 
 
 def is_run(location: Location) -> bool:
-    """Whether `resolve` wrote this folder, finished or not."""
+    """Tells whether `resolve` wrote this folder, finished or not."""
     if not location.is_dir():
         return False
     if is_claimed(location / "work"):
@@ -59,7 +59,7 @@ def is_run(location: Location) -> bool:
 @dataclass(frozen=True)
 class Run:
     location: Location
-    manifest: dict[str, Any]
+    manifest: Manifest
 
     @classmethod
     def open(cls, where: str | Path | Location) -> "Run":
@@ -68,161 +68,163 @@ class Run:
             raise InputError(f"{location}: not a run; give the --out folder of `pairedrl resolve`")
         if not (location / MANIFEST).exists():
             raise InputError(f"{location}: the run is unfinished; repeat its `pairedrl resolve` command")
-        manifest = (location / MANIFEST).read_json()
-        if not isinstance(manifest, dict) or not isinstance(manifest.get("format"), int):
-            raise InputError(f"{location / MANIFEST}: not the manifest of a run")
-        if manifest["format"] > RUN_FORMAT:
-            raise InputError(f"{location}: the run has format {manifest['format']}; upgrade pairedrl to read it")
-        return cls(location, manifest)
-
-    @property
-    def reader(self) -> dict[str, Any] | None:
-        """What the manifest says of the reader; None if none ran."""
-        return self.manifest.get("reader")
-
-    @property
-    def is_living(self) -> bool:
-        """Whether it can be added to and corrected as it is. One of an older format is upgraded first."""
-        return "increments" in self.manifest
+        return cls(location, read_manifest(location / MANIFEST))
 
     @property
     def has_answers(self) -> bool:
-        """Whether it has the tables of events and topics."""
-        return "events" in self.manifest["parts"]
+        """Tells whether it has entities, events and topics, which format 1 lacks."""
+        return self.manifest.format > 1
 
     def check_answers(self) -> None:
         if not self.has_answers:
             raise InputError(
-                f"{self.location}: is of an older format, without events and topics; `pairedrl compact` upgrades it"
+                f"{self.location}: is of an older format, without entities, and without events and topics; "
+                "`pairedrl compact` upgrades it"
             )
-
-    @property
-    def birth(self) -> str:
-        """The fingerprint of the result of its last `resolve`. `add` and `correct` change only `fingerprint`."""
-        return str(self.manifest.get("birth", self.manifest["fingerprint"]))
 
     @property
     def next_increment(self) -> int:
-        return len(self.manifest.get("increments", [{}]))
+        return len(self.manifest.increments)
 
     @property
-    def has_lived(self) -> bool:
-        return any(each["command"] != "resolve" for each in self.manifest.get("increments", []))
+    def has_changes(self) -> bool:
+        """Tells whether it has ever been added to or corrected."""
+        return any(each.command != "resolve" for each in self.manifest.increments)
 
     @property
     def began_before_hashes(self) -> bool:
-        """Whether a version before 0.3.0 stored its first documents. The increments of those name no version."""
-        first = self.manifest.get("increments", [{}])[0]
-        return "pairedrl" not in first or "upgraded_from" in first
+        """Tells whether a version before 0.3.0 stored its first documents."""
+        first = self.manifest.increments[0]
+        return not first.pairedrl or bool(first.upgraded_from)
+
+    @property
+    def index(self) -> Index:
+        return Index(self.parts("index"), self.parts("frequencies"), self.manifest.joined_topics)
 
     def input_settings(self, **changes: Any) -> InputSettings:
         """Returns the settings with which its last `resolve` read the input, with these changes."""
-        return InputSettings.model_validate(self.manifest["config"].get("input", {}) | changes)
+        return InputSettings.model_validate(self.manifest.config.input.model_dump() | changes)
+
+    def count(self, table: str) -> int:
+        """Counts a table's parts."""
+        return len(self.manifest.parts.get(table, ()))
 
     def parts(self, table: str) -> list[Location]:
-        return [self.location / part for part in self.manifest["parts"].get(table, [])]
+        return [self.location / part for part in self.manifest.parts.get(table, ())]
+
+    def partition(self, table: str, number: int) -> Location | None:
+        """Returns the part that holds a partition's rows, also when the partitions are about to multiply."""
+        names = self.manifest.parts.get(table)
+        return self.location / names[number % len(names)] if names else None
 
     def read(self, table: str, schema: pa.Schema) -> pa.Table:
-        return pa.concat_tables(
-            [schema.empty_table(), *(with_columns(part.read_table(), schema) for part in self.parts(table))]
-        )
+        return concatenated(schema, map(Location.read_table, self.parts(table)))
+
+    def with_manifest(self, manifest: Manifest) -> "Run":
+        """Changes it in memory, until it is committed."""
+        return Run(self.location, manifest)
 
     def with_parts(self, **tables: Iterable[Location]) -> "Run":
-        """In memory, until it is committed."""
         folder = f"{self.location.path}/"
         names = {table: [part.path.removeprefix(folder) for part in parts] for table, parts in tables.items()}
-        return self.with_values(parts=self.manifest.get("parts", {}) | names)
+        return self.with_manifest(replace(self.manifest, parts=self.manifest.parts | names))
 
-    def with_values(self, **values: Any) -> "Run":
-        return Run(self.location, self.manifest | values)
+    def with_increment(self, increment: Increment) -> "Run":
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        increment = replace(increment, number=self.next_increment, time=now, pairedrl=__version__)
+        return self.with_manifest(replace(self.manifest, increments=[*self.manifest.increments, increment]))
+
+    def public_files(self) -> dict[str, tuple[str, list[str]]]:
+        """Returns the table and the parts of each file that other programs open."""
+        manifest, files = self.manifest, {}
+        rows = {
+            "clusters": manifest.mentions,
+            "cluster_summary": sum(each.clusters for each in manifest.counts.values()),
+        }
+        rows |= {"entities": manifest.entities, "events": manifest.counts.get("event", Counts()).clusters}
+        rows |= {"topics": manifest.topics.count, "aliases": 0}
+        for table in PUBLIC if self.has_answers else ():
+            parts, is_large = manifest.parts.get(table, []), rows[table] > SINGLE_FILE_ROWS
+            for number, sources in enumerate(
+                [[each] for each in parts] if is_large and manifest.format == RUN_FORMAT else [parts]
+            ):
+                files[f"{table}/{part_name(number)}.parquet"] = table, sources
+        return files
 
     def file_names(self) -> list[str]:
-        """The manifest and the parts that it lists, with the input's own tables that go with them."""
-        parts = self.manifest["parts"]
-        given = [part.rpartition("/")[2] for part in parts["documents"] if "mentions" in parts]
+        """Lists the manifest, its parts, the input's own tables that go with them, and the public files."""
+        parts = self.manifest.parts
+        given = [part.rpartition("/")[2] for part in parts["documents"] if self.has_answers]
         tables = (f"documents/{table}/{name}" for table in DOCUMENT_TABLES for name in given)
-        shown = (shown_file(table) for table in SHOWN if self.is_living and (self.has_answers or table not in _ANSWERS))
-        return list(dict.fromkeys([MANIFEST, *chain.from_iterable(parts.values()), *tables, *shown]))
-
-    def _parts(self, ids: Collection[str] | None) -> Iterator[list[Document]]:
-        """The documents of each part, or of the parts that have one of these ids."""
-        parts, wanted = self.manifest["parts"], pa.array(list(ids or ()), pa.string())
-        for number, part in enumerate(self.location / each for each in parts["documents"]):
-            if "mentions" not in parts:
-                table = part.read_table()
-                yield documents_from_table(table if ids is None else table.filter(pc.is_in(table["id"], wanted)))
-            elif ids is None or pc.any(pc.is_in(part.read_table(["doc_id"])["doc_id"], wanted)).as_py():
-                tables = {name: (self.location / parts[name][number]).read_table() for name in DOCUMENT_TABLES}
-                stored = Tables(**tables, gold=SCHEMAS["gold"].empty_table())
-                searched = bool(self.manifest["detector"] or self.reader)
-                yield stored.to_documents(split=True, searched=searched, wanted=ids)
+        return list(dict.fromkeys([MANIFEST, *chain.from_iterable(parts.values()), *tables, *self.public_files()]))
 
     def tables(self, name: str) -> Iterator[pa.Table]:
-        """The parts of one of the `SHOWN`; or of `documents`, with an `id` and the `document` as JSON."""
-        if name == "documents":
-            return map(documents_to_table, self._parts(None))
-        return (with_columns(part.read_table(), SHOWN[name]) for part in self.parts(name))
+        """Yields the parts of a public table."""
+        return (with_columns(part.read_table(), PUBLIC[name]) for part in self.parts(name))
 
-    def marks(self, doc_id: str) -> dict[str, Mark]:
-        """By the id of each of a document's mentions. Only for a run with a reader."""
-        columns = ["mention_id", "pronoun", "antecedent", "score"]
-        for part in self.manifest["parts"]["mentions"]:
-            table = (self.location / part).read_table(["doc_id", "key", *columns])
-            if len(own := table.filter(pc.field("doc_id") == doc_id)):
-                names = dict(rows_of(own, "key", "mention_id"))
-                return {
-                    name: Mark(pronoun, names.get(key), (score or 0) / SCORE_SCALE)
-                    for name, pronoun, key, score in rows_of(own, *columns)
-                }
-        return {}
-
-    def readings(self, ids: Collection[str]) -> Iterator[tuple[Tables, pa.Table]]:
-        """These documents as the reader left them, part by part, each with its part's vectors."""
-        parts, ours = self.manifest["parts"], pc.field("doc_id").isin(list(ids))
-        for number, part in enumerate(parts["documents"]):
-            if len((self.location / part).read_table(["doc_id"]).filter(ours)):
-                tables = {name: (self.location / parts[name][number]).read_table() for name in DOCUMENT_TABLES}
-                tables |= {name: table.filter(ours) for name, table in tables.items() if "doc_id" in table.schema.names}
-                vectors = (self.location / parts["vectors"][number]).read_table()
-                yield Tables(**tables, gold=SCHEMAS["gold"].empty_table()), vectors
+    def document_tables(self, ids: Collection[str] | None = None) -> Iterator[tuple[int, Tables]]:
+        """Yields the number and the tables of each part of the documents, or only the rows of these documents."""
+        wanted = pa.array(list(ids or ()), pa.string())
+        for number, parts in enumerate(zip(*map(self.parts, DOCUMENT_TABLES), strict=True)):
+            if ids is None or len(semi_join(parts[0].read_table(["doc_id"]), "doc_id", wanted)):
+                *by_document, arguments = (
+                    with_columns(part.read_table(), SCHEMAS[name])
+                    for name, part in zip(DOCUMENT_TABLES, parts, strict=True)
+                )
+                documents, sentences, mentions = (
+                    each if ids is None else semi_join(each, "doc_id", wanted) for each in by_document
+                )
+                arguments = semi_join(arguments, "key", mentions["key"])
+                yield number, Tables(documents, sentences, mentions, arguments, SCHEMAS["gold"].empty_table())
 
     def documents(self, ids: Collection[str] | None = None) -> Iterator[Document]:
-        """The input as the model saw it: with sentences and arguments, without gold labels. Or only these of it."""
-        return chain.from_iterable(self._parts(ids))
+        """Yields the input as the model saw it: with sentences and arguments, without gold labels. Or only these."""
+        if not self.has_answers:
+            return chain.from_iterable(documents_of_format_1(part, ids) for part in self.parts("documents"))
+        searched = bool(self.manifest.detector or self.manifest.reader)
+        return (
+            each
+            for _, tables in self.document_tables(ids)
+            for each in tables.to_documents(split=True, searched=searched)
+        )
+
+    def marks(self, doc_id: str) -> dict[str, Mark]:
+        """Returns the reader's marks by the id of each of a document's mentions."""
+        for _, tables in self.document_tables([doc_id]):
+            names = dict(rows_of(tables.mentions, "key", "mention_id"))
+            rows = rows_of(tables.mentions, "mention_id", "pronoun", "antecedent", "score")
+            return {
+                name: Mark(pronoun, names.get(key), (score or 0) / SCORE_SCALE) for name, pronoun, key, score in rows
+            }
+        return {}
 
     def clusters(self) -> pa.Table:
-        """One row per mention."""
+        """Returns one row per mention."""
         return self.read("clusters", CLUSTERS)
 
     def cluster_summary(self) -> pa.Table:
-        """One row per cluster."""
+        """Returns one row per cluster."""
         return self.read("cluster_summary", CLUSTER_SUMMARY)
 
     def entities(self) -> pa.Table:
-        """One row per entity."""
-        if not self.is_living:
-            raise InputError(
-                f"{self.location}: is of an older format, without entities; `pairedrl compact` upgrades it"
-            )
+        self.check_answers()
         return self.read("entities", ENTITIES)
 
     def events(self) -> pa.Table:
-        """One row per cluster of events."""
         self.check_answers()
         return self.read("events", EVENTS)
 
     def topics(self) -> pa.Table:
-        """One row per topic."""
         self.check_answers()
         return self.read("topics", TOPICS)
 
     def headings(self) -> pa.Table:
-        """Each document's `doc_id`, `topic_id`, `title` and `date`."""
+        """Returns each document's `doc_id`, `topic_id`, `title` and `date`."""
         self.check_answers()
         notes = (part.read_table(["doc_id", "topic_id", "text", "date", "mention_id"]) for part in self.parts("notes"))
         rows = pa.concat_tables(each.filter(each["mention_id"].is_null()) for each in notes)
         topics, titles = (
-            renamed(rows["topic_id"], self.manifest["joined_topics"]),
+            renamed(rows["topic_id"], self.manifest.joined_topics),
             pc.coalesce(rows["text"], rows["doc_id"]),
         )
         return pa.table({"doc_id": rows["doc_id"], "topic_id": topics, "title": titles, "date": rows["date"]})

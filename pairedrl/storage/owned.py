@@ -47,7 +47,7 @@ def _stored(record: Location) -> dict[str, Any]:
 def discard(
     working: Location, place: Location, listed: re.Pattern[str] = WORKING_FILES, but: Collection[str] = ()
 ) -> None:
-    """Delete the working files at or under `place`, which lies in the command's folder `working`, `but` for these."""
+    """Deletes the working files at or under `place`, which lies in the command's folder `working`, `but` for these."""
     is_folder = place.is_dir() and not (place.is_local and Path(place.path).is_symlink())
     files = [place / name for name in place.files()] if is_folder else [place]
     names = ((file, file.path.removeprefix(f"{working.path}/")) for file in files)
@@ -57,26 +57,30 @@ def discard(
 
 
 class Inventory:
-    """The files of a folder that are ours. A result's are entered first, so a crash loses track of none."""
+    """Lists the files of a folder that are ours. A result's are entered first, so a crash loses track of none."""
 
     def __init__(self, folder: Location, listed: Iterable[str] = ()) -> None:
         """`listed` are the names that the folder's own manifest has."""
         self._folder, self._record = folder, folder / RECORDS / "inventory.json"
-        self._recorded = set(_stored(self._record).get("files", []))
-        self.names = {name for name in (*self._recorded, *listed) if not {"", ".."} & set(name.split("/"))}
+        self._recorded = _stored(self._record)
+        self.names = {
+            name for name in (*self._recorded.get("files", []), *listed) if not {"", ".."} & set(name.split("/"))
+        }
+        self.sources: dict[str, str] = dict(self._recorded.get("sources", {}))
+        """This names what each copy among the files was made from, unless it is being replaced."""
 
     def _save(self) -> None:
-        if self.names != self._recorded:
-            self._record.write_json({"format": 1, "files": sorted(self.names)})
-            self._recorded = set(self.names)
+        if (record := {"format": 1, "files": sorted(self.names), "sources": dict(self.sources)}) != self._recorded:
+            self._record.write_json(record)
+            self._recorded = record
 
     def add(self, names: Iterable[str]) -> None:
-        """Enter files that are named after their content, and so cannot be anyone else's."""
+        """Enters files that are named after their content, and so cannot be anyone else's."""
         self.names.update(names)
         self._save()
 
     def claim(self, sources: Mapping[str, Location]) -> None:
-        """Enter the names that these files are to have. Raises if another's file has one."""
+        """Enters the names that these files are to have. Raises if another's file has one."""
         for name, source in sources.items():
             file = self._folder / name
             is_taken = (
@@ -84,22 +88,24 @@ class Inventory:
             )
             if is_taken or ((file := file.parent).is_local and file.exists() and not file.is_dir()):
                 raise ConfigError(f"{file}: PairedRL did not write this, and needs its name; move it and repeat")
+        self.sources = {name: source for name, source in self.sources.items() if name not in sources}
         self.add(sources)
 
     def put(self, name: str, source: Location) -> None:
-        """Replace a claimed file in one step. On a disk that needs no room, since the source is moved."""
+        """Replaces a claimed file in one step. On a disk that needs no room, since the source is moved."""
         (Location.rename if self._folder.is_local else Location.duplicate_as)(source, self._folder / name)
 
-    def clear(self, folder: str, but: Iterable[str]) -> None:
-        """Delete our other files in one folder."""
-        _delete(self._folder / name for name in self.names.difference(but) if name.rpartition("/")[0] == folder)
+    def clear(self, folders: Collection[str], but: Iterable[str]) -> None:
+        """Deletes our other files in these folders."""
+        _delete(self._folder / name for name in self.names.difference(but) if name.rpartition("/")[0] in folders)
 
-    def keep_only(self, names: Collection[str]) -> None:
+    def keep_only(self, names: Collection[str], sources: dict[str, str]) -> None:
+        """Deletes our other files, and records what the copies among these were made from."""
         stale = self.names - set(names)
         _delete(self._folder / name for name in stale)
         for folder in {name.rpartition("/")[0] for name in stale} - {name.rpartition("/")[0] for name in names} - {""}:
             (self._folder / folder).remove_empty_folders()
-        self.names = set(names)
+        self.names, self.sources = set(names), sources
         self._save()
 
 

@@ -8,7 +8,7 @@ a late write by a worker presumed dead changes nothing, and parts from another i
 import json
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
@@ -32,11 +32,24 @@ class Task(Generic[Payload]):
     name: str
     payload: Payload
     weight: int = 1
-    """How far it moves the progress bar."""
+    """The task moves the progress bar so far."""
 
 
 def part_name(number: int) -> str:
-    return f"part-{number:05d}"
+    return numbered("part", number)
+
+
+def number_of(name: str) -> int:
+    """Returns the number that a part's name ends with."""
+    return int(name.rpartition("-")[2])
+
+
+def numbered(tag: str, number: int) -> str:
+    return f"{tag}-{number:05d}"
+
+
+def name_of(part: Location) -> str:
+    return part.name.removesuffix(".parquet")
 
 
 def part_in(folder: Location, name: str) -> Location:
@@ -44,7 +57,7 @@ def part_in(folder: Location, name: str) -> Location:
 
 
 def read_receipt(part: Location) -> Receipt | None:
-    """None if the part is missing, damaged or not ours. Raises if the storage does not open a part that is there."""
+    """Returns None if the part is missing, damaged or not ours. Raises if the storage does not open one that exists."""
     if not part.exists():
         return None
     receipt = None
@@ -54,7 +67,7 @@ def read_receipt(part: Location) -> Receipt | None:
 
 
 def commit(part: Location, table: pa.Table, receipt: Receipt, **options: Any) -> Receipt:
-    """Write a part. `options` are Parquet's."""
+    """Writes a part. `options` are Parquet's."""
     with part.writer() as stream:
         pq.write_table(
             table.replace_schema_metadata({_RECEIPT: json.dumps(receipt)}), stream, compression="zstd", **options
@@ -62,24 +75,15 @@ def commit(part: Location, table: pa.Table, receipt: Receipt, **options: Any) ->
     return receipt
 
 
-def commit_pieces(part: Location, schema: pa.Schema, pieces: Iterable[pa.Table], receipt: Receipt) -> Receipt:
-    """Write a part that need not fit in memory."""
-    schema = schema.with_metadata({_RECEIPT: json.dumps(receipt)})
-    with part.writer() as stream, pq.ParquetWriter(stream, schema, compression="zstd") as writer:
-        for piece in filter(len, pieces):
-            writer.write_table(piece)
-    return receipt
-
-
 def read_where(part: Location, columns: list[str] | None = None, **wanted: Collection[str]) -> pa.Table:
-    """The rows that have one of the wanted texts in each of these columns. In a sorted part, little else is read."""
+    """Reads the rows that have one of the wanted texts in each of these columns. A sorted part is mostly skipped."""
     ordered = {name: sorted(values) for name, values in wanted.items()}
     with part.reader() as stream:
         file = pq.ParquetFile(stream)
-        places = {file.schema.column(place).path: place for place in range(file.metadata.num_columns)}
+        numbers = {file.schema.column(number).path: number for number in range(file.metadata.num_columns)}
 
         def may_hold(group: int, name: str) -> bool:
-            bounds, values = file.metadata.row_group(group).column(places[name]).statistics, ordered[name]
+            bounds, values = file.metadata.row_group(group).column(numbers[name]).statistics, ordered[name]
             is_bounded = bounds is not None and bounds.has_min_max
             return not is_bounded or bisect_left(values, bounds.min) < bisect_right(values, bounds.max)
 
@@ -90,20 +94,20 @@ def read_where(part: Location, columns: list[str] | None = None, **wanted: Colle
     return table
 
 
-def read_rows(part: Location, places: np.ndarray) -> pa.Table:
-    """The rows at these places. Only the row groups that hold them are read."""
+def read_rows(part: Location, rows: np.ndarray) -> pa.Table:
+    """Reads the rows with these numbers, and only the row groups that hold them."""
     with part.reader() as stream:
         file = pq.ParquetFile(stream)
         sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
         starts, pieces = np.cumsum([0, *sizes]), [file.schema_arrow.empty_table()]
-        groups = np.searchsorted(starts, places, side="right") - 1
+        groups = np.searchsorted(starts, rows, side="right") - 1
         for group in np.unique(groups).tolist():
-            pieces.append(file.read_row_group(group, use_threads=False).take(places[groups == group] - starts[group]))
+            pieces.append(file.read_row_group(group, use_threads=False).take(rows[groups == group] - starts[group]))
     return pa.concat_tables(pieces)
 
 
 def held(key: object, load: Callable[[], Loaded]) -> Loaded:
-    """What the tasks of a stage have in common, loaded once in each process. The next key replaces it."""
+    """Loads what the tasks of a stage have in common, once in each process. The next key replaces it."""
     if (value := _HELD.get(key)) is None:
         let_go()
         value = _HELD[key] = load()
@@ -116,7 +120,7 @@ def let_go() -> None:
 
 @dataclass
 class Stage(ABC, Generic[Payload]):
-    """Travels to workers by pickle, so it holds nothing that grows with the corpus."""
+    """One step of a job. It travels to workers by pickle, so it holds no rows."""
 
     folder: Location
     title: ClassVar[str]
@@ -126,7 +130,7 @@ class Stage(ABC, Generic[Payload]):
     is_light: ClassVar[bool] = False
     """A task mostly waits for Arrow or the storage, and uses nothing `held`. So several can run as threads."""
     group_rows: ClassVar[int | None] = None
-    """Of a row group in its parts. Small ones let `read_where` skip more."""
+    """A row group of its parts has so many rows. Small ones let `read_where` skip more."""
 
     @abstractmethod
     def compute(self, task: Task[Payload]) -> tuple[pa.Table, Receipt]: ...
@@ -140,15 +144,24 @@ class Stage(ABC, Generic[Payload]):
     def __call__(self, task: Task[Payload]) -> Receipt:
         return self.commit(task, *self.compute(task))
 
-    def beside(self, name: str) -> list[Location]:
-        """The Parquet parts that a task commits on its way. It is not done without them."""
+    def beside(self, task: Task[Payload]) -> list[Location]:
+        """Returns the Parquet parts that a task commits on its way. It is not done without them."""
         return []
 
-    def own_receipt(self, name: str) -> Receipt | None:
+    def read_receipt(self, name: str) -> Receipt | None:
         return read_receipt(self.part(name))
 
-    def stored_receipt(self, name: str) -> Receipt | None:
-        return None if any(read_receipt(part) is None for part in self.beside(name)) else self.own_receipt(name)
+    def stored_receipt(self, task: Task[Payload]) -> Receipt | None:
+        return None if any(read_receipt(part) is None for part in self.beside(task)) else self.read_receipt(task.name)
+
+
+class Unstored(Stage[Payload]):
+    """A stage whose result is its receipt. It runs again each time, since what it found may have changed."""
+
+    noun = "documents"
+
+    def commit(self, task: Task[Payload], table: pa.Table, receipt: Receipt) -> Receipt:
+        return receipt
 
 
 class NetworkStage(Stage[Payload]):
@@ -175,4 +188,4 @@ class NetworkStage(Stage[Payload]):
         return self.finish(self.infer(self.prepare(task)))
 
     def close(self) -> None:
-        """End whatever `infer` has started."""
+        """Ends whatever `infer` has started."""

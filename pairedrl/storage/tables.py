@@ -1,6 +1,6 @@
 """Joins tables in the order of their rows and with their lists, as Arrow's own join cannot, and reads them by row."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -52,6 +52,20 @@ def anti_join(table: pa.Table, column: str, values: Iterable[str]) -> pa.Table:
 def looked_up(keys: pa.ChunkedArray, listed: pa.ChunkedArray, values: pa.ChunkedArray) -> pa.ChunkedArray:
     """Returns for each key the value, or the row, beside its first place among the listed. A missing key gives null."""
     return values.take(pc.index_in(keys, listed, skip_nulls=True))
+
+
+def concatenated(schema: pa.Schema, tables: Iterable[pa.Table]) -> pa.Table:
+    """Puts any number of tables end to end, in this schema."""
+    return pa.concat_tables([schema.empty_table(), *(with_columns(table, schema) for table in tables)])
+
+
+def distinct(column: pa.ChunkedArray) -> set[Any]:
+    return set(pc.unique(column).drop_null().to_pylist())
+
+
+def counted(column: pa.ChunkedArray) -> Counter[Any]:
+    """Counts each value of a column, in the order in which they first occur."""
+    return Counter(dict(zip(*(each.to_pylist() for each in pc.value_counts(column).flatten()), strict=True)))
 
 
 def renamed(texts: pa.ChunkedArray, names: Mapping[str, str]) -> pa.ChunkedArray:

@@ -21,12 +21,26 @@ from pairedrl.pairs.table import to_segments, topic_rows, vectors_of
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint, key_of
-from pairedrl.storage.shuffle import Collect, Dealing, gathering
+from pairedrl.storage.shuffle import Fragments, Shuffle, gather, gathering
 from pairedrl.storage.stage import Receipt, Stage, Task, part_in, part_name
+from pairedrl.topics.partitioning import FEWEST_DOCUMENTS, Partitioning
 from pairedrl.training.changes import Changes
 from pairedrl.training.sampling import Sampling, linked_among, sample_pairs
 
 _PAIRS_PER_PART = 8192
+
+
+class ExampleOrder(Partitioning):
+    """The order of the examples follows the partitions, so a stored training resumes only with this number and hash."""
+
+    @classmethod
+    def for_documents(cls, documents: int) -> "ExampleOrder":
+        return cls(count := min(-(-documents // FEWEST_DOCUMENTS), max(256, documents // 512)), count)
+
+    def partitions(self, topics: pa.ChunkedArray) -> np.ndarray:
+        encoded = topics.combine_chunks().dictionary_encode()
+        numbers = np.array([key_of(topic) % self.count for topic in encoded.dictionary.to_pylist()], np.int64)
+        return np.asarray(numbers[encoded.indices.to_numpy()])
 
 
 @dataclass(frozen=True)
@@ -109,16 +123,16 @@ def pairs_by_step(shard: Iterable[pa.Table], steps: range) -> Iterator[list[Pair
 
 
 @dataclass
-class Sample(Stage):
+class Sample(Stage[None]):
     store: SegmentStore
     sampling: Sampling
     epochs: int
     seed: int
     title = "Choosing sentence pairs"
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+    def compute(self, task: Task[None]) -> tuple[pa.Table, Receipt]:
         doubts = bool(self.sampling.doubtful_per_linked)
-        partition = self.store.read(task.name, "topic_id", "subtopic", "mentions", *["vectors"] * doubts)
+        partition = self.store.read(task.name, "topic_id", "subtopic", "mentions", *(["vectors"] if doubts else []))
         segments = to_segments(partition)
         changes = Changes(partition, segments) if self.sampling.changed_per_linked else None
         _, subtopics = np.unique(partition["subtopic"].to_pylist(), return_inverse=True)
@@ -126,12 +140,12 @@ class Sample(Stage):
         for epoch in range(self.epochs):
             for topic, rows in topic_rows(partition):
                 random = np.random.default_rng([self.seed, epoch, key_of(topic)])
-                own = segments.take(np.arange(rows.start, rows.stop))
+                of_topic = segments.take(np.arange(rows.start, rows.stop))
                 vectors = vectors_of(partition[rows]) if doubts else None
-                first, second = sample_pairs(own, subtopics[rows], self.sampling, random, vectors)
+                first, second = sample_pairs(of_topic, subtopics[rows], self.sampling, random, vectors)
                 pairs = np.stack([first + rows.start, second + rows.start, *np.full((2, len(first)), -1)], axis=1)
                 if changes:
-                    linked = pairs[linked_among(own, first, second), :2]
+                    linked = pairs[linked_among(of_topic, first, second), :2]
                     pairs = np.concatenate([pairs, changes.sample(linked, self.sampling.changed_per_linked, random)])
                 columns = dict(zip(("first", "second", "changed", "donor"), pairs.T, strict=True))
                 added = {"epoch": np.full(len(pairs), epoch), "reverse": random.random(len(pairs)) < 0.5}
@@ -144,14 +158,14 @@ class Sample(Stage):
 
 
 @dataclass
-class Deal(Dealing):
+class ShuffleExamples(Shuffle[list[int]]):
     store: SegmentStore
     samples: Location
     examples: Examples
     seed: int
     title = "Shuffling"
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+    def compute(self, task: Task[list[int]]) -> tuple[pa.Table, Receipt]:
         """`task.payload` is, for each epoch, how many pairs the partitions before this one have."""
         sample = part_in(self.samples, task.name).read_table()
         counts = np.bincount(sample["epoch"].to_numpy(), minlength=len(task.payload))
@@ -179,11 +193,18 @@ class Deal(Dealing):
         return pa.table(columns | {side: segments.take(rows) for side, rows in sides.items()}), {}
 
 
+class StoreExamples(Stage[Fragments]):
+    title = "Storing examples"
+
+    def compute(self, task: Task[Fragments]) -> tuple[pa.Table, Receipt]:
+        return gather(task.payload, "step", "slot"), {}
+
+
 def build_examples(
     partitions: Partitions, sampling: Sampling, training: TrainingSettings, work: Location, executor: Executor
 ) -> Examples:
     # The store's name covers only what the model reads, and these two also read vectors and types.
-    read = partitions.store.folder.name if sampling.doubtful_per_linked or sampling.changed_per_linked else None
+    read = partitions.store.tag if sampling.doubtful_per_linked or sampling.changed_per_linked else None
     recipe = asdict(sampling), training.epochs, training.seed, training.batch_size, training.batch_counts
     name = fingerprint(partitions.store.name, read, *recipe)
     sample = Sample(work / f"sample-{name}", partitions.store, sampling, training.epochs, training.seed)
@@ -196,7 +217,7 @@ def build_examples(
         mention_pairs = np.sum([receipt["mention_pairs"] for receipt in receipts], axis=0)
         examples = Examples.by_mention_pairs(examples.folder, counts.sum(axis=0), mention_pairs, training.batch_size)
     before = (counts.cumsum(axis=0) - counts).tolist()
-    deal = Deal(work / f"dealt-{name}", partitions.store, sample.folder, examples, training.seed)
-    dealt, _ = deal.deal([Task(*each) for each in zip(partitions.sizes, before, strict=True)], executor)
-    executor.run(Collect(examples.folder, ("step", "slot")), gathering(dealt))
+    shuffle = ShuffleExamples(work / f"shuffled-{name}", partitions.store, sample.folder, examples, training.seed)
+    shuffled, _ = shuffle.run([Task(*each) for each in zip(partitions.sizes, before, strict=True)], executor)
+    executor.run(StoreExamples(examples.folder), gathering(shuffled))
     return examples

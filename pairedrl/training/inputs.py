@@ -17,8 +17,7 @@ from pairedrl.documents.reading import Reading, file_records, input_files
 from pairedrl.documents.validation import validate_documents
 from pairedrl.schema import Document
 from pairedrl.storage.hashing import fingerprint
-from pairedrl.topics.assign import own_topics
-from pairedrl.topics.choice import TopicChoice, choose_topics
+from pairedrl.topics.choice import TopicChoice, choose_topics, named_topics
 from pairedrl.vocabulary import Kind
 
 
@@ -115,7 +114,7 @@ def training_topics(mode: str, train: GoldInput, *, by_corpus: bool = True) -> T
     for mode in dict.fromkeys(each for each in modes if each != "predict"):
         rows = table.filter([own[corpus.name][0] == mode for corpus in train.corpora])
         # Two modes may give one name to unrelated topics.
-        topics = (f"{mode} {topic}" for topic in own_topics(rows, mode))
+        topics = (f"{mode} {topic}" for topic in named_topics(rows, mode))
         fixed |= dict(zip(rows["doc_id"].to_pylist(), topics, strict=True))
     # A folder may have a corpus for each document, so only the first of each mode is named.
     firsts = {mode: (name, reason) for name, (mode, reason) in reversed(own.items())}

@@ -7,25 +7,29 @@ from typing import TYPE_CHECKING, Any
 
 from pairedrl import __version__
 from pairedrl.arguments.identity import check_source, needed_by_workers, source_identity
+from pairedrl.arguments.stage import label_arguments
 from pairedrl.config import ArgumentSettings, TopicSettings, TrainConfig, check
+from pairedrl.documents.boilerplate.stages import Boilerplate
+from pairedrl.documents.preparing import prepare_documents
 from pairedrl.errors import ConfigError, InputError
 from pairedrl.mentions.reader.folder import READER_IN_MODEL, ReaderFolder
-from pairedrl.mentions.reader.stage import ReaderUse
+from pairedrl.mentions.reader.stage import ReaderUse, run_reader
 from pairedrl.model.folders.model_folder import ModelFolder, ModelInfo
+from pairedrl.pairs.by_topic import shuffle_by_topic
 from pairedrl.pairs.doubt import choose_doubtful
-from pairedrl.pairs.segments import FEWEST_DOCUMENTS, Cutting, Partitions
-from pairedrl.pipeline.prepare import Preparation
+from pairedrl.pairs.segments import Cutting, Partitions
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.folders import claim, refuse_foreign
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.owned import discard
 from pairedrl.text.subwords import SubwordTokenizer
+from pairedrl.topics.assign import assign_topics
 from pairedrl.topics.choice import TopicChoice, choose_topics
 from pairedrl.training.budget_dev import BudgetDev
 from pairedrl.training.checkpoints import TrainingFolder
 from pairedrl.training.dev import DevSet
-from pairedrl.training.examples import Examples, build_examples
+from pairedrl.training.examples import ExampleOrder, Examples, build_examples
 from pairedrl.training.inputs import GoldInput, TrainingTopics, training_topics
 from pairedrl.training.records import refuse_changes
 from pairedrl.training.sampling import Sampling
@@ -85,11 +89,6 @@ def _inherit_model_settings(config: TrainConfig, info: ModelInfo) -> TrainConfig
             raise ConfigError(f"model.{key} is {value}, but the model of training.init_from has {inherited[key]}")
     arguments = {"arguments": info.arguments.model_dump()} if info.arguments else {}
     return check(TrainConfig, arguments | config.model_dump(exclude_unset=True) | {"model": inherited | asked})
-
-
-def _partitions_for(documents: int) -> int:
-    """The order of the examples follows the partitions, so a stored training resumes only with these."""
-    return min(-(-documents // FEWEST_DOCUMENTS), max(256, documents // 512))
 
 
 @dataclass(frozen=True)
@@ -193,12 +192,20 @@ class TrainJob:
         return initial_model(self.config, self.start)
 
     def _segments(self, gold: GoldInput, topics: TopicChoice, cutting: Cutting, executor: Executor) -> Partitions:
-        """The reader goes first if `cutting` wants its vectors."""
-        predict, partitions = TopicSettings(method=self.config.dev.predict), _partitions_for(gold.census.documents)
-        reader = ReaderUse(self.reader, self.reader.info.thresholds, False) if self.reader and cutting.vectors else None
-        preparation = Preparation(cutting, topics, predict, partitions, arguments=self.arguments, reader=reader)
-        tables = self.work / "documents"
-        return preparation.run(gold.store(tables, self.work, executor), tables, self.work, executor)[1]
+        """Cuts a corpus as `resolve` would. The reader goes first if `cutting` wants its vectors."""
+        work, tables = self.work, self.work / "documents"
+        documents = prepare_documents(
+            gold.store(tables, work, executor), Boilerplate(), "none", tables, work, executor
+        ).documents
+        if reader := self.reader if cutting.vectors else None:
+            use = ReaderUse(reader, reader.info.thresholds, event_nouns=False)
+            documents = run_reader(documents, use, tables, executor, searched=False)
+        documents = label_arguments(documents, self.arguments, tables, executor)
+        assigned = assign_topics(documents, topics, TopicSettings(method=self.config.dev.predict), work, executor)
+        partitioning, folder = ExampleOrder.for_documents(gold.census.documents), work / f"segments-{fingerprint()}"
+        return shuffle_by_topic(
+            documents, assigned, cutting, {} if reader else None, partitioning, folder, work, executor
+        ).partitions
 
     def prepare(self, executor: Executor) -> Prepared:
         config = self.config

@@ -4,12 +4,12 @@ import pytest
 
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
-from pairedrl.storage.shuffle import Dealing, gather
+from pairedrl.storage.shuffle import Shuffle, gather
 from pairedrl.storage.stage import Task
 
 
-class Deal(Dealing):
-    title = "Dealing"
+class Deal(Shuffle):
+    title = "Shuffle"
 
     def compute(self, task):
         return pa.table({"partition": task.payload % 7, "value": task.payload}), {}
@@ -19,7 +19,7 @@ class Deal(Dealing):
 def test_each_partition_gets_its_rows_in_the_order_of_the_tasks(tmp_path, seed):
     random = np.random.default_rng(seed)
     values = [random.integers(50, size=random.integers(12)) for _ in range(6)]
-    fragments, _ = Deal(Location.of(tmp_path)).deal([Task(str(at), each) for at, each in enumerate(values)], Executor())
+    fragments, _ = Deal(Location.of(tmp_path)).run([Task(str(at), each) for at, each in enumerate(values)], Executor())
     every = np.concatenate(values)
     expected = {partition: every[every % 7 == partition].tolist() for partition in np.unique(every % 7)}
     assert {partition: gather(own)["value"].to_pylist() for partition, own in fragments.items()} == expected
@@ -27,8 +27,8 @@ def test_each_partition_gets_its_rows_in_the_order_of_the_tasks(tmp_path, seed):
 
 def test_a_file_cut_short_anywhere_is_dealt_again(tmp_path):
     stage, tasks, file = Deal(Location.of(tmp_path)), [Task("a", np.arange(9))], tmp_path / "a.arrows"
-    first, whole = stage.deal(tasks, Executor()), file.read_bytes()
+    first, whole = stage.run(tasks, Executor()), file.read_bytes()
     for size in (0, 5, len(whole) // 2, len(whole) - 1):
         file.write_bytes(whole[:size])
         assert stage.stored_receipt("a") is None
-        assert stage.deal(tasks, Executor()) == first and file.read_bytes() == whole
+        assert stage.run(tasks, Executor()) == first and file.read_bytes() == whole

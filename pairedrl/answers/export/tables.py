@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from pairedrl.answers.rewriting.texts import WITHOUT_READER, resolved_texts
 from pairedrl.runs.lookup import entity_names
-from pairedrl.runs.run import SHOWN, Run
+from pairedrl.runs.run import PUBLIC, Run
 from pairedrl.storage.tables import looked_up, table_of
 from pairedrl.vocabulary import Kind
 
@@ -57,7 +57,7 @@ class ExportedTable:
     def schema(self) -> pa.Schema:
         if self.what == "resolved":
             return RESOLVED
-        stored = SHOWN["clusters" if self.what == "mentions" else self.what]
+        stored = PUBLIC["clusters" if self.what == "mentions" else self.what]
         return stored.insert(stored.names.index("participants") + 1, _NAMES) if self.what == "events" else stored
 
     def _events(self) -> Iterator[pa.Table]:

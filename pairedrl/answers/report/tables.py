@@ -12,8 +12,8 @@ from pairedrl.answers.report.columns import NONE, Column, coded, numbers_in
 from pairedrl.answers.report.groups import ranked
 from pairedrl.answers.report.passages import shortened
 from pairedrl.answers.report.selection import Selection, rows_among
+from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_RANK
 from pairedrl.clusters.entities.names import name_of
-from pairedrl.clusters.entities.tallies import ENTITIES, ENTITY_RANK
 from pairedrl.clusters.ids import first_member
 from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, ENTITY_MARK, EVENT_RANK, names_of
 from pairedrl.runs.run import Run

@@ -10,11 +10,11 @@ from pairedrl.clusters.corrections import Pair, Sides
 from pairedrl.clusters.entities.naming import called
 from pairedrl.clusters.summary import drafted, pairs_in
 from pairedrl.clusters.tables import CLUSTERS, DRAFTS, names_of
-from pairedrl.storage.tables import among, looked_up, renamed, rows_of, with_columns
+from pairedrl.storage.tables import anti_join, looked_up, renamed, rows_of, with_columns
 
 KNOWN_ROWS = pa.schema([*CLUSTERS, ("age", pa.int64()), ("is_corrected", pa.bool_()), ("is_fixed", pa.bool_())])
-"""With what is true of each one's cluster: the increment in which its id was born; whether a user has corrected it or
-its entity; and whether it is *fixed*. Two fixed clusters never merge."""
+"""The last columns are of a row's cluster: the increment in which its id was born, whether a user has corrected it or
+its entity, and whether it is *fixed*. Two fixed clusters never merge."""
 
 
 @dataclass
@@ -28,7 +28,7 @@ class _Known:
     is_fixed: bool
 
     def cost(self, other: "_Known") -> int:
-        """The mentions that would get another id."""
+        """Counts the mentions that would get another id."""
         return max(self, other, key=_Known.rank).size
 
     def rank(self) -> tuple[int, int, str]:
@@ -46,7 +46,7 @@ class _Known:
 
 
 def _proposed(known: pa.Table, labels: pa.ChunkedArray) -> list[list[str]]:
-    """The groups of known clusters that share a label in the draft."""
+    """Returns the groups of known clusters that share a label in the draft."""
     pairs = {pair for pair in zip(known["cluster_id"].to_pylist(), labels.to_pylist(), strict=True) if pair[1]}
     numbers = {
         id: number for number, id in enumerate(sorted({id for pair in pairs if pair[0] != pair[1] for id in pair}))
@@ -61,7 +61,7 @@ def _proposed(known: pa.Table, labels: pa.ChunkedArray) -> list[list[str]]:
 
 
 def _merged(known: pa.Table, groups: list[list[str]], allowance: int) -> tuple[dict[str, _Known], dict[str, _Known]]:
-    """By a known id: the cluster that it is now part of, and the one that takes the new mentions of its group."""
+    """Returns by a known id the cluster that it is now part of, and the one that takes its group's new mentions."""
     sizes, entities = Counter(known["cluster_id"].to_pylist()), dict(rows_of(known, "cluster_id", "entity_id"))
     named = {entities[each.id] for each in called(known) if each.sought}
     rows = rows_of(known, "cluster_id", "entity_id", "age", "is_corrected", "is_fixed")
@@ -81,9 +81,9 @@ def _merged(known: pa.Table, groups: list[list[str]], allowance: int) -> tuple[d
 
 
 def with_known(draft: pa.Table, known: pa.Table, allowance: int) -> pa.Table:
-    """The known rows, and then the draft's new ones. At most `allowance` known mentions get another cluster's id.
+    """Returns the known rows, and then the draft's new ones.
 
-    A known mention keeps its confidence, if it had one.
+    At most `allowance` known mentions get another cluster's id. A known mention keeps its confidence, if it had one.
     """
     theirs = draft.take(pc.index_in(names_of(known), names_of(draft)))
     groups = _proposed(known, theirs["cluster_id"])
@@ -98,6 +98,6 @@ def with_known(draft: pa.Table, known: pa.Table, allowance: int) -> pa.Table:
         confidence=pc.coalesce(known["confidence"], theirs["confidence"]),
         **drafted(known, pairs_in(draft)),
     )
-    new = draft.filter(pc.invert(among(draft, "doc_id", known["doc_id"])))
+    new = anti_join(draft, "doc_id", known["doc_id"])
     new = with_columns(new, DRAFTS, cluster_id=renamed(new["cluster_id"], {id: each.id for id, each in hosts.items()}))
     return pa.concat_tables([rows, new])

@@ -1,8 +1,8 @@
-"""Gives each drafted mention its entity, by one shuffle of the named clusters on their names' blocks, and back."""
+"""Gives each cluster its entity, by one shuffle of the named clusters on their names' blocks, and back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from dataclasses import astuple, dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
 
@@ -17,37 +17,37 @@ from pairedrl.clusters.entities.parting import part_by_name
 from pairedrl.clusters.ids import born_in
 from pairedrl.clusters.tables import DRAFTS, ENTITY_MARK
 from pairedrl.pairs.segments import SegmentStore
-from pairedrl.pairs.table import flat, vectors_of
+from pairedrl.pairs.table import flat, mentions_of, vectors_of
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import key_of
-from pairedrl.storage.shuffle import Dealing, dealt_by, gather, partitions_of
-from pairedrl.storage.stage import Receipt, Task, commit, part_in, read_where
-from pairedrl.storage.tables import among, looked_up, renamed, rows_of, table_of, with_columns
+from pairedrl.storage.shuffle import Fragments, Shuffle, gather, partitioned_by, partitions_of
+from pairedrl.storage.stage import Receipt, Task, commit, number_of, part_in, read_where
+from pairedrl.storage.tables import (
+    anti_join,
+    distinct,
+    looked_up,
+    renamed,
+    rows_of,
+    semi_join,
+    table_of,
+    with_columns,
+)
 
 NAMES_GROUP = 256
-"""Rows."""
+"""A row group of the index of names has so many rows."""
 _NAMING_MENTIONS = 4
 _IDS = "cluster_id", "entity_id"
-_NAMED = pa.schema([*DRAFTS, *((name, pa.string()) for name in ("was_cluster_id", "was_entity_id", "lender"))])
-"""With a known mention's earlier ids, and the cluster whose entity is also its own."""
+_MENTION = "doc_id", "mention_id", "kind", "start", "end", "text", "type", "topic_id"
+_NAMED = pa.schema([*DRAFTS, ("follows", pa.string())])
+"""A cluster has the entity of the one that it `follows`, which is itself unless its short name stands for a full one."""
+DECISIONS = pa.schema(field for field in _NAMED if field.name not in _MENTION)
 _LINKS = pa.schema({"partition": pa.int64(), "cluster_id": pa.string(), "entity_id": pa.string()})
-
-
-class Draft(NamedTuple):
-    """Of one partition."""
-
-    number: int
-    rows: Location
-    known: Location | None = None
-    """The run's rows for the clusters and entities that the new documents were compared with."""
-    allowance: int = 0
-    """So many of those mentions may get another cluster's id."""
 
 
 def _seeking(
     clusters: list[Called], known: pa.Table, corrected: Collection[str], increment: int
 ) -> Iterator[tuple[Called, str]]:
-    """The clusters that look for an entity, each with its own id for one.
+    """Yields the clusters that look for an entity, each with its own id for one.
 
     A known one does so only if it has gained its first name, or a full name that is not the one that it had borrowed.
     It never leaves a `corrected` entity.
@@ -63,117 +63,144 @@ def _seeking(
             yield each, born_in(ENTITY_MARK + each.id, increment)
 
 
-@dataclass
-class NameClusters(Dealing):
-    vectors: SegmentStore | None
+@dataclass(frozen=True)
+class Draft:
+    """The rows of one partition on their way into a run: first the known ones, and then the new mentions."""
+
+    store: SegmentStore
+    partition: str
+    decisions: Location
+    known: Location | None
+    """This has the run's rows for the clusters and entities that the new documents were compared with."""
+    links: Fragments = ()
+    """These give its named clusters their entities."""
+
+    def segments(self, *, vectors: bool = False) -> pa.Table:
+        return self.store.read(self.partition, "topic_id", "doc_id", "mentions", *(["vectors"] if vectors else []))
+
+    def mentions(self, segments: pa.Table) -> pa.Table:
+        """Returns the mentions of the segments with their topics, and not their comparison groups."""
+        topics = segments["topic" if self.store.has_context else "topic_id"]
+        return mentions_of(with_columns(segments, segments.schema, topic_id=topics))
+
+    def known_rows(self) -> pa.Table:
+        return self.known.read_table() if self.known else KNOWN_ROWS.empty_table()
+
+    def patch(self) -> tuple[pa.Table, Receipt]:
+        """Returns the rows of every cluster that is new or has changed, and which ids have given way to others."""
+        known, links = self.known_rows(), gather(self.links, schema=_LINKS)
+        new = with_columns(anti_join(self.mentions(self.segments()), "doc_id", known["doc_id"]), DRAFTS)
+        mentions, decisions = (
+            pa.concat_tables([known.select(_MENTION), new.select(_MENTION)]),
+            self.decisions.read_table(),
+        )
+        ids = decisions["cluster_id"]
+        linked = pc.coalesce(looked_up(ids, links["cluster_id"], links["entity_id"]), decisions["entity_id"])
+        columns = {name: mentions[name] for name in _MENTION}
+        rows = with_columns(decisions, DRAFTS, entity_id=looked_up(decisions["follows"], ids, linked), **columns)
+        before, after = known.select(_IDS), rows.slice(0, len(known))
+        both = pa.table([*before.columns, *after.select(_IDS).columns], ["was_cluster_id", "was_entity_id", *_IDS])
+        merged, moved = (both.filter(pc.field(f"was_{key}") != pc.field(key)) for key in _IDS)
+        changed = distinct(merged["cluster_id"]) | distinct(moved["cluster_id"])
+        return semi_join(rows, "cluster_id", changed | distinct(ids[len(known) :])), {
+            "merged": dict(rows_of(merged, "was_cluster_id", "cluster_id")),
+            "moved": dict(rows_of(moved, "was_entity_id", "entity_id")),
+            "joined": len(semi_join(rows.slice(len(known)), "cluster_id", after["cluster_id"])),
+        }
+
+
+def _name_vectors(segments: pa.Table, rows: pa.Table, clusters: list[Called]) -> list[bytes | None]:
+    """Returns for each cluster the vector of the first few mentions that give its name."""
+    if "vectors" not in segments.schema.names or not clusters:
+        return [None] * len(clusters)
+    vectors, ids = vectors_of(segments), list(rows_of(rows, "doc_id", "mention_id"))
+    numbers = {key: at for at, key in enumerate(flat(segments["keys"])[0].tolist())}
+    keys = ((key_of(*ids[row]) for row in each.naming) for each in clusters)
+    naming = ([numbers[key] for key in cluster if key in numbers][:_NAMING_MENTIONS] for cluster in keys)
+    return [packed(vectors[each]) if each else None for each in naming]
+
+
+@dataclass(frozen=True)
+class Naming:
+    """Reads the names of one partition's clusters."""
+
+    has_vectors: bool
     parts_names: bool
-    drawers: int
+    """A cluster with two people's names is split."""
+    partitions: int
+    """The index of names has so many."""
     increment: int
-    title = "Reading names"
+    allowance: int
+    """So many known mentions of a partition may get another cluster's id."""
 
-    def beside(self, name: str) -> list[Location]:
-        return [part_in(self.folder, name)]
-
-    def _vectors(self, name: str, rows: pa.Table, clusters: list[Called]) -> list[bytes | None]:
-        if self.vectors is None or not clusters:
-            return [None] * len(clusters)
-        segments, ids = self.vectors.read(name, "vectors"), list(rows_of(rows, "doc_id", "mention_id"))
-        vectors, places = vectors_of(segments), {key: at for at, key in enumerate(flat(segments["keys"])[0].tolist())}
-        keys = ((key_of(*ids[row]) for row in each.naming) for each in clusters)
-        naming = ([places[key] for key in own if key in places][:_NAMING_MENTIONS] for own in keys)
-        return [packed(vectors[own]) if own else None for own in naming]
-
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        rows, stored = task.payload.rows.read_table(), KNOWN_ROWS.empty_table()
-        if task.payload.known:
-            rows = with_known(rows, stored := task.payload.known.read_table(), task.payload.allowance)
-        known, corrected = rows.slice(0, len(stored)), stored.filter(stored["is_corrected"])["entity_id"].drop_null()
+    def name(self, rows: pa.Table, segments: pa.Table, draft: Draft) -> tuple[pa.Table, pa.Table]:
+        """Returns the known and the new rows with their own entities, and the clusters that look for another."""
+        stored = draft.known_rows()
+        rows = with_known(rows, stored, self.allowance) if draft.known else rows
+        known, corrected = rows.slice(0, len(stored)), distinct(stored.filter(stored["is_corrected"])["entity_id"])
         rows = part_by_name(rows, len(known)) if self.parts_names else rows
-        seeking = list(_seeking(list(called(rows)), known, set(corrected.to_pylist()), self.increment))
+        seeking = list(_seeking(list(called(rows)), known, corrected, self.increment))
 
-        lenders, borrowed = {each.id: each.lender.id for each, _ in seeking if each.lender}, defaultdict(list)
-        known_ids = set(known["cluster_id"].to_pylist())
-        for each, own in seeking:  # An entity that is first named in full today keeps the id that its surname had.
-            borrowed[lenders.get(each.id, each.id)].append((each.id not in known_ids, own))
+        follows, own_ids = {each.id: each.lender.id for each, _ in seeking if each.lender}, defaultdict(list)
+        known_ids = distinct(known["cluster_id"])
+        for each, own_id in seeking:  # An entity that is first named in full today keeps the id that its surname had.
+            own_ids[follows.get(each.id, each.id)].append((each.id not in known_ids, own_id))
         named = [each for each, _ in seeking if not each.lender]
         seekers = [
-            (each.name.block, each.id, *min(borrowed[each.id])[::-1], each.name.sort, each.keys, len(each.rows), vector)
-            for each, vector in zip(named, self._vectors(task.name, rows, named), strict=True)
+            (each.name.block, each.id, *min(own_ids[each.id])[::-1], each.name.sort, each.keys, len(each.rows), vector)
+            for each, vector in zip(named, _name_vectors(segments, rows, named), strict=True)
             if each.name
         ]
         ids = rows["cluster_id"]
-        own = pc.if_else(pc.equal(rows["kind"], "entity"), pc.binary_join_element_wise(ENTITY_MARK, ids, ""), None)
-        entities = pc.coalesce(looked_up(ids, known["cluster_id"], known["entity_id"]), own)
-        none = pa.nulls(len(rows) - len(stored), pa.string())
-        was = {f"was_{key}": pa.concat_arrays([stored[key].combine_chunks(), none]) for key in _IDS}
-        rows = with_columns(rows, _NAMED, entity_id=entities, lender=renamed(ids, lenders), **was)
-        commit(part_in(self.folder, task.name), rows, {})
-        table = table_of(seekers, SEEKERS).append_column("source", [np.full(len(seekers), task.payload.number)])
-        return dealt_by(table, "block", self.drawers), {}
+        alone = pc.if_else(pc.equal(rows["kind"], "entity"), pc.binary_join_element_wise(ENTITY_MARK, ids, ""), None)
+        entities = pc.coalesce(looked_up(ids, known["cluster_id"], known["entity_id"]), alone)
+        table = table_of(seekers, SEEKERS).append_column("source", [np.full(len(seekers), number_of(draft.partition))])
+        return with_columns(rows, _NAMED, entity_id=entities, follows=renamed(ids, follows)), partitioned_by(
+            table, "block", self.partitions
+        )
+
+
+class Blocks(NamedTuple):
+    """One partition of the index of names, with the clusters that look for an entity there."""
+
+    stored: Location | None
+    clusters: Fragments
 
 
 @dataclass
-class LinkEntities(Dealing):
-    """A task has one drawer of blocks."""
+class LinkEntities(Shuffle[Blocks]):
+    """Sends the entity of each named cluster back to that cluster's partition."""
 
-    drawers: int
-    aliases: list[Location]
+    partitions: int
+    aliases: Sequence[Location]
     kept: Location | None
-    """The folder for the drawers' new names. None leaves them as they are."""
+    """The index of names is written to this folder. None leaves it as it is."""
     title = "Linking entities across topics"
 
-    def beside(self, name: str) -> list[Location]:
-        return [part_in(self.kept, name)] if self.kept else []
+    def beside(self, task: Task[Blocks]) -> list[Location]:
+        return [part_in(self.kept, task.name)] if self.kept else []
 
-    def _known(self, file: Location | None, drawer: int, blocks: pa.ChunkedArray) -> pa.Table:
-        if file is None:
+    def _known(self, task: Task[Blocks], blocks: pa.ChunkedArray) -> pa.Table:
+        if (file := task.payload.stored) is None:
             return NAMES.empty_table()
-        names = file.read_table() if self.kept else read_where(file, block=set(blocks.to_pylist()))
-        return names.filter(partitions_of(names["block"], self.drawers) == drawer).cast(NAMES)
+        names = file.read_table() if self.kept else read_where(file, block=distinct(blocks))
+        return names.filter(partitions_of(names["block"], self.partitions) == number_of(task.name)).cast(NAMES)
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        drawer, file, fragments = task.payload
-        seekers = gather(fragments, "block") if fragments else SEEKERS.empty_table().append_column("source", [[]])
-        names, sources = self._known(file, drawer, seekers["block"]), dict(rows_of(seekers, "cluster_id", "source"))
-        asked, known, links, rows = among(names, "block", seekers["block"]), defaultdict(list), [], []
-        for row in rows_of(names.filter(asked), *NAMES.names):
+    def compute(self, task: Task[Blocks]) -> tuple[pa.Table, Receipt]:
+        seekers = gather(task.payload.clusters, "block", schema=SEEKERS.append(pa.field("source", pa.int64())))
+        names, sources = self._known(task, seekers["block"]), dict(rows_of(seekers, "cluster_id", "source"))
+        known, links, rows = defaultdict(list), [], []
+        for row in rows_of(semi_join(names, "block", seekers["block"]), *NAMES.names):
             known[row[0]].append(Entity(*row))
-        for block, own in groupby(map(Seeker._make, rows_of(seekers, *SEEKERS.names)), lambda each: each.block):
-            found, entities = link_block(known[block], list(own))
+        for block, clusters in groupby(map(Seeker._make, rows_of(seekers, *SEEKERS.names)), lambda each: each.block):
+            found, entities = link_block(known[block], list(clusters))
             links += [(sources[cluster], cluster, entity.entity_id) for cluster, entity in found.items()]
-            rows += [astuple(each) for each in entities]
-        if self.kept:
-            names = pa.concat_tables([names.filter(pc.invert(asked)), table_of(rows, NAMES)]).sort_by("block")
-            commit(part_in(self.kept, task.name), names, {}, row_group_size=NAMES_GROUP)
+            rows += [tuple(vars(each).values()) for each in entities]
+        for part in self.beside(task):
+            names = pa.concat_tables([anti_join(names, "block", seekers["block"]), table_of(rows, NAMES)])
+            commit(part, names.sort_by("block"), {}, row_group_size=NAMES_GROUP)
         table = table_of(links, _LINKS)
-        for aliases in self.aliases:  # `add` can retire an id that a drawer has.
-            retired = read_where(aliases, old_id=set(table["entity_id"].to_pylist()))
-            table = with_columns(
-                table, _LINKS, entity_id=renamed(table["entity_id"], dict(rows_of(retired, "old_id", "cluster_id")))
-            )
+        for aliases in self.aliases:  # `add` can retire an id that the index has.
+            retired = dict(rows_of(read_where(aliases, old_id=distinct(table["entity_id"])), "old_id", "cluster_id"))
+            table = with_columns(table, _LINKS, entity_id=renamed(table["entity_id"], retired))
         return table, {}
-
-
-@dataclass
-class Assemble(Dealing):
-    """Deals the rows of every cluster that is new or has changed to the shelf of its topic."""
-
-    named: Location
-    shelves: int
-    title = "Sorting mentions by topic"
-
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
-        rows = part_in(self.named, task.name).read_table()
-        links, ids = gather(task.payload) if task.payload else _LINKS.empty_table(), rows["cluster_id"]
-        linked = pc.coalesce(looked_up(ids, links["cluster_id"], links["entity_id"]), rows["entity_id"])
-        rows = with_columns(rows, rows.schema, entity_id=looked_up(rows["lender"], ids, linked))
-        is_new = rows["was_cluster_id"].is_null()
-        merged, moved = (rows.filter(pc.not_equal(rows[f"was_{key}"], rows[key])) for key in _IDS)
-        changed = pa.concat_tables([merged, moved, rows.filter(is_new)])["cluster_id"]
-        receipt = {
-            "merged": dict(rows_of(merged, "was_cluster_id", "cluster_id")),
-            "moved": dict(rows_of(moved, "was_entity_id", "entity_id")),
-            "joined": len(rows.filter(pc.and_(is_new, among(rows, "cluster_id", ids.filter(pc.invert(is_new)))))),
-        }
-        patch = rows.filter(among(rows, "cluster_id", changed)).select(DRAFTS.names)
-        return dealt_by(patch, "topic_id", self.shelves), receipt

@@ -93,8 +93,8 @@ class Read(NetworkStage):
             commit(part_in(self.arguments, task.name), receipt.pop(_ARGUMENTS), {})
         return super().commit(task, table.drop_columns("vector"), receipt)
 
-    def beside(self, name: str) -> list[Location]:
-        return [part_in(each, name) for each in [self.vectors, self.arguments][: 1 + self.use.roles]]
+    def beside(self, task: Task) -> list[Location]:
+        return [part_in(each, task.name) for each in [self.vectors, self.arguments][: 1 + self.use.roles]]
 
 
 def run_reader(

@@ -2,7 +2,7 @@ import pyarrow as pa
 import pytest
 
 from pairedrl.clusters.entities.naming import called
-from pairedrl.clusters.entities.tallies import entities_of, tally, total
+from pairedrl.clusters.entities.counts import entities_of, tally, total
 
 
 def table(*clusters, type="person"):

@@ -1,28 +1,28 @@
 """Under `nearest`, chooses further pairs that put the clusters to the test."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from pairedrl.clusters.linker import Linker
-from pairedrl.clusters.members import ChainRules
 from pairedrl.pairs.candidates import Candidates, across_documents, worth_scoring
 from pairedrl.pairs.nearest import still_in_doubt, supporting_pairs
 from pairedrl.pairs.segments import SegmentStore
 from pairedrl.pairs.table import new_rows, to_segments, topic_rows
 from pairedrl.storage import Location
 from pairedrl.storage.stage import Receipt, Stage, Task
-from pairedrl.vocabulary import Kind
+
+if TYPE_CHECKING:
+    from pairedrl.clusters.stage import Linkage
 
 
 class Evidence(NamedTuple):
-    """What is known of one partition."""
+    """Holds what is known of one partition."""
 
     edges: list[Location]
     rounds: list[Location]
-    """The folders of its rounds of support so far."""
+    """These are the folders of its rounds of support so far."""
     settled: bool = False
     """No score has come since the last round's linkage."""
 
@@ -31,21 +31,20 @@ class Evidence(NamedTuple):
 
 
 @dataclass
-class Support(Stage):
+class Support(Stage[Evidence]):
     """Links a partition on the scores so far, and samples the pairs that its doubtful clusters lack."""
 
     store: SegmentStore
     candidates: Location
-    thresholds: dict[Kind, float]
+    linkage: "Linkage"
     per_segment: int
-    rules: ChainRules | None
     title = "Sampling pairs inside clusters"
 
-    def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
+    def compute(self, task: Task[Evidence]) -> tuple[pa.Table, Receipt]:
         evidence, table = task.payload, self.store.read(task.name, "topic_id", "mentions")
         first, *later = (Candidates.read(folder, task.name) for folder in (self.candidates, *evidence.rounds))
         scored = np.concatenate([each[:2] for each in (first, *later)], axis=1)
-        linker = Linker(table, first.original, evidence.edges, self.thresholds, self.rules)
+        linker = self.linkage.linker(table, first.original, evidence.edges)
         earlier = evidence.memberships(task.name)
         linked, voters = linker.link(earlier, first.whole), linker.members.voters
         memberships, segment_of = linked[voters], linker.members.segment_of[voters]

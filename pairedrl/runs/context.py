@@ -1,0 +1,156 @@
+"""Lays the segments of new documents beside their known context: those that they are to be compared with."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.clusters.entities.merging import KNOWN_ROWS
+from pairedrl.clusters.ids import ages_of
+from pairedrl.clusters.tables import names_of
+from pairedrl.model.segments import offsets_of
+from pairedrl.pairs.scoring import EDGES
+from pairedrl.pairs.segments import Partitions, SegmentStore, Sizes, sizes_of
+from pairedrl.pairs.table import KNOWN, mentions_of
+from pairedrl.runs.lookup import edge_files, rows_with, segment_files
+from pairedrl.runs.run import Run
+from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.shuffle import Fragments, gather
+from pairedrl.storage.stage import Receipt, Stage, Task, commit, number_of, numbered, part_in, part_name, read_where
+from pairedrl.storage.tables import among, concatenated, distinct, looked_up, rows_by, semi_join, with_columns
+from pairedrl.topics.choice import Assignment
+from pairedrl.topics.index import SEGMENT_FILE, Index
+from pairedrl.topics.known import comparison_groups
+
+_COMPARED = pa.schema(dict.fromkeys(["doc_id", "topic_id", "group", "stored_topic", SEGMENT_FILE], pa.string()))
+"""The documents of a *comparison group* are compared with each other. A new document lacks the last two columns."""
+
+
+def _by_segment(segments: pa.Table, values: pa.ChunkedArray) -> pa.Array:
+    offsets = offsets_of(pc.list_value_length(segments["mentions"]).to_numpy())
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), values.combine_chunks())
+
+
+def _edges_inside(mentions: pa.Table, parts: list[Location]) -> Iterator[pa.Table]:
+    for edges in (part.read_table(EDGES.names) for part in parts):
+        edges = semi_join(edges, "right", mentions["keys"])
+        groups = (looked_up(edges[side], mentions["keys"], mentions["topic_id"]) for side in ("left", "right"))
+        yield edges.filter(pc.equal(*groups))
+
+
+@dataclass
+class ReadContext(Stage[Fragments]):
+    """Writes the new and the known segments, and beside them the known mentions' rows and paired scores."""
+
+    run: Run
+    index: Index
+    new: SegmentStore
+    nearest: int
+    """A new document is compared with so many known ones of its topic."""
+    merges: bool
+    """Known clusters may merge. They do so only on a budget, where the vectors score all their pairs."""
+    title = "Reading known documents"
+
+    def beside(self, task: Task[Fragments]) -> list[Location]:
+        return [part_in(self.folder / table, task.name) for table in ("rows", "edges")]
+
+    def _compared(self, new: pa.Table) -> Iterator[pa.Table]:
+        known = self.index.members(distinct(new["topic_id"]), "doc_id", "stored_topic", SEGMENT_FILE, "terms", "counts")
+        for topic in sorted(distinct(new["topic_id"])):
+            ours, theirs = (semi_join(rows, "topic_id", [topic]) for rows in (new, known))
+            is_whole, vectors = ours["is_whole"][0].as_py(), map(self.index.frequencies.vectors, (ours, theirs))
+            for number, rows in enumerate(comparison_groups(*vectors, count=self.nearest, is_whole=is_whole)):
+                for side in map(pa.Table.take, (ours, theirs), rows):
+                    yield side.append_column("group", pa.repeat(topic if is_whole else f"{topic}\0{number}", len(side)))
+
+    def _segments(self, partition: str, documents: pa.Table) -> pa.Table:
+        content = "vectors" if self.run.manifest.blend else "terms"
+        found, files = (
+            [new := self.new.read(partition, "topic_id", "doc_id", "mentions", content)],
+            segment_files(self.run),
+        )
+        for name, rows in rows_by(documents, SEGMENT_FILE, "stored_topic", "doc_id").items():
+            if name in files:
+                topics, ids = zip(*rows, strict=True)
+                found.append(read_where(files[name], new.schema.names, topic_id=set(topics), doc_id=ids))
+        table = pa.concat_tables(found)
+        theirs = looked_up(table["doc_id"], documents["doc_id"], documents)
+        table = with_columns(table, table.schema, topic_id=theirs["group"]).append_column("topic", theirs["topic_id"])
+        table = table.append_column("is_new", theirs[SEGMENT_FILE].is_null())
+        return table.sort_by([(column, "ascending") for column in ("topic_id", "is_new", "doc_id", "index")])
+
+    def _rows(self, documents: pa.Table) -> pa.Table:
+        """Reads the known clusters. One is fixed if it is corrected, or if its comparison group lacks some of it."""
+        rows = rows_with(self.run, topic_id=distinct(documents.drop_null()["topic_id"]))
+        seen = semi_join(rows, "doc_id", documents["doc_id"])
+        rows = rows.filter(pc.or_(*(among(rows, column, seen[column]) for column in ("cluster_id", "entity_id"))))
+        ids, is_corrected = rows["cluster_id"], pa.repeat(False, len(rows))
+        for listed in (part.read_table(["name", "entity_id"]) for part in self.run.parts("corrected")):
+            is_corrected = among(rows, "cluster_id", ids.filter(pc.is_in(names_of(rows), listed["name"])))
+            is_corrected = pc.or_(is_corrected, among(rows, "entity_id", listed["entity_id"]))
+        if not self.merges:
+            return with_columns(rows, KNOWN_ROWS, is_corrected=is_corrected, is_fixed=pa.repeat(True, len(rows)))
+        groups = looked_up(rows["doc_id"], documents["doc_id"], documents["group"])
+        is_apart = pc.not_equal(groups, looked_up(ids, ids, groups)).fill_null(True)
+        is_fixed = pc.or_(is_corrected, among(rows, "cluster_id", ids.filter(is_apart)))
+        ages = list(map(ages_of(distinct(ids), self.index.increments).get, ids.to_pylist()))
+        return with_columns(rows, KNOWN_ROWS, age=ages, is_corrected=is_corrected, is_fixed=is_fixed)
+
+    def compute(self, task: Task[Fragments]) -> tuple[pa.Table, Receipt]:
+        documents = concatenated(_COMPARED, self._compared(gather(task.payload)))
+        table, rows = self._segments(part_name(number_of(task.name)), documents), self._rows(documents)
+        mentions, scores = (
+            mentions_of(table),
+            edge_files(self.run, distinct(documents[SEGMENT_FILE]) if self.merges else ()),
+        )
+        for part, known in zip(
+            self.beside(task), (rows, concatenated(EDGES, _edges_inside(mentions, scores))), strict=True
+        ):
+            commit(part, known, {})
+        theirs = looked_up(names_of(mentions), names_of(rows), rows)
+        table = table.append_column(KNOWN, _by_segment(table, theirs["cluster_id"]))
+        table = table.append_column("fixed", _by_segment(table, theirs["is_fixed"].fill_null(False)))
+        return table, {"sizes": sizes_of(table)}
+
+
+class Context(NamedTuple):
+    partitions: Partitions
+    rows: dict[str, Location] = {}
+    """Each partition has the run's rows for the known mentions here, and for the others of their clusters and entities."""
+    edges: dict[str, list[Location]] = {}
+    """These are the stored paired scores between those mentions."""
+
+
+def with_context(
+    run: Run,
+    index: Index,
+    new: Partitions,
+    topics: Assignment,
+    nearest: int,
+    work: Location,
+    executor: Executor,
+    *,
+    merges: bool,
+) -> Context:
+    """Returns the partitions with the known context. Where no documents are known, they stay as they are."""
+    if not topics.queries:
+        return Context(new)
+    tag = fingerprint(run.manifest.fingerprint, topics.name, new.store.tag)
+    stage = ReadContext(work / f"context-{tag}", run, index, new.store, nearest, merges)
+    tasks: dict[str, Task[Fragments]] = {
+        name: Task(numbered(tag, number_of(name)), topics.queries[number_of(name)]) for name in new.sizes
+    }
+    sizes = {
+        name: Sizes(*receipt["sizes"])
+        for name, receipt in zip(tasks, executor.run(stage, list(tasks.values())), strict=True)
+    }
+    store = SegmentStore(stage.folder, tag, tag, new.store.chained, has_context=True)
+    files = {name: stage.beside(task) for name, task in tasks.items()}
+    return Context(
+        Partitions(store, sizes), {name: files[name][0] for name in files}, {name: files[name][1:] for name in files}
+    )

@@ -1,0 +1,171 @@
+"""Applies a run's corrections, and carries its ids over. Both `correct` and a repeated `resolve` end with this.
+
+It holds the rows of the corrected clusters and entities, and the ids whose groups have changed. The rest of the run
+passes through the workers, a partition at a time.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.clusters.ids import Rule, Succession, changed_overlaps, count_overlaps
+from pairedrl.clusters.regrouping import CORRECTED, joined_topics, regroup
+from pairedrl.clusters.tables import CLUSTERS, DRAFTS, TEXT_ORDER, names_of
+from pairedrl.runs.corrections import Correction, documents_of, located
+from pairedrl.runs.lookup import read_aliases, rows_with, with_aliases
+from pairedrl.runs.matching import IDS, count_shared_mentions, overlaid
+from pairedrl.runs.names import with_names
+from pairedrl.runs.run import Run
+from pairedrl.runs.upsert import upsert
+from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
+from pairedrl.storage.shuffle import partitions_of
+from pairedrl.storage.stage import Receipt, commit, part_in, read_where
+from pairedrl.storage.tables import distinct, renamed, rows_of, table_of, with_columns
+from pairedrl.topics.partitioning import Partitioning
+
+_MOVES = pa.schema({"old": pa.string(), "new": pa.string()})
+_MOVES_GROUP = 4096
+
+
+class _Regrouped(NamedTuple):
+    stored: pa.Table
+    labelled: pa.Table
+    """These are the same rows, with labels in place of ids. An entity that is not in question has none."""
+    corrected: pa.Table
+    joined: dict[str, str]
+    idle: list[int]
+
+
+def _topics_of(run: Run, ids: set[str]) -> dict[str, str]:
+    return dict(rows_of(run.index.rows("topic_id", doc_id=ids), "doc_id", "topic_id"))
+
+
+def _regrouped(run: Run, standing: Sequence[Correction], withdrawn: Sequence[Correction]) -> _Regrouped:
+    near = rows_with(run, doc_id=documents_of([*standing, *withdrawn]))
+    found = located([*standing, *withdrawn], near)
+    named = near.take(pa.array([row for pair in found.values() for row in pair[:2]], pa.int64()))
+    same = [each for each in standing if each in found and each.relation == "same" and each.first.kind == "event"]
+    earlier, topic_of = run.manifest.joined_topics, _topics_of(run, documents_of(same))
+    joined = joined_topics([(topic_of[each.first.doc_id], topic_of[each.second.doc_id]) for each in same])
+    moving = {earlier.get(topic, topic) for topic, _ in earlier.items() ^ joined.items()}
+    clusters, entities = distinct(named["cluster_id"]), distinct(named["entity_id"])
+    rows = rows_with(run, distinct(named["topic_id"]), cluster_id=clusters, entity_id=entities, topic_id=moving)
+    rows = rows.sort_by(TEXT_ORDER[1:])
+    topics = renamed(renamed(rows["doc_id"], _topics_of(run, distinct(rows["doc_id"]))), joined)
+    pairs = list(located(standing, rows).values())[::-1]  # Should two no longer agree, the later holds.
+    moved, before = with_columns(rows, CLUSTERS, topic_id=topics), run.read("corrected", CORRECTED)
+    labelled, corrected = regroup(moved, pairs, before, entities, run.next_increment)
+    return _Regrouped(rows, labelled, corrected, joined, [each.number for each in standing if each not in found])
+
+
+def _labels(tables: Iterator[pa.Table], key: str, names: set[str]) -> dict[str, str]:
+    """Looks up the labels that the mentions of these names have in the column `key`."""
+    wanted = pa.array(names, pa.string())
+    found = (rows.filter(pc.is_in(names_of(rows), wanted)) for rows in (tables if names else ()))
+    return {
+        name: label
+        for rows in found
+        for name, label in zip(names_of(rows).to_pylist(), rows[key].to_pylist(), strict=True)
+    }
+
+
+def _ids(run: Run, regrouped: _Regrouped, overlaps: list[Location] | None, succession: Succession) -> dict[str, str]:
+    """Returns the id of each label that differs. Without `overlaps`, only the regrouped rows have changed."""
+    stored, labelled, ids = regrouped.stored, regrouped.labelled, {}
+
+    def counts(key: str) -> Iterator[pa.Table]:
+        if overlaps is None:
+            return iter([count_overlaps(stored[key], labelled[key]).drop_null()])
+        return (part.read_table().filter(pc.field("level") == key) for part in overlaps)
+
+    for key in IDS:
+        tables = iter([labelled]) if overlaps is None else (overlaid(rows, labelled) for rows in run.tables("clusters"))
+        ids |= succession.ids(changed_overlaps(partial(counts, key)), partial(_labels, tables, key))
+    return ids
+
+
+def _differ(ones: pa.Table, others: pa.Table) -> pa.ChunkedArray:
+    pairs = ((ones[column], others[column]) for column in ("topic_id", *IDS, "confidence"))
+    return reduce(
+        pc.or_, (pc.coalesce(pc.not_equal(one, other), pc.xor(one.is_null(), other.is_null())) for one, other in pairs)
+    )
+
+
+def _stored_moves(part: Location, moves: dict[str, str | None]) -> Location:
+    commit(part, table_of(sorted(moves.items()), _MOVES), {}, row_group_size=_MOVES_GROUP)
+    return part
+
+
+@dataclass(frozen=True)
+class _Patch:
+    """Changes one partition: it gets the regrouped `rows`, and with `ids` its other rows get those for their labels."""
+
+    rows: pa.Table
+    stored: Location
+    ids: Location | None
+
+    def patch(self) -> tuple[pa.Table, Receipt]:
+        if not self.ids:
+            return self.rows, {}
+        old = self.stored.read_table()
+        old = old.filter(pc.invert(pc.is_in(names_of(old), names_of(self.rows))))
+        ids = dict(rows_of(read_where(self.ids, old=distinct(old[IDS[0]]) | distinct(old[IDS[1]])), *_MOVES.names))
+        new = with_columns(old, DRAFTS, **{key: renamed(old[key], ids) for key in IDS})
+        return pa.concat_tables([self.rows, new.filter(_differ(old, new))]), {}
+
+
+class Applied(NamedTuple):
+    run: Run
+    changed: int
+    """So many regrouped mentions have changed."""
+    retired: int
+    lost: int
+    """So many ids lead nowhere, since the run no longer has any of their mentions."""
+    idle: list[int]
+    """These corrections name a mention that the run no longer has."""
+
+
+def apply_corrections(
+    run: Run,
+    standing: Sequence[Correction],
+    withdrawn: Sequence[Correction],
+    earlier: Run | None,
+    rule: Rule,
+    tag: str,
+    work: Location,
+    executor: Executor,
+) -> Applied:
+    """Makes the `standing` corrections hold. With an `earlier` result, `run` is a fresh one that takes over its ids."""
+    past, scratch, overlaps = earlier or run, work / f"regrouped-{tag}", None
+    stored, labelled, corrected, joined, idle = regrouped = _regrouped(run, standing, withdrawn)
+    if earlier:
+        commit(overlay := part_in(scratch, "rows-0"), labelled, {})
+        overlaps = count_shared_mentions(run, overlay, earlier, tag, work, executor)
+    aliases = read_aliases(past)
+    succession = Succession(aliases, past.next_increment, past.index.increments, rule)
+    ids = _ids(run, regrouped, overlaps, succession)
+    of_others: dict[str, str | None] = dict(ids) if earlier else {}
+
+    part = part_in(run.location / "current/corrected", tag)
+    commit(part, with_columns(corrected, CORRECTED, entity_id=renamed(corrected["entity_id"], ids)), {})
+    run = with_aliases(run, succession.aliases, tag).with_parts(corrected=[part])
+    columns = {
+        key: pc.coalesce(renamed(labelled[key], ids), renamed(stored[key], ids if earlier else {})) for key in IDS
+    }
+    new, in_question = with_columns(labelled, DRAFTS, **columns), labelled["entity_id"].is_valid()
+    if moves := of_others | dict.fromkeys(distinct(stored["entity_id"].filter(in_question))):
+        run = with_names(run, _stored_moves(part_in(scratch, "names-0"), moves), new.filter(in_question), tag, executor)
+
+    changed, gone = new.filter(_differ(stored, new)), stored.filter(pc.not_equal(stored["topic_id"], new["topic_id"]))
+    rows = pa.concat_tables([new if of_others else changed, with_columns(gone.drop_columns("cluster_id"), DRAFTS)])
+    parts, listed = run.parts("clusters"), _stored_moves(part_in(scratch, "ids-0"), of_others) if of_others else None
+    partitions = partitions_of(rows["topic_id"], len(parts))
+    touched = range(len(parts)) if listed else set(partitions.tolist())
+    patches = {at: _Patch(rows.filter(partitions == at), parts[at], listed) for at in touched}
+    run = upsert(run, Partitioning(len(parts), len(parts)), patches, touched, tag, work, executor, joined=joined).run
+    return Applied(run, len(changed), len(succession.aliases.keys() - aliases.keys()), len(succession.lost), idle)

@@ -1,0 +1,61 @@
+"""Opens the runs that earlier versions stored. They are read as they are, until a command changes them.
+
+Format 1 has each document as JSON, and only the tables of mentions and of clusters. Format 5 has every table of
+format 6, but counts an entity over all its topics at once, and has one file for each public table.
+"""
+
+from collections.abc import Collection
+from typing import Any
+
+from pydantic import ValidationError
+
+from pairedrl.documents.validation import documents_from_table
+from pairedrl.errors import InputError, describe
+from pairedrl.runs.manifest import RUN_FORMAT, Manifest
+from pairedrl.schema import Document
+from pairedrl.storage import Location
+from pairedrl.storage.tables import semi_join
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    first = {"command": "resolve", "documents": stored["input"]["documents"]}
+    return stored | {
+        "base_fingerprint": stored["fingerprint"],
+        "precision": stored["config"]["precision"],
+        "increments": [first],
+    }
+
+
+def _from_format_5(stored: dict[str, Any]) -> dict[str, Any]:
+    names = {"register": "index", "tallies": "entity_counts"}
+    parts = {names.get(table, table): files for table, files in stored["parts"].items()}
+    known = {"base_fingerprint": stored["birth"], "parts": parts}
+    return {"precision": stored["config"]["precision"]} | stored | known
+
+
+_MIGRATIONS = {1: _from_format_1, 5: _from_format_5, RUN_FORMAT: dict}
+
+
+def read_manifest(file: Location) -> Manifest:
+    """Reads the manifest of any released format in today's terms. It keeps the number of its format."""
+    stored = file.read_json()
+    if not isinstance(stored, dict) or not isinstance(format := stored.get("format"), int):
+        raise InputError(f"{file}: not the manifest of a run")
+    if format not in _MIGRATIONS:
+        way = (
+            "upgrade pairedrl to read it"
+            if format > RUN_FORMAT
+            else "no release wrote it, so resolve into a new folder"
+        )
+        raise InputError(f"{file.parent}: the run has format {format}; {way}")
+    try:
+        return Manifest.from_json(_MIGRATIONS[format](stored))
+    except ValidationError as error:
+        raise InputError(f"{file}: not the manifest of a run ({describe(error)})") from error
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{file}: not the manifest of a run ({error!r})") from error
+
+
+def documents_of_format_1(part: Location, ids: Collection[str] | None) -> list[Document]:
+    table = part.read_table()
+    return documents_from_table(table if ids is None else semi_join(table, "id", ids))
