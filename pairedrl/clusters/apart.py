@@ -17,25 +17,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.labels import is_common
-from pairedrl.text.english.titles import TITLES
+from pairedrl.text.english.calendar import MONTHS, WEEKDAYS
+from pairedrl.text.english.stop_words import ARTICLES
+from pairedrl.text.english.titles import STYLES, TITLES
 from pairedrl.text.lemmas import head_lemma, head_word
-from pairedrl.text.words import split_words
+from pairedrl.text.words import split_words, word_set
 from pairedrl.vocabulary import KINDS
 
 Facts = Mapping[tuple[str, str], frozenset[Any]]
 """The values of each sort of fact. A sort is a rule and a name."""
 
-_MONTHS = "January February March April May June July August September October November December"
-_WEEKDAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
-_CALENDAR = {form: ("month", name) for name in _MONTHS.split() for form in (name, name[:3], name[:4])}
-_CALENDAR |= {name: ("weekday", name) for name in _WEEKDAYS.split()}
-_AROUND = "on in of the last next this early late morning afternoon evening night , ."
-_AROUND_A_DATE = frozenset(_AROUND.split())
+_CALENDAR = {form: ("month", name) for name in MONTHS for form in (name, name[:3], name[:4])}
+_CALENDAR |= {name: ("weekday", name) for name in WEEKDAYS}
+_AROUND_A_DATE = word_set("on in of the last next this early late morning afternoon evening night , .")
 _YEAR, _DAY = re.compile(r"(?:1[89]|20)\d\d"), re.compile(r"(\d\d?)(?:st|nd|rd|th)?")
 _PERSON = frozenset({"person", "per", "human_part_per"})
 _PLACE = "place", "loc", "gpe"
-_STYLE_WORDS = "mr mrs ms miss dr sir dame lord lady rev sen rep gov gen sgt lt col capt jr sr"
-_STYLES = frozenset(_STYLE_WORDS.split())
+_STYLES = STYLES | {"jr", "sr"}
 _SHORT = """bill:william billy:william bob:robert bobby:robert dick:richard ted:edward ned:edward tony:anthony
 liz:elizabeth beth:elizabeth betty:elizabeth peggy:margaret kate:catherine sandy:alexander sasha:alexander"""
 _SHORT_FORMS = dict(each.split(":") for each in _SHORT.split())
@@ -83,7 +81,7 @@ def _name(text: str) -> tuple[str, ...]:
             name = []
         elif name or form in _SHORT_FORMS or not is_common(word.form):
             name.append(form)
-    describes = len(name) == 1 and words[0].form.lower() in ("the", "a", "an")  # "the Frenchman"
+    describes = len(name) == 1 and words[0].form.lower() in ARTICLES  # "the Frenchman"
     return tuple(name) if len(name) <= 3 and not describes else ()
 
 
@@ -91,12 +89,9 @@ def _numbers(text: str) -> list[str]:
     """Those of a name that ends in one, such as "Boeing 737 Max 8" or "A350". "Nearly 600" is no name."""
     forms = [word.form for word in split_words(text, 0, head_word(text, (0, len(text))).end)]
     numbers = ["".join(filter(str.isdigit, form)) for form in forms]
-    names = [
-        form
-        for form in forms[-2:]
-        if form[0].isupper() and not (form is forms[0] and form.isalpha() and is_common(form))
-    ]
-    return list(filter(None, numbers)) if names and numbers[-1] else []
+    capitalised = (form for form in forms[-2:] if form[0].isupper())
+    is_name = any(not (form is forms[0] and form.isalpha() and is_common(form)) for form in capitalised)
+    return list(filter(None, numbers)) if is_name and numbers[-1] else []
 
 
 @lru_cache(1 << 14)
@@ -109,7 +104,7 @@ def facts_of(text: str, kind: str, type: str | None, rules: tuple[str, ...]) -> 
         stated = {("dates", part): [value] for part, value in date.items()}
     elif (type or "").lower() in _PERSON:
         stated["names", "word"] = name = _name(text)
-        stated["names", "full"] = [name] * (len(name) > 1)
+        stated["names", "full"] = [name] if len(name) > 1 else []
     else:
         stated["numbers", ""] = _numbers(text)
     return {sort: frozenset(values) for sort, values in stated.items() if any(values) and sort[0] in rules}
@@ -126,7 +121,7 @@ def _setting(entities: Iterable[tuple[str, str | None]]) -> Facts:
     return {("settings", ""): frozenset([(dates[0], frozenset(places))])} if len(dates) == 1 and places else {}
 
 
-def facts_in(table: pa.Table, places: np.ndarray, rules: tuple[str, ...]) -> list[Facts]:
+def facts_in(table: pa.Table, rows: np.ndarray, rules: tuple[str, ...]) -> list[Facts]:
     """For these of the mentions that some segments list, which are of one kind and in order.
 
     An event in a document's opening also states its sentence's setting. Later dates and places are often background.
@@ -136,14 +131,12 @@ def facts_in(table: pa.Table, places: np.ndarray, rules: tuple[str, ...]) -> lis
     kinds = [KINDS[each] for each in mentions.field("kind").to_pylist()]
     texts, types = (mentions.field(name).to_pylist() for name in ("text", "type"))
     settings: dict[int, Facts] = {}
-    if "settings" in rules and len(places) and kinds[places[0]] == "event":
+    if "settings" in rules and len(rows) and kinds[rows[0]] == "event":
         opening = np.flatnonzero(table["index"].to_numpy()[segments] < _OPENING)
-        for segment, rows in groupby(opening.tolist(), segments.__getitem__):
-            settings[segment] = _setting((texts[row], types[row]) for row in rows if kinds[row] == "entity")
-    return [
-        {**facts_of(texts[row], kinds[row], types[row], rules), **settings.get(segments[row], {})}
-        for row in places.tolist()
-    ]
+        for segment, listed in groupby(opening.tolist(), segments.__getitem__):
+            settings[segment] = _setting((texts[row], types[row]) for row in listed if kinds[row] == "entity")
+    stated = ((row, facts_of(texts[row], kinds[row], types[row], rules)) for row in rows.tolist())
+    return [{**facts, **settings.get(segments[row], {})} for row, facts in stated]
 
 
 def together(facts: Iterable[Facts]) -> Facts:

@@ -48,11 +48,11 @@ class _Voters:
     def link(self, threshold: float) -> np.ndarray:
         """Numbers their clusters. A chain that has ended in a cluster that it does not fit then looks for another."""
         likeness, chains = self.likeness, self.items.grouped(self.wholes)
-        cut, own = likeness.product_of(logit(threshold)), np.arange(len(chains.sizes))
+        cut, numbers = likeness.product_of(logit(threshold)), np.arange(len(chains.sizes))
         memberships = link_summed(chains, cut)
-        misfits = likeness.logit_of(chains.fits(memberships, own)) <= logit(threshold) - likeness.blend.misfit
+        misfits = likeness.logit_of(chains.fits(memberships, numbers)) <= logit(threshold) - likeness.blend.misfit
         if misfits.any():
-            memberships = link_summed(chains, cut, np.where(misfits, len(own) + own, memberships))
+            memberships = link_summed(chains, cut, np.where(misfits, len(numbers) + numbers, memberships))
         return memberships[self.wholes]
 
     def weakest(self, clusters: np.ndarray, fits: np.ndarray) -> Edges:
@@ -80,10 +80,10 @@ class Topic:
     paired: Edges
     blend: BlendSettings
 
-    def _among(self, places: np.ndarray, edges: Edges) -> Edges:
+    def _among(self, mentions: np.ndarray, edges: Edges) -> Edges:
         """Those between these mentions, by their rows."""
         rows = np.full(len(self.members.keys), -1)
-        rows[places] = np.arange(len(places))
+        rows[mentions] = np.arange(len(mentions))
         left, right = rows[edges[0]], rows[edges[1]]
         kept = (left >= 0) & (right >= 0)
         return left[kept], right[kept], edges[2][kept]
@@ -108,8 +108,8 @@ class Topic:
         originals = likeness.places.searchsorted(self.members.original[likeness.places[rows]])
         facts: dict[int, Facts] = {}
         stated = facts_in(self.table, likeness.places, self.blend.apart) if len(rows) else []
-        for chain, own in zip(likeness.chains.tolist(), stated, strict=False):
-            facts[chain] = together([facts.get(chain, {}), own])
+        for chain, more in zip(likeness.chains.tolist(), stated, strict=False):
+            facts[chain] = together([facts.get(chain, {}), more])
         pairs = zip(likeness.chains[originals].tolist(), likeness.chains[rows].tolist(), strict=True)
         agree = np.array([not contradiction(facts[one], facts[other]) for one, other in pairs], bool)
         logits = likeness.logits(originals, rows)
@@ -154,15 +154,15 @@ class Topic:
         if not len((likeness := likeness.without(joins)).places):
             return wholes, confidence, copies
 
-        voters, places = self._voters(likeness, wholes), likeness.places
+        voters, voting = self._voters(likeness, wholes), likeness.places
         clusters, firsts = voters.link(threshold), np.arange(len(wholes))
-        lowest = np.full(len(places), len(wholes))
-        np.minimum.at(lowest, clusters, wholes[places])
-        firsts[wholes[places]] = lowest[clusters]
+        lowest = np.full(len(voting), len(wholes))
+        np.minimum.at(lowest, clusters, wholes[voting])
+        firsts[wholes[voting]] = lowest[clusters]
         fits = likeness.logit_of(voters.items.fits(clusters, voters.wholes))
-        confidence[places] = np.where(np.isnan(fits), confidence[places], expit(fits))
+        confidence[voting] = np.where(np.isnan(fits), confidence[voting], expit(fits))
         left, right, scores = voters.weakest(clusters, fits)
-        ones, others, weak = map(np.concatenate, zip(copies, (places[left], places[right], scores), strict=True))
+        ones, others, weak = map(np.concatenate, zip(copies, (voting[left], voting[right], scores), strict=True))
         return firsts[wholes], confidence, (ones, others, weak)
 
 
@@ -174,9 +174,9 @@ def topics_of(table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend:
     order = np.lexsort((right, left))
     left, right, scores = left[order], right[order], paired.scores[order]
     for _, rows in topic_rows(table):
-        own, first = slice(*left.searchsorted(starts[[rows.start, rows.stop]])), starts[rows.start]
+        inside, first = slice(*left.searchsorted(starts[[rows.start, rows.stop]])), starts[rows.start]
         members = Members.of(table[rows], original[rows] - rows.start, blend.binding)
-        yield Topic(table[rows], members, (left[own] - first, right[own] - first, scores[own]), blend)
+        yield Topic(table[rows], members, (left[inside] - first, right[inside] - first, scores[inside]), blend)
 
 
 def link_blended(

@@ -69,13 +69,13 @@ def first_contradiction(pairs: Sequence[Pair]) -> list[int]:
     Empty if all can hold.
     """
     same, links = Sides(pair for pair in pairs if pair.is_same), defaultdict(list)
-    for place, (first, second, is_same) in enumerate(pairs):
+    for position, (first, second, is_same) in enumerate(pairs):
         if is_same:
-            links[first].append((second, place))
-            links[second].append((first, place))
-    for place, (first, second, is_same) in enumerate(pairs):
+            links[first].append((second, position))
+            links[second].append((first, position))
+    for position, (first, second, is_same) in enumerate(pairs):
         if not is_same and same.of(first) == same.of(second):
-            paths, waiting = {first: [place]}, [first]
+            paths, waiting = {first: [position]}, [first]
             for mention in waiting:
                 for other, link in links[mention]:
                     if other not in paths:
@@ -85,11 +85,15 @@ def first_contradiction(pairs: Sequence[Pair]) -> list[int]:
     return []
 
 
-def _grouped(numbers: Iterable[int], key: Callable[[int], Hashable]) -> list[list[int]]:
+def _grouped(numbers: Iterable[int], key: Callable[[int], Hashable]) -> dict[Hashable, list[int]]:
     groups = defaultdict(list)
     for number in numbers:
         groups[key(number)].append(number)
-    return list(groups.values())
+    return groups
+
+
+def _as_worded(cluster: list[Member]) -> Worded:
+    return Worded(name_words({each.text for each in cluster}), cluster[0].topic_id, cluster[0].entity)
 
 
 class _Regrouping:
@@ -105,7 +109,7 @@ class _Regrouping:
     def _join(self, key: Callable[[Member], Hashable]) -> None:
         """Joins the sides of mentions with one key. One that could join several takes that worded most like it."""
         members, sides, words = self._members, self._sides, self._words
-        for group in _grouped(self._corrected, lambda number: key(members[number])):
+        for group in _grouped(self._corrected, lambda number: key(members[number])).values():
             heads: list[int] = []
             for one in sorted(group, key=lambda number: not sides.is_barred(number)):
                 nearest = sorted(heads, key={each: -overlap(words[one], words[each]) for each in heads}.__getitem__)
@@ -117,14 +121,11 @@ class _Regrouping:
         members, sides = self._members, dict[int, int]()
         self._join(lambda each: (each.model_cluster, each.cluster))
         self._join(lambda each: each.model_cluster)
-        corrected = {
-            members[own[0]].model_cluster: own
-            for own in _grouped(self._corrected, lambda at: members[at].model_cluster)
-        }
-        for group in _grouped(range(len(members)), lambda number: members[number].model_cluster):
-            if own := corrected.get(members[group[0]].model_cluster):
+        corrected = _grouped(self._corrected, lambda number: members[number].model_cluster)
+        for cluster, group in _grouped(range(len(members)), lambda number: members[number].model_cluster).items():
+            if cluster in corrected:
                 worded = [Worded(words_of([members[at].text]), members[at].doc_id, members[at].cluster) for at in group]
-                given = {group.index(number): self._sides.of(number) for number in own}
+                given = {group.index(number): self._sides.of(number) for number in corrected[cluster]}
                 sides |= dict(zip(group, share_out(worded, given), strict=True))
         return sides
 
@@ -135,21 +136,14 @@ class _Regrouping:
         entities: list[Hashable] = [each.model_entity for each in members]
         leaving = set(map(self._sides.of, self._strays))
         in_question = (number for number, entity in enumerate(entities) if entity)
-        for group in _grouped(in_question, lambda number: members[number].model_entity):
-            parts = _grouped(group, clusters.__getitem__)
-            given = {
-                at: self._sides.of(cluster_sides[own[0]]) for at, own in enumerate(parts) if own[0] in cluster_sides
-            }
-            given = dict(sorted(given.items(), key=lambda item: item[1] in leaving))
-            if given:
-                worded = [
-                    Worded(
-                        name_words({members[at].text for at in own}), members[own[0]].topic_id, members[own[0]].entity
-                    )
-                    for own in parts
-                ]
-                for own, side in zip(parts, share_out(worded, given), strict=True):
-                    for number in own:
+        for group in _grouped(in_question, lambda number: members[number].model_entity).values():
+            parts = list(_grouped(group, clusters.__getitem__).values())
+            firsts = [part[0] for part in parts]
+            given = {at: self._sides.of(cluster_sides[one]) for at, one in enumerate(firsts) if one in cluster_sides}
+            if given := dict(sorted(given.items(), key=lambda item: item[1] in leaving)):
+                worded = [_as_worded([members[at] for at in part]) for part in parts]
+                for part, side in zip(parts, share_out(worded, given), strict=True):
+                    for number in part:
                         entities[number] = side
         return entities
 

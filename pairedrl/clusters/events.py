@@ -23,7 +23,7 @@ _LEAST_VOTES = 0.2
 _VOTED = pa.schema(map(EVENTS.field, ["description", "date", "date_source", "place", "participants", "is_speech"]))
 
 
-class Witness(NamedTuple):
+class Account(NamedTuple):
     """What one mention says of its event."""
 
     doc_id: str
@@ -62,20 +62,20 @@ def _day(date: str | None) -> int | None:
     return datetime.fromisoformat(f"{date}-15"[:10]).toordinal() if date and len(date) > 4 else None
 
 
-def _voters(witnesses: list[Witness], date: str | None) -> list[Witness]:
+def _voters(accounts: list[Account], date: str | None) -> list[Account]:
     """A cluster can hold look-alike events from different years, and a row should tell of one. So a mention with
     another date has no say, and neither has one that was written long before or after the reports that give the date.
     """
-    dating = [each for each in witnesses if date and each.date and _agree(date, each.date)]
-    days = set(filter(None, [_day(date), *(_day(each.written) for each in dating or witnesses[:1])]))
+    dating = [each for each in accounts if date and each.date and _agree(date, each.date)]
+    days = set(filter(None, [_day(date), *(_day(each.written) for each in dating or accounts[:1])]))
 
     def is_near(day: int | None) -> bool:
         return not (day and days) or any(abs(day - each) <= _NEAR_DAYS for each in days)
 
-    return dating + [each for each in witnesses if not each.date and is_near(_day(each.written))]
+    return dating + [each for each in accounts if not each.date and is_near(_day(each.written))]
 
 
-def _voted_participants(voters: list[Witness]) -> list[str]:
+def _voted_participants(voters: list[Account]) -> list[str]:
     """Those of the mentions that give the date come first, so that a row's date and its main participant fit.
     Borrowed ones count only if no mention has any of its own.
     """
@@ -87,10 +87,10 @@ def _voted_participants(voters: list[Witness]) -> list[str]:
     return sorted(kept, key=lambda entity: (-dated[entity], -votes[entity]))[:_MOST_PARTICIPANTS]
 
 
-def _describe(witnesses: list[Witness]) -> tuple[Any, ...]:
-    witnesses.sort(key=lambda each: (each.written is None, each.written or "", each.doc_id))
-    date = voted_date([(each.doc_id, each.date) for each in witnesses if each.date])
-    voters = _voters(witnesses, date)
+def _describe(accounts: list[Account]) -> tuple[Any, ...]:
+    accounts.sort(key=lambda each: (each.written is None, each.written or "", each.doc_id))
+    date = voted_date([(each.doc_id, each.date) for each in accounts if each.date])
+    voters = _voters(accounts, date)
     participants = _voted_participants(voters)
     places = Counter(each.place for each in voters if each.place).most_common(1)
 
@@ -99,28 +99,22 @@ def _describe(witnesses: list[Witness]) -> tuple[Any, ...]:
         (each.date is not None, sum(main in each.participants for main in participants[:2]), score)
         for each, score in zip(voters, scores, strict=True)
     ]
-    written = witnesses[0].written
+    written = accounts[0].written
     return (
         voters[telling.index(max(telling))].sentence,
         date or written,
         "text" if date else "document" if written else None,
         places[0][0] if places else None,
         participants,
-        2 * sum(each.is_speech for each in witnesses) > len(witnesses),
+        2 * sum(each.is_speech for each in accounts) > len(accounts),
     )
 
 
-def _only(witness: Witness) -> tuple[Any, ...]:
+def _only(account: Account) -> tuple[Any, ...]:
     """The same as `_describe` gives for one mention, which is all that most events have."""
-    source = "text" if witness.date else "document" if witness.written else None
-    return (
-        witness.sentence,
-        witness.date or witness.written,
-        source,
-        witness.place,
-        witness.participants,
-        witness.is_speech,
-    )
+    source = "text" if account.date else "document" if account.written else None
+    date = account.date or account.written
+    return account.sentence, date, source, account.place, account.participants, account.is_speech
 
 
 def _participants(notes: pa.Table, clusters: pa.ChunkedArray, mentions: pa.Table, summary: pa.Table) -> list[list[str]]:
@@ -138,8 +132,8 @@ def _participants(notes: pa.Table, clusters: pa.ChunkedArray, mentions: pa.Table
         if entity and entity not in found[owner] and not is_pronoun(label):
             found[owner].append(entity)
     if len(events := theirs.filter(pc.field("kind") == "event")):
-        places = zip(notes["doc_id"].to_pylist(), clusters.to_pylist(), found, strict=True)
-        mains = {(doc_id, cluster): own[:1] for doc_id, cluster, own in reversed(list(places)) if own}
+        noted = zip(notes["doc_id"].to_pylist(), clusters.to_pylist(), found, strict=True)
+        mains = {(doc_id, cluster): entities[:1] for doc_id, cluster, entities in reversed(list(noted)) if entities}
         for owner, doc_id, cluster in rows_of(events, "owner", "doc_id", "cluster_id"):
             found[owner] = list(dict.fromkeys(mains.get((doc_id, cluster), []) + found[owner]))
     return found
@@ -148,26 +142,26 @@ def _participants(notes: pa.Table, clusters: pa.ChunkedArray, mentions: pa.Table
 def events_of(mentions: pa.Table, summary: pa.Table, notes: pa.Table) -> pa.Table:
     """From the rows of whole topics in the tables of mentions, of clusters and of notes."""
     is_event = pc.field("kind") == "event"
-    events, own = summary.filter(is_event), mentions.filter(is_event)
+    events, members = summary.filter(is_event), mentions.filter(is_event)
     if not len(events):
         return STORED_EVENTS.empty_table()
     headings, notes = notes.filter(notes["mention_id"].is_null()), notes.filter(notes["mention_id"].is_valid())
-    numbers = pc.index_in(own["cluster_id"], events["cluster_id"]).to_numpy()
-    own = own.take(np.argsort(numbers, kind="stable"))
-    notes = notes.take(pc.index_in(names_of(own), names_of(notes)))
+    numbers = pc.index_in(members["cluster_id"], events["cluster_id"]).to_numpy()
+    members = members.take(np.argsort(numbers, kind="stable"))
+    notes = notes.take(pc.index_in(names_of(members), names_of(notes)))
     columns = [
         notes["doc_id"].to_pylist(),
         looked_up(notes["doc_id"], headings["doc_id"], headings["date"]).to_pylist(),
         *(notes[name].to_pylist() for name in ("text", "date", "place")),
-        _participants(notes, own["cluster_id"], mentions, summary),
+        _participants(notes, members["cluster_id"], mentions, summary),
         *(notes[name].to_pylist() for name in ("borrowed", "is_speech")),
     ]
-    witnesses, ends = list(map(Witness, *columns)), np.bincount(numbers).cumsum().tolist()
+    accounts, ends = list(map(Account, *columns)), np.bincount(numbers).cumsum().tolist()
     rows = [
-        _describe(witnesses[start:end]) if end - start > 1 else _only(witnesses[start])
+        _describe(accounts[start:end]) if end - start > 1 else _only(accounts[start])
         for start, end in zip([0, *ends], ends, strict=False)
     ]
     voted = dict(zip(_VOTED.names, table_of(rows, _VOTED).columns, strict=True))
-    worded = own.group_by("cluster_id", use_threads=False).aggregate([("text", "distinct")])
+    worded = members.group_by("cluster_id", use_threads=False).aggregate([("text", "distinct")])
     wordings = looked_up(events["cluster_id"], worded["cluster_id"], worded["text_distinct"])
     return with_columns(events, STORED_EVENTS, **voted, wordings=wordings)

@@ -19,14 +19,14 @@ def _names(nouns: Sequence[str]) -> list[str]:
     letters, or has it so at all and it is a common word. A name too may be in small letters once, as in an address.
     """
     heads = [head_word(wording, (0, len(wording))) for wording in nouns]
-    places = {head.form: place for place, head in reversed(list(enumerate(heads)))}
+    ranks = {head.form: rank for rank, head in reversed(list(enumerate(heads)))}
 
-    def is_name(place: int, head: Word) -> bool:
-        small = places.get(head.form.lower())
-        doubted = head.start == 0 and small is not None and (small < place or is_common(head.form))
+    def is_name(rank: int, head: Word) -> bool:
+        small = ranks.get(head.form.lower())
+        doubted = head.start == 0 and small is not None and (small < rank or is_common(head.form))
         return head.form[0].isupper() and not doubted
 
-    return [nouns[place] for place, head in enumerate(heads) if is_name(place, head)]
+    return [nouns[rank] for rank, head in enumerate(heads) if is_name(rank, head)]
 
 
 def label_of(wordings: Sequence[str], kind: str) -> str:

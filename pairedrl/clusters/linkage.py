@@ -13,7 +13,7 @@ from scipy.cluster.hierarchy import linkage
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from pairedrl.clusters.sparse_linkage import link_sparse
+from pairedrl.clusters.sparse_linkage import first_in_group, link_sparse
 
 Edges = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Left items, right items and scores. A pair appears once, in either order."""
@@ -42,9 +42,9 @@ def _split(component: np.ndarray, edges: Edges, wanted: np.ndarray) -> Iterator[
     left, right, scores = edges
     inside = np.flatnonzero((component[left] == component[right]) & wanted[component[left]])
     numbers = np.flatnonzero(wanted)
-    for items, places in zip(_members(component, numbers), _members(component[left[inside]], numbers), strict=True):
-        own = inside[places]
-        yield items, (np.searchsorted(items, left[own]), np.searchsorted(items, right[own]), scores[own])
+    for items, rows in zip(_members(component, numbers), _members(component[left[inside]], numbers), strict=True):
+        kept = inside[rows]
+        yield items, (np.searchsorted(items, left[kept]), np.searchsorted(items, right[kept]), scores[kept])
 
 
 def _tree(size: int, edges: Edges, top: float) -> np.ndarray:
@@ -64,8 +64,7 @@ def _cut(tree: np.ndarray, top: float, threshold: float) -> np.ndarray:
     roots[merged] = roots[size:, None].copy()
     while not np.array_equal(roots, above := roots[roots]):
         roots = above
-    _, first, flat = np.unique(roots[:size], return_index=True, return_inverse=True)
-    return first[flat]
+    return first_in_group(roots[:size])
 
 
 def link(
@@ -84,11 +83,11 @@ def link(
     pinned = np.zeros(size, bool) if pinned is None else pinned
     doubtful = np.bincount(component[pinned], minlength=len(first)) > 1
     doubtful[component[left[(scores <= threshold) & (component[left] == component[right])]]] = True
-    for items, own in _split(component, edges, doubtful) if size else ():
-        if not (repeats or pinned[items].any()) and len(own[2]) == len(items) * (len(items) - 1) // 2:
-            memberships[items] = items[_cut(_tree(len(items), own, top), top, threshold)]
+    for items, inner in _split(component, edges, doubtful) if size else ():
+        if not (repeats or pinned[items].any()) and len(inner[2]) == len(items) * (len(items) - 1) // 2:
+            memberships[items] = items[_cut(_tree(len(items), inner, top), top, threshold)]
         else:
-            memberships[items] = items[link_sparse(len(items), *own, threshold, pinned[items])]
+            memberships[items] = items[link_sparse(len(items), *inner, threshold, pinned[items])]
     return memberships
 
 
@@ -103,7 +102,7 @@ class Dendrogram:
         self._top = float(scores.max(initial=floor))
         component = components(size, [(left, right, scores)], floor)
         parts = _split(component, (left, right, scores), np.bincount(component) > 1) if size else ()
-        self._trees = [(items, _tree(len(items), own, self._top)) for items, own in parts]
+        self._trees = [(items, _tree(len(items), edges, self._top)) for items, edges in parts]
 
     def cut(self, threshold: float) -> np.ndarray:
         """For each item, the smallest item of its cluster."""

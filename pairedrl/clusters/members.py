@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.linkage import Edges, components
+from pairedrl.clusters.sparse_linkage import first_in_group
 from pairedrl.model.segments import SCORE_SCALE, ranges
 from pairedrl.pairs.table import flat, known_clusters
 from pairedrl.vocabulary import KINDS
@@ -19,11 +20,6 @@ class ChainRules(NamedTuple):
     """A link with this score holds, as a pronoun's always does. A weaker one is one score among the others."""
     apart: int = 16
     """A mention scores 0 with those of other chains, among so many that follow it in its document."""
-
-
-def _firsts(groups: np.ndarray) -> np.ndarray:
-    _, first, which = np.unique(groups, return_index=True, return_inverse=True)
-    return first[which]
 
 
 class Members(NamedTuple):
@@ -53,17 +49,17 @@ class Members(NamedTuple):
         lists = segments["mentions"].combine_chunks()
         mentions, segment_of = lists.flatten(), pc.list_parent_indices(lists).to_numpy()
         keys, kinds = mentions.field("key"), mentions.field("kind").to_numpy()
-        votes, own = mentions.field("votes").to_numpy(zero_copy_only=False), np.arange(len(keys))
+        votes, rows = mentions.field("votes").to_numpy(zero_copy_only=False), np.arange(len(keys))
         topic_of = segments["topic_id"].combine_chunks().dictionary_encode().indices.to_numpy()
-        topics, documents = topic_of[segment_of], _firsts(segments["document"].to_numpy()[segment_of])
+        topics, documents = topic_of[segment_of], first_in_group(segments["document"].to_numpy()[segment_of])
 
-        voters, starts, originals = own[votes], flat(segments["keys"])[1], own.copy()
+        voters, starts, originals = rows[votes], flat(segments["keys"])[1], rows.copy()
         originals[voters] = voters[np.arange(len(voters)) + (starts[original] - starts[:-1])[segment_of[voters]]]
 
         earlier = pc.index_in(mentions.field("antecedent"), keys).fill_null(-1).to_numpy()
         later = np.flatnonzero(earlier >= 0)
         scores = mentions.field("score").take(later).to_numpy()
-        alone = np.bincount(topics[documents == own])[topics] == 1
+        alone = np.bincount(topics[documents == rows])[topics] == 1
         links, holds = (earlier[later], later, scores), (alone | ~votes)[later] | (scores >= binding * SCORE_SCALE)
         known = known_clusters(segments)
         pinned = pc.index_in(known, known, skip_nulls=True).fill_null(-1).to_numpy()
@@ -72,9 +68,8 @@ class Members(NamedTuple):
     def _joined_by(self, links: np.ndarray) -> np.ndarray:
         """For each mention, the first that these of the links lead to."""
         left, right, scores = (each[links] for each in self.links)
-        return (
-            _firsts(components(len(self.keys), [(left, right, scores)], -1)) if len(left) else np.arange(len(self.keys))
-        )
+        size = len(self.keys)
+        return first_in_group(components(size, [(left, right, scores)], -1)) if len(left) else np.arange(size)
 
     @property
     def weak_links(self) -> Edges:

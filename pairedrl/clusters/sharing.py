@@ -5,17 +5,16 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pairedrl.text.english.pronouns import is_pronoun
+from pairedrl.text.english.stop_words import NAME_STOP_WORDS
 from pairedrl.text.english.titles import TITLES
 from pairedrl.text.words import split_words
-
-_EMPTY = frozenset({"a", "an", "of", "s", "the"})
 
 
 class Worded(NamedTuple):
     """A mention of a cluster, or a cluster of an entity."""
 
     words: frozenset[str]
-    place: str
+    scope: str
     """Its document, or its topic."""
     group: Hashable = None
     """Those of one group stay together, unless it has several sides."""
@@ -23,7 +22,7 @@ class Worded(NamedTuple):
 
 def words_of(texts: Iterable[str]) -> frozenset[str]:
     words = (word.form.lower() for text in texts if not is_pronoun(text) for word in split_words(text))
-    return frozenset(word for word in words if word[0].isalnum()) - _EMPTY
+    return frozenset(word for word in words if word[0].isalnum()) - NAME_STOP_WORDS
 
 
 def name_words(texts: Collection[str]) -> frozenset[str]:
@@ -57,15 +56,15 @@ def share_out(members: Sequence[Worded], given: Mapping[int, int]) -> list[int]:
     options = [wordings.get(each.group) or wordings[None] for each in members]
     sides = dict(given)
     for number, member in ((number, each) for number, each in enumerate(members) if number not in given):
-        fits = {side: max(overlap(member.words, words) for words in own) for side, own in options[number].items()}
+        fits = {side: max(overlap(member.words, words) for words in seen) for side, seen in options[number].items()}
         if len(best := [side for side, fit in fits.items() if fit == max(fits.values())]) == 1:
             sides[number] = best[0]
     for numbers in (range(len(members)), reversed(range(len(members)))):
         last: dict[str, int] = {}
         for number in numbers:
             if number in sides:
-                last[members[number].place] = sides[number]
-            elif last.get(members[number].place) in options[number]:
-                sides[number] = last[members[number].place]
+                last[members[number].scope] = sides[number]
+            elif last.get(members[number].scope) in options[number]:
+                sides[number] = last[members[number].scope]
     sizes = Counter(sides.values())
-    return [sides[at] if at in sides else max(own, key=sizes.__getitem__) for at, own in enumerate(options)]
+    return [sides[at] if at in sides else max(allowed, key=sizes.__getitem__) for at, allowed in enumerate(options)]

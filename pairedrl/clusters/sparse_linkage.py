@@ -8,6 +8,12 @@ always merging the best pair. Memory is linear in the scored pairs.
 import numpy as np
 
 
+def first_in_group(groups: np.ndarray) -> np.ndarray:
+    """Returns for each item the first item that is in the same group."""
+    _, first, which = np.unique(groups, return_index=True, return_inverse=True)
+    return first[which]
+
+
 class Clusters:
     """Each cluster's links, as rows of: an item at the other end, and some values that add up."""
 
@@ -23,8 +29,8 @@ class Clusters:
         order = np.argsort(ends, kind="stable")
         links = np.empty((1 + len(values), len(ends)))
         links[0] = np.concatenate([right, left])[order]
-        for row, own in zip(links[1:], values, strict=True):
-            row[:] = np.tile(own, 2)[order]
+        for row, value in zip(links[1:], values, strict=True):
+            row[:] = np.tile(value, 2)[order]
         self._links = np.split(links, np.cumsum(np.bincount(ends, minlength=size))[:-1], axis=1)
 
     def totals(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
@@ -72,8 +78,7 @@ def agglomerate(clusters: Clusters, threshold: float) -> np.ndarray:
                 chain.clear()
             else:
                 chain.append(int(best[0]))
-    _, first, inverse = np.unique(clusters.memberships, return_index=True, return_inverse=True)
-    return first[inverse]
+    return first_in_group(clusters.memberships)
 
 
 def link_sparse(
@@ -82,10 +87,9 @@ def link_sparse(
     right: np.ndarray,
     scores: np.ndarray,
     threshold: float,
-    pinned: np.ndarray | None = None,
+    pinned: np.ndarray | bool = False,
 ) -> np.ndarray:
     """For each item, the smallest item of its cluster. Whole-number scores make the result free of their order."""
     clusters = Clusters(size, left, right, np.stack([scores, np.ones_like(scores)]))
-    if pinned is not None:
-        clusters.pinned |= pinned
+    clusters.pinned |= pinned
     return agglomerate(clusters, threshold)

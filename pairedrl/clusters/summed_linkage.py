@@ -48,9 +48,9 @@ class Items(NamedTuple):
         """`groups` numbers the items' groups from 0, without a gap."""
         holds = sparse.csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
         facts: list[Facts] = [{}] * holds.shape[0]
-        for group, own in zip(groups.tolist(), self.facts, strict=True):
-            if own:
-                facts[group] = together([facts[group], own])
+        for group, stated in zip(groups.tolist(), self.facts, strict=True):
+            if stated:
+                facts[group] = together([facts[group], stated])
         return Items(holds @ self.sums, np.bincount(groups, self.sizes), self.known.between(groups), facts)
 
     def lifted(self, threshold: float) -> np.ndarray:
@@ -66,16 +66,16 @@ class Items(NamedTuple):
 
     def fits(self, memberships: np.ndarray, wholes: np.ndarray) -> np.ndarray:
         """Each item's mean with its cluster outside its own whole; nan if there is nothing else."""
-        clusters, own = (np.unique(each, return_inverse=True)[1] for each in (memberships, wholes))
-        products, others = np.zeros((2, len(own)))
-        for sign, groups in ((1, clusters), (-1, own)):
-            grouped = self._replace(facts=[{}] * len(own)).grouped(groups)
-            products += sign * dots(self.sums, np.arange(len(own)), groups, grouped.sums)
+        clusters, chains = (np.unique(each, return_inverse=True)[1] for each in (memberships, wholes))
+        products, others = np.zeros((2, len(chains)))
+        for sign, groups in ((1, clusters), (-1, chains)):
+            grouped = self._replace(facts=[{}] * len(chains)).grouped(groups)
+            products += sign * dots(self.sums, np.arange(len(chains)), groups, grouped.sums)
             others += sign * grouped.sizes[groups]
         left, right, *values = self.known
-        inside = (clusters[left] == clusters[right]) & (own[left] != own[right])
+        inside = (clusters[left] == clusters[right]) & (chains[left] != chains[right])
         ends = np.concatenate([left[inside], right[inside]])
-        offsets, shifts, asked = (np.bincount(ends, np.tile(each[inside], 2), len(own)) for each in values)
+        offsets, shifts, asked = (np.bincount(ends, np.tile(each[inside], 2), len(chains)) for each in values)
         pairs = np.where(others > 0, others * self.sizes, np.nan)
         return np.asarray((products + offsets) / pairs + mean_shift(shifts, asked, pairs))
 
@@ -103,9 +103,9 @@ class _Summed(Clusters):
         pairs = self._sizes[others] * self._sizes[cluster]
         means = ((products + offsets) / pairs + mean_shift(shifts, asked, pairs)) / LENGTH**2
         if facts := self._facts[cluster]:
-            for place in np.flatnonzero(means > self._threshold):
-                if contradiction(facts, self._facts[others[place]]):
-                    means[place] = -np.inf
+            for at in np.flatnonzero(means > self._threshold):
+                if contradiction(facts, self._facts[others[at]]):
+                    means[at] = -np.inf
         return others, means
 
     def merge(self, one: int, other: int) -> None:

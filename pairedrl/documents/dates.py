@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, get_args
 from dateutil import parser
 
 from pairedrl.documents.formats.columns import bare_name, path_to
+from pairedrl.text.english.calendar import ANY_SHORT_MONTH
 from pairedrl.vocabulary import DateOrder
 
 CLEAR, AMBIGUOUS, UNREADABLE = "clear", "ambiguous_date", "unreadable_date"
@@ -23,7 +24,7 @@ _TUPLE = re.compile(r"[\[(](\d{4}), (\d\d?), (\d\d?)\b")
 _YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?) ?([-/.,_\\–]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?!\d)")
 _SPACED = re.compile(r"(?<![-\d:/.])(?<!\d{4} )(\d\d?)( )(\d\d?),? (\d{4}|\d\d)(?![\d:])")
 _RUN_TOGETHER = re.compile(r"(\d\d)()(\d\d)((?:19|20)?\d\d)(?:[ T]\d\d?:\d\d.*)?")
-_MONTH = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
+_MONTH = re.compile(ANY_SHORT_MONTH, re.IGNORECASE)
 _NUMBER = re.compile(r"-?[1-9]\d*(?:\.\d+)?")
 _PADDING = re.compile(r"(?i)^(?:last )?(?:published|updated|posted)(?: on)?:? | \([a-z ]+\)$|(?<=\d{4})\.0$")
 """A label, the name of a time zone, and what makes whole numbers floats in a column with blanks."""
@@ -33,29 +34,15 @@ _YEARS = range(1500, 2200)
 """Databases write 0001-01-01 or 9999-12-31 where they have no date."""
 _SPREADSHEET_DAYS = range(20_000, 80_000)
 """From 1954 to 2119."""
-_OF_PUBLICATION = (
-    *("published", "publishedat", "datepublished", "publisheddate", "publishdate", "datepublish", "pubdate"),
-    *("publicationdate", "webpublicationdate", "firstpublicationdate", "firstpublishedat", "publishedon"),
-    *("publishedtime", "articlepublishedtime", "publishtime", "publishedutc", "publishedparsed", "publishingdate"),
-    *(
-        "datetimepub",
-        "pubtime",
-        "isodate",
-        "articledate",
-        "releasedate",
-        "issued",
-        "postdate",
-        "postedat",
-        "dateposted",
-    ),
-)
-_OF_OTHER_TIMES = (
-    *("datetime", "createdat", "created", "datecreated", "createddate", "creationdate", "createdutc", "firstcreated"),
-    *("timestamp", "time", "seendate", "updated", "updatedat", "dateupdated", "modified", "datemodified", "datemodify"),
-    *("lastmodified", "crawled", "crawledat", "crawldate", "scrapedat", "fetchedat", "datedownload"),
-)
+_OF_PUBLICATION = """published publishedat datepublished publisheddate publishdate datepublish pubdate publicationdate
+webpublicationdate firstpublicationdate firstpublishedat publishedon publishedtime articlepublishedtime publishtime
+publishedutc publishedparsed publishingdate datetimepub pubtime isodate articledate releasedate issued postdate postedat
+dateposted"""
+_OF_OTHER_TIMES = """datetime createdat created datecreated createddate creationdate createdutc firstcreated timestamp
+time seendate updated updatedat dateupdated modified datemodified datemodify lastmodified crawled crawledat crawldate
+scrapedat fetchedat datedownload"""
 """The best come first. These are the `bare_name`s of columns that stand in for a missing `date`."""
-_RANKS = {name: rank for rank, name in enumerate((*_OF_PUBLICATION, *_OF_OTHER_TIMES))}
+_RANKS = {name: rank for rank, name in enumerate(f"{_OF_PUBLICATION} {_OF_OTHER_TIMES}".split())}
 _SMALL_NUMBER = re.compile(r"\d{1,7}(?:\.\d+)?")
 """Under a name such as `time` it is more likely a duration than a year or a spreadsheet's day."""
 
@@ -74,7 +61,7 @@ class Readings(NamedTuple):
         return self.mdy if order == "mdy" else self.dmy if order or self.sort == DOTTED else None
 
 
-def _iso(year: int, *rest: int) -> str | None:
+def iso_date(year: int, *rest: int) -> str | None:
     with suppress(ValueError):
         return date(year, *(*rest, 1, 1)[:2]).isoformat()[: 4 + 3 * len(rest)] if year in _YEARS else None
     return None
@@ -105,13 +92,13 @@ def _in_words(text: str) -> str | None:
     known = 1 if one.month != other.month else 2 + (one.day == other.day)
     if known == 3 and not _MONTH.search(text) and not re.search(rf"{one.year}\D+0?{one.month}\D+0?{one.day}", text):
         return None  # Among bare numbers it takes the first for the month.
-    return _iso(*(_in_century(int(written[0])), one.month, one.day)[:known])
+    return iso_date(*(_in_century(int(written[0])), one.month, one.day)[:known])
 
 
 def _year_last(parts: re.Match[str]) -> Readings:
     first, mark, second, last = int(parts[1]), parts[2], int(parts[3]), int(parts[4])
-    dmy, mdy = _iso(_in_century(last), second, first), _iso(_in_century(last), first, second)
-    year_first = _iso(_in_century(first), second, last) if len(parts[1]) == len(parts[4]) else None
+    dmy, mdy = iso_date(_in_century(last), second, first), iso_date(_in_century(last), first, second)
+    year_first = iso_date(_in_century(first), second, last) if len(parts[1]) == len(parts[4]) else None
     if not dmy:
         sort = "mdy" if mdy else UNREADABLE
     elif year_first not in (None, dmy):
@@ -127,7 +114,7 @@ def _year_last(parts: re.Match[str]) -> Readings:
 def readings_of(written: str) -> Readings:
     text = _PADDING.sub("", " ".join(written.split())) if len(written) <= _LONGEST else ""
     parts = _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text) or _TUPLE.match(text)
-    found = _iso(*map(int, filter(None, parts.groups()))) if parts else None
+    found = iso_date(*map(int, filter(None, parts.groups()))) if parts else None
     separated = max(_YEAR_LAST.finditer(text), key=lambda each: len(each[4]), default=None)  # 10.30.15 may be a time.
     numbers = _RUN_TOGETHER.fullmatch(text) or separated or _SPACED.search(text)
     if not parts and numbers and not _MONTH.search(text):
@@ -142,8 +129,8 @@ def readings_of(written: str) -> Readings:
 def _under_a_usual_name(meta: Mapping[str, Any]) -> str | None:
     """Returns the best date that can be read, or else a text under a name for publication, which gets a warning."""
     unread = None
-    for rank, key in sorted((_RANKS[name], key) for key in meta if (name := bare_name(key)) in _RANKS):
-        written, is_publication = str(meta[key]).strip(), rank < len(_OF_PUBLICATION)
+    for _, key in sorted((_RANKS[name], key) for key in meta if (name := bare_name(key)) in _RANKS):
+        written, is_publication = str(meta[key]).strip(), bare_name(key) in _OF_PUBLICATION.split()
         if readings_of(written).sort != UNREADABLE and (is_publication or not _SMALL_NUMBER.fullmatch(written)):
             return written
         if is_publication and isinstance(meta[key], str):
@@ -180,8 +167,8 @@ def count_dated(sorts: Mapping[str, int], order: DateOrder | None) -> int:
     return sum(count for sort, count in sorts.items() if sort not in undated)
 
 
-def placed_date(place: str, written: str) -> str:
-    return f"{place}: the date {written[:_LONGEST]!r}"
+def placed_date(location: str, written: str) -> str:
+    return f"{location}: the date {written[:_LONGEST]!r}"
 
 
 def _doubts(examples: Mapping[str, str], order: DateOrder | None, stated: DateOrder | None) -> list[str]:

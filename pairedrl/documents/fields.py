@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pairedrl.documents.dates import written_date
-from pairedrl.documents.formats.columns import LostCell, offered, path_to, same_name, take
+from pairedrl.documents.formats.columns import LostCell, offered, path_to, same_name, take, values_of
 from pairedrl.documents.formats.corpus_json import corpus_of
 from pairedrl.documents.formats.literals import holds_spans, parse_literal
 from pairedrl.documents.reading import Reading
@@ -117,9 +117,7 @@ def _check_corpus(record: dict[str, Any], reading: Reading) -> None:
     """A corpus keeps its words in lists, which would be taken for paragraphs, and its mentions under other keys."""
     if not (name := corpus_of(record)) or record.get("clusters") == []:
         return
-    if not any(
-        isinstance(take(record, path)[0], str) for each in reading.text_columns if (path := path_to(record, each))
-    ):
+    if not any(isinstance(each, str) for each in values_of(record, reading.text_columns)):
         raise ValueError(f"is in the format {name}; `pairedrl convert` turns that into documents")
     reading.note(
         f"some rows are in the format {name}, and only their text is used; `pairedrl convert` reads their mentions"
@@ -186,10 +184,7 @@ def with_our_keys(given: Mapping[Any, Any], reading: Reading) -> dict[str, Any]:
             found[f"{key} (as given)" if key == ours or ours == "topic" else key] = value
         else:
             found[ours] = value
-    if any(found.get(key) for key in SPAN_KEYS) and _JOINT in str(text) and not _is_as_given(text, record, reading):
+    has_spans = any(found.get(key) for key in SPAN_KEYS)
+    if has_spans and _JOINT in str(text) and text not in values_of(record, reading.text_columns):
         _check_joined(found, reading)
     return found
-
-
-def _is_as_given(text: str, record: dict[str, Any], reading: Reading) -> bool:
-    return any(take(record, path)[0] == text for each in reading.text_columns if (path := path_to(record, each)))

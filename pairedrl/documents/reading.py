@@ -199,10 +199,10 @@ def _text_records(stream: Stream, name: str, reading: Reading) -> Records:
     elif not found and named:
         raise InputError(f"{file}: holds text, and is not the {named} file that its name says; give it its true ending")
     else:
-        for number, (place, record) in enumerate(json_records(file, reading.text_columns, reading.note)):
+        for number, (location, record) in enumerate(json_records(file, reading.text_columns, reading.note)):
             if named != "json" and not number and isinstance(record, InputError):
                 raise InputError(f"{record}; a file is read as JSON unless its name ends in {LISTED}")
-            yield place, record
+            yield location, record
 
 
 def _parsed(file: Source, name: str, reading: Reading, *, in_zip: bool = False) -> Records:

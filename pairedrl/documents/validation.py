@@ -110,8 +110,8 @@ def _document(record: Any, reading: Reading, entry: Entry | None) -> Document:
     return _readable(document, reading) if entry is None else _readable_entry(document, reading, entry)
 
 
-def repeated_id(doc_id: str, first_place: str) -> str:
-    return f"the document id {doc_id!r} is already used at {first_place}"
+def repeated_id(doc_id: str, first_location: str) -> str:
+    return f"the document id {doc_id!r} is already used at {first_location}"
 
 
 def checked_documents(
@@ -124,7 +124,7 @@ def checked_documents(
     first_seen: dict[str, str] = {}
     entries: dict[str, str] = {}
     occurrences: Counter[str] = Counter()
-    for place, record in records:
+    for location, record in records:
         generated = False
         try:
             if isinstance(record, InputError):
@@ -137,17 +137,17 @@ def checked_documents(
             if document.id in first_seen:
                 raise ValueError(repeated_id(document.id, first_seen[document.id]))
         except (InputError, ValueError) as error:
-            message = str(error) if error is record else f"{place}: {error}"
+            message = str(error) if error is record else f"{location}: {error}"
             if reading.set_aside is None:
                 raise InputError(message) from error
             reading.set_aside(printable(message))
             if generated:
                 wasted(named["id"])
         else:
-            first_seen[document.id] = place
+            first_seen[document.id] = location
             if digest:
                 entries[document.id] = digest
-            yield place, with_topic_name(document) if reading.cleans_topics else document, generated
+            yield location, with_topic_name(document) if reading.cleans_topics else document, generated
 
 
 def validate_documents(records: Iterable[tuple[str, Any]], reading: Reading = _AS_WRITTEN) -> Iterator[Document]:

@@ -10,9 +10,11 @@ from itertools import chain
 from typing import NamedTuple
 
 from pairedrl.mentions.tense import is_past_form
+from pairedrl.text.english.pronouns import POSSESSIVES
+from pairedrl.text.english.stop_words import FUNCTION_WORDS
 from pairedrl.vocabulary import Kind, Role, Span
 
-_POSSESSIVES = frozenset({"my", "your", "his", "its", "our", "their", "whose"})
+_POSSESSIVES = (POSSESSIVES - {"her"}) | {"whose"}
 _OWNERS = ("PER", "ORG", "PLACE", "GPE", "HUMAN")
 _AUXILIARY = (
     r"is|are|was|were|be|been|being|has|have|had|will|would|could|may|might|did|does|do|not|also|now|then|still|later"
@@ -33,7 +35,7 @@ _PARTICIPLE = re.compile(r"[^;:\"“”]{0,80}?(?:,| while| after| before| by| f
 _PASSIVE_PARTICIPLE = re.compile(f"{_PARTICIPLE.pattern}(?:being|having been|having) ")
 _OPENING = re.compile(r"\W*(?:(?:After|Before|While|Since|When|On|By) )?")
 _PREPOSITION = re.compile(r" (?:of|on|in|for|from|at|with|over|between) (?:the |an? )?")
-_FUNCTION_WORD = re.compile(r"\b(?:an?|the|of|on|in|for|from|at|with|by|to|and|or|as|that|after|before|is|was)\b")
+_FUNCTION_WORD = re.compile(rf"\b(?:{'|'.join(sorted(FUNCTION_WORDS))}|after|before|is|was)\b")
 _MOST_BETWEEN = 100
 _MOST_PHRASES = 200
 """More in one sentence are a list or a table, where neighbours mean nothing."""
@@ -77,7 +79,7 @@ class _Sentence:
     def __init__(self, text: str, start: int, phrases: Sequence[Phrase]) -> None:
         self._text, self._start = text, start
         self._phrases = sorted((each for each in phrases if not each.is_time), key=lambda each: (each.end, -each.start))
-        self.actors = {each.mention_id: self._own(each) for each in phrases if each.kind == "event"}
+        self.actors = {each.mention_id: self._from_arguments(each) for each in phrases if each.kind == "event"}
 
     def _between(self, pattern: re.Pattern[str], first: Phrase | None, second: Phrase) -> bool:
         is_near = first and 0 <= second.start - first.end <= _MOST_BETWEEN
@@ -87,7 +89,7 @@ class _Sentence:
         is_next = self._between(_MODIFIER_OF, first, event)
         return is_next and not _FUNCTION_WORD.search(self._text, first.end, event.start)
 
-    def _own(self, event: Phrase) -> list[str]:
+    def _from_arguments(self, event: Phrase) -> list[str]:
         """In "announced their discovery", "their" overlaps the argument but is not it. Nor is a place after "in"."""
         found = filter(None, (filling(event.arguments.get(role), self._phrases) for role in ("arg0", "arg1")))
         return [
@@ -135,7 +137,7 @@ class _Sentence:
             return []
         opener = min(self._phrases, key=lambda each: (each.start, -each.end))
         is_subject = opener.type in ("person", "organization") and self._before(first, "event") is None
-        return self._standing_for(first) or [opener.mention_id] * is_subject
+        return self._standing_for(first) or ([opener.mention_id] if is_subject else [])
 
     def _subject(self, event: Phrase) -> list[str]:
         """As in "the tour that is set to end" and "a law passed in May". Of "the head of the bank", the head."""
@@ -171,31 +173,24 @@ class _Sentence:
         return [place.mention_id] if place and self._is_named(place) else []
 
     def borrow(self) -> None:
-        rules = (
-            self._later_subject,
-            self._subject,
-            self._owner,
-            self._shared_subject,
-            self._attendant,
-            self._victim,
-            self._scene,
-        )
+        from_grammar = self._later_subject, self._subject, self._owner, self._shared_subject
+        rules = *from_grammar, self._attendant, self._victim, self._scene
         for event in (each for each in self._phrases if each.kind == "event"):
-            own, acted_on = self.actors[event.mention_id], event.arguments.get("arg1")
+            ids, acted_on = self.actors[event.mention_id], event.arguments.get("arg1")
             if is_preposition(self._words(event)):
                 continue
-            if not own:
-                own += next(filter(None, (rule(event) for rule in rules)), [])
-                if own and own[0] in self.actors:  # That other event may turn out to have nobody either.
-                    own += self._scene(event)
+            if not ids:
+                ids += next(filter(None, (rule(event) for rule in rules)), [])
+                if ids and ids[0] in self.actors:  # That other event may turn out to have nobody either.
+                    ids += self._scene(event)
             elif "arg0" not in event.arguments and acted_on and acted_on[0] > event.start:
-                own[:0] = self._later_subject(event) or self._subject(event) or self._shared_subject(event)
+                ids[:0] = self._later_subject(event) or self._subject(event) or self._shared_subject(event)
 
 
 def actors_in(text: str, start: int, phrases: Sequence[Phrase]) -> dict[str, Actors]:
     """For each event of the sentence that starts there."""
     sentence = _Sentence(text, start, phrases)
-    lacking = {event for event, own in sentence.actors.items() if not own}
+    lacking = {event for event, ids in sentence.actors.items() if not ids}
     if len(phrases) <= _MOST_PHRASES:
         sentence.borrow()
-    return {event: Actors(ids, event in lacking) for event, ids in sentence.actors.items()}
+    return {event: Actors(ids, are_borrowed=event in lacking) for event, ids in sentence.actors.items()}

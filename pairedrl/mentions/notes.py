@@ -27,9 +27,7 @@ A row without a `mention_id` has the document's own title and date. `topic_id` i
 correction has joined that to, so a note never changes."""
 _CONTEXT = 300
 """Of a longer sentence, so many characters are kept on each side of the mention."""
-_SAYING = frozenset(
-    {"say", "tell", "accord", "state", "report", "comment", "remark", "explain", "quote", "note", "add"}
-)
+_SAYING = {"say", "tell", "accord", "state", "report", "comment", "remark", "explain", "quote", "note", "add"}
 
 
 @lru_cache(1 << 14)
@@ -90,9 +88,8 @@ def notes_of(tables: Mapping[str, pa.Table], topics: Sequence[str], order: DateO
     mentions = rows_by(tables["mentions"], "doc_id", "key", "mention_id", "start", "end", "type", "kind")
     arguments = rows_by(tables["arguments"], "key", "role", "start", "end")
     rows: list[tuple[Any, ...]] = []
-    for topic, (doc_id, text, dumped) in zip(
-        topics, rows_of(tables["documents"], "doc_id", "text", "meta"), strict=True
-    ):
+    documents = rows_of(tables["documents"], "doc_id", "text", "meta")
+    for topic, (doc_id, text, dumped) in zip(topics, documents, strict=True):
         meta = json.loads(dumped) if dumped else {}
         phrases = (
             Phrase._make([*rest, {role: (start, end) for role, start, end in arguments.get(key, ())}])
@@ -102,6 +99,6 @@ def notes_of(tables: Mapping[str, pa.Table], topics: Sequence[str], order: DateO
         # Boilerplate has no mentions, so it gives no title.
         title = title_of(text, meta, sorted(grouped) or sentences[doc_id])
         rows.append((topic, doc_id, None, title, written, None, None, None, None))
-        for sentence, own in grouped.items():
-            rows += [(topic, doc_id, *note) for note in _noted(text, written, sentence, own)]
+        for sentence, inside in grouped.items():
+            rows += [(topic, doc_id, *note) for note in _noted(text, written, sentence, inside)]
     return table_of(rows, NOTES)

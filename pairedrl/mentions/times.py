@@ -10,15 +10,12 @@ from functools import lru_cache
 from typing import Any, Literal
 
 from pairedrl.mentions.tense import Tense, tense_of
+from pairedrl.text.english.calendar import ANY_MONTH, ANY_WEEKDAY, SHORT_MONTHS, WEEKDAYS
 from pairedrl.text.quotations import Quotations
 from pairedrl.vocabulary import Span
 
-_WEEKDAYS = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
-_WEEKDAY = "|".join(_WEEKDAYS)
-_MONTH = (
-    r"(?:January|February|March|April|May|June|July|August|September|October|November|December"
-    r"|(?:Jan|Feb|Mar|Apr|Jun|Jul|Aug|Sept?|Oct|Nov|Dec)\b(?:\s?\.)?)"
-)
+_ABBREVIATION = "|".join(name for name in (*SHORT_MONTHS, "Sept") if name != "May")
+_MONTH = rf"(?:{ANY_MONTH}|(?:{_ABBREVIATION})\b(?:\s?\.)?)"
 _DAY = r"\d\d?(?:st|nd|rd|th)?\b(?![:.]\d|,\d{3}\b)"
 _YEAR = r"(?:1[5-9]|20)\d\d\b"
 _OF_A_CLOCK = r"\s?(?:UTC|[A-Z]{2,3}T\b|hours|hrs|local)"
@@ -29,11 +26,11 @@ _DATE = re.compile(
       (?P<iso>{_YEAR}-\d\d-\d\d)
     | (?:(?P<step>{_STEP})\s)?
       (?:
-        (?:(?P<check>{_WEEKDAY})\s?,?\s\(?(?:the\s)?)?
+        (?:(?P<check>{ANY_WEEKDAY})\s?,?\s\(?(?:the\s)?)?
         (?:(?P<day_first>{_DAY})\s(?:of\s)?)?(?P<month>{_MONTH})(?:\s+(?:the\s)?(?P<day>{_DAY}))?
         (?P<until>\s?(?:[-–]|to|and)\s?{_DAY})?
         (?:(?:\s?,\s*|\s+)(?:of\s|in\s|\()?(?P<year>[12]\d\d\d\b(?!{_OF_A_CLOCK})|{_STEP}\syear))?
-      | (?P<weekday>{_WEEKDAY})(?:\s(?:of\s)?(?P<of_week>{_STEP}\sweek))?
+      | (?P<weekday>{ANY_WEEKDAY})(?:\s(?:of\s)?(?P<of_week>{_STEP}\sweek))?
       )
     | (?P<near>(?i:yesterday|today|tomorrow|tonight|last\snight|this\s(?:morning|afternoon|evening)))
     | (?P<weekend>(?i:the|{_STEP})\sweekend)
@@ -50,7 +47,7 @@ _ONLY_BOUNDS = re.compile(
     re.IGNORECASE,
 )
 _RANGE_GOES_ON = re.compile(
-    rf"\s?(?:[-–/]|to|and|or|through)\s?(?:\d\d+\b(?![:.]\d)|{_MONTH}|{_WEEKDAY})|, {_YEAR}(?!{_OF_A_CLOCK})"
+    rf"\s?(?:[-–/]|to|and|or|through)\s?(?:\d\d+\b(?![:.]\d)|{_MONTH}|{ANY_WEEKDAY})|, {_YEAR}(?!{_OF_A_CLOCK})"
 )
 _ELSEWHERE_BEFORE = re.compile(
     r"\b(?:following|previous|preceding|same|that|one|an?|first|second|third|fourth|final"
@@ -109,8 +106,8 @@ def _looking(step: str | None, tense: Tense) -> Tense:
 def _on_weekday(found: re.Match[str], written: date, tense: Tense) -> str | None:
     name, step = found["weekday"], (found["step"] or "").lower()
     if week := found["of_week"] and _read(found["of_week"], written):
-        return (week[0] + timedelta(_WEEKDAYS.index(name) - week[0].weekday())).isoformat()
-    if name == _WEEKDAYS[written.weekday()] and _looking(step, None) is None:
+        return (week[0] + timedelta(WEEKDAYS.index(name) - week[0].weekday())).isoformat()
+    if name == WEEKDAYS[written.weekday()] and _looking(step, None) is None:
         return written.isoformat()
     before, after = (_read(name, written, prefer) for prefer in ("past", "future"))
     assert before and after
@@ -134,7 +131,7 @@ def _in_month(found: re.Match[str], written: date | None, tense: Tense, before: 
     near = filter(None, (_iso(_read(f"{words} {written.year + step}")) for step in (-1, 0, 1)))
     days = {each: date.fromisoformat(f"{each}-15"[:10]) for each in near}
     if found["check"] and day:
-        return next((iso for iso, each in days.items() if _WEEKDAYS[each.weekday()] == found["check"]), None)
+        return next((iso for iso, each in days.items() if WEEKDAYS[each.weekday()] == found["check"]), None)
     if any(abs(int(each) - written.year) > 1 for each in _ANY_YEAR.findall(before)):
         return None  # The text has gone back to another year, which this date may be in.
     now, looking = written.isoformat()[: 10 if day else 7], _looking(found["step"], tense)
@@ -200,10 +197,8 @@ def date_in(text: str, sentence: Span, event: Span, time: Span, written: str | N
         return None
     if found["iso"] or found["only_year"]:
         return _iso(_read(found[0]))
-    day, tense = (
-        date.fromisoformat(written) if written and len(written) == 10 else None,
-        tense_of(text, (start, end), event),
-    )
+    day = date.fromisoformat(written) if written and len(written) == 10 else None
+    tense = tense_of(text, (start, end), event)
     if found["month"]:
         return _in_month(found, day, tense, text[max(start - _REACH, 0) : found.start()])
     return _against(found, day, tense) if day else None

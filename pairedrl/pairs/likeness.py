@@ -20,17 +20,15 @@ from pairedrl.config import BlendSettings
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.pairs.neighbours import dots, whole_numbers
 from pairedrl.pairs.table import vectors_of
+from pairedrl.text.english.stop_words import MENTION_STOP_WORDS
 from pairedrl.text.lemmas import head_lemma
-from pairedrl.text.words import split_words
+from pairedrl.text.words import split_words, word_set
 from pairedrl.vocabulary import KINDS, Kind
 
 COLUMNS = "mentions", "vectors"
 """Those that it needs of the segments, besides the model's."""
 _WORD_BYTES = 16
-_EMPTY = "the a an of s and to in on at for his her its their this that with by from mr ms mrs"
-_EMPTY_WORDS = frozenset(_EMPTY.split())
-_LIGHT = "say tell add state report accord note ask write comment explain be have"
-_LIGHT_VERBS = frozenset(_LIGHT.split())
+_LIGHT_VERBS = word_set("say tell add state report accord note ask write comment explain be have")
 """Two reports of one story each have a dozen of these, and they are seldom the same event."""
 _SUREST_LOGIT = 5.0
 _DAMPING = 0.5
@@ -57,7 +55,7 @@ def _pooled(groups: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
 @lru_cache(1 << 14)
 def _wording(text: str) -> tuple[np.ndarray, bool]:
     """A sum of its words, each hashed to a row of signs; and whether its head is a light verb."""
-    words = {word.form.lower() for word in split_words(text) if word.form[0].isalnum()} - _EMPTY_WORDS
+    words = {word.form.lower() for word in split_words(text) if word.form[0].isalnum()} - MENTION_STOP_WORDS
     hashed = b"".join(hashlib.blake2b(word.encode(), digest_size=_WORD_BYTES).digest() for word in words)
     bits = np.unpackbits(np.frombuffer(hashed, np.uint8)).reshape(-1, 8 * _WORD_BYTES)
     return (2 * bits.astype(np.float32) - 1).sum(axis=0), head_lemma(text, (0, len(text))) in _LIGHT_VERBS
@@ -88,26 +86,26 @@ class Likeness:
     @classmethod
     def of(cls, table: pa.Table, kind: Kind, blend: BlendSettings) -> "Likeness":
         lists = table["mentions"].combine_chunks()
-        mentions, own, weights = lists.flatten(), vectors_of(table).astype(np.float32), blend.of(kind)
+        mentions, vectors, weights = lists.flatten(), vectors_of(table).astype(np.float32), blend.of(kind)
         voters = np.flatnonzero(mentions.field("votes").to_numpy(zero_copy_only=False))
         segments = pc.list_parent_indices(lists).to_numpy()[voters]
         ours = mentions.field("kind").to_numpy()[voters] == KINDS.index(kind)
-        places = voters[ours]
-        if not len(places):
-            return cls(kind, blend, places, places, places, own[ours])
-        chains = _chains(mentions)[places]
-        words, light = zip(*map(_wording, mentions.field("text").take(places).to_pylist()), strict=True)
-        documents, document_of = _pooled(table["document"].to_numpy()[segments], own)
+        chosen = voters[ours]
+        if not len(chosen):
+            return cls(kind, blend, chosen, chosen, chosen, vectors[ours])
+        chains = _chains(mentions)[chosen]
+        words, light = zip(*map(_wording, mentions.field("text").take(chosen).to_pylist()), strict=True)
+        documents, document_of = _pooled(table["document"].to_numpy()[segments], vectors)
         parts = [
-            (weights.own, _unit(own[ours]), np.arange(len(places))),
-            (weights.chain, *_pooled(chains, own[ours])),
+            (weights.own, _unit(vectors[ours]), np.arange(len(chosen))),
+            (weights.chain, *_pooled(chains, vectors[ours])),
             (weights.document, documents, document_of[ours]),
             (weights.words, *_pooled(chains, _unit(np.stack(words)))),
         ]
         lengths = np.where(np.array(light) & (kind == "event"), blend.light_verbs, 1).astype(np.float32)[:, None]
         total = sum(weight for weight, _, _ in parts)
         columns = [whole_numbers(rows[of] * lengths * (weight / total) ** 0.5) for weight, rows, of in parts if weight]
-        return cls(kind, blend, places, segments[ours], chains, np.concatenate(columns, axis=1))
+        return cls(kind, blend, chosen, segments[ours], chains, np.concatenate(columns, axis=1))
 
     def logit_of(self, products: np.ndarray) -> np.ndarray:
         """From dot products, or from a mean of some."""
@@ -116,8 +114,8 @@ class Likeness:
     def product_of(self, logit: float) -> float:
         return logit / self.blend.steepness + self.blend.of(self.kind).middle
 
-    def without(self, places: np.ndarray) -> "Likeness":
-        kept = ~np.isin(self.places, places) if len(places) else slice(None)
+    def without(self, rows: np.ndarray) -> "Likeness":
+        kept = ~np.isin(self.places, rows) if len(rows) else slice(None)
         columns = self.places, self.segments, self.chains, self.vectors
         return Likeness(self.kind, self.blend, *(each[kept] for each in columns))
 

@@ -56,15 +56,14 @@ def _by_index(vectors: np.ndarray, groups: np.ndarray, count: int) -> Iterator[P
     for asked in (times * count for times in _SHORTLISTS):
         short = []
         for rows in np.array_split(waiting, len(waiting) * asked // _VALUES_AT_ONCE + 1):
-            found: Any = index.search(
-                small[np.append(rows, 0)], asked, threads=1
-            )  # One row would come in another form.
+            queries = small[np.append(rows, 0)]  # The result for one row alone would come in another form.
+            found: Any = index.search(queries, asked, threads=1)
             there = np.arange(asked) < found.counts[:-1, None]
             keys = np.where(there, found.keys[:-1].astype(np.int64), rows[:, None])
             others = groups[keys] != groups[rows, None]
             done = (2 * others.sum(axis=1) >= count) | ~there[:, -1] | (asked == _SHORTLISTS[-1] * count)
-            places, ranks = np.nonzero(others & (others.cumsum(axis=1) <= count) & done[:, None])
-            yield rows[places], keys[places, ranks]
+            at, ranks = np.nonzero(others & (others.cumsum(axis=1) <= count) & done[:, None])
+            yield rows[at], keys[at, ranks]
             short.append(rows[~done])
         if not len(waiting := np.concatenate(short)):
             return

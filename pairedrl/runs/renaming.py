@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.entities.linking import MEMBERS, NAMES, Entity, handle_of, packed
-from pairedrl.clusters.entities.naming import called
+from pairedrl.clusters.entities.naming import entity_clusters
 from pairedrl.clusters.entities.stages import NAMES_GROUP
 from pairedrl.pairs.table import flat, vectors_of
 from pairedrl.runs.register import registered, segments_by_home
@@ -40,8 +40,8 @@ def names_in(run: Run, rows: pa.Table) -> pa.Table:
     mentions, entities = list(rows_of(rows, "doc_id", "mention_id")), rows["entity_id"].to_pylist()
     found: dict[object, Entity] = {}
     members = defaultdict(list)
-    for each in called(rows):
-        if each.name and each.sought and not each.lender:
+    for each in entity_clusters(rows):
+        if each.name and each.sought and not each.full_form:
             new = Entity(each.name.block, entities[each.rows[0]], each.name.sort == "person", [], [])
             entity = found.setdefault((new.entity_id, new.block, handle_of(each.name.key, new.is_person)), new)
             entity.keys = list(dict.fromkeys(entity.keys + each.keys))

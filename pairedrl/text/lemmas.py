@@ -1,11 +1,10 @@
 """The head word of a mention, found by rule, and its lemma."""
 
-from pairedrl.text.words import Word, split_words
+from pairedrl.text.english.stop_words import PREPOSITIONS
+from pairedrl.text.words import Word, split_words, word_set
 from pairedrl.vocabulary import Span
 
-_LINKING = """about across after against along around as at away back before behind between by down during for from in
-into of off on onto out over than that through to under up upon when where which who whom whose with without"""
-_ENDS_THE_HEAD = frozenset(_LINKING.split()) | {",", "(", ":", ";"}
+_ENDS_THE_HEAD = PREPOSITIONS | word_set("away back down out up that when where which who whom whose , ( : ;")
 
 
 def head_word(text: str, span: Span) -> Word:

@@ -17,12 +17,12 @@ _NOT_A_PAIR = re.compile(r"""(?<=\s[:;])[()](?!\w)|(?<=\s[:;]-)[()](?!\w)|(?<=[:
 _BEFORE_OPENING = "([{—–-/:\"“'‘"
 
 
-def _opens(line: str, place: int, *, is_open: bool) -> bool:
+def _opens(line: str, position: int, *, is_open: bool) -> bool:
     """A straight mark tells by the spaces around it. With one on each side, it closes what `is_open`."""
-    if line[place] not in "\"'“":
-        return line[place] in "„‘([{«"
-    before, after = line[max(place - 1, 0) : place], line[place + 1 : place + 2]
-    if line[place] == "“":
+    if line[position] not in "\"'“":
+        return line[position] in "„‘([{«"
+    before, after = line[max(position - 1, 0) : position], line[position + 1 : position + 2]
+    if line[position] == "“":
         return bool(after.strip() or not before.strip())
     if not before.strip():
         return bool(after.strip()) or not is_open
@@ -38,22 +38,22 @@ def without_lone_marks(line: str) -> str:
     hidden: list[int] = []
     waiting: dict[str, list[int]] = {family: [] for family in _FAMILIES.values()}
     characters = list(line)
-    for place in (found.start() for found in _MARK.finditer(line)):
-        opened = waiting[family := _FAMILIES[line[place]]]
-        if line[place] == ")" and not opened:
+    for position in (found.start() for found in _MARK.finditer(line)):
+        opened = waiting[family := _FAMILIES[line[position]]]
+        if line[position] == ")" and not opened:
             continue  # It can close nothing, and the splitter knows a list by it.
-        if _APOSTROPHE.match(line, place) or _NOT_A_PAIR.match(line, place):
-            hidden.append(place)
-        elif _opens(line, place, is_open=bool(opened)):
+        if _APOSTROPHE.match(line, position) or _NOT_A_PAIR.match(line, position):
+            hidden.append(position)
+        elif _opens(line, position, is_open=bool(opened)):
             if opened and family not in "([{":  # Only brackets nest.
                 hidden.append(opened.pop())
-            opened.append(place)
-        elif opened and line[opened[-1]] + line[place] in _PAIRS:
+            opened.append(position)
+        elif opened and line[opened[-1]] + line[position] in _PAIRS:
             opened.pop()
         else:
             hidden += [opened.pop()] if opened else []
             if family in "\"'":
-                characters[place] = "”"  # It can open nothing, and stays with the sentence that it ends.
-    for place in hidden + [place for opened in waiting.values() for place in opened]:
-        characters[place] = "x" if line[place + 1 : place + 2].islower() else "X"
+                characters[position] = "”"  # It can open nothing, and stays with the sentence that it ends.
+    for position in hidden + [position for opened in waiting.values() for position in opened]:
+        characters[position] = "x" if line[position + 1 : position + 2].islower() else "X"
     return "".join(characters)

@@ -28,12 +28,12 @@ class _Paragraphs:
         self._ends = [*self._starts[1:], len(text)]
         self._leaders = {found.start() for span in self if (found := _VISIBLE.search(text, *span))}
 
-    def around(self, place: int) -> Span:
-        number = bisect_right(self._starts, place) - 1
+    def around(self, position: int) -> Span:
+        number = bisect_right(self._starts, position) - 1
         return self._starts[number], self._ends[number]
 
-    def is_led_by(self, place: int) -> bool:
-        return place in self._leaders
+    def is_led_by(self, position: int) -> bool:
+        return position in self._leaders
 
     def __iter__(self) -> Iterator[Span]:
         return zip(self._starts, self._ends, strict=True)
@@ -71,8 +71,8 @@ def _double(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:
                 yield waiting.pop() if waiting else start, mark.end()
             elif not (leads and waiting):
                 waiting.append(mark.start())
-    for place in waiting:
-        yield place, paragraphs.around(place)[1]
+    for position in waiting:
+        yield position, paragraphs.around(position)[1]
 
 
 def _single(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:

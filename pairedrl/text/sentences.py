@@ -8,7 +8,9 @@ from itertools import pairwise
 import sentencex
 
 from pairedrl.schema import Document
+from pairedrl.text.english.calendar import ANY_SHORT_MONTH, ANY_WEEKDAY
 from pairedrl.text.marks import without_lone_marks
+from pairedrl.text.tokens import trimmed
 from pairedrl.vocabulary import Span
 
 _PARAGRAPH = re.compile(r"\S(?:[^\n]|\n(?![^\S\n]*\n))*")
@@ -24,7 +26,7 @@ _TITLES = (
     "Gens?|Adm|Col|Maj|Capt|Cdr|Lt|Lieut|Sgt|Cpl|Pte|Spc|Supt|Insp|Det|Const|Cst|Ofc|Snr|Tpr"
 )
 _AFTER_A_TIME = (
-    r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? \d+"
+    rf"{ANY_WEEKDAY}|(?:{ANY_SHORT_MONTH})[a-z]*\.? \d+"
     r"|[A-Z]{1,3}T|UTC|Eastern|Central|Mountain|Pacific|(?!The )(?:[A-Z][a-z]+ ){1,3}[Tt]ime"
 )
 _SHORT_FORMS = "approx|est|vols?|ch|rte|govt|dept|lbs?|oz"
@@ -41,12 +43,6 @@ _OPENS = re.compile(r""" ["']\w""")
 _INSIDE_A_WORD = re.compile(r"""[.!?"'”’)\]]\S""")
 """A cut with no space after one of these, as in `Silicon.Com`."""
 _CITATIONS = re.compile(r"\.(?:\[\d[\d,\s-]*\])+")
-
-
-def _trim(text: str, start: int, end: int) -> Span:
-    piece = text[start:end]
-    start += len(piece) - len(piece.lstrip())
-    return start, start + len(piece.strip())
 
 
 def _unwrapped(text: str) -> str:
@@ -87,12 +83,12 @@ def _starts(line: str) -> Iterator[int]:
 
 def split_sentences(text: str) -> list[Span]:
     """Sentences in order. Together they hold every visible character."""
-    spans = []
+    spans: list[Span] = []
     for paragraph in _PARAGRAPH.finditer(text):
         lines = _LINE.finditer(_unwrapped(paragraph[0]))
         cuts = [paragraph.start() + line.start() + start for line in lines for start in _starts(line[0])]
-        spans += [_trim(text, start, end) for start, end in pairwise([*cuts, paragraph.end()])]
-    return [(start, end) for start, end in spans if start < end]
+        spans += filter(None, (trimmed(text, span) for span in pairwise([*cuts, paragraph.end()])))
+    return spans
 
 
 def sentences_of(document: Document) -> list[Span]:

@@ -19,7 +19,8 @@ class TokenText:
             start = None
             for word in map(str.strip, sentence):
                 if word:
-                    gap = "\n" * bool(length) if start is None else " " * (len(self.tokens) not in attached)
+                    is_attached = not length if start is None else len(self.tokens) in attached
+                    gap = "" if is_attached else "\n" if start is None else " "
                     pieces += [gap, word]
                     length += len(gap) + len(word)
                     start = length - len(word) if start is None else start

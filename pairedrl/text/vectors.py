@@ -65,8 +65,12 @@ def _highest(values: np.ndarray, count: int) -> np.ndarray:
     """The places of the `count` highest values above 0, in ascending order. Among equals the earlier wins."""
     if len(values) <= count or (lowest := np.partition(values, -count)[-count]) <= 0:
         return np.flatnonzero(values > 0)
-    places = np.flatnonzero(values >= lowest)
-    return places if len(places) == count else np.sort(places[np.argsort(-values[places], kind="stable")[:count]])
+    positions = np.flatnonzero(values >= lowest)
+    return (
+        positions
+        if len(positions) == count
+        else np.sort(positions[np.argsort(-values[positions], kind="stable")[:count]])
+    )
 
 
 def nearest(queries: sparse.csr_matrix, index: sparse.csr_matrix, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -89,12 +93,9 @@ def dots(vectors: sparse.csr_matrix, left: np.ndarray, right: np.ndarray) -> np.
     """The dot product of rows `left[i]` and `right[i]`, computed a bounded piece at a time."""
     sizes = np.diff(vectors.indptr)
     pieces = np.flatnonzero(np.diff(np.cumsum(sizes[left] + sizes[right], dtype=np.int64) // _CHUNK_VALUES)) + 1
-    return np.concatenate(
-        [
-            np.asarray(vectors[ones].multiply(vectors[others]).sum(axis=1)).ravel()
-            for ones, others in zip(np.split(left, pieces), np.split(right, pieces), strict=True)
-        ]
-    )
+    pairs = zip(np.split(left, pieces), np.split(right, pieces), strict=True)
+    sums = (vectors[ones].multiply(vectors[others]).sum(axis=1) for ones, others in pairs)
+    return np.concatenate([np.asarray(each).ravel() for each in sums])
 
 
 def distinct_pairs(left: np.ndarray, right: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:

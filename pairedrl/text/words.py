@@ -19,6 +19,10 @@ class Word(NamedTuple):
     """The word with composed accents and plain quotes, and without invisible characters."""
 
 
+def word_set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def split_words(text: str, start: int = 0, end: int | None = None) -> list[Word]:
     """Runs of letters and digits, and every other visible character alone, with offsets into `text`."""
     words = []

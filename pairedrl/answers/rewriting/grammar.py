@@ -3,33 +3,32 @@
 import re
 from typing import Literal, NamedTuple
 
+from pairedrl.text.english.calendar import ANY_WEEKDAY
+from pairedrl.text.english.pronouns import HE, IT, SHE, THEY
+from pairedrl.text.english.stop_words import PREPOSITIONS
+
 Gender = Literal["he", "she", "it", "they"]
-_FORMS: dict[Gender, str] = {
-    "he": "he him his",
-    "she": "she her hers",
-    "it": "it its",
-    "they": "they them their theirs",
-}
-GENDERS: dict[str, Gender] = {form: gender for gender, forms in _FORMS.items() for form in forms.split()}
+_FORMS: dict[Gender, frozenset[str]] = {"he": HE, "she": SHE, "it": IT, "they": THEY}
+GENDERS: dict[str, Gender] = {form: gender for gender, forms in _FORMS.items() for form in forms}
 """The pronouns that are replaced. "Ames hurt Ames" says something else than "Ames hurt himself", so reflexives stay."""
 _POSSESSIVES = frozenset({"his", "hers", "its", "their", "theirs"})
 _CONTEXT = 80
 
 
-def _any_of(words: str) -> str:
-    return f"(?:{'|'.join(words.split())})"
+def _any_of(words: str, *more: str) -> str:
+    return f"(?:{'|'.join([*words.split(), *more])})"
 
 
-_PREPOSITION = _any_of("""about across after against along among around as at before behind beside between by despite
-during for from in inside into of off on onto outside over since than through throughout to toward towards under until
-upon with within without""")
+_PREPOSITION = _any_of(
+    "among beside despite inside outside since throughout toward towards until within", *sorted(PREPOSITIONS)
+)
 _AUXILIARY = _any_of("is are was were has have had do does did would could should can may must")
 _NO_NOUN = _any_of("""a an the this that these those some any another and or but nor so if when while because whether
 though although who what how why where which not again away up down out there here too alone he she it they we you his
 her its their my our your""")
-_EITHER = _any_of("""back home past will might last next first every all more much most very one two three once now then
-several many four five years months weeks days hours near like well hostage prisoner captive
-later earlier early late today tonight yesterday tomorrow monday tuesday wednesday thursday friday saturday sunday""")
+_EITHER = _any_of(f"""back home past will might last next first every all more much most very one two three once now
+then several many four five years months weeks days hours near like well hostage prisoner captive later earlier early
+late today tonight yesterday tomorrow {ANY_WEEKDAY.lower()}""")
 _TAKES_TWO_OBJECTS = _any_of(r"""g[ai]ve[sn]? giving tell\w* told ma[kd]es? making lets? letting sees? saw seen seeing
 help\w* hear[ds]? watch\w* ask\w* call\w* offer\w* show\w* sen[dt]\w* pay\w* paid cost\w* den[yi]\w* grant\w* award\w*
 earn\w* w[io]ns? bring\w* brought hand\w* t[ae]a?[cu][hg]\w* owe\w* f[io]u?nd\w* le[af][vt]\w* ke[ep][pt]\w* nam[ei]\w*
@@ -76,7 +75,7 @@ class Wording(NamedTuple):
         return self.name + ("'" if is_plural else "'s")
 
 
-def _her_owns(before: str, after: str, opens_phrase: bool) -> bool | None:
+def _her_owns(before: str, after: str, *, opens_phrase: bool) -> bool | None:
     """ "Gave her money" may mean either. After a verb, only the reader tells "sold her house" from "shot her dead"."""
     if re.match(rf"\s*(?:[.,;:!?)\]—–]|\n\s*\n|$)|\s+(?:{_NO_NOUN}|{_PREPOSITION}|{_AUXILIARY})\b(?!-)", after):
         return False
@@ -104,7 +103,7 @@ def _stays(form: str, before: str, after: str) -> bool:
     return form.lower() == "it" and bool(_EMPTY_IT.match(after))
 
 
-def in_place_of(text: str, start: int, end: int, wording: Wording, opens_phrase: bool) -> tuple[int, str] | None:
+def substitute(text: str, start: int, end: int, wording: Wording, *, opens_phrase: bool) -> tuple[int, str] | None:
     """Where the replaced words end, and what takes their place. "Ames's left" would mislead, so "he's" is spelt out.
 
     `opens_phrase` says that a longer mention starts with the pronoun.
@@ -112,7 +111,8 @@ def in_place_of(text: str, start: int, end: int, wording: Wording, opens_phrase:
     form, before, after = text[start:end], text[max(start - _CONTEXT, 0) : start], text[end : end + _CONTEXT]
     if _stays(form, before, after):
         return None
-    owns = _her_owns(before, after, opens_phrase) if form.lower() == "her" else form.lower() in _POSSESSIVES
+    is_her = form.lower() == "her"
+    owns = _her_owns(before, after, opens_phrase=opens_phrase) if is_her else form.lower() in _POSSESSIVES
     if owns is None:
         return None
     words = wording.possessive if owns else wording.name

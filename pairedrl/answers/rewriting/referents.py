@@ -129,23 +129,23 @@ class Referents:
         are_one = all(_is_short_for(one, other) for one in namesakes for other in namesakes)
         if not are_one or name.key in self._shared or self._genders[entity] >= {"he", "she"}:
             return name
-        own = [each for each, _ in self._names[entity].most_common() if _is_short_for(name, each)]
+        forms = [each for each, _ in self._names[entity].most_common() if _is_short_for(name, each)]
         known = name_of(self._entity_names.get(entity, ""), type)
         # Only the document shows whether a thing's name takes an article.
-        if known and _is_short_for(name, known) and (known.sort == "person" or known in own):
-            own.insert(0, known)
+        if known and _is_short_for(name, known) and (known.sort == "person" or known in forms):
+            forms.insert(0, known)
         if namesakes:
-            own = [each for each in own if _is_short_for(each, namesakes[0])]
-        return min([*own, name], key=lambda each: each.sort not in ("person", "thing"))
+            forms = [each for each in forms if _is_short_for(each, namesakes[0])]
+        return min([*forms, name], key=lambda each: each.sort not in ("person", "thing"))
 
-    def _wording(self, way: _Way, entity: str, is_person: bool) -> Wording | None:
+    def _wording(self, way: _Way, entity: str, *, is_person: bool) -> Wording | None:
         """None for a headline's "Driver", which only looks like a name."""
         name = self._fullest(way.name, entity, way.type)
         if not is_person and (famous := FAMOUS_NAMES.get(name.key)):
-            return Wording("the " * bool(_WITH_ARTICLE.match(famous)) + famous, False)
+            return Wording(f"the {famous}" if _WITH_ARTICLE.match(famous) else famous, is_person=False)
         if is_person and " " not in name.shown and is_common(name.shown) and name.key not in self._surely_names:
             return None
-        return Wording("the " * (name.shown in self._after_the) + name.shown, is_person)
+        return Wording(f"the {name.shown}" if name.shown in self._after_the else name.shown, is_person=is_person)
 
     def _is_disputed(self, pronoun: Linked, gender: Gender, name: Name, named: list[tuple[str, Name]]) -> bool:
         """Whether the last person named before it, of those that it could mean, is another."""
@@ -158,13 +158,13 @@ class Referents:
         named: list[tuple[str, Name]] = []
         for each in self._mentions:
             gender = self._gender(each)
-            if not gender and (own := self._ways.get(each.id)) and own.type == "person":
-                named.append((each.entity, own.name))
+            if not gender and (way := self._ways.get(each.id)) and way.type == "person":
+                named.append((each.entity, way.name))
             if not gender or not (way := self._way(each)) or way.type not in _TYPES[gender]:
                 continue
             is_person = gender in ("he", "she")
             is_disputed = is_person and self._is_disputed(each, gender, way.name, named)
             is_sure = way.score >= (DISPUTED if is_disputed else THRESHOLDS[gender])
             fits = is_person or way.name.sort != "person"
-            if is_sure and fits and (wording := self._wording(way, each.entity, is_person)):
+            if is_sure and fits and (wording := self._wording(way, each.entity, is_person=is_person)):
                 yield each, wording

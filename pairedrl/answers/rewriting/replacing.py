@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from pairedrl.answers.rewriting.grammar import in_place_of
+from pairedrl.answers.rewriting.grammar import substitute
 from pairedrl.answers.rewriting.referents import Linked, Referents
 from pairedrl.text.quotations import Quotations
 
@@ -21,8 +21,8 @@ def replacements(text: str, mentions: Sequence[Linked], entity_names: Mapping[st
     for pronoun, wording in Referents(text, mentions, entity_names).pronouns():
         opens_phrase = reaches[pronoun.start] > pronoun.end
         is_free = not (found and found[-1].end > pronoun.start) and not quotations.touch(pronoun.start, pronoun.end)
-        if is_free and (placed := in_place_of(text, pronoun.start, pronoun.end, wording, opens_phrase)):
-            found.append(Replacement(pronoun.start, *placed))
+        if is_free and (new := substitute(text, pronoun.start, pronoun.end, wording, opens_phrase=opens_phrase)):
+            found.append(Replacement(pronoun.start, *new))
     return found
 
 

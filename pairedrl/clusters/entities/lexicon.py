@@ -1,6 +1,8 @@
 """The English words by which names are told from descriptions, and one name from another."""
 
-from pairedrl.text.english.titles import TITLES
+from pairedrl.text.english.pronouns import HE, POSSESSIVES, SHE
+from pairedrl.text.english.titles import RANKS, STYLES, TITLES
+from pairedrl.text.words import word_set
 
 _COUNTRIES = """Afghanistan/Afghan, Albania/Albanian, Algeria/Algerian, Andorra/Andorran, Angola/Angolan,
 Argentina/Argentine Argentinian, Armenia/Armenian, Australia/Australian, Austria/Austrian, Azerbaijan/Azerbaijani,
@@ -43,17 +45,14 @@ european hindu islamist jew jewish kurdish labor labour liberal muslim protestan
 sunni texan tory"""
 PEOPLES = frozenset(" ".join([*(words for _, words in _ROWS), _CREEDS]).lower().split())
 
-_RANKS = """adm ayatollah brig capt cardinal col colonel councillor cpl dame det dr father gen gov imam lady lieutenant
-lord lt maj major miss mr mrs ms mullah pres prof rabbi rep rev reverend sen sgt sheikh sheriff sir"""
-BEFORE_A_NAME = TITLES | frozenset(_RANKS.split())
+BEFORE_A_NAME = TITLES | STYLES | RANKS
 REIGNING = frozenset({"emperor", "empress", "king", "pope", "prince", "princess", "queen"})
 """Such a title and a first name are a whole name."""
 GENERATIONS = frozenset({"jr", "sr", "ii", "iii", "iv", "vi", "xvi"})
 PARTICLES = frozenset({"al", "bin", "da", "de", "del", "den", "der", "di", "dos", "du", "el", "la", "le", "van", "von"})
-_WORD_NAMES = """art ban buddy chase chuck cliff dawn dick drew earl faith gene grace grant guy herb holly hope hunter
-ivy jay joy kit lance marine miles mitt newt norm pat penny randy ray rich rob roger rose sandy tiger wade warren wen
-will"""
-WORD_NAMES = frozenset(_WORD_NAMES.split())
+WORD_NAMES = word_set("""art ban buddy chase chuck cliff dawn dick drew earl faith gene grace grant guy herb holly hope
+hunter ivy jay joy kit lance marine miles mitt newt norm pat penny randy ray rich rob roger rose sandy tiger wade warren
+wen will""")
 """First names that the dictionary knows only as common words."""
 _NICKNAMES = """alexander:alex andrew:andy anthony:tony benjamin:ben bernard:bernie charles:charlie,chuck
 christopher:chris daniel:dan,danny david:dave donald:don douglas:doug edward:ed,eddie,ted elizabeth:beth,betty,liz
@@ -61,29 +60,20 @@ frederick:fred gregory:greg james:jim,jimmy jeffrey:jeff joseph:joe katherine:ka
 margaret:maggie,peggy matthew:matt michael:mike,mick nicholas:nick peter:pete philip:phil richard:dick,rick
 robert:bob,bobby,rob ronald:ron samuel:sam steven:steve susan:sue thomas:tom,tommy timothy:tim william:bill,billy,will
 muhammad:mohamed,mohammad,mohammed"""
-LONG_FORMS = {
-    short: name
-    for name, _, shorts in (each.partition(":") for each in _NICKNAMES.split())
-    for short in shorts.split(",")
-}
-MALE = frozenset({"he", "him", "his", "himself", "mr"})
-FEMALE = frozenset({"she", "her", "hers", "herself", "mrs", "ms", "miss"})
+LONG_FORMS = {short: row.split(":")[0] for row in _NICKNAMES.split() for short in row.split(":")[1].split(",")}
+MALE, FEMALE = HE | {"himself", "mr"}, SHE | {"herself", "mrs", "ms", "miss"}
 
-_INSTITUTIONS = """academy administration affairs agency air appeal appeals armed army assembly association authority
-bank board branch bureau cabinet capitol central centre center chamber church city civil coalition coast college
-commerce commission committee commons company congress conservative constitution constitutional council county court
-crown defence defense democratic department district east eastern economic education election electoral emergency
+INSTITUTIONS = word_set("""academy administration affairs agency air appeal appeals armed army assembly association
+authority bank board branch bureau cabinet capitol central centre center chamber church city civil coalition coast
+college commerce commission committee commons company congress conservative constitution constitutional council county
+court crown defence defense democratic department district east eastern economic education election electoral emergency
 energy environment federal finance fire force forces foreign general government green guard hall health high home
 hospital house independent intelligence interior internet justice labor labour league legislature liberal main
 military ministry museum national navy north northern office opposition palace park parliament party people people's
 police presidential progressive public representatives republic republican revolutionary royal school security senate
 service services social socialist south southern special state street supreme trade transport treasury union university
-west western workers"""
-INSTITUTIONS = frozenset(_INSTITUTIONS.split())
+west western workers""")
 """Every country has a "Supreme Court" and a "Labour Party". A name of these words alone tells no one apart."""
 LINKING = frozenset({"&", "and", "de", "for", "in", "of", "on", "the"})
-_DETERMINERS = (
-    "a an another any each every his her its many my no one other our several some their these those two your"
-)
-DETERMINERS = frozenset(_DETERMINERS.split())
+DETERMINERS = POSSESSIVES | word_set("a an another any each every many no one other several some these those two")
 """Besides "the", which may stand before a name."""

@@ -21,7 +21,7 @@ NAMES = pa.schema(
     | {"vectors": pa.list_(pa.binary())}
 )
 """A row for each entity that later clusters can find by name."""
-SEEKERS = pa.schema(
+NAMED_CLUSTERS = pa.schema(
     {"block": pa.string(), "cluster_id": pa.string(), "own_id": pa.string(), "is_new": pa.bool_(), "sort": pa.string()}
     | {"keys": _TEXTS, "mentions": pa.int64(), "vector": pa.binary()}
 )
@@ -31,7 +31,7 @@ LEAST_LIKENESS = 0.3
 vectors of one person in two stories are often no more alike than those of two."""
 
 
-class Seeker(NamedTuple):
+class NamedCluster(NamedTuple):
     """A cluster that has a name, and no entity yet."""
 
     block: str
@@ -65,17 +65,17 @@ class Entity:
     keys: list[str]
     vectors: list[bytes]
 
-    def likeness(self, seeker: Seeker) -> float:
+    def likeness(self, cluster: NamedCluster) -> float:
         """-1 if their names cannot be one's. Where there are no vectors, the name decides."""
-        unknown = (key for key in seeker.keys if key not in self.keys)
+        unknown = (key for key in cluster.keys if key not in self.keys)
         if self.is_person and not all(may_be_one_person(one, other) for one in unknown for other in self.keys):
             return -1
-        cosine = max((_cosine(seeker.vector, each) for each in self.vectors), default=1) if seeker.vector else 1
-        return max(cosine, LEAST_LIKENESS) if seeker.keys[0] in self.keys and seeker.sort != "acronym" else cosine
+        cosine = max((_cosine(cluster.vector, each) for each in self.vectors), default=1) if cluster.vector else 1
+        return max(cosine, LEAST_LIKENESS) if cluster.keys[0] in self.keys and cluster.sort != "acronym" else cosine
 
-    def take(self, seeker: Seeker) -> None:
-        self.keys = list(dict.fromkeys(self.keys + seeker.keys))
-        self.vectors = [*self.vectors, *filter(None, [seeker.vector])][:MEMBERS]
+    def take(self, cluster: NamedCluster) -> None:
+        self.keys = list(dict.fromkeys(self.keys + cluster.keys))
+        self.vectors = [*self.vectors, *filter(None, [cluster.vector])][:MEMBERS]
 
 
 def handle_of(key: str, is_person: bool) -> tuple[str, bool]:
@@ -83,7 +83,11 @@ def handle_of(key: str, is_person: bool) -> tuple[str, bool]:
     return first_name(key) if is_person else key, is_person
 
 
-def link_block(known: Iterable[Entity], seekers: Sequence[Seeker]) -> tuple[dict[str, Entity], list[Entity]]:
+def _fullest_first(cluster: NamedCluster) -> tuple[int, int, str]:
+    return -max(key.count(" ") for key in cluster.keys), -cluster.mentions, cluster.cluster_id
+
+
+def link_block(known: Iterable[Entity], clusters: Sequence[NamedCluster]) -> tuple[dict[str, Entity], list[Entity]]:
     """The entity of each seeker by its cluster's id, and all that the block then has. The fullest names choose first.
 
     A word that may be a surname finds none, if anyone has that surname.
@@ -97,21 +101,19 @@ def link_block(known: Iterable[Entity], seekers: Sequence[Seeker]) -> tuple[dict
 
     for entity in entities:
         enter(entity)
-    has_people = any(each.is_person for each in entities) or any(each.sort == "person" for each in seekers)
-    for seeker in sorted(
-        seekers, key=lambda each: (-max(key.count(" ") for key in each.keys), -each.mentions, each.cluster_id)
-    ):
-        if seeker.sort == "word" and has_people:
+    has_people = any(each.is_person for each in entities) or any(each.sort == "person" for each in clusters)
+    for cluster in sorted(clusters, key=_fullest_first):
+        if cluster.sort == "word" and has_people:
             continue
-        is_person = seeker.sort == "person"
-        fits = {each: each.likeness(seeker) for each in by_handle[handle_of(seeker.keys[0], is_person)]}
+        is_person = cluster.sort == "person"
+        fits = {each: each.likeness(cluster) for each in by_handle[handle_of(cluster.keys[0], is_person)]}
         fitting = (each for each, likeness in fits.items() if likeness >= LEAST_LIKENESS)
-        if (best := max(fitting, key=lambda each: (seeker.keys[0] in each.keys, fits[each]), default=None)) is None:
-            entities.append(best := Entity(seeker.block, None, is_person, [], []))
-        best.take(seeker)
+        if (best := max(fitting, key=lambda each: (cluster.keys[0] in each.keys, fits[each]), default=None)) is None:
+            entities.append(best := Entity(cluster.block, None, is_person=is_person, keys=[], vectors=[]))
+        best.take(cluster)
         enter(best)
-        found[seeker.cluster_id] = best
-        members[best].append((seeker.is_new, seeker.own_id))
-    for entity, own in members.items():
-        entity.entity_id = entity.entity_id or min(own)[1]
+        found[cluster.cluster_id] = best
+        members[best].append((cluster.is_new, cluster.own_id))
+    for entity, ids in members.items():
+        entity.entity_id = entity.entity_id or min(ids)[1]
     return found, entities

@@ -140,7 +140,7 @@ def _thing(text: str, type: str | None) -> Name | None:
         return None
     if famous := _FAMOUS.get(_key(tokens)):
         return None if famous.shown == "US" and tokens == ["Us"] else famous
-    first = next(place for place, token in enumerate(tokens) if _is_capitalised(token))
+    first = next(at for at, token in enumerate(tokens) if _is_capitalised(token))
     described, words = tokens[:first], tokens[first:]
     if (described and type != "organization") or lexicon.DETERMINERS & {each.lower() for each in tokens[: first + 1]}:
         return None

@@ -32,24 +32,17 @@ def main_name(names: Counter[Name]) -> Name | None:
     keys, blocks = Counter[str](), Counter[str]()
     for name, count in names.items():
         keys[name.key] += count
-        blocks[name.block] += count * (1 + (name.key in COUNTRY_KEYS))
-    return min(
-        names,
-        key=lambda name: (
-            name.sort == "surname",
-            -blocks[name.block],
-            _RANKS[name.sort],
-            -keys[name.key],
-            -names[name],
-            -len(name.key),
-            name,
-        ),
-        default=None,
-    )
+        blocks[name.block] += 2 * count if name.key in COUNTRY_KEYS else count
+
+    def rank(name: Name) -> tuple[object, ...]:
+        support = -blocks[name.block], _RANKS[name.sort], -keys[name.key], -names[name]
+        return name.sort == "surname", support, -len(name.key), name
+
+    return min(names, key=rank, default=None)
 
 
 @dataclass
-class Called:
+class EntityCluster:
     """One cluster."""
 
     id: str
@@ -61,13 +54,13 @@ class Called:
     naming: list[int] = field(default_factory=list)
     """The rows that give one of those."""
     gender: int = 0
-    lender: "Called | None" = None
+    full_form: "EntityCluster | None" = None
     """The cluster whose full name its short one stands for."""
 
     @property
     def sought(self) -> str | None:
         """The key by which it finds its entity; None if it stays in its topic."""
-        name = self.lender.name if self.lender else self.name
+        name = self.full_form.name if self.full_form else self.name
         return name.key if name and name.sort != "surname" else None
 
     def read(self, texts: list[str], types: list[str | None]) -> None:
@@ -90,9 +83,9 @@ class Called:
         return name.sort == "acronym"
 
 
-def _one_of(lenders: Iterable[Called]) -> Called | None:
+def _one_of(candidates: Iterable[EntityCluster]) -> EntityCluster | None:
     """The largest, if all have one name."""
-    ordered = sorted(lenders, key=lambda each: (-len(each.rows), each.id))
+    ordered = sorted(candidates, key=lambda each: (-len(each.rows), each.id))
     names = {each.name for each in ordered if each.name}
     agree = all(
         one.key == other.key
@@ -102,32 +95,32 @@ def _one_of(lenders: Iterable[Called]) -> Called | None:
     return ordered[0] if ordered and agree else None
 
 
-def _lend(clusters: list[Called]) -> None:
+def _expand_short_names(clusters: list[EntityCluster]) -> None:
     """A surname or an acronym stands for the one full name that fits it in its documents, or else in its topic.
 
     A first name does so only in its documents.
     """
-    by_block, by_first = (defaultdict[tuple[str, str], list[Called]](list) for _ in range(2))
+    by_block, by_first = (defaultdict[tuple[str, str], list[EntityCluster]](list) for _ in range(2))
     for each in clusters:
         if each.name and (each.name.sort == "person" or (each.name.sort == "thing" and " " in each.name.key)):
             by_block[each.name.block, each.name.sort].append(each)
             by_first[each.name.key.partition(" ")[0], each.name.sort].append(each)
     for each in clusters:
         if each.name and each.name.sort in _SHORT:
-            place = each.name.block, "thing" if each.name.sort == "acronym" else "person"
-            firsts = by_first[place] if each.name.sort == "surname" else []
-            fitting = [other for other in by_block[place] if other.gender * each.gender >= 0]
+            wanted = each.name.block, "thing" if each.name.sort == "acronym" else "person"
+            firsts = by_first[wanted] if each.name.sort == "surname" else []
+            fitting = [other for other in by_block[wanted] if other.gender * each.gender >= 0]
             near = [other for other in fitting or firsts if not other.documents.isdisjoint(each.documents)]
-            each.lender = _one_of(near or fitting)
+            each.full_form = _one_of(near or fitting)
 
 
-def called(mentions: pa.Table) -> Iterator[Called]:
+def entity_clusters(mentions: pa.Table) -> Iterator[EntityCluster]:
     """The entity clusters among these rows, topic by topic."""
-    topics: defaultdict[str, dict[str, Called]] = defaultdict(dict)
+    topics: defaultdict[str, dict[str, EntityCluster]] = defaultdict(dict)
     for row, (kind, topic, cluster, doc_id) in enumerate(rows_of(mentions, "kind", "topic_id", "cluster_id", "doc_id")):
         if kind == "entity":
             if cluster not in topics[topic]:
-                topics[topic][cluster] = Called(cluster)
+                topics[topic][cluster] = EntityCluster(cluster)
             topics[topic][cluster].rows.append(row)
             topics[topic][cluster].documents.add(doc_id)
     texts, types = mentions["text"].to_pylist(), mentions["type"].to_pylist()
@@ -135,5 +128,5 @@ def called(mentions: pa.Table) -> Iterator[Called]:
         for each in clusters.values():
             if not all(texts[row].islower() for row in each.rows):
                 each.read(texts, types)
-        _lend(list(clusters.values()))
+        _expand_short_names(list(clusters.values()))
         yield from clusters.values()

@@ -24,11 +24,13 @@ def _sides(names: list[Name | None], known: int) -> dict[int, int]:
     """For each member with a name, and each of the `known` first, the member that stands for its side."""
     sides = dict.fromkeys(range(known), 0)
     forms = {0: set(filter(None, names[:known]))} if known else {}
-    for place, name in enumerate(names):
-        if name and place >= known:
-            fitting = (side for side, own in forms.items() if not (own and all(_are_two(name, each) for each in own)))
-            sides[place] = next(fitting, place)
-            forms.setdefault(sides[place], set()).add(name)
+    for at, name in enumerate(names):
+        if name and at >= known:
+            fitting = (
+                side for side, seen in forms.items() if not (seen and all(_are_two(name, each) for each in seen))
+            )
+            sides[at] = next(fitting, at)
+            forms.setdefault(sides[at], set()).add(name)
     return sides
 
 
@@ -42,8 +44,8 @@ def part_by_name(draft: pa.Table, known: int = 0) -> pa.Table:
         if len(set(given.values())) < 2:
             continue
         sides = share_out([Worded(words_of([text]), doc_id) for _, doc_id, text, _ in members], given)
-        own, sizes = {sides[0]: ids[members[0][0]]}, Counter(sides)
+        id_of_side, sizes = {sides[0]: ids[members[0][0]]}, Counter(sides)
         for (row, *_), side in zip(members, sides, strict=True):
-            ids[row] = own.setdefault(side, names[row].as_py())
+            ids[row] = id_of_side.setdefault(side, names[row].as_py())
             confidence[row] = confidence[row] if sizes[side] > 1 else None
     return with_columns(draft, draft.schema, cluster_id=ids, confidence=confidence)

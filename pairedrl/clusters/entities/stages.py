@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.entities.linking import NAMES, SEEKERS, Entity, Seeker, link_block, packed
+from pairedrl.clusters.entities.linking import NAMED_CLUSTERS, NAMES, Entity, NamedCluster, link_block, packed
 from pairedrl.clusters.entities.merging import KNOWN_ROWS, with_known
-from pairedrl.clusters.entities.naming import Called, called
+from pairedrl.clusters.entities.naming import EntityCluster, entity_clusters
 from pairedrl.clusters.entities.parting import part_by_name
 from pairedrl.clusters.ids import born_in
 from pairedrl.clusters.tables import DRAFTS, ENTITY_MARK
@@ -45,21 +45,24 @@ class Draft(NamedTuple):
 
 
 def _seeking(
-    clusters: list[Called], known: pa.Table, corrected: Collection[str], increment: int
-) -> Iterator[tuple[Called, str]]:
+    clusters: list[EntityCluster], known: pa.Table, corrected: Collection[str], increment: int
+) -> Iterator[tuple[EntityCluster, str]]:
     """The clusters that look for an entity, each with its own id for one.
 
     A known one does so only if it has gained its first name, or a full name that is not the one that it had borrowed.
     It never leaves a `corrected` entity.
     """
-    entities, earlier = dict(rows_of(known, "cluster_id", "entity_id")), {each.id: each for each in called(known)}
+    entities, earlier = (
+        dict(rows_of(known, "cluster_id", "entity_id")),
+        {each.id: each for each in entity_clusters(known)},
+    )
     named = {entities[each.id] for each in earlier.values() if each.sought}
     for each in (each for each in clusters if each.sought and entities.get(each.id) not in corrected):
         if each.id not in entities:
             yield each, ENTITY_MARK + each.id
         elif entities[each.id] not in named:
             yield each, entities[each.id]
-        elif earlier[each.id].lender and each.name != earlier[each.id].name and not each.lender:
+        elif earlier[each.id].full_form and each.name != earlier[each.id].name and not each.full_form:
             yield each, born_in(ENTITY_MARK + each.id, increment)
 
 
@@ -74,7 +77,7 @@ class NameClusters(Dealing):
     def beside(self, name: str) -> list[Location]:
         return [part_in(self.folder, name)]
 
-    def _vectors(self, name: str, rows: pa.Table, clusters: list[Called]) -> list[bytes | None]:
+    def _vectors(self, name: str, rows: pa.Table, clusters: list[EntityCluster]) -> list[bytes | None]:
         if self.vectors is None or not clusters:
             return [None] * len(clusters)
         segments, ids = self.vectors.read(name, "vectors"), list(rows_of(rows, "doc_id", "mention_id"))
@@ -89,13 +92,13 @@ class NameClusters(Dealing):
             rows = with_known(rows, stored := task.payload.known.read_table(), task.payload.allowance)
         known, corrected = rows.slice(0, len(stored)), stored.filter(stored["is_corrected"])["entity_id"].drop_null()
         rows = part_by_name(rows, len(known)) if self.parts_names else rows
-        seeking = list(_seeking(list(called(rows)), known, set(corrected.to_pylist()), self.increment))
+        seeking = list(_seeking(list(entity_clusters(rows)), known, set(corrected.to_pylist()), self.increment))
 
-        lenders, borrowed = {each.id: each.lender.id for each, _ in seeking if each.lender}, defaultdict(list)
+        lenders, borrowed = {each.id: each.full_form.id for each, _ in seeking if each.full_form}, defaultdict(list)
         known_ids = set(known["cluster_id"].to_pylist())
         for each, own in seeking:  # An entity that is first named in full today keeps the id that its surname had.
             borrowed[lenders.get(each.id, each.id)].append((each.id not in known_ids, own))
-        named = [each for each, _ in seeking if not each.lender]
+        named = [each for each, _ in seeking if not each.full_form]
         seekers = [
             (each.name.block, each.id, *min(borrowed[each.id])[::-1], each.name.sort, each.keys, len(each.rows), vector)
             for each, vector in zip(named, self._vectors(task.name, rows, named), strict=True)
@@ -108,7 +111,7 @@ class NameClusters(Dealing):
         was = {f"was_{key}": pa.concat_arrays([stored[key].combine_chunks(), none]) for key in _IDS}
         rows = with_columns(rows, _NAMED, entity_id=entities, lender=renamed(ids, lenders), **was)
         commit(part_in(self.folder, task.name), rows, {})
-        table = table_of(seekers, SEEKERS).append_column("source", [np.full(len(seekers), task.payload.number)])
+        table = table_of(seekers, NAMED_CLUSTERS).append_column("source", [np.full(len(seekers), task.payload.number)])
         return dealt_by(table, "block", self.drawers), {}
 
 
@@ -133,12 +136,16 @@ class LinkEntities(Dealing):
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
         drawer, file, fragments = task.payload
-        seekers = gather(fragments, "block") if fragments else SEEKERS.empty_table().append_column("source", [[]])
+        seekers = (
+            gather(fragments, "block") if fragments else NAMED_CLUSTERS.empty_table().append_column("source", [[]])
+        )
         names, sources = self._known(file, drawer, seekers["block"]), dict(rows_of(seekers, "cluster_id", "source"))
         asked, known, links, rows = among(names, "block", seekers["block"]), defaultdict(list), [], []
         for row in rows_of(names.filter(asked), *NAMES.names):
             known[row[0]].append(Entity(*row))
-        for block, own in groupby(map(Seeker._make, rows_of(seekers, *SEEKERS.names)), lambda each: each.block):
+        for block, own in groupby(
+            map(NamedCluster._make, rows_of(seekers, *NAMED_CLUSTERS.names)), lambda each: each.block
+        ):
             found, entities = link_block(known[block], list(own))
             links += [(sources[cluster], cluster, entity.entity_id) for cluster, entity in found.items()]
             rows += [astuple(each) for each in entities]

@@ -11,6 +11,9 @@ from hashlib import blake2b
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from pairedrl.text.english.calendar import ANY_MONTH, ANY_SHORT_MONTH
+from pairedrl.text.english.stop_words import FUNCTION_WORDS
+
 _BREAK = re.compile(
     r"""[.!?…] (?<!\b[A-Za-z]\.) (?<!\b[A-Z][a-z]\.) (?:\ ?['"’”)\]])*+ (?:\s++ (?![a-z]) | (?=[A-Z][a-z]+\ ))
       | [.!?] (?<=\w{4}.) \s++  # after a whole word, even a small letter starts a sentence
@@ -22,16 +25,13 @@ _TOKEN = re.compile(r"\S+")
 _WORD = re.compile(r"\w(?:.*\w)?|©")
 _ADDRESS = re.compile(r"^http|://|^www\.|@|\.\w+/")
 _DATE = re.compile(
-    r"\d|^(?:(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?|Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?"
-    r"|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?"
-    r"|[ap]\.m|pm|[AP]\.?M)$"
+    r"\d|^(?:(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?"
+    rf"|{ANY_MONTH}|{ANY_SHORT_MONTH}|Sept|[ap]\.m|pm|[AP]\.?M)$"
 )
 _EDGE_CLAUSES = 12
 """So far from either end of a text, a header or footer may have been joined to a sentence by only a space."""
 _JOINED_WORDS = 60
 _NAME_WORDS = 5
-_UNFINISHED = {"a", "an", "the", "and", "or", "of", "in", "on", "at", "to", "for", "from", "by", "with", "as", "that"}
-"""No text ends with one of these."""
 
 
 class Word(NamedTuple):
@@ -86,7 +86,7 @@ class Clause(NamedTuple):
         words, size = self.words, len(self.words)
         for at in range(1, min(size, _JOINED_WORDS)) if first else range(max(size - _JOINED_WORDS, 1), size):
             before, word = words[at - 1 : at + 1]
-            if word.kind == "plain" or before.form in _UNFINISHED or before == word == _SLOT:
+            if word.kind == "plain" or before.form in FUNCTION_WORDS or before == word == _SLOT:
                 continue
             end = words[:at] if first else words[at:]
             may_split_a_name = not first and before.kind == word.kind == "name"
@@ -115,13 +115,6 @@ def clauses_of(text: str) -> list[Clause]:
 
 def keys_of(text: str) -> set[int]:
     clauses = clauses_of(text)
-
-    def keys() -> Iterator[int]:
-        for clause in clauses:
-            yield from clause.keys
-        for clause in clauses[:_EDGE_CLAUSES]:
-            yield from (key for _, key in clause.ends(first=True))
-        for clause in clauses[-_EDGE_CLAUSES:]:
-            yield from (key for _, key in clause.ends(first=False))
-
-    return set(keys())
+    headers = (key for clause in clauses[:_EDGE_CLAUSES] for _, key in clause.ends(first=True))
+    footers = (key for clause in clauses[-_EDGE_CLAUSES:] for _, key in clause.ends(first=False))
+    return {*(key for clause in clauses for key in clause.keys), *headers, *footers}

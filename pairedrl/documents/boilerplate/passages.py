@@ -65,14 +65,14 @@ def counted_clauses(text: str, counts: Mapping[int, int]) -> list[Counted]:
     for number, (clause, keys) in enumerate(whole):
         tail = []
         if not keys:
-            at, own = _joint(clause, whole[max(number - _BESIDE, 0) : number][::-1], counts, first=True)
-            if own:
+            at, end_keys = _joint(clause, whole[max(number - _BESIDE, 0) : number][::-1], counts, first=True)
+            if end_keys:
                 head, clause = clause.cut(text, at)
-                counted.append(Counted(head, own))
-            at, own = _joint(clause, whole[number + 1 : number + 1 + _BESIDE], counts, first=False)
-            if own:
+                counted.append(Counted(head, end_keys))
+            at, end_keys = _joint(clause, whole[number + 1 : number + 1 + _BESIDE], counts, first=False)
+            if end_keys:
                 clause, last = clause.cut(text, at)
-                tail = [Counted(last, own)]
+                tail = [Counted(last, end_keys)]
         counted += [Counted(clause, keys), *tail]
     return counted
 
@@ -124,11 +124,9 @@ def _fillers(counted: list[Counted], kept: set[int]) -> Iterator[int]:
     words = [[word for number in stretch for word in counted[number].clause.words] for stretch in stretches]
     story = max(words, key=len, default=[])
     told = {word.form for word in story}
-    for stretch, own in zip(stretches, words, strict=True):
-        is_foreign = len(own) <= _GAP_WORDS and all(
-            each.kind == "name" and each.form not in told for each in content(own)
-        )
-        if own is not story and (len(own) < _FEWEST_WORDS or is_foreign):
+    for stretch, said in zip(stretches, words, strict=True):
+        are_strangers = (kind == "name" and form not in told for form, kind in content(said))
+        if said is not story and (len(said) < _FEWEST_WORDS or (len(said) <= _GAP_WORDS and all(are_strangers))):
             yield from stretch
 
 

@@ -13,6 +13,7 @@ from zlib import crc32
 
 from pairedrl.documents.boilerplate.passages import Counted, content
 from pairedrl.storage.hashing import key_of
+from pairedrl.text.words import word_set
 
 WITNESSES = 16
 """Heard for one clause. Those that say the same count as one."""
@@ -26,10 +27,8 @@ _RELATED = 0.1
 """The cosine of two witnesses. On ECB+ dev it is lower for 2% of the pairs on one story, and 96% across topics."""
 _UNRELATED_PAIRS = 0.4
 """Two stories of any size that have half of the documents each give more than 0.5."""
-_OF_A_NOTICE = {
-    *("subscribe", "subscription", "newsletter", "inbox", "click", "cookies", "privacy", "comments", "readers"),
-    *("copyright", "©", "reserved", "redistributed", "republished", "disclaimer", "article", "articles", "your"),
-}
+_OF_A_NOTICE = word_set("""subscribe subscription newsletter inbox click cookies privacy comments readers copyright ©
+reserved redistributed republished disclaimer article articles your""")
 """A clause with one of these adds nothing to a text's length. By length alone, a brief that is reprinted above several
 footers looks like a header above several briefs."""
 
@@ -49,29 +48,27 @@ def testimonies(counted: list[Counted], numbers: Sequence[int]) -> Iterator[tupl
     """For each key of these clauses."""
     words = [content(each.clause.words) for each in counted]
     # Bylines and mastheads are names. It takes other words to tell a story.
-    prose = [
-        0 if any(word.form in _OF_A_NOTICE for word in each.clause.words) else sum(word.kind == "plain" for word in own)
-        for own, each in zip(words, counted, strict=True)
-    ]
-    own_prose = sum(size for size, each in zip(prose, counted, strict=True) if not each.keys)
+    is_notice = [any(word.form in _OF_A_NOTICE for word in each.clause.words) for each in counted]
+    prose = [0 if is_notice[at] else sum(word.kind == "plain" for word in each) for at, each in enumerate(words)]
+    unique_prose = sum(size for size, each in zip(prose, counted, strict=True) if not each.keys)
 
     @cache
     def beside(documents: int) -> tuple[set[str], Witness, int]:
         """The rest's words, what it says, and the first clause for which it counts as a story."""
         is_shared = [2 * each.documents > documents for each in counted]
         rest, shared = (
-            [word.form for own, side in zip(words, is_shared, strict=True) if side == wanted for word in own]
+            [word.form for said, side in zip(words, is_shared, strict=True) if side == wanted for word in said]
             for wanted in (False, True)
         )
-        sizes = [size * side for size, side in zip(prose, is_shared, strict=True)]
+        sizes = [size if side else 0 for size, side in zip(prose, is_shared, strict=True)]
         needed = sum(sizes)
         if [side for side, _ in groupby(is_shared)].count(False) == 1:
             header = sum(sizes[: is_shared.index(False)])
             needed = max(header, (needed - header) // _FOOTER_TO_STORY)
         # Text that recurs itself may be another footer, so it counts as a story only if it comes first and is longer.
-        earlier = accumulate(size * (not side) for size, side in zip(prose, is_shared, strict=True))
+        earlier = accumulate(0 if side else size for size, side in zip(prose, is_shared, strict=True))
         longer = max(sum(sizes), _FEWEST_PROSE)
-        first = 0 if own_prose >= max(needed, _FEWEST_PROSE) else sum(size < longer for size in earlier)
+        first = 0 if unique_prose >= max(needed, _FEWEST_PROSE) else sum(size < longer for size in earlier)
         forms = list(dict.fromkeys(rest))[:_TERMS]
         witness = Witness(2 * (key_of(*forms) // 2), [crc32(form.encode()) for form in forms])
         return set(rest), witness, len(counted) if _is_tied(set(rest), set(shared)) else first

@@ -67,9 +67,8 @@ def parquet_records(source: Stream, name: str, row_groups: range | None = None, 
 
 def _arrow_batches(source: Stream, stream: Any) -> Iterator[pa.RecordBatch]:
     head = source.head(_SCANNED_BYTES)
-    refuse_unpacking(
-        source, sum(int.from_bytes(head[at.start() - 8 : at.start()], "little") for at in _FRAME.finditer(head))
-    )
+    sizes = (int.from_bytes(head[at.start() - 8 : at.start()], "little") for at in _FRAME.finditer(head))
+    refuse_unpacking(source, sum(sizes))
     if head.startswith(b"ARROW1"):
         file = pa.ipc.open_file(stream)
         batches = map(file.get_batch, range(file.num_record_batches))
@@ -104,10 +103,7 @@ def without_dataset_records(names: list[str]) -> list[str]:
     def is_record(name: str) -> bool:
         folder, file = posixpath.split(name)
         is_cache = file.startswith("cache-") and file.endswith(".arrow")
-        return (
-            name in above
-            or file == "dataset_infos.json"
-            or (folder in folders and (file in _DATASET_FILES or is_cache))
-        )
+        is_beside = folder in folders and (file in _DATASET_FILES or is_cache)
+        return is_beside or name in above or file == "dataset_infos.json"
 
     return [name for name in names if not is_record(name)]

@@ -67,6 +67,11 @@ def take(value: Any, path: Path) -> tuple[Any, Any]:
     return found, rest
 
 
+def values_of(record: Any, names: Sequence[str]) -> list[Any]:
+    """Returns the values of those of the named columns that the record has."""
+    return [take(record, path)[0] for name in names if (path := path_to(record, name))]
+
+
 def has_any(record: Any, names: Sequence[str]) -> bool:
     return isinstance(record, Mapping) and any(path_to(record, name) for name in names)
 

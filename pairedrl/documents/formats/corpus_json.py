@@ -87,8 +87,8 @@ def _values(file: Location) -> Iterator[tuple[str, Any]]:
 def read_records(file: Location, shape: type[Shape]) -> Iterator[tuple[str, Shape]]:
     """The place and content of each row of JSON Lines, or of each item of an array."""
     adapter = TypeAdapter(shape)
-    for place, value in _values(file):
+    for location, value in _values(file):
         try:
-            yield place, adapter.validate_python(value)
+            yield location, adapter.validate_python(value)
         except ValidationError as error:
-            raise InputError(f"{place}: {describe(error)}") from error
+            raise InputError(f"{location}: {describe(error)}") from error

@@ -2,8 +2,10 @@
 
 import posixpath
 import re
-from contextlib import suppress
+from collections.abc import Iterator
 from datetime import date, timedelta
+
+from pairedrl.documents.dates import iso_date
 
 _SEPARATED = re.compile(r"(?<!\d)((?:1[5-9]|20)\d\d)([-_. ])([01]\d)\2([0-3]\d)(?!\d)")
 _COMPACT = re.compile(r"(?<!\d)((?:19|20)\d\d)()([01]\d)([0-3]\d)(?:(?:[01]\d|2[0-3])(?:[0-5]\d){1,2})?(?!\d)")
@@ -19,17 +21,10 @@ def date_in_name(name: str) -> str | None:
 
     Eight bare digits may be an id, so they count only if they are a day that has come.
     """
-    name = posixpath.basename(name)
-    for found in _SEPARATED.finditer(name):
-        if day := _day(found):
-            return day.isoformat()
-    for found in _COMPACT.finditer(_AN_ID.sub("/", name)):
-        if (day := _day(found)) and day <= date.today() + timedelta(1):
-            return day.isoformat()
-    return None
+    name, tomorrow = posixpath.basename(name), (date.today() + timedelta(1)).isoformat()
+    compact = (day for day in _days(_COMPACT, _AN_ID.sub("/", name)) if day <= tomorrow)
+    return next(_days(_SEPARATED, name), None) or next(compact, None)
 
 
-def _day(found: re.Match[str]) -> date | None:
-    with suppress(ValueError):
-        return date(int(found[1]), int(found[3]), int(found[4]))
-    return None
+def _days(pattern: re.Pattern[str], name: str) -> Iterator[str]:
+    return filter(None, (iso_date(int(year), int(month), int(day)) for year, _, month, day in pattern.findall(name)))

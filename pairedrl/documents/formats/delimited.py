@@ -62,10 +62,10 @@ def possible_headers(location: Source, head: list[str]) -> list[Header]:
     Later starts come first: a title's stray quotation mark can run into the header, and must lose the tie.
     """
     return [
-        Header(number + row.last_line, mark, row.cells, f"{mark} " in line)
+        Header(number + row.last_line, mark, row.cells, spaced=f"{mark} " in line)
         for number, line in reversed(list(enumerate(head)))
         for mark in dict.fromkeys(("\t" if ".tsv" in location.name.lower() else "") + _DELIMITERS)
-        for row in islice(rows_below(Header(0, mark, [], True), head[number : number + _WRAPPED_LINES]), 1)
+        for row in islice(rows_below(Header(0, mark, [], spaced=True), head[number : number + _WRAPPED_LINES]), 1)
         if row.first_line == 1
     ]
 
@@ -85,7 +85,8 @@ def read_table(
     """A whole file: the names of its columns, or none if it has no header, and each row's line and cells."""
     lines = io.StringIO(read_text(location), newline="").readlines()
     header = find_header(possible_headers(location, lines[:TITLE_LINES]), wanted, name_of)
-    header = header or Header(0, max(_DELIMITERS, key=lambda mark: sum(mark in line for line in lines)), [], False)
+    if not header:
+        header = Header(0, max(_DELIMITERS, key=lambda mark: sum(mark in line for line in lines)), [], spaced=False)
     rows = []
     for row in rows_below(header._replace(spaced=spaced or header.spaced), lines):
         if row.fault:

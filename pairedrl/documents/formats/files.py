@@ -8,14 +8,8 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
+from pairedrl.documents.formats import own_output
 from pairedrl.documents.formats.listing import names_under
-from pairedrl.documents.formats.own_output import (
-    CONVERTED,
-    DESCRIPTIONS,
-    IN_OUR_FOLDERS,
-    describes_its_folder,
-    looks_exported,
-)
 from pairedrl.errors import InputError
 from pairedrl.storage import Location
 from pairedrl.storage.decoding.detection import LISTED, format_of, input_format_of, is_read_in_a_folder
@@ -33,14 +27,16 @@ def _our_folders(root: Location, names: list[str]) -> tuple[str, ...]:
         folder, _, last = name.rpartition("/")
         if last == MARK:  # An unfinished job has only this, in its working folder.
             folders.add(posixpath.dirname(folder))
-        elif last == ENVIRONMENT_MARK or (last in DESCRIPTIONS and describes_its_folder(root / name)):
+        elif last == ENVIRONMENT_MARK or (
+            last in own_output.DESCRIPTIONS and own_output.describes_its_folder(root / name)
+        ):
             folders.add(folder)
     return tuple(f"{folder}/" if folder else "" for folder in folders)
 
 
 def _exports(root: Location, names: list[str]) -> set[str]:
     def is_export(name: str) -> bool:
-        return looks_exported(root / name) and maker_of(root / name) != CONVERTED
+        return own_output.looks_exported(root / name) and maker_of(root / name) != own_output.CONVERTED
 
     names = [name for name in names if format_of(name) in ("csv", "json", "html", "parquet")]
     with ThreadPoolExecutor(_READERS) as readers:
@@ -58,9 +54,9 @@ def _seen_twice(root: Location, names: list[str]) -> set[str]:
     if not root.is_local:
         return set()
     first: dict[tuple[str, str], str] = {}
-    places = [(name, *posixpath.split(name)) for name in names]
-    places.sort(key=lambda each: real(each[1]) != posixpath.join(real(""), each[1]).rstrip("/"))
-    return {name for name, folder, last in places if first.setdefault((real(folder), last), name) != name}
+    paths = [(name, *posixpath.split(name)) for name in names]
+    paths.sort(key=lambda each: real(each[1]) != posixpath.join(real(""), each[1]).rstrip("/"))
+    return {name for name, folder, last in paths if first.setdefault((real(folder), last), name) != name}
 
 
 def _matches(parts: list[str], pattern: list[str]) -> bool:
@@ -102,20 +98,17 @@ def _names(root: Location, pattern: list[str], note: Callable[[str], None]) -> l
     inner = tuple(filter(None, ours))
     _note_links({name: why for name, why in links.items() if not name.startswith(inner)}, pattern, note)
     names = [name for name in names if _matches(name.split("/"), pattern)]
+    is_written = own_output.IN_OUR_FOLDERS.fullmatch
     for folder in ours:
-        names = [
-            name for name in names if not (name.startswith(folder) and IN_OUR_FOLDERS.fullmatch(name, len(folder)))
-        ]
+        names = [name for name in names if not (name.startswith(folder) and is_written(name, len(folder)))]
     if "" in ours and not names:
         note("it is a run, a model or another folder that PairedRL wrote")
     twice, exports = _seen_twice(root, names), _exports(root, names)
+    outside = {name for name in exports if not name.startswith(inner)}
+    inside = {name for name in names if name.startswith(inner) and is_read_in_a_folder(name)} - exports
     reasons = {
-        "are PairedRL's own exports or reports and were not read; to read one, name it directly": {
-            name for name in exports if not name.startswith(inner)
-        },
-        "lie in a run or a model and were not read": {
-            name for name in names if name.startswith(inner) and is_read_in_a_folder(name) and name not in exports
-        },
+        "are PairedRL's own exports or reports and were not read; to read one, name it directly": outside,
+        "lie in a run or a model and were not read": inside,
         "are others under a second name, through a link, and were read once": twice,
     }
     for why, some in reasons.items():

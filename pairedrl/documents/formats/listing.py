@@ -28,7 +28,7 @@ def _leads_nowhere(link: os.DirEntry[str]) -> bool:
     return False
 
 
-def _walk(folder: Path, prefix: str, above: tuple[Path, ...], recursive: bool, on_link: OnLink) -> Iterator[str]:
+def _walk(folder: Path, prefix: str, above: tuple[Path, ...], on_link: OnLink, *, recursive: bool) -> Iterator[str]:
     """`folder` and those `above` it are real paths."""
     with os.scandir(folder) as found:
         entries = [entry for entry in found if not is_hidden(entry.name)]
@@ -43,7 +43,7 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...], recursive: bool, o
             if any(each.is_relative_to(real) for each in (*above, folder)):
                 on_link(name, "it leads back to a folder above it")
             else:
-                yield from _walk(real, f"{name}/", (*above, folder), recursive, on_link)
+                yield from _walk(real, f"{name}/", (*above, folder), on_link, recursive=recursive)
 
 
 def names_under(folder: Location, *, recursive: bool = True, on_link: OnLink = lambda name, why: None) -> list[str]:
@@ -52,7 +52,7 @@ def names_under(folder: Location, *, recursive: bool = True, on_link: OnLink = l
         names = folder.files(recursive=recursive)
         return [name for name in names if not any(map(is_hidden, name.split("/")))]
     try:
-        names = sorted(_walk(Path(folder.path).resolve(), "", (), recursive, on_link))
+        names = sorted(_walk(Path(folder.path).resolve(), "", (), on_link, recursive=recursive))
         for name in names:
             name.encode()
     except UnicodeEncodeError as error:

@@ -12,12 +12,12 @@ import pyarrow.parquet as pq
 from xopen import xopen
 
 from pairedrl.storage import Location
+from pairedrl.storage.decoding.detection import PACKED_SUFFIX
 from pairedrl.storage.owned import maker_of
 
 _HEAD_BYTES = 4096
 _SAMPLE_BYTES = 4 << 20
 _DESCRIPTION_BYTES = 32 << 20
-COMPRESSED = re.compile(r"(?i)\.(gz|bz2|xz|zstd?)$")
 _PAGE = re.compile(
     rb"""<meta name="generator" content="PairedRL">|<title>PairedRL search</title>"""
     rb"""|script-src 'sha256-[^']+'">\s*<title>[^<]* \xc2\xb7 PairedRL</title>"""
@@ -73,9 +73,8 @@ def _has_predicted_clusters(lines: list[bytes]) -> bool:
         names = {mention["id"]: mention["cluster"] for mention in document["mentions"]}
         if "sentences" not in document or not all(":" in name for name in names.values()):
             return False
-        if any(
-            name == f"{document['id']}:{own.replace('%', '%25').replace(':', '%3A')}" for own, name in names.items()
-        ):
+        escaped = {key: key.replace("%", "%25").replace(":", "%3A") for key in names}
+        if any(name == f"{document['id']}:{escaped[key]}" for key, name in names.items()):
             return True
     return False
 
@@ -91,7 +90,7 @@ def looks_exported(file: Location) -> bool:
     """Whether a file starts like an export, one of a run's tables, a report or a search's page."""
     # Whatever is wrong with the file's content, its parser will name it.
     with file.reader() as raw, suppress(Exception):
-        stream = xopen(io.BufferedReader(raw), "rb", threads=0) if COMPRESSED.search(file.name) else raw
+        stream = xopen(io.BufferedReader(raw), "rb", threads=0) if PACKED_SUFFIX.search(file.name) else raw
         head = stream.read(_HEAD_BYTES)
         if head.startswith((b'{"entity_id":', b'{"cluster_id":', b'{"topic_id":')):
             return _is_our_table(file, json.loads((head + stream.read(_SAMPLE_BYTES)).splitlines()[0]))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from pairedrl.documents.formats.columns import Records, has_any, path_to, take
+from pairedrl.documents.formats.columns import Records, has_any, values_of
 from pairedrl.documents.formats.replies import listed_documents, reported_failure
 from pairedrl.errors import InputError
 from pairedrl.storage.decoding import limits
@@ -28,8 +28,8 @@ def _values(source: object, text: str, first_line: int) -> list[Any]:
             value, end = _DECODER.raw_decode(text, gap.end() if gap else end)
             values.append(value)
     except json.JSONDecodeError as error:
-        place = f"line {first_line + error.lineno - 1}"
-        return [InputError(f"{source}, {place}: not valid JSON ({error.msg}, column {error.colno})")]
+        line = f"line {first_line + error.lineno - 1}"
+        return [InputError(f"{source}, {line}: not valid JSON ({error.msg}, column {error.colno})")]
     except (RecursionError, ValueError):
         return [InputError(f"{source}, line {first_line}: the JSON is nested too deeply or a number is huge")]
     return values
@@ -68,8 +68,7 @@ def _frame_layouts(value: dict[str, Any], columns: Sequence[str]) -> Iterator[li
 
 
 def _frame(value: Any, columns: Sequence[str]) -> list[Any] | None:
-    paths = (path_to(value, name) for name in columns)
-    if not isinstance(value, dict) or any(isinstance(take(value, path)[0], str) for path in paths if path):
+    if not isinstance(value, dict) or any(isinstance(each, str) for each in values_of(value, columns)):
         return None
     return next((rows for rows in _frame_layouts(value, columns) if rows and has_any(rows[0], columns)), None)
 
@@ -104,10 +103,6 @@ def _holds_rows(value: Any, columns: Sequence[str]) -> bool:
     return bool(_frame(value, columns) or (listed and listed.is_usual))
 
 
-def _numbered(file: TextFile, items: list[Any]) -> Records:
-    return ((f"{file}, item {number}", item) for number, item in enumerate(items, 1))
-
-
 def json_line_records(file: TextFile, first_line: int = 1) -> Records:
     """`file` may be a piece of one, which starts at this line."""
     for number, line in enumerate(file.lines(), first_line):
@@ -120,17 +115,17 @@ def json_records(file: TextFile, columns: Sequence[str], note: Note) -> Records:
     named_lines = any(each in file.stream.name.lower() for each in (".jsonl", ".ndjson"))
     if is_whole := _spans_lines(file.head()):
         values = _values(file, file.read(limits.WHOLE_FILE_CHARACTERS, "store it as JSON Lines, which streams"), 1)
-        place = str(file)
+        location = str(file)
     if not is_whole or (named_lines and isinstance(values[0], InputError)):  # Its first row may merely be broken.
         rows = json_line_records(file)
         first = list(islice(rows, 2))
         if len(first) != 1 or (named_lines and not _holds_rows(first[0][1], columns)):
             yield from chain(first, rows)
             return
-        place, values = first[0][0], [first[0][1]]
+        location, values = first[0][0], [first[0][1]]
     lists = [_items(file, value, columns, note) for value in values]
     if lists == [None]:
-        yield place, values[0]
+        yield location, values[0]
     else:
         each_value = ([value] if items is None else items for value, items in zip(values, lists, strict=True))
-        yield from _numbered(file, list(chain.from_iterable(each_value)))
+        yield from ((f"{file}, item {number}", item) for number, item in enumerate(chain.from_iterable(each_value), 1))

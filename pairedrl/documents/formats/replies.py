@@ -1,26 +1,24 @@
 """Finds the list of documents in a JSON object that wraps one, such as {"status": "ok", "articles": [...]}."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pairedrl.documents.formats.columns import bare_name, has_any
+from pairedrl.text.words import word_set
 
 _LEVELS = 3
-_OF_DOCUMENTS = {
-    *("articles", "data", "docs", "documents", "entries", "feed", "hits", "items", "news", "posts", "records"),
-    *("response", "result", "results", "rows", "stories", "value"),
-}
+_OF_DOCUMENTS = word_set("""articles data docs documents entries feed hits items news posts records response result
+results rows stories value""")
 """The keys under which services list what they found."""
-_OF_LABELS = {
-    *("authors", "categories", "concepts", "entities", "hashtags", "images", "keywords", "labels", "links", "media"),
-    *("tags", "topics", "errors", "warnings", "sources", "facets", "aggregations", "filters"),
-}
+_OF_LABELS = word_set("""authors categories concepts entities hashtags images keywords labels links media tags topics
+errors warnings sources facets aggregations filters""")
 """The keys of lists that never hold documents."""
 _OF_PARTS = {"blocks", "comments", "paragraphs", "quotes", "references", "related", "replies", "sections", "sentences"}
 """The keys of lists that hold documents only if no article is around them."""
 _OF_A_BODY = {"articlebody", "body", "bodytext", "content", "fulltext", "html", "maintext", "story", "text"}
 _OF_A_HEADLINE = {"headline", "title"}
-_PROSE_WORDS = 6
+_PROSE = re.compile(r"\s*+(?:\S++\s++){5}\S")  # Six words.
 _QUOTED_CHARACTERS = 200
 
 
@@ -46,11 +44,7 @@ def _lists(value: dict[str, Any], levels: int = _LEVELS) -> Iterator[Listed]:
     texts = {bare_name(key): each for key, each in value.items() if isinstance(each, str) and each.strip()}
     if _OF_A_BODY & texts.keys():
         return
-    prose = [
-        each
-        for name, each in texts.items()
-        if name in _OF_A_HEADLINE or len(each.split(maxsplit=_PROSE_WORDS)) >= _PROSE_WORDS
-    ]
+    prose = [text for name, text in texts.items() if name in _OF_A_HEADLINE or _PROSE.match(text)]
     has_article = any(isinstance(each, dict) and _OF_A_BODY & set(map(bare_name, each)) for each in value.values())
     for key, each in value.items():
         is_usual = (name := bare_name(key)) in _OF_DOCUMENTS

@@ -17,7 +17,7 @@ LONG_CHARACTERS = 500
 """A document's `meta` is repeated in the row of each of its mentions, so longer values come only on request."""
 _BLOCK_CHARACTERS = 1 << 20
 
-Placed = Iterable[tuple[Document, Mapping[str, Sequence[Any]]]]
+Clustered = Iterable[tuple[Document, Mapping[str, Sequence[Any]]]]
 """Documents, each with the topic, cluster, confidence and entity of its mentions by their ids."""
 
 # Text that already starts with apostrophes gets one more, so that `unguard` is exact.
@@ -39,12 +39,12 @@ def _is_long(cell: Any) -> bool:
     return isinstance(cell, str) and len(cell) > LONG_CHARACTERS
 
 
-def _meta_keys(placed: Placed, long_meta: bool, warnings: list[str]) -> tuple[list[str], list[str]]:
+def _meta_keys(documents: Clustered, warnings: list[str], *, long_meta: bool) -> tuple[list[str], list[str]]:
     """Those of the documents, without any that has only long values, and those of the mentions."""
     short: set[str] = set()
     of_mentions: set[str] = set()
     long: Counter[str] = Counter()
-    for document, _ in placed:
+    for document, _ in documents:
         left_out = {key for key, value in document.meta.items() if not long_meta and _is_long(guard(value))}
         long.update(left_out)
         short.update(document.meta.keys() - left_out)
@@ -72,19 +72,19 @@ def sheet_blocks(rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
     yield sheet.getvalue().encode()
 
 
-def _mention_rows(read: Callable[[], Placed], warnings: list[str], long_meta: bool) -> Iterator[list[Any]]:
-    document_keys, mention_keys = _meta_keys(read(), long_meta, warnings)
+def _mention_rows(read: Callable[[], Clustered], warnings: list[str], *, long_meta: bool) -> Iterator[list[Any]]:
+    document_keys, mention_keys = _meta_keys(read(), warnings, long_meta=long_meta)
     yield [*COLUMNS, *(f"meta.{key}" for key in document_keys), *(f"mention_meta.{key}" for key in mention_keys)]
-    for document, placements in read():
+    for document, assignments in read():
         meta = [guard(document.meta.get(key)) for key in document_keys]
         meta = [cell if long_meta or not _is_long(cell) else None for cell in meta]
         for mention in document.mentions or []:
             span = mention.start, mention.end, document.text[mention.start : mention.end]
-            *placement, entity = placements[mention.id]
-            row = [document.id, mention.id, mention.kind, *span, *placement, mention.type, entity]
+            *assignment, entity = assignments[mention.id]
+            row = [document.id, mention.id, mention.kind, *span, *assignment, mention.type, entity]
             yield [*map(guard, row), *meta, *(guard(mention.meta.get(key)) for key in mention_keys)]
 
 
-def csv_blocks(read: Callable[[], Placed], warnings: list[str], *, long_meta: bool = False) -> Iterator[bytes]:
+def csv_blocks(read: Callable[[], Clustered], warnings: list[str], *, long_meta: bool = False) -> Iterator[bytes]:
     """A row per mention. The header needs every key, so `read` is called twice."""
-    return sheet_blocks(_mention_rows(read, warnings, long_meta))
+    return sheet_blocks(_mention_rows(read, warnings, long_meta=long_meta))

@@ -63,9 +63,8 @@ def _is_title_of(title: Header, header: Header, tried: list[Header]) -> bool:
         return True
     line = " ".join(title.cells).lower()
     repeats = len(set(names)) > 1 and all(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", line) for name in names)
-    return repeats or (
-        _has_only_names(header) and (_is_comment(title) or ": " in line or len(names) > len(title.cells))
-    )
+    looks_like_a_title = _is_comment(title) or ": " in line or len(names) > len(title.cells)
+    return repeats or (looks_like_a_title and _has_only_names(header))
 
 
 def choose_header(source: object, tried: list[Header], columns: Sequence[str]) -> Header:
@@ -110,7 +109,7 @@ def _names(cells: list[str]) -> list[str]:
     return names
 
 
-def _record(place: str, cells: dict[str, str], texts: set[str], ours: set[str]) -> dict[str, Any] | InputError:
+def _record(location: str, cells: dict[str, str], texts: set[str], ours: set[str]) -> dict[str, Any] | InputError:
     record: dict[str, Any] = {}
     for name, cell in cells.items():
         if name.lower() in texts:
@@ -119,7 +118,7 @@ def _record(place: str, cells: dict[str, str], texts: set[str], ours: set[str]) 
             try:
                 record[name] = parse_literal(name, cell)
             except ValueError as error:
-                return InputError(f"{place}: {error}")
+                return InputError(f"{location}: {error}")
         else:
             record[name] = cell if cell.strip() else None
     return record
@@ -144,22 +143,21 @@ def _json_columns(rows: Iterable[tuple[str, list[str] | str]], names: list[str])
     def is_ours(name: str, cell: str) -> bool:
         return holds_spans(name.lower(), cell) or (name == "meta" and bool(re.match(r'\s*{\s*"', cell)))
 
-    places = {
-        name: at for at, name in enumerate(names) if name.lower() in ("mentions", "sentences", "annotated", "meta")
-    }
-    sound = (row for _, row in (rows if places else ()) if isinstance(row, list))
-    return {name for row in sound for name, place in places.items() if is_ours(name, row[place])}
+    keys = "mentions", "sentences", "annotated", "meta"
+    positions = {name: at for at, name in enumerate(names) if name.lower() in keys}
+    sound = (row for _, row in (rows if positions else ()) if isinstance(row, list))
+    return {name for row in sound for name, at in positions.items() if is_ours(name, row[at])}
 
 
 def cell_records(rows: Callable[[], Rows], header: list[str], columns: Sequence[str]) -> Records:
     """Where tables were joined, the header comes again."""
     names, texts = _names(header), set(map(same_name, columns))
     ours = _json_columns(rows(), names)
-    for place, row in rows():
+    for location, row in rows():
         if isinstance(row, str):
-            yield place, InputError(f"{place}: {row}")
+            yield location, InputError(f"{location}: {row}")
         elif len(names) == 1 or [cell.strip("\ufeff ") for cell in row] != [cell.strip() for cell in header]:
-            yield place, _record(place, dict(zip(names, row, strict=False)), texts, ours)
+            yield location, _record(location, dict(zip(names, row, strict=False)), texts, ours)
 
 
 def has_header(file: TextFile, columns: Sequence[str], *, may_be_prose: bool = False) -> bool:

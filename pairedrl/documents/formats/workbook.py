@@ -81,7 +81,7 @@ def _lost_cell(shown: str, column: int, row: int, cause: str) -> LostCell:
 
 def _sheet_records(sheet: str, rows: Iterator[Any], columns: Sequence[str], note: Note) -> Records:
     head = list(islice(rows, TITLE_LINES))
-    header = choose_header(sheet, [Header(number, "", cells, False) for _, number, cells, _ in head], columns)
+    header = choose_header(sheet, [Header(number, "", cells, spaced=False) for _, number, cells, _ in head], columns)
     if head[0][1] < header.line:
         note("lines above a table's header were taken for a title, and skipped")
     names, texts = list(map(same_name, header.cells)), set(map(same_name, columns))
@@ -90,18 +90,18 @@ def _sheet_records(sheet: str, rows: Iterator[Any], columns: Sequence[str], note
     for _, number, cells, causes in (row for row in chain(head, rows) if row[1] > header.line):
         if _CELL_CHARACTERS in map(len, cells):
             note(f"{sheet}: some cells have {_CELL_CHARACTERS:,} characters, so the spreadsheet may have cut them")
-        for place, column, cause in causes:
-            cell = _lost_cell(cells[place], column, number, cause)
+        for at, column, cause in causes:
+            cell = _lost_cell(cells[at], column, number, cause)
             if cause != workbook_cells.UNTOLD:
-                cells[place] = cell
-            if cause != workbook_cells.UNTOLD or names[place] in (*texts, "id", "date", "topic"):
+                cells[at] = cell
+            if cause != workbook_cells.UNTOLD or names[at] in (*texts, "id", "date", "topic"):
                 faults[column].append(cell.fault)
         # A formula that was filled down past the table's end makes no row.
         named = zip(names, cells, strict=True)
         if any(cell.strip() and (name in texts or not isinstance(cell, LostCell)) for name, cell in named):
             table.append((f"{sheet}, row {number}", cells))
-    for own in faults.values():
-        note(f"{sheet}: {own[0]}. Such cells in its column: {len(own):,}")
+    for found in faults.values():
+        note(f"{sheet}: {found[0]}. Such cells in its column: {len(found):,}")
     return cell_records(lambda: iter(table), header.cells, columns)
 
 

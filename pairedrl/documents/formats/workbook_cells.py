@@ -34,7 +34,7 @@ def _shown(cell: Any) -> str:
 
 def _column_number(cell_name: str) -> int:
     letters = reversed(cell_name.rstrip("0123456789"))
-    return sum((ord(letter) - ord("A") + 1) * 26**place for place, letter in enumerate(letters))
+    return sum((ord(letter) - ord("A") + 1) * 26**power for power, letter in enumerate(letters))
 
 
 def _lost_in(sheet: IO[bytes], *, is_computed: bool) -> Lost:
@@ -77,13 +77,13 @@ def _sheet_rows(sheet: CalamineSheet, lost: Lost | None) -> Iterator[list[Any]]:
     first, last_row = (sheet.start or (0, 0))[1] + 1, max([(sheet.end or (0, 0))[0] + 1, *(lost or ())])
     rows: Iterator[list[Any]] = chain(sheet.iter_rows(), repeat([""] * sheet.width))
     for number, row in enumerate(islice(rows, last_row), 1):
-        own = (lost or {}).get(number, {})
-        if not own and row.count("") == len(row):
+        lost_in_row = (lost or {}).get(number, {})
+        if not lost_in_row and row.count("") == len(row):
             continue
         cells: list[str] = []
         causes = []
         for column, cell in enumerate(row, first):
-            shown, cause = own.get(column) or (_shown(cell), UNTOLD if lost is None and cell == "" else "")
+            shown, cause = lost_in_row.get(column) or (_shown(cell), UNTOLD if lost is None and cell == "" else "")
             if isinstance(cell, float) and abs(cell) >= _EXACT_BELOW:
                 shown, cause = f"{cell:.15G}", ROUNDED
             if cause:

@@ -32,7 +32,7 @@ class Damaged(InputError):
 
 @dataclass(frozen=True)
 class Stream:
-    place: str
+    location: str
     name: str
     """The file's own, which may tell its format."""
     size: int
@@ -42,7 +42,7 @@ class Stream:
     seeks: bool = True
 
     def __str__(self) -> str:
-        return self.place
+        return self.location
 
     def holding(self, content: Any) -> "Stream":
         return replace(self, reader=partial(pa.BufferReader, content), seeks=True)
@@ -78,15 +78,15 @@ def piped(path: str) -> Stream | None:
     where = Location.of(path)
     if path != "-" and not (where.is_local and _is_pipe(Path(where.path))):
         return None
-    place, name = ("standard input", "") if path == "-" else (path, where.name * ("." in where.name))
+    location, name = ("standard input", "") if path == "-" else (path, where.name if "." in where.name else "")
     try:
         with open(sys.stdin.fileno() if path == "-" else where.path, "rb", closefd=path != "-") as pipe:
             if pipe.isatty():
-                raise InputError(f"{place} is a terminal; pipe the documents in, or name a file")
+                raise InputError(f"{location} is a terminal; pipe the documents in, or name a file")
             content = _spooled(pipe)
     except OSError as error:
-        raise StorageError(f"cannot read {place}: {error}") from error
-    return Stream(place, name, len(content), partial(pa.BufferReader, content))
+        raise StorageError(f"cannot read {location}: {error}") from error
+    return Stream(location, name, len(content), partial(pa.BufferReader, content))
 
 
 def _is_pipe(path: Path) -> bool:
@@ -106,8 +106,8 @@ def refuse_unpacking(source: Stream, unpacked: int) -> None:
 class _Unpacking(io.RawIOBase):
     """Gives the many errors of the unpacking libraries one name."""
 
-    def __init__(self, place: str, stream: Any) -> None:
-        self._place, self._stream = place, stream
+    def __init__(self, location: str, stream: Any) -> None:
+        self._location, self._stream = location, stream
 
     def readable(self) -> bool:
         return True
@@ -118,7 +118,7 @@ class _Unpacking(io.RawIOBase):
         except PairedRLError:
             raise
         except Exception as error:
-            raise Damaged(f"{self._place}: the file is damaged or cut short ({error})") from error
+            raise Damaged(f"{self._location}: the file is damaged or cut short ({error})") from error
         buffer[: len(chunk)] = chunk
         return len(chunk)
 
@@ -126,7 +126,7 @@ class _Unpacking(io.RawIOBase):
 @contextmanager
 def _unpacking(packed: Stream) -> Iterator[Any]:
     with packed.reader() as raw, compression.decompressed(io.BufferedReader(raw)) as stream:
-        yield io.BufferedReader(_Unpacking(packed.place, stream))
+        yield io.BufferedReader(_Unpacking(packed.location, stream))
 
 
 def _stream_of(file: Location) -> Stream:
@@ -158,14 +158,14 @@ def unpacked(source: Source) -> Stream:
 
 
 @contextmanager
-def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, place: str) -> Iterator[Any]:
+def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, location: str) -> Iterator[Any]:
     try:
         member = archive.open(entry)
     except (RuntimeError, zipfile.BadZipFile, ValueError, OSError) as error:
         cause = "has a password" if entry.flag_bits & 1 else f"cannot be unpacked here ({error})"
-        raise InputError(f"{place}: {cause}; unpack the zip file first") from error
+        raise InputError(f"{location}: {cause}; unpack the zip file first") from error
     with member:
-        yield io.BufferedReader(_Unpacking(place, member))
+        yield io.BufferedReader(_Unpacking(location, member))
 
 
 def _name_of(entry: zipfile.ZipInfo) -> str:
@@ -189,10 +189,10 @@ def zip_members(source: Stream) -> Iterator[dict[str, Stream]]:
         for entry in sorted(archive.infolist(), key=_name_of):
             if (path := _name_of(entry)).endswith("/"):
                 continue
-            place, name = f"{source}/{path}", path.rpartition("/")[2]
+            location, name = f"{source}/{path}", path.rpartition("/")[2]
             if path in members:
                 raise InputError(f"{source}: holds two files named {path}; rename one")
-            reader = partial(_member, archive, entry, place)
-            members[path] = Stream(place, name, entry.compress_size, reader, seeks=False)
+            reader = partial(_member, archive, entry, location)
+            members[path] = Stream(location, name, entry.compress_size, reader, seeks=False)
         _measure(source, (each for each in members.values() if PACKED_SUFFIX.search(each.name)))
         yield members

@@ -96,7 +96,7 @@ class TextFile:
                     quotes = line.count('"')
                     while line and not line.endswith(("\n", "\r")):
                         quotes += (line := text.readline(limits.LINE_CHARACTERS)).count('"')
-                    line, was_cut_after_cr = '"' * (quotes % 2) + _TOO_LONG + "\n", line.endswith("\r")
+                    line, was_cut_after_cr = ('"' if quotes % 2 else "") + _TOO_LONG + "\n", line.endswith("\r")
                 if not is_rest:
                     yield line
 
@@ -114,8 +114,8 @@ class TextFile:
         return whole
 
 
-def read_text(source: Source, advice: str = "split it into several files") -> str:
-    return TextFile.of(source).read(limits.WHOLE_FILE_CHARACTERS, advice)
+def read_text(source: Source) -> str:
+    return TextFile.of(source).read(limits.WHOLE_FILE_CHARACTERS, "split it into several files")
 
 
 def numbered_lines(source: Source) -> list[tuple[int, str]]:

@@ -2,12 +2,14 @@
 
 from functools import lru_cache
 
-from pairedrl.text.words import split_words
+from pairedrl.text.words import split_words, word_set
 
-_PRONOUN_FORMS = """i me my mine myself you your yours yourself yourselves he him his himself she her hers herself it
-its itself we us our ours ourselves they them their theirs themselves this that these those who whom whose which what
-where when there here then one ones both each other others another all some any someone something anyone everyone"""
-_PRONOUNS = frozenset(_PRONOUN_FORMS.split())
+HE, SHE, IT, THEY = map(word_set, ("he him his", "she her hers", "it its", "they them their theirs"))
+POSSESSIVES = word_set("my your his her its our their")
+_OTHERS = word_set("""i me mine myself you yours yourself yourselves himself herself itself we us ours ourselves
+themselves this that these those who whom whose which what where when there here then one ones both each other others
+another all some any someone something anyone everyone""")
+_PRONOUNS = HE | SHE | IT | THEY | POSSESSIVES | _OTHERS
 _CLITICS = frozenset({"'", "s", "d", "ll", "m", "re", "ve"})
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from pairedrl.clusters.entities import linking
-from pairedrl.clusters.entities.linking import Seeker, link_block, packed
+from pairedrl.clusters.entities.linking import NamedCluster, link_block, packed
 from pairedrl.clusters.entities.parting import part_by_name
 from pairedrl.clusters.tables import DRAFTS
 from pairedrl.storage.tables import with_columns
@@ -36,28 +36,28 @@ def test_two_people_with_one_surname_stay_apart_and_a_bare_one_needs_its_own_top
     assert entities(*texts) == [["0:m0", "2:m0"]]
 
 
-def seeker(number, key, sort="person", vector=None):
+def named(number, key, sort="person", vector=None):
     vector = vector and packed(np.array([vector]))
-    return Seeker("block", f"c{number}", f"e{number}", True, sort, [key], 1, vector)
+    return NamedCluster("block", f"c{number}", f"e{number}", True, sort, [key], 1, vector)
 
 
 def test_the_vector_chooses_among_names_that_fit_and_parts_acronyms():
-    seekers = [seeker(0, "george w bush", vector=[1, 0]), seeker(1, "george h w bush", vector=[0, 1])]
-    seekers += [seeker(2, "george bush", vector=[0.1, 1]), seeker(3, "george w bush", vector=[-1, 0])]
-    seekers += [
-        seeker(4, "abc", "acronym", [1, 0]),
-        seeker(5, "abc", "acronym", [0, 1]),
-        seeker(6, "abc", "acronym", [1, 0.1]),
+    clusters = [named(0, "george w bush", vector=[1, 0]), named(1, "george h w bush", vector=[0, 1])]
+    clusters += [named(2, "george bush", vector=[0.1, 1]), named(3, "george w bush", vector=[-1, 0])]
+    clusters += [
+        named(4, "abc", "acronym", [1, 0]),
+        named(5, "abc", "acronym", [0, 1]),
+        named(6, "abc", "acronym", [1, 0.1]),
     ]
     for seed in range(3):
-        found, _ = link_block([], random.Random(seed).sample(seekers, len(seekers)))
-        assert [found[each.cluster_id].entity_id for each in seekers] == ["e0", "e1", "e1", "e0", "e4", "e5", "e4"]
+        found, _ = link_block([], random.Random(seed).sample(clusters, len(clusters)))
+        assert [found[each.cluster_id].entity_id for each in clusters] == ["e0", "e1", "e1", "e0", "e4", "e5", "e4"]
 
 
 def test_a_name_in_very_many_clusters_is_compared_with_a_few_members(monkeypatch):
     compared, cosine = [], linking._cosine
     monkeypatch.setattr(linking, "_cosine", lambda *two: compared.append(1) or cosine(*two))
-    _, [entity] = link_block([], [seeker(number, "jo ames", vector=[1, 2]) for number in range(2000)])
+    _, [entity] = link_block([], [named(number, "jo ames", vector=[1, 2]) for number in range(2000)])
     assert len(compared) <= 4 * 2000 and len(entity.vectors) == 4
 
 

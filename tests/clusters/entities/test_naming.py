@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from pairedrl.clusters.entities.naming import called
+from pairedrl.clusters.entities.naming import entity_clusters
 from pairedrl.clusters.entities.tallies import entities_of, tally, total
 
 
@@ -37,12 +37,12 @@ def table(*clusters, type="person"):
     ],
 )
 def test_a_short_name_stands_for_a_full_one_only_on_evidence(clusters, sought):
-    assert next(called(table(*clusters))).sought == sought
+    assert next(entity_clusters(table(*clusters))).sought == sought
 
 
 def test_an_acronym_stands_for_the_name_in_its_topic():
     clusters = ("a", "the IAEA"), ("b", "the International Atomic Energy Agency")
-    assert next(called(table(*clusters, type="organization"))).sought == "international atomic energy agency"
+    assert next(entity_clusters(table(*clusters, type="organization"))).sought == "international atomic energy agency"
 
 
 def test_a_country_keeps_its_name_among_its_pronouns_and_its_capital():
@@ -50,8 +50,8 @@ def test_a_country_keeps_its_name_among_its_pronouns_and_its_capital():
         table(("a", "we", "we", "our")),
         table(("a", "Russia", "Russia", "Moscow", "Moscow", "Moscow"), type="place"),
     ]
-    assert next(called(pa.concat_tables([rows[0], rows[1].slice(0, 2)]))).sought == "russia"
-    assert next(called(rows[1])).sought == "russia"
+    assert next(entity_clusters(pa.concat_tables([rows[0], rows[1].slice(0, 2)]))).sought == "russia"
+    assert next(entity_clusters(rows[1])).sought == "russia"
 
 
 def test_an_entity_goes_by_its_full_name_or_else_by_a_description():
