@@ -1,4 +1,4 @@
-"""What cannot be one, whatever the scores.
+"""Keeps clusters apart that cannot be one, whatever their scores.
 
 A mention may state some *facts*, such as a month or a person's name, and a cluster states those of its members.
 Two clusters stay apart if both state a fact of one sort, and none of the one's agrees with any of the other's. So a
@@ -25,7 +25,7 @@ from pairedrl.text.words import split_words, word_set
 from pairedrl.vocabulary import KINDS
 
 Facts = Mapping[tuple[str, str], frozenset[Any]]
-"""The values of each sort of fact. A sort is a rule and a name."""
+"""This maps each sort of fact, which is a rule and a name, to its values."""
 
 _CALENDAR = {form: ("month", name) for name in MONTHS for form in (name, name[:3], name[:4])}
 _CALENDAR |= {name: ("weekday", name) for name in WEEKDAYS}
@@ -37,10 +37,10 @@ _STYLES = STYLES | {"jr", "sr"}
 _SHORT = """bill:william billy:william bob:robert bobby:robert dick:richard ted:edward ned:edward tony:anthony
 liz:elizabeth beth:elizabeth betty:elizabeth peggy:margaret kate:catherine sandy:alexander sasha:alexander"""
 _SHORT_FORMS = dict(each.split(":") for each in _SHORT.split())
-"""Those that start with another letter than the name."""
+"""These nicknames start with another letter than the full name."""
 _ALIKE = 0.7
 _OPENING = 2
-"""Segments: a headline and a lead."""
+"""A document's opening has this many segments: a headline and a lead."""
 _MOST_COMPARED = 256
 """Two clusters with more pairs of values than this are taken to agree in some."""
 _OPPOSITES = (
@@ -59,7 +59,7 @@ _SIDES = {word: (sides[0], side) for sides in _OPPOSITES for side in sides for w
 
 @lru_cache(1 << 14)
 def _date(text: str) -> dict[str, str]:
-    """Its parts, if the text is a date and nothing else."""
+    """Returns the parts of a date, if the text is a date and nothing else."""
     parts = []
     for form in (word.form for word in split_words(text) if word.form.lower() not in _AROUND_A_DATE):
         day = _DAY.fullmatch(form)
@@ -71,7 +71,7 @@ def _date(text: str) -> dict[str, str]:
 
 
 def _name(text: str) -> tuple[str, ...]:
-    """The capitalised words that end with the head, after any title or common word; none if over three."""
+    """Returns the capitalised words that end with the head, after any title or common word; none if over three."""
     name: list[str] = []
     for word in (words := split_words(text, 0, head_word(text, (0, len(text))).end)):
         form = word.form.lower()
@@ -86,7 +86,7 @@ def _name(text: str) -> tuple[str, ...]:
 
 
 def _numbers(text: str) -> list[str]:
-    """Those of a name that ends in one, such as "Boeing 737 Max 8" or "A350". "Nearly 600" is no name."""
+    """Returns the numbers of a name that ends in one, such as "Boeing 737 Max 8" or "A350", but not "Nearly 600"."""
     forms = [word.form for word in split_words(text, 0, head_word(text, (0, len(text))).end)]
     numbers = ["".join(filter(str.isdigit, form)) for form in forms]
     capitalised = (form for form in forms[-2:] if form[0].isupper())
@@ -111,7 +111,7 @@ def facts_of(text: str, kind: str, type: str | None, rules: tuple[str, ...]) -> 
 
 
 def _setting(entities: Iterable[tuple[str, str | None]]) -> Facts:
-    """From its entities' texts and types: the date and the named places of a sentence that has one date and some."""
+    """Returns a sentence's date and named places as one fact, if its entities are one date and at least one place."""
     dates, places = [], set()
     for text, type in entities:
         if date := _date(text):
@@ -122,7 +122,7 @@ def _setting(entities: Iterable[tuple[str, str | None]]) -> Facts:
 
 
 def facts_in(table: pa.Table, rows: np.ndarray, rules: tuple[str, ...]) -> list[Facts]:
-    """For these of the mentions that some segments list, which are of one kind and in order.
+    """Returns the facts of the mentions at these rows of the segments' list. They are of one kind, and in order.
 
     An event in a document's opening also states its sentence's setting. Later dates and places are often background.
     """
@@ -154,14 +154,14 @@ def _alike(one: str, other: str) -> bool:
 
 
 def _may_be_one(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Spellings vary, and so does the order of names. A short form keeps its first letter, as "Mike" does."""
+    """Tells whether two full names may be one in any spelling or order. A short form keeps its initial, like "Mike"."""
     alike = {pair for pair in product(one, other) if _alike(*pair)}
     initials = {word[0] for word in one[:-1]} & {word[0] for word in other[:-1]}
     return len(alike) > 1 or bool(initials and (one[-1], other[-1]) in alike)
 
 
 def _may_coincide(one: tuple[frozenset, frozenset], other: tuple[frozenset, frozenset]) -> bool:
-    """Reports of one event often differ in the day or in the place's name, and seldom in both.
+    """Tells whether two settings agree in the date or in a place. Reports of one event seldom differ in both.
 
     The year alone is not enough, since a sentence's date is often that of something else in it.
     """
@@ -174,11 +174,11 @@ _NEARLY: Mapping[tuple[str, str], Callable[..., bool]] = {
     ("names", "full"): _may_be_one,
     ("settings", ""): _may_coincide,
 }
-"""The sorts whose values can agree without being equal."""
+"""The values of these sorts can agree without being equal."""
 
 
 def contradiction(ones: Facts, others: Facts) -> str | None:
-    """The rule that keeps two clusters with these facts apart."""
+    """Returns the rule that keeps two clusters with these facts apart, if there is one."""
     for sort in sorted(ones.keys() & others.keys()):
         ours, theirs, agree = ones[sort], others[sort], _NEARLY.get(sort)
         if not ours.isdisjoint(theirs) or (agree and len(ours) * len(theirs) > _MOST_COMPARED):

@@ -23,9 +23,9 @@ from pairedrl.text.vectors import best_of_each
 from pairedrl.vocabulary import KINDS, Kind
 
 _UNCHAINED, _UNLIKE = 16, -2.0
-"""Of a mention's pairs in its own document, only so many with a logit above this are worth marking down."""
+"""Of a mention's pairs inside its document, only so many with a logit above this are worth marking down."""
 _FIXED = "fixed", ""
-"""The sort of fact that keeps two fixed clusters apart."""
+"""This sort of fact keeps two fixed clusters apart."""
 
 
 def _stored(logits: np.ndarray) -> np.ndarray:
@@ -34,19 +34,17 @@ def _stored(logits: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _Voters:
-    """The mentions of one kind in one topic whose scores count: neither pronouns, nor copies that follow another."""
+    """Holds the mentions of one kind and topic whose scores count: no pronoun, and no copy that follows another."""
 
     likeness: Likeness
-    """Of these alone."""
     items: Items
-    """One for each."""
     paired: Edges
-    """By their rows."""
+    """All three number the mentions by their rows among the voters."""
     wholes: np.ndarray
-    """For each, the number of the group that must stay together."""
+    """Voters that have the same number here must stay together."""
 
     def link(self, threshold: float) -> np.ndarray:
-        """Numbers their clusters. A chain that has ended in a cluster that it does not fit then looks for another."""
+        """Numbers the voters' clusters. A chain that ends in a cluster that it does not fit then looks for another."""
         likeness, chains = self.likeness, self.items.grouped(self.wholes)
         cut, numbers = likeness.product_of(logit(threshold)), np.arange(len(chains.sizes))
         memberships = link_summed(chains, cut)
@@ -56,7 +54,7 @@ class _Voters:
         return memberships[self.wholes]
 
     def weakest(self, clusters: np.ndarray, fits: np.ndarray) -> Edges:
-        """For each cluster: the member that fits worst, with the one of another chain that is least like it."""
+        """Pairs each cluster's worst-fitting member with the member of another chain that is least like it."""
         rows = np.flatnonzero(~np.isnan(fits))
         worst = np.zeros(len(fits), np.int64)
         lowest = rows[best_of_each(clusters[rows], -fits[rows], 1)]
@@ -73,7 +71,7 @@ class _Voters:
 
 @dataclass(frozen=True)
 class Topic:
-    """Its mentions are numbered through its segments."""
+    """Links the mentions of one topic, which are numbered in the order of its segments."""
 
     table: pa.Table
     members: Members
@@ -81,7 +79,7 @@ class Topic:
     blend: BlendSettings
 
     def _among(self, mentions: np.ndarray, edges: Edges) -> Edges:
-        """Those between these mentions, by their rows."""
+        """Returns the edges between these mentions, with each end numbered by its row among them."""
         rows = np.full(len(self.members.keys), -1)
         rows[mentions] = np.arange(len(mentions))
         left, right = rows[edges[0]], rows[edges[1]]
@@ -89,7 +87,7 @@ class Topic:
         return left[kept], right[kept], edges[2][kept]
 
     def _unchained(self, likeness: Likeness) -> tuple[np.ndarray, np.ndarray]:
-        """The pairs inside a document that are alike, and that the reader has put in different chains."""
+        """Returns the pairs inside a document that are alike, and that the reader has put in different chains."""
         starts = np.flatnonzero(np.diff(self.members.documents[likeness.places], prepend=-1)).tolist()
         found = (
             np.stack(neighbours(likeness.vectors[start:end], likeness.chains[start:end], _UNCHAINED)) + start
@@ -100,7 +98,7 @@ class Topic:
         return left[alike], right[alike]
 
     def _following(self, likeness: Likeness, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-        """The copies that may follow their originals, and their logits with those.
+        """Returns the copies that may follow their originals, and the logit of each with its original.
 
         Two reports may share a sentence about "the suspect" and mean different people, as their chains then show.
         """
@@ -137,8 +135,9 @@ class Topic:
         return _Voters(likeness, items, paired, np.unique(wholes[likeness.places], return_inverse=True)[1])
 
     def link(self, kind: Kind, threshold: float) -> tuple[np.ndarray, np.ndarray, Edges]:
-        """For each mention: the first of its cluster, and its mean score with the other chains there, or nan. Then
-        some weak pairs. Only the mentions of this kind are right.
+        """Returns the first of each mention's cluster, its mean score with the other chains there, and some weak pairs.
+
+        The mean is nan if there is no other chain. The results hold only for the mentions of this kind.
         """
         members, confidence = self.members, np.full(len(self.members.keys), np.nan)
         nothing: Edges = members.links[0][:0], members.links[0][:0], members.links[2][:0]
@@ -167,7 +166,7 @@ class Topic:
 
 
 def topics_of(table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend: BlendSettings) -> Iterator[Topic]:
-    """Those of one partition. `original` is that of each segment."""
+    """Yields the topics of one partition. `original` has each segment's original."""
     lists = table["mentions"].combine_chunks()
     starts, keys = offsets_of(lists.value_lengths().to_numpy()), lists.flatten().field("key")
     left, right = np.sort([pc.index_in(pa.array(side), keys).to_numpy() for side in paired[:2]], axis=0).astype(int)
@@ -182,7 +181,7 @@ def topics_of(table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend:
 def link_blended(
     table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend: BlendSettings, thresholds: Mapping[Kind, float]
 ) -> Linked:
-    """A mention that only its chain speaks for has the mean of its links as its confidence."""
+    """Clusters a partition. A mention that only its chain speaks for has the mean of its links as its confidence."""
     parts, first = [], 0
     for topic in topics_of(table, original, paired, blend):
         members, weak = topic.members, [topic.members.links]

@@ -12,7 +12,7 @@ from pairedrl.clusters.sharing import Worded, name_words, overlap, share_out, wo
 
 
 class Pair(NamedTuple):
-    """Two mentions, by their numbers."""
+    """Says whether two mentions, given by their numbers, are the same or different."""
 
     first: int
     second: int
@@ -28,11 +28,11 @@ class Member(NamedTuple):
     entity: str | None
     model_cluster: str
     model_entity: str | None
-    """Its groups without any correction. None for an event, and where the entity is not in question."""
+    """These are its groups without corrections. The entity is None for an event, and where it is not in question."""
 
 
 class Sides:
-    """Sets of corrected mentions. A pair that contradicts the earlier ones is left out."""
+    """Keeps disjoint sets of corrected mentions. A pair that contradicts the earlier ones is left out."""
 
     def __init__(self, pairs: Iterable[Pair]) -> None:
         self._parents: dict[int, int] = {}
@@ -64,10 +64,7 @@ class Sides:
 
 
 def first_contradiction(pairs: Sequence[Pair]) -> list[int]:
-    """The places of a `different` pair and of the fewest `same` pairs that lead from one of its mentions to the other.
-
-    Empty if all can hold.
-    """
+    """Returns the positions of a `different` pair and of the fewest `same` pairs that contradict it, if any do."""
     same, links = Sides(pair for pair in pairs if pair.is_same), defaultdict(list)
     for position, (first, second, is_same) in enumerate(pairs):
         if is_same:
@@ -117,7 +114,7 @@ class _Regrouping:
                     heads.append(one)
 
     def cluster_sides(self) -> dict[int, int]:
-        """For each member of a cluster that has a corrected mention."""
+        """Returns the side of each member of a cluster that has a corrected mention."""
         members, sides = self._members, dict[int, int]()
         self._join(lambda each: (each.model_cluster, each.cluster))
         self._join(lambda each: each.model_cluster)
@@ -149,7 +146,7 @@ class _Regrouping:
 
 
 def obey(members: Sequence[Member], pairs: Sequence[Pair]) -> tuple[list[Hashable], list[Hashable]]:
-    """For each member, what it has in common with its cluster, and with its entity. No cluster leaves its topic.
+    """Returns each member's cluster key and entity key under the corrections. No cluster leaves its topic.
 
     `members` holds whole clusters, in the order of the text.
     """

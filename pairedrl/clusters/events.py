@@ -1,4 +1,4 @@
-"""A row for each event, by the vote of its mentions."""
+"""Describes each event in one row, by the vote of its mentions."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,16 +19,16 @@ from pairedrl.text.english.pronouns import is_pronoun
 _MOST_PARTICIPANTS = 8
 _NEAR_DAYS = 60
 _LEAST_VOTES = 0.2
-"""Of the most that any participant has. In a large cluster, a lone vote is more often a mistake than not."""
+"""A participant needs this share of the leader's votes. In a large cluster, a lone vote is mostly a mistake."""
 _VOTED = pa.schema(map(EVENTS.field, ["description", "date", "date_source", "place", "participants", "is_speech"]))
 
 
 class Account(NamedTuple):
-    """What one mention says of its event."""
+    """Holds what one mention says of its event."""
 
     doc_id: str
     written: str | None
-    """The document's date."""
+    """This is the document's date."""
     sentence: str
     date: str | None
     place: str | None
@@ -42,7 +42,7 @@ def _agree(one: str, other: str) -> bool:
 
 
 def voted_date(said: Sequence[tuple[str, str]]) -> str | None:
-    """From pairs of a document and a date that it gives, the earliest document first.
+    """Votes on a date from pairs of a document and a date that it gives, the earliest document first.
 
     The date wins that most documents agree with, and "March" agrees with "5 March". Of dates that tie, what they
     have in common wins; if that is nothing, the earliest report.
@@ -58,13 +58,13 @@ def voted_date(said: Sequence[tuple[str, str]]) -> str | None:
 
 @lru_cache(1 << 14)
 def _day(date: str | None) -> int | None:
-    """None for a date that is less exact than a month."""
+    """Returns a date's ordinal day, or None for a date that is less exact than a month."""
     return datetime.fromisoformat(f"{date}-15"[:10]).toordinal() if date and len(date) > 4 else None
 
 
 def _voters(accounts: list[Account], date: str | None) -> list[Account]:
-    """A cluster can hold look-alike events from different years, and a row should tell of one. So a mention with
-    another date has no say, and neither has one that was written long before or after the reports that give the date.
+    """Returns the mentions that have a say. A cluster can hold look-alike events from different years, so one with
+    another date has none, and neither has one written long before or after the reports that give the date.
     """
     dating = [each for each in accounts if date and each.date and _agree(date, each.date)]
     days = set(filter(None, [_day(date), *(_day(each.written) for each in dating or accounts[:1])]))
@@ -76,8 +76,8 @@ def _voters(accounts: list[Account], date: str | None) -> list[Account]:
 
 
 def _voted_participants(voters: list[Account]) -> list[str]:
-    """Those of the mentions that give the date come first, so that a row's date and its main participant fit.
-    Borrowed ones count only if no mention has any of its own.
+    """Ranks the participants. Those of the mentions that give the date come first, so that a row's date and its main
+    participant fit. Borrowed ones count only if no mention has any among its arguments.
     """
     voters = [each for each in voters if each.participants and not each.borrowed] or voters
     votes = Counter(entity for each in voters for entity in each.participants)
@@ -111,14 +111,14 @@ def _describe(accounts: list[Account]) -> tuple[Any, ...]:
 
 
 def _only(account: Account) -> tuple[Any, ...]:
-    """The same as `_describe` gives for one mention, which is all that most events have."""
+    """Returns what `_describe` would for a single mention, which is all that most events have, but faster."""
     source = "text" if account.date else "document" if account.written else None
     date = account.date or account.written
     return account.sentence, date, source, account.place, account.participants, account.is_speech
 
 
 def _participants(notes: pa.Table, clusters: pa.ChunkedArray, mentions: pa.Table, summary: pa.Table) -> list[list[str]]:
-    """The entities of each note's actors, without those that nothing but a pronoun names. `clusters` are the notes'.
+    """Returns the entities of each note's actors, except those named only by a pronoun. `clusters` are the notes'.
 
     An event among the actors stands for the main participant of one of its other mentions in that document.
     """
@@ -140,7 +140,7 @@ def _participants(notes: pa.Table, clusters: pa.ChunkedArray, mentions: pa.Table
 
 
 def events_of(mentions: pa.Table, summary: pa.Table, notes: pa.Table) -> pa.Table:
-    """From the rows of whole topics in the tables of mentions, of clusters and of notes."""
+    """Builds the table of events from the mentions, clusters and notes of whole topics."""
     is_event = pc.field("kind") == "event"
     events, members = summary.filter(is_event), mentions.filter(is_event)
     if not len(events):

@@ -1,4 +1,4 @@
-"""Which of its wordings labels a cluster."""
+"""Chooses the wording that labels a cluster."""
 
 from collections.abc import Sequence
 
@@ -8,15 +8,15 @@ from pairedrl.text.words import Word
 
 
 def is_common(word: str) -> bool:
-    """Whether the dictionary knows a capitalised word only in small letters."""
+    """Tells whether the dictionary knows a capitalised word only in small letters."""
     import simplemma
 
     return bool(simplemma.lemmatize(word, lang="en").islower())
 
 
 def _names(nouns: Sequence[str]) -> list[str]:
-    """A capital may only start a sentence. So a first word is no name if the cluster has it more often in small
-    letters, or has it so at all and it is a common word. A name too may be in small letters once, as in an address.
+    """Returns the wordings that are names. As a capital may only start a sentence, a first word is none if the cluster
+    has it more often in small letters, or at all and it is common. A name too may be small once, as in an address.
     """
     heads = [head_word(wording, (0, len(wording))) for wording in nouns]
     ranks = {head.form: rank for rank, head in reversed(list(enumerate(heads)))}
@@ -30,7 +30,7 @@ def _names(nouns: Sequence[str]) -> list[str]:
 
 
 def label_of(wordings: Sequence[str], kind: str) -> str:
-    """`wordings` come commonest first. An entity takes a name before a noun, and any cluster a pronoun last."""
+    """Picks from `wordings`, commonest first. An entity takes a name before a noun, and any cluster a pronoun last."""
     nouns = [wording for wording in wordings if not is_pronoun(wording)]
     names = _names(nouns) if kind == "entity" else []
     return (names or nouns or wordings)[0]

@@ -1,4 +1,4 @@
-"""Average-link agglomeration: merge the two clusters with the highest mean score while it is above a threshold.
+"""Links by average: the two clusters with the highest mean score merge while that is above a threshold.
 
 A merge needs a mean above the threshold, and so at least one edge above it: no cluster spans two connected
 components of those edges. Each component is therefore linked alone, with all its scores, the low ones too.
@@ -16,7 +16,7 @@ from scipy.sparse.csgraph import connected_components
 from pairedrl.clusters.sparse_linkage import first_in_group, link_sparse
 
 Edges = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""Left items, right items and scores. A pair appears once, in either order."""
+"""These are left items, right items and scores. A pair appears once, in either order."""
 
 
 def components(size: int, pieces: Iterable[Edges], threshold: float) -> np.ndarray:
@@ -31,14 +31,14 @@ def components(size: int, pieces: Iterable[Edges], threshold: float) -> np.ndarr
 
 
 def _members(groups: np.ndarray, wanted: np.ndarray) -> Iterator[np.ndarray]:
-    """The places of each wanted group in turn."""
+    """Yields the positions of each wanted group's members in turn."""
     order = np.argsort(groups, kind="stable")
     starts, ends = (np.searchsorted(groups[order], wanted, side=side).tolist() for side in ("left", "right"))
     return (order[start:end] for start, end in zip(starts, ends, strict=True))
 
 
 def _split(component: np.ndarray, edges: Edges, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, Edges]]:
-    """The items of each wanted component, and its edges by places among them."""
+    """Yields the items of each wanted component, and its edges with each end numbered among those items."""
     left, right, scores = edges
     inside = np.flatnonzero((component[left] == component[right]) & wanted[component[left]])
     numbers = np.flatnonzero(wanted)
@@ -48,7 +48,7 @@ def _split(component: np.ndarray, edges: Edges, wanted: np.ndarray) -> Iterator[
 
 
 def _tree(size: int, edges: Edges, top: float) -> np.ndarray:
-    """SciPy's merges of items whose pairs are all scored."""
+    """Returns SciPy's merges of items whose pairs are all scored."""
     low, high = np.minimum(*edges[:2]), np.maximum(*edges[:2])
     distances = np.full(size * (size - 1) // 2, np.nan)
     distances[size * low - low * (low + 1) // 2 + high - low - 1] = top - edges[2]
@@ -70,7 +70,7 @@ def _cut(tree: np.ndarray, top: float, threshold: float) -> np.ndarray:
 def link(
     size: int, edges: Edges, threshold: float, top: float, *, repeats: bool = False, pinned: np.ndarray | None = None
 ) -> np.ndarray:
-    """For each item, the smallest item of its cluster. No score exceeds `top`, and any pair may be unscored.
+    """Returns for each item the smallest item of its cluster. No score exceeds `top`, and any pair may be unscored.
 
     With `repeats` a pair may have many edges, which all count in a mean. An item can then stand for a whole chain.
     No cluster gets two items that are `pinned`.
@@ -92,7 +92,7 @@ def link(
 
 
 class Dendrogram:
-    """The merges of `size` items, ready to be cut at any threshold from `floor` up.
+    """Holds the merges of `size` items, ready to be cut at any threshold from `floor` up.
 
     Every pair inside a component must be scored, once, in either order.
     """
@@ -105,7 +105,7 @@ class Dendrogram:
         self._trees = [(items, _tree(len(items), edges, self._top)) for items, edges in parts]
 
     def cut(self, threshold: float) -> np.ndarray:
-        """For each item, the smallest item of its cluster."""
+        """Returns for each item the smallest item of its cluster."""
         memberships = np.arange(self._size)
         for items, tree in self._trees:
             memberships[items] = items[_cut(tree, self._top, threshold)]
@@ -119,14 +119,14 @@ def _inside(memberships: np.ndarray, edges: Edges) -> Edges:
 
 
 def scores_within(memberships: np.ndarray, edges: Edges) -> np.ndarray:
-    """Two rows: the sum of each item's scores with the rest of its cluster, and their number."""
+    """Returns two rows: the sum of each item's scores with the rest of its cluster, and their number."""
     left, right, scores = _inside(memberships, edges)
     items = np.concatenate([left, right])
     return np.stack([np.bincount(items, weights, len(memberships)) for weights in (np.tile(scores, 2), None)])
 
 
 def weakest_within(memberships: np.ndarray, edges: Edges) -> Edges:
-    """The lowest edge inside each cluster that has one; among equals, that of the first items."""
+    """Returns the lowest edge inside each cluster that has one; among equals, that of the first items."""
     left, right, scores = _inside(memberships, edges)
     lowest = np.full(len(memberships), scores.max(initial=0))
     np.minimum.at(lowest, memberships[left], scores)

@@ -1,4 +1,4 @@
-"""The mentions of one partition as linkage sees them: which have a vote, and which must share a cluster."""
+"""Prepares the mentions of one partition for linkage: which have a vote, and which must share a cluster."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from pairedrl.vocabulary import KINDS
 
 
 class ChainRules(NamedTuple):
-    """How the reader weighs against other documents. `benchmarks/chains.py` compares the choices."""
+    """Sets how the reader's chains weigh against other documents. `benchmarks/chains.py` compares the choices."""
 
     binding: float = 0.8
     """A link with this score holds, as a pronoun's always does. A weaker one is one score among the others."""
@@ -23,7 +23,7 @@ class ChainRules(NamedTuple):
 
 
 class Members(NamedTuple):
-    """A row per mention, in the order of the segments. Without the reader, each is a chain by itself."""
+    """Holds a row per mention, in the order of the segments. Without the reader, each mention is a chain by itself."""
 
     keys: pa.Array
     kinds: np.ndarray
@@ -31,21 +31,21 @@ class Members(NamedTuple):
     documents: np.ndarray
     topics: np.ndarray
     alone: np.ndarray
-    """Whether its topic has no other document. Its chain is then its cluster."""
+    """This is true if its topic has no other document. Its chain is then its cluster."""
     votes: np.ndarray
-    """False for a pronoun."""
+    """This is false for a pronoun."""
     original: np.ndarray
-    """The same mention in the segment of which its own is a copy, or else itself."""
+    """If its segment is a copy, this is the same mention in the original segment, or else the mention itself."""
     links: Edges
-    """The reader's, each from the earlier mention."""
+    """These are the reader's links, each from the earlier mention."""
     holds: np.ndarray
-    """For each link: whether linkage must obey it."""
+    """This tells for each link whether linkage must obey it."""
     pinned: np.ndarray
-    """For a mention that has a cluster already, the first of that; else -1. No such cluster is split."""
+    """If a mention has a cluster already, this is that cluster's first, or else -1. No such cluster is split."""
 
     @classmethod
     def of(cls, segments: pa.Table, original: np.ndarray, binding: float) -> "Members":
-        """`original` is that of each segment."""
+        """Reads the mentions of some segments. `original` has each segment's original."""
         lists = segments["mentions"].combine_chunks()
         mentions, segment_of = lists.flatten(), pc.list_parent_indices(lists).to_numpy()
         keys, kinds = mentions.field("key"), mentions.field("kind").to_numpy()
@@ -66,14 +66,14 @@ class Members(NamedTuple):
         return cls(keys, kinds, segment_of, documents, topics, alone, votes, originals, links, holds, pinned)
 
     def _joined_by(self, links: np.ndarray) -> np.ndarray:
-        """For each mention, the first that these of the links lead to."""
+        """Returns for each mention the first mention that the selected links connect it to."""
         left, right, scores = (each[links] for each in self.links)
         size = len(self.keys)
         return first_in_group(components(size, [(left, right, scores)], -1)) if len(left) else np.arange(size)
 
     @property
     def weak_links(self) -> Edges:
-        """Those that count as one score among the others. A reprint's would only repeat its original's."""
+        """Returns the links that count as one score among others. A reprint's would only repeat its original's."""
         left, right, scores = self.links
         counted = ~self.holds & ~(self.is_copy[left] & self.is_copy[right])
         return left[counted], right[counted], scores[counted]
@@ -84,15 +84,15 @@ class Members(NamedTuple):
 
     @property
     def voters(self) -> np.ndarray:
-        """The mentions whose scores decide the clusters."""
+        """Returns the mentions whose scores decide the clusters."""
         return np.flatnonzero(self.votes & ~self.is_copy)
 
     def wholes(self, joins: np.ndarray) -> np.ndarray:
-        """For each mention, the first of those that linkage must keep together. `joins` are the copies that score
-        as their originals do.
+        """Returns for each mention the first of those that linkage must keep together with it.
 
-        A chain in which these are at least half of the votes follows the chain that has most of their originals.
-        It follows only one, so a reprint that was read otherwise cannot join two chains of the original.
+        `joins` are the copies that score as their originals do. A chain in which these are at least half of the votes
+        follows the chain that has most of their originals. It follows only one, so a reprint that was read otherwise
+        cannot join two chains of the original.
         """
         size, chains = len(self.keys), np.where(self.pinned < 0, self._joined_by(self.holds), self.pinned)
         joins = joins[self.pinned[joins] < 0]
@@ -108,7 +108,7 @@ class Members(NamedTuple):
         return leaders[chains]
 
     def apart(self, reach: int) -> Edges:
-        """A score of 0 for two voters of one document that the reader did not chain, and that lie within `reach`."""
+        """Gives a score of 0 to two voters of one document that lie within `reach` and are in different chains."""
         voters = self.voters[~self.alone[self.voters]]
         groups = self.documents[voters] * len(KINDS) + self.kinds[voters]
         order = np.argsort(groups, kind="stable")

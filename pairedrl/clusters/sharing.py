@@ -11,13 +11,13 @@ from pairedrl.text.words import split_words
 
 
 class Worded(NamedTuple):
-    """A mention of a cluster, or a cluster of an entity."""
+    """Describes a member: a mention of a cluster, or a cluster of an entity."""
 
     words: frozenset[str]
     scope: str
-    """Its document, or its topic."""
+    """This is a mention's document, or a cluster's topic."""
     group: Hashable = None
-    """Those of one group stay together, unless it has several sides."""
+    """The members of one group stay together, unless it has several sides."""
 
 
 def words_of(texts: Iterable[str]) -> frozenset[str]:
@@ -26,7 +26,7 @@ def words_of(texts: Iterable[str]) -> frozenset[str]:
 
 
 def name_words(texts: Collection[str]) -> frozenset[str]:
-    """Those of the names among a cluster's wordings, after any title; or else those of all its wordings.
+    """Returns the words of the names among a cluster's wordings, after any title, or else those of all its wordings.
 
     Two stories that both say "US President" or "the mayor" are no likelier to mean one of two namesakes.
     """
@@ -42,10 +42,10 @@ def overlap(ones: frozenset[str], others: frozenset[str]) -> float:
 
 
 def share_out(members: Sequence[Worded], given: Mapping[int, int]) -> list[int]:
-    """The side of each member, from those `given` by their places.
+    """Returns the side of each member. `given` has the sides of some, by their positions.
 
-    A member takes the one side that is worded most like it. Failing that, it follows the last placed member before it
-    in its own place, or else the next. The rest go to the largest side; among equals, to the first that is given.
+    A member takes the one side that is worded most like it. Failing that, it follows the last assigned member before it
+    in its scope, or else the next. The rest go to the largest side; among equals, to the first that is given.
     """
     if len(only := set(given.values())) == 1:
         return [*only] * len(members)

@@ -1,4 +1,4 @@
-"""Average linkage when only some pairs are scored. An unscored pair is unknown, so the mean leaves it out.
+"""Links by average when only some pairs are scored. An unscored pair is unknown, so the mean leaves it out.
 
 The mean between a merged cluster and a third lies between its parts' means, or equals the only one there is.
 A merge therefore never makes a better match for anyone, and a nearest-neighbour chain finds the same clusters as
@@ -15,15 +15,15 @@ def first_in_group(groups: np.ndarray) -> np.ndarray:
 
 
 class Clusters:
-    """Each cluster's links, as rows of: an item at the other end, and some values that add up."""
+    """Holds each cluster's links. A link has the item at its other end, and some values that add up."""
 
     def __init__(self, size: int, left: np.ndarray, right: np.ndarray, values: np.ndarray) -> None:
-        """`values` is [value, pair]. This class takes them for a score and a 1."""
+        """Starts a cluster for each item. `values` is [value, pair], which this class takes for a score and a 1."""
         self.memberships = np.arange(size)
         self.finished = np.zeros(size, bool)
-        """By cluster: it is known to have no mean above the threshold."""
+        """This marks the clusters that are known to have no mean above the threshold."""
         self.pinned = np.zeros(size, bool)
-        """By cluster: it may not merge with another that is."""
+        """No two of the clusters that this marks may merge."""
         self._members = [[item] for item in range(size)]
         ends = np.concatenate([left, right])
         order = np.argsort(ends, kind="stable")
@@ -34,7 +34,7 @@ class Clusters:
         self._links = np.split(links, np.cumsum(np.bincount(ends, minlength=size))[:-1], axis=1)
 
     def totals(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
-        """The clusters that it has links with, in ascending order, and the sums of their values."""
+        """Returns the clusters that one has links with, in ascending order, and the sums of those links' values."""
         links = self._links[cluster]
         ends = self.memberships[links[0].astype(np.intp)]
         order = ends.argsort(kind="stable")
@@ -60,7 +60,7 @@ class Clusters:
 
 
 def agglomerate(clusters: Clusters, threshold: float) -> np.ndarray:
-    """For each item, the smallest item of its cluster."""
+    """Merges clusters while a mean is above the threshold. Returns for each item the smallest item of its cluster."""
     finished = clusters.finished
     chain: list[int] = []
     for item in range(len(finished)):
@@ -89,7 +89,7 @@ def link_sparse(
     threshold: float,
     pinned: np.ndarray | bool = False,
 ) -> np.ndarray:
-    """For each item, the smallest item of its cluster. Whole-number scores make the result free of their order."""
+    """Returns for each item the smallest item of its cluster. With whole-number scores their order does not matter."""
     clusters = Clusters(size, left, right, np.stack([scores, np.ones_like(scores)]))
     clusters.pinned |= pinned
     return agglomerate(clusters, threshold)

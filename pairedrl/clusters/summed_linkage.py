@@ -1,4 +1,4 @@
-"""Average linkage over every pair of some vectors, without holding a score for each pair.
+"""Links by the average over every pair of some vectors, without holding a score for each pair.
 
 The mean dot product between two clusters is that of their sums, over the product of their sizes. Only what is known
 besides is listed pair by pair. A search for neighbours proposes the merges, and is repeated among the clusters until
@@ -20,7 +20,7 @@ _NEIGHBOURS = 16
 
 
 class Known(NamedTuple):
-    """A row per pair of items; a pair may have many. All is on the scale of the dot products."""
+    """Lists what is known of pairs of items, on the scale of the dot products. A pair may have many rows."""
 
     left: np.ndarray
     right: np.ndarray
@@ -29,23 +29,23 @@ class Known(NamedTuple):
     shifts: np.ndarray
     """Two clusters' mean moves by the mean of these, since the unasked pairs are likely to be as wrong as the asked."""
     asked: np.ndarray
-    """1 for a row with a shift, else 0."""
+    """This is 1 for a row with a shift, and else 0."""
 
     def between(self, groups: np.ndarray) -> "Known":
-        """With the groups of the items in their place."""
+        """Replaces each item by its group, and drops the pairs inside a group."""
         kept = groups[self.left] != groups[self.right]
         return Known(groups[self.left[kept]], groups[self.right[kept]], *(each[kept] for each in self[2:]))
 
 
 class Items(NamedTuple):
     sums: np.ndarray
-    """Of each item's vectors, which are as `neighbours` takes them."""
+    """A row is the sum of an item's vectors, which are as `neighbours` takes them."""
     sizes: np.ndarray
     known: Known
     facts: Sequence[Facts]
 
     def grouped(self, groups: np.ndarray) -> "Items":
-        """`groups` numbers the items' groups from 0, without a gap."""
+        """Sums up the items of each group. `groups` numbers the groups from 0, without a gap."""
         holds = sparse.csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
         facts: list[Facts] = [{}] * holds.shape[0]
         for group, stated in zip(groups.tolist(), self.facts, strict=True):
@@ -54,7 +54,7 @@ class Items(NamedTuple):
         return Items(holds @ self.sums, np.bincount(groups, self.sizes), self.known.between(groups), facts)
 
     def lifted(self, threshold: float) -> np.ndarray:
-        """The items of the pairs whose mean is raised by what is known, and then lies above the threshold."""
+        """Returns the items of the pairs whose mean is raised by what is known, and then lies above the threshold."""
         size, (left, right, *values) = len(self.sizes), self.known
         codes, which = np.unique(np.minimum(left, right) * size + np.maximum(left, right), return_inverse=True)
         offsets, shifts, asked = (np.bincount(which, each) for each in values)
@@ -65,7 +65,7 @@ class Items(NamedTuple):
         return np.concatenate([left[above], right[above]])
 
     def fits(self, memberships: np.ndarray, wholes: np.ndarray) -> np.ndarray:
-        """Each item's mean with its cluster outside its own whole; nan if there is nothing else."""
+        """Returns each item's mean with its cluster outside its whole, or nan if the cluster has nothing else."""
         clusters, chains = (np.unique(each, return_inverse=True)[1] for each in (memberships, wholes))
         products, others = np.zeros((2, len(chains)))
         for sign, groups in ((1, clusters), (-1, chains)):
@@ -81,7 +81,7 @@ class Items(NamedTuple):
 
 
 class _Summed(Clusters):
-    """Its links hold offsets, shifts and their number, as whole numbers so that their order changes no sum."""
+    """Takes means from sums. Links hold offsets, shifts and counts as whole numbers, so their order changes no sum."""
 
     def __init__(self, items: Items, threshold: float) -> None:
         self._sums, self._sizes, self._facts = items.sums.copy(), items.sizes.copy(), list(items.facts)
@@ -117,7 +117,7 @@ class _Summed(Clusters):
 
 
 def link_summed(items: Items, threshold: float, memberships: np.ndarray | None = None) -> np.ndarray:
-    """Numbers the items' clusters. It goes on from these `memberships`."""
+    """Numbers the items' clusters, starting from `memberships` if those are given."""
     groups = np.arange(len(items.sizes)) if memberships is None else np.unique(memberships, return_inverse=True)[1]
     while len(groups):
         merged = agglomerate(_Summed(items.grouped(groups), threshold), threshold)

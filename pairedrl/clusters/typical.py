@@ -1,4 +1,4 @@
-"""How typical each of some short texts is of them all."""
+"""Measures how typical each of some short texts is of them all."""
 
 import math
 import re
@@ -12,7 +12,7 @@ _WORD = re.compile(r"\w{2,}")
 
 
 def typicality(texts: Sequence[str]) -> list[float]:
-    """How often the other texts have its words. Divided by the root of its length, so that a long one has no edge."""
+    """Counts each text's words in the others, and divides by the root of its length so that a long text has no edge."""
     if len(texts) == 1:
         return [0.0]
     words = [set(_WORD.findall(text.lower())) - SENTENCE_STOP_WORDS for text in texts]

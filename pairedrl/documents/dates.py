@@ -1,4 +1,4 @@
-"""A document's date, read as people write it. It becomes ISO text as exact as it is: 2024-03-05, 2024-03 or 2024."""
+"""Reads a document's date as people write it, into ISO text that is as exact: 2024-03-05, 2024-03 or 2024."""
 
 import re
 from collections.abc import Mapping
@@ -15,9 +15,9 @@ from pairedrl.vocabulary import DateOrder
 
 CLEAR, AMBIGUOUS, UNREADABLE = "clear", "ambiguous_date", "unreadable_date"
 DOTTED = "dotted_date"
-"""As 03.04.2024. Who writes dots puts the day first, unless the order is known to be another."""
+"""This is a date such as 03.04.2024. Who writes dots puts the day first, unless the order is known to be another."""
 DAY_OR_YEAR = "day_or_year_date"
-"""As 19/10/03, which starts with the day or the year, and cannot start with the month."""
+"""This is a date such as 19/10/03, which starts with the day or the year, and cannot start with the month."""
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/._](\d\d?)(?:[-/._](\d\d?)(?!\d).*)?)?", re.DOTALL)
 _COMPACT = re.compile(r"((?:19|20)\d\d|1[5-8]\d\d(?=\d{4}$))(0\d|1[0-2])(\d\d)(?:T.*|(?:[0-5]\d){0,3})")
 _TUPLE = re.compile(r"[\[(](\d{4}), (\d\d?), (\d\d?)\b")
@@ -27,13 +27,13 @@ _RUN_TOGETHER = re.compile(r"(\d\d)()(\d\d)((?:19|20)?\d\d)(?:[ T]\d\d?:\d\d.*)?
 _MONTH = re.compile(ANY_SHORT_MONTH, re.IGNORECASE)
 _NUMBER = re.compile(r"-?[1-9]\d*(?:\.\d+)?")
 _PADDING = re.compile(r"(?i)^(?:last )?(?:published|updated|posted)(?: on)?:? | \([a-z ]+\)$|(?<=\d{4})\.0$")
-"""A label, the name of a time zone, and what makes whole numbers floats in a column with blanks."""
+"""This matches a label, the name of a time zone, and the ".0" that whole numbers get in a column with blanks."""
 _SETTLED = "date (as read)"
 _LONGEST = 100
 _YEARS = range(1500, 2200)
 """Databases write 0001-01-01 or 9999-12-31 where they have no date."""
 _SPREADSHEET_DAYS = range(20_000, 80_000)
-"""From 1954 to 2119."""
+"""These are the days from 1954 to 2119."""
 _OF_PUBLICATION = """published publishedat datepublished publisheddate publishdate datepublish pubdate publicationdate
 webpublicationdate firstpublicationdate firstpublishedat publishedon publishedtime articlepublishedtime publishtime
 publishedutc publishedparsed publishingdate datetimepub pubtime isodate articledate releasedate issued postdate postedat
@@ -48,10 +48,10 @@ _SMALL_NUMBER = re.compile(r"\d{1,7}(?:\.\d+)?")
 
 
 class Readings(NamedTuple):
-    """What a written date means in each order. Most mean the same in both."""
+    """Holds what a written date means in each order. Most mean the same in both."""
 
     sort: str
-    """One of the sorts above, or `dmy` or `mdy` if the date makes sense in that order alone."""
+    """This is one of the sorts above, or `dmy` or `mdy` if the date makes sense in that order alone."""
     dmy: str | None = None
     mdy: str | None = None
 
@@ -72,7 +72,7 @@ def _in_century(year: int) -> int:
 
 
 def _counted(number: float) -> str | None:
-    """A spreadsheet's days, or the seconds from 1970 in any of the units that programs write."""
+    """Reads a spreadsheet's days, or the time since 1970 in any of the units that programs write."""
     if int(number) in _SPREADSHEET_DAYS:
         return (date(1899, 12, 30) + timedelta(int(number))).isoformat()
     seconds = next((each for power in (0, 3, 6, 9) if abs(each := number / 10**power) < 5e9), None)
@@ -80,7 +80,7 @@ def _counted(number: float) -> str | None:
 
 
 def _in_words(text: str) -> str | None:
-    """The parser fills what is missing from a default, so what differs between two defaults was not written."""
+    """Parses a date in words. The parser fills gaps from a default, so what differs between two was not written."""
     try:
         one, other = (parser.parse(text, default=datetime(*each), ignoretz=True) for each in ((4, 1, 1), (8, 3, 15)))
     except (ValueError, OverflowError):
@@ -144,18 +144,18 @@ def written_date(meta: Mapping[str, Any]) -> str | None:
 
 
 def with_settled_date(meta: dict[str, Any], order: DateOrder | None) -> dict[str, Any]:
-    """With the ISO form of a date that has an order, so that it stays whatever other documents it meets later."""
+    """Adds the ISO form of a date that depends on the order, so that documents that come later cannot change it."""
     readings = readings_of(written_date(meta) or "")
     return meta | {_SETTLED: found} if readings.sort != CLEAR and (found := readings.chosen(order)) else meta
 
 
 def date_of(meta: Mapping[str, Any], order: DateOrder | None) -> str | None:
-    """None if it has none, or one that cannot be read."""
+    """Returns a document's ISO date, or None if it has none that can be read."""
     return readings_of(written).chosen(order) if (written := written_date(meta)) else None
 
 
 def order_shown(sorts: Mapping[str, int], otherwise: DateOrder | None = None) -> DateOrder | None:
-    """The order of some dates, if those that make sense in only one order agree."""
+    """Returns the order of some dates, if those that make sense in only one order agree."""
     shown = [order for order in get_args(DateOrder) if sorts.get(order)]
     order = otherwise if not shown else shown[0] if len(shown) == 1 else None
     return None if order == "mdy" and sorts.get(DAY_OR_YEAR) else order
@@ -194,7 +194,7 @@ def date_warnings(
 ) -> list[str]:
     """Says which dates were not read, and which may have been misread in `order`, which may have overruled `stated`.
 
-    `sorts` counts the dates of each sort, and `examples` has the input's first of each with its place.
+    `sorts` counts the dates of each sort, and `examples` has the input's first of each with its location.
     """
     causes = {UNREADABLE: "cannot be read; write it as 2024-03-05 or 5 March 2024"}
     if not order:

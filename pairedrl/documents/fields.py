@@ -25,7 +25,7 @@ _CUT_MARK_CHARACTERS = 40
 
 
 def _plain(value: Any, levels: int) -> Any:
-    """A cell of pandas or Parquet as JSON can hold it, to so many levels below itself."""
+    """Converts a cell of pandas or Parquet to what JSON can hold, to so many levels below itself."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if levels and isinstance(value, dict):
@@ -41,7 +41,7 @@ def _plain(value: Any, levels: int) -> Any:
 
 
 def whole_characters(value: Any) -> Any:
-    """A text that was cut inside an emoji keeps half of it, which no file can hold. One character takes its place."""
+    """Replaces by U+FFFD the half of an emoji that a cut text may keep, since no file can hold it."""
     if isinstance(value, dict):
         return {whole_characters(key): whole_characters(each) for key, each in value.items()}
     if isinstance(value, list):
@@ -56,7 +56,7 @@ def _names_an_account(mention: dict[str, Any], text: Any) -> bool:
 
 
 def _is_foreign(key: str, value: Any, text: Any) -> bool:
-    """A user's own field under one of our names, such as a tweet's @-mentions or a number of sentences."""
+    """Tells a user's field that has one of our names, such as a tweet's @-mentions or a number of sentences."""
     if key not in SPAN_KEYS:
         return isinstance(value, list | dict if key == "topic" else str | int | float | list if key == "meta" else ())
     if not isinstance(value, list):
@@ -82,7 +82,7 @@ def _lacking(record: Mapping[str, Any], ours: str, wanted: str) -> ValueError:
 
 
 def _take_text(record: dict[str, Any], reading: Reading) -> tuple[Any, dict[str, Any]]:
-    """Several columns, and the items of a list, are joined by a blank line."""
+    """Returns the text and the rest of the record. Several columns, and a list's items, are joined by a blank line."""
     values, rest = {}, record
     for column in reading.text_columns:
         if path := path_to(rest, column):
@@ -100,7 +100,7 @@ def _take_text(record: dict[str, Any], reading: Reading) -> tuple[Any, dict[str,
 
 
 def _check_joined(record: dict[str, Any], reading: Reading) -> None:
-    """The user may have counted in one of the columns. A mention that carries its words shows it."""
+    """Checks offsets by the mentions that carry their words, since the user may have counted in only one column."""
     reading.note("the text was joined from several parts, and the given offsets are taken to count all of it")
     mentions = record.get("mentions")
     for mention in mentions if isinstance(mentions, list) else []:
@@ -114,7 +114,7 @@ def _check_joined(record: dict[str, Any], reading: Reading) -> None:
 
 
 def _check_corpus(record: dict[str, Any], reading: Reading) -> None:
-    """A corpus keeps its words in lists, which would be taken for paragraphs, and its mentions under other keys."""
+    """Refuses a corpus's record whose words are in lists, which would pass for paragraphs, and warns of any other."""
     if not (name := corpus_of(record)) or record.get("clusters") == []:
         return
     if not any(isinstance(each, str) for each in values_of(record, reading.text_columns)):
@@ -143,7 +143,7 @@ def _no_date(fields: dict[str, Any]) -> dict[str, str]:
 
 
 def _with_date(rest: dict[str, Any], record: dict[str, Any], reading: Reading) -> dict[str, Any]:
-    """The named column becomes the `date`, and also stays as it is."""
+    """Copies the column that the user named to `date`. The column also stays as it is."""
     if not reading.date_column:
         return rest
     path = path_to(record, reading.date_column)
@@ -160,7 +160,7 @@ def _with_date(rest: dict[str, Any], record: dict[str, Any], reading: Reading) -
 
 
 def with_our_keys(given: Mapping[Any, Any], reading: Reading) -> dict[str, Any]:
-    """Raises ValueError with the cause."""
+    """Returns a user's record under our keys. Raises ValueError with the cause."""
     record = {str(key): _plain(value, 0 if key in SPAN_KEYS else limits.NESTING) for key, value in given.items()}
     if limits.is_too_deep(record):
         raise ValueError(f"is nested more than {limits.NESTING} levels deep")

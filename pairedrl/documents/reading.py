@@ -1,4 +1,4 @@
-"""The records in an input's files, each read by the parser of its format."""
+"""Reads the records in an input's files, each with the parser of its format."""
 
 import json
 import posixpath
@@ -38,14 +38,14 @@ _OTHER_OFFICE_MEMBERS = {"word/document.xml": "Word document", "ppt/presentation
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read an input, and who hears of what was left out."""
+    """Says how to read an input, and where to report what was left out."""
 
     text_column: str | Sequence[str] = "text"
-    """Several are joined."""
+    """Several columns are joined."""
     id_column: str | None = None
     """None takes `id` where there is one."""
     set_aside: Callable[[str], None] | None = None
-    """Takes the error of each bad row, which is then skipped. With None it is raised."""
+    """This takes the error of each bad row, which is then skipped. With None the error is raised."""
     note: Callable[[str], None] = lambda message: None
     keep_markup: bool = False
     cleans_topics: bool = True
@@ -53,7 +53,7 @@ class Reading:
     date_column: str | None = None
     """None takes `date` where there is one."""
     encoding: str | None = None
-    """That of the files which are not UTF-8. With None it is guessed."""
+    """Files that are not UTF-8 are read in this encoding. With None it is guessed."""
 
     @property
     def text_columns(self) -> Sequence[str]:
@@ -61,11 +61,11 @@ class Reading:
 
 
 class Page(Document):
-    """Its markup is gone, and what looks like markup in it is text."""
+    """Marks a document whose markup is gone, so that what looks like markup in it is text."""
 
 
 def or_its_error(file: Source, records: Records) -> Records:
-    """A fault in the whole file becomes its last record, so that other files can still be read."""
+    """Yields a file's records, and a fault in the whole file as the last, so that other files can still be read."""
     try:
         yield from records
     except InputError as error:
@@ -73,7 +73,7 @@ def or_its_error(file: Source, records: Records) -> Records:
 
 
 def _without_companions(source: object, names: list[str], reading: Reading) -> list[str]:
-    """A browser saves a page's frames and scripts in a folder beside it, and some end in .html or .txt."""
+    """Drops the frames and scripts that a browser saves in a folder beside a page. Some end in .html or .txt."""
     pages = {name.rpartition(".")[0] for name in names if format_of(name) == "html"}
     if parts := {name for name in names if "_files/" in name and name.partition("_files/")[0] in pages}:
         reading.note(f"{source}: {len(parts):,} of its files, such as {min(parts)}, belong to a page and were not read")
@@ -81,13 +81,13 @@ def _without_companions(source: object, names: list[str], reading: Reading) -> l
 
 
 def _is_other_xml(file: Source, name: str) -> bool:
-    """An empty .rss or .atom file counts as a feed without entries."""
+    """Tells XML that is no feed. An empty .rss or .atom file counts as a feed without entries."""
     head = unpacked(file).head(feeds.HEAD_BYTES).replace(b"\0", b"").decode("ascii", "ignore")
     return not (feeds.is_xml_feed(head) or feeds.is_json_feed(head)) and bool(head.strip() or ".xml" in name.lower())
 
 
 def _without_other_xml(source: object, files: dict[str, Source], reading: Reading) -> dict[str, Source]:
-    """A sitemap or a corpus may lie among the articles, and must not stop the job."""
+    """Drops a sitemap or a corpus that lies among the articles, since it must not stop the job."""
     doubtful = [name for name in files if input_format_of(name) == "feed"]
     with ThreadPoolExecutor(_READERS if isinstance(source, Location) and not source.is_local else 1) as readers:
         answers = readers.map(lambda name: _is_other_xml(files[name], name), doubtful)
@@ -119,7 +119,7 @@ def _zip_records(archive: Stream, name: str, reading: Reading) -> Records:
 
 
 def _starts_with_record(head: str, reading: Reading) -> bool:
-    """The first row may be longer than the head."""
+    """Tells whether a text starts with a document in JSON. The first row may be longer than the head."""
     keys = "|".join(re.escape(json.dumps(each.partition(".")[0])) for each in reading.text_columns)
     with suppress(ValueError, RecursionError):
         return has_any(json.loads(head.lstrip().partition("\n")[0]), reading.text_columns) and head.lstrip()[0] == "{"
@@ -127,7 +127,7 @@ def _starts_with_record(head: str, reading: Reading) -> bool:
 
 
 def _text_format(file: TextFile, named: str | None, reading: Reading) -> str | None:
-    """Spreadsheets save tables as .txt, and web sites serve them as .xls. A pipe has no name to go by."""
+    """Tells a text's format. Spreadsheets save tables as .txt, web sites serve them as .xls, and a pipe has no name."""
     if named in ("csv", "markdown"):
         return named
     if feeds.is_xml_feed(start := file.head(feeds.HEAD_BYTES)):
@@ -223,12 +223,12 @@ def _parsed(file: Source, name: str, reading: Reading, *, in_zip: bool = False) 
 
 
 def file_records(file: Source, name: str, reading: Reading) -> Records:
-    """`name` is the file's, below the input's folder."""
+    """Yields the records of one file. `name` is its path below the input's folder."""
     return or_its_error(file, _parsed(file, name, reading))
 
 
 def _with_documents(files: list[tuple[Source, str]], reading: Reading) -> list[tuple[Source, str]]:
-    """A workbook of notes or a zip file of pictures may lie among the articles, and must not stop the job."""
+    """Drops a workbook of notes or a zip file of pictures among the articles, since it must not stop the job."""
 
     def is_stray(file: Source, name: str) -> bool:
         _, first = next(file_records(file, name, replace(reading, note=lambda message: None)), (None, None))
@@ -245,7 +245,7 @@ def _with_documents(files: list[tuple[Source, str]], reading: Reading) -> list[t
 
 
 def input_files(source: str | Path | Location, reading: Reading) -> list[tuple[Source, str]]:
-    """Those of a file, a folder, a glob or a pipe, each with its name. A zip file that is named stands for a folder."""
+    """Lists the files of a path, a glob or a pipe, each with its name. A zip file that is named stands for a folder."""
     if not isinstance(source, Location) and (pipe := piped(str(source))):
         return [(pipe, "")]
     location = Location.of(source)

@@ -29,7 +29,7 @@ REPEATED_ENTRY = "some entries are in several feeds with the same id and text, a
 
 
 class _FromFeed(Document):
-    """An entry of a feed. Each download of a feed repeats most entries of the one before."""
+    """Marks an entry of a feed. Each download of a feed repeats most entries of the one before."""
 
 
 def entry_digest(document: Document) -> str | None:
@@ -38,7 +38,7 @@ def entry_digest(document: Document) -> str | None:
 
 
 def _for_entry(entry: Entry, reading: Reading) -> Reading:
-    """Columns that an entry does not have were named for the input's other files."""
+    """Drops the settings for columns that an entry does not have. They were named for the input's other files."""
     has_text = entry["text"] != entry.get("title") and all(path_to(entry, each) for each in reading.text_columns)
     return replace(
         reading,
@@ -49,7 +49,7 @@ def _for_entry(entry: Entry, reading: Reading) -> Reading:
 
 
 def _named(record: Any, reading: Reading, occurrences: Counter[str]) -> tuple[Any, bool]:
-    """The record with an id, and whether that was generated. Raises ValueError with the cause."""
+    """Returns the record with an id, and whether that was generated. Raises ValueError with the cause."""
     if not isinstance(record, Mapping):
         if not isinstance(record, Document):
             raise ValueError('expected an object such as {"text": "..."}')
@@ -77,7 +77,7 @@ def _valid(record: Any) -> Document:
 
 
 def _readable(document: Document, reading: Reading) -> Document:
-    """Given offsets count the text as it came, so with them the markup stays."""
+    """Removes a text's markup, unless the document has offsets, which count the text as it came."""
     if reading.keep_markup or isinstance(document, Page) or document.mentions is not None:
         return document
     if (text := without_markup(document.text)) == document.text:
@@ -90,7 +90,7 @@ def _readable(document: Document, reading: Reading) -> Document:
 
 
 def _readable_entry(document: Document, reading: Reading, entry: Entry) -> Document:
-    """A feed says which of its texts are HTML, so there is nothing to warn of."""
+    """Removes an entry's markup. A feed says which of its texts are HTML, so there is nothing to warn of."""
     fields = dict(document)
     if not reading.keep_markup:
         text = without_markup(document.text, is_markup=entry.is_html)
@@ -99,7 +99,7 @@ def _readable_entry(document: Document, reading: Reading, entry: Entry) -> Docum
 
 
 def _document(record: Any, reading: Reading, entry: Entry | None) -> Document:
-    """`entry` is that of a feed which the record was made from. Raises ValueError with the cause."""
+    """Makes a document of a record, which may come from a feed's `entry`. Raises ValueError with the cause."""
     try:
         document = _valid(record)
     except ValueError:
@@ -117,9 +117,9 @@ def repeated_id(doc_id: str, first_location: str) -> str:
 def checked_documents(
     records: Iterable[tuple[str, Any]], reading: Reading, wasted: Callable[[str], None] = lambda doc_id: None
 ) -> Iterator[tuple[str, Document, bool]]:
-    """Each valid document, with its place and whether its id was generated.
+    """Yields each valid document, with its location and whether its id was generated.
 
-    `wasted` hears of an id that was generated for a row which was then set aside.
+    `wasted` is called with an id that was generated for a row which was then set aside.
     """
     first_seen: dict[str, str] = {}
     entries: dict[str, str] = {}
@@ -151,12 +151,12 @@ def checked_documents(
 
 
 def validate_documents(records: Iterable[tuple[str, Any]], reading: Reading = _AS_WRITTEN) -> Iterator[Document]:
-    """Check (place, record) pairs, name the documents that lack an id, and refuse repeated ids."""
+    """Checks (location, record) pairs, names the documents that lack an id, and refuses repeated ids."""
     return (document for _, document, _ in checked_documents(records, reading))
 
 
 def read_documents(source: str | Path | Location, reading: Reading = _AS_WRITTEN) -> Iterator[Document]:
-    """Stream the documents of a file, a folder, a glob or a pipe."""
+    """Streams the documents of a file, a folder, a glob or a pipe."""
     records = (each for found in input_files(source, reading) for each in file_records(*found, reading))
     yield from validate_documents(records, reading)
 
@@ -168,7 +168,7 @@ def write_documents(target: Location, documents: Iterable[Document]) -> None:
 
 
 def documents_to_table(documents: list[Document]) -> pa.Table:
-    """A row of JSON for each document, as a run of format 1 stores them."""
+    """Makes a row of JSON for each document, as a run of format 1 stores them."""
     columns = {"id": [each.id for each in documents], "document": [each.to_json() for each in documents]}
     return pa.table(columns, pa.schema([("id", pa.string()), ("document", pa.large_string())]))
 

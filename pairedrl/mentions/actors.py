@@ -1,4 +1,4 @@
-"""Which mentions of a sentence take part in each of its events.
+"""Finds the mentions of a sentence that take part in each of its events.
 
 They are the event's arguments. A labeller often finds none for a noun, or for a verb that shares its subject with
 another. Such an event borrows from the mention beside it, if only the words of a few common constructions lie between.
@@ -42,7 +42,7 @@ _MOST_PHRASES = 200
 
 
 class Phrase(NamedTuple):
-    """A mention."""
+    """Holds a mention and its arguments."""
 
     mention_id: str
     start: int
@@ -58,17 +58,17 @@ class Phrase(NamedTuple):
 
 class Actors(NamedTuple):
     ids: list[str]
-    """Of who acts, and then of who or what is acted on. In "the talks began", the event "talks" stands for its own."""
+    """Who acts comes first, then who or what is acted on. In "the talks began", "talks" stands for its own actors."""
     are_borrowed: bool
 
 
 def is_preposition(wording: str) -> bool:
-    """The reader takes these for events, but they have no time and no participants of their own."""
+    """Tells words like "according", which the reader takes for events but which have no time and no participants."""
     return wording.lower().startswith(("according", "following", "including", "regarding", "concerning"))
 
 
 def filling(span: Span | None, phrases: Sequence[Phrase]) -> Phrase | None:
-    """The entity mention with that span, or else the first that overlaps it."""
+    """Returns the entity mention with that span, or else the first that overlaps it."""
     if not span:
         return None
     overlapping = (each for each in phrases if each.start < span[1] and span[0] < each.end and each.kind == "entity")
@@ -90,7 +90,7 @@ class _Sentence:
         return is_next and not _FUNCTION_WORD.search(self._text, first.end, event.start)
 
     def _from_arguments(self, event: Phrase) -> list[str]:
-        """In "announced their discovery", "their" overlaps the argument but is not it. Nor is a place after "in"."""
+        """Returns who fills arg0 and arg1: not "their" in "announced their discovery", nor a place after "in"."""
         found = filter(None, (filling(event.arguments.get(role), self._phrases) for role in ("arg0", "arg1")))
         return [
             each.mention_id
@@ -106,7 +106,7 @@ class _Sentence:
         return self.actors[phrase.mention_id][:1] if phrase.kind == "event" else [phrase.mention_id]
 
     def _victim(self, event: Phrase) -> list[str]:
-        """As in "the flood killed seven people"."""
+        """Borrows from a verb whose subject the event is, as in "the flood killed seven people"."""
         verb = next((each for each in self._phrases if each.kind == "event" and each.start > event.end), None)
         is_subject = verb and "arg0" not in verb.arguments and self._between(_CAUSE_OF, event, verb)
         return self._standing_for(verb) if verb and is_subject else []
@@ -121,7 +121,7 @@ class _Sentence:
         return phrase.kind == "entity" and ((phrase.type or "").upper().startswith(_OWNERS) or self._is_named(phrase))
 
     def _later_subject(self, event: Phrase) -> list[str]:
-        """As in "After graduating in 1970, she"."""
+        """Borrows the subject that follows an opening participle, as in "After graduating in 1970, she"."""
         is_participle = self._words(event).split(" ")[0].endswith(("ing", "ed", "Born"))
         if not (is_participle and _OPENING.fullmatch(self._text, self._start, event.start)):
             return []
@@ -129,7 +129,7 @@ class _Sentence:
         return [each.mention_id for each in after if self._text.endswith(", ", 0, each.start)][:1]
 
     def _shared_subject(self, event: Phrase) -> list[str]:
-        """As in "plans to boycott", "left and died" and "found it while digging"."""
+        """Borrows the last event's subject, as in "plans to boycott", "left and died" and "found it while digging"."""
         word, first = self._words(event).split(" ")[0], self._before(event, "event")
         patterns = _SHARED_SUBJECT, _PARTICIPLE if word.endswith("ing") else _PASSIVE_PARTICIPLE
         shares = any(self._between(pattern, first, event) for pattern in patterns)
@@ -140,7 +140,7 @@ class _Sentence:
         return self._standing_for(first) or ([opener.mention_id] if is_subject else [])
 
     def _subject(self, event: Phrase) -> list[str]:
-        """As in "the tour that is set to end" and "a law passed in May". Of "the head of the bank", the head."""
+        """Borrows the head of the phrase before, as in "the tour that is set to end" and "a law passed in May"."""
         first = self._before(event)
         is_plain = self._between(_NEXT_TO, first, event) and is_past_form(self._text, (event.start, event.end))
         if not first or not (is_plain or self._between(_SUBJECT_OF, first, event)):
@@ -150,7 +150,7 @@ class _Sentence:
         return self._standing_for(first) or [first.mention_id]
 
     def _owner(self, event: Phrase) -> list[str]:
-        """Of a noun, as in "a Pentagon press briefing", "a statement from the bank" and "suffered an attack"."""
+        """Finds a noun's actor: "a Pentagon press briefing", "a statement from the bank", "suffered an attack"."""
         modifiers = (each for each in self._phrases if self._modifies(each, event) and self._can_own(each))
         following = (each for each in self._phrases if self._between(_AGENT, event, each) and self._can_own(each))
         if named := next(chain(modifiers, following), None):
@@ -160,7 +160,7 @@ class _Sentence:
         return self._standing_for(verb) if verb and is_object else []
 
     def _attendant(self, event: Phrase) -> list[str]:
-        """Who acts "at a meeting" or "during the vote" takes part in it."""
+        """Borrows from the nearest event, since who acts "at a meeting" or "during the vote" takes part in it."""
         if not _OCCASION.search(self._text, max(self._start, event.start - _MOST_BETWEEN), event.start):
             return []
         acting = (each for each in self._phrases if each.arguments and self.actors.get(each.mention_id))
@@ -168,7 +168,7 @@ class _Sentence:
         return self._standing_for(nearest) if nearest else []
 
     def _scene(self, event: Phrase) -> list[str]:
-        """An earthquake has nobody who acts, but whoever looks for the place wants to find it."""
+        """Takes the named place. Nobody acts in an earthquake, but whoever looks for the place wants to find it."""
         place = filling(event.arguments.get("loc"), self._phrases)
         return [place.mention_id] if place and self._is_named(place) else []
 
@@ -188,7 +188,7 @@ class _Sentence:
 
 
 def actors_in(text: str, start: int, phrases: Sequence[Phrase]) -> dict[str, Actors]:
-    """For each event of the sentence that starts there."""
+    """Returns the actors of each event in the sentence that starts at `start`."""
     sentence = _Sentence(text, start, phrases)
     lacking = {event for event, ids in sentence.actors.items() if not ids}
     if len(phrases) <= _MOST_PHRASES:

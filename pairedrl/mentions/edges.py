@@ -32,7 +32,7 @@ def _is_currency(character: str) -> bool:
 
 
 def _outside_brackets(text: str, start: int, end: int) -> int:
-    """Where a mention that starts and ends with a word must end: before the first bracket that is unmatched."""
+    """Returns where a mention that starts and ends with a word must end: before the first unmatched bracket."""
     opened: list[int] = []
     for bracket in _BRACKET.finditer(text, start, end):
         if bracket[1]:
@@ -53,18 +53,18 @@ def _to_words(text: str, start: int, end: int) -> Span:
 
 
 def _is_open(words: str, opening: str) -> bool:
-    """Whether a quotation opens in these words and does not close. An apostrophe inside a word does neither."""
+    """Tells whether a quotation opens in these words and does not close. An apostrophe inside a word does neither."""
     marks = re.findall(rf"(?<!\w){opening}|{_QUOTES[opening]}(?!\w)", words)
     return len(marks) % 2 == 1 and opening in marks
 
 
 def _is_possessive(text: str, end: int) -> bool:
-    """Jones', unless the apostrophe closes a quotation."""
+    """Tells whether an apostrophe follows as in "Jones'", and does not close a quotation."""
     return bool(_POSSESSIVE.match(text, end)) and not any(_is_open(text[:end], opening) for opening in "'‘")
 
 
 def _trimmed(text: str, left: int, right: int) -> Span:
-    """Never wider than it was found."""
+    """Returns a span's words with the marks that belong to them. It is never wider than the span."""
     start, end = _to_words(text, left, right)
     start, end = _to_words(text, start, _outside_brackets(text, start, end))
     if start == end:
@@ -86,7 +86,7 @@ def _trimmed(text: str, left: int, right: int) -> Span:
 
 
 def trim(sentence: str, found: Found) -> Iterator[Found]:
-    """An emoji or a tag parts a mention in two. One without a word is none."""
+    """Yields a mention's trimmed pieces. An emoji or a tag cuts it in two, and a piece without a word is dropped."""
     edges = (edge for each in _PARTING.finditer(sentence, found.start, found.end) for edge in each.span())
     cuts = [found.start, *edges, found.end]
     for left, right in zip(cuts[::2], cuts[1::2], strict=True):

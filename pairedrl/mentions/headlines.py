@@ -18,7 +18,7 @@ def _shortened(text: str) -> str:
 
 
 def title_of(text: str, meta: Mapping[str, Any], sentences: Sequence[Span]) -> str | None:
-    """The given one; else the first of these sentences, with the rest of its line if that is as short as a headline."""
+    """Returns the given title, or the first sentence with the rest of its line if that is as short as a headline."""
     given = (meta[path[0]] for key in ("title", "headline") if (path := path_to(meta, key)))
     if title := next((each for each in given if isinstance(each, str) and each.strip()), None):
         return _shortened(title.strip())

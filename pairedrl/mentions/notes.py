@@ -22,8 +22,8 @@ NOTES = pa.schema(
     dict.fromkeys(["topic_id", "doc_id", "mention_id", "text", "date", "place"], pa.string())
     | {"actors": pa.list_(pa.string()), "borrowed": pa.bool_(), "is_speech": pa.bool_()}
 )
-"""All that a document says of one event mention: its sentence, and the ids of the mentions that take part in it.
-A row without a `mention_id` has the document's own title and date. `topic_id` is the document's own, whatever a
+"""A row has all that a document says of one event mention: its sentence, and the ids of the mentions that take part.
+A row without a `mention_id` has the document's title and date. `topic_id` is the topic that it was given, whatever a
 correction has joined that to, so a note never changes."""
 _CONTEXT = 300
 """Of a longer sentence, so many characters are kept on each side of the mention."""
@@ -32,7 +32,7 @@ _SAYING = {"say", "tell", "accord", "state", "report", "comment", "remark", "exp
 
 @lru_cache(1 << 14)
 def is_speech(wording: str, type: str | None) -> bool:
-    """The reader and ECB+ have a type for it. Only a mention without a type goes by its word."""
+    """Tells an event of saying by the type that the reader or ECB+ gives it, or by its word if it has no type."""
     if type:
         return type == "speech" or "REPORTING" in type.upper()
     return head_lemma(wording, (0, len(wording))) in _SAYING
@@ -49,7 +49,7 @@ def _around(text: str, sentence: Span, event: Span) -> str:
 
 
 def _by_sentence(text: str, sentences: Sequence[Span], phrases: Iterable[Phrase]) -> dict[Span, list[Phrase]]:
-    """The text between two sentences counts as one."""
+    """Groups the mentions by their sentence. The text between two sentences counts as one."""
     bounds, grouped = sorted({0, len(text)}.union(*sentences)), defaultdict(list)
     for phrase in phrases:
         at = bisect_right(bounds, phrase.start)
@@ -83,7 +83,7 @@ def _noted(text: str, written: str | None, sentence: Span, phrases: Sequence[Phr
 
 
 def notes_of(tables: Mapping[str, pa.Table], topics: Sequence[str], order: DateOrder | None) -> pa.Table:
-    """`tables` are those of one part of the documents, and `topics` has the topic of each document in it."""
+    """Returns the notes of one part of the documents, from that part's `tables` and the topic of each document."""
     sentences = rows_by(tables["sentences"], "doc_id", "start", "end")
     mentions = rows_by(tables["mentions"], "doc_id", "key", "mention_id", "start", "end", "type", "kind")
     arguments = rows_by(tables["arguments"], "key", "role", "start", "end")

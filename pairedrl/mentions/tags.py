@@ -1,4 +1,4 @@
-"""Mentions as one tag per word: outside, or the beginning or the inside of a mention of some kind."""
+"""Codes mentions as one tag per word: outside, or the beginning or the inside of a mention of some kind."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -24,10 +24,10 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True)
 class Words:
-    """A sentence, or a piece of an over-long one, as the tagger reads it. All but `ids` have a row per word."""
+    """Holds a sentence, or a piece of an over-long one, as the tagger reads it. All but `ids` have a row per word."""
 
     ids: np.ndarray
-    """With the encoder's special tokens."""
+    """These include the encoder's special tokens."""
     first_subwords: np.ndarray
     shapes: np.ndarray
     starts: np.ndarray
@@ -35,7 +35,7 @@ class Words:
 
 
 def _shape(word: str) -> int:
-    """An uncased encoder cannot see this for itself."""
+    """Numbers a word's shape by its capitals and digits, which an uncased encoder cannot see for itself."""
     if word.isupper() or word[0].isupper():
         return 1 + (word.isupper() and len(word) > 1)
     return 3 if word[0].isdigit() else 0 if word[0].isalpha() else 4
@@ -53,7 +53,7 @@ def read_words(sentence: str, tokenizer: SubwordTokenizer, template: list[int | 
 
 
 def to_tags(words: Words, mentions: Iterable[Found]) -> np.ndarray:
-    """Tags cannot nest, so of two mentions that overlap the shorter is kept."""
+    """Returns a tag for each word. Tags cannot nest, so of two mentions that overlap the shorter is kept."""
     tags = np.zeros(len(words.starts), np.int64)
     for start, end, kind in sorted(mentions, key=lambda each: (each.end - each.start, each)):
         first, stop = np.searchsorted(words.ends, start, side="right"), np.searchsorted(words.starts, end)
@@ -64,12 +64,12 @@ def to_tags(words: Words, mentions: Iterable[Found]) -> np.ndarray:
 
 
 def to_targets(words: Words, mentions: Iterable[Found]) -> np.ndarray:
-    """[word, tag]: the distribution that puts all its weight on the tags of these mentions."""
+    """Returns the [word, tag] distribution that puts all its weight on the tags of these mentions."""
     return np.eye(TAGS, dtype=np.float32)[to_tags(words, mentions)]
 
 
 def best_tags(scores: np.ndarray) -> list[int]:
-    """Viterbi's best path through [word, tag] log-probabilities, on which every mention has a beginning."""
+    """Returns Viterbi's best path through [word, tag] log-probabilities, on which every mention has a beginning."""
     moves = np.zeros((TAGS, TAGS))
     for inside in range(2, TAGS, 2):
         moves[:, inside] = -np.inf

@@ -1,4 +1,4 @@
-"""Whether a sentence tells of an event as past or as still to come, as far as the words around it show."""
+"""Tells whether a sentence has an event as past or as still to come, as far as the words around it show."""
 
 import re
 from typing import Literal
@@ -25,7 +25,7 @@ def is_past_form(text: str, event: Span) -> bool:
 
 
 def tense_of(text: str, sentence: Span, event: Span) -> Tense:
-    """The event's own form decides, then the nearest cue before it, then one after it, then any verb in the past."""
+    """Tells the tense by the event's form, then the nearest cue before it, then one after it, then any past verb."""
     before, after = text[sentence[0] : event[0]], text[event[0] : sentence[1]]
     if is_past_form(text, event) and not _NOT_FINITE.search(before) and not _CUE.match(after):
         return "past"

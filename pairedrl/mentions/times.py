@@ -1,4 +1,4 @@
-"""The date that an event's time argument gives, read against the date of its document.
+"""Reads the date that an event's time argument gives, against the date of its document.
 
 A pattern finds the words that name a date, and dateparser does the calendar. What it cannot know is decided here:
 whether "on Thursday" looks back or ahead, and whether the words date the event at all, which "since March" does not.
@@ -64,22 +64,22 @@ _CUT_SHORT = {
     ),
     "only_year": re.compile(r"\b[Aa]t $"),
 }
-"""By the group that matched, what makes it something else: "twenty-five years ago", "his last year", "at 1600"."""
+"""These words before a group's match make it no date: "twenty-five years ago", "his last year", "at 1600"."""
 _ANY_YEAR = re.compile(rf"\b{_YEAR}")
 _ANY_DAY = date(2000, 1, 1)
 _REACH = 200
-"""Characters around a time argument."""
+"""So many characters are read on each side of a time argument."""
 _PARAGRAPH = 2000
 
 
 def shared(one: str, other: str) -> str | None:
-    """As much of two dates as they have in common."""
+    """Returns as much of two dates as they have in common."""
     return next((one[:size] for size in (10, 7, 4) if one[:size] == other[:size]), None)
 
 
 @lru_cache(1 << 14)
 def _read(words: str, written: date = _ANY_DAY, prefer: Literal["past", "future"] = "past") -> tuple[date, str] | None:
-    """A day, and the period around it that the words name."""
+    """Returns the day that some words name, and the period around it that they mean."""
     from dateparser.date import DateDataParser
 
     settings: Any = {"RELATIVE_BASE": datetime(*written.timetuple()[:3]), "PREFER_DATES_FROM": prefer}
@@ -88,7 +88,7 @@ def _read(words: str, written: date = _ANY_DAY, prefer: Literal["past", "future"
 
 
 def _iso(found: tuple[date, str] | None) -> str | None:
-    """ISO dates have no form for a week that sorts among the others, so it becomes the month or year that holds it."""
+    """Writes an ISO date. A week has no form that sorts among the others, so it becomes the month or year around it."""
     if not found:
         return None
     day, period = found
@@ -177,7 +177,7 @@ def _against(found: re.Match[str], written: date, tense: Tense) -> str | None:
 
 
 def _is_whole(found: re.Match[str], before: str, after: str) -> bool:
-    """Whether these words alone say when it happened."""
+    """Tells whether the matched words alone say when the event happened."""
     if _ONLY_BOUNDS.search(before) or _RANGE_GOES_ON.match(after):
         return False
     if found["weekday"] or (found["month"] and not found["year"]):
@@ -187,7 +187,7 @@ def _is_whole(found: re.Match[str], before: str, after: str) -> bool:
 
 
 def date_in(text: str, sentence: Span, event: Span, time: Span, written: str | None) -> str | None:
-    """ISO text, no more exact than the words. `written` is the document's date; only a day can be counted from."""
+    """Returns an ISO date, no more exact than the words. It counts from the document's, `written`, if that is a day."""
     start, end = max(sentence[0], time[0] - _REACH), min(sentence[1], time[1] + _REACH)
     overlapping = [each for each in _DATE.finditer(text, start, end) if each.start() < time[1] and each.end() > time[0]]
     if not overlapping:

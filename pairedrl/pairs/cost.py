@@ -1,4 +1,4 @@
-"""What scoring will cost. Each partition sums up its own topics, so the driver holds no row per topic."""
+"""Sums up what scoring will cost. Each partition sums up its topics, so the driver holds no row per topic."""
 
 import heapq
 from collections.abc import Iterable, Sequence
@@ -11,10 +11,10 @@ class TopicPlan(NamedTuple):
     topic_id: str
     documents: int
     segments: int
-    """Distinct ones."""
+    """This counts only distinct segments."""
     copies: int
     most_mentions: int
-    """Of one kind, in the distinct segments."""
+    """This counts the mentions of the commoner kind, in the distinct segments."""
     whole: bool
     passes: int
     mention_pairs: int
@@ -34,14 +34,14 @@ class Cost(NamedTuple):
     copies: int
     passes: int
     mention_pairs: int
-    """Those that the passes score."""
+    """The passes score so many pairs of mentions."""
     by_neighbours: int
-    """The number of topics in which not all pairs are scored."""
+    """In so many topics not all pairs are scored."""
     segments_by_neighbours: int
     largest: list[TopicPlan]
     largest_by_neighbours: list[TopicPlan]
     most_crowded: list[TopicPlan]
-    """Of the topics that are scored whole, the one with the most mentions of a kind."""
+    """Of the topics that are scored whole, this one has the most mentions of a kind."""
 
     @classmethod
     def of(cls, plans: Sequence[TopicPlan]) -> "Cost":
@@ -61,7 +61,7 @@ class Cost(NamedTuple):
 
     @classmethod
     def total(cls, costs: Sequence[Sequence[Any]]) -> "Cost":
-        """Of costs as receipts hold them, which is as lists."""
+        """Adds up costs that come as lists, which is how receipts hold them."""
         *numbers, largest, partial, crowded = zip(cls.of([]), *costs, strict=True)
         plans = [[TopicPlan(*plan) for listed in column for plan in listed] for column in (largest, partial, crowded)]
         return cls._make([*map(sum, numbers), _largest(plans[0]), _largest(plans[1]), _most_crowded(plans[2])])

@@ -1,4 +1,4 @@
-"""The vector score: whether two mentions corefer, from what the reader left of them. It costs no encoder pass.
+"""Computes the vector score, which says from the reader's output whether two mentions corefer, with no encoder pass.
 
 Its logit rises in a straight line with a weighted sum of four cosines: between the mentions' own vectors, their
 chains', their documents' and their chains' words. Laid side by side, these are one vector for each mention, and the
@@ -26,7 +26,7 @@ from pairedrl.text.words import split_words, word_set
 from pairedrl.vocabulary import KINDS, Kind
 
 COLUMNS = "mentions", "vectors"
-"""Those that it needs of the segments, besides the model's."""
+"""The score needs these columns of the segments, besides the model's."""
 _WORD_BYTES = 16
 _LIGHT_VERBS = word_set("say tell add state report accord note ask write comment explain be have")
 """Two reports of one story each have a dozen of these, and they are seldom the same event."""
@@ -35,7 +35,7 @@ _DAMPING = 0.5
 
 
 def mean_shift(shifts: np.ndarray, asked: np.ndarray | int, pairs: np.ndarray | int) -> np.ndarray:
-    """How far the mean of so many pairs moves, given the sum of the shifts of those that were asked.
+    """Returns how far the mean of so many pairs moves, given the sum of the shifts of those that were asked.
 
     One paired score counts for less than many, and for less between large clusters than between small ones.
     """
@@ -47,14 +47,14 @@ def _unit(rows: np.ndarray) -> np.ndarray:
 
 
 def _pooled(groups: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The direction of each group's sum, and each row's group."""
+    """Returns the direction of each group's sum, and each row's group."""
     which = np.unique(groups, return_inverse=True)[1]
     return _unit(sparse.csr_array((np.ones(len(rows), np.float32), (which, np.arange(len(rows))))) @ rows), which
 
 
 @lru_cache(1 << 14)
 def _wording(text: str) -> tuple[np.ndarray, bool]:
-    """A sum of its words, each hashed to a row of signs; and whether its head is a light verb."""
+    """Returns the sum of a text's words, each hashed to a row of signs, and whether its head is a light verb."""
     words = {word.form.lower() for word in split_words(text) if word.form[0].isalnum()} - MENTION_STOP_WORDS
     hashed = b"".join(hashlib.blake2b(word.encode(), digest_size=_WORD_BYTES).digest() for word in words)
     bits = np.unpackbits(np.frombuffer(hashed, np.uint8)).reshape(-1, 8 * _WORD_BYTES)
@@ -62,7 +62,7 @@ def _wording(text: str) -> tuple[np.ndarray, bool]:
 
 
 def _chains(mentions: pa.StructArray) -> np.ndarray:
-    """For each mention, the root of its chain."""
+    """Returns for each mention the root of its chain."""
     earlier = pc.index_in(mentions.field("antecedent"), mentions.field("key")).fill_null(-1).to_numpy()
     roots = np.where(earlier < 0, np.arange(len(earlier)), earlier)
     while not np.array_equal(roots, above := roots[roots]):
@@ -72,16 +72,16 @@ def _chains(mentions: pa.StructArray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Likeness:
-    """Of the mentions of one kind that have a vote, in some whole documents."""
+    """Holds the vectors of the mentions of one kind that have a vote, in some whole documents."""
 
     kind: Kind
     blend: BlendSettings
     places: np.ndarray
-    """Their rows among all that the column `mentions` lists."""
+    """These are their rows among all that the column `mentions` lists."""
     segments: np.ndarray
     chains: np.ndarray
     vectors: np.ndarray
-    """As `neighbours` takes them."""
+    """These hold whole numbers, as `neighbours` takes them."""
 
     @classmethod
     def of(cls, table: pa.Table, kind: Kind, blend: BlendSettings) -> "Likeness":
@@ -108,7 +108,7 @@ class Likeness:
         return cls(kind, blend, chosen, segments[ours], chains, np.concatenate(columns, axis=1))
 
     def logit_of(self, products: np.ndarray) -> np.ndarray:
-        """From dot products, or from a mean of some."""
+        """Turns dot products, or a mean of some, into logits."""
         return self.blend.steepness * (products - self.blend.of(self.kind).middle)
 
     def product_of(self, logit: float) -> float:
@@ -123,10 +123,10 @@ class Likeness:
         return self.logit_of(dots(self.vectors, left, right))
 
     def shifts(self, left: np.ndarray, right: np.ndarray, paired: np.ndarray) -> np.ndarray:
-        """How far the paired encoder's stored scores of these pairs pull their logits."""
+        """Returns how far the paired encoder's stored scores of these pairs pull their logits."""
         theirs = logit(paired / SCORE_SCALE).clip(-_SUREST_LOGIT, _SUREST_LOGIT) * self.blend.paired_scale
         return np.asarray(self.blend.paired_weight * (theirs - self.logits(left, right)))
 
     def blended(self, left: np.ndarray, right: np.ndarray, paired: np.ndarray) -> np.ndarray:
-        """The logits of these pairs, each with its own paired score."""
+        """Returns the logits of these pairs, each moved by its paired score."""
         return np.asarray(self.logits(left, right) + mean_shift(self.shifts(left, right, paired), 1, 1))

@@ -1,4 +1,4 @@
-"""Which segment pairs of a topic are scored when not all of them are."""
+"""Chooses the segment pairs of a topic that are scored when not all of them are."""
 
 import numpy as np
 from scipy import sparse
@@ -11,11 +11,11 @@ _LARGE_CLUSTER = 16
 _REFERENCE_RANK = 4
 _FRACTION_OF_REFERENCE = 0.55
 _SURELY_RELATED = 0.3
-"""A cosine that always suffices, so that a few reprints of an article do not hide all other reports from it."""
+"""This cosine always suffices, so that a few reprints of an article do not hide all other reports from it."""
 
 
 def _relatedness(documents: sparse.csr_matrix, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The documents' cosine, or 0 if it is far below that of either one's own near documents."""
+    """Returns the cosine of each pair of documents, or 0 if it is far below that of either one's near documents."""
     size = documents.shape[0]
     codes, which = np.unique(np.minimum(left, right) * size + np.maximum(left, right), return_inverse=True)
     ones, others = np.divmod(codes, size)
@@ -36,7 +36,7 @@ def nearest_pairs(
     *,
     only_across: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each segment with itself, with the next of its document, and with its `neighbours` nearest.
+    """Pairs each segment with itself, with the next of its document, and with its `neighbours` nearest.
 
     Nearness is the segments' cosine times their documents'. Alone, the first would pair any two reports of an
     earthquake; the second keeps to the same earthquake, which the model cannot tell from two segments. With
@@ -57,7 +57,7 @@ def nearest_pairs(
 
 
 def still_in_doubt(memberships: np.ndarray, earlier: np.ndarray) -> np.ndarray:
-    """Which items lie in a large cluster that is under half of the one it was split from.
+    """Marks the items that lie in a large cluster that is under half of the one it was split from.
 
     A sample spread over that whole may have missed this piece, so it may still rest on a false edge.
     """
@@ -68,7 +68,7 @@ def still_in_doubt(memberships: np.ndarray, earlier: np.ndarray) -> np.ndarray:
 def supporting_pairs(
     memberships: np.ndarray, segment_of: np.ndarray, scored: tuple[np.ndarray, np.ndarray], per_segment: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """A random sample of the unscored segment pairs inside clusters, at most `per_segment` drawn by each.
+    """Draws a random sample of the unscored segment pairs inside clusters, at most `per_segment` for each segment.
 
     Two groups that one false edge has joined draw each other's members, and the low scores part them again.
     """

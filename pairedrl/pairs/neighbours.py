@@ -13,7 +13,7 @@ from pairedrl.text.vectors import distinct_pairs
 
 LENGTH = 2048
 EXACT_UP_TO = 10_000
-"""Rows. Beyond that an index is faster than all dot products."""
+"""For more rows than this, an index is faster than all dot products."""
 _VALUES_AT_ONCE = 1 << 22
 _SHORTLISTS = 2, 8, 64
 """The index is asked for so many times the wanted rows, since some will be of the row's own group."""
@@ -21,12 +21,12 @@ Pairs = tuple[np.ndarray, np.ndarray]
 
 
 def whole_numbers(vectors: np.ndarray) -> np.ndarray:
-    """Vectors of at most length 1, as `neighbours` takes them."""
+    """Scales and rounds vectors of at most length 1 to the form that `neighbours` takes."""
     return np.rint(vectors * np.float32(LENGTH)).astype(np.float32)
 
 
 def dots(vectors: np.ndarray, left: np.ndarray, right: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
-    """Of rows `left[i]` and `right[i]`, on the scale on which `LENGTH` is 1. `right` may be rows of `others`."""
+    """Returns the dot products of rows `left[i]` and `right[i]`, with `LENGTH` as 1. `right` may index `others`."""
     others = vectors if others is None else others
     step, products = max(_VALUES_AT_ONCE // 16 // max(vectors.shape[1], 1), 1), np.empty(len(left))
     for at in range(0, len(left), step):
@@ -44,7 +44,7 @@ def _by_all_pairs(vectors: np.ndarray, groups: np.ndarray, count: int) -> Iterat
 
 
 def _by_index(vectors: np.ndarray, groups: np.ndarray, count: int) -> Iterator[Pairs]:
-    """One thread, since the graph depends on the order in which rows enter it.
+    """Searches an approximate index. It uses one thread, since the graph depends on the order in which rows enter it.
 
     A row whose own group crowds out the others asks again, for more.
     """
@@ -70,7 +70,7 @@ def _by_index(vectors: np.ndarray, groups: np.ndarray, count: int) -> Iterator[P
 
 
 def neighbours(vectors: np.ndarray, groups: np.ndarray, count: int, exact_up_to: int = EXACT_UP_TO) -> Pairs:
-    """Each row with its `count` nearest in other groups. A pair comes once, the smaller row first."""
+    """Pairs each row with its `count` nearest in other groups. A pair comes once, the smaller row first."""
     if len(vectors) < 2:
         return np.empty(0, np.int64), np.empty(0, np.int64)
     search = _by_all_pairs if len(vectors) <= exact_up_to else _by_index

@@ -9,7 +9,7 @@ import numpy as np
 
 _TILE_PAIRS = (256, 65_536)
 _TILE_SCALE = 6
-"""Times the square root of a round's pairs: a larger job has both more tiles and larger ones."""
+"""A tile has this times the root of a round's pairs, so a larger job has both more tiles and larger ones."""
 
 
 class Tile(NamedTuple):
@@ -18,12 +18,12 @@ class Tile(NamedTuple):
 
 
 def triangle(segments: Any) -> Any:
-    """The pairs among so many segments, each with itself too."""
+    """Counts the pairs among so many segments, each with itself too."""
     return segments * (segments + 1) // 2
 
 
 def pairs_in_triangles(sizes: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The two rows of each numbered pair. Topics of these sizes lie end to end, and pairs count row by row."""
+    """Returns the two rows of each numbered pair. Topics of these sizes lie end to end, and pairs count row by row."""
     partners = np.repeat(np.cumsum(sizes), sizes) - np.arange(sizes.sum())
     firsts = np.cumsum(partners) - partners
     left = np.searchsorted(firsts, numbers, side="right") - 1
@@ -31,7 +31,7 @@ def pairs_in_triangles(sizes: np.ndarray, numbers: np.ndarray) -> tuple[np.ndarr
 
 
 def plan_tiles(pairs: Mapping[str, int]) -> list[Tile]:
-    """From each partition's number of pairs. They do not depend on the workers, so neither does any score."""
+    """Cuts each partition's pairs into tiles. These do not depend on the workers, so neither does any score."""
     size, tiles = min(max(_TILE_SCALE * math.isqrt(sum(pairs.values())), _TILE_PAIRS[0]), _TILE_PAIRS[1]), []
     for partition, count in pairs.items():
         pieces = -(-count // size)

@@ -6,7 +6,7 @@ from typing import Any
 
 _SAMPLE_CHARACTERS = 400
 _FEWEST_BYTES = 12
-"""Of words without a capital. Names say nothing of the language around them."""
+"""Only words without a capital count, since names say nothing of the language around them."""
 _LIKELY = 0.3
 """Close languages, such as Russian and Ukrainian, divide the probability between them."""
 _TIMES_ENGLISH = 100
@@ -22,7 +22,7 @@ def _identifier() -> Any:
 
 
 def foreign_language(text: str) -> str | None:
-    """Its ISO 639 code, by a sample from the middle. None for English, and where the text says too little."""
+    """Returns the ISO 639 code of a sample from the middle, or None for English and where the text says too little."""
     start = max((len(text) - _SAMPLE_CHARACTERS) // 2, 0)
     sample = text[start : start + _SAMPLE_CHARACTERS]
     words = _WORD.findall(sample.lower() if sample.isupper() else sample)

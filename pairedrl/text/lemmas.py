@@ -1,4 +1,4 @@
-"""The head word of a mention, found by rule, and its lemma."""
+"""Finds the head word of a mention by rule, and its lemma."""
 
 from pairedrl.text.english.stop_words import PREPOSITIONS
 from pairedrl.text.words import Word, split_words, word_set
@@ -8,7 +8,7 @@ _ENDS_THE_HEAD = PREPOSITIONS | word_set("away back down out up that when where 
 
 
 def head_word(text: str, span: Span) -> Word:
-    """The last word before any preposition, particle or clause: "checked into" gives "checked"."""
+    """Returns the last word before any preposition, particle or clause: "checked into" gives "checked"."""
     words = split_words(text, *span)
     head = None
     for number, word in enumerate(words):

@@ -11,14 +11,14 @@ _TYPED_OPENING = re.compile(r"``|(?<!\S)''(?=\w)")
 _APOSTROPHE = re.compile(
     r"(?<!\w)['‘’](?:\d\d(?:s|\b)|(?i:s|n|em|til|till|tis|twas|cause|bout)\b)|(?<=[sS\d])['’]|(?<=in)['’]|(?<=\bn)['’]"
 )
-"""As in the '90s, get 'em, the players' union, 6' tall and nothin'."""
+"""This matches the marks in the '90s, get 'em, the players' union, 6' tall and nothin'."""
 _NOT_A_PAIR = re.compile(r"""(?<=\s[:;])[()](?!\w)|(?<=\s[:;]-)[()](?!\w)|(?<=[:.] \w)\)|(?<=\d)"(?= [a-z])""")
-"""The mouth of a smiley, the 1) of a list, and inches."""
+"""This matches the mouth of a smiley, the 1) of a list, and inches."""
 _BEFORE_OPENING = "([{—–-/:\"“'‘"
 
 
 def _opens(line: str, position: int, *, is_open: bool) -> bool:
-    """A straight mark tells by the spaces around it. With one on each side, it closes what `is_open`."""
+    """Tells whether a mark opens. A straight one goes by its spaces; with one on each side it closes what `is_open`."""
     if line[position] not in "\"'“":
         return line[position] in "„‘([{«"
     before, after = line[max(position - 1, 0) : position], line[position + 1 : position + 2]
@@ -30,7 +30,7 @@ def _opens(line: str, position: int, *, is_open: bool) -> bool:
 
 
 def without_lone_marks(line: str) -> str:
-    """Puts a letter in the place of each mark that the sentence splitter would wrongly pair with a later one.
+    """Replaces by a letter each mark that the sentence splitter would wrongly pair with a later one.
 
     It ends no sentence inside a pair, so one apostrophe or unclosed mark would swallow all up to the next.
     """

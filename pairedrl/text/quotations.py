@@ -1,4 +1,4 @@
-"""The stretches of a text that may be someone's exact words. Where the marks allow two readings, both count."""
+"""Finds the stretches of a text that may be someone's exact words. Where the marks allow two readings, both count."""
 
 import html
 import re
@@ -45,7 +45,7 @@ def _neighbours(text: str, mark: re.Match[str]) -> tuple[str, str]:
 
 
 def _opens(text: str, mark: re.Match[str]) -> bool | None:
-    """By the white space around a double mark, or else by its shape. None if neither tells."""
+    """Tells whether a double mark opens, by the white space around it or else by its shape. None if neither tells."""
     before, after = _neighbours(text, mark)
     if (before.isspace() or before in "([{") and not after.isspace() and after not in ",;:)":
         return True
@@ -57,7 +57,7 @@ def _opens(text: str, mark: re.Match[str]) -> bool | None:
 
 
 def _double(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:
-    """A quotation of several paragraphs may open each of them, and close only the last."""
+    """Yields the spans in double marks. A quotation of several paragraphs may open each, and close only the last."""
     waiting: list[int] = []
     for start, end in paragraphs:
         marks = list(_DOUBLE.finditer(text, start, end))
@@ -76,7 +76,7 @@ def _double(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:
 
 
 def _single(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:
-    """The mark in "the workers' pay" closes a quotation only if no surer one follows."""
+    """Yields the spans in single marks. The mark in "the workers' pay" closes one only if no surer mark follows."""
     opened, closed = None, None
     for mark in _SINGLE.finditer(text):
         before, after = _neighbours(text, mark)
@@ -101,7 +101,7 @@ def _single(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:
 
 
 def _blocks(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:
-    """Those of mail, Markdown and HTML, and a paragraph that a colon announces."""
+    """Yields the block quotations of mail, Markdown and HTML, and each paragraph that a colon announces."""
     yield from (found.span() for found in _BLOCK.finditer(text))
     yield from (paragraphs.around(found.end()) for found in re.finditer(r":[ \t\r]*\n\s*", text))
 

@@ -1,4 +1,4 @@
-"""Sentence boundaries: the document's own where it has them, else those of sentencex."""
+"""Finds sentence boundaries: those that the document gives, or else those of sentencex."""
 
 import re
 from bisect import bisect_right
@@ -36,18 +36,19 @@ _NOT_AN_END = re.compile(
     rf"|(?i:{_SHORT_FORMS})\.(?= +(?:\W?\d|[a-z])))"
 )
 _WORDS = "no|may|May|me|ill|art|fed|Fed|miss|arc|ore|OK|ID|Ken|Bart|Penn"
-"""It takes these for abbreviations."""
+"""The library takes these for abbreviations."""
 _AN_END = re.compile(rf"\b(?:{_WORDS})\.(?=[\"'”’]? +[\"“]?[A-Z][a-z])")
 _OPENS = re.compile(r""" ["']\w""")
-"""It leaves a quotation mark that is never closed with the sentence before."""
+"""The library leaves a quotation mark that is never closed with the sentence before."""
 _INSIDE_A_WORD = re.compile(r"""[.!?"'”’)\]]\S""")
-"""A cut with no space after one of these, as in `Silicon.Com`."""
+"""This matches a cut with no space after the mark, as in `Silicon.Com`."""
 _CITATIONS = re.compile(r"\.(?:\[\d[\d,\s-]*\])+")
 
 
 def _unwrapped(text: str) -> str:
-    """A line break ends a headline or a sentence, unless a small letter follows. Where one does, the text is wrapped,
-    and so is every other line that had no room for the next word."""
+    """Joins wrapped lines. A line break ends a headline or a sentence, unless a small letter follows. Where one does,
+    the text is wrapped, and so is every other line that had no room for the next word.
+    """
     if not _WRAP.search(text):
         return text
     lines = text.split("\n")
@@ -60,7 +61,7 @@ def _unwrapped(text: str) -> str:
 
 
 def _plainer(line: str) -> str:
-    """With full stops only where a sentence may end. It is as long as before, so that offsets hold."""
+    """Masks the full stops at which no sentence may end. The line keeps its length, so that offsets hold."""
     line = _OTHER_SPACE.sub(" ", line)
     line = _NOT_AN_END.sub(lambda found: found[0].replace(".", "x"), line)
     line = re.sub(r"[!?](?=[\"'”’)]? +[a-z])", "x", line)
@@ -82,7 +83,7 @@ def _starts(line: str) -> Iterator[int]:
 
 
 def split_sentences(text: str) -> list[Span]:
-    """Sentences in order. Together they hold every visible character."""
+    """Returns a text's sentences in order. Together they hold every visible character."""
     spans: list[Span] = []
     for paragraph in _PARAGRAPH.finditer(text):
         lines = _LINE.finditer(_unwrapped(paragraph[0]))
@@ -92,7 +93,7 @@ def split_sentences(text: str) -> list[Span]:
 
 
 def sentences_of(document: Document) -> list[Span]:
-    """The document's sentences, plus any stretch between them that holds a mention of its own."""
+    """Returns the document's sentences, plus any stretch between them that holds a whole mention."""
     given = split_sentences(document.text) if document.sentences is None else document.sentences
     sentences = [(start, end) for start, end in given if start < end]
     ends = [end for _, end in sentences]
@@ -106,5 +107,5 @@ def sentences_of(document: Document) -> list[Span]:
 
 
 def sentence_index(sentences: list[Span], span: Span) -> int:
-    """The first of `sentences_of` a document that one of its mentions overlaps."""
+    """Returns the number of the first of a document's `sentences_of` that one of its mentions overlaps."""
     return bisect_right(sentences, span[0], key=lambda sentence: sentence[1])

@@ -1,4 +1,4 @@
-"""What is left of a text, or of its sentences, outside some spans. All spans are in order, and none overlap."""
+"""Finds what is left of a text, or of its sentences, outside some spans. All spans are in order, and none overlap."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from pairedrl.vocabulary import Span
 
 
 def spans_outside(text: str, spans: Sequence[Span], removed: Sequence[Span]) -> list[Span]:
-    """A span that nothing was removed from stays as it is."""
+    """Returns the trimmed pieces of the spans outside `removed`. A span that loses nothing stays as it is."""
     left: list[Span | None] = []
     for start, end in spans:
         number, at = bisect_right(removed, start, key=lambda span: span[1]), start

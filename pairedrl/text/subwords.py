@@ -1,4 +1,4 @@
-"""Subword ids that remember which characters they came from."""
+"""Cuts text into subword ids that remember which characters they came from."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,7 +12,7 @@ from pairedrl.vocabulary import Span
 
 @dataclass(frozen=True)
 class Subwords:
-    """One row per subword, in text order. No special tokens."""
+    """Holds one row per subword, in text order, and no special tokens."""
 
     ids: np.ndarray
     starts: np.ndarray
@@ -26,7 +26,7 @@ class Subwords:
         return Subwords(self.ids[rows], self.starts[rows], self.ends[rows], self.opens_word[rows])
 
     def covering(self, span: Span) -> Span:
-        """The range of subwords that overlap a range of characters; empty if there are none."""
+        """Returns the range of subwords that overlap a range of characters, which is empty if none do."""
         first = int(np.searchsorted(self.ends, span[0], side="right"))
         return first, max(first, int(np.searchsorted(self.starts, span[1], side="left")))
 
@@ -35,7 +35,7 @@ class SubwordTokenizer:
     """Tokenises word by word, each after a space, so spacing and literal `<s>` or `[SEP]` cannot matter."""
 
     def __init__(self, definition: str) -> None:
-        """`definition` is the content of a `tokenizer.json`."""
+        """Loads a tokenizer from the content of a `tokenizer.json`."""
         self.definition = definition
         self._tokenizer = Tokenizer.from_str(definition)
         self._tokenizer.no_padding()
@@ -62,7 +62,7 @@ class SubwordTokenizer:
         return Subwords(table[:, 0], table[:, 1], table[:, 2], table[:, 3].astype(bool))
 
     def template(self, sentences: int) -> list[tuple[int | None, int]]:
-        """The encoder's input for one or two sentences: (special id, or None for a sentence; segment id)."""
+        """Lays out the encoder's input for one or two sentences, as (special id or None for a sentence, segment id)."""
         encoding = self._tokenizer.encode("a", "a" if sentences == 2 else None)
         slots: list[tuple[int | None, int]] = []
         seen = set()
@@ -76,7 +76,7 @@ class SubwordTokenizer:
 
 
 def cut_points(opens_word: np.ndarray, limit: int) -> list[int]:
-    """Bounds of near-equal pieces of at most `limit` subwords, between words unless one word fills a piece."""
+    """Returns the bounds of near-equal pieces of at most `limit` subwords, between words unless one fills a piece."""
     cuts = [0]
     while (left := len(opens_word) - cuts[-1]) > limit:
         pieces = -(-left // limit)

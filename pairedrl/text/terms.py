@@ -1,4 +1,4 @@
-"""A text as hashed words, which any worker computes alike with no shared vocabulary."""
+"""Hashes a text's words into terms, which any worker computes alike with no shared vocabulary."""
 
 import re
 from zlib import crc32
@@ -10,6 +10,6 @@ _WORD = re.compile(r"\w\w+")
 
 
 def terms_of(text: str) -> np.ndarray:
-    """One number below TERMS for each word, in ascending order."""
+    """Returns one number below TERMS for each word, in ascending order."""
     hashes = np.fromiter(map(crc32, map(str.encode, _WORD.findall(text.lower()))), np.uint32)
     return np.sort(hashes % TERMS).astype(np.int32)

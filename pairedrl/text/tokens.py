@@ -6,13 +6,13 @@ from pairedrl.vocabulary import Span
 
 
 class TokenText:
-    """Tokens joined by spaces, a sentence a line. A blank token takes no room, but keeps its number."""
+    """Joins tokens by spaces, a sentence a line. A blank token takes no room, but keeps its number."""
 
     def __init__(self, sentences: Iterable[Iterable[str]], attached: Container[int] = ()) -> None:
-        """`attached` numbers the tokens that have no space before them."""
+        """Builds the text. `attached` numbers the tokens that have no space before them."""
         self.tokens: list[Span] = []
         self.sentences: list[Span] = []
-        """One per sentence given; empty where all its tokens are blank."""
+        """There is one for each given sentence, and it is empty where all its tokens are blank."""
         pieces: list[str] = []
         length = 0
         for sentence in sentences:
@@ -33,12 +33,12 @@ class TokenText:
         return [(start, end) for start, end in self.sentences if start < end]
 
     def span(self, first: int, last: int) -> Span | None:
-        """The characters from one token to another, inclusive; None if all are blank."""
+        """Returns the characters from one token to another, inclusive, or None if all are blank."""
         return trimmed(self.text, (self.tokens[first][0], self.tokens[last][1]))
 
 
 def trimmed(text: str, span: Span) -> Span | None:
-    """A span without white space at its ends; None if nothing else is in it."""
+    """Returns a span without white space at its ends, or None if nothing else is in it."""
     piece = text[span[0] : span[1]]
     start = span[0] + len(piece) - len(piece.lstrip())
     return (start, start + len(piece.strip())) if piece.strip() else None

@@ -1,4 +1,4 @@
-"""Sparse TF-IDF vectors, and a search for the nearest ones whose cost is linear in their number."""
+"""Builds sparse TF-IDF vectors, and searches for the nearest ones at a cost that is linear in their number."""
 
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ _BLOCK_PRODUCTS = 1 << 20
 
 
 def count_terms(terms: np.ndarray, offsets: np.ndarray, width: int) -> sparse.csr_matrix:
-    """Row i counts `terms[offsets[i]:offsets[i + 1]]`."""
+    """Returns a matrix whose row i counts `terms[offsets[i]:offsets[i + 1]]`."""
     counts = sparse.csr_matrix((np.ones(len(terms), np.float32), terms, offsets), (len(offsets) - 1, width), copy=True)
     counts.sum_duplicates()
     return counts
@@ -30,39 +30,39 @@ def unit_rows(matrix: sparse.csr_matrix) -> sparse.csr_matrix:
 
 
 def weigh(counts: sparse.csr_matrix, rows_with_term: np.ndarray, rows: int) -> sparse.csr_matrix:
-    """Unit vectors of (1 + log count) x log inverse frequency, the frequencies being those among `rows` rows."""
+    """Returns unit vectors of (1 + log count) x log inverse frequency, with frequencies among `rows` rows."""
     weights = (1 + np.log(counts.data)) * np.log((1 + rows) / rows_with_term[counts.indices])
     return unit_rows(sparse.csr_matrix((weights, counts.indices, counts.indptr), counts.shape))
 
 
 def tf_idf(terms: np.ndarray, offsets: np.ndarray) -> sparse.csr_matrix:
-    """The vectors of a collection that is all at hand."""
+    """Returns the vectors of a collection that is all at hand."""
     vocabulary, numbered = np.unique(terms, return_inverse=True)
     counts = count_terms(numbered, offsets, max(len(vocabulary), 1))
     return weigh(counts, np.bincount(counts.indices), counts.shape[0])
 
 
 def best_of_each(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
-    """The places of each group's `count` highest values. Among equals the earlier wins."""
+    """Returns the positions of each group's `count` highest values. Among equals the earlier wins."""
     order = np.lexsort((-values, groups))
     ordered = groups[order]
     return order[np.arange(len(order)) - np.searchsorted(ordered, ordered) < count]
 
 
 def heaviest(matrix: sparse.csr_matrix, count: int) -> sparse.csr_matrix:
-    """Each row with only its `count` largest values."""
+    """Keeps only the `count` largest values of each row."""
     rows = _row_of_value(matrix)
     kept = np.sort(best_of_each(rows, matrix.data, count))
     return sparse.csr_matrix((matrix.data[kept], (rows[kept], matrix.indices[kept])), matrix.shape)
 
 
 def postings(vectors: sparse.csr_matrix) -> sparse.csr_matrix:
-    """The index that `nearest` searches: a row per term."""
+    """Builds the index that `nearest` searches, which has a row per term."""
     return heaviest(vectors.T.tocsr(), POSTINGS)
 
 
 def _highest(values: np.ndarray, count: int) -> np.ndarray:
-    """The places of the `count` highest values above 0, in ascending order. Among equals the earlier wins."""
+    """Returns the positions of the `count` highest values above 0, ascending. Among equals the earlier wins."""
     if len(values) <= count or (lowest := np.partition(values, -count)[-count]) <= 0:
         return np.flatnonzero(values > 0)
     positions = np.flatnonzero(values >= lowest)
@@ -74,7 +74,7 @@ def _highest(values: np.ndarray, count: int) -> np.ndarray:
 
 
 def nearest(queries: sparse.csr_matrix, index: sparse.csr_matrix, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """(query, indexed row) for the `count` rows most like each query. A row that shares no term is never found.
+    """Returns (query, indexed row) for the `count` rows most like each query. A row that shares no term is never found.
 
     The product is computed a bounded block of queries at a time.
     """
@@ -90,7 +90,7 @@ def nearest(queries: sparse.csr_matrix, index: sparse.csr_matrix, count: int) ->
 
 
 def dots(vectors: sparse.csr_matrix, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """The dot product of rows `left[i]` and `right[i]`, computed a bounded piece at a time."""
+    """Returns the dot products of rows `left[i]` and `right[i]`, computed a bounded piece at a time."""
     sizes = np.diff(vectors.indptr)
     pieces = np.flatnonzero(np.diff(np.cumsum(sizes[left] + sizes[right], dtype=np.int64) // _CHUNK_VALUES)) + 1
     pairs = zip(np.split(left, pieces), np.split(right, pieces), strict=True)
@@ -99,5 +99,5 @@ def dots(vectors: sparse.csr_matrix, left: np.ndarray, right: np.ndarray) -> np.
 
 
 def distinct_pairs(left: np.ndarray, right: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each unordered pair once, the smaller first, in ascending order."""
+    """Returns each unordered pair once, the smaller first, in ascending order."""
     return np.divmod(np.unique(np.minimum(left, right).astype(np.int64) * size + np.maximum(left, right)), size)

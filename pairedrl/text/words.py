@@ -1,4 +1,4 @@
-"""Words, cut so that a tokenised corpus and running text look the same to a model."""
+"""Cuts text into words, so that a tokenised corpus and running text look the same to a model."""
 
 import re
 import unicodedata
@@ -16,7 +16,7 @@ class Word(NamedTuple):
     start: int
     end: int
     form: str
-    """The word with composed accents and plain quotes, and without invisible characters."""
+    """This has composed accents and plain quotes, and no invisible characters."""
 
 
 def word_set(words: str) -> frozenset[str]:
@@ -24,7 +24,7 @@ def word_set(words: str) -> frozenset[str]:
 
 
 def split_words(text: str, start: int = 0, end: int | None = None) -> list[Word]:
-    """Runs of letters and digits, and every other visible character alone, with offsets into `text`."""
+    """Returns the runs of letters and digits, and every other visible character alone, with offsets into `text`."""
     words = []
     for match in _WORD.finditer(text, start, len(text) if end is None else end):
         form = match.group()

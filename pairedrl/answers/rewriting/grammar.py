@@ -1,4 +1,4 @@
-"""What a name must look like in a pronoun's place. Where the words around it leave that open, the pronoun stays."""
+"""Fits a name into the sentence instead of a pronoun. Where the words around it leave a doubt, the pronoun stays."""
 
 import re
 from typing import Literal, NamedTuple
@@ -10,7 +10,7 @@ from pairedrl.text.english.stop_words import PREPOSITIONS
 Gender = Literal["he", "she", "it", "they"]
 _FORMS: dict[Gender, frozenset[str]] = {"he": HE, "she": SHE, "it": IT, "they": THEY}
 GENDERS: dict[str, Gender] = {form: gender for gender, forms in _FORMS.items() for form in forms}
-"""The pronouns that are replaced. "Ames hurt Ames" says something else than "Ames hurt himself", so reflexives stay."""
+"""These pronouns are replaced. Reflexives stay, since "Ames hurt Ames" does not mean "Ames hurt himself"."""
 _POSSESSIVES = frozenset({"his", "hers", "its", "their", "theirs"})
 _CONTEXT = 80
 
@@ -65,18 +65,21 @@ _HAS_NO_NUMBER = re.compile(
 
 class Wording(NamedTuple):
     name: str
-    """With its article, if it takes one."""
+    """This includes the article, if the name takes one."""
     is_person: bool
 
     @property
     def possessive(self) -> str:
-        """ "Ames's", but "the United States'"."""
+        """Returns the possessive form: "Ames's", but "the United States'"."""
         is_plural = not self.is_person and re.search(" .*[^s]s$", self.name)
         return self.name + ("'" if is_plural else "'s")
 
 
 def _her_owns(before: str, after: str, *, opens_phrase: bool) -> bool | None:
-    """ "Gave her money" may mean either. After a verb, only the reader tells "sold her house" from "shot her dead"."""
+    """Tells whether "her" is a possessive. Returns None if it may be either, as in "gave her money".
+
+    After a verb, only the reader tells "sold her house" from "shot her dead".
+    """
     if re.match(rf"\s*(?:[.,;:!?)\]—–]|\n\s*\n|$)|\s+(?:{_NO_NOUN}|{_PREPOSITION}|{_AUXILIARY})\b(?!-)", after):
         return False
     if re.search(rf"\b{_TAKES_TWO_OBJECTS}\s+$", before, re.IGNORECASE):
@@ -91,7 +94,7 @@ def _her_owns(before: str, after: str, *, opens_phrase: bool) -> bool | None:
 
 
 def _stays(form: str, before: str, after: str) -> bool:
-    """A capital in mid-sentence belongs to a name or a title, as in "Stephen King's It"."""
+    """Tells whether a pronoun must stay. One with a capital in mid-sentence is part of a name: "Stephen King's It"."""
     if not form.islower() and (not form.istitle() or not _STARTS_SENTENCE.search(before)):
         return True
     if _FIXED_BEFORE.search(before) or _FIXED_AFTER.match(after):
@@ -104,7 +107,7 @@ def _stays(form: str, before: str, after: str) -> bool:
 
 
 def substitute(text: str, start: int, end: int, wording: Wording, *, opens_phrase: bool) -> tuple[int, str] | None:
-    """Where the replaced words end, and what takes their place. "Ames's left" would mislead, so "he's" is spelt out.
+    """Returns the end of the replaced words and the new words. "He's" is spelt out, as "Ames's left" would mislead.
 
     `opens_phrase` says that a longer mention starts with the pronoun.
     """

@@ -1,4 +1,4 @@
-"""The name that each pronoun of a document stands for, where that is sure enough.
+"""Finds the name that each pronoun of a document stands for, where that is sure enough.
 
 A pronoun's links lead back to a mention that gives a name. The way there is as sure as its weakest link. The name
 comes from the document itself, since an entity's name has all the mistakes of linking across documents.
@@ -16,7 +16,7 @@ from pairedrl.clusters.labels import is_common
 
 THRESHOLDS: dict[Gender, float] = {"he": 0.8, "she": 0.8, "it": 0.8, "they": 0.85}
 DISPUTED = 0.95
-"""For a "he" or "she" after another person's name."""
+"""A "he" or "she" needs this score if it follows another person's name."""
 _TYPES: dict[Gender, tuple[str | None, ...]] = {
     "he": ("person", None),
     "she": ("person", None),
@@ -29,7 +29,7 @@ _WITH_ARTICLE = re.compile(
 
 
 class Linked(NamedTuple):
-    """A mention of an entity."""
+    """Holds an entity mention and the link to its antecedent."""
 
     id: str
     start: int
@@ -38,19 +38,19 @@ class Linked(NamedTuple):
     entity: str
     antecedent: str | None
     score: float
-    """Of the link to its antecedent."""
+    """This is the score of that link."""
     told: str | None = None
-    """A wording of what a user's correction says that it is."""
+    """If a user's correction equates it with another mention, this is a wording of that."""
 
 
 class _Way(NamedTuple):
-    """From a mention back to a name."""
+    """Describes the path of links from a mention back to a name."""
 
     name: Name
     type: str | None
     score: float
     gender: Gender | None = None
-    """Of the "he" or "she" that it passes."""
+    """This is set if the path passes a "he" or a "she"."""
 
 
 def _is_short_for(short: Name, full: Name) -> bool:
@@ -71,9 +71,9 @@ class Referents:
         self._people: set[Name] = set()
         self._after_the: set[str] = set()
         self._shared: set[str] = set()
-        """Surnames that follow a word which may be another's first name, as in "Apple Martin"."""
+        """These surnames follow a word that may be another's first name, as in "Apple Martin"."""
         self._surely_names: set[str] = set()
-        """Those that follow a title, and the words of full names."""
+        """These words follow a title, or are part of a full name."""
         self._genders: defaultdict[str, set[Gender | None]] = defaultdict(set)
         for each in self._mentions:
             self._genders[each.entity].add(self._gender(each))
@@ -108,7 +108,7 @@ class Referents:
                 return self._note(name, wording)
 
     def _way(self, mention: Linked) -> _Way | None:
-        """A link between two entities was undone by the clustering or by a correction."""
+        """Follows a mention's links to a name, but none between two entities: clustering or a correction undid it."""
         passed, at = [], mention
         while at.id not in self._ways:
             self._ways[at.id] = None
@@ -124,7 +124,7 @@ class Referents:
         return way
 
     def _fullest(self, name: Name, entity: str, type: str | None) -> Name:
-        """The entity's name, if this is a form of it. A surname that two people of the document have stays short."""
+        """Returns the entity's name if this is a form of it. A surname that two people here share stays short."""
         namesakes = [each for each in self._people if _is_short_for(name, each)]
         are_one = all(_is_short_for(one, other) for one in namesakes for other in namesakes)
         if not are_one or name.key in self._shared or self._genders[entity] >= {"he", "she"}:
@@ -139,7 +139,7 @@ class Referents:
         return min([*forms, name], key=lambda each: each.sort not in ("person", "thing"))
 
     def _wording(self, way: _Way, entity: str, *, is_person: bool) -> Wording | None:
-        """None for a headline's "Driver", which only looks like a name."""
+        """Returns the name as it is to be written, or None for a headline's "Driver", which only looks like one."""
         name = self._fullest(way.name, entity, way.type)
         if not is_person and (famous := FAMOUS_NAMES.get(name.key)):
             return Wording(f"the {famous}" if _WITH_ARTICLE.match(famous) else famous, is_person=False)
@@ -148,13 +148,13 @@ class Referents:
         return Wording(f"the {name.shown}" if name.shown in self._after_the else name.shown, is_person=is_person)
 
     def _is_disputed(self, pronoun: Linked, gender: Gender, name: Name, named: list[tuple[str, Name]]) -> bool:
-        """Whether the last person named before it, of those that it could mean, is another."""
+        """Tells whether someone else is the last named person whom the pronoun could mean."""
         other = "he" if gender == "she" else "she"
         entity, last = next((each for each in reversed(named) if other not in self._genders[each[0]]), ("", name))
         return entity != pronoun.entity and last.block != name.block
 
     def pronouns(self) -> Iterator[tuple[Linked, Wording]]:
-        """In the order of the text."""
+        """Yields each pronoun whose name is sure enough, with that name, in the order of the text."""
         named: list[tuple[str, Name]] = []
         for each in self._mentions:
             gender = self._gender(each)

@@ -1,4 +1,4 @@
-"""Puts names in the place of one document's pronouns, outside its quotations."""
+"""Replaces one document's pronouns with names, outside its quotations."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class Replacement(NamedTuple):
 
 
 def replacements(text: str, mentions: Sequence[Linked], entity_names: Mapping[str, str]) -> list[Replacement]:
-    """In the order of the text, and none overlaps another. `entity_names` are by the entities' ids."""
+    """Returns replacements that do not overlap, in the order of the text. `entity_names` is keyed by entity id."""
     found: list[Replacement] = []
     quotations, reaches = Quotations(text), dict(sorted((each.start, each.end) for each in mentions))
     for pronoun, wording in Referents(text, mentions, entity_names).pronouns():

@@ -1,4 +1,4 @@
-"""The English words by which names are told from descriptions, and one name from another."""
+"""Lists the English words by which names are told from descriptions, and one name from another."""
 
 from pairedrl.text.english.pronouns import HE, POSSESSIVES, SHE
 from pairedrl.text.english.titles import RANKS, STYLES, TITLES
@@ -36,7 +36,7 @@ Tunisia/Tunisian, Turkey=Turkiye/Turkish, Turkmenistan/Turkmen, Uganda/Ugandan, 
 United Arab Emirates=UAE/Emirati, United Kingdom=UK=Britain=Great Britain/British Briton English Scottish Scot Welsh,
 United States=US=USA=America=United States of America/American, Uruguay/Uruguayan, Uzbekistan/Uzbek,
 Venezuela/Venezuelan, Vietnam/Vietnamese, Yemen/Yemeni, Zambia/Zambian, Zimbabwe/Zimbabwean"""
-"""Each one's names, and the words for its people. Chad, Georgia and Jordan are left out, as they name others too."""
+"""A row has a country's names and the words for its people. Chad, Georgia and Jordan name others too, so have none."""
 _ROWS = [" ".join(row.split()).split("/") for row in _COUNTRIES.split(",")]
 COUNTRIES = [names.split("=") for names, _ in _ROWS]
 ALLIANCES = [["United Nations", "UN"], ["European Union", "EU"], ["NATO", "North Atlantic Treaty Organization"]]
@@ -53,7 +53,7 @@ PARTICLES = frozenset({"al", "bin", "da", "de", "del", "den", "der", "di", "dos"
 WORD_NAMES = word_set("""art ban buddy chase chuck cliff dawn dick drew earl faith gene grace grant guy herb holly hope
 hunter ivy jay joy kit lance marine miles mitt newt norm pat penny randy ray rich rob roger rose sandy tiger wade warren
 wen will""")
-"""First names that the dictionary knows only as common words."""
+"""The dictionary knows these first names only as common words."""
 _NICKNAMES = """alexander:alex andrew:andy anthony:tony benjamin:ben bernard:bernie charles:charlie,chuck
 christopher:chris daniel:dan,danny david:dave donald:don douglas:doug edward:ed,eddie,ted elizabeth:beth,betty,liz
 frederick:fred gregory:greg james:jim,jimmy jeffrey:jeff joseph:joe katherine:kate,kathy kenneth:ken lawrence:larry
@@ -76,4 +76,4 @@ west western workers""")
 """Every country has a "Supreme Court" and a "Labour Party". A name of these words alone tells no one apart."""
 LINKING = frozenset({"&", "and", "de", "for", "in", "of", "on", "the"})
 DETERMINERS = POSSESSIVES | word_set("a an another any each every many no one other several some these those two")
-"""Besides "the", which may stand before a name."""
+"""This leaves out "the", which may stand before a name."""

@@ -20,24 +20,24 @@ NAMES = pa.schema(
     {"block": pa.string(), "entity_id": pa.string(), "is_person": pa.bool_(), "keys": _TEXTS}
     | {"vectors": pa.list_(pa.binary())}
 )
-"""A row for each entity that later clusters can find by name."""
+"""This table has a row for each entity that later clusters can find by name."""
 NAMED_CLUSTERS = pa.schema(
     {"block": pa.string(), "cluster_id": pa.string(), "own_id": pa.string(), "is_new": pa.bool_(), "sort": pa.string()}
     | {"keys": _TEXTS, "mentions": pa.int64(), "vector": pa.binary()}
 )
 MEMBERS = 4
 LEAST_LIKENESS = 0.3
-"""The cosine that an acronym needs, and so does another form of a name. The very same name needs none, since the
+"""An acronym needs this cosine, and so does another form of a name. The very same name needs none, since the
 vectors of one person in two stories are often no more alike than those of two."""
 
 
 class NamedCluster(NamedTuple):
-    """A cluster that has a name, and no entity yet."""
+    """Describes a cluster that has a name, and no entity yet."""
 
     block: str
     cluster_id: str
     own_id: str
-    """The entity's id if this cluster is its first."""
+    """The entity gets this id if this cluster is its first."""
     is_new: bool
     sort: str
     keys: list[str]
@@ -46,7 +46,7 @@ class NamedCluster(NamedTuple):
 
 
 def packed(vectors: np.ndarray) -> bytes:
-    """The direction of their sum, in a byte for each dimension."""
+    """Returns the direction of the vectors' sum, with a byte for each dimension."""
     total = vectors.astype(np.float32).sum(axis=0)
     return bytes(np.rint(total * 127 / float(np.abs(total).max(initial=1e-9))).astype(np.int8).tobytes())
 
@@ -60,13 +60,13 @@ def _cosine(one: bytes, other: bytes) -> float:
 class Entity:
     block: str
     entity_id: str | None
-    """None for a new one, until all its clusters are known."""
+    """A new entity has none until all its clusters are known."""
     is_person: bool
     keys: list[str]
     vectors: list[bytes]
 
     def likeness(self, cluster: NamedCluster) -> float:
-        """-1 if their names cannot be one's. Where there are no vectors, the name decides."""
+        """Returns the best cosine with a member, or -1 if the names conflict. Without vectors, the name decides."""
         unknown = (key for key in cluster.keys if key not in self.keys)
         if self.is_person and not all(may_be_one_person(one, other) for one in unknown for other in self.keys):
             return -1
@@ -79,7 +79,7 @@ class Entity:
 
 
 def handle_of(key: str, is_person: bool) -> tuple[str, bool]:
-    """Equal for the names of a block that may be one entity's."""
+    """Returns a key that is equal for those names of a block that may be one entity's."""
     return first_name(key) if is_person else key, is_person
 
 
@@ -88,9 +88,9 @@ def _fullest_first(cluster: NamedCluster) -> tuple[int, int, str]:
 
 
 def link_block(known: Iterable[Entity], clusters: Sequence[NamedCluster]) -> tuple[dict[str, Entity], list[Entity]]:
-    """The entity of each seeker by its cluster's id, and all that the block then has. The fullest names choose first.
+    """Returns the entity of each cluster by the cluster's id, and all the entities that the block then has.
 
-    A word that may be a surname finds none, if anyone has that surname.
+    The fullest names choose first. A word that may be a surname finds no entity, if anyone has that surname.
     """
     entities, found, members = list(known), {}, defaultdict(list)
     by_handle: defaultdict[tuple[str, bool], dict[Entity, None]] = defaultdict(dict)

@@ -1,4 +1,4 @@
-"""The name that a mention gives, if it gives one: "Barack Obama" in "US President Barack Obama's"."""
+"""Finds the name that a mention gives, if it gives one: "Barack Obama" in "US President Barack Obama's"."""
 
 import re
 import unicodedata
@@ -23,31 +23,31 @@ _TYPES = {
     "place": ("place", "loc", "gpe", "fac", "human_part_gpe"),
     "time": ("time", "date"),
 }
-"""How the types of the reader, ECB+, MEANTIME, ACE, OntoNotes and GUM start."""
+"""The types of the reader, ECB+, MEANTIME, ACE, OntoNotes and GUM start with these."""
 _ALIKE = 0.75
 _LONGEST = 200
-"""Characters. A longer mention is a description."""
+"""A mention with more characters is a description."""
 
 
 class Name(NamedTuple):
     sort: Sort
     key: str
-    """Equal for two ways of writing it."""
+    """This is equal for two ways of writing the name."""
     block: str
-    """Equal for all names that one entity may go by: a person's surname, or the initials of another name."""
+    """This is equal for all names that one entity may go by: a person's surname, or the initials of another name."""
     shown: str
 
 
 @lru_cache(1 << 10)
 def plain_type(type: str | None) -> str | None:
-    """person, organization, place, time or other; None if there is no type."""
+    """Maps any corpus's type to person, organization, place, time or other, and a missing type to None."""
     if type and type.lower() == "percent":
         return "other"
     return type and next((plain for plain, starts in _TYPES.items() if type.lower().startswith(starts)), "other")
 
 
 def folded(text: str) -> str:
-    """Without case, accents and full stops."""
+    """Removes case, accents and full stops."""
     letters = unicodedata.normalize("NFKD", text.casefold())
     return "".join(each for each in letters if each != "." and not unicodedata.combining(each))
 
@@ -67,11 +67,11 @@ _FAMOUS = {
 }
 COUNTRY_KEYS = frozenset(names[0].lower() for names in lexicon.COUNTRIES)
 FAMOUS_NAMES = {names[0].lower(): names[0] for names in lexicon.COUNTRIES + lexicon.ALLIANCES}
-"""By key. The world has only one of each."""
+"""These are listed by key. The world has only one of each."""
 
 
 def _is_capitalised(token: str) -> bool:
-    """Also "al-Zawahri", "d'Escoto" and "iPad"."""
+    """Tells whether a word starts with a capital, or is written like "al-Zawahri", "d'Escoto" or "iPad"."""
     return token[0].isupper() or bool(re.match(r"[a-z]{1,3}[-']?[A-Z]", token))
 
 
@@ -81,7 +81,7 @@ def _is_ordinary(token: str) -> bool:
 
 
 def _describes(token: str) -> bool:
-    """A title or a word for a people, in the singular or the plural; a possessive; or an acronym."""
+    """Tells whether a word is a title or a word for a people (singular or plural), a possessive, or an acronym."""
     forms = {form for part in token.lower().split("-") for form in (part, part.removesuffix("s"))}
     if not (forms.isdisjoint(lexicon.BEFORE_A_NAME) and forms.isdisjoint(lexicon.PEOPLES)):
         return True
@@ -89,7 +89,7 @@ def _describes(token: str) -> bool:
 
 
 def _start_of_name(tokens: list[str]) -> int:
-    """Common words are left out too, unless one is all that stands before the surname, as in "Ariel Sharon"."""
+    """Finds where a name starts. A common word is left out, unless it is the only first name, as in "Ariel Sharon"."""
     first = len(tokens) - 1
     while first and not _describes(before := tokens[first - 1]) and _key([before]) not in _FAMOUS:
         if before not in lexicon.PARTICLES:
@@ -107,7 +107,7 @@ def _shown(words: list[str], text: str) -> str:
 
 
 def _person(text: str) -> Name | None:
-    """The capitalised words that end with the head, after any title or people."""
+    """Reads a person's name from the capitalised words that end with the head, after any title or people."""
     text = re.sub(r",\s*(?=[JS]r\b)", " ", text)
     tokens = _tokens(text[: head_word(text, (0, len(text))).end])
     generation = [tokens.pop()] if len(tokens) > 1 and tokens[-1].lower() in lexicon.GENERATIONS else []
@@ -133,7 +133,7 @@ def _person(text: str) -> Name | None:
 
 
 def _thing(text: str, type: str | None) -> Name | None:
-    """A phrase of capitalised words. Only an organization's may follow small ones: "southern Iraq" is not Iraq."""
+    """Reads a name of capitalised words. Only an organization's may follow small ones: "southern Iraq" is not Iraq."""
     tokens = _tokens(text := re.split(r"\s*[,(]", text)[0])
     tokens = tokens[1:] if tokens and tokens[0].lower() == "the" else tokens
     if not tokens or not any(map(_is_capitalised, tokens)):
@@ -165,7 +165,7 @@ def _thing(text: str, type: str | None) -> Name | None:
 
 @lru_cache(1 << 16)
 def name_of(text: str, type: str | None) -> Name | None:
-    """`type` is a `plain_type`."""
+    """Returns the name that a mention gives, if any. `type` is a `plain_type`."""
     if type == "time" or text.islower() or len(text) > _LONGEST:
         return None
     text = _POSSESSIVE.sub("", " ".join(unicodedata.normalize("NFC", text).replace("’", "'").split()))
@@ -189,14 +189,14 @@ def first_name(key: str) -> str:
 
 
 def _parts(key: str) -> tuple[str, str, str]:
-    """A person's first name, middle initials and generation."""
+    """Returns a person's first name, middle initials and generation."""
     words = key.split()
     generation = words.pop() if words[-1] in lexicon.GENERATIONS else ""
     return first_name(key), "".join(word[0] for word in words[1:-1]), generation
 
 
 def may_be_one_person(one: str, other: str) -> bool:
-    """Of two keys with one surname. A middle name may be left out, but "Jr" may not."""
+    """Tells whether two keys with one surname may be one person's. A middle name may be left out, but "Jr" may not."""
     (first, middle, generation), (their_first, their_middle, their_generation) = _parts(one), _parts(other)
     middles_agree = middle == their_middle or not (middle and their_middle)
     return (first, generation) == (their_first, their_generation) and middles_agree
@@ -208,7 +208,7 @@ def _alike(one: str, other: str) -> bool:
 
 
 def are_two_people(one: str, other: str) -> bool:
-    """Whether two keys cannot be one person's, even with another spelling or with some names left out."""
+    """Tells whether two keys cannot be one person's, even with another spelling or with some names left out."""
     ours, theirs = sorted((one.split(), other.split()), key=len)
     if ours[-1] != theirs[-1] and {ours[-1], theirs[-1]} <= lexicon.GENERATIONS:
         return True

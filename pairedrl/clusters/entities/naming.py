@@ -1,4 +1,4 @@
-"""What each cluster of one topic is called, by its own mentions or by a cluster near it."""
+"""Names each entity cluster of a topic, by its mentions or by a cluster near it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ _SHORT = "surname", "acronym", "word"
 
 
 def commonest_type(wordings: Iterable[tuple[str, str | None, int]]) -> str | None:
-    """From texts, their types and their counts. A pronoun hardly counts, since a country's "we" is a person."""
+    """Votes on a type from (text, type, count). A pronoun hardly counts, since a country's "we" is a person."""
     types: defaultdict[str | None, float] = defaultdict(float)
     for text, type, count in wordings:
         types[plain_type(type)] += count / 1000 if type and is_pronoun(text) else count
@@ -26,9 +26,7 @@ def commonest_type(wordings: Iterable[tuple[str, str | None, int]]) -> str | Non
 
 
 def main_name(names: Counter[Name]) -> Name | None:
-    """A full name stands for its short forms too, so they count for it. A country's counts double, since its
-    capital often stands for it.
-    """
+    """Picks the commonest name with its short forms. A country's counts double, as its capital often stands for it."""
     keys, blocks = Counter[str](), Counter[str]()
     for name, count in names.items():
         keys[name.key] += count
@@ -43,23 +41,23 @@ def main_name(names: Counter[Name]) -> Name | None:
 
 @dataclass
 class EntityCluster:
-    """One cluster."""
+    """Holds the rows of one cluster of entity mentions, and the name that they give."""
 
     id: str
     rows: list[int] = field(default_factory=list)
     documents: set[str] = field(default_factory=set)
     name: Name | None = None
     keys: list[str] = field(default_factory=list)
-    """Of that name, and of the forms of it that the cluster also has."""
+    """These are the keys of that name, and of its other forms in the cluster."""
     naming: list[int] = field(default_factory=list)
-    """The rows that give one of those."""
+    """These rows give one of those forms."""
     gender: int = 0
     full_form: "EntityCluster | None" = None
-    """The cluster whose full name its short one stands for."""
+    """If its name is a short one, this cluster has the full name that it stands for."""
 
     @property
     def sought(self) -> str | None:
-        """The key by which it finds its entity; None if it stays in its topic."""
+        """Returns the key by which the cluster finds its entity, or None if it stays in its topic."""
         name = self.full_form.name if self.full_form else self.name
         return name.key if name and name.sort != "surname" else None
 
@@ -84,7 +82,7 @@ class EntityCluster:
 
 
 def _one_of(candidates: Iterable[EntityCluster]) -> EntityCluster | None:
-    """The largest, if all have one name."""
+    """Returns the largest of the clusters, if all have the same name."""
     ordered = sorted(candidates, key=lambda each: (-len(each.rows), each.id))
     names = {each.name for each in ordered if each.name}
     agree = all(
@@ -96,9 +94,9 @@ def _one_of(candidates: Iterable[EntityCluster]) -> EntityCluster | None:
 
 
 def _expand_short_names(clusters: list[EntityCluster]) -> None:
-    """A surname or an acronym stands for the one full name that fits it in its documents, or else in its topic.
+    """Gives a surname or an acronym the one full name that fits it in its documents, or else in its topic.
 
-    A first name does so only in its documents.
+    A first name is expanded only inside its documents.
     """
     by_block, by_first = (defaultdict[tuple[str, str], list[EntityCluster]](list) for _ in range(2))
     for each in clusters:
@@ -115,7 +113,7 @@ def _expand_short_names(clusters: list[EntityCluster]) -> None:
 
 
 def entity_clusters(mentions: pa.Table) -> Iterator[EntityCluster]:
-    """The entity clusters among these rows, topic by topic."""
+    """Yields the entity clusters among these rows with their names, topic by topic."""
     topics: defaultdict[str, dict[str, EntityCluster]] = defaultdict(dict)
     for row, (kind, topic, cluster, doc_id) in enumerate(rows_of(mentions, "kind", "topic_id", "cluster_id", "doc_id")):
         if kind == "entity":

@@ -21,7 +21,7 @@ def _are_two(one: Name, other: Name) -> bool:
 
 
 def _sides(names: list[Name | None], known: int) -> dict[int, int]:
-    """For each member with a name, and each of the `known` first, the member that stands for its side."""
+    """Maps each member that has a name, and each of the first `known`, to the member that stands for its side."""
     sides = dict.fromkeys(range(known), 0)
     forms = {0: set(filter(None, names[:known]))} if known else {}
     for at, name in enumerate(names):
@@ -35,7 +35,7 @@ def _sides(names: list[Name | None], known: int) -> dict[int, int]:
 
 
 def part_by_name(draft: pa.Table, known: int = 0) -> pa.Table:
-    """Its first `known` rows stay where they are. A cluster's id stays with its first row."""
+    """Splits the clusters whose names conflict. The first `known` rows stay, and an id stays with its first row."""
     numbered = draft.append_column("row", pa.array(range(len(draft)), pa.int64()))
     clusters = rows_by(numbered.filter(pc.field("kind") == "entity"), "cluster_id", "row", "doc_id", "text", "type")
     ids, confidence, names = draft["cluster_id"].to_pylist(), draft["confidence"].to_pylist(), names_of(draft)

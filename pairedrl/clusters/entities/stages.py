@@ -52,10 +52,8 @@ def _seeking(
     A known one does so only if it has gained its first name, or a full name that is not the one that it had borrowed.
     It never leaves a `corrected` entity.
     """
-    entities, earlier = (
-        dict(rows_of(known, "cluster_id", "entity_id")),
-        {each.id: each for each in entity_clusters(known)},
-    )
+    entities = dict(rows_of(known, "cluster_id", "entity_id"))
+    earlier = {each.id: each for each in entity_clusters(known)}
     named = {entities[each.id] for each in earlier.values() if each.sought}
     for each in (each for each in clusters if each.sought and entities.get(each.id) not in corrected):
         if each.id not in entities:
@@ -136,16 +134,14 @@ class LinkEntities(Dealing):
 
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
         drawer, file, fragments = task.payload
-        seekers = (
-            gather(fragments, "block") if fragments else NAMED_CLUSTERS.empty_table().append_column("source", [[]])
-        )
+        nobody = NAMED_CLUSTERS.empty_table().append_column("source", [[]])
+        seekers = gather(fragments, "block") if fragments else nobody
         names, sources = self._known(file, drawer, seekers["block"]), dict(rows_of(seekers, "cluster_id", "source"))
         asked, known, links, rows = among(names, "block", seekers["block"]), defaultdict(list), [], []
         for row in rows_of(names.filter(asked), *NAMES.names):
             known[row[0]].append(Entity(*row))
-        for block, own in groupby(
-            map(NamedCluster._make, rows_of(seekers, *NAMED_CLUSTERS.names)), lambda each: each.block
-        ):
+        clusters = map(NamedCluster._make, rows_of(seekers, *NAMED_CLUSTERS.names))
+        for block, own in groupby(clusters, lambda each: each.block):
             found, entities = link_block(known[block], list(own))
             links += [(sources[cluster], cluster, entity.entity_id) for cluster, entity in found.items()]
             rows += [astuple(each) for each in entities]

@@ -1,4 +1,4 @@
-"""A text as clauses, each with the keys by which other documents can be found to have it.
+"""Cuts a text into clauses, and gives each the keys by which other documents can be found to have it.
 
 A clause is roughly a sentence or a line. They are cut here by a simple rule, since a document's given sentences need
 not cover its footer, and since the same text must be cut the same way in every document.
@@ -58,7 +58,7 @@ def _key(forms: Sequence[str]) -> int:
 
 
 def _nameless(words: Sequence[Word]) -> list[int]:
-    """The key of a wording with any names in it, if enough is left. A byline is then the same whoever signs it."""
+    """Returns the key of a wording with its names masked, if enough is left. Bylines then match whoever signs them."""
     is_byline = words[0].form == "by"
     if len(words) < 3 or not (is_byline or sum(word.kind == "plain" for word in words) >= 2):
         return []
@@ -82,7 +82,7 @@ class Clause(NamedTuple):
         return [_key([word.form for word in self.words]), *_nameless(self.words)] if self.length else []
 
     def ends(self, *, first: bool) -> Iterator[tuple[int, int]]:
-        """Each word at which another text may begin, with a key of the words before it, or else from it on."""
+        """Yields each word at which another text may begin, with a key of the words before it, or else from it on."""
         words, size = self.words, len(self.words)
         for at in range(1, min(size, _JOINED_WORDS)) if first else range(max(size - _JOINED_WORDS, 1), size):
             before, word = words[at - 1 : at + 1]
@@ -97,14 +97,14 @@ class Clause(NamedTuple):
                     yield from ((at, key) for key in _nameless(end))
 
     def cut(self, text: str, at: int) -> tuple["Clause", "Clause"]:
-        """Before the word with this number."""
+        """Cuts the clause in two before the word with this number."""
         start = [token.start() for token in _TOKEN.finditer(text, self.start, self.end) if _word(token[0])][at]
         end = self.start + len(text[self.start : start].rstrip())
         return Clause(self.start, end, self.words[:at]), Clause(start, self.end, self.words[at:])
 
 
 def clauses_of(text: str) -> list[Clause]:
-    """Those that have a word."""
+    """Returns the clauses of a text that have a word."""
     clauses, start = [], len(text) - len(text.lstrip())
     for end in (*(found.end() for found in _BREAK.finditer(text, start)), len(text)):
         if words := list(filter(None, map(_word, (piece := text[start:end].rstrip()).split()))):

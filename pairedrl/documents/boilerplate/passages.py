@@ -1,4 +1,4 @@
-"""Which of a document's recurring clauses stand as a header or a footer does, and not as a common phrase does."""
+"""Finds the recurring clauses that stand as a header or a footer does, and not as a common phrase does."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -12,12 +12,12 @@ FEWEST_DOCUMENTS = 3
 _LONG_WORDS = 15
 """So many words do not recur by chance, wherever they stand."""
 _FEWEST_WORDS = 3
-"""Besides dates and addresses. "Published 3 May" only says when its own story happened."""
+"""Dates and addresses are not counted. "Published 3 May" only says when its story happened."""
 _GAP_WORDS = 12
-"""Between two clauses of one passage."""
+"""So many words may stand between two clauses of one passage."""
 _BESIDE = 3
 Keys = dict[int, int]
-"""Those that recur, with the number of documents that have each."""
+"""This maps the keys that recur to the number of documents that have each."""
 
 
 class Counted(NamedTuple):
@@ -30,7 +30,7 @@ class Counted(NamedTuple):
 
 
 def frequent_among(documents: int) -> int:
-    """In how many documents a short passage must be. More of them share "No one was hurt." in a larger corpus."""
+    """Returns in how many documents a short passage must be. More share "No one was hurt." in a larger corpus."""
     return max(FEWEST_DOCUMENTS, math.ceil(math.sqrt(documents) / 3))
 
 
@@ -41,7 +41,7 @@ def content(words: Iterable[Word]) -> list[Word]:
 
 
 def _joint(clause: Clause, beside: list[Counted], counts: Mapping[int, int], *, first: bool) -> tuple[int, Keys]:
-    """The word at which a clause leaves or enters a passage, and the keys of that end. It has none if there is none.
+    """Returns the word at which a clause leaves or enters a passage, and that end's keys, which are empty if none does.
 
     `beside` has the clauses on that side, the nearest first. The passage goes on there, or else the text ends.
     """
@@ -59,7 +59,7 @@ def _joint(clause: Clause, beside: list[Counted], counts: Mapping[int, int], *, 
 
 
 def counted_clauses(text: str, counts: Mapping[int, int]) -> list[Counted]:
-    """`counts` has the keys that recur. A clause in which a passage ends or begins is cut there."""
+    """Returns the clauses with those of their keys that `counts` has. One in which a passage ends or begins is cut."""
     whole = [Counted(each, {key: counts[key] for key in each.keys if key in counts}) for each in clauses_of(text)]
     counted: list[Counted] = []
     for number, (clause, keys) in enumerate(whole):
@@ -78,7 +78,7 @@ def counted_clauses(text: str, counts: Mapping[int, int]) -> list[Counted]:
 
 
 def _groups(counted: list[Counted]) -> Iterator[list[int]]:
-    """The numbers of recurring clauses that stand close together."""
+    """Yields the numbers of recurring clauses that stand close together."""
     group: list[int] = []
     gap = 0
     for number, (clause, keys) in enumerate(counted):
@@ -93,7 +93,7 @@ def _groups(counted: list[Counted]) -> Iterator[list[int]]:
 
 
 def _stands_apart(text: str, counted: list[Counted], group: list[int]) -> bool:
-    """At an end of the text, or on lines of its own."""
+    """Tells whether a group of clauses stands at an end of the text, or has its lines to itself."""
     first, last = group[0], group[-1]
     if first == 0 or last == len(counted) - 1:
         return True
@@ -102,7 +102,7 @@ def _stands_apart(text: str, counted: list[Counted], group: list[int]) -> bool:
 
 
 def in_passages(text: str, counted: list[Counted], frequent: int) -> list[int]:
-    """The numbers of the clauses that are in a long passage, or in a short one that is frequent and stands apart."""
+    """Returns the numbers of the clauses in a long passage, or in a short one that is frequent and stands apart."""
     kept = []
     for group in _groups(counted):
         usual = max((counted[number] for number in group), key=lambda each: each.clause.length).documents
@@ -119,7 +119,7 @@ def in_passages(text: str, counted: list[Counted], frequent: int) -> list[int]:
 
 
 def _fillers(counted: list[Counted], kept: set[int]) -> Iterator[int]:
-    """What boilerplate parts from the story, if it is a word or two, or names of which the story knows nothing."""
+    """Yields the clauses that boilerplate cuts off from the story, if they are a word or two or names that it lacks."""
     stretches = [list(run) for is_kept, run in groupby(range(len(counted)), kept.__contains__) if not is_kept]
     words = [[word for number in stretch for word in counted[number].clause.words] for stretch in stretches]
     story = max(words, key=len, default=[])
@@ -131,7 +131,7 @@ def _fillers(counted: list[Counted], kept: set[int]) -> Iterator[int]:
 
 
 def boilerplate_of(text: str, counts: Mapping[int, int], frequent: int) -> list[Span]:
-    """`counts` has the keys that recur in unrelated documents."""
+    """Returns the spans of a text's boilerplate. `counts` has the keys that recur in unrelated documents."""
     counted = counted_clauses(text, counts)
     if kept := set(in_passages(text, counted, frequent)):
         kept |= set(_fillers(counted, kept))

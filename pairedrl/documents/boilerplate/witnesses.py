@@ -1,4 +1,4 @@
-"""Whether the documents that share a clause are otherwise unrelated.
+"""Tells whether the documents that share a clause are otherwise unrelated.
 
 Each is a witness, and says what the rest of it is about. The rest is all that is in at most half as many documents as
 the clause. So a footer's witnesses show their stories, reprinted or not, and a wire story's have nothing to show.
@@ -16,15 +16,15 @@ from pairedrl.storage.hashing import key_of
 from pairedrl.text.words import word_set
 
 WITNESSES = 16
-"""Heard for one clause. Those that say the same count as one."""
+"""So many are sampled for one clause. Those that say the same count as one."""
 _TERMS = 80
 _FEWEST_PROSE = 4
 _FOOTER_TO_STORY = 10
 """A footer may be so many times as long as the story above it. A header is no longer than its story."""
 _TIED = 1 / 3
-"""Of the words of one text. With more of them in another, the two are about the same thing."""
+"""If more than this share of one text's words is in another, the two are about the same thing."""
 _RELATED = 0.1
-"""The cosine of two witnesses. On ECB+ dev it is lower for 2% of the pairs on one story, and 96% across topics."""
+"""Related witnesses have this cosine. On ECB+ dev 2% of the pairs on one story have less, and 96% across topics."""
 _UNRELATED_PAIRS = 0.4
 """Two stories of any size that have half of the documents each give more than 0.5."""
 _OF_A_NOTICE = word_set("""subscribe subscription newsletter inbox click cookies privacy comments readers copyright ©
@@ -35,9 +35,9 @@ footers looks like a header above several briefs."""
 
 class Witness(NamedTuple):
     rank: int
-    """The same for documents that have the same rest."""
+    """This is equal for documents that have the same rest."""
     terms: list[int]
-    """The first words of the rest, hashed. It has none if the clause may belong to the story."""
+    """These are the first words of the rest, hashed. There are none if the clause may belong to the story."""
 
 
 def _is_tied(words: set[str], to: set[str]) -> bool:
@@ -45,7 +45,7 @@ def _is_tied(words: set[str], to: set[str]) -> bool:
 
 
 def testimonies(counted: list[Counted], numbers: Sequence[int]) -> Iterator[tuple[int, Witness]]:
-    """For each key of these clauses."""
+    """Yields each key of these clauses, with what the document says as its witness."""
     words = [content(each.clause.words) for each in counted]
     # Bylines and mastheads are names. It takes other words to tell a story.
     is_notice = [any(word.form in _OF_A_NOTICE for word in each.clause.words) for each in counted]
@@ -54,7 +54,7 @@ def testimonies(counted: list[Counted], numbers: Sequence[int]) -> Iterator[tupl
 
     @cache
     def beside(documents: int) -> tuple[set[str], Witness, int]:
-        """The rest's words, what it says, and the first clause for which it counts as a story."""
+        """Returns the rest's words, what it says, and the first clause for which it counts as a story."""
         is_shared = [2 * each.documents > documents for each in counted]
         rest, shared = (
             [word.form for said, side in zip(words, is_shared, strict=True) if side == wanted for word in said]
@@ -81,7 +81,7 @@ def testimonies(counted: list[Counted], numbers: Sequence[int]) -> Iterator[tupl
 
 
 def are_unrelated(witnesses: Sequence[Sequence[int]]) -> bool:
-    """Most of them must have terms."""
+    """Tells whether enough pairs of the witnesses are unrelated. Most of the witnesses must have terms."""
     if 2 * len(telling := [set(terms) for terms in witnesses if terms]) <= len(witnesses):
         return False
     pairs = list(combinations(telling, 2))

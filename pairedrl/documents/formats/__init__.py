@@ -1,1 +1,1 @@
-"""Parses the formats in which documents come. A record comes with the place that an error should name."""
+"""Parses the formats in which documents come. A record comes with the location that an error should name."""

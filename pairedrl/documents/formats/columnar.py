@@ -1,4 +1,4 @@
-"""Records from Parquet and Arrow files, such as those of a Hugging Face dataset."""
+"""Reads records from Parquet and Arrow files, such as those of a Hugging Face dataset."""
 
 import posixpath
 import re
@@ -21,14 +21,14 @@ _BATCH_ROWS = 256
 _MEASURED_ROWS = 8192
 _SCANNED_BYTES = 64 << 20
 _FRAME = re.compile(rb"(?:\x28\xb5\x2f\xfd|\x04\x22\x4d\x18)(?<=\0{3}.{4})", re.S)
-"""Starts a buffer packed with Zstandard or LZ4. Its size stands before it, and Arrow unpacks it without asking."""
+"""This starts a Zstandard or LZ4 buffer. Its size stands before it, and Arrow unpacks it without asking."""
 _UNREADABLE = (pa.ArrowException, OSError, ValueError, OverflowError)
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _DATASET_FILES = ("state.json", "dataset_info.json", "dataset_dict.json")
 
 
 def _records(source: Stream, name: str, batches: Iterable[pa.RecordBatch], first_row: int = 1) -> Records:
-    """Folders in `name` such as topic=3 are the columns that a partitioned table keeps out of its files."""
+    """Yields the rows. Folders in `name` such as topic=3 are columns that a partitioned table keeps out of files."""
     folders = (map(unquote, folder.split("=", 1)) for folder in name.split("/")[:-1] if "=" in folder)
     shared = {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in folders}
     slices = (batch.slice(start, _BATCH_ROWS) for batch in batches for start in range(0, len(batch), _BATCH_ROWS))
@@ -37,7 +37,7 @@ def _records(source: Stream, name: str, batches: Iterable[pa.RecordBatch], first
 
 
 def _decoded_bytes(batch: pa.RecordBatch) -> int:
-    """A column of categories stays packed in memory, until each row gets its own copy of the value."""
+    """Returns a batch's size once each row has a copy of its categories, which stay packed in memory until then."""
     size = batch.nbytes
     for column in batch.columns:
         if pa.types.is_dictionary(column.type) and column.type.value_type in _TEXT_TYPES:
@@ -46,7 +46,7 @@ def _decoded_bytes(batch: pa.RecordBatch) -> int:
 
 
 def _refuse_large_groups(source: Stream, file: pq.ParquetFile, groups: list[int]) -> None:
-    """A value that many rows share is stored once, so only decoding tells the size. No row outgrows its group."""
+    """Refuses what decodes past the limit, since a shared value is stored only once. No row outgrows its group."""
     stored = [file.metadata.row_group(number).total_byte_size for number in groups]
     refuse_unpacking(source, sum(stored))
     rows, size = limits.unpacked_bytes(source.size) // max([1, *stored]), 0
@@ -92,7 +92,7 @@ def arrow_records(source: Stream, name: str) -> Records:
 
 
 def without_dataset_records(names: list[str]) -> list[str]:
-    """`save_to_disk` describes a dataset in JSON beside its data, and `map` leaves copies of the rows there.
+    """Drops the JSON in which `save_to_disk` describes a dataset, and the copies of its rows that `map` leaves.
 
     A dataset from the Hub may have `dataset_infos.json` instead.
     """

@@ -8,7 +8,7 @@ from typing import Any
 from pairedrl.errors import InputError
 
 Records = Iterator[tuple[str, Any]]
-"""A place such as `news.jsonl, line 7`, and what stands there or an `InputError`."""
+"""Each is a location such as `news.jsonl, line 7`, and what stands there or an `InputError`."""
 Path = tuple[Any, ...]
 _OFFERED = 12
 
@@ -21,7 +21,7 @@ class LostCell(str):
     """Stands for a cell whose value a workbook does not hold. Its text is what the sheet shows, such as #N/A."""
 
     fault: str
-    """Names the cell, the cause and the fix."""
+    """This names the cell, the cause and the fix."""
 
 
 @lru_cache(1 << 12)
@@ -35,7 +35,7 @@ def same_name(name: object) -> str:
 
 
 def path_to(value: Any, name: str) -> Path | None:
-    """The keys that lead to it. A list on the way stands for each of its items."""
+    """Returns the keys that lead to a named column. A list on the way stands for each of its items."""
     if isinstance(value, list):
         return next(filter(None, (path_to(each, name) for each in value if isinstance(each, Mapping))), None)
     if not isinstance(value, Mapping):
@@ -53,7 +53,7 @@ def path_to(value: Any, name: str) -> Path | None:
 
 
 def take(value: Any, path: Path) -> tuple[Any, Any]:
-    """What lies at the end of the path, and the value without it."""
+    """Returns what lies at the end of the path, and the value without it."""
     if isinstance(value, list):
         pairs = [take(each, path) for each in value]
         return [found for found, _ in pairs], [rest for _, rest in pairs if rest != {}]

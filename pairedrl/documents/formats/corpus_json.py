@@ -1,4 +1,4 @@
-"""The JSON that coreference corpora and tools write, and how to tell it from documents."""
+"""Reads the JSON that coreference corpora and tools write, and tells it from documents."""
 
 import json
 import re
@@ -20,7 +20,7 @@ Shape = TypeVar("Shape")
 
 
 def corpus_of(record: Mapping[str, Any]) -> str | None:
-    """The name that `convert` has for the format of this record; None for a document."""
+    """Returns the name that `convert` has for the format of this record, or None for a document."""
     if "doc_id" in record and ("tokens_number" in record or "tokens_ids" in record):
         return "mention-json"
     if isinstance(record.get("mentions"), list):
@@ -37,12 +37,12 @@ def _head(file: Location) -> str:
 
 
 def is_token_table(file: Location) -> bool:
-    """The documents that go with mention JSON: {"<id>": [[sentence, token, word, is annotated], ...]}."""
+    """Tells whether a file has mention JSON's documents: {"<id>": [[sentence, token, word, is annotated], ...]}."""
     return bool(_TOKEN_TABLE.match(_head(file)))
 
 
 def corpus_in(file: Location) -> str | None:
-    """`corpus_of` the file's first record."""
+    """Returns the format of the corpus in a file, going by its first record."""
     head = _head(file)
     if _SPANS_ALONE.match(head):
         return "fastcoref"
@@ -85,7 +85,7 @@ def _values(file: Location) -> Iterator[tuple[str, Any]]:
 
 
 def read_records(file: Location, shape: type[Shape]) -> Iterator[tuple[str, Shape]]:
-    """The place and content of each row of JSON Lines, or of each item of an array."""
+    """Yields the location and content of each row of JSON Lines, or of each item of an array."""
     adapter = TypeAdapter(shape)
     for location, value in _values(file):
         try:

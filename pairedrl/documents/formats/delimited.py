@@ -14,7 +14,7 @@ from pairedrl.storage.decoding.streams import Source
 from pairedrl.storage.decoding.text import read_text
 
 Wanted = Sequence[Collection[str]]
-"""For each column, the names that it may have."""
+"""This lists for each column the names that it may have."""
 
 _DELIMITERS = ",;\t|"
 _WRAPPED_LINES = 5
@@ -24,7 +24,7 @@ TITLE_LINES = 1000
 
 class Header(NamedTuple):
     line: int
-    """Its last line."""
+    """This is the number of its last line."""
     delimiter: str
     cells: list[str]
     spaced: bool
@@ -39,7 +39,7 @@ class Row(NamedTuple):
 
 
 def rows_below(header: Header, lines: Iterable[str], **dialect: Any) -> Iterator[Row]:
-    """Those that are not blank. One that cannot be parsed comes with its fault, so that the rest can be read."""
+    """Yields the rows that are not blank. One that cannot be parsed comes with its fault, so that the rest is read."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     below = islice(lines, header.line, None)
     reader = csv.reader(below, delimiter=header.delimiter, skipinitialspace=header.spaced, **dialect)
@@ -57,7 +57,7 @@ def rows_below(header: Header, lines: Iterable[str], **dialect: Any) -> Iterator
 
 
 def possible_headers(location: Source, head: list[str]) -> list[Header]:
-    """The row that starts at each line, as each delimiter cuts it.
+    """Returns the row that starts at each line, as each delimiter cuts it.
 
     Later starts come first: a title's stray quotation mark can run into the header, and must lose the tie.
     """
@@ -73,7 +73,7 @@ def possible_headers(location: Source, head: list[str]) -> list[Header]:
 def find_header(
     possible: list[Header], wanted: Wanted, name_of: Callable[[str], str], skip: Callable[[Header], bool] | None = None
 ) -> Header | None:
-    """The first and widest that names every wanted column."""
+    """Returns the first and widest row that names every wanted column."""
     naming = (each for each in possible if all(any(name_of(cell) in one for cell in each.cells) for one in wanted))
     fitting = (each for each in naming if not (skip and skip(each)))
     return min(fitting, key=lambda each: (each.line, -len(each.cells)), default=None)
@@ -82,7 +82,7 @@ def find_header(
 def read_table(
     location: Location, wanted: Wanted, name_of: Callable[[str], str] = bare_name, *, spaced: bool = False
 ) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """A whole file: the names of its columns, or none if it has no header, and each row's line and cells."""
+    """Returns a file's column names, which are empty if it has no header, and each row's line and cells."""
     lines = io.StringIO(read_text(location), newline="").readlines()
     header = find_header(possible_headers(location, lines[:TITLE_LINES]), wanted, name_of)
     if not header:

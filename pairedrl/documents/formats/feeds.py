@@ -28,7 +28,7 @@ _HTML_TYPES = ("text/html", "application/xhtml+xml")
 
 
 class Entry(dict[str, Any]):
-    """The record of one entry. Its text is as the feed has it, and `is_html` says whether that is markup."""
+    """Holds the record of one entry. Its text is as the feed has it, and `is_html` says whether that is markup."""
 
     is_html = False
 
@@ -42,14 +42,14 @@ def is_json_feed(head: str) -> bool:
 
 
 def _entry(text: Any, *, is_html: bool, **fields: Any) -> Entry:
-    """An entry that has only a headline gets that as its text."""
+    """Makes an entry of the fields that are filled. One that has only a headline gets that as its text."""
     entry = Entry({key: value for key, value in fields.items() if value or value == 0})
     entry["text"], entry.is_html = (text, is_html) if text else (fields["title"] or "", False)
     return entry
 
 
 def _xml_entry(item: Any, *, is_rss: bool) -> Entry:
-    """Podcasts and news sites give several texts, of which the longest is the whole one.
+    """Makes an entry with the longest of its texts. Podcasts and news sites give several, and that one is whole.
 
     An RSS entry's own texts count as HTML. A plain one comes from an extension, and may be a picture's caption.
     """
@@ -81,7 +81,7 @@ def _json_entry(item: dict[str, Any]) -> Entry:
 
 
 def _numbered(file: TextFile, entries: Sequence[Entry]) -> Records:
-    """A link stands in for a missing id, unless several entries share it."""
+    """Yields the entries with their locations. A link stands in for a missing id, unless several entries share it."""
     links = Counter(str(each.get("url")) for each in entries)
     for number, entry in enumerate(entries, 1):
         if "id" not in entry and "url" in entry and links[str(entry["url"])] == 1:

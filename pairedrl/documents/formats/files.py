@@ -1,4 +1,4 @@
-"""The files that a path, a folder, a glob or a URI stands for."""
+"""Finds the files that a path, a folder, a glob or a URI stands for."""
 
 import posixpath
 import re
@@ -21,7 +21,7 @@ _READERS = 32
 
 
 def _our_folders(root: Location, names: list[str]) -> tuple[str, ...]:
-    """Runs, networks and the like may lie inside the folder that is read. Each is given as the start of its names."""
+    """Finds the runs, networks and the like inside the folder that is read, each as the prefix of its files' names."""
     folders = set()
     for name in names:
         folder, _, last = name.rpartition("/")
@@ -45,7 +45,7 @@ def _exports(root: Location, names: list[str]) -> set[str]:
 
 
 def _seen_twice(root: Location, names: list[str]) -> set[str]:
-    """The further names that files have through links to their folders."""
+    """Returns the further names that files have through links to their folders."""
 
     @cache
     def real(folder: str) -> str:
@@ -60,7 +60,7 @@ def _seen_twice(root: Location, names: list[str]) -> set[str]:
 
 
 def _matches(parts: list[str], pattern: list[str]) -> bool:
-    """As in a shell: `*` stays inside a name, and `**` stands for any number of folders."""
+    """Matches a glob as a shell does: `*` stays inside a name, and `**` stands for any number of folders."""
     if not parts or not pattern:
         return parts == pattern
     if pattern[0] == "**":
@@ -69,7 +69,7 @@ def _matches(parts: list[str], pattern: list[str]) -> bool:
 
 
 def _split_glob(source: Location) -> tuple[Location, list[str]]:
-    """The fixed part of a glob, and the rest by name. A folder stands for all that is in it."""
+    """Returns the fixed part of a glob, and the rest name by name. A folder stands for all that is in it."""
     if source.is_dir():
         return source, ["**"]
     root = source
@@ -81,7 +81,7 @@ def _split_glob(source: Location) -> tuple[Location, list[str]]:
 
 
 def _note_links(links: dict[str, str], pattern: list[str], note: Callable[[str], None]) -> None:
-    """A link matters if the glob could have led to it or through it."""
+    """Warns of the skipped links that the glob could have led to or through."""
     starts = [pattern[:length] for length in range(1, len(pattern) + 1)]
     met = [name for name in sorted(links) if any(_matches(name.split("/"), each) for each in starts)]
     for why in sorted({links[name] for name in met}):
@@ -90,7 +90,7 @@ def _note_links(links: dict[str, str], pattern: list[str], note: Callable[[str],
 
 
 def _names(root: Location, pattern: list[str], note: Callable[[str], None]) -> list[str]:
-    """What the pattern matches, without PairedRL's own output."""
+    """Returns the names that the pattern matches, without PairedRL's own output."""
     links: dict[str, str] = {}
     recursive = len(pattern) > 1 or pattern == ["**"]
     names = names_under(root, recursive=recursive, on_link=links.__setitem__) if root.is_dir() else []
@@ -118,7 +118,7 @@ def _names(root: Location, pattern: list[str], note: Callable[[str], None]) -> l
 
 
 def _is_about_the_folder(name: str) -> bool:
-    """A folder is empty even with a README.md or a mark such as _SUCCESS in it."""
+    """Tells a README.md or a mark such as _SUCCESS, with which a folder still counts as empty."""
     return input_format_of(name) == "markdown" or re.fullmatch(r"_[^.]*", posixpath.basename(name)) is not None
 
 

@@ -9,16 +9,16 @@ from pairedrl.errors import InputError, StorageError
 from pairedrl.storage import Location
 
 OnLink = Callable[[str, str], None]
-"""Is told the name of a link that was not followed, and why."""
+"""This is called with the name of a link that was not followed, and the reason."""
 
 
 def is_hidden(name: str) -> bool:
-    """Also the copies that macOS adds to archives."""
+    """Tells a hidden name, or that of the copies that macOS adds to archives."""
     return name.startswith((".", "__MACOSX"))
 
 
 def _leads_nowhere(link: os.DirEntry[str]) -> bool:
-    """A target that cannot be reached, as when access is denied, may well exist, and so raises."""
+    """Tells a broken link. A target that cannot be reached, as when access is denied, may well exist, and so raises."""
     try:
         link.stat()
     except OSError as error:
@@ -29,7 +29,7 @@ def _leads_nowhere(link: os.DirEntry[str]) -> bool:
 
 
 def _walk(folder: Path, prefix: str, above: tuple[Path, ...], on_link: OnLink, *, recursive: bool) -> Iterator[str]:
-    """`folder` and those `above` it are real paths."""
+    """Yields the names of the files in a folder. `folder` and those `above` it are real paths."""
     with os.scandir(folder) as found:
         entries = [entry for entry in found if not is_hidden(entry.name)]
     for entry in entries:
@@ -47,7 +47,7 @@ def _walk(folder: Path, prefix: str, above: tuple[Path, ...], on_link: OnLink, *
 
 
 def names_under(folder: Location, *, recursive: bool = True, on_link: OnLink = lambda name, why: None) -> list[str]:
-    """Every file that is not hidden."""
+    """Lists every file in a folder that is not hidden."""
     if not folder.is_local:
         names = folder.files(recursive=recursive)
         return [name for name in names if not any(map(is_hidden, name.split("/")))]

@@ -1,4 +1,4 @@
-"""Lists that were stored as text: as JSON, or as Python prints them, which is how pandas fills a CSV's cell."""
+"""Parses lists that were stored as text: as JSON, or as Python prints them, which is how pandas fills a CSV's cell."""
 
 import ast
 import json
@@ -17,12 +17,12 @@ _PYTHON_CHARACTERS = 2_000_000
 
 
 def holds_spans(key: str, value: Any) -> bool:
-    """Whether this is text that spells out a list for one of our keys."""
+    """Tells whether a value is text that spells out a list for one of our keys."""
     return isinstance(value, str) and key in _STARTS and _STARTS[key].match(value) is not None
 
 
 def parse_literal(key: str, text: str) -> Any:
-    """Raises ValueError with the cause."""
+    """Parses a cell as JSON, or else as a Python literal. Raises ValueError with the cause."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:

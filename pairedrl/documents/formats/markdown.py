@@ -15,7 +15,7 @@ _KEYS = {"title": ("title",), "date": ("date", "pubdate", "publishdate", "publis
 
 
 def _front_matter(text: str) -> re.Match[str] | None:
-    """Prose between two rules is no front matter."""
+    """Matches the front matter of a text. Prose between two rules is none."""
     return found if (found := _FRONT_MATTER.match(text)) and _FIELD.search(found[2]) else None
 
 
@@ -27,7 +27,7 @@ def looks_like_markdown(head: str) -> bool:
 
 
 def _stated(front_matter: re.Match[str]) -> dict[str, str]:
-    """YAML's plainest loader keeps a date as it is written. Raises ValueError with the cause."""
+    """Reads front matter, and raises ValueError with the cause. YAML's plainest loader keeps a date as written."""
     try:
         is_toml = front_matter[1] == "+++"
         fields = tomllib.loads(front_matter[2] + "\n") if is_toml else yaml.load(front_matter[2], yaml.BaseLoader)

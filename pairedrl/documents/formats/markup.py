@@ -12,7 +12,7 @@ from lxml.html import HTMLParser
 from pairedrl.storage.decoding import limits
 
 MARKUP_HASH = "markup_hash"
-"""The key in a document's `meta` under which it keeps a hash of the markup that its text was extracted from."""
+"""Under this key a document's `meta` keeps a hash of the markup that its text was extracted from."""
 _BLOCKS = (
     "address|article|aside|blockquote|body|caption|center|dd|div|dl|dt|figcaption|figure|footer|h1|h2|h3|h4|h5|h6|"
     "header|hr|html|li|main|nav|ol|p|pre|section|table|td|th|tr|ul"
@@ -61,7 +61,7 @@ def html_tree(markup: str) -> Any:
 
 
 def _parsed(markup: str) -> Any:
-    """Raises ValueError where the tags are nested so deeply that lxml would drop the rest in silence."""
+    """Parses HTML. Raises ValueError where the tags are nested so deeply that lxml would drop the rest in silence."""
     parser = HTMLParser(encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True)
     # lxml also drops what follows the end of the document, which is where some servers stream the article.
     markup = re.sub(r"(?i)</(?:body|html)\s*>", "", _CONTROL.sub(" ", markup))
@@ -99,7 +99,7 @@ def fragment_text(markup: str) -> str:
 
 
 def _kept_break(found: re.Match[str], line_end: str) -> str:
-    """A tag of our own closes no paragraph that is open, as `<hr>` would."""
+    """Writes a break as a tag. A blank line gets a made-up tag, since `<hr>` would close an open paragraph."""
     return "<blank-line></blank-line>" if found["blank"] else line_end if found["line"] else found[0]
 
 
@@ -124,6 +124,6 @@ def blank_tags(text: str) -> str:
 
 
 def _character(written: str) -> str:
-    """`&notes;` starts like `&not;`, and is no character."""
+    """Unescapes a reference to one character. `&notes;` starts like `&not;`, and is none."""
     read = html.unescape(written)
     return read if len(read) == 1 else written

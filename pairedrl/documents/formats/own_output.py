@@ -29,7 +29,7 @@ _TABLE_COLUMNS = (
     {"cluster_id", "date_source", "participants"},
     {"topic_id", "documents", "first_date", "last_date"},
 )
-"""Those that tell an export of entities, of events and of topics."""
+"""These columns tell an export of entities, of events and of topics."""
 _RESOLVED_COLUMNS = {"id", "text"}
 _FILLED_IN = re.compile(
     rb'<title>([^<]*) \xc2\xb7 PairedRL</title>(.*)<h1>\1</h1>(\s*<p id="facts"></p>\s*)'
@@ -41,7 +41,7 @@ _RELEASED_PAGE = "733c6e9478c277bb18c8273a969ec24d4161ad4b101f8a242614671d5c1330
 
 EXPORT = "export"
 CONVERTED = "converted corpus"
-"""What the record of `convert`'s output calls it. That is ordinary input, whatever it looks like."""
+"""The record of `convert`'s output calls it this. That is ordinary input, whatever it looks like."""
 DESCRIPTIONS = {
     "manifest.json": {"pairedrl", "parts"},
     "model.json": {"format", "encoder", "files", "architecture", "thresholds"},
@@ -49,14 +49,14 @@ DESCRIPTIONS = {
     "reader.json": {"format", "encoder", "files"},
     "labeller.json": {"format_version", "encoder_sha256", "labels"},
 }
-"""The file that makes a folder a run or a network, and keys that it has."""
+"""Each of these files makes its folder a run or a network, if it has these keys."""
 IN_OUR_FOLDERS = re.compile(
     r"(?:clusters|cluster_summary|entities|aliases|increments|current|edges|documents|work|training|search|mentions"
     r"|role-training|detector|reader|reading|python|nltk_data)/.*"
     r"|(?:manifest|model|detector|reader|labeller|encoder|tokenizer|adapter_config)\.json|[^/]*\.safetensors"
     r"|(?:events|topics)/part-00000\.parquet|set-aside\.txt|report\.html|dashboard\.html|README\.md"
 )
-"""The names that PairedRL uses in such a folder, or in AllenNLP's environment."""
+"""PairedRL uses these names in such a folder, or in AllenNLP's environment."""
 
 
 def describes_its_folder(file: Location) -> bool:
@@ -67,7 +67,7 @@ def describes_its_folder(file: Location) -> bool:
 
 
 def _has_predicted_clusters(lines: list[bytes]) -> bool:
-    """In an export every mention has a cluster, and a cluster is named DOC:MENTION after one of its members."""
+    """Tells an export's rows, in which every mention has a cluster that is named DOC:MENTION after a member."""
     for line in lines:
         document: Any = json.loads(line)
         names = {mention["id"]: mention["cluster"] for mention in document["mentions"]}
@@ -80,14 +80,14 @@ def _has_predicted_clusters(lines: list[bytes]) -> bool:
 
 
 def _is_our_table(file: Location, columns: Iterable[str]) -> bool:
-    """Resolved text is made to be read as documents. Only its record tells it from a user's own."""
+    """Tells our tables by their columns. Resolved text looks like any documents, so only its record tells it."""
     if (names := set(columns)) == _RESOLVED_COLUMNS:
         return maker_of(file) == EXPORT
     return any(each <= names for each in (MENTION_COLUMNS, *_TABLE_COLUMNS))
 
 
 def looks_exported(file: Location) -> bool:
-    """Whether a file starts like an export, one of a run's tables, a report or a search's page."""
+    """Tells whether a file starts like an export, one of a run's tables, a report or a search's page."""
     # Whatever is wrong with the file's content, its parser will name it.
     with file.reader() as raw, suppress(Exception):
         stream = xopen(io.BufferedReader(raw), "rb", threads=0) if PACKED_SUFFIX.search(file.name) else raw

@@ -36,14 +36,14 @@ _OTHER_HEADLINE = "(//h1[not(ancestor::nav or ancestor::aside or ancestor::foote
 
 @cache
 def _trafilatura() -> ModuleType:
-    """It is slow to import, and urllib3 warns that it lacks a proxy library for downloads, which we never make."""
+    """Imports the slow library late, and without urllib3's warning about proxies for downloads, which we never make."""
     with warnings.catch_warnings(action="ignore"):
         import trafilatura
     return trafilatura
 
 
 def _title_and_date(tree: Any) -> dict[str, str]:
-    """The library would prefer any date in words to a `<time>`, and would guess the order of 03/04/2024."""
+    """Reads the metadata. The library would prefer a date in words to a `<time>`, and guess the order of 03/04/2024."""
     has_time = (tree := deepcopy(tree)).find(".//time[@datetime]") is not None
     doubtful = (each for each in tree.xpath(_WRITTEN_DATE) if has_time or _AMBIGUOUS.search(each.text_content()))
     for each in [*doubtful, *tree.xpath(_OTHER_DATES)]:

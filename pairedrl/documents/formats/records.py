@@ -1,4 +1,4 @@
-"""Records from JSON and JSON Lines. A row that cannot be read comes as its error, so that the rest can."""
+"""Reads records from JSON and JSON Lines. A row that cannot be read comes as its error, so that the rest is read."""
 
 import json
 import re
@@ -18,7 +18,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def _values(source: object, text: str, first_line: int) -> list[Any]:
-    """One value or several in a row, as jq prints them; or an error alone."""
+    """Parses one value, or several in a row as jq prints them. On an error it returns that alone."""
     if fault := fault_in(text):
         return [InputError(f"{source}, line {first_line}: {fault}")]
     values, text, end = [], text.rstrip(), 0
@@ -36,7 +36,7 @@ def _values(source: object, text: str, first_line: int) -> list[Any]:
 
 
 def _spans_lines(head: str) -> bool:
-    """An array, or an object that goes on past its first line and is not merely a broken row."""
+    """Tells an array, or an object that goes on past its first line and is not merely a broken row."""
     first, _, rest = head.strip().replace("\r\n", "\n").replace("\r", "\n").partition("\n")
     if first[:1] != "{" or not rest:
         return first[:1] == "["
@@ -44,7 +44,7 @@ def _spans_lines(head: str) -> bool:
 
 
 def _labelled(rows: list[Any], index: Iterable[Any]) -> list[Any]:
-    """pandas writes a frame's index beside its rows. Unless it repeats or counts them from 0, it holds their ids."""
+    """Takes ids from the index that pandas writes beside a frame's rows, unless it repeats or counts them from 0."""
     labels = list(dict.fromkeys(map(str, index)))
     if len(labels) != len(rows) or set(labels) == set(map(str, range(len(rows)))) or has_any(rows[0], ["id"]):
         return rows
@@ -52,7 +52,7 @@ def _labelled(rows: list[Any], index: Iterable[Any]) -> list[Any]:
 
 
 def _frame_layouts(value: dict[str, Any], columns: Sequence[str]) -> Iterator[list[Any]]:
-    """The rows that it may stand for, if it is a table by columns, by index or split in two, as pandas writes one."""
+    """Yields the rows that an object may stand for, if pandas wrote it by columns, by index or split in two."""
     cells = list(value.values())
     if cells and all(isinstance(each, dict) for each in cells):
         labels = dict.fromkeys(label for each in cells for label in each)
@@ -104,14 +104,14 @@ def _holds_rows(value: Any, columns: Sequence[str]) -> bool:
 
 
 def json_line_records(file: TextFile, first_line: int = 1) -> Records:
-    """`file` may be a piece of one, which starts at this line."""
+    """Yields the records of JSON Lines. `file` may be a piece of a file, which starts at `first_line`."""
     for number, line in enumerate(file.lines(), first_line):
         if line := line.lstrip("\ufeff").strip():
             yield from ((f"{file}, line {number}", value) for value in _values(file, line, number))
 
 
 def json_records(file: TextFile, columns: Sequence[str], note: Note) -> Records:
-    """`columns` are those of the text, by which documents are known."""
+    """Yields the records of JSON in any layout. `columns` are those of the text, by which documents are known."""
     named_lines = any(each in file.stream.name.lower() for each in (".jsonl", ".ndjson"))
     if is_whole := _spans_lines(file.head()):
         values = _values(file, file.read(limits.WHOLE_FILE_CHARACTERS, "store it as JSON Lines, which streams"), 1)

@@ -10,12 +10,12 @@ from pairedrl.text.words import word_set
 _LEVELS = 3
 _OF_DOCUMENTS = word_set("""articles data docs documents entries feed hits items news posts records response result
 results rows stories value""")
-"""The keys under which services list what they found."""
+"""Services list what they found under these keys."""
 _OF_LABELS = word_set("""authors categories concepts entities hashtags images keywords labels links media tags topics
 errors warnings sources facets aggregations filters""")
-"""The keys of lists that never hold documents."""
+"""The lists under these keys never hold documents."""
 _OF_PARTS = {"blocks", "comments", "paragraphs", "quotes", "references", "related", "replies", "sections", "sentences"}
-"""The keys of lists that hold documents only if no article is around them."""
+"""The lists under these keys hold documents only if no article is around them."""
 _OF_A_BODY = {"articlebody", "body", "bodytext", "content", "fulltext", "html", "maintext", "story", "text"}
 _OF_A_HEADLINE = {"headline", "title"}
 _PROSE = re.compile(r"\s*+(?:\S++\s++){5}\S")  # Six words.
@@ -26,7 +26,7 @@ class Listed(NamedTuple):
     path: str
     items: list[Any]
     is_usual: bool
-    """Whether its key is one under which services list documents."""
+    """This is true if its key is one under which services list documents."""
 
 
 def _longest_text(value: Any, levels: int) -> int:

@@ -1,4 +1,4 @@
-"""CSV in which a spreadsheet finds no formula to run."""
+"""Writes CSV in which a spreadsheet finds no formula to run."""
 
 import csv
 import io
@@ -11,21 +11,21 @@ from typing import Any
 from pairedrl.schema import Document
 
 FIRST_COLUMNS = "doc_id", "mention_id", "kind", "start", "end", "text", "topic_id", "cluster_id", "confidence", "type"
-"""Those that version 0.1.0 wrote for a mention."""
+"""Version 0.1.0 wrote these for a mention."""
 COLUMNS = (*FIRST_COLUMNS, "entity_id")
 LONG_CHARACTERS = 500
 """A document's `meta` is repeated in the row of each of its mentions, so longer values come only on request."""
 _BLOCK_CHARACTERS = 1 << 20
 
 Clustered = Iterable[tuple[Document, Mapping[str, Sequence[Any]]]]
-"""Documents, each with the topic, cluster, confidence and entity of its mentions by their ids."""
+"""Each document comes with the topic, cluster, confidence and entity of its mentions, by their ids."""
 
 # Text that already starts with apostrophes gets one more, so that `unguard` is exact.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-+=@＝＋－＠])")
 
 
 def guard(value: Any) -> Any:
-    """A cell for any JSON value. An apostrophe in front makes a spreadsheet show text as text."""
+    """Makes a cell of any JSON value. An apostrophe in front makes a spreadsheet show text as text."""
     if isinstance(value, dict | list | bool):
         return json.dumps(value, ensure_ascii=False)
     return "'" + value if isinstance(value, str) and _FORMULA.match(value) else value
@@ -40,7 +40,7 @@ def _is_long(cell: Any) -> bool:
 
 
 def _meta_keys(documents: Clustered, warnings: list[str], *, long_meta: bool) -> tuple[list[str], list[str]]:
-    """Those of the documents, without any that has only long values, and those of the mentions."""
+    """Returns the documents' `meta` keys, without any that has only long values, and the mentions' `meta` keys."""
     short: set[str] = set()
     of_mentions: set[str] = set()
     long: Counter[str] = Counter()
@@ -59,7 +59,7 @@ def _meta_keys(documents: Clustered, warnings: list[str], *, long_meta: bool) ->
 
 
 def sheet_blocks(rows: Iterable[Sequence[Any]]) -> Iterator[bytes]:
-    """The file piece by piece, from a header and rows that are guarded."""
+    """Yields a CSV file piece by piece, from a header and rows that are guarded."""
     sheet = io.StringIO()
     sheet.write("\ufeff")  # without it Excel does not read UTF-8
     writer = csv.writer(sheet)
@@ -86,5 +86,5 @@ def _mention_rows(read: Callable[[], Clustered], warnings: list[str], *, long_me
 
 
 def csv_blocks(read: Callable[[], Clustered], warnings: list[str], *, long_meta: bool = False) -> Iterator[bytes]:
-    """A row per mention. The header needs every key, so `read` is called twice."""
+    """Yields a CSV file with a row per mention. The header needs every key, so `read` is called twice."""
     return sheet_blocks(_mention_rows(read, warnings, long_meta=long_meta))

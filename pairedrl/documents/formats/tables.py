@@ -1,4 +1,4 @@
-"""Records of documents from CSV and TSV. A row that cannot be read comes as its error, so that the rest can."""
+"""Reads records from CSV and TSV. A row that cannot be read comes as its error, so that the rest is read."""
 
 import csv
 import re
@@ -14,12 +14,12 @@ from pairedrl.storage.decoding.text import Note, TextFile, fault_in
 
 TITLE_LINES = 50
 _NO_DELIMITER = "\x1f"
-"""For one column of prose. Where Excel separates by semicolons, it does not quote a cell for its commas."""
+"""This serves a single column of prose. Where Excel separates by semicolons, it does not quote a cell for commas."""
 _COMMENT_MARKS = ("#", "//", "%", "--", "/*")
 _NO_NAME = re.compile(r"^[-\d/.: ]+$|[.!?]$|^(?:\S++\s++){5}")
-"""Matches a number, a date or a sentence."""
+"""This matches a number, a date or a sentence."""
 Rows = Iterator[tuple[str, list[str] | str]]
-"""The place of each, and its cells or what is wrong with it."""
+"""Each is a location, and the row's cells or what is wrong with it."""
 
 
 def _filled(row: Header) -> int:
@@ -31,7 +31,7 @@ def _is_comment(row: Header) -> bool:
 
 
 def _is_bare(row: Header) -> bool:
-    """Several names, as no title or sentence has them."""
+    """Tells whether a row is several names with no spaces after its delimiters, unlike a title or a sentence."""
     return not row.spaced and _filled(row) > 1 and not any(map(str.isdigit, row.cells))
 
 
@@ -40,8 +40,10 @@ def _has_only_names(row: Header) -> bool:
 
 
 def _is_data(row: Header, tried: list[Header]) -> bool:
-    """A cell of data may hold the word `text`, too. A title is a comment, is narrower than the header, has spaced
-    commas, or has a blank line below it. No row of data also says `id`."""
+    """Tells a row of data that holds the word `text` from a header below a title. No row of data also says `id`.
+
+    A title is a comment, is narrower than the header, has spaced commas, or has a blank line below it.
+    """
     lines = {each.line for each in tried if each.delimiter == row.delimiter}
     if "id" in map(same_name, row.cells) or (row.line - 1 not in lines and row.line + 1 in lines):
         return False
@@ -125,7 +127,7 @@ def _record(location: str, cells: dict[str, str], texts: set[str], ours: set[str
 
 
 def _is_quoted(file: TextFile, header: Header) -> bool:
-    """Many TSV files never quote, so a cell may start with a quotation mark of its own."""
+    """Tells whether a file quotes its cells. Many TSV files never do, so a text may start with a quotation mark."""
 
     def sound_rows(*, quoted: bool) -> int:
         return sum(isinstance(row, list) for _, row in _rows(file, header, quoted=quoted))
@@ -138,7 +140,7 @@ def _is_quoted(file: TextFile, header: Header) -> bool:
 
 
 def _json_columns(rows: Iterable[tuple[str, list[str] | str]], names: list[str]) -> set[str]:
-    """One cell tells for its column. Under the same name a user may have a count, or a tweet's @-mentions."""
+    """Finds the columns that hold our JSON, by any one cell. A user may have a count or @-mentions under our names."""
 
     def is_ours(name: str, cell: str) -> bool:
         return holds_spans(name.lower(), cell) or (name == "meta" and bool(re.match(r'\s*{\s*"', cell)))
@@ -150,7 +152,7 @@ def _json_columns(rows: Iterable[tuple[str, list[str] | str]], names: list[str])
 
 
 def cell_records(rows: Callable[[], Rows], header: list[str], columns: Sequence[str]) -> Records:
-    """Where tables were joined, the header comes again."""
+    """Yields a record for each row. It skips the header where that comes again, as in tables that were joined."""
     names, texts = _names(header), set(map(same_name, columns))
     ours = _json_columns(rows(), names)
     for location, row in rows():
@@ -161,7 +163,7 @@ def cell_records(rows: Callable[[], Rows], header: list[str], columns: Sequence[
 
 
 def has_header(file: TextFile, columns: Sequence[str], *, may_be_prose: bool = False) -> bool:
-    """Among prose only a row of bare names counts: at the top, or above a row that is as wide."""
+    """Tells whether a row names the columns. In prose that must be bare names, at the top or above a row as wide."""
     head = file.head().lstrip().splitlines(keepends=True)[:TITLE_LINES]
     if not all(same_name(each) in "".join(head).lower() for each in columns):
         return False

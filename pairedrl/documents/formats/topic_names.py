@@ -1,4 +1,4 @@
-"""One name for a topic, however a spreadsheet or pandas has written it."""
+"""Gives a topic one name, however a spreadsheet or pandas has written it."""
 
 import re
 import unicodedata
@@ -16,6 +16,6 @@ def topic_name(given: str) -> str:
 
 
 def with_topic_name(document: Document) -> Document:
-    """A blank topic is none."""
+    """Returns the document with its topic's name cleaned. A blank topic becomes None."""
     name = topic_name(document.topic or "") or None
     return document if name == document.topic else document.model_copy(update={"topic": name})

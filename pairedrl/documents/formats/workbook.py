@@ -1,4 +1,4 @@
-"""Records of documents from the sheets of a workbook."""
+"""Reads records of documents from the sheets of a workbook."""
 
 import json
 import shutil
@@ -35,7 +35,7 @@ _CAUSES = {
 
 
 def _wait_within(child: subprocess.Popen[bytes], limit: int) -> None:
-    """It is killed once it holds more bytes than that. macOS has no limit that a process could set on itself."""
+    """Waits for a child, and kills it if it holds more bytes. macOS has no limit that a process can set on itself."""
     try:
         with suppress(psutil.NoSuchProcess):
             while child.poll() is None and psutil.Process(child.pid).memory_info().rss <= limit:
@@ -106,7 +106,7 @@ def _sheet_records(sheet: str, rows: Iterator[Any], columns: Sequence[str], note
 
 
 def workbook_records(source: Stream, columns: Sequence[str], note: Note) -> Records:
-    """Of every visible sheet that has the text's columns."""
+    """Yields the records of every visible sheet that has the text's columns."""
     unread: list[str] = []
     read: list[str] = []
     with _printed_cells(source) as printed:

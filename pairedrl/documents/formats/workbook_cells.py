@@ -1,4 +1,4 @@
-"""A program that reads a workbook from standard input, and prints its sheets as JSON Lines of text.
+"""Runs as a program that reads a workbook from standard input, and prints its sheets as JSON Lines of text.
 
 The library lays a whole sheet out in memory, with a copy of a text for each cell that holds it. So a small file can
 need any amount, and only a process of its own can be stopped.
@@ -18,15 +18,15 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 UNREADABLE = 3
 ERROR, FORMULA, ROUNDED, UNTOLD = "error", "formula", "rounded", "untold"
-"""Why a cell's value is lost. `UNTOLD` is a blank in a format in which an error looks like one."""
+"""These say why a cell's value is lost. `UNTOLD` is a blank in a format in which an error looks like one."""
 _EXACT_BELOW = 10**15
 """A spreadsheet keeps 15 digits of a number."""
 Lost = dict[int, dict[int, tuple[str, str]]]
-"""By the numbers of its row and column, what a cell shows and why its value is lost."""
+"""This maps the numbers of a row and a column to what that cell shows and why its value is lost."""
 
 
 def _shown(cell: Any) -> str:
-    """A workbook has only floats, so the id 7 is stored as 7.0."""
+    """Returns a cell as text. A workbook has only floats, so the id 7 is stored as 7.0."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     return cell.isoformat() if hasattr(cell, "isoformat") else str(cell)
@@ -59,7 +59,7 @@ def _lost_in(sheet: IO[bytes], *, is_computed: bool) -> Lost:
 
 
 def _lost_cells(content: IO[bytes], sheet_name: str) -> Lost | None:
-    """Returns None unless the workbook is an .xlsx file."""
+    """Finds a sheet's cells whose value is lost. Returns None unless the workbook is an .xlsx file."""
     if not zipfile.is_zipfile(content) or "xl/workbook.xml" not in (archive := zipfile.ZipFile(content)).namelist():
         return None
     book, links = (fromstring(archive.read(f"xl/{name}")) for name in ("workbook.xml", "_rels/workbook.xml.rels"))
@@ -73,7 +73,7 @@ def _lost_cells(content: IO[bytes], sheet_name: str) -> Lost | None:
 
 
 def _sheet_rows(sheet: CalamineSheet, lost: Lost | None) -> Iterator[list[Any]]:
-    """Yields each row's number, its cells, and the place, column and cause of those whose value is lost."""
+    """Yields each row's number, its cells, and the position, column and cause of those whose value is lost."""
     first, last_row = (sheet.start or (0, 0))[1] + 1, max([(sheet.end or (0, 0))[0] + 1, *(lost or ())])
     rows: Iterator[list[Any]] = chain(sheet.iter_rows(), repeat([""] * sheet.width))
     for number, row in enumerate(islice(rows, last_row), 1):

@@ -22,7 +22,7 @@ _LOOKS_LIKE_TEXT = b"%PDF-"
 
 
 def binary_format(head: bytes) -> str | None:
-    """parquet, arrow, zip or workbook."""
+    """Returns "parquet", "arrow", "zip" or "workbook" if a file starts as one of those."""
     return next((name for mark, name in _READABLE.items() if head.startswith(mark)), None)
 
 
@@ -36,7 +36,7 @@ def what_it_is(head: bytes) -> str:
 
 
 def refuse_binary(source: object, head: bytes, decoded: str) -> None:
-    """Signatures alone would take "BMW recalls cars" for a bitmap. Nor does a stray NUL make a file binary."""
+    """Refuses a binary file. A stray NUL is not enough, and signatures would take "BMW recalls cars" for a bitmap."""
     controls = len(_CONTROL.findall(decoded))
     if (controls > max(len(decoded) / 50, 1) and "\0" in decoded) or controls > 80 or head.startswith(_LOOKS_LIKE_TEXT):
         raise InputError(f"{source}: holds binary data ({what_it_is(head)}), not text; save its text as .txt or CSV")

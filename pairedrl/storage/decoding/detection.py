@@ -34,7 +34,7 @@ _CONTENTS = {
 
 
 def detect_format(*, name: str = "", text: str = "") -> str | None:
-    """By a file's name, or else by its text. Give only the text where the name is not to be trusted."""
+    """Tells a format by a file's name, or else by its text. Give only the text where the name is not to be trusted."""
     name = PACKED_SUFFIX.sub("", name)
     if ECB_NAME.fullmatch(name):
         return "ecb+"
@@ -49,7 +49,7 @@ _OF_DOCUMENTS = ("text", "html", "json", "csv", "workbook", "parquet", "arrow", 
 
 
 def format_of(name: str) -> str | None:
-    """That of a file that may hold documents. Office marks an open workbook with a file whose name starts with ~$."""
+    """Returns the format of a file that may hold documents. Office's mark of an open workbook, ~$NAME, has none."""
     found = detect_format(name=name)
     return found if found in _OF_DOCUMENTS and not (found == "workbook" and re.search(r"(^|/)~\$", name)) else None
 
@@ -68,5 +68,5 @@ def input_format_of(name: str) -> str | None:
 
 
 def is_read_in_a_folder(name: str) -> bool:
-    """A README.md and its like describe a folder, and are no articles."""
+    """Tells whether a folder's file is read. A README.md and its like describe the folder, and are no articles."""
     return input_format_of(name) is not None and not _ABOUT_A_FOLDER.search(PACKED_SUFFIX.sub("", name))

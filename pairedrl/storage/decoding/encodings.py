@@ -12,7 +12,7 @@ Note = Callable[[str], None]
 UTF_8 = "utf-8-sig"
 _WESTERN = "cp1252"
 _GUESSED = [_WESTERN, "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5"]
-"""Those in which Windows saves text. Given all that it knows, the library reads German as Baltic DOS."""
+"""Windows saves text in these. Given all that it knows, the library reads German as Baltic DOS."""
 _NOISE = 0.1
 """The library's measure of mess differs by up to this much between the readings of an English article."""
 _TELLING_BYTES = 4

@@ -1,4 +1,4 @@
-"""The bytes of a file, a pipe or a member of a zip file, unpacked, and as often as a parser needs them."""
+"""Gives the bytes of a file, a pipe or a member of a zip file, unpacked, and as often as a parser needs them."""
 
 import io
 import mmap
@@ -34,9 +34,9 @@ class Damaged(InputError):
 class Stream:
     location: str
     name: str
-    """The file's own, which may tell its format."""
+    """This is the file's bare name, which may tell its format."""
     size: int
-    """As it is stored."""
+    """This counts the bytes as they are stored."""
     reader: Callable[[], AbstractContextManager[Any]]
     is_unpacked: bool = False
     seeks: bool = True
@@ -48,7 +48,7 @@ class Stream:
         return replace(self, reader=partial(pa.BufferReader, content), seeks=True)
 
     def seekable(self) -> "Stream":
-        """For a format whose index is at its end."""
+        """Returns a stream that can seek, which a format needs whose index is at its end."""
         if self.seeks:
             return self
         with self.reader() as stream:
@@ -66,7 +66,7 @@ Source = Location | Stream
 
 
 def _spooled(stream: Any) -> Any:
-    """A copy in a file without a name, which the system removes however the process ends."""
+    """Copies a stream to a file without a name, which the system removes however the process ends."""
     with tempfile.TemporaryFile() as copy:
         shutil.copyfileobj(stream, copy)
         copy.flush()
@@ -74,7 +74,7 @@ def _spooled(stream: Any) -> Any:
 
 
 def piped(path: str) -> Stream | None:
-    """What a pipe holds, if `path` is `-` or names one."""
+    """Returns what a pipe holds, if `path` is `-` or names one."""
     where = Location.of(path)
     if path != "-" and not (where.is_local and _is_pipe(Path(where.path))):
         return None
@@ -147,7 +147,7 @@ def _measure(whole: Stream, parts: Iterable[Stream]) -> None:
 
 
 def unpacked(source: Source) -> Stream:
-    """gzip, bzip2, xz and Zstandard are known by their content. What unpacks past the limit is refused here."""
+    """Unpacks gzip, bzip2, xz and Zstandard, known by their content, and refuses what unpacks past the limit."""
     packed = _stream_of(source) if isinstance(source, Location) else source
     if packed.is_unpacked:
         return packed
@@ -169,7 +169,7 @@ def _member(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, location: str) -> 
 
 
 def _name_of(entry: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 without saying so, and PowerShell writes backslashes."""
+    """Returns a member's path. macOS writes UTF-8 without saying so, and PowerShell writes backslashes."""
     name = entry.filename.replace("\\", "/")
     with suppress(UnicodeError):
         return name if entry.flag_bits & _NAME_IS_UTF8 else name.encode("cp437").decode()
@@ -178,7 +178,7 @@ def _name_of(entry: zipfile.ZipInfo) -> str:
 
 @contextmanager
 def zip_members(source: Stream) -> Iterator[dict[str, Stream]]:
-    """By their names in the archive. They can be read inside this block."""
+    """Gives an archive's members by their paths. They can be read inside this block."""
     with source.seekable().reader() as raw:
         try:
             archive = zipfile.ZipFile(raw)

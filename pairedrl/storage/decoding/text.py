@@ -15,14 +15,14 @@ from pairedrl.storage.decoding.encodings import Note
 from pairedrl.storage.decoding.streams import Damaged, Source, Stream, unpacked
 
 _UNREAD = re.compile("[\udc80-\udcff\ud800]")
-"""Stands for a byte that was not decoded, or for a line that was too long."""
+"""This stands for a byte that was not decoded, or for a line that was too long."""
 _TOO_LONG = "\ud800"
 _SAMPLE_LINES = 100
 _CHUNK = 1 << 20
 
 
 def fault_in(text: str) -> str | None:
-    """Why some of this text could not be read."""
+    """Says why some of this text could not be read, if that is so."""
     if text.isascii() or not (found := _UNREAD.search(text)):
         return None
     if found[0] == _TOO_LONG:
@@ -32,7 +32,7 @@ def fault_in(text: str) -> str | None:
 
 @dataclass(frozen=True)
 class TextFile:
-    """A bad line does not stop the reading. It comes with a mark, for `fault_in` to find."""
+    """Reads a file as text. A bad line does not stop it, but comes with a mark for `fault_in` to find."""
 
     stream: Stream
     encoding: str = encodings.UTF_8
@@ -41,7 +41,7 @@ class TextFile:
     def of(
         cls, source: Source, note: Note = lambda message: None, *, is_prose: bool = False, stated: str | None = None
     ) -> "TextFile":
-        """Opens a whole file, and refuses one that is not text. `stated` takes the place of a guess."""
+        """Opens a whole file, and refuses one that is not text. A `stated` encoding is used instead of a guess."""
         stream = unpacked(source)
         head = stream.head(HEAD_BYTES)
         wide = encodings.wide_encoding(head)
@@ -87,7 +87,7 @@ class TextFile:
         return self.stream.head(size).decode(self.encoding, errors="replace")
 
     def lines(self) -> Iterator[str]:
-        """Of a line that is too long, only an unclosed quotation mark stays, since it decides where a row ends."""
+        """Yields the lines. Of an over-long one only an unclosed quotation mark stays, as it decides a row's end."""
         with self._open() as text:
             was_cut_after_cr = False
             while line := text.readline(limits.LINE_CHARACTERS + 2):
@@ -119,5 +119,5 @@ def read_text(source: Source) -> str:
 
 
 def numbered_lines(source: Source) -> list[tuple[int, str]]:
-    """Unlike `str.splitlines`, this does not break at a form feed or U+2028 inside a word."""
+    """Numbers a file's lines. Unlike `str.splitlines`, it does not break at a form feed or U+2028 inside a word."""
     return [(number, line.lstrip("\ufeff")) for number, line in enumerate(re.split(r"\r\n?|\n", read_text(source)), 1)]

@@ -1,4 +1,4 @@
-"""Tells pronouns from other wordings."""
+"""Lists the pronouns, and tells them from other wordings."""
 
 from functools import lru_cache
 
@@ -15,6 +15,6 @@ _CLITICS = frozenset({"'", "s", "d", "ll", "m", "re", "ve"})
 
 @lru_cache(1 << 14)
 def is_pronoun(wording: str) -> bool:
-    """US and WHO are names."""
+    """Tells whether a wording has only pronouns. "US", "WHO" and "IT" are names."""
     forms = [word.form for word in split_words(wording) if word.form not in _CLITICS]
     return all(form.lower() in _PRONOUNS and form not in ("US", "WHO", "IT") for form in forms)
