@@ -15,10 +15,7 @@ _REFERENCE = re.compile(r"&(?:[lrb][sd]quo|[lr]aquo|quot|apos|#\d{2,4}|#x[\da-f]
 _VISIBLE = re.compile(r"\S")
 _FILLER = "\0"
 _ELISION = re.compile(r"(?:\d0s|(?:s|n|em|til|tis|twas|re|ve|ll|d|m)\b)")
-_BLOCK = re.compile(
-    r"^[ \t]*>.*|<(blockquote|q)\b[\s\S]*?(?:</\1>|\Z)",
-    re.MULTILINE | re.IGNORECASE,
-)
+_BLOCK = re.compile(r"^[ \t]*>.*|<(blockquote|q)\b[\s\S]*?(?:</\1>|\Z)", re.MULTILINE | re.IGNORECASE)
 _BEFORE_OPENING = "([{—–-/:>\"“'‘"
 
 

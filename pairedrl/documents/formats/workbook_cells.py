@@ -16,7 +16,6 @@ from typing import IO, Any
 from defusedxml.ElementTree import fromstring, iterparse
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-UNREADABLE = 3
 ERROR, FORMULA, ROUNDED, UNTOLD = "error", "formula", "rounded", "untold"
 """These say why a cell's value is lost. `UNTOLD` is a blank in a format in which an error looks like one."""
 _EXACT_BELOW = 10**15
@@ -107,5 +106,4 @@ if __name__ == "__main__":
         for row in _rows():
             sys.stdout.buffer.write(json.dumps(row).encode() + b"\n")
     except CalamineError as error:
-        print(error, file=sys.stderr)
-        sys.exit(UNREADABLE)
+        sys.exit(str(error))
