@@ -10,7 +10,7 @@ _PLACES_THAT_ACT = ("GPE", "FAC", "PLACE")
 
 
 def _fits(role: Role, entity: Mention) -> bool:
-    """Tells whether a type fits a role: places fill loc, times fill time, the rest arg0 and arg1, and no type any."""
+    """Places fill loc, times fill time, and the rest fill arg0 and arg1. An untyped mention fills any."""
     if entity.type is None:
         return True
     name = entity.type.upper()
@@ -20,7 +20,7 @@ def _fits(role: Role, entity: Mention) -> bool:
 
 
 def map_to_entities(roles: dict[Role, Span], entities: Sequence[Mention]) -> dict[Role, Span]:
-    """Gives each role the first entity mention of a fitting type that overlaps it, or else drops the role."""
+    """Each role takes the first entity mention of a fitting type that overlaps it, or is dropped."""
     mapped = {}
     for role, (start, end) in roles.items():
         fitting = [each for each in entities if each.start < end and start < each.end and _fits(role, each)]
