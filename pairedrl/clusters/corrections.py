@@ -12,7 +12,7 @@ from pairedrl.clusters.sharing import Worded, name_words, overlap, share_out, wo
 
 
 class Pair(NamedTuple):
-    """Two mentions, by their numbers."""
+    """Says whether two mentions, given by their numbers, are the same or different."""
 
     first: int
     second: int
@@ -28,11 +28,11 @@ class Member(NamedTuple):
     entity: str | None
     model_cluster: str
     model_entity: str | None
-    """Its groups without any correction. None for an event, and where the entity is not in question."""
+    """These are its groups without corrections. The entity is None for an event, and where it is not in question."""
 
 
 class Sides:
-    """Sets of corrected mentions. A pair that contradicts the earlier ones is left out."""
+    """Keeps disjoint sets of corrected mentions. A pair that contradicts the earlier ones is left out."""
 
     def __init__(self, pairs: Iterable[Pair]) -> None:
         self._parents: dict[int, int] = {}
@@ -64,18 +64,15 @@ class Sides:
 
 
 def first_contradiction(pairs: Sequence[Pair]) -> list[int]:
-    """The places of a `different` pair and of the fewest `same` pairs that lead from one of its mentions to the other.
-
-    Empty if all can hold.
-    """
+    """Returns the positions of a `different` pair and of the fewest `same` pairs that contradict it, if any do."""
     same, links = Sides(pair for pair in pairs if pair.is_same), defaultdict(list)
-    for place, (first, second, is_same) in enumerate(pairs):
+    for position, (first, second, is_same) in enumerate(pairs):
         if is_same:
-            links[first].append((second, place))
-            links[second].append((first, place))
-    for place, (first, second, is_same) in enumerate(pairs):
+            links[first].append((second, position))
+            links[second].append((first, position))
+    for position, (first, second, is_same) in enumerate(pairs):
         if not is_same and same.of(first) == same.of(second):
-            paths, waiting = {first: [place]}, [first]
+            paths, waiting = {first: [position]}, [first]
             for mention in waiting:
                 for other, link in links[mention]:
                     if other not in paths:
@@ -85,11 +82,15 @@ def first_contradiction(pairs: Sequence[Pair]) -> list[int]:
     return []
 
 
-def _grouped(numbers: Iterable[int], key: Callable[[int], Hashable]) -> list[list[int]]:
+def _grouped(numbers: Iterable[int], key: Callable[[int], Hashable]) -> dict[Hashable, list[int]]:
     groups = defaultdict(list)
     for number in numbers:
         groups[key(number)].append(number)
-    return list(groups.values())
+    return groups
+
+
+def _as_worded(cluster: list[Member]) -> Worded:
+    return Worded(name_words({each.text for each in cluster}), cluster[0].topic_id, cluster[0].entity)
 
 
 class _Regrouping:
@@ -105,7 +106,7 @@ class _Regrouping:
     def _join(self, key: Callable[[Member], Hashable]) -> None:
         """Joins the sides of mentions with one key. One that could join several takes that worded most like it."""
         members, sides, words = self._members, self._sides, self._words
-        for group in _grouped(self._corrected, lambda number: key(members[number])):
+        for group in _grouped(self._corrected, lambda number: key(members[number])).values():
             heads: list[int] = []
             for one in sorted(group, key=lambda number: not sides.is_barred(number)):
                 nearest = sorted(heads, key={each: -overlap(words[one], words[each]) for each in heads}.__getitem__)
@@ -113,18 +114,15 @@ class _Regrouping:
                     heads.append(one)
 
     def cluster_sides(self) -> dict[int, int]:
-        """For each member of a cluster that has a corrected mention."""
+        """Returns the side of each member of a cluster that has a corrected mention."""
         members, sides = self._members, dict[int, int]()
         self._join(lambda each: (each.model_cluster, each.cluster))
         self._join(lambda each: each.model_cluster)
-        corrected = {
-            members[own[0]].model_cluster: own
-            for own in _grouped(self._corrected, lambda at: members[at].model_cluster)
-        }
-        for group in _grouped(range(len(members)), lambda number: members[number].model_cluster):
-            if own := corrected.get(members[group[0]].model_cluster):
+        corrected = _grouped(self._corrected, lambda number: members[number].model_cluster)
+        for cluster, group in _grouped(range(len(members)), lambda number: members[number].model_cluster).items():
+            if cluster in corrected:
                 worded = [Worded(words_of([members[at].text]), members[at].doc_id, members[at].cluster) for at in group]
-                given = {group.index(number): self._sides.of(number) for number in own}
+                given = {group.index(number): self._sides.of(number) for number in corrected[cluster]}
                 sides |= dict(zip(group, share_out(worded, given), strict=True))
         return sides
 
@@ -135,27 +133,20 @@ class _Regrouping:
         entities: list[Hashable] = [each.model_entity for each in members]
         leaving = set(map(self._sides.of, self._strays))
         in_question = (number for number, entity in enumerate(entities) if entity)
-        for group in _grouped(in_question, lambda number: members[number].model_entity):
-            parts = _grouped(group, clusters.__getitem__)
-            given = {
-                at: self._sides.of(cluster_sides[own[0]]) for at, own in enumerate(parts) if own[0] in cluster_sides
-            }
-            given = dict(sorted(given.items(), key=lambda item: item[1] in leaving))
-            if given:
-                worded = [
-                    Worded(
-                        name_words({members[at].text for at in own}), members[own[0]].topic_id, members[own[0]].entity
-                    )
-                    for own in parts
-                ]
-                for own, side in zip(parts, share_out(worded, given), strict=True):
-                    for number in own:
+        for group in _grouped(in_question, lambda number: members[number].model_entity).values():
+            parts = list(_grouped(group, clusters.__getitem__).values())
+            firsts = [part[0] for part in parts]
+            given = {at: self._sides.of(cluster_sides[one]) for at, one in enumerate(firsts) if one in cluster_sides}
+            if given := dict(sorted(given.items(), key=lambda item: item[1] in leaving)):
+                worded = [_as_worded([members[at] for at in part]) for part in parts]
+                for part, side in zip(parts, share_out(worded, given), strict=True):
+                    for number in part:
                         entities[number] = side
         return entities
 
 
 def obey(members: Sequence[Member], pairs: Sequence[Pair]) -> tuple[list[Hashable], list[Hashable]]:
-    """For each member, what it has in common with its cluster, and with its entity. No cluster leaves its topic.
+    """Returns each member's cluster key and entity key under the corrections. No cluster leaves its topic.
 
     `members` holds whole clusters, in the order of the text.
     """

@@ -1,4 +1,4 @@
-"""The mentions of one partition as linkage sees them: which have a vote, and which must share a cluster."""
+"""Prepares the mentions of one partition for linkage: which have a vote, and which must share a cluster."""
 
 from typing import NamedTuple
 
@@ -7,13 +7,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.linkage import Edges, components
+from pairedrl.clusters.sparse_linkage import first_in_group
 from pairedrl.model.segments import SCORE_SCALE, ranges
 from pairedrl.pairs.table import flat, known_clusters
 from pairedrl.vocabulary import KINDS
 
 
 class ChainRules(NamedTuple):
-    """How the reader weighs against other documents. `benchmarks/chains.py` compares the choices."""
+    """Sets how the reader's chains weigh against other documents. `benchmarks/chains.py` compares the choices."""
 
     binding: float = 0.8
     """A link with this score holds, as a pronoun's always does. A weaker one is one score among the others."""
@@ -21,13 +22,8 @@ class ChainRules(NamedTuple):
     """A mention scores 0 with those of other chains, among so many that follow it in its document."""
 
 
-def _firsts(groups: np.ndarray) -> np.ndarray:
-    _, first, which = np.unique(groups, return_index=True, return_inverse=True)
-    return first[which]
-
-
 class Members(NamedTuple):
-    """A row per mention, in the order of the segments. Without the reader, each is a chain by itself."""
+    """Holds a row per mention, in the order of the segments. Without the reader, each mention is a chain by itself."""
 
     keys: pa.Array
     kinds: np.ndarray
@@ -35,50 +31,49 @@ class Members(NamedTuple):
     documents: np.ndarray
     topics: np.ndarray
     alone: np.ndarray
-    """Whether its topic has no other document. Its chain is then its cluster."""
+    """This is true if its topic has no other document. Its chain is then its cluster."""
     votes: np.ndarray
-    """False for a pronoun."""
+    """This is false for a pronoun."""
     original: np.ndarray
-    """The same mention in the segment of which its own is a copy, or else itself."""
+    """If its segment is a copy, this is the same mention in the original segment, or else the mention itself."""
     links: Edges
-    """The reader's, each from the earlier mention."""
+    """These are the reader's links, each from the earlier mention."""
     holds: np.ndarray
-    """For each link: whether linkage must obey it."""
+    """This tells for each link whether linkage must obey it."""
     pinned: np.ndarray
-    """For a mention that has a cluster already, the first of that; else -1. No such cluster is split."""
+    """If a mention has a cluster already, this is that cluster's first, or else -1. No such cluster is split."""
 
     @classmethod
     def of(cls, segments: pa.Table, original: np.ndarray, binding: float) -> "Members":
-        """`original` is that of each segment."""
+        """Reads the mentions of some segments. `original` has each segment's original."""
         lists = segments["mentions"].combine_chunks()
         mentions, segment_of = lists.flatten(), pc.list_parent_indices(lists).to_numpy()
         keys, kinds = mentions.field("key"), mentions.field("kind").to_numpy()
-        votes, own = mentions.field("votes").to_numpy(zero_copy_only=False), np.arange(len(keys))
+        votes, rows = mentions.field("votes").to_numpy(zero_copy_only=False), np.arange(len(keys))
         topic_of = segments["topic_id"].combine_chunks().dictionary_encode().indices.to_numpy()
-        topics, documents = topic_of[segment_of], _firsts(segments["document"].to_numpy()[segment_of])
+        topics, documents = topic_of[segment_of], first_in_group(segments["document"].to_numpy()[segment_of])
 
-        voters, starts, originals = own[votes], flat(segments["keys"])[1], own.copy()
+        voters, starts, originals = rows[votes], flat(segments["keys"])[1], rows.copy()
         originals[voters] = voters[np.arange(len(voters)) + (starts[original] - starts[:-1])[segment_of[voters]]]
 
         earlier = pc.index_in(mentions.field("antecedent"), keys).fill_null(-1).to_numpy()
         later = np.flatnonzero(earlier >= 0)
         scores = mentions.field("score").take(later).to_numpy()
-        alone = np.bincount(topics[documents == own])[topics] == 1
+        alone = np.bincount(topics[documents == rows])[topics] == 1
         links, holds = (earlier[later], later, scores), (alone | ~votes)[later] | (scores >= binding * SCORE_SCALE)
         known = known_clusters(segments)
         pinned = pc.index_in(known, known, skip_nulls=True).fill_null(-1).to_numpy()
         return cls(keys, kinds, segment_of, documents, topics, alone, votes, originals, links, holds, pinned)
 
     def _joined_by(self, links: np.ndarray) -> np.ndarray:
-        """For each mention, the first that these of the links lead to."""
+        """Returns for each mention the first mention that the selected links connect it to."""
         left, right, scores = (each[links] for each in self.links)
-        return (
-            _firsts(components(len(self.keys), [(left, right, scores)], -1)) if len(left) else np.arange(len(self.keys))
-        )
+        size = len(self.keys)
+        return first_in_group(components(size, [(left, right, scores)], -1)) if len(left) else np.arange(size)
 
     @property
     def weak_links(self) -> Edges:
-        """Those that count as one score among the others. A reprint's would only repeat its original's."""
+        """Returns the links that count as one score among others. A reprint's would only repeat its original's."""
         left, right, scores = self.links
         counted = ~self.holds & ~(self.is_copy[left] & self.is_copy[right])
         return left[counted], right[counted], scores[counted]
@@ -89,15 +84,15 @@ class Members(NamedTuple):
 
     @property
     def voters(self) -> np.ndarray:
-        """The mentions whose scores decide the clusters."""
+        """Returns the mentions whose scores decide the clusters."""
         return np.flatnonzero(self.votes & ~self.is_copy)
 
     def wholes(self, joins: np.ndarray) -> np.ndarray:
-        """For each mention, the first of those that linkage must keep together. `joins` are the copies that score
-        as their originals do.
+        """Returns for each mention the first of those that linkage must keep together with it.
 
-        A chain in which these are at least half of the votes follows the chain that has most of their originals.
-        It follows only one, so a reprint that was read otherwise cannot join two chains of the original.
+        `joins` are the copies that score as their originals do. A chain in which these are at least half of the votes
+        follows the chain that has most of their originals. It follows only one, so a reprint that was read otherwise
+        cannot join two chains of the original.
         """
         size, chains = len(self.keys), np.where(self.pinned < 0, self._joined_by(self.holds), self.pinned)
         joins = joins[self.pinned[joins] < 0]
@@ -113,7 +108,7 @@ class Members(NamedTuple):
         return leaders[chains]
 
     def apart(self, reach: int) -> Edges:
-        """A score of 0 for two voters of one document that the reader did not chain, and that lie within `reach`."""
+        """Gives a score of 0 to two voters of one document that lie within `reach` and are in different chains."""
         voters = self.voters[~self.alone[self.voters]]
         groups = self.documents[voters] * len(KINDS) + self.kinds[voters]
         order = np.argsort(groups, kind="stable")

@@ -5,29 +5,28 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pairedrl.text.english.pronouns import is_pronoun
+from pairedrl.text.english.stop_words import NAME_STOP_WORDS
 from pairedrl.text.english.titles import TITLES
 from pairedrl.text.words import split_words
 
-_EMPTY = frozenset({"a", "an", "of", "s", "the"})
-
 
 class Worded(NamedTuple):
-    """A mention of a cluster, or a cluster of an entity."""
+    """Describes a member: a mention of a cluster, or a cluster of an entity."""
 
     words: frozenset[str]
-    place: str
-    """Its document, or its topic."""
+    scope: str
+    """This is a mention's document, or a cluster's topic."""
     group: Hashable = None
-    """Those of one group stay together, unless it has several sides."""
+    """The members of one group stay together, unless it has several sides."""
 
 
 def words_of(texts: Iterable[str]) -> frozenset[str]:
     words = (word.form.lower() for text in texts if not is_pronoun(text) for word in split_words(text))
-    return frozenset(word for word in words if word[0].isalnum()) - _EMPTY
+    return frozenset(word for word in words if word[0].isalnum()) - NAME_STOP_WORDS
 
 
 def name_words(texts: Collection[str]) -> frozenset[str]:
-    """Those of the names among a cluster's wordings, after any title; or else those of all its wordings.
+    """Returns the words of the names among a cluster's wordings, after any title, or else those of all its wordings.
 
     Two stories that both say "US President" or "the mayor" are no likelier to mean one of two namesakes.
     """
@@ -43,10 +42,10 @@ def overlap(ones: frozenset[str], others: frozenset[str]) -> float:
 
 
 def share_out(members: Sequence[Worded], given: Mapping[int, int]) -> list[int]:
-    """The side of each member, from those `given` by their places.
+    """Returns the side of each member. `given` has the sides of some, by their positions.
 
-    A member takes the one side that is worded most like it. Failing that, it follows the last placed member before it
-    in its own place, or else the next. The rest go to the largest side; among equals, to the first that is given.
+    A member takes the one side that is worded most like it. Failing that, it follows the last assigned member before it
+    in its scope, or else the next. The rest go to the largest side; among equals, to the first that is given.
     """
     if len(only := set(given.values())) == 1:
         return [*only] * len(members)
@@ -57,15 +56,15 @@ def share_out(members: Sequence[Worded], given: Mapping[int, int]) -> list[int]:
     options = [wordings.get(each.group) or wordings[None] for each in members]
     sides = dict(given)
     for number, member in ((number, each) for number, each in enumerate(members) if number not in given):
-        fits = {side: max(overlap(member.words, words) for words in own) for side, own in options[number].items()}
+        fits = {side: max(overlap(member.words, words) for words in seen) for side, seen in options[number].items()}
         if len(best := [side for side, fit in fits.items() if fit == max(fits.values())]) == 1:
             sides[number] = best[0]
     for numbers in (range(len(members)), reversed(range(len(members)))):
         last: dict[str, int] = {}
         for number in numbers:
             if number in sides:
-                last[members[number].place] = sides[number]
-            elif last.get(members[number].place) in options[number]:
-                sides[number] = last[members[number].place]
+                last[members[number].scope] = sides[number]
+            elif last.get(members[number].scope) in options[number]:
+                sides[number] = last[members[number].scope]
     sizes = Counter(sides.values())
-    return [sides[at] if at in sides else max(own, key=sizes.__getitem__) for at, own in enumerate(options)]
+    return [sides[at] if at in sides else max(allowed, key=sizes.__getitem__) for at, allowed in enumerate(options)]

@@ -1,4 +1,4 @@
-"""A document's date, read as people write it. It becomes ISO text as exact as it is: 2024-03-05, 2024-03 or 2024."""
+"""Reads a document's date as people write it, into ISO text that is as exact: 2024-03-05, 2024-03 or 2024."""
 
 import re
 from collections.abc import Mapping
@@ -10,61 +10,48 @@ from typing import Any, NamedTuple, get_args
 from dateutil import parser
 
 from pairedrl.documents.formats.columns import bare_name, path_to
+from pairedrl.text.english.calendar import ANY_SHORT_MONTH
 from pairedrl.vocabulary import DateOrder
 
 CLEAR, AMBIGUOUS, UNREADABLE = "clear", "ambiguous_date", "unreadable_date"
 DOTTED = "dotted_date"
-"""As 03.04.2024. Who writes dots puts the day first, unless the order is known to be another."""
+"""This is a date such as 03.04.2024. Who writes dots puts the day first, unless the order is known to be another."""
 DAY_OR_YEAR = "day_or_year_date"
-"""As 19/10/03, which starts with the day or the year, and cannot start with the month."""
+"""This is a date such as 19/10/03, which starts with the day or the year, and cannot start with the month."""
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/._](\d\d?)(?:[-/._](\d\d?)(?!\d).*)?)?", re.DOTALL)
 _COMPACT = re.compile(r"((?:19|20)\d\d|1[5-8]\d\d(?=\d{4}$))(0\d|1[0-2])(\d\d)(?:T.*|(?:[0-5]\d){0,3})")
 _TUPLE = re.compile(r"[\[(](\d{4}), (\d\d?), (\d\d?)\b")
 _YEAR_LAST = re.compile(r"(?<![\d:])(\d\d?) ?([-/.,_\\–]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?!\d)")
 _SPACED = re.compile(r"(?<![-\d:/.])(?<!\d{4} )(\d\d?)( )(\d\d?),? (\d{4}|\d\d)(?![\d:])")
 _RUN_TOGETHER = re.compile(r"(\d\d)()(\d\d)((?:19|20)?\d\d)(?:[ T]\d\d?:\d\d.*)?")
-_MONTH = re.compile(r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
+_MONTH = re.compile(ANY_SHORT_MONTH, re.IGNORECASE)
 _NUMBER = re.compile(r"-?[1-9]\d*(?:\.\d+)?")
 _PADDING = re.compile(r"(?i)^(?:last )?(?:published|updated|posted)(?: on)?:? | \([a-z ]+\)$|(?<=\d{4})\.0$")
-"""A label, the name of a time zone, and what makes whole numbers floats in a column with blanks."""
+"""This matches a label, the name of a time zone, and the ".0" that whole numbers get in a column with blanks."""
 _SETTLED = "date (as read)"
 _LONGEST = 100
 _YEARS = range(1500, 2200)
 """Databases write 0001-01-01 or 9999-12-31 where they have no date."""
 _SPREADSHEET_DAYS = range(20_000, 80_000)
-"""From 1954 to 2119."""
-_OF_PUBLICATION = (
-    *("published", "publishedat", "datepublished", "publisheddate", "publishdate", "datepublish", "pubdate"),
-    *("publicationdate", "webpublicationdate", "firstpublicationdate", "firstpublishedat", "publishedon"),
-    *("publishedtime", "articlepublishedtime", "publishtime", "publishedutc", "publishedparsed", "publishingdate"),
-    *(
-        "datetimepub",
-        "pubtime",
-        "isodate",
-        "articledate",
-        "releasedate",
-        "issued",
-        "postdate",
-        "postedat",
-        "dateposted",
-    ),
-)
-_OF_OTHER_TIMES = (
-    *("datetime", "createdat", "created", "datecreated", "createddate", "creationdate", "createdutc", "firstcreated"),
-    *("timestamp", "time", "seendate", "updated", "updatedat", "dateupdated", "modified", "datemodified", "datemodify"),
-    *("lastmodified", "crawled", "crawledat", "crawldate", "scrapedat", "fetchedat", "datedownload"),
-)
+"""These are the days from 1954 to 2119."""
+_OF_PUBLICATION = """published publishedat datepublished publisheddate publishdate datepublish pubdate publicationdate
+webpublicationdate firstpublicationdate firstpublishedat publishedon publishedtime articlepublishedtime publishtime
+publishedutc publishedparsed publishingdate datetimepub pubtime isodate articledate releasedate issued postdate postedat
+dateposted"""
+_OF_OTHER_TIMES = """datetime createdat created datecreated createddate creationdate createdutc firstcreated timestamp
+time seendate updated updatedat dateupdated modified datemodified datemodify lastmodified crawled crawledat crawldate
+scrapedat fetchedat datedownload"""
 """The best come first. These are the `bare_name`s of columns that stand in for a missing `date`."""
-_RANKS = {name: rank for rank, name in enumerate((*_OF_PUBLICATION, *_OF_OTHER_TIMES))}
+_RANKS = {name: rank for rank, name in enumerate(f"{_OF_PUBLICATION} {_OF_OTHER_TIMES}".split())}
 _SMALL_NUMBER = re.compile(r"\d{1,7}(?:\.\d+)?")
 """Under a name such as `time` it is more likely a duration than a year or a spreadsheet's day."""
 
 
 class Readings(NamedTuple):
-    """What a written date means in each order. Most mean the same in both."""
+    """Holds what a written date means in each order. Most mean the same in both."""
 
     sort: str
-    """One of the sorts above, or `dmy` or `mdy` if the date makes sense in that order alone."""
+    """This is one of the sorts above, or `dmy` or `mdy` if the date makes sense in that order alone."""
     dmy: str | None = None
     mdy: str | None = None
 
@@ -74,7 +61,7 @@ class Readings(NamedTuple):
         return self.mdy if order == "mdy" else self.dmy if order or self.sort == DOTTED else None
 
 
-def _iso(year: int, *rest: int) -> str | None:
+def iso_date(year: int, *rest: int) -> str | None:
     with suppress(ValueError):
         return date(year, *(*rest, 1, 1)[:2]).isoformat()[: 4 + 3 * len(rest)] if year in _YEARS else None
     return None
@@ -85,7 +72,7 @@ def _in_century(year: int) -> int:
 
 
 def _counted(number: float) -> str | None:
-    """A spreadsheet's days, or the seconds from 1970 in any of the units that programs write."""
+    """Reads a spreadsheet's days, or the time since 1970 in any of the units that programs write."""
     if int(number) in _SPREADSHEET_DAYS:
         return (date(1899, 12, 30) + timedelta(int(number))).isoformat()
     seconds = next((each for power in (0, 3, 6, 9) if abs(each := number / 10**power) < 5e9), None)
@@ -93,7 +80,7 @@ def _counted(number: float) -> str | None:
 
 
 def _in_words(text: str) -> str | None:
-    """The parser fills what is missing from a default, so what differs between two defaults was not written."""
+    """Parses a date in words. The parser fills gaps from a default, so what differs between two was not written."""
     try:
         one, other = (parser.parse(text, default=datetime(*each), ignoretz=True) for each in ((4, 1, 1), (8, 3, 15)))
     except (ValueError, OverflowError):
@@ -105,13 +92,13 @@ def _in_words(text: str) -> str | None:
     known = 1 if one.month != other.month else 2 + (one.day == other.day)
     if known == 3 and not _MONTH.search(text) and not re.search(rf"{one.year}\D+0?{one.month}\D+0?{one.day}", text):
         return None  # Among bare numbers it takes the first for the month.
-    return _iso(*(_in_century(int(written[0])), one.month, one.day)[:known])
+    return iso_date(*(_in_century(int(written[0])), one.month, one.day)[:known])
 
 
 def _year_last(parts: re.Match[str]) -> Readings:
     first, mark, second, last = int(parts[1]), parts[2], int(parts[3]), int(parts[4])
-    dmy, mdy = _iso(_in_century(last), second, first), _iso(_in_century(last), first, second)
-    year_first = _iso(_in_century(first), second, last) if len(parts[1]) == len(parts[4]) else None
+    dmy, mdy = iso_date(_in_century(last), second, first), iso_date(_in_century(last), first, second)
+    year_first = iso_date(_in_century(first), second, last) if len(parts[1]) == len(parts[4]) else None
     if not dmy:
         sort = "mdy" if mdy else UNREADABLE
     elif year_first not in (None, dmy):
@@ -127,7 +114,7 @@ def _year_last(parts: re.Match[str]) -> Readings:
 def readings_of(written: str) -> Readings:
     text = _PADDING.sub("", " ".join(written.split())) if len(written) <= _LONGEST else ""
     parts = _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text) or _TUPLE.match(text)
-    found = _iso(*map(int, filter(None, parts.groups()))) if parts else None
+    found = iso_date(*map(int, filter(None, parts.groups()))) if parts else None
     separated = max(_YEAR_LAST.finditer(text), key=lambda each: len(each[4]), default=None)  # 10.30.15 may be a time.
     numbers = _RUN_TOGETHER.fullmatch(text) or separated or _SPACED.search(text)
     if not parts and numbers and not _MONTH.search(text):
@@ -142,8 +129,8 @@ def readings_of(written: str) -> Readings:
 def _under_a_usual_name(meta: Mapping[str, Any]) -> str | None:
     """Returns the best date that can be read, or else a text under a name for publication, which gets a warning."""
     unread = None
-    for rank, key in sorted((_RANKS[name], key) for key in meta if (name := bare_name(key)) in _RANKS):
-        written, is_publication = str(meta[key]).strip(), rank < len(_OF_PUBLICATION)
+    for _, key in sorted((_RANKS[name], key) for key in meta if (name := bare_name(key)) in _RANKS):
+        written, is_publication = str(meta[key]).strip(), bare_name(key) in _OF_PUBLICATION.split()
         if readings_of(written).sort != UNREADABLE and (is_publication or not _SMALL_NUMBER.fullmatch(written)):
             return written
         if is_publication and isinstance(meta[key], str):
@@ -157,18 +144,18 @@ def written_date(meta: Mapping[str, Any]) -> str | None:
 
 
 def with_settled_date(meta: dict[str, Any], order: DateOrder | None) -> dict[str, Any]:
-    """With the ISO form of a date that has an order, so that it stays whatever other documents it meets later."""
+    """Adds the ISO form of a date that depends on the order, so that documents that come later cannot change it."""
     readings = readings_of(written_date(meta) or "")
     return meta | {_SETTLED: found} if readings.sort != CLEAR and (found := readings.chosen(order)) else meta
 
 
 def date_of(meta: Mapping[str, Any], order: DateOrder | None) -> str | None:
-    """None if it has none, or one that cannot be read."""
+    """Returns a document's ISO date, or None if it has none that can be read."""
     return readings_of(written).chosen(order) if (written := written_date(meta)) else None
 
 
 def order_shown(sorts: Mapping[str, int], otherwise: DateOrder | None = None) -> DateOrder | None:
-    """The order of some dates, if those that make sense in only one order agree."""
+    """Returns the order of some dates, if those that make sense in only one order agree."""
     shown = [order for order in get_args(DateOrder) if sorts.get(order)]
     order = otherwise if not shown else shown[0] if len(shown) == 1 else None
     return None if order == "mdy" and sorts.get(DAY_OR_YEAR) else order
@@ -180,8 +167,8 @@ def count_dated(sorts: Mapping[str, int], order: DateOrder | None) -> int:
     return sum(count for sort, count in sorts.items() if sort not in undated)
 
 
-def placed_date(place: str, written: str) -> str:
-    return f"{place}: the date {written[:_LONGEST]!r}"
+def placed_date(location: str, written: str) -> str:
+    return f"{location}: the date {written[:_LONGEST]!r}"
 
 
 def _doubts(examples: Mapping[str, str], order: DateOrder | None, stated: DateOrder | None) -> list[str]:
@@ -207,7 +194,7 @@ def date_warnings(
 ) -> list[str]:
     """Says which dates were not read, and which may have been misread in `order`, which may have overruled `stated`.
 
-    `sorts` counts the dates of each sort, and `examples` has the input's first of each with its place.
+    `sorts` counts the dates of each sort, and `examples` has the input's first of each with its location.
     """
     causes = {UNREADABLE: "cannot be read; write it as 2024-03-05 or 5 March 2024"}
     if not order:

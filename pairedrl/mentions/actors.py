@@ -1,4 +1,4 @@
-"""Which mentions of a sentence take part in each of its events.
+"""Finds the mentions of a sentence that take part in each of its events.
 
 They are the event's arguments. A labeller often finds none for a noun, or for a verb that shares its subject with
 another. Such an event borrows from the mention beside it, if only the words of a few common constructions lie between.
@@ -10,9 +10,11 @@ from itertools import chain
 from typing import NamedTuple
 
 from pairedrl.mentions.tense import is_past_form
+from pairedrl.text.english.pronouns import POSSESSIVES
+from pairedrl.text.english.stop_words import FUNCTION_WORDS
 from pairedrl.vocabulary import Kind, Role, Span
 
-_POSSESSIVES = frozenset({"my", "your", "his", "its", "our", "their", "whose"})
+_POSSESSIVES = (POSSESSIVES - {"her"}) | {"whose"}
 _OWNERS = ("PER", "ORG", "PLACE", "GPE", "HUMAN")
 _AUXILIARY = (
     r"is|are|was|were|be|been|being|has|have|had|will|would|could|may|might|did|does|do|not|also|now|then|still|later"
@@ -33,14 +35,14 @@ _PARTICIPLE = re.compile(r"[^;:\"“”]{0,80}?(?:,| while| after| before| by| f
 _PASSIVE_PARTICIPLE = re.compile(f"{_PARTICIPLE.pattern}(?:being|having been|having) ")
 _OPENING = re.compile(r"\W*(?:(?:After|Before|While|Since|When|On|By) )?")
 _PREPOSITION = re.compile(r" (?:of|on|in|for|from|at|with|over|between) (?:the |an? )?")
-_FUNCTION_WORD = re.compile(r"\b(?:an?|the|of|on|in|for|from|at|with|by|to|and|or|as|that|after|before|is|was)\b")
+_FUNCTION_WORD = re.compile(rf"\b(?:{'|'.join(sorted(FUNCTION_WORDS))}|after|before|is|was)\b")
 _MOST_BETWEEN = 100
 _MOST_PHRASES = 200
 """More in one sentence are a list or a table, where neighbours mean nothing."""
 
 
 class Phrase(NamedTuple):
-    """A mention."""
+    """Holds a mention and its arguments."""
 
     mention_id: str
     start: int
@@ -56,17 +58,17 @@ class Phrase(NamedTuple):
 
 class Actors(NamedTuple):
     ids: list[str]
-    """Of who acts, and then of who or what is acted on. In "the talks began", the event "talks" stands for its own."""
+    """Who acts comes first, then who or what is acted on. In "the talks began", "talks" stands for its own actors."""
     are_borrowed: bool
 
 
 def is_preposition(wording: str) -> bool:
-    """The reader takes these for events, but they have no time and no participants of their own."""
+    """Tells words like "according", which the reader takes for events but which have no time and no participants."""
     return wording.lower().startswith(("according", "following", "including", "regarding", "concerning"))
 
 
 def filling(span: Span | None, phrases: Sequence[Phrase]) -> Phrase | None:
-    """The entity mention with that span, or else the first that overlaps it."""
+    """Returns the entity mention with that span, or else the first that overlaps it."""
     if not span:
         return None
     overlapping = (each for each in phrases if each.start < span[1] and span[0] < each.end and each.kind == "entity")
@@ -77,7 +79,7 @@ class _Sentence:
     def __init__(self, text: str, start: int, phrases: Sequence[Phrase]) -> None:
         self._text, self._start = text, start
         self._phrases = sorted((each for each in phrases if not each.is_time), key=lambda each: (each.end, -each.start))
-        self.actors = {each.mention_id: self._own(each) for each in phrases if each.kind == "event"}
+        self.actors = {each.mention_id: self._from_arguments(each) for each in phrases if each.kind == "event"}
 
     def _between(self, pattern: re.Pattern[str], first: Phrase | None, second: Phrase) -> bool:
         is_near = first and 0 <= second.start - first.end <= _MOST_BETWEEN
@@ -87,8 +89,8 @@ class _Sentence:
         is_next = self._between(_MODIFIER_OF, first, event)
         return is_next and not _FUNCTION_WORD.search(self._text, first.end, event.start)
 
-    def _own(self, event: Phrase) -> list[str]:
-        """In "announced their discovery", "their" overlaps the argument but is not it. Nor is a place after "in"."""
+    def _from_arguments(self, event: Phrase) -> list[str]:
+        """Returns who fills arg0 and arg1: not "their" in "announced their discovery", nor a place after "in"."""
         found = filter(None, (filling(event.arguments.get(role), self._phrases) for role in ("arg0", "arg1")))
         return [
             each.mention_id
@@ -104,7 +106,7 @@ class _Sentence:
         return self.actors[phrase.mention_id][:1] if phrase.kind == "event" else [phrase.mention_id]
 
     def _victim(self, event: Phrase) -> list[str]:
-        """As in "the flood killed seven people"."""
+        """Borrows from a verb whose subject the event is, as in "the flood killed seven people"."""
         verb = next((each for each in self._phrases if each.kind == "event" and each.start > event.end), None)
         is_subject = verb and "arg0" not in verb.arguments and self._between(_CAUSE_OF, event, verb)
         return self._standing_for(verb) if verb and is_subject else []
@@ -119,7 +121,7 @@ class _Sentence:
         return phrase.kind == "entity" and ((phrase.type or "").upper().startswith(_OWNERS) or self._is_named(phrase))
 
     def _later_subject(self, event: Phrase) -> list[str]:
-        """As in "After graduating in 1970, she"."""
+        """Borrows the subject that follows an opening participle, as in "After graduating in 1970, she"."""
         is_participle = self._words(event).split(" ")[0].endswith(("ing", "ed", "Born"))
         if not (is_participle and _OPENING.fullmatch(self._text, self._start, event.start)):
             return []
@@ -127,7 +129,7 @@ class _Sentence:
         return [each.mention_id for each in after if self._text.endswith(", ", 0, each.start)][:1]
 
     def _shared_subject(self, event: Phrase) -> list[str]:
-        """As in "plans to boycott", "left and died" and "found it while digging"."""
+        """Borrows the last event's subject, as in "plans to boycott", "left and died" and "found it while digging"."""
         word, first = self._words(event).split(" ")[0], self._before(event, "event")
         patterns = _SHARED_SUBJECT, _PARTICIPLE if word.endswith("ing") else _PASSIVE_PARTICIPLE
         shares = any(self._between(pattern, first, event) for pattern in patterns)
@@ -135,10 +137,10 @@ class _Sentence:
             return []
         opener = min(self._phrases, key=lambda each: (each.start, -each.end))
         is_subject = opener.type in ("person", "organization") and self._before(first, "event") is None
-        return self._standing_for(first) or [opener.mention_id] * is_subject
+        return self._standing_for(first) or ([opener.mention_id] if is_subject else [])
 
     def _subject(self, event: Phrase) -> list[str]:
-        """As in "the tour that is set to end" and "a law passed in May". Of "the head of the bank", the head."""
+        """Borrows the head of the phrase before, as in "the tour that is set to end" and "a law passed in May"."""
         first = self._before(event)
         is_plain = self._between(_NEXT_TO, first, event) and is_past_form(self._text, (event.start, event.end))
         if not first or not (is_plain or self._between(_SUBJECT_OF, first, event)):
@@ -148,7 +150,7 @@ class _Sentence:
         return self._standing_for(first) or [first.mention_id]
 
     def _owner(self, event: Phrase) -> list[str]:
-        """Of a noun, as in "a Pentagon press briefing", "a statement from the bank" and "suffered an attack"."""
+        """Finds a noun's actor: "a Pentagon press briefing", "a statement from the bank", "suffered an attack"."""
         modifiers = (each for each in self._phrases if self._modifies(each, event) and self._can_own(each))
         following = (each for each in self._phrases if self._between(_AGENT, event, each) and self._can_own(each))
         if named := next(chain(modifiers, following), None):
@@ -158,7 +160,7 @@ class _Sentence:
         return self._standing_for(verb) if verb and is_object else []
 
     def _attendant(self, event: Phrase) -> list[str]:
-        """Who acts "at a meeting" or "during the vote" takes part in it."""
+        """Borrows from the nearest event, since who acts "at a meeting" or "during the vote" takes part in it."""
         if not _OCCASION.search(self._text, max(self._start, event.start - _MOST_BETWEEN), event.start):
             return []
         acting = (each for each in self._phrases if each.arguments and self.actors.get(each.mention_id))
@@ -166,36 +168,29 @@ class _Sentence:
         return self._standing_for(nearest) if nearest else []
 
     def _scene(self, event: Phrase) -> list[str]:
-        """An earthquake has nobody who acts, but whoever looks for the place wants to find it."""
+        """Takes the named place. Nobody acts in an earthquake, but whoever looks for the place wants to find it."""
         place = filling(event.arguments.get("loc"), self._phrases)
         return [place.mention_id] if place and self._is_named(place) else []
 
     def borrow(self) -> None:
-        rules = (
-            self._later_subject,
-            self._subject,
-            self._owner,
-            self._shared_subject,
-            self._attendant,
-            self._victim,
-            self._scene,
-        )
+        from_grammar = self._later_subject, self._subject, self._owner, self._shared_subject
+        rules = *from_grammar, self._attendant, self._victim, self._scene
         for event in (each for each in self._phrases if each.kind == "event"):
-            own, acted_on = self.actors[event.mention_id], event.arguments.get("arg1")
+            ids, acted_on = self.actors[event.mention_id], event.arguments.get("arg1")
             if is_preposition(self._words(event)):
                 continue
-            if not own:
-                own += next(filter(None, (rule(event) for rule in rules)), [])
-                if own and own[0] in self.actors:  # That other event may turn out to have nobody either.
-                    own += self._scene(event)
+            if not ids:
+                ids += next(filter(None, (rule(event) for rule in rules)), [])
+                if ids and ids[0] in self.actors:  # That other event may turn out to have nobody either.
+                    ids += self._scene(event)
             elif "arg0" not in event.arguments and acted_on and acted_on[0] > event.start:
-                own[:0] = self._later_subject(event) or self._subject(event) or self._shared_subject(event)
+                ids[:0] = self._later_subject(event) or self._subject(event) or self._shared_subject(event)
 
 
 def actors_in(text: str, start: int, phrases: Sequence[Phrase]) -> dict[str, Actors]:
-    """For each event of the sentence that starts there."""
+    """Returns the actors of each event in the sentence that starts at `start`."""
     sentence = _Sentence(text, start, phrases)
-    lacking = {event for event, own in sentence.actors.items() if not own}
+    lacking = {event for event, ids in sentence.actors.items() if not ids}
     if len(phrases) <= _MOST_PHRASES:
         sentence.borrow()
-    return {event: Actors(ids, event in lacking) for event, ids in sentence.actors.items()}
+    return {event: Actors(ids, are_borrowed=event in lacking) for event, ids in sentence.actors.items()}

@@ -1,4 +1,4 @@
-"""The stretches of a text that may be someone's exact words. Where the marks allow two readings, both count."""
+"""Finds the stretches of a text that may be someone's exact words. Where the marks allow two readings, both count."""
 
 import html
 import re
@@ -15,10 +15,7 @@ _REFERENCE = re.compile(r"&(?:[lrb][sd]quo|[lr]aquo|quot|apos|#\d{2,4}|#x[\da-f]
 _VISIBLE = re.compile(r"\S")
 _FILLER = "\0"
 _ELISION = re.compile(r"(?:\d0s|(?:s|n|em|til|tis|twas|re|ve|ll|d|m)\b)")
-_BLOCK = re.compile(
-    r"^[ \t]*>.*|<(blockquote|q)\b[\s\S]*?(?:</\1>|\Z)",
-    re.MULTILINE | re.IGNORECASE,
-)
+_BLOCK = re.compile(r"^[ \t]*>.*|<(blockquote|q)\b[\s\S]*?(?:</\1>|\Z)", re.MULTILINE | re.IGNORECASE)
 _BEFORE_OPENING = "([{—–-/:>\"“'‘"
 
 
@@ -28,12 +25,12 @@ class _Paragraphs:
         self._ends = [*self._starts[1:], len(text)]
         self._leaders = {found.start() for span in self if (found := _VISIBLE.search(text, *span))}
 
-    def around(self, place: int) -> Span:
-        number = bisect_right(self._starts, place) - 1
+    def around(self, position: int) -> Span:
+        number = bisect_right(self._starts, position) - 1
         return self._starts[number], self._ends[number]
 
-    def is_led_by(self, place: int) -> bool:
-        return place in self._leaders
+    def is_led_by(self, position: int) -> bool:
+        return position in self._leaders
 
     def __iter__(self) -> Iterator[Span]:
         return zip(self._starts, self._ends, strict=True)
@@ -45,7 +42,7 @@ def _neighbours(text: str, mark: re.Match[str]) -> tuple[str, str]:
 
 
 def _opens(text: str, mark: re.Match[str]) -> bool | None:
-    """By the white space around a double mark, or else by its shape. None if neither tells."""
+    """Tells whether a double mark opens, by the white space around it or else by its shape. None if neither tells."""
     before, after = _neighbours(text, mark)
     if (before.isspace() or before in "([{") and not after.isspace() and after not in ",;:)":
         return True
@@ -57,7 +54,7 @@ def _opens(text: str, mark: re.Match[str]) -> bool | None:
 
 
 def _double(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:
-    """A quotation of several paragraphs may open each of them, and close only the last."""
+    """Yields the spans in double marks. A quotation of several paragraphs may open each, and close only the last."""
     waiting: list[int] = []
     for start, end in paragraphs:
         marks = list(_DOUBLE.finditer(text, start, end))
@@ -71,12 +68,12 @@ def _double(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:
                 yield waiting.pop() if waiting else start, mark.end()
             elif not (leads and waiting):
                 waiting.append(mark.start())
-    for place in waiting:
-        yield place, paragraphs.around(place)[1]
+    for position in waiting:
+        yield position, paragraphs.around(position)[1]
 
 
 def _single(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:
-    """The mark in "the workers' pay" closes a quotation only if no surer one follows."""
+    """Yields the spans in single marks. The mark in "the workers' pay" closes one only if no surer mark follows."""
     opened, closed = None, None
     for mark in _SINGLE.finditer(text):
         before, after = _neighbours(text, mark)
@@ -101,7 +98,7 @@ def _single(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:
 
 
 def _blocks(text: str, paragraphs: _Paragraphs) -> Iterator[Span]:
-    """Those of mail, Markdown and HTML, and a paragraph that a colon announces."""
+    """Yields the block quotations of mail, Markdown and HTML, and each paragraph that a colon announces."""
     yield from (found.span() for found in _BLOCK.finditer(text))
     yield from (paragraphs.around(found.end()) for found in re.finditer(r":[ \t\r]*\n\s*", text))
 

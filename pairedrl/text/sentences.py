@@ -1,4 +1,4 @@
-"""Sentence boundaries: the document's own where it has them, else those of sentencex."""
+"""Finds sentence boundaries: those that the document gives, or else those of sentencex."""
 
 import re
 from bisect import bisect_right
@@ -8,7 +8,9 @@ from itertools import pairwise
 import sentencex
 
 from pairedrl.schema import Document
+from pairedrl.text.english.calendar import ANY_SHORT_MONTH, ANY_WEEKDAY
 from pairedrl.text.marks import without_lone_marks
+from pairedrl.text.tokens import trimmed
 from pairedrl.vocabulary import Span
 
 _PARAGRAPH = re.compile(r"\S(?:[^\n]|\n(?![^\S\n]*\n))*")
@@ -24,7 +26,7 @@ _TITLES = (
     "Gens?|Adm|Col|Maj|Capt|Cdr|Lt|Lieut|Sgt|Cpl|Pte|Spc|Supt|Insp|Det|Const|Cst|Ofc|Snr|Tpr"
 )
 _AFTER_A_TIME = (
-    r"(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day|(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? \d+"
+    rf"{ANY_WEEKDAY}|(?:{ANY_SHORT_MONTH})[a-z]*\.? \d+"
     r"|[A-Z]{1,3}T|UTC|Eastern|Central|Mountain|Pacific|(?!The )(?:[A-Z][a-z]+ ){1,3}[Tt]ime"
 )
 _SHORT_FORMS = "approx|est|vols?|ch|rte|govt|dept|lbs?|oz"
@@ -34,24 +36,19 @@ _NOT_AN_END = re.compile(
     rf"|(?i:{_SHORT_FORMS})\.(?= +(?:\W?\d|[a-z])))"
 )
 _WORDS = "no|may|May|me|ill|art|fed|Fed|miss|arc|ore|OK|ID|Ken|Bart|Penn"
-"""It takes these for abbreviations."""
+"""The library takes these for abbreviations."""
 _AN_END = re.compile(rf"\b(?:{_WORDS})\.(?=[\"'”’]? +[\"“]?[A-Z][a-z])")
 _OPENS = re.compile(r""" ["']\w""")
-"""It leaves a quotation mark that is never closed with the sentence before."""
+"""The library leaves a quotation mark that is never closed with the sentence before."""
 _INSIDE_A_WORD = re.compile(r"""[.!?"'”’)\]]\S""")
-"""A cut with no space after one of these, as in `Silicon.Com`."""
+"""This matches a cut with no space after the mark, as in `Silicon.Com`."""
 _CITATIONS = re.compile(r"\.(?:\[\d[\d,\s-]*\])+")
 
 
-def _trim(text: str, start: int, end: int) -> Span:
-    piece = text[start:end]
-    start += len(piece) - len(piece.lstrip())
-    return start, start + len(piece.strip())
-
-
 def _unwrapped(text: str) -> str:
-    """A line break ends a headline or a sentence, unless a small letter follows. Where one does, the text is wrapped,
-    and so is every other line that had no room for the next word."""
+    """Joins wrapped lines. A line break ends a headline or a sentence, unless a small letter follows. Where one does,
+    the text is wrapped, and so is every other line that had no room for the next word.
+    """
     if not _WRAP.search(text):
         return text
     lines = text.split("\n")
@@ -64,7 +61,7 @@ def _unwrapped(text: str) -> str:
 
 
 def _plainer(line: str) -> str:
-    """With full stops only where a sentence may end. It is as long as before, so that offsets hold."""
+    """Masks the full stops at which no sentence may end. The line keeps its length, so that offsets hold."""
     line = _OTHER_SPACE.sub(" ", line)
     line = _NOT_AN_END.sub(lambda found: found[0].replace(".", "x"), line)
     line = re.sub(r"[!?](?=[\"'”’)]? +[a-z])", "x", line)
@@ -86,17 +83,17 @@ def _starts(line: str) -> Iterator[int]:
 
 
 def split_sentences(text: str) -> list[Span]:
-    """Sentences in order. Together they hold every visible character."""
-    spans = []
+    """Returns a text's sentences in order. Together they hold every visible character."""
+    spans: list[Span] = []
     for paragraph in _PARAGRAPH.finditer(text):
         lines = _LINE.finditer(_unwrapped(paragraph[0]))
         cuts = [paragraph.start() + line.start() + start for line in lines for start in _starts(line[0])]
-        spans += [_trim(text, start, end) for start, end in pairwise([*cuts, paragraph.end()])]
-    return [(start, end) for start, end in spans if start < end]
+        spans += filter(None, (trimmed(text, span) for span in pairwise([*cuts, paragraph.end()])))
+    return spans
 
 
 def sentences_of(document: Document) -> list[Span]:
-    """The document's sentences, plus any stretch between them that holds a mention of its own."""
+    """Returns the document's sentences, plus any stretch between them that holds a whole mention."""
     given = split_sentences(document.text) if document.sentences is None else document.sentences
     sentences = [(start, end) for start, end in given if start < end]
     ends = [end for _, end in sentences]
@@ -110,5 +107,5 @@ def sentences_of(document: Document) -> list[Span]:
 
 
 def sentence_index(sentences: list[Span], span: Span) -> int:
-    """The first of `sentences_of` a document that one of its mentions overlaps."""
+    """Returns the number of the first of a document's `sentences_of` that one of its mentions overlaps."""
     return bisect_right(sentences, span[0], key=lambda sentence: sentence[1])

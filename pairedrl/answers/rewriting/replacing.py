@@ -1,9 +1,9 @@
-"""Puts names in the place of one document's pronouns, outside its quotations."""
+"""Replaces one document's pronouns with names, outside its quotations."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from pairedrl.answers.rewriting.grammar import in_place_of
+from pairedrl.answers.rewriting.grammar import substitute
 from pairedrl.answers.rewriting.referents import Linked, Referents
 from pairedrl.text.quotations import Quotations
 
@@ -15,14 +15,14 @@ class Replacement(NamedTuple):
 
 
 def replacements(text: str, mentions: Sequence[Linked], entity_names: Mapping[str, str]) -> list[Replacement]:
-    """In the order of the text, and none overlaps another. `entity_names` are by the entities' ids."""
+    """Returns replacements that do not overlap, in the order of the text. `entity_names` is keyed by entity id."""
     found: list[Replacement] = []
     quotations, reaches = Quotations(text), dict(sorted((each.start, each.end) for each in mentions))
     for pronoun, wording in Referents(text, mentions, entity_names).pronouns():
         opens_phrase = reaches[pronoun.start] > pronoun.end
         is_free = not (found and found[-1].end > pronoun.start) and not quotations.touch(pronoun.start, pronoun.end)
-        if is_free and (placed := in_place_of(text, pronoun.start, pronoun.end, wording, opens_phrase)):
-            found.append(Replacement(pronoun.start, *placed))
+        if is_free and (new := substitute(text, pronoun.start, pronoun.end, wording, opens_phrase=opens_phrase)):
+            found.append(Replacement(pronoun.start, *new))
     return found
 
 

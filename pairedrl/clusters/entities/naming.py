@@ -1,4 +1,4 @@
-"""What each cluster of one topic is called, by its own mentions or by a cluster near it."""
+"""Names each entity cluster of a topic, by its mentions or by a cluster near it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -18,7 +18,7 @@ _SHORT = "surname", "acronym", "word"
 
 
 def commonest_type(wordings: Iterable[tuple[str, str | None, int]]) -> str | None:
-    """From texts, their types and their counts. A pronoun hardly counts, since a country's "we" is a person."""
+    """Votes on a type from (text, type, count). A pronoun hardly counts, since a country's "we" is a person."""
     types: defaultdict[str | None, float] = defaultdict(float)
     for text, type, count in wordings:
         types[plain_type(type)] += count / 1000 if type and is_pronoun(text) else count
@@ -26,48 +26,39 @@ def commonest_type(wordings: Iterable[tuple[str, str | None, int]]) -> str | Non
 
 
 def main_name(names: Counter[Name]) -> Name | None:
-    """A full name stands for its short forms too, so they count for it. A country's counts double, since its
-    capital often stands for it.
-    """
+    """Picks the commonest name with its short forms. A country's counts double, as its capital often stands for it."""
     keys, blocks = Counter[str](), Counter[str]()
     for name, count in names.items():
         keys[name.key] += count
-        blocks[name.block] += count * (1 + (name.key in COUNTRY_KEYS))
-    return min(
-        names,
-        key=lambda name: (
-            name.sort == "surname",
-            -blocks[name.block],
-            _RANKS[name.sort],
-            -keys[name.key],
-            -names[name],
-            -len(name.key),
-            name,
-        ),
-        default=None,
-    )
+        blocks[name.block] += 2 * count if name.key in COUNTRY_KEYS else count
+
+    def rank(name: Name) -> tuple[object, ...]:
+        support = -blocks[name.block], _RANKS[name.sort], -keys[name.key], -names[name]
+        return name.sort == "surname", support, -len(name.key), name
+
+    return min(names, key=rank, default=None)
 
 
 @dataclass
-class Called:
-    """One cluster."""
+class EntityCluster:
+    """Holds the rows of one cluster of entity mentions, and the name that they give."""
 
     id: str
     rows: list[int] = field(default_factory=list)
     documents: set[str] = field(default_factory=set)
     name: Name | None = None
     keys: list[str] = field(default_factory=list)
-    """Of that name, and of the forms of it that the cluster also has."""
+    """These are the keys of that name, and of its other forms in the cluster."""
     naming: list[int] = field(default_factory=list)
-    """The rows that give one of those."""
+    """These rows give one of those forms."""
     gender: int = 0
-    lender: "Called | None" = None
-    """The cluster whose full name its short one stands for."""
+    full_form: "EntityCluster | None" = None
+    """If its name is a short one, this cluster has the full name that it stands for."""
 
     @property
     def sought(self) -> str | None:
-        """The key by which it finds its entity; None if it stays in its topic."""
-        name = self.lender.name if self.lender else self.name
+        """Returns the key by which the cluster finds its entity, or None if it stays in its topic."""
+        name = self.full_form.name if self.full_form else self.name
         return name.key if name and name.sort != "surname" else None
 
     def read(self, texts: list[str], types: list[str | None]) -> None:
@@ -90,9 +81,9 @@ class Called:
         return name.sort == "acronym"
 
 
-def _one_of(lenders: Iterable[Called]) -> Called | None:
-    """The largest, if all have one name."""
-    ordered = sorted(lenders, key=lambda each: (-len(each.rows), each.id))
+def _one_of(candidates: Iterable[EntityCluster]) -> EntityCluster | None:
+    """Returns the largest of the clusters, if all have the same name."""
+    ordered = sorted(candidates, key=lambda each: (-len(each.rows), each.id))
     names = {each.name for each in ordered if each.name}
     agree = all(
         one.key == other.key
@@ -102,32 +93,32 @@ def _one_of(lenders: Iterable[Called]) -> Called | None:
     return ordered[0] if ordered and agree else None
 
 
-def _lend(clusters: list[Called]) -> None:
-    """A surname or an acronym stands for the one full name that fits it in its documents, or else in its topic.
+def _expand_short_names(clusters: list[EntityCluster]) -> None:
+    """Gives a surname or an acronym the one full name that fits it in its documents, or else in its topic.
 
-    A first name does so only in its documents.
+    A first name is expanded only inside its documents.
     """
-    by_block, by_first = (defaultdict[tuple[str, str], list[Called]](list) for _ in range(2))
+    by_block, by_first = (defaultdict[tuple[str, str], list[EntityCluster]](list) for _ in range(2))
     for each in clusters:
         if each.name and (each.name.sort == "person" or (each.name.sort == "thing" and " " in each.name.key)):
             by_block[each.name.block, each.name.sort].append(each)
             by_first[each.name.key.partition(" ")[0], each.name.sort].append(each)
     for each in clusters:
         if each.name and each.name.sort in _SHORT:
-            place = each.name.block, "thing" if each.name.sort == "acronym" else "person"
-            firsts = by_first[place] if each.name.sort == "surname" else []
-            fitting = [other for other in by_block[place] if other.gender * each.gender >= 0]
+            wanted = each.name.block, "thing" if each.name.sort == "acronym" else "person"
+            firsts = by_first[wanted] if each.name.sort == "surname" else []
+            fitting = [other for other in by_block[wanted] if other.gender * each.gender >= 0]
             near = [other for other in fitting or firsts if not other.documents.isdisjoint(each.documents)]
-            each.lender = _one_of(near or fitting)
+            each.full_form = _one_of(near or fitting)
 
 
-def called(mentions: pa.Table) -> Iterator[Called]:
-    """The entity clusters among these rows, topic by topic."""
-    topics: defaultdict[str, dict[str, Called]] = defaultdict(dict)
+def entity_clusters(mentions: pa.Table) -> Iterator[EntityCluster]:
+    """Yields the entity clusters among these rows with their names, topic by topic."""
+    topics: defaultdict[str, dict[str, EntityCluster]] = defaultdict(dict)
     for row, (kind, topic, cluster, doc_id) in enumerate(rows_of(mentions, "kind", "topic_id", "cluster_id", "doc_id")):
         if kind == "entity":
             if cluster not in topics[topic]:
-                topics[topic][cluster] = Called(cluster)
+                topics[topic][cluster] = EntityCluster(cluster)
             topics[topic][cluster].rows.append(row)
             topics[topic][cluster].documents.add(doc_id)
     texts, types = mentions["text"].to_pylist(), mentions["type"].to_pylist()
@@ -135,5 +126,5 @@ def called(mentions: pa.Table) -> Iterator[Called]:
         for each in clusters.values():
             if not all(texts[row].islower() for row in each.rows):
                 each.read(texts, types)
-        _lend(list(clusters.values()))
+        _expand_short_names(list(clusters.values()))
         yield from clusters.values()

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.entities.linking import NAMES, SEEKERS, Entity, Seeker, link_block, packed
+from pairedrl.clusters.entities.linking import NAMES, NAMED_CLUSTERS, Entity, NamedCluster, link_block, packed
 from pairedrl.clusters.entities.merging import KNOWN_ROWS, with_known
-from pairedrl.clusters.entities.naming import Called, called
+from pairedrl.clusters.entities.naming import EntityCluster, entity_clusters
 from pairedrl.clusters.entities.parting import part_by_name
 from pairedrl.clusters.ids import born_in
 from pairedrl.clusters.tables import DRAFTS, ENTITY_MARK
@@ -45,21 +45,21 @@ _LINKS = pa.schema({"partition": pa.int64(), "cluster_id": pa.string(), "entity_
 
 
 def _seeking(
-    clusters: list[Called], known: pa.Table, corrected: Collection[str], increment: int
-) -> Iterator[tuple[Called, str]]:
+    clusters: list[EntityCluster], known: pa.Table, corrected: Collection[str], increment: int
+) -> Iterator[tuple[EntityCluster, str]]:
     """Yields the clusters that look for an entity, each with its own id for one.
 
     A known one does so only if it has gained its first name, or a full name that is not the one that it had borrowed.
     It never leaves a `corrected` entity.
     """
-    entities, earlier = dict(rows_of(known, "cluster_id", "entity_id")), {each.id: each for each in called(known)}
+    entities, earlier = dict(rows_of(known, "cluster_id", "entity_id")), {each.id: each for each in entity_clusters(known)}
     named = {entities[each.id] for each in earlier.values() if each.sought}
     for each in (each for each in clusters if each.sought and entities.get(each.id) not in corrected):
         if each.id not in entities:
             yield each, ENTITY_MARK + each.id
         elif entities[each.id] not in named:
             yield each, entities[each.id]
-        elif earlier[each.id].lender and each.name != earlier[each.id].name and not each.lender:
+        elif earlier[each.id].full_form and each.name != earlier[each.id].name and not each.full_form:
             yield each, born_in(ENTITY_MARK + each.id, increment)
 
 
@@ -109,7 +109,7 @@ class Draft:
         }
 
 
-def _name_vectors(segments: pa.Table, rows: pa.Table, clusters: list[Called]) -> list[bytes | None]:
+def _name_vectors(segments: pa.Table, rows: pa.Table, clusters: list[EntityCluster]) -> list[bytes | None]:
     """Returns for each cluster the vector of the first few mentions that give its name."""
     if "vectors" not in segments.schema.names or not clusters:
         return [None] * len(clusters)
@@ -139,14 +139,14 @@ class Naming:
         rows = with_known(rows, stored, self.allowance) if draft.known else rows
         known, corrected = rows.slice(0, len(stored)), distinct(stored.filter(stored["is_corrected"])["entity_id"])
         rows = part_by_name(rows, len(known)) if self.parts_names else rows
-        seeking = list(_seeking(list(called(rows)), known, corrected, self.increment))
+        seeking = list(_seeking(list(entity_clusters(rows)), known, corrected, self.increment))
 
-        follows, own_ids = {each.id: each.lender.id for each, _ in seeking if each.lender}, defaultdict(list)
+        follows, own_ids = {each.id: each.full_form.id for each, _ in seeking if each.full_form}, defaultdict(list)
         known_ids = distinct(known["cluster_id"])
         for each, own_id in seeking:  # An entity that is first named in full today keeps the id that its surname had.
             own_ids[follows.get(each.id, each.id)].append((each.id not in known_ids, own_id))
-        named = [each for each, _ in seeking if not each.lender]
-        seekers = [
+        named = [each for each, _ in seeking if not each.full_form]
+        asking = [
             (each.name.block, each.id, *min(own_ids[each.id])[::-1], each.name.sort, each.keys, len(each.rows), vector)
             for each, vector in zip(named, _name_vectors(segments, rows, named), strict=True)
             if each.name
@@ -154,7 +154,7 @@ class Naming:
         ids = rows["cluster_id"]
         alone = pc.if_else(pc.equal(rows["kind"], "entity"), pc.binary_join_element_wise(ENTITY_MARK, ids, ""), None)
         entities = pc.coalesce(looked_up(ids, known["cluster_id"], known["entity_id"]), alone)
-        table = table_of(seekers, SEEKERS).append_column("source", [np.full(len(seekers), number_of(draft.partition))])
+        table = table_of(asking, NAMED_CLUSTERS).append_column("source", [np.full(len(asking), number_of(draft.partition))])
         return with_columns(rows, _NAMED, entity_id=entities, follows=renamed(ids, follows)), partitioned_by(
             table, "block", self.partitions
         )
@@ -187,17 +187,17 @@ class LinkEntities(Shuffle[Blocks]):
         return names.filter(partitions_of(names["block"], self.partitions) == number_of(task.name)).cast(NAMES)
 
     def compute(self, task: Task[Blocks]) -> tuple[pa.Table, Receipt]:
-        seekers = gather(task.payload.clusters, "block", schema=SEEKERS.append(pa.field("source", pa.int64())))
-        names, sources = self._known(task, seekers["block"]), dict(rows_of(seekers, "cluster_id", "source"))
+        asking = gather(task.payload.clusters, "block", schema=NAMED_CLUSTERS.append(pa.field("source", pa.int64())))
+        names, sources = self._known(task, asking["block"]), dict(rows_of(asking, "cluster_id", "source"))
         known, links, rows = defaultdict(list), [], []
-        for row in rows_of(semi_join(names, "block", seekers["block"]), *NAMES.names):
+        for row in rows_of(semi_join(names, "block", asking["block"]), *NAMES.names):
             known[row[0]].append(Entity(*row))
-        for block, clusters in groupby(map(Seeker._make, rows_of(seekers, *SEEKERS.names)), lambda each: each.block):
+        for block, clusters in groupby(map(NamedCluster._make, rows_of(asking, *NAMED_CLUSTERS.names)), lambda each: each.block):
             found, entities = link_block(known[block], list(clusters))
             links += [(sources[cluster], cluster, entity.entity_id) for cluster, entity in found.items()]
             rows += [tuple(vars(each).values()) for each in entities]
         for part in self.beside(task):
-            names = pa.concat_tables([anti_join(names, "block", seekers["block"]), table_of(rows, NAMES)])
+            names = pa.concat_tables([anti_join(names, "block", asking["block"]), table_of(rows, NAMES)])
             commit(part, names.sort_by("block"), {}, row_group_size=NAMES_GROUP)
         table = table_of(links, _LINKS)
         for aliases in self.aliases:  # `add` can retire an id that the index has.

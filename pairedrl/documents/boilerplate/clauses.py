@@ -1,4 +1,4 @@
-"""A text as clauses, each with the keys by which other documents can be found to have it.
+"""Cuts a text into clauses, and gives each the keys by which other documents can be found to have it.
 
 A clause is roughly a sentence or a line. They are cut here by a simple rule, since a document's given sentences need
 not cover its footer, and since the same text must be cut the same way in every document.
@@ -11,6 +11,9 @@ from hashlib import blake2b
 from itertools import groupby
 from typing import Literal, NamedTuple
 
+from pairedrl.text.english.calendar import ANY_MONTH, ANY_SHORT_MONTH
+from pairedrl.text.english.stop_words import FUNCTION_WORDS
+
 _BREAK = re.compile(
     r"""[.!?…] (?<!\b[A-Za-z]\.) (?<!\b[A-Z][a-z]\.) (?:\ ?['"’”)\]])*+ (?:\s++ (?![a-z]) | (?=[A-Z][a-z]+\ ))
       | [.!?] (?<=\w{4}.) \s++  # after a whole word, even a small letter starts a sentence
@@ -22,16 +25,13 @@ _TOKEN = re.compile(r"\S+")
 _WORD = re.compile(r"\w(?:.*\w)?|©")
 _ADDRESS = re.compile(r"^http|://|^www\.|@|\.\w+/")
 _DATE = re.compile(
-    r"\d|^(?:(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?|Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?"
-    r"|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?"
-    r"|[ap]\.m|pm|[AP]\.?M)$"
+    r"\d|^(?:(?:Mon|Tues?|Wed(?:nes)?|Thu(?:rs)?|Fri|Sat(?:ur)?|Sun)(?:day)?"
+    rf"|{ANY_MONTH}|{ANY_SHORT_MONTH}|Sept|[ap]\.m|pm|[AP]\.?M)$"
 )
 _EDGE_CLAUSES = 12
 """So far from either end of a text, a header or footer may have been joined to a sentence by only a space."""
 _JOINED_WORDS = 60
 _NAME_WORDS = 5
-_UNFINISHED = {"a", "an", "the", "and", "or", "of", "in", "on", "at", "to", "for", "from", "by", "with", "as", "that"}
-"""No text ends with one of these."""
 
 
 class Word(NamedTuple):
@@ -58,7 +58,7 @@ def _key(forms: Sequence[str]) -> int:
 
 
 def _nameless(words: Sequence[Word]) -> list[int]:
-    """The key of a wording with any names in it, if enough is left. A byline is then the same whoever signs it."""
+    """Returns the key of a wording with its names masked, if enough is left. Bylines then match whoever signs them."""
     is_byline = words[0].form == "by"
     if len(words) < 3 or not (is_byline or sum(word.kind == "plain" for word in words) >= 2):
         return []
@@ -82,11 +82,11 @@ class Clause(NamedTuple):
         return [_key([word.form for word in self.words]), *_nameless(self.words)] if self.length else []
 
     def ends(self, *, first: bool) -> Iterator[tuple[int, int]]:
-        """Each word at which another text may begin, with a key of the words before it, or else from it on."""
+        """Yields each word at which another text may begin, with a key of the words before it, or else from it on."""
         words, size = self.words, len(self.words)
         for at in range(1, min(size, _JOINED_WORDS)) if first else range(max(size - _JOINED_WORDS, 1), size):
             before, word = words[at - 1 : at + 1]
-            if word.kind == "plain" or before.form in _UNFINISHED or before == word == _SLOT:
+            if word.kind == "plain" or before.form in FUNCTION_WORDS or before == word == _SLOT:
                 continue
             end = words[:at] if first else words[at:]
             may_split_a_name = not first and before.kind == word.kind == "name"
@@ -97,14 +97,14 @@ class Clause(NamedTuple):
                     yield from ((at, key) for key in _nameless(end))
 
     def cut(self, text: str, at: int) -> tuple["Clause", "Clause"]:
-        """Before the word with this number."""
+        """Cuts the clause in two before the word with this number."""
         start = [token.start() for token in _TOKEN.finditer(text, self.start, self.end) if _word(token[0])][at]
         end = self.start + len(text[self.start : start].rstrip())
         return Clause(self.start, end, self.words[:at]), Clause(start, self.end, self.words[at:])
 
 
 def clauses_of(text: str) -> list[Clause]:
-    """Those that have a word."""
+    """Returns the clauses of a text that have a word."""
     clauses, start = [], len(text) - len(text.lstrip())
     for end in (*(found.end() for found in _BREAK.finditer(text, start)), len(text)):
         if words := list(filter(None, map(_word, (piece := text[start:end].rstrip()).split()))):
@@ -115,13 +115,6 @@ def clauses_of(text: str) -> list[Clause]:
 
 def keys_of(text: str) -> set[int]:
     clauses = clauses_of(text)
-
-    def keys() -> Iterator[int]:
-        for clause in clauses:
-            yield from clause.keys
-        for clause in clauses[:_EDGE_CLAUSES]:
-            yield from (key for _, key in clause.ends(first=True))
-        for clause in clauses[-_EDGE_CLAUSES:]:
-            yield from (key for _, key in clause.ends(first=False))
-
-    return set(keys())
+    headers = (key for clause in clauses[:_EDGE_CLAUSES] for _, key in clause.ends(first=True))
+    footers = (key for clause in clauses[-_EDGE_CLAUSES:] for _, key in clause.ends(first=False))
+    return {*(key for clause in clauses for key in clause.keys), *headers, *footers}

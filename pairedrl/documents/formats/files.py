@@ -1,4 +1,4 @@
-"""The files that a path, a folder, a glob or a URI stands for."""
+"""Finds the files that a path, a folder, a glob or a URI stands for."""
 
 import posixpath
 import re
@@ -8,14 +8,8 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
+from pairedrl.documents.formats import own_output
 from pairedrl.documents.formats.listing import names_under
-from pairedrl.documents.formats.own_output import (
-    CONVERTED,
-    DESCRIPTIONS,
-    IN_OUR_FOLDERS,
-    describes_its_folder,
-    looks_exported,
-)
 from pairedrl.errors import InputError
 from pairedrl.storage import Location
 from pairedrl.storage.decoding.detection import LISTED, format_of, input_format_of, is_read_in_a_folder
@@ -27,20 +21,22 @@ _READERS = 32
 
 
 def _our_folders(root: Location, names: list[str]) -> tuple[str, ...]:
-    """Runs, networks and the like may lie inside the folder that is read. Each is given as the start of its names."""
+    """Finds the runs, networks and the like inside the folder that is read, each as the prefix of its files' names."""
     folders = set()
     for name in names:
         folder, _, last = name.rpartition("/")
         if last == MARK:  # An unfinished job has only this, in its working folder.
             folders.add(posixpath.dirname(folder))
-        elif last == ENVIRONMENT_MARK or (last in DESCRIPTIONS and describes_its_folder(root / name)):
+        elif last == ENVIRONMENT_MARK or (
+            last in own_output.DESCRIPTIONS and own_output.describes_its_folder(root / name)
+        ):
             folders.add(folder)
     return tuple(f"{folder}/" if folder else "" for folder in folders)
 
 
 def _exports(root: Location, names: list[str]) -> set[str]:
     def is_export(name: str) -> bool:
-        return looks_exported(root / name) and maker_of(root / name) != CONVERTED
+        return own_output.looks_exported(root / name) and maker_of(root / name) != own_output.CONVERTED
 
     names = [name for name in names if format_of(name) in ("csv", "json", "html", "parquet")]
     with ThreadPoolExecutor(_READERS) as readers:
@@ -49,7 +45,7 @@ def _exports(root: Location, names: list[str]) -> set[str]:
 
 
 def _seen_twice(root: Location, names: list[str]) -> set[str]:
-    """The further names that files have through links to their folders."""
+    """Returns the further names that files have through links to their folders."""
 
     @cache
     def real(folder: str) -> str:
@@ -58,13 +54,13 @@ def _seen_twice(root: Location, names: list[str]) -> set[str]:
     if not root.is_local:
         return set()
     first: dict[tuple[str, str], str] = {}
-    places = [(name, *posixpath.split(name)) for name in names]
-    places.sort(key=lambda each: real(each[1]) != posixpath.join(real(""), each[1]).rstrip("/"))
-    return {name for name, folder, last in places if first.setdefault((real(folder), last), name) != name}
+    paths = [(name, *posixpath.split(name)) for name in names]
+    paths.sort(key=lambda each: real(each[1]) != posixpath.join(real(""), each[1]).rstrip("/"))
+    return {name for name, folder, last in paths if first.setdefault((real(folder), last), name) != name}
 
 
 def _matches(parts: list[str], pattern: list[str]) -> bool:
-    """As in a shell: `*` stays inside a name, and `**` stands for any number of folders."""
+    """Matches a glob as a shell does: `*` stays inside a name, and `**` stands for any number of folders."""
     if not parts or not pattern:
         return parts == pattern
     if pattern[0] == "**":
@@ -73,7 +69,7 @@ def _matches(parts: list[str], pattern: list[str]) -> bool:
 
 
 def _split_glob(source: Location) -> tuple[Location, list[str]]:
-    """The fixed part of a glob, and the rest by name. A folder stands for all that is in it."""
+    """Returns the fixed part of a glob, and the rest name by name. A folder stands for all that is in it."""
     if source.is_dir():
         return source, ["**"]
     root = source
@@ -85,7 +81,7 @@ def _split_glob(source: Location) -> tuple[Location, list[str]]:
 
 
 def _note_links(links: dict[str, str], pattern: list[str], note: Callable[[str], None]) -> None:
-    """A link matters if the glob could have led to it or through it."""
+    """Warns of the skipped links that the glob could have led to or through."""
     starts = [pattern[:length] for length in range(1, len(pattern) + 1)]
     met = [name for name in sorted(links) if any(_matches(name.split("/"), each) for each in starts)]
     for why in sorted({links[name] for name in met}):
@@ -94,7 +90,7 @@ def _note_links(links: dict[str, str], pattern: list[str], note: Callable[[str],
 
 
 def _names(root: Location, pattern: list[str], note: Callable[[str], None]) -> list[str]:
-    """What the pattern matches, without PairedRL's own output."""
+    """Returns the names that the pattern matches, without PairedRL's own output."""
     links: dict[str, str] = {}
     recursive = len(pattern) > 1 or pattern == ["**"]
     names = names_under(root, recursive=recursive, on_link=links.__setitem__) if root.is_dir() else []
@@ -102,20 +98,17 @@ def _names(root: Location, pattern: list[str], note: Callable[[str], None]) -> l
     inner = tuple(filter(None, ours))
     _note_links({name: why for name, why in links.items() if not name.startswith(inner)}, pattern, note)
     names = [name for name in names if _matches(name.split("/"), pattern)]
+    is_written = own_output.IN_OUR_FOLDERS.fullmatch
     for folder in ours:
-        names = [
-            name for name in names if not (name.startswith(folder) and IN_OUR_FOLDERS.fullmatch(name, len(folder)))
-        ]
+        names = [name for name in names if not (name.startswith(folder) and is_written(name, len(folder)))]
     if "" in ours and not names:
         note("it is a run, a model or another folder that PairedRL wrote")
     twice, exports = _seen_twice(root, names), _exports(root, names)
+    outside = {name for name in exports if not name.startswith(inner)}
+    inside = {name for name in names if name.startswith(inner) and is_read_in_a_folder(name)} - exports
     reasons = {
-        "are PairedRL's own exports or reports and were not read; to read one, name it directly": {
-            name for name in exports if not name.startswith(inner)
-        },
-        "lie in a run or a model and were not read": {
-            name for name in names if name.startswith(inner) and is_read_in_a_folder(name) and name not in exports
-        },
+        "are PairedRL's own exports or reports and were not read; to read one, name it directly": outside,
+        "lie in a run or a model and were not read": inside,
         "are others under a second name, through a link, and were read once": twice,
     }
     for why, some in reasons.items():
@@ -125,7 +118,7 @@ def _names(root: Location, pattern: list[str], note: Callable[[str], None]) -> l
 
 
 def _is_about_the_folder(name: str) -> bool:
-    """A folder is empty even with a README.md or a mark such as _SUCCESS in it."""
+    """Tells a README.md or a mark such as _SUCCESS, with which a folder still counts as empty."""
     return input_format_of(name) == "markdown" or re.fullmatch(r"_[^.]*", posixpath.basename(name)) is not None
 
 

@@ -1,4 +1,4 @@
-"""Records from JSON and JSON Lines. A row that cannot be read comes as its error, so that the rest can."""
+"""Reads records from JSON and JSON Lines. A row that cannot be read comes as its error, so that the rest is read."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
-from pairedrl.documents.formats.columns import Records, has_any, path_to, take
+from pairedrl.documents.formats.columns import Records, has_any, values_of
 from pairedrl.documents.formats.replies import listed_documents, reported_failure
 from pairedrl.errors import InputError
 from pairedrl.storage.decoding import limits
@@ -18,7 +18,7 @@ _DECODER = json.JSONDecoder(strict=False)
 
 
 def _values(source: object, text: str, first_line: int) -> list[Any]:
-    """One value or several in a row, as jq prints them; or an error alone."""
+    """Parses one value, or several in a row as jq prints them. On an error it returns that alone."""
     if fault := fault_in(text):
         return [InputError(f"{source}, line {first_line}: {fault}")]
     values, text, end = [], text.rstrip(), 0
@@ -28,15 +28,15 @@ def _values(source: object, text: str, first_line: int) -> list[Any]:
             value, end = _DECODER.raw_decode(text, gap.end() if gap else end)
             values.append(value)
     except json.JSONDecodeError as error:
-        place = f"line {first_line + error.lineno - 1}"
-        return [InputError(f"{source}, {place}: not valid JSON ({error.msg}, column {error.colno})")]
+        line = f"line {first_line + error.lineno - 1}"
+        return [InputError(f"{source}, {line}: not valid JSON ({error.msg}, column {error.colno})")]
     except (RecursionError, ValueError):
         return [InputError(f"{source}, line {first_line}: the JSON is nested too deeply or a number is huge")]
     return values
 
 
 def _spans_lines(head: str) -> bool:
-    """An array, or an object that goes on past its first line and is not merely a broken row."""
+    """Tells an array, or an object that goes on past its first line and is not merely a broken row."""
     first, _, rest = head.strip().replace("\r\n", "\n").replace("\r", "\n").partition("\n")
     if first[:1] != "{" or not rest:
         return first[:1] == "["
@@ -44,7 +44,7 @@ def _spans_lines(head: str) -> bool:
 
 
 def _labelled(rows: list[Any], index: Iterable[Any]) -> list[Any]:
-    """pandas writes a frame's index beside its rows. Unless it repeats or counts them from 0, it holds their ids."""
+    """Takes ids from the index that pandas writes beside a frame's rows, unless it repeats or counts them from 0."""
     labels = list(dict.fromkeys(map(str, index)))
     if len(labels) != len(rows) or set(labels) == set(map(str, range(len(rows)))) or has_any(rows[0], ["id"]):
         return rows
@@ -52,7 +52,7 @@ def _labelled(rows: list[Any], index: Iterable[Any]) -> list[Any]:
 
 
 def _frame_layouts(value: dict[str, Any], columns: Sequence[str]) -> Iterator[list[Any]]:
-    """The rows that it may stand for, if it is a table by columns, by index or split in two, as pandas writes one."""
+    """Yields the rows that an object may stand for, if pandas wrote it by columns, by index or split in two."""
     cells = list(value.values())
     if cells and all(isinstance(each, dict) for each in cells):
         labels = dict.fromkeys(label for each in cells for label in each)
@@ -68,8 +68,7 @@ def _frame_layouts(value: dict[str, Any], columns: Sequence[str]) -> Iterator[li
 
 
 def _frame(value: Any, columns: Sequence[str]) -> list[Any] | None:
-    paths = (path_to(value, name) for name in columns)
-    if not isinstance(value, dict) or any(isinstance(take(value, path)[0], str) for path in paths if path):
+    if not isinstance(value, dict) or any(isinstance(each, str) for each in values_of(value, columns)):
         return None
     return next((rows for rows in _frame_layouts(value, columns) if rows and has_any(rows[0], columns)), None)
 
@@ -104,33 +103,29 @@ def _holds_rows(value: Any, columns: Sequence[str]) -> bool:
     return bool(_frame(value, columns) or (listed and listed.is_usual))
 
 
-def _numbered(file: TextFile, items: list[Any]) -> Records:
-    return ((f"{file}, item {number}", item) for number, item in enumerate(items, 1))
-
-
 def json_line_records(file: TextFile, first_line: int = 1) -> Records:
-    """`file` may be a piece of one, which starts at this line."""
+    """Yields the records of JSON Lines. `file` may be a piece of a file, which starts at `first_line`."""
     for number, line in enumerate(file.lines(), first_line):
         if line := line.lstrip("\ufeff").strip():
             yield from ((f"{file}, line {number}", value) for value in _values(file, line, number))
 
 
 def json_records(file: TextFile, columns: Sequence[str], note: Note) -> Records:
-    """`columns` are those of the text, by which documents are known."""
+    """Yields the records of JSON in any layout. `columns` are those of the text, by which documents are known."""
     named_lines = any(each in file.stream.name.lower() for each in (".jsonl", ".ndjson"))
     if is_whole := _spans_lines(file.head()):
         values = _values(file, file.read(limits.WHOLE_FILE_CHARACTERS, "store it as JSON Lines, which streams"), 1)
-        place = str(file)
+        location = str(file)
     if not is_whole or (named_lines and isinstance(values[0], InputError)):  # Its first row may merely be broken.
         rows = json_line_records(file)
         first = list(islice(rows, 2))
         if len(first) != 1 or (named_lines and not _holds_rows(first[0][1], columns)):
             yield from chain(first, rows)
             return
-        place, values = first[0][0], [first[0][1]]
+        location, values = first[0][0], [first[0][1]]
     lists = [_items(file, value, columns, note) for value in values]
     if lists == [None]:
-        yield place, values[0]
+        yield location, values[0]
     else:
         each_value = ([value] if items is None else items for value, items in zip(values, lists, strict=True))
-        yield from _numbered(file, list(chain.from_iterable(each_value)))
+        yield from ((f"{file}, item {number}", item) for number, item in enumerate(chain.from_iterable(each_value), 1))

@@ -1,4 +1,4 @@
-"""Records of documents from CSV and TSV. A row that cannot be read comes as its error, so that the rest can."""
+"""Reads records from CSV and TSV. A row that cannot be read comes as its error, so that the rest is read."""
 
 import csv
 import re
@@ -14,12 +14,12 @@ from pairedrl.storage.decoding.text import Note, TextFile, fault_in
 
 TITLE_LINES = 50
 _NO_DELIMITER = "\x1f"
-"""For one column of prose. Where Excel separates by semicolons, it does not quote a cell for its commas."""
+"""This serves a single column of prose. Where Excel separates by semicolons, it does not quote a cell for commas."""
 _COMMENT_MARKS = ("#", "//", "%", "--", "/*")
 _NO_NAME = re.compile(r"^[-\d/.: ]+$|[.!?]$|^(?:\S++\s++){5}")
-"""Matches a number, a date or a sentence."""
+"""This matches a number, a date or a sentence."""
 Rows = Iterator[tuple[str, list[str] | str]]
-"""The place of each, and its cells or what is wrong with it."""
+"""Each is a location, and the row's cells or what is wrong with it."""
 
 
 def _filled(row: Header) -> int:
@@ -31,7 +31,7 @@ def _is_comment(row: Header) -> bool:
 
 
 def _is_bare(row: Header) -> bool:
-    """Several names, as no title or sentence has them."""
+    """Tells whether a row is several names with no spaces after its delimiters, unlike a title or a sentence."""
     return not row.spaced and _filled(row) > 1 and not any(map(str.isdigit, row.cells))
 
 
@@ -40,8 +40,10 @@ def _has_only_names(row: Header) -> bool:
 
 
 def _is_data(row: Header, tried: list[Header]) -> bool:
-    """A cell of data may hold the word `text`, too. A title is a comment, is narrower than the header, has spaced
-    commas, or has a blank line below it. No row of data also says `id`."""
+    """Tells a row of data that holds the word `text` from a header below a title. No row of data also says `id`.
+
+    A title is a comment, is narrower than the header, has spaced commas, or has a blank line below it.
+    """
     lines = {each.line for each in tried if each.delimiter == row.delimiter}
     if "id" in map(same_name, row.cells) or (row.line - 1 not in lines and row.line + 1 in lines):
         return False
@@ -63,9 +65,8 @@ def _is_title_of(title: Header, header: Header, tried: list[Header]) -> bool:
         return True
     line = " ".join(title.cells).lower()
     repeats = len(set(names)) > 1 and all(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", line) for name in names)
-    return repeats or (
-        _has_only_names(header) and (_is_comment(title) or ": " in line or len(names) > len(title.cells))
-    )
+    looks_like_a_title = _is_comment(title) or ": " in line or len(names) > len(title.cells)
+    return repeats or (looks_like_a_title and _has_only_names(header))
 
 
 def choose_header(source: object, tried: list[Header], columns: Sequence[str]) -> Header:
@@ -110,7 +111,7 @@ def _names(cells: list[str]) -> list[str]:
     return names
 
 
-def _record(place: str, cells: dict[str, str], texts: set[str], ours: set[str]) -> dict[str, Any] | InputError:
+def _record(location: str, cells: dict[str, str], texts: set[str], ours: set[str]) -> dict[str, Any] | InputError:
     record: dict[str, Any] = {}
     for name, cell in cells.items():
         if name.lower() in texts:
@@ -119,14 +120,14 @@ def _record(place: str, cells: dict[str, str], texts: set[str], ours: set[str]) 
             try:
                 record[name] = parse_literal(name, cell)
             except ValueError as error:
-                return InputError(f"{place}: {error}")
+                return InputError(f"{location}: {error}")
         else:
             record[name] = cell if cell.strip() else None
     return record
 
 
 def _is_quoted(file: TextFile, header: Header) -> bool:
-    """Many TSV files never quote, so a cell may start with a quotation mark of its own."""
+    """Tells whether a file quotes its cells. Many TSV files never do, so a text may start with a quotation mark."""
 
     def sound_rows(*, quoted: bool) -> int:
         return sum(isinstance(row, list) for _, row in _rows(file, header, quoted=quoted))
@@ -139,31 +140,30 @@ def _is_quoted(file: TextFile, header: Header) -> bool:
 
 
 def _json_columns(rows: Iterable[tuple[str, list[str] | str]], names: list[str]) -> set[str]:
-    """One cell tells for its column. Under the same name a user may have a count, or a tweet's @-mentions."""
+    """Finds the columns that hold our JSON, by any one cell. A user may have a count or @-mentions under our names."""
 
     def is_ours(name: str, cell: str) -> bool:
         return holds_spans(name.lower(), cell) or (name == "meta" and bool(re.match(r'\s*{\s*"', cell)))
 
-    places = {
-        name: at for at, name in enumerate(names) if name.lower() in ("mentions", "sentences", "annotated", "meta")
-    }
-    sound = (row for _, row in (rows if places else ()) if isinstance(row, list))
-    return {name for row in sound for name, place in places.items() if is_ours(name, row[place])}
+    keys = "mentions", "sentences", "annotated", "meta"
+    positions = {name: at for at, name in enumerate(names) if name.lower() in keys}
+    sound = (row for _, row in (rows if positions else ()) if isinstance(row, list))
+    return {name for row in sound for name, at in positions.items() if is_ours(name, row[at])}
 
 
 def cell_records(rows: Callable[[], Rows], header: list[str], columns: Sequence[str]) -> Records:
-    """Where tables were joined, the header comes again."""
+    """Yields a record for each row. It skips the header where that comes again, as in tables that were joined."""
     names, texts = _names(header), set(map(same_name, columns))
     ours = _json_columns(rows(), names)
-    for place, row in rows():
+    for location, row in rows():
         if isinstance(row, str):
-            yield place, InputError(f"{place}: {row}")
+            yield location, InputError(f"{location}: {row}")
         elif len(names) == 1 or [cell.strip("\ufeff ") for cell in row] != [cell.strip() for cell in header]:
-            yield place, _record(place, dict(zip(names, row, strict=False)), texts, ours)
+            yield location, _record(location, dict(zip(names, row, strict=False)), texts, ours)
 
 
 def has_header(file: TextFile, columns: Sequence[str], *, may_be_prose: bool = False) -> bool:
-    """Among prose only a row of bare names counts: at the top, or above a row that is as wide."""
+    """Tells whether a row names the columns. In prose that must be bare names, at the top or above a row as wide."""
     head = file.head().lstrip().splitlines(keepends=True)[:TITLE_LINES]
     if not all(same_name(each) in "".join(head).lower() for each in columns):
         return False
