@@ -26,8 +26,6 @@ from pairedrl.storage.decoding.text import read_text
 from pairedrl.vocabulary import DateOrder, Kind, Precision
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
-Share = Fraction
-"""Its name in version 0.1.0."""
 TopicMode = Literal["auto", "given", "predict", "document", "none"]
 Rule = Literal["names", "numbers", "dates", "settings", "opposites"]
 GoldTopicMode = Literal[TopicMode, "gold_topic", "gold_subtopic"]

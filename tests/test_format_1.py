@@ -230,7 +230,7 @@ assert not {"pyarrow", "pydantic", "ray", "torch"} & sys.modules.keys(), "the na
 from pairedrl import Document, Mention, PairedRLError, Resolver, Result, resolve_dataset
 from pairedrl.arguments.source import Predicates
 from pairedrl.cli.app import main
-from pairedrl.config import ResolveConfig, Share, TrainConfig, load_config
+from pairedrl.config import ResolveConfig, TrainConfig, load_config
 from pairedrl.documents import Reading, read_documents, validate_documents, write_documents
 from pairedrl.errors import ClusterError, ConfigError, InputError, ModelError, PairedRLError, StorageError
 from pairedrl.evaluation.evaluate import evaluate

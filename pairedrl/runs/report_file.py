@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from pairedrl.documents.formats.own_output import is_released_report, looks_exported
+from pairedrl.documents.formats.own_output import looks_exported
 from pairedrl.storage import Location
 from pairedrl.storage.owned import Outputs
 
@@ -19,4 +19,4 @@ def _is_sealed(file: Location) -> bool:
 
 
 def report_outputs(folder: Location, **options: Any) -> Outputs:
-    return Outputs(folder, "report", listed=_is_sealed, resembles=is_released_report, **options)
+    return Outputs(folder, "report", listed=_is_sealed, **options)

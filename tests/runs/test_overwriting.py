@@ -80,30 +80,12 @@ def test_own_output_is_replaced_freely_and_any_other_file_on_request(project, na
     assert "was edited" in pairedrl_here(*command, cwd=project).stderr and "Storm" in file.read_text()
 
 
-@pytest.mark.parametrize(
-    ("name", "old", "new"),
-    [
-        ("v1/expected/export.csv", b"bought,corvane,corvane-1:m2", b"bought,corvane,deal"),
-        ("v1/expected/export.csv", b"meta.tags", b"checked"),
-        ("v1/expected/export.csv", b"\r\n", b"\n"),
-        ("v1/expected/export.jsonl", b'"cluster":"corvane-1:m2"', b'"cluster":"deal"'),
-        ("v1/expected/export.jsonl", b'{"id":"corvane-1"', b'{"id": "corvane-1"'),
-        ("v1/expected/export.conll", b"(0)", b"(99)"),
-        ("v1/expected/export.tbf", b"#EndOfDocument", b"@Coreference\tR1\tm2,m7\n#EndOfDocument"),
-        ("report-0.1.0.html", b"<main>", b"<main><p>Checked on Monday.</p>"),
-        ("report-0.1.0.html", b"<h1>run", b"<h1>Deals"),
-    ],
-)
-def test_what_the_first_release_wrote_is_replaced_unless_an_edit_shows(project, name, old, new):
+@pytest.mark.parametrize("name", [*(f"v1/expected/export{suffix}" for suffix in SUFFIXES), "report-0.1.0.html"])
+def test_what_the_first_release_wrote_is_replaced_only_on_request(project, name):
     file, released = Path(shutil.copy(FIXTURES / name, project)), (FIXTURES / name).read_bytes()
     command = ["report", project / "run", "--out", file] if "html" in name else ["export", project / "run", file]
-    file.write_bytes(released.replace(old, new, 1))
-    assert "--overwrite" in pairedrl_here(*command).stderr
-    file.write_bytes(released)
-    ended = pairedrl_here(*command)
-    [copy] = project.glob(".pairedrl/*.kept")
-    assert (ended.returncode, copy.read_bytes()) == (0, released) and str(copy) in ended.stderr
-    assert "fire" in file.read_text()
+    assert "--overwrite" in pairedrl_here(*command).stderr and file.read_bytes() == released
+    assert not pairedrl_here(*command, "--overwrite").returncode and "fire" in file.read_text()
 
 
 def test_a_moved_report_is_replaced_unless_it_was_edited(project):
@@ -116,11 +98,13 @@ def test_a_moved_report_is_replaced_unless_it_was_edited(project):
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
-def test_an_export_without_a_mention_or_a_record_is_replaced(tmp_path, name):
+def test_an_export_that_has_lost_its_record_is_replaced_only_on_request(tmp_path, name):
     Resolver.load("lemma").resolve([{"id": "a", "text": "Hm.", "mentions": []}], out=tmp_path / "run")
     export_run(tmp_path / "run", tmp_path / name)
     shutil.rmtree(tmp_path / ".pairedrl")
-    assert export_run(tmp_path / "run", tmp_path / name).documents == 1
+    with pytest.raises(ConfigError, match="is not our export; give --overwrite"):
+        export_run(tmp_path / "run", tmp_path / name)
+    assert export_run(tmp_path / "run", tmp_path / name, overwrite=True).documents == 1
 
 
 def test_the_input_of_a_run_of_format_1_is_not_overwritten(tmp_path):

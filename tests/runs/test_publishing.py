@@ -121,8 +121,9 @@ def test_a_run_of_format_1_loses_only_what_its_manifest_lists(tmp_path):
     [documents] = (run / "documents").iterdir()
     (documents / "notes.txt").touch()
     LEMMA.resolve(STORM, out=run, overwrite=True)
-    assert_holds_only_its_result(Location.of(run), "storm", [f"documents/{documents.name}/notes.txt"])
+    assert_holds_only_its_result(Location.of(run), "storm", [f"documents/{documents.name}/notes.txt", "report.html"])
     assert (documents / "notes.txt").exists()
+    assert (run / "report.html").read_bytes() == (FIXTURES / "report-0.1.0.html").read_bytes()
 
 
 def test_after_a_crash_at_any_step_there_is_one_whole_result_or_none_and_the_job_resumes(root, monkeypatch):

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import get_args
 
-from pairedrl.answers.export.earlier_exports import is_whole_export
 from pairedrl.answers.export.table_writer import WRITERS
 from pairedrl.answers.export.tables import ExportedTable, What
 from pairedrl.answers.sources import sources_of
@@ -76,7 +75,7 @@ def export_run(
     _check_choices(target, suffix := PurePosixPath(target.name).suffix.lower(), what, kind, long_meta)
     run = Run.open(where)
     table, documents = ExportedTable(run, what, kind), run.manifest["input"]["documents"]
-    outputs = Outputs(target.parent, EXPORT, overwrite, partial(sources_of, run, target), resembles=is_whole_export)
+    outputs = Outputs(target.parent, EXPORT, overwrite=overwrite, inputs=partial(sources_of, run, target))
     outputs.check([target.name])
     if what != "mentions":
         outputs.write({target.name: WRITERS[suffix](table.schema, table.pieces())})

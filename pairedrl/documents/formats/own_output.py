@@ -1,6 +1,5 @@
 """Knows PairedRL's own output by its content, wherever it has been moved or copied."""
 
-import hashlib
 import io
 import json
 import re
@@ -31,13 +30,6 @@ _TABLE_COLUMNS = (
 )
 """Those that tell an export of entities, of events and of topics."""
 _RESOLVED_COLUMNS = {"id", "text"}
-_FILLED_IN = re.compile(
-    rb'<title>([^<]*) \xc2\xb7 PairedRL</title>(.*)<h1>\1</h1>(\s*<p id="facts"></p>\s*)'
-    rb'(?:<p class="warning">The (?:gold lacks|weakest links) [^<]*</p>)*(.*type="application/json">)[^<]*',
-    re.DOTALL,
-)
-_RELEASED_PAGE = "733c6e9478c277bb18c8273a969ec24d4161ad4b101f8a242614671d5c133040"
-"""The SHA-256 of a report of version 0.1.0, without its title, warnings and data."""
 
 EXPORT = "export"
 CONVERTED = "converted corpus"
@@ -106,10 +98,3 @@ def looks_exported(file: Location) -> bool:
         header = head.decode("ascii", "ignore").replace("\0", "").splitlines()[0]
         return _is_our_table(file, (cell.strip('"') for cell in re.split("[,;\t]", header)))
     return False
-
-
-def is_released_report(file: Location) -> bool:
-    """Version 0.1.0 kept no record of a report, but all of the page except its data is known."""
-    if not looks_exported(file):
-        return False
-    return hashlib.sha256(_FILLED_IN.sub(rb"\2\3\4", file.read_bytes(), 1)).hexdigest() == _RELEASED_PAGE

@@ -1,6 +1,5 @@
 """From a corpus as it is published to files of documents."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 from pairedrl.documents.formats.own_output import CONVERTED
@@ -20,7 +19,6 @@ from pairedrl.evaluation.corpora.mention_json import read_mention_json
 from pairedrl.evaluation.corpora.release import Release, open_release
 from pairedrl.evaluation.corpora.splits import apply_split_lists, read_split_lists, splits_by_path
 from pairedrl.evaluation.corpora.tne import read_tne
-from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.owned import Outputs
 from pairedrl.vocabulary import Kind
@@ -126,22 +124,10 @@ def read_corpus(where: Location, options: ConvertOptions | None = None) -> tuple
     return name, corpus
 
 
-def _has_ids_of(documents: list[Document], file: Location) -> bool:
-    """Whether a file has some of these documents, and every line in the very form that PairedRL writes."""
-    with suppress(ValueError):
-        lines = file.read_bytes().decode().split("\n")[:-1]
-        found = [Document.model_validate_json(line) for line in lines]
-        is_in_form = [each.to_json() for each in found] == lines
-        return is_in_form and not {each.id for each in found}.isdisjoint(each.id for each in documents)
-    return False
-
-
 def write_corpus(corpus: Corpus, folder: Location, overwrite: bool = False) -> list[str]:
     """Writes a file per split, and returns warnings."""
     splits = {f"{split}.jsonl": documents for split, documents in corpus.splits.items()}
-    outputs = Outputs(
-        folder, CONVERTED, overwrite, lambda: corpus.files, resembles=lambda file: _has_ids_of(corpus.documents, file)
-    )
+    outputs = Outputs(folder, CONVERTED, overwrite=overwrite, inputs=lambda: corpus.files)
     outputs.write({name: (each.to_json().encode() + b"\n" for each in its) for name, its in splits.items()})
     others = [folder / f"{split}.jsonl" for split in (*SPLITS, UNSPLIT) if split not in corpus.splits]
     return outputs.notes + [

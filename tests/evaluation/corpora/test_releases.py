@@ -257,14 +257,16 @@ def test_convert_replaces_its_own_output_a_users_file_on_request_and_never_its_s
     convert(*places, overwrite=True)
     convert(*places, gold_topics=True)
     assert '"topic":' in file.read_text()
-    shutil.rmtree(tmp_path / "out/.pairedrl")  # as the first release left it
-    convert(*places)
+    shutil.rmtree(tmp_path / "out/.pairedrl")
+    with pytest.raises(ConfigError, match="is not our converted corpus; give --overwrite"):
+        convert(*places)
+    assert '"topic":' in file.read_text()
+    convert(*places, overwrite=True)
     assert '"topic":' not in file.read_text()
     line = '{"doc_key": "a", "sentences": [["It", "rained"]], "clusters": [[[0, 0]]]}'
     for source in (line, line + "\n" + line.replace('"a"', '"b"')):  # a corpus that grows
         write(tmp_path, {"raw/test.jsonl": source})
         convert(str(tmp_path / "raw"), str(tmp_path / "grown"))
-        shutil.rmtree(tmp_path / "grown/.pairedrl")
     assert (tmp_path / "grown/test.jsonl").read_text().count("It rained") == 2
     write(tmp_path, {"raw/test.jsonl": line})
     with pytest.raises(ConfigError, match="test.jsonl: is one of the inputs"):
