@@ -1,4 +1,4 @@
-"""Settings of `train` and `resolve`: frozen, checked before any work starts, and saved with the output."""
+"""Defines the settings of `train` and `resolve`. They are frozen, checked before work, and saved with the output."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
@@ -36,7 +36,7 @@ class Settings(BaseModel):
 
 
 class Resources(Settings):
-    """Where work runs. None means as the cluster allows. Results do not depend on these."""
+    """Says where work runs. None means as the cluster allows. Results do not depend on these settings."""
 
     workers: PositiveInt | None = None
     gpus_per_worker: Literal[0, 1] | None = None
@@ -53,14 +53,14 @@ class ArgumentSettings(Settings):
     source: Literal["given", "labeller", "allennlp"] = "labeller"
     model: str | None = None
     encoder: str | None = None
-    """A local copy of the labeller's base encoder."""
+    """It names a local copy of the labeller's base encoder."""
     environment: str | None = None
     map_to_entities: bool = True
 
     @field_validator("model", "encoder", "environment")
     @classmethod
     def _absolute(cls, path: str | None) -> str | None:
-        """A model stores these, and workers open them, from other working directories."""
+        """Makes a path absolute, since a model stores it and workers open it from other working directories."""
         return path if not path or "://" in path else Location.of(path).path
 
     @model_validator(mode="after")
@@ -93,14 +93,14 @@ class PairSettings(Settings):
 
 
 class VectorWeights(Settings):
-    """Of the cosines in the vector score of one kind of mention. Only their ratios count."""
+    """Weighs the cosines in the vector score of one kind of mention. Only the ratios of the weights count."""
 
     own: PositiveFloat = 0.65
     chain: NonNegativeFloat = 0.1
     document: NonNegativeFloat = 0.2
     words: NonNegativeFloat = 0.05
     middle: Fraction = 0.56
-    """The weighted mean of the cosines at which the score is one half."""
+    """The score is one half where the weighted mean of the cosines has this value."""
 
 
 class EntityWeights(VectorWeights):
@@ -112,7 +112,7 @@ class EntityWeights(VectorWeights):
 
 
 class BlendSettings(Settings):
-    """How the vector score and the paired encoder work together. docs/budget.md explains each."""
+    """Says how the vector score and the paired encoder work together. docs/budget.md explains each setting."""
 
     passes_per_sentence: NonNegativeFloat = 2
     passes_per_document: PositiveFloat | None = None
@@ -134,7 +134,7 @@ class BlendSettings(Settings):
         return self.event if kind == "event" else self.entity
 
     def budget(self, sentences: int, documents: int) -> int:
-        """The passes that a topic may spend."""
+        """Returns the number of passes that a topic may spend."""
         passes = self.passes_per_sentence * sentences
         return int(min(passes, self.passes_per_document * documents) if self.passes_per_document else passes)
 
@@ -175,7 +175,7 @@ class DevSettings(Settings):
 
 
 class EngineSettings(Settings):
-    """How a step is computed. A run may resume with other values."""
+    """Says how a step is computed. A training may resume with other values."""
 
     name: Literal["torch", "deepspeed"] = "torch"
     zero_stage: Literal[1, 2, 3] = 2
@@ -192,7 +192,7 @@ class FullPrecisionEngine(EngineSettings):
 
 
 class Execution(Settings):
-    """How and where `train-reader`, `train-mentions` and `train-roles` run: in fp32 on any device, unless asked."""
+    """Says how and where `train-reader`, `train-mentions` and `train-roles` run. They use fp32 unless asked."""
 
     engine: FullPrecisionEngine = FullPrecisionEngine()
     resources: Resources = Resources()
@@ -205,7 +205,7 @@ class Execution(Settings):
 class TrainConfig(Settings):
     model: ModelSettings = ModelSettings()
     reader: str | None = None
-    """The one that the model will work behind. With one, the model works on a budget, as `blend` says."""
+    """It names the reader that the model will work behind. With one, the model works on a budget, as `blend` says."""
     blend: BlendSettings = BlendSettings()
     arguments: ArgumentSettings = ArgumentSettings()
     pairs: PairSettings = PairSettings()
@@ -231,7 +231,7 @@ class TrainConfig(Settings):
 class TopicSettings(Settings):
     method: Literal["neighbours", "paper"] = "neighbours"
     whole_up_to: int = Field(default=1000, ge=0, le=5000)
-    """Documents. Either method holds a matrix of all their pairs."""
+    """It counts documents, and is limited because either method holds a matrix of all their pairs."""
     similarity: Fraction = 0.1
     max_documents: PositiveInt = 200
 
@@ -244,14 +244,14 @@ class NearestSettings(Settings):
 
 class InputSettings(Settings):
     text_column: Annotated[str | list[Annotated[str, Field(min_length=1)]], Field(min_length=1)] = "text"
-    """Several are joined by a blank line."""
+    """Several columns are joined by a blank line."""
     keep_markup: bool = False
     id_column: str | None = Field(default=None, min_length=1)
     date_column: str | None = Field(default=None, min_length=1)
     date_order: DateOrder | None = None
-    """Of a date such as 03/04/2024. None goes by the input's other dates."""
+    """It decides a date such as 03/04/2024. None goes by the input's other dates."""
     encoding: str | None = None
-    """That of the files which are not UTF-8, such as windows-1250. With None it is guessed for each file."""
+    """It names the encoding of files that are not UTF-8, such as windows-1250. None guesses it for each file."""
     skip_invalid: bool = False
 
     @field_validator("encoding")
@@ -268,20 +268,20 @@ class ResolveConfig(Settings):
     reader: str | None = None
     """None means the model's own, if it has one. `none` switches that off."""
     event_nouns: bool | None = None
-    """Whether a noun for an event, such as "the attack", is an entity too. None means only if events are left out."""
+    """If true, a noun for an event, such as "the attack", is an entity too. None means only if events are left out."""
     detector: str | None = None
     """None means the reader; without one, the detector in the model's folder, or else the shipped one."""
     kind: Literal[Kind, "both"] | None = None
     topics: TopicMode = "auto"
     topics_file: str | None = None
     boilerplate: Literal["ignore", "keep"] = "ignore"
-    """`keep` does not look for it, and so reads it as part of the story."""
+    """`keep` does not look for boilerplate, and so reads it as part of the story."""
     predict: TopicSettings = TopicSettings()
     candidates: Literal["auto", "doubtful", "all", "nearest"] = "auto"
     passes_per_sentence: NonNegativeFloat | None = None
     """None means the model's own."""
     blend: dict[str, Any] = {}
-    """Some keys of `BlendSettings`, in place of the model's own."""
+    """These keys of `BlendSettings` override the model's values."""
     nearest: NearestSettings = NearestSettings()
     thresholds: dict[Kind, Fraction] = {}
     arguments: ArgumentSettings | None = None
@@ -295,7 +295,7 @@ class ResolveConfig(Settings):
     @model_validator(mode="before")
     @classmethod
     def _as_from_python(cls, given: Any) -> Any:
-        """Paths may be `Path`s, and the keys of `input` may stand alone, as their flags do."""
+        """Accepts `Path`s for paths, and lets the keys of `input` stand alone, as their flags do."""
         if not isinstance(given, dict):
             return given
         given = {key: str(value.absolute()) if isinstance(value, Path) else value for key, value in given.items()}
@@ -316,7 +316,7 @@ class ResolveConfig(Settings):
 
     @property
     def changed_blend(self) -> dict[str, Any]:
-        """By dotted key. Whoever names a budget for each sentence gets it whole, whatever the model's own limit."""
+        """Returns the overrides by dotted key. A budget for each sentence lifts the model's limit for each document."""
         budget = {} if self.passes_per_sentence is None else {"passes_per_sentence": self.passes_per_sentence}
         changed = dict(flatten(self.blend)) | budget
         return {"passes_per_document": None} | changed if "passes_per_sentence" in changed else changed
@@ -333,7 +333,7 @@ AnySettings = TypeVar("AnySettings", bound=Settings)
 
 
 def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """(dotted key, value) for every leaf."""
+    """Yields the dotted key and the value of every leaf."""
     for key, value in tree.items():
         if isinstance(value, Mapping):
             yield from flatten(value, f"{prefix}{key}.")
@@ -342,7 +342,7 @@ def flatten(tree: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, An
 
 
 def with_values(tree: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str, Any]:
-    """A copy of `tree` with dotted keys set."""
+    """Returns a copy of `tree` with these dotted keys set."""
     result = deepcopy(dict(tree))
     for key, value in values.items():
         *parents, leaf = key.split(".")
@@ -357,13 +357,13 @@ def with_values(tree: Mapping[str, Any], values: Mapping[str, Any]) -> dict[str,
     return result
 
 
-def _parse_yaml(text: str, place: str) -> Any:
+def _parse_yaml(text: str, where: str) -> Any:
     try:
         return yaml.safe_load(text)
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
-        raise ConfigError(f"{place}{line}: not valid YAML ({getattr(error, 'problem', error)})") from error
+        raise ConfigError(f"{where}{line}: not valid YAML ({getattr(error, 'problem', error)})") from error
 
 
 def check(schema: type[AnySettings], tree: Mapping[str, Any], place: str = "settings") -> AnySettings:
@@ -379,7 +379,7 @@ def load_config(
     assignments: Sequence[str] = (),
     flags: Mapping[str, Any] | None = None,
 ) -> AnySettings:
-    """Defaults, then the YAML file, then `KEY=VALUE` assignments, then the flags that are not None."""
+    """Applies to the defaults the YAML file, then `KEY=VALUE` assignments, then the flags that are not None."""
     tree = (_parse_yaml(read_text(Location.of(path)), path) or {}) if path else {}
     if not isinstance(tree, dict):
         raise ConfigError(f"{path}: expected keys and values at the top level")
@@ -389,5 +389,5 @@ def load_config(
             raise ConfigError(f"--set {assignment}: expected KEY=VALUE")
         tree = with_values(tree, {key.strip(): _parse_yaml(value, f"--set {key}")})
     given = {key: value for key, value in (flags or {}).items() if value is not None}
-    places = [path, "--set" if assignments else None, "the flags" if given else None]
-    return check(schema, with_values(tree, given), " or ".join(filter(None, places)) or "settings")
+    sources = [path, "--set" if assignments else None, "the flags" if given else None]
+    return check(schema, with_values(tree, given), " or ".join(filter(None, sources)) or "settings")

@@ -1,4 +1,4 @@
-"""The score that a run on a budget gave two mentions, from its stored vectors and paired scores."""
+"""Recomputes the score that a run on a budget gave two mentions, from its stored vectors and paired scores."""
 
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
@@ -23,10 +23,10 @@ from pairedrl.storage.hashing import key_of
 class Blended(NamedTuple):
     probability: float
     scores: dict[str, float]
-    """By scorer."""
+    """It holds each scorer's score, under the scorer's name."""
     apart: str | None
     alone: bool
-    """Their topic has one document, so the run used no score of theirs."""
+    """It is true if their topic has one document, so that the run used no score of theirs."""
 
     @property
     def scorer(self) -> Literal["paired", "vector"]:
@@ -34,26 +34,27 @@ class Blended(NamedTuple):
 
 
 def _topic_of(run: Run, doc_id: str) -> tuple[str, int]:
-    """The name of the part that holds a document's topic, and the number of documents in that topic."""
+    """Returns the name of the part that holds a document's topic, and the number of documents in that topic."""
     for part in run.parts("clusters"):
         table = part.read_table(["doc_id", "topic_id"])
-        if len(own := table.filter(pc.field("doc_id") == doc_id)):
-            topic = table.filter(pc.field("topic_id") == own["topic_id"][0])
+        if len(rows := table.filter(pc.field("doc_id") == doc_id)):
+            topic = table.filter(pc.field("topic_id") == rows["topic_id"][0])
             return part.name.removesuffix(".parquet"), pc.count_distinct(topic["doc_id"]).as_py()
     return "", 0
 
 
-def _paired_score(run: Run, homes: Collection[str], keys: Sequence[int]) -> int | None:
-    """Of the mentions with these keys, if the budget bought one. A part of edges is named after a home."""
+def _paired_score(run: Run, segment_files: Collection[str], keys: Sequence[int]) -> int | None:
+    """Returns these mentions' paired score, if the budget bought one. Edges are named after their segment file."""
+    prefixes = tuple(f"{name}-" for name in segment_files)
     wanted = pc.field("left").isin(keys) & pc.field("right").isin(keys)
     for part in run.parts("edges"):
-        if part.name.startswith(tuple(f"{home}-" for home in homes)) and len(rows := part.read_table().filter(wanted)):
+        if part.name.startswith(prefixes) and len(rows := part.read_table().filter(wanted)):
             return int(rows["score"][0].as_py())
     return None
 
 
 def blended_score(run: Run, model: Model, found: Sequence[tuple[Document, Mention]]) -> Blended:
-    """Neither mention may be a pronoun."""
+    """Scores two mentions as the run did. Neither may be a pronoun."""
     blend, ids = BlendSettings.model_validate(run.manifest["blend"]), {document.id for document, _ in found}
     segmenter = model.cutting(tuple(run.manifest["thresholds"])).segmenter()
     table = pa.concat_tables(with_vectors(segmenter.cut(tables), vectors) for tables, vectors in run.readings(ids))
@@ -67,4 +68,4 @@ def blended_score(run: Run, model: Model, found: Sequence[tuple[Document, Mentio
     if (paired := _paired_score(run, homes, keys)) is not None:
         scores["paired"], logits = paired / SCORE_SCALE, likeness.blended(left, right, np.array([paired]))
     stated = facts_in(table, np.sort(likeness.places[[*left, *right]]), blend.apart)
-    return Blended(float(expit(logits[0])), scores, contradiction(*stated), len(ids) == documents == 1)
+    return Blended(float(expit(logits[0])), scores, contradiction(*stated), alone=len(ids) == documents == 1)

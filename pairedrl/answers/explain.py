@@ -1,7 +1,8 @@
-"""Why a run's model scored two mentions as it did."""
+"""Explains why a run's model scored two mentions as it did."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -32,12 +33,12 @@ class Side:
     name: str
     sentence: str
     span: Span
-    """Of the mention, in `sentence`."""
+    """These are the mention's offsets in `sentence`."""
     topic_id: str
     cluster_id: str
     entity_id: str | None = None
     corrected: bool = False
-    """Whether a user's correction bears on its cluster or its entity."""
+    """It is true if a user's correction bears on the mention's cluster or entity."""
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,14 @@ class RoleMatch:
     role: Role
     texts: tuple[str | None, str | None]
     match: float | None
-    """From 0 to 1; None unless both mentions have the role."""
+    """It runs from 0 to 1, and is None unless both mentions have the role."""
     probability_without: float
-    """With this role taken from both mentions. These changes do not add up: the classifier is not linear."""
+    """This is the score if neither mention had the role. The changes do not add up: the classifier is not linear."""
 
 
 @dataclass(frozen=True)
 class Link:
-    """The reader's, from a mention to an earlier one of its chain."""
+    """Holds the reader's link from a mention to an earlier one of its chain."""
 
     name: str
     text: str
@@ -69,23 +70,23 @@ class Explanation:
     threshold: float
     roles: list[RoleMatch]
     scorer: Literal["lemma", "paired", "reader", "vector"]
-    """Who gave `probability`. The reader gives that of the weakest of `links`. On a budget, `paired` is a blend."""
+    """It names who gave `probability`. The reader gives the weakest of `links`. On a budget, `paired` is a blend."""
     links: list[Link]
-    """Those that lead from one mention to the other, if the reader put them in one chain."""
+    """These lead from one mention to the other, if the reader put them in one chain."""
     unused: Literal["pronoun", "document"] | None
-    """Why the run did not ask for this score: one is a pronoun, or the reader alone judges their document."""
+    """It says why the run did not use this score: one is a pronoun, or the reader alone judges their document."""
     scores: dict[str, float] = field(default_factory=dict)
-    """On a budget: what each scorer gave, before blending."""
+    """On a budget, it holds what each scorer gave before blending."""
     apart: str | None = None
-    """The rule by which these two cannot be one."""
+    """It names the rule that keeps these two apart."""
     one_document: bool = False
 
 
-class Placed(NamedTuple):
-    """A mention in its segment."""
+class InSegment(NamedTuple):
+    """Identifies a mention by its segment and its number there."""
 
     segment: pa.Table
-    """One row."""
+    """The table has one row."""
     number: int
 
     @property
@@ -103,7 +104,7 @@ def _mentions(run: Run, names: Collection[str]) -> dict[str, Found]:
 
 
 def _find(run: Run, names: tuple[str, str]) -> list[Found]:
-    """A name that is no mention's may be an id, which stands for one of its members."""
+    """Finds the named mentions. The id of a cluster or an entity stands for one of its members."""
     found = _mentions(run, names)
     for name in (each for each in names if each not in found):
         if not (row := mentions_named(run, [name]).get(name)):
@@ -113,8 +114,8 @@ def _find(run: Run, names: tuple[str, str]) -> list[Found]:
     return [found[name] for name in names]
 
 
-def _variants(first: Placed, second: Placed, count: int) -> Segments:
-    """Their segments, with only the two mentions: each whole, and then without each role, `count` times in all.
+def _variants(first: InSegment, second: InSegment, count: int) -> Segments:
+    """Returns the segments with only these two mentions, `count` times each: whole, and then without each role.
 
     The encoder's input stays as it was. Two mentions of one segment give one segment.
     """
@@ -134,26 +135,26 @@ class Explainer:
     def __init__(self, run: Run, kind: Kind, moved_to: str | None = None) -> None:
         model = model_of(run, moved_to)
         self.model, self._segmenter = model, model.cutting((kind,)).segmenter()
-        self._places: dict[str, dict[str, Placed]] = {}
+        self._located: dict[str, dict[str, InSegment]] = {}
         self._folder, self._precision = model.folder, run.manifest.get("precision", run.manifest["config"]["precision"])
         self._resources = Resources(gpus_per_actor=run.manifest["config"].get("resources", {}).get("gpus_per_actor"))
         self.scorer: Literal["lemma", "paired"] = "paired" if model.folder else "lemma"
         self.roles = ROLES if model.arguments and kind == "event" else ()
-        """Those that the model reads."""
+        """These are the roles that the model reads."""
 
-    def place(self, document: Document, mention: Mention) -> Placed:
-        if document.id not in self._places:
+    def locate(self, document: Document, mention: Mention) -> InSegment:
+        if document.id not in self._located:
             table = self._segmenter.cut(Tables.of([document]))
-            self._places[document.id] = {
-                each["mention_id"]: Placed(table.slice(row, 1), number)
+            self._located[document.id] = {
+                each["mention_id"]: InSegment(table.slice(row, 1), number)
                 for row, inside in enumerate(table["mentions"].to_pylist())
                 for number, each in enumerate(inside)
             }
-        return self._places[document.id][mention.id]
+        return self._located[document.id][mention.id]
 
     def score(self, found: Sequence[Found]) -> tuple[float, list[RoleMatch]]:
-        """Of two mentions `in_run_order`."""
-        count, (first, second) = 1 + len(self.roles), (self.place(*each) for each in found)
+        """Scores two mentions that are `in_run_order`, and measures what each role contributes."""
+        count, (first, second) = 1 + len(self.roles), (self.locate(*each) for each in found)
         segments = _variants(first, second, count)
         pair = np.array([0]), np.array([len(segments) - 1])
         if not self._folder:
@@ -175,22 +176,22 @@ class Explainer:
 
 
 def in_run_order(found: Iterable[Found]) -> list[Found]:
-    """The order in which a run shows mentions to the model."""
+    """Sorts mentions into the order in which a run shows them to the model."""
     return sorted(found, key=lambda each: (each[0].id, each[1].start, each[1].end, each[1].id))
 
 
-def _side(run: Run, document: Document, mention: Mention, placed: Placed) -> Side:
+def _side(run: Run, document: Document, mention: Mention, located: InSegment) -> Side:
     ours = (pc.field("doc_id") == document.id) & (pc.field("mention_id") == mention.id)
     row = next(row for table in run.tables("clusters") for row in table.filter(ours).to_pylist())
-    start, end = min(placed.span[0], mention.start), max(placed.span[1], mention.end)
+    start, end = min(located.span[0], mention.start), max(located.span[1], mention.end)
     span = (mention.start - start, mention.end - start)
     ids, name = (row["topic_id"], row["cluster_id"], row["entity_id"]), cluster_id(document.id, mention.id)
     corrected = any(read_where(part, ["name"], name=[name]) for part in run.parts("corrected"))
-    return Side(f"{document.id}:{mention.id}", document.text[start:end], span, *ids, corrected)
+    return Side(f"{document.id}:{mention.id}", document.text[start:end], span, *ids, corrected=corrected)
 
 
 def _path(document: Document, marks: Mapping[str, Mark], first: str, second: str) -> list[Link]:
-    """The links of a chain form a tree. Gives those between two mentions; none if they are in different chains."""
+    """Returns the links between two mentions in their chain, which is a tree. Different chains give none."""
 
     def ancestry(name: str | None) -> Iterator[str]:
         while name is not None:
@@ -208,7 +209,7 @@ def _path(document: Document, marks: Mapping[str, Mark], first: str, second: str
 
 
 def explain(run: Run, first: str, second: str, model_path: str | None = None) -> Explanation:
-    """The mentions come back in the order in which the run showed them to the model."""
+    """Explains the score of two mentions. They come back in the order in which the run showed them to the model."""
     found = in_run_order(_find(run, (first, second)))
     (one, left), (other, right) = found
     if (one.id, left.id) == (other.id, right.id):
@@ -218,23 +219,22 @@ def explain(run: Run, first: str, second: str, model_path: str | None = None) ->
     if left.kind not in run.manifest["thresholds"]:
         raise InputError(f"{run.location}: did not resolve {left.kind} mentions")
     explainer = Explainer(run, left.kind, model_path)
-    a, b = (_side(run, *each, explainer.place(*each)) for each in found)
+    a, b = (_side(run, *each, explainer.locate(*each)) for each in found)
+    explanation = partial(Explanation, left.kind, (a, b), one_document=one.id == other.id)
     unused: Literal["pronoun", "document"] | None = None
     threshold = run.manifest["thresholds"][left.kind]
     if run.reader:
         marks = {name: run.marks(name) for name in {one.id, other.id}}
         if one.id == other.id and (links := _path(one, marks[one.id], left.id, right.id)):
             weakest, threshold = min(each.score for each in links), run.reader["thresholds"][left.kind]
-            return Explanation(left.kind, (a, b), weakest, threshold, [], "reader", links, None, one_document=True)
+            return explanation(weakest, threshold, [], "reader", links, None)
         has_pronoun = marks[one.id][left.id].pronoun or marks[other.id][right.id].pronoun
         if run.manifest.get("blend") and not has_pronoun:
             blended = blended_score(run, explainer.model, found)
             roles = explainer.score(found)[1] if explainer.roles and "paired" in blended.scores else []
             unused, scores = "document" if blended.alone else None, blended.scores
             judged = blended.probability, threshold, roles, blended.scorer
-            return Explanation(left.kind, (a, b), *judged, [], unused, scores, blended.apart, one.id == other.id)
+            return explanation(*judged, [], unused, scores, blended.apart)
         unused = "document" if one.id == other.id else "pronoun" if has_pronoun else None
     probability, roles = explainer.score(found)
-    return Explanation(
-        left.kind, (a, b), probability, threshold, roles, explainer.scorer, [], unused, one_document=one.id == other.id
-    )
+    return explanation(probability, threshold, roles, explainer.scorer, [], unused)

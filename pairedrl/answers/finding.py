@@ -26,17 +26,17 @@ Found = dict[str, Any]
 LIMIT = 5
 _THREADS = 4
 _WEIGHTS = np.array([0, 1, 1, 8])
-"""By `Fit`, what each of its documents counts for."""
+"""It gives, for each `Fit`, the weight of one document in the ranking."""
 _TYPO_ODDS = 10
-"""A name that needs a typo is shown beside one that does not if it is in so many times the documents."""
+"""A name that needs a typo is shown beside one that does not if it is in this many times as many documents."""
 _IN_TIME = [("date", "ascending"), *EVENT_RANK]
 _WORTH_SHOWING = [EVENT_RANK[0], ("date_source", "descending"), *EVENT_RANK[1:]]
-"""Events that the text dates come before those that only a document does."""
+"""Events that the text dates rank above those that have only their document's date."""
 _SCHEMAS = {"entities": ENTITIES, "events": STORED_EVENTS}
 
 
 def _rows(run: Run, table: str, columns: list[str], choose: Callable[[pa.Table], Any]) -> pa.Table:
-    """`choose` gives the places of the wanted rows of a part, from these columns. Only then are the others read."""
+    """Reads the rows that `choose` picks from these columns of each part. The other columns are read only then."""
 
     def read(part: Location) -> pa.Table:
         return read_rows(part, np.asarray(choose(part.read_table(columns))))
@@ -51,7 +51,7 @@ def _with_ids(run: Run, table: str, ids: Collection[str]) -> pa.Table:
 
 
 def _by_id(run: Run, name: str) -> tuple[pa.Table, pa.Table]:
-    """A mention, or a cluster of an entity, stands for what it belongs to."""
+    """Finds the entity or event with this id. A mention, or a cluster of an entity, stands for what it belongs to."""
     ids = [current_ids(run, [name])[name]]
     entities, events = (_with_ids(run, table, ids) for table in _SCHEMAS)
     if not (len(entities) or len(events)) and (row := mentions_named(run, [name]).get(name)):
@@ -60,7 +60,7 @@ def _by_id(run: Run, name: str) -> tuple[pa.Table, pa.Table]:
 
 
 def _fits_of_lists(column: str, query: Query, rows: pa.Table) -> np.ndarray:
-    """The best among each row's texts."""
+    """Returns the best fit among each row's texts."""
     lists, best = rows[column].combine_chunks(), np.zeros(len(rows), np.int8)
     np.maximum.at(best, pc.list_parent_indices(lists).to_numpy(), query.fits(lists.flatten()))
     return best
@@ -70,22 +70,22 @@ _name_fits, _wording_fits = (partial(_fits_of_lists, column) for column in ("nam
 
 
 def _sentence_fits(query: Query, rows: pa.Table) -> np.ndarray:
-    """For "ferry rescue": one word must be a wording of the event, and the others in its sentence."""
+    """Fits a query such as "ferry rescue": one word must be a wording of the event, and the others in its sentence."""
     best = _wording_fits(query, rows)
     for word in query.words:
-        places = np.flatnonzero(_wording_fits(replace(query, words=(word,)), rows) > Fit.TYPO)
+        hits = np.flatnonzero(_wording_fits(replace(query, words=(word,)), rows) > Fit.TYPO)
         others = replace(query, words=tuple(each for each in query.words if each != word))
-        best[places] = np.maximum(best[places], np.minimum(others.fits(rows["description"].take(places)), Fit.WORDS))
+        best[hits] = np.maximum(best[hits], np.minimum(others.fits(rows["description"].take(hits)), Fit.WORDS))
     return best
 
 
 def _best(rows: pa.Table, fits: np.ndarray, limit: int) -> np.ndarray:
-    """The places of the best that need no typo, and of the best that do. Speech comes after other events."""
+    """Returns the best rows that need no typo, and then the best that do. Speech comes after other events."""
     documents, mentions = (rows[key].to_numpy() for key in ("documents", "mentions"))
     is_speech = rows["is_speech"].to_numpy() if "is_speech" in rows.schema.names else np.zeros(len(rows))
-    places = np.flatnonzero(fits)
-    places = places[np.lexsort((-mentions[places], -(_WEIGHTS[fits] * documents)[places], is_speech[places]))]
-    return np.concatenate([places[fits[places] > Fit.TYPO][:limit], places[fits[places] == Fit.TYPO][:limit]])
+    order = np.flatnonzero(fits)
+    order = order[np.lexsort((-mentions[order], -(_WEIGHTS[fits] * documents)[order], is_speech[order]))]
+    return np.concatenate([order[fits[order] > Fit.TYPO][:limit], order[fits[order] == Fit.TYPO][:limit]])
 
 
 def _by_name(run: Run, table: str, query: Query, limit: int) -> tuple[pa.Table, np.ndarray]:
@@ -103,9 +103,9 @@ def _by_name(run: Run, table: str, query: Query, limit: int) -> tuple[pa.Table, 
 
 
 def _entities_named(run: Run, query: Query, limit: int) -> tuple[pa.Table, np.ndarray]:
-    """Names are stored without titles. So "President Ames" is "Ames", while "General Motors" is itself."""
+    """Finds entities by name. Stored names lack titles: "President Ames" is "Ames", but "General Motors" stays."""
     found = _by_name(run, "entities", query, limit)
-    titles = [place for place, word in enumerate(query.words[:-1]) if word in BEFORE_A_NAME]
+    titles = [index for index, word in enumerate(query.words[:-1]) if word in BEFORE_A_NAME]
     if titles and Fit.WHOLE not in found[1]:
         untitled = _by_name(run, "entities", Query(query.words[titles[-1] + 1 :]), limit)
         return untitled if untitled[1].max(initial=0) >= found[1].max(initial=0) else found
@@ -113,7 +113,7 @@ def _entities_named(run: Run, query: Query, limit: int) -> tuple[pa.Table, np.nd
 
 
 def _by_names(run: Run, query: Query, limit: int) -> tuple[pa.Table, pa.Table, bool]:
-    """Entities, events, and whether an event fits better than any entity."""
+    """Returns the entities and the events that fit, and whether an event fits better than any entity."""
     found = [_entities_named(run, query, limit), _by_name(run, "events", replace(query, inflected=True), limit)]
     most = max(rows["documents"].to_numpy()[fits > Fit.TYPO].max(initial=0) for rows, fits in found)
     kept = []
@@ -134,10 +134,10 @@ def _taking_part(run: Run, ids: pa.ChunkedArray) -> pa.Table:
 
 
 def _timeline(events: pa.Table, entity: str, most: int | None) -> tuple[pa.Table, int]:
-    """The `most` highly ranked of its events, in order of date; and how many it has."""
+    """Returns an entity's `most` highly ranked events in order of date, and how many events it has."""
     lists = events["participants"].combine_chunks()
-    own = events.take(pc.list_parent_indices(lists).filter(pc.equal(lists.flatten(), entity)))
-    return own.sort_by(_WORTH_SHOWING).slice(0, most).sort_by(_IN_TIME), len(own)
+    its_events = events.take(pc.list_parent_indices(lists).filter(pc.equal(lists.flatten(), entity)))
+    return its_events.sort_by(_WORTH_SHOWING).slice(0, most).sort_by(_IN_TIME), len(its_events)
 
 
 def _participant_names(run: Run, events: Iterable[pa.Table]) -> dict[str, str]:
@@ -146,7 +146,7 @@ def _participant_names(run: Run, events: Iterable[pa.Table]) -> dict[str, str]:
 
 
 def find(run: Run, typed: str, limit: int = LIMIT, most_events: int | None = None) -> list[Found]:
-    """Up to `limit` entities and as many events, the best first. Each is its table's row, with its `kind`.
+    """Finds up to `limit` entities and as many events, the best first. Each is its table's row, with its `kind`.
 
     An event also has its `participant_names`. An entity has its `events` in order of date, and their `event_count`.
     """

@@ -1,4 +1,4 @@
-"""How well names fit what a user typed. Case, accents and punctuation never count, and a word may have one typo."""
+"""Rates how well names fit a query. Case, accents and punctuation never count, and a word may have one typo."""
 
 import re
 from dataclasses import dataclass
@@ -32,14 +32,14 @@ def _in_small_ascii(texts: pa.Array) -> pa.Array:
 
 
 def _as_words(texts: pa.Array) -> pa.Array:
-    """With one space between them. "U.S." is "us", and "O'Neil's" is "oneil"."""
+    """Reduces texts to words with one space between them. "U.S." becomes "us", and "O'Neil's" becomes "oneil"."""
     for pattern, replacement in ((r"'s\b|[.']", ""), ("[^a-z0-9]+", " "), ("^ ?(?:the )?| $", "")):
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts
 
 
 def _with_typo(word: str) -> str:
-    """A pattern for the word with a letter changed, missing or added, or with two swapped. A number has no typos."""
+    """Returns a pattern for the word with a letter changed, missing or added, or two swapped. Numbers have no typos."""
     if not (_SHORTEST_WITH_TYPO <= len(word) <= _LONGEST_WITH_TYPO and word.isalpha()):
         return word
     forms = [word + _LETTER]
@@ -53,7 +53,7 @@ def _with_typo(word: str) -> str:
 class Query:
     words: tuple[str, ...]
     inflected: bool = False
-    """Whether "arrest" fits "arrests" and "arrested"."""
+    """If it is true, "arrest" fits "arrests" and "arrested"."""
 
     @classmethod
     def of(cls, typed: str) -> "Query":
@@ -67,14 +67,10 @@ class Query:
         return f"(?:{exact}|{_with_typo(word)})" if typo else exact
 
     def fits(self, names: pa.Array | pa.ChunkedArray) -> np.ndarray:
-        """The `Fit` of each."""
+        """Returns the `Fit` of each name."""
         if not (self.words and len(names)):
             return np.zeros(len(names), np.int8)
-        encoded = (
-            pa.chunked_array(names if isinstance(names, pa.ChunkedArray) else [names])
-            .combine_chunks()
-            .dictionary_encode()
-        )
+        encoded = (names.combine_chunks() if isinstance(names, pa.ChunkedArray) else names).dictionary_encode()
         small, found = _in_small_ascii(encoded.dictionary), np.zeros(len(encoded.dictionary), np.int8)
         # Cutting names into words is the slow step, so it is spared those that cannot fit.
         bare = pc.replace_substring(pc.replace_substring(small, ".", ""), "'", "")
@@ -85,6 +81,6 @@ class Query:
             return np.all([pc.match_substring_regex(near, each).to_numpy(zero_copy_only=False) for each in patterns], 0)
 
         exact, loose = ([self._pattern(word, typo=typo) for word in self.words] for typo in (False, True))
-        conditions = have(f"^{' '.join(exact)}$"), *(have(*(rf"\b{each}\b" for each in own)) for own in (exact, loose))
+        conditions = have(f"^{' '.join(exact)}$"), *(have(*(rf"\b{each}\b" for each in way)) for way in (exact, loose))
         found[may_fit.to_numpy(zero_copy_only=False)] = np.select(conditions, [Fit.WHOLE, Fit.WORDS, Fit.TYPO])
         return np.asarray(found[encoded.indices.to_numpy()])

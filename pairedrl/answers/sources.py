@@ -1,4 +1,4 @@
-"""The files that a run was made from or consists of, which nothing that is written from the run may replace."""
+"""Lists the files that a run was made from or consists of. Nothing that is written from the run may replace them."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -27,7 +27,7 @@ def _files(source: Location) -> list[Location]:
 
 
 def _starts_with_documents(file: Location, run: Run) -> bool:
-    """Whether one of the first texts in a file, read as the run read its input, is that of a stored document."""
+    """Tells whether one of a file's first texts, read as the run read its input, is that of a stored document."""
     settings = run.input_settings(skip_invalid=True)
     with suppress(InputError):
         texts = (each.text for each in islice(read_documents(file, listening(settings, [], [])), _SAMPLE_DOCUMENTS))
@@ -36,14 +36,14 @@ def _starts_with_documents(file: Location, run: Run) -> bool:
 
 
 def _is_moved_input(file: Location, run: Run, originals: list[Location]) -> bool:
-    """In a project that was copied or moved, an input is known by its name together with its content."""
+    """Recognises an input of a project that was copied or moved, by its name together with its content."""
     if not file.exists() or file.is_dir() or not file.stamp()[0]:
         return False
     namesakes = [each for each in originals if each.name == file.name]
     if any(each.stamp()[0] == file.stamp()[0] and sha256_of(each) == sha256_of(file) for each in namesakes):
         return True
     given = run.manifest["input"]
-    names = {Location.of(place).name for place in given.get("places", [given["name"]])}
+    names = {Location.of(each).name for each in given.get("places", [given["name"]])}
     is_named_so = any(part == name or fnmatchcase(part, name) for part in file.path.split("/") for name in names)
     if not (namesakes or is_named_so) or looks_exported(file):
         return False
@@ -58,25 +58,24 @@ def _network_files(folder: Location) -> list[Location]:
 
 
 def sources_of(run: Run, target: Location, gold: str | None = None, model: str | None = None) -> Iterator[Location]:
-    """Those on the same kind of storage as `target`, so that a file on a disk never waits for a bucket."""
+    """Yields the sources on the same kind of storage as `target`, so that a file on a disk never waits for a bucket."""
 
     def near(*names: str | None) -> list[Location]:
-        places = (Location.of(name) for name in names if name)
-        return [target.at(place.path) for place in places if place.scheme == target.scheme]
+        locations = (Location.of(name) for name in names if name)
+        return [target.at(each.path) for each in locations if each.scheme == target.scheme]
 
     manifest = run.manifest
     if run.location.scheme == target.scheme:
         names = [*run.file_names(), *([SET_ASIDE] if manifest["set_aside"] else [])]
-        yield from (
-            run.location / name for name in names + [f"work/{each}" for each in (run.location / "work").files()]
-        )
+        names += [f"work/{each}" for each in (run.location / "work").files()]
+        yield from (run.location / name for name in names)
     # A name as it was typed counts only if the run has no better one, since the working directory may be another.
     read = [file for place in near(*manifest["input"].get("places", [])) for file in _files(place)]
     yield from read
     typed = [] if read else [manifest["input"]["name"], manifest["config"]["topics_file"]]
-    for place in near(*typed, gold):
-        yield from _files(place)
+    for source in near(*typed, gold):
+        yield from _files(source)
     networks = (each["name"] for each in (manifest["model"], manifest["detector"], run.reader) if each)
-    of_networks = [file for place in near(model, *networks) for file in _network_files(place)]
+    of_networks = [file for folder in near(model, *networks) for file in _network_files(folder)]
     yield from of_networks
     yield from (each for each in {target, target.followed()} if _is_moved_input(each, run, read + of_networks))

@@ -9,10 +9,10 @@ import numpy as np
 
 from pairedrl.errors import InputError
 from pairedrl.evaluation.heads import with_heads
+from pairedrl.evaluation.locating import BothSides, Located, locate
 from pairedrl.evaluation.matching import pair_mentions
 from pairedrl.evaluation.metrics import ABSENT
 from pairedrl.evaluation.offsets import visible
-from pairedrl.evaluation.placing import Placed, Placing, place
 from pairedrl.evaluation.repeats import sift_key, sift_response
 from pairedrl.evaluation.sides import Side, SideDocument, SideMention
 from pairedrl.vocabulary import Kind, Span
@@ -22,13 +22,13 @@ MatchedDocuments = list[tuple[SideDocument, SideDocument]]
 
 @dataclass(frozen=True)
 class Memberships:
-    """The arguments of `score_labels`, and where each mention lies."""
+    """Holds the arguments of `score_labels`, and where each mention lies."""
 
     key: np.ndarray
     response: np.ndarray
     scopes: np.ndarray
     annotated: np.ndarray
-    """Whether it is inside the ranges in which the key's mentions are complete."""
+    """It tells for each mention whether it is inside the ranges in which the key's mentions are complete."""
 
 
 class _Row(NamedTuple):
@@ -52,7 +52,7 @@ def _example(row: _Row) -> str:
 
 
 def _by_text(key: list[SideDocument], left: dict[str, SideDocument]) -> dict[str, SideDocument]:
-    """A document without an id of its own goes with the next one that has its text. Those found leave `left`."""
+    """Pairs a document that has no given id with the next one that has its text, and removes that from `left`."""
     waiting = defaultdict(list)
     for document in left.values() if key else ():
         waiting[visible(document.text or "")].append(document)
@@ -65,7 +65,7 @@ def _by_text(key: list[SideDocument], left: dict[str, SideDocument]) -> dict[str
 
 
 def match_documents(key: Side, response: Side, warnings: list[str]) -> MatchedDocuments:
-    """Every key document with its response. As in the reference scorer, the key decides which documents count."""
+    """Pairs every key document with its response. As in the reference scorer, the key decides which ones count."""
     left = {document.id: document for document in response.documents}
     found = {document.id: left.pop(document.id) for document in key.documents if document.id in left}
     by_alias = {name: document.id for document in left.values() for name in (*document.aliases, document.id) if name}
@@ -108,12 +108,12 @@ def _mismatches(
     memberships: Memberships, key: list[_Row | None], response: list[_Row | None], *, singletons: bool
 ) -> list[str]:
     warnings = []
-    for name, rows, own, other_name, other in (
+    for name, rows, labels, other_name, other in (
         ("key", key, memberships.key, "response", memberships.response),
         ("response", response, memberships.response, "key", memberships.key),
     ):
-        alone = is_alone(own)
-        scored = (own != ABSENT) & (singletons | ~alone)
+        alone = is_alone(labels)
+        scored = (labels != ABSENT) & (singletons | ~alone)
         if lacking := [row for index in np.flatnonzero(scored & (other == ABSENT)) if (row := rows[index])]:
             warnings.append(
                 f"{len(lacking)} of the {name}'s {scored.sum()} mentions are not in the {other_name} and count as "
@@ -128,9 +128,9 @@ def _mismatches(
 
 
 def _spread(rows: list[_Row | None], scopes: list[str]) -> int:
-    """How many clusters reach into more than one scope."""
-    homes = {(row.mention.cluster, scope) for row, scope in zip(rows, scopes, strict=True) if row}
-    return sum(count > 1 for count in Counter(cluster for cluster, _ in homes if cluster is not None).values())
+    """Counts the clusters that reach into more than one scope."""
+    held = {(row.mention.cluster, scope) for row, scope in zip(rows, scopes, strict=True) if row}
+    return sum(count > 1 for count in Counter(cluster for cluster, _ in held if cluster is not None).values())
 
 
 def _is_annotated(span: Span | None, ranges: list[Span] | None) -> bool:
@@ -139,28 +139,29 @@ def _is_annotated(span: Span | None, ranges: list[Span] | None) -> bool:
     return all(any(start <= offset < end for start, end in ranges) for offset in (span[0], span[1] - 1))
 
 
-def _placings(
+def _located(
     key: Side, response: Side, documents: MatchedDocuments, kind: Kind | None, *, by_head: bool
-) -> tuple[list[Placing], list[str]]:
-    """Each document's mentions of one kind, without repeats."""
-    placings, unlike, by_rule = [], [], 0
+) -> tuple[list[BothSides], list[str]]:
+    """Locates each document's mentions of one kind on both sides, and leaves out the repeats."""
+    located, unlike, by_rule = [], [], 0
     repeats: dict[str, list[_Row]] = {"key": [], "response": []}
     for expected, given in documents:
-        placing = place(key, expected.of_kind(kind), response, given.of_kind(kind))
-        if by_head and placing.key and placing.response:
-            if placing.text is None:
+        both = locate(key, expected.of_kind(kind), response, given.of_kind(kind))
+        if by_head and both.key and both.response:
+            if both.text is None:
                 raise InputError(
                     f"--match head: neither {key.location} nor {response.location} holds the text, so no head can "
                     "be found; give one of them as documents, a run, CoNLL or CoNLL-U"
                 )
-            placing, guessed = with_heads(placing, placing.text)
+            both, guessed = with_heads(both, both.text)
             by_rule += guessed
-        in_key, key_repeats = sift_key(key, placing.key)
-        in_response, response_repeats = sift_response(response, placing.response, in_key, placing.text or "")
-        placings.append(replace(placing, key=in_key, response=in_response))
+        in_key, key_repeats = sift_key(key, both.key)
+        in_response, response_repeats = sift_response(response, both.response, in_key, both.text or "")
+        located.append(replace(both, key=in_key, response=in_response))
         repeats["key"] += [_Row(expected, mention) for mention in key_repeats]
         repeats["response"] += [_Row(given, mention) for mention in response_repeats]
-        unlike += [expected] * placing.is_doubtful
+        if both.is_doubtful:
+            unlike.append(expected)
     warnings = [
         f"{len(rows)} {name} mentions repeat a span and are not scored, such as {_example(rows[0])}"
         for name, rows in repeats.items()
@@ -173,14 +174,16 @@ def _placings(
             f"{by_rule} mentions have no head and no dependency tree in either file, so the head is taken to be "
             "the last word before any English preposition or clause"
         )
-    return placings, warnings
+    return located, warnings
 
 
-def _singletons(mentions: list[tuple[str, Placed]]) -> set[int]:
-    sizes = Counter((scope, each.mention.cluster) for scope, each in mentions)
-    return {
-        id(each) for scope, each in mentions if each.mention.cluster is None or sizes[scope, each.mention.cluster] == 1
-    }
+def _singletons(scopes: list[str], mentions: list[list[Located]]) -> set[int]:
+    """Returns the `id` of each singleton of one side, from the scope and the mentions of each document."""
+    clusters = defaultdict(list)
+    for scope, of_document in zip(scopes, mentions, strict=True):
+        for each in of_document:
+            clusters[scope, each.mention.cluster].append(id(each))
+    return {each for (_, name), members in clusters.items() if name is None or len(members) == 1 for each in members}
 
 
 def align(
@@ -193,25 +196,23 @@ def align(
     within_documents: bool,
     by_head: bool = False,
 ) -> tuple[Memberships, list[str]]:
-    placings, notes = _placings(key, response, documents, kind, by_head=by_head)
-    homes = [expected.id if within_documents else expected.scope for expected, _ in documents]
+    located, notes = _located(key, response, documents, kind, by_head=by_head)
+    scope_of_document = [expected.id if within_documents else expected.scope for expected, _ in documents]
     uncounted: set[int] = set()
-    for side in ([each.key for each in placings], [each.response for each in placings]) if not singletons else ():
-        uncounted |= _singletons([(home, each) for home, own in zip(homes, side, strict=True) for each in own])
+    for side in ([each.key for each in located], [each.response for each in located]) if not singletons else ():
+        uncounted |= _singletons(scope_of_document, side)
     key_rows: list[_Row | None] = []
     response_rows: list[_Row | None] = []
     scope_names, unannotated, inside = [], [], []
     typed = "tbf" in (key.format, response.format)
-    for (expected, given), home, placing in zip(documents, homes, placings, strict=True):
-        for mine, theirs in pair_mentions(
-            placing.key, placing.response, typed=typed, by_head=by_head, uncounted=uncounted
-        ):
+    for (expected, given), scope, both in zip(documents, scope_of_document, located, strict=True):
+        for mine, theirs in pair_mentions(both, typed=typed, by_head=by_head, uncounted=uncounted):
             if theirs and not mine and not _is_annotated(theirs.span, expected.annotated):
                 unannotated.append(_Row(given, theirs.mention))
                 continue
             key_rows.append(_Row(expected, mine.mention) if mine else None)
             response_rows.append(_Row(given, theirs.mention) if theirs else None)
-            scope_names.append(home)
+            scope_names.append(scope)
             inside.append(not mine or _is_annotated(mine.span, expected.annotated))
     scopes = _numbered(scope_names)
     memberships = Memberships(

@@ -20,23 +20,23 @@ from pairedrl.vocabulary import KINDS, Kind
 
 @dataclass(frozen=True)
 class Section:
-    """The scores of one kind, or of both together."""
+    """Holds the scores of one kind, or of both together."""
 
     kinds: tuple[Kind, ...]
-    """Empty where neither side says."""
+    """It is empty if neither side says."""
     scores: Scores
     key_mentions: int
     response_mentions: int
     units: int
-    """How many stretches were scored apart and summed; 1 where the whole set is one document."""
+    """It counts the stretches that were scored apart and summed, and is 1 if the whole set is one document."""
     found: dict[str, Tally] = field(default_factory=dict)
-    """How many of the key's mentions the response has, by `exact` and by `head`. Empty if no mention differs."""
+    """It counts the key's mentions that the response has, by `exact` and by `head`. It is empty if none differs."""
 
 
 @dataclass(frozen=True)
 class Evaluation:
     sections: list[Section]
-    """One per kind and, if there are two, a last one for both."""
+    """There is one per kind and, if there are two kinds, a last one for both."""
     warnings: list[str]
 
     @property
@@ -49,7 +49,7 @@ def _names(side: Side) -> set[str]:
 
 
 def _against(side: Side, other: Side) -> Side:
-    """What a format says can be read in several ways, and the other side's format decides."""
+    """Chooses among the ways to read a side, by the other side's format."""
     if side.format == "conllu" and other.format != "conllu":
         return without_empty_nodes(side)
     if side.format == "conll" and other.format != "conll" and not _names(side) & _names(other):
@@ -85,7 +85,7 @@ def _kinds(key: Side, response: Side, asked: Kind | None, warnings: list[str]) -
 
 
 def _section(kinds: list[Kind], by_kind: list[Memberships], *, singletons: bool) -> Section:
-    """Each kind gets scopes of its own, so counts are summed and no event is ever matched with an entity."""
+    """Scores these kinds together. Their scopes are kept apart, so counts are summed and no event matches an entity."""
     key = np.concatenate([one.key for one in by_kind])
     response = np.concatenate([one.response for one in by_kind])
     scopes = np.concatenate([one.scopes * len(by_kind) + number for number, one in enumerate(by_kind)])
@@ -95,7 +95,7 @@ def _section(kinds: list[Kind], by_kind: list[Memberships], *, singletons: bool)
 
 
 def _has_texts(documents: MatchedDocuments) -> bool:
-    """Heads need them."""
+    """Tells whether every document that both sides annotate has a text, which heads need."""
     both = [(key, response) for key, response in documents if key.mentions and response.mentions]
     return all(key.text is not None or response.text is not None for key, response in both)
 
@@ -110,7 +110,7 @@ def evaluate(
     match: Literal["exact", "head"] = "exact",
     input: InputSettings | None = None,
 ) -> Evaluation:
-    """`input` says how to read a side that holds documents, as it does for `resolve`."""
+    """Scores a response against a key. `input` says how to read a side that holds documents, as for `resolve`."""
     if match not in ("exact", "head"):
         raise ConfigError(f"match is 'exact' or 'head', not {match!r}")
     key_side, response_side = _read(key, response, input or InputSettings())
@@ -131,7 +131,7 @@ def evaluate(
         sections.append(_section(kinds, by_kind, singletons=singletons))
 
     def found(way: str) -> list[Tally]:
-        """For each section."""
+        """Counts the found mentions for each section."""
         aligned = by_kind if way == match else [line_up(each, by_head=way == "head")[0] for each in passes]
         tallies = [count_found(each, singletons=singletons) for each in aligned]
         return [*tallies, sum(tallies, Tally())][: len(sections)]

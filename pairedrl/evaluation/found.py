@@ -28,7 +28,7 @@ class Tally:
 
 
 def count_found(memberships: Memberships, *, singletons: bool) -> Tally:
-    """Only where the key's mentions are complete. Without `singletons`, each side loses its own."""
+    """Counts mentions where the key's are complete. Without `singletons`, each side first loses its singletons."""
     key, response = (
         memberships.annotated & (side != ABSENT) & (singletons | ~is_alone(side))
         for side in (memberships.key, memberships.response)

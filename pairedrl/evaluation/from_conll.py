@@ -1,4 +1,4 @@
-"""A side from CoNLL: our own export by its comments, any other file by its brackets."""
+"""Reads a side from CoNLL: our export by its comments, and any other file by its brackets."""
 
 from collections import Counter
 from dataclasses import replace
@@ -11,8 +11,8 @@ from pairedrl.evaluation.corpora.columns import GVC_NAME, GVC_SECTIONS, ONTONOTE
 from pairedrl.evaluation.corpora.meantime import MEANTIME_NAME
 from pairedrl.evaluation.formats.conll import ConllDocument, ConllMention, read_conll
 from pairedrl.evaluation.formats.conll_writer import rows_of
-from pairedrl.evaluation.formats.names import escape
 from pairedrl.evaluation.formats.tbf import NOTE
+from pairedrl.evaluation.formats.writing import escape
 from pairedrl.evaluation.sides import Side, SideDocument, SideMention, side_documents
 from pairedrl.schema import Document
 from pairedrl.storage import Location
@@ -22,7 +22,7 @@ from pairedrl.text.tokens import TokenText
 Rows = list[list[str]]
 
 _SPELLINGS = ONTONOTES_ESCAPES | {"//n": "", "NEWLINE": ""}
-"""The words that `convert` rewrites. Doing the same here gives the text, and so the offsets, of its documents."""
+"""`convert` rewrites these words. Doing the same here gives the text, and so the offsets, of its documents."""
 
 
 def _word(row: list[str]) -> str:
@@ -32,7 +32,7 @@ def _word(row: list[str]) -> str:
 
 
 def _aliases(name: str, block: ConllDocument) -> tuple[str, ...]:
-    """The ids that `convert` may have given it. An empty one says that its header has no name."""
+    """Returns the ids that `convert` may have given a document. An empty one says that its header has no name."""
     if block.part:
         return ()
     nested = GVC_NAME.fullmatch(name) or MEANTIME_NAME.fullmatch(name)
@@ -40,20 +40,20 @@ def _aliases(name: str, block: ConllDocument) -> tuple[str, ...]:
 
 
 def _exported(notes: list[str], blocks: list[ConllDocument]) -> list[SideDocument] | None:
-    """The documents in the comments, if writing them again gives exactly the file's rows."""
+    """Returns the documents in the comments, if writing them again gives exactly the file's rows."""
     try:
         documents = [Document.model_validate_json(note) for note in notes]
     except ValidationError:
         return None
     numbers: dict[str, int] = {}
     expected = [(escape(each.id), row.word, row.coreference) for each in documents for row in rows_of(each, numbers)]
-    if expected != [(row[0], _word(row), row[-1]) for block in blocks for rows in block.sentences for row in rows]:
+    if expected != [(row[0], _word(row), row[-1]) for block in blocks for row in block.rows]:
         return None
     return [replace(each, scope=each.id if len(blocks) > 1 else "") for each in side_documents(documents)]
 
 
 def _in_scorer_order(mentions: list[ConllMention]) -> list[tuple[int, ConllMention]]:
-    """Cluster by cluster, as the reference scorer meets them: this decides which of two repeats it keeps."""
+    """Orders mentions cluster by cluster, as the reference scorer does. That decides which of two repeats it keeps."""
     rank: dict[str, int] = {}
     for mention in sorted(mentions, key=lambda mention: (mention.first, mention.first != mention.last)):
         rank.setdefault(mention.cluster, len(rank))
@@ -61,11 +61,11 @@ def _in_scorer_order(mentions: list[ConllMention]) -> list[tuple[int, ConllMenti
 
 
 def _members(block: ConllDocument) -> list[tuple[str, list[Rows]]]:
-    """Cross-document files put many documents in one block, and name them in the first column."""
+    """Splits a block into the documents that its first column names, as cross-document files need."""
     if any(len(row) < 5 or row[0] != rows[0][0] for rows in block.sentences for row in rows):
         return []
     members = [(name, list(group)) for name, group in groupby(block.sentences, lambda rows: rows[0][0])]
-    names = [row[0] for rows in block.sentences for row in rows]
+    names = [row[0] for row in block.rows]
     closed = all(names[mention.first] == names[mention.last] for mention in block.mentions)
     return members if closed and 1 < len(members) == len(set(names)) else []
 

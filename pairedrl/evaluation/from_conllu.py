@@ -1,4 +1,4 @@
-"""A side from CoNLL-U, with its heads, its trees and its empty nodes."""
+"""Reads a side from CoNLL-U, with its heads, its trees and its empty nodes."""
 
 from dataclasses import replace
 
@@ -57,11 +57,13 @@ def from_conllu(location: Location) -> Side:
 
 
 def without_empty_nodes(side: Side) -> Side:
-    """For scoring against a format that has only a text's own words."""
+    """Drops a side's empty nodes, for scoring against a format that has only the words of the text."""
     documents = [
         replace(each, mentions=[replace(one, empty_nodes=frozenset(), zero=None) for one in each.mentions if one.span])
         for each in side.documents
     ]
-    zeros = sum(len(each.mentions) for each in side.documents) - sum(len(each.mentions) for each in documents)
-    warning = f"{side.location}: {zeros} mentions of empty nodes alone are not scored, as the other side is not CoNLL-U"
-    return replace(side, documents=documents, warnings=side.warnings + [warning] * bool(zeros))
+    warnings = list(side.warnings)
+    if zeros := sum(not one.span for each in side.documents for one in each.mentions):
+        cause = "mentions of empty nodes alone are not scored, as the other side is not CoNLL-U"
+        warnings.append(f"{side.location}: {zeros} {cause}")
+    return replace(side, documents=documents, warnings=warnings)

@@ -1,4 +1,4 @@
-"""A side from a table with a row per mention, such as `export` writes."""
+"""Reads a side from a table with a row per mention, such as `export` writes."""
 
 import re
 from collections import defaultdict
@@ -23,7 +23,7 @@ def _column(cell: str) -> str:
 
 
 def is_mention_table(location: Location) -> bool:
-    """A table of documents is the other thing that a CSV file may be."""
+    """Tells whether a CSV file has a row per mention. Otherwise it may be a table of documents."""
     head = list(islice(TextFile.of(location).lines(), TITLE_LINES))
     return find_header(possible_headers(location, head), [{name} for name in _REQUIRED], _column) is not None
 
@@ -37,16 +37,16 @@ def _records(location: Location) -> Iterator[tuple[int, dict[str, str]]]:
             yield line, dict(zip(header, map(unguard, cells), strict=False))
 
 
-def _mention(place: str, record: dict[str, str]) -> SideMention:
+def _mention(where: str, record: dict[str, str]) -> SideMention:
     cells = defaultdict(str, {name: cell.strip() for name, cell in record.items()})
     start, end = (_OFFSET.fullmatch(cells[name]) for name in ("start", "end"))
     if not start or not end or int(end[1]) <= int(start[1]):
-        raise InputError(f"{place}: start {cells['start']!r} and end {cells['end']!r} are not a span of characters")
+        raise InputError(f"{where}: start {cells['start']!r} and end {cells['end']!r} are not a span of characters")
     kind = next((kind for kind in KINDS if kind == cells["kind"].lower()), None)
     if "kind" in record and not kind:
-        raise InputError(f"{place}: the kind is {cells['kind']!r}, not event or entity")
+        raise InputError(f"{where}: the kind is {cells['kind']!r}, not event or entity")
     if not record["doc_id"]:
-        raise InputError(f"{place}: the row has no doc_id")
+        raise InputError(f"{where}: the row has no doc_id")
     span = int(start[1]), int(end[1])
     mention_id, text = record.get("mention_id") or None, cells["text"] or None
     return SideMention(span, cells["cluster_id"] or None, kind, mention_id, cells["type"] or None, text)
@@ -60,6 +60,5 @@ def from_csv(location: Location) -> Side:
         if mention.id and (earlier := first_seen.setdefault((record["doc_id"], mention.id), line)) != line:
             raise InputError(f"{location}, line {line}: the mention {mention.id!r} is already listed at line {earlier}")
         mentions[record["doc_id"]].append(mention)
-    return Side(
-        location, "csv", [SideDocument(name, found, aliases=(name.strip(),)) for name, found in mentions.items()]
-    )
+    documents = [SideDocument(name, found, aliases=(name.strip(),)) for name, found in mentions.items()]
+    return Side(location, "csv", documents)

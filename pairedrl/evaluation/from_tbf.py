@@ -1,4 +1,4 @@
-"""A side from .tbf: our own export with the clusters of its comments, any other file as it stands."""
+"""Reads a side from .tbf: our export with the clusters of its comments, and any other file as it stands."""
 
 from dataclasses import replace
 from urllib.parse import unquote

@@ -3,14 +3,14 @@
 from bisect import bisect_left, bisect_right
 from dataclasses import replace
 
-from pairedrl.evaluation.placing import Placed, Placing
+from pairedrl.evaluation.locating import BothSides, Located
 from pairedrl.text.lemmas import head_word
 from pairedrl.text.words import split_words
 from pairedrl.vocabulary import Span
 
 
 class _Words:
-    """A document's words, by number."""
+    """Numbers a document's words, and finds heads among them."""
 
     def __init__(self, text: str, tokens: list[Span], parents: list[int | None]) -> None:
         self._text, self._parents = text, parents
@@ -32,7 +32,7 @@ class _Words:
         return line
 
     def head_in_tree(self, words: list[int]) -> int:
-        """The word that governs all the others; or else the first whose parent is outside, punctuation last."""
+        """Returns the word that governs the others, or else the first whose parent is outside, punctuation last."""
         inside = set(words)
         tops = [word for word in words if self._parents[word] not in inside] or words
         if len(tops) > 1 and (governing := set(tops).intersection(*map(self._ancestry, tops))):
@@ -40,28 +40,29 @@ class _Words:
         return min(tops, key=lambda word: not any(map(str.isalnum, self._text[slice(*self._spans[word])])))
 
 
-def with_heads(placing: Placing, text: str) -> tuple[Placing, int]:
-    """Also says how many heads had to be found by rule. Mentions of one span now differ if their heads do."""
-    words = _Words(text, placing.tokens, placing.parents)
-    given = {each.place: each.given_head for each in (*placing.response, *placing.key) if each.given_head}
+def with_heads(both: BothSides, text: str) -> tuple[BothSides, int]:
+    """Adds the heads, and counts those found by rule. Mentions of one span then differ if their heads do."""
+    words = _Words(text, both.tokens, both.parents)
+    given = {each.position: each.given_head for each in (*both.response, *both.key) if each.given_head}
     by_rule = 0
 
-    def headed(each: Placed) -> Placed:
+    def headed(each: Located) -> Located:
         nonlocal by_rule
-        if each.place is None:
+        if each.position is None:
             return each
-        own = [word for piece in each.pieces for word in words.within(piece)]
+        inside = [word for piece in each.pieces for word in words.within(piece)]
         head: object
         if each.mention.zero:
             head = each.mention.zero.node
-        elif span := each.given_head or given.get(each.place):
+        elif span := each.given_head or given.get(each.position):
             head = words.head_by_rule(span)
-        elif placing.parents and own:
-            head = words.head_in_tree(own)
+        elif both.parents and inside:
+            head = words.head_in_tree(inside)
         else:
             by_rule += 1
             head = words.head_by_rule(each.pieces[0]) if each.pieces else None
-        return each._replace(place=(each.place, head), head=head, words=each.mention.empty_nodes | frozenset(own))
+        nodes = each.mention.empty_nodes | frozenset(inside)
+        return each._replace(position=(each.position, head), head=head, words=nodes)
 
-    key, response = (list(map(headed, side)) for side in (placing.key, placing.response))
-    return replace(placing, key=key, response=response), by_rule
+    key, response = (list(map(headed, side)) for side in (both.key, both.response))
+    return replace(both, key=key, response=response), by_rule

@@ -25,10 +25,10 @@ Where = str | Path | Location
 
 @dataclass(frozen=True)
 class Annotation:
-    """The files of a corpus, or tables with a row per mention."""
+    """Holds the files of a corpus, or tables with a row per mention."""
 
     format: str
-    """csv, or a format of `convert`."""
+    """It is `csv`, or a format of `convert`."""
     release: Release
     files: list[Location]
     warnings: list[str]
@@ -60,7 +60,7 @@ def _by_format(release: Release, files: list[Location]) -> dict[str, list[Locati
 
 
 def _annotation(release: Release) -> Annotation | None:
-    """The files at the top of a folder decide, if there are any to score."""
+    """Finds a release's annotation. The files at the top of a folder decide, if there are any to score."""
     top = [file for file in release.files if release.root in (file, file.parent)]
     found = _by_format(release, top) or _by_format(release, [file for file in release.files if file not in top])
     if len(found) > 1:
@@ -75,7 +75,7 @@ def _annotation(release: Release) -> Annotation | None:
 
 @contextmanager
 def open_annotation(where: Where) -> Iterator[Annotation | None]:
-    """None for documents. A glob or a pipe, which is no file or folder, is taken for documents too."""
+    """Opens a corpus, or yields None for documents. A glob or a pipe is taken for documents too."""
     if not (location := Location.of(where)).exists() or location.is_local and Path(location.path).is_fifo():
         yield None
         return
@@ -84,7 +84,7 @@ def open_annotation(where: Where) -> Iterator[Annotation | None]:
 
 
 def _sources(where: Where) -> list[Where]:
-    """The JSON files of a flat folder are named one by one, since a folder's reader passes over our own exports."""
+    """Names the JSON files of a flat folder one by one, since the reader of a folder would pass over our exports."""
     folder = Location.of(where)
     names = [name for name in names_under(folder) if format_of(name) not in (None, "text")] if folder.is_dir() else []
     is_flat_json = names and all(format_of(name) == "json" and "/" not in name for name in names)
@@ -102,7 +102,7 @@ def _documents(where: Where, settings: InputSettings) -> tuple[list[Document], l
 
 
 def documents_in(where: Where, settings: InputSettings) -> tuple[list[Document], list[str]]:
-    """The flags are given once for two sides, so a side that lacks their columns is read by the usual ones."""
+    """Reads documents. The flags serve both sides, so a side that lacks their columns is read by the usual ones."""
     usual = settings.model_copy(update={"text_column": "text", "id_column": None})
     try:
         return _documents(where, settings)
@@ -117,7 +117,7 @@ def documents_in(where: Where, settings: InputSettings) -> tuple[list[Document],
 
 
 def read_labelled(where: Where, settings: InputSettings | None = None) -> tuple[list[Document], list[str]]:
-    """Documents, or a corpus as `convert` reads it without options; and what was changed or left out."""
+    """Reads documents, or a corpus as `convert` does without options. It also says what was changed or left out."""
     with open_annotation(where) as annotation:
         if annotation and annotation.format != "csv":
             return annotation.converted()

@@ -16,11 +16,11 @@ from pairedrl.vocabulary import KINDS, Kind, Span
 class Example(NamedTuple):
     sentence: str
     mentions: set[Found]
-    """Those that start in it, in its own offsets."""
+    """These are the mentions that start in the sentence, with offsets into it."""
 
 
 def scored_sentences(document: Document) -> list[Span]:
-    """Other sentences may hold mentions that nobody marked, so they say nothing either way."""
+    """Returns the fully annotated sentences. The others may hold mentions that nobody marked, and so prove nothing."""
     ranges = [(0, len(document.text))] if document.annotated is None else document.annotated
     sentences = sentences_of(document) if document.mentions is not None else []
     return [(start, end) for start, end in sentences if any(first <= start and end <= last for first, last in ranges)]
@@ -37,7 +37,7 @@ def annotated_sentences(documents: Iterable[Document]) -> list[Example]:
 
 
 def score_spans(examples: Sequence[Example], found: Mapping[str, list[Found]]) -> dict[Kind, dict[str, float]]:
-    """For each kind that the examples have: its number of gold mentions, precision, recall and F1."""
+    """Returns the number of gold mentions, precision, recall and F1 for each kind that the examples have."""
     scores: dict[Kind, dict[str, float]] = {}
     for kind in KINDS:
         gold = {(row, each) for row, example in enumerate(examples) for each in example.mentions if each.kind == kind}
@@ -47,8 +47,8 @@ def score_spans(examples: Sequence[Example], found: Mapping[str, list[Found]]) -
     return scores
 
 
-def _tallies(key: Document, response: Document, kind: Kind, sentences: list[Span]) -> tuple[Tally, Tally]:
-    """Exactly and by head. A head that the key gives to a span holds on both sides."""
+def _tallies(key: Document, response: Document, sentences: list[Span], kind: Kind) -> tuple[Tally, Tally]:
+    """Counts the matches by span and by head. A head that the key gives to a span holds on both sides."""
     given = {each.span: each.head for each in side_documents([key])[0].mentions}
     spans = [
         {
@@ -64,11 +64,11 @@ def _tallies(key: Document, response: Document, kind: Kind, sentences: list[Span
 
 
 def score_documents(keys: Sequence[Document], responses: Sequence[Document]) -> dict[Kind, dict[str, Any]]:
-    """As `score_spans`, with the same three fractions under `head`. Each response has the text of its key."""
+    """Scores as `score_spans` does, and again by head under `head`. Each response has the text of its key."""
     scores: dict[Kind, dict[str, Any]] = {}
     sentences = list(map(scored_sentences, keys))
     for kind in KINDS:
-        tallies = [_tallies(one, other, kind, own) for one, other, own in zip(keys, responses, sentences, strict=True)]
+        tallies = [_tallies(*each, kind) for each in zip(keys, responses, sentences, strict=True)]
         exact, by_head = (sum((each[way] for each in tallies), Tally()) for way in (0, 1))
         if exact.key:
             scores[kind] = {"gold": exact.key, **exact.to_dict(), "head": by_head.to_dict()}

@@ -1,4 +1,4 @@
-"""The coreference metrics, each computed from the sparse table of overlaps between key and response clusters.
+"""Computes the coreference metrics from the sparse table of overlaps between key and response clusters.
 
 MUC, B3 and CEAF follow Pradhan et al. 2014, BLANC Luo et al. 2014, and LEA Moosavi and Strube 2016.
 """
@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components, min_weight_full_bipartite_matching
 
 ABSENT = -1
-"""The label of a mention on the side that lacks it."""
+"""A mention has this label on the side that lacks it."""
 
 _DENSE_CELLS = 1 << 20
 
@@ -25,7 +25,7 @@ class Metric:
 
     @classmethod
     def of(cls, recalled: float, in_key: float, correct: float, in_response: float) -> "Metric":
-        """As in the reference scorer, a ratio with nothing to count is 0."""
+        """Divides the counts. As in the reference scorer, a ratio with nothing to count is 0."""
         recall = float(recalled / in_key) if in_key else 0.0
         precision = float(correct / in_response) if in_response else 0.0
         return cls(recall, precision, 2 * recall * precision / (recall + precision) if recall + precision else 0.0)
@@ -33,7 +33,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class Scores:
-    """Every figure is from 0 to 1."""
+    """Holds all the metrics. Every figure is from 0 to 1."""
 
     muc: Metric
     bcub: Metric
@@ -97,7 +97,7 @@ def _lea(table: _Overlaps) -> Metric:
 
 
 def _assign(rows: np.ndarray, columns: np.ndarray, similarity: np.ndarray) -> float:
-    """The greatest total similarity of a one-to-one matching inside one component."""
+    """Returns the greatest total similarity of a one-to-one matching inside one component."""
     rows, columns = np.unique(rows, return_inverse=True)[1], np.unique(columns, return_inverse=True)[1]
     height, width = int(rows.max()) + 1, int(columns.max()) + 1
     if height * width <= _DENSE_CELLS:
@@ -112,7 +112,7 @@ def _assign(rows: np.ndarray, columns: np.ndarray, similarity: np.ndarray) -> fl
 
 
 def _best_matching(table: _Overlaps, similarity: np.ndarray) -> float:
-    """Clusters that share no mention add nothing, so each connected component is solved alone."""
+    """Sums the best matching of each connected component, since clusters that share no mention add nothing."""
     if not len(similarity):
         return 0.0
     height = len(table.key_sizes)
@@ -163,7 +163,7 @@ def _blanc(table: _Overlaps, key: np.ndarray, response: np.ndarray, documents: n
 
 
 def _renumber(labels: np.ndarray, documents: np.ndarray, *, singletons: bool) -> np.ndarray:
-    """Number the clusters from 0 without holes, after splitting them by document."""
+    """Numbers the clusters from 0 without holes, after splitting them by document."""
     present = labels >= 0
     dense = np.unique(labels[present], return_inverse=True)[1]
     _, dense, sizes = np.unique(documents[present] * len(labels) + dense, return_inverse=True, return_counts=True)
@@ -177,7 +177,7 @@ def _renumber(labels: np.ndarray, documents: np.ndarray, *, singletons: bool) ->
 def score_labels(
     key: np.ndarray, response: np.ndarray, *, singletons: bool = True, documents: np.ndarray | None = None
 ) -> Scores:
-    """Score two integer cluster labels per mention; -1 says that one side lacks the mention.
+    """Scores two integer cluster labels per mention. -1 says that one side lacks the mention.
 
     Without `singletons`, each side first loses its own clusters of one mention. With `documents`, one label per
     mention, the counts of the documents are summed: clusters are split by document, and no pair crosses two.

@@ -12,7 +12,7 @@ from pairedrl.text.words import split_words
 from pairedrl.vocabulary import Span
 
 _LEAST_SHARED = 0.8
-"""The fraction of words that two texts must have in common to count as one text."""
+"""Two texts count as one if they have this fraction of their words in common."""
 
 
 def visible(text: str) -> str:
@@ -23,10 +23,10 @@ class _Spelling:
     def __init__(self, text: str) -> None:
         self.text = text
         self.before = list(accumulate((not character.isspace() for character in text), initial=0))
-        """How many visible characters come before each offset."""
+        """It counts the visible characters before each offset."""
 
     def words(self) -> tuple[list[str], list[int]]:
-        """The words, and the bounds between them in visible characters."""
+        """Returns the words, and the bounds between them in visible characters."""
         words = split_words(self.text)
         return [word.form for word in words], [*(self.before[word.start] for word in words), self.before[-1]]
 
@@ -35,7 +35,7 @@ class SpanMap:
     def __init__(self, origin: str, target: str) -> None:
         self._origin, self._target = _Spelling(origin), _Spelling(target)
         self._blocks = [(0, self._origin.before[-1], 0, self._target.before[-1])]
-        """Stretches that correspond: start and end in the origin, then in the target."""
+        """Each is a pair of stretches that correspond: start and end in the origin, then in the target."""
         self.same_text = visible(origin) == visible(target) or self._align_words()
 
     def _align_words(self) -> bool:
@@ -64,7 +64,7 @@ class SpanMap:
         return target_start + offset - start if offset == start or end - start == target_end - target_start else None
 
     def __call__(self, span: Span) -> Span | None:
-        """The same words in the target, without white space at the ends; None if it lacks them."""
+        """Returns the span of the same words in the target, without white space at its ends, or else None."""
         first, last = (self._origin.before[offset] for offset in span)
         start = self._carry(first, bisect_right(self._blocks, first, key=lambda block: block[0]) - 1)
         end = self._carry(last, bisect_left(self._blocks, last, key=lambda block: block[1]))

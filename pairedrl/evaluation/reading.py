@@ -54,7 +54,7 @@ def _converted(annotation: Annotation, *, is_response: bool) -> Side:
 
 
 def _from_annotation(annotation: Annotation, *, whole_blocks: bool, is_response: bool) -> Side:
-    """The formats that have a scorer of their own are read as that scorer reads them, and the rest are converted."""
+    """Reads a format that has a reference scorer as that scorer does, and converts any other."""
     parsers: dict[str, Callable[[Location], Side]] = {"conllu": from_conllu, "tbf": from_tbf, "csv": from_csv}
     parsers |= dict.fromkeys(("conll", "litbank", "gvc", "ontonotes"), partial(from_conll, whole_blocks=whole_blocks))
     if annotation.format not in parsers:
@@ -68,7 +68,7 @@ def _from_annotation(annotation: Annotation, *, whole_blocks: bool, is_response:
 def read_side(
     where: Where, settings: InputSettings | None = None, *, whole_blocks: bool = False, is_response: bool = False
 ) -> Side:
-    """A run, or what `resolve` or `convert` reads. `whole_blocks` takes each CoNLL block for one document."""
+    """Reads a run, or what `resolve` or `convert` reads. `whole_blocks` takes each CoNLL block for one document."""
     if is_run(location := Location.of(where)):
         return Side(location, "documents", side_documents(Resolved.of(Run.open(location)).documents))
     with open_annotation(where) as annotation:

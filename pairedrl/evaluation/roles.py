@@ -1,4 +1,4 @@
-"""Exact-span precision, recall and F1 over arg0, arg1, loc and time, given the predicate.
+"""Computes exact-span precision, recall and F1 over arg0, arg1, loc and time, given the predicate.
 
 Every gold span with one of the four labels counts, so a role that a predicate has twice costs a labeller one miss.
 Continuations (`C-ARG1`) and relative pronouns (`R-ARG0`) have labels of their own and are not gold: a broken
@@ -18,7 +18,7 @@ GROUPS = ("all", *_WORD_CLASSES.values(), "other")
 
 
 @dataclass
-class Tally:
+class RoleCounts:
     predicates: int = 0
     gold: int = 0
     predicted: int = 0
@@ -38,24 +38,24 @@ class Tally:
 
 
 def predicates_of(sentences: Iterable[Sentence]) -> list[Predicates]:
-    """All that a labeller is shown of annotated sentences."""
+    """Returns all that a labeller is shown of annotated sentences."""
     return [Predicates(one.text, tuple(each.predicate for each in one.propositions)) for one in sentences]
 
 
 def score_roles(
     sentences: Sequence[Sentence], found: Sequence[Sequence[Mapping[Role, Span]]]
-) -> dict[str, dict[str, Tally]]:
-    """Tallies by the predicate's word class, then by role. Both levels have an `all`."""
-    tallies = {group: {role: Tally() for role in ("all", *ROLES)} for group in GROUPS}
+) -> dict[str, dict[str, RoleCounts]]:
+    """Counts the arguments by the predicate's word class, and then by role. Both levels have an `all`."""
+    counts = {group: {role: RoleCounts() for role in ("all", *ROLES)} for group in GROUPS}
     for sentence, answers in zip(sentences, found, strict=True):
         for proposition, answer in zip(sentence.propositions, answers, strict=True):
-            for group in (tallies["all"], tallies[_WORD_CLASSES.get(proposition.tag[:1], "other")]):
-                for tally in group.values():
-                    tally.predicates += 1
+            for group in (counts["all"], counts[_WORD_CLASSES.get(proposition.tag[:1], "other")]):
+                for each in group.values():
+                    each.predicates += 1
                 for role in ROLES:
                     gold = [span for label, span in proposition.arguments if label == LABEL_OF[role]]
-                    for tally in (group["all"], group[role]):
-                        tally.gold += len(gold)
-                        tally.predicted += role in answer
-                        tally.correct += answer.get(role) in gold
-    return tallies
+                    for each in (group["all"], group[role]):
+                        each.gold += len(gold)
+                        each.predicted += role in answer
+                        each.correct += answer.get(role) in gold
+    return counts

@@ -1,4 +1,4 @@
-"""A key or a response, reduced to what scoring needs whatever format it came in."""
+"""Reduces a key or a response to what scoring needs, whatever format it came in."""
 
 import re
 from collections.abc import Hashable, Iterable
@@ -19,30 +19,30 @@ class EmptyNode(NamedTuple):
 
 
 class Zero(NamedTuple):
-    """The head of a mention that the text leaves unsaid, such as a dropped subject."""
+    """Holds the head of a mention that the text leaves unsaid, such as a dropped subject."""
 
     node: EmptyNode
     dependencies: frozenset[tuple[str, str]]
-    """Each parent, with the relation to it."""
+    """It holds each parent, with the relation to it."""
 
 
 @dataclass(frozen=True)
 class SideMention:
     span: Span | None
-    """Characters, from first to last. None where the file gives only token ids, or only empty nodes."""
+    """It counts characters from first to last, and is None if the file gives only token ids or only empty nodes."""
     cluster: Hashable | None
-    """Unique on its side within a kind. None is a singleton."""
+    """It is unique on its side within a kind. None is a singleton."""
     kind: Kind | None = None
     id: str | None = None
     type: str | None = None
     text: str | None = None
-    """Given by the formats that lack the document's text."""
+    """The formats that lack the document's text give this."""
     position: tuple[Hashable, ...] | None = None
-    """In the format's own terms: CoNLL token offsets, or .tbf token ids or pieces."""
+    """It is in the format's terms: CoNLL token offsets, or .tbf token ids or pieces."""
     pieces: tuple[Span, ...] = ()
-    """Of a discontinuous mention."""
+    """Only a discontinuous mention has them."""
     head: Span | None = None
-    """Only where the file gives it."""
+    """It is None unless the file gives it."""
     empty_nodes: frozenset[EmptyNode] = frozenset()
     zero: Zero | None = None
 
@@ -56,16 +56,16 @@ class SideDocument:
     scope: str = ""
     """In a key, the documents of one scope are scored together as one, and the scopes' counts are summed."""
     aliases: tuple[str, ...] = ()
-    """Other ids that the other side may know it by."""
+    """The other side may know the document by these ids."""
     tokens: list[Span] = field(default_factory=list)
-    """The words of CoNLL and CoNLL-U."""
+    """These are the words of CoNLL and CoNLL-U."""
     parents: list[int | None] = field(default_factory=list)
-    """Of each token, where the file has dependency trees."""
+    """It has each token's parent, if the file has dependency trees."""
     is_named: bool = True
-    """False where the id was made up from the text or from the file's name."""
+    """It is false if the id was made up from the text or from the file's name."""
 
     def of_kind(self, kind: Kind | None) -> "SideDocument":
-        """Mentions whose format does not say their kind are taken to be of the one asked for."""
+        """Keeps the mentions of one kind, and those whose format does not say their kind."""
         return replace(self, mentions=[mention for mention in self.mentions if mention.kind in (None, kind)])
 
 
@@ -79,17 +79,17 @@ class Side:
 
     @property
     def kinds(self) -> set[Kind]:
-        """Empty for a format that does not say, such as CoNLL."""
+        """Returns the kinds of its mentions, or none for a format that does not say, such as CoNLL."""
         return {mention.kind for document in self.documents for mention in document.mentions if mention.kind}
 
     @cached_property
     def is_detailed(self) -> bool:
-        """Whether it says more of any mention than where it starts and ends."""
+        """Tells whether it says more of any mention than where it starts and ends."""
         return any(mention.pieces or mention.head for document in self.documents for mention in document.mentions)
 
 
 def _inside(value: Any, mention: Mention) -> Span | None:
-    """`meta` is the user's own, so only what has the shape that `convert` writes is taken for a span."""
+    """Reads a span from `meta`. Users may put anything there, so only the shape that `convert` writes counts."""
     match value:
         case [int(start), int(end)] if mention.start <= start <= end <= mention.end:
             return start, end
@@ -111,7 +111,7 @@ def _side_mention(mention: Mention) -> SideMention:
 
 
 def side_documents(documents: Iterable[Document]) -> list[SideDocument]:
-    """A document that has no `mentions` was never annotated, which is not the same as having none."""
+    """Converts documents. One that has no `mentions` was never annotated, which is not the same as having none."""
     return [
         SideDocument(
             document.id,

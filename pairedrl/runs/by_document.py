@@ -1,4 +1,4 @@
-"""A run's clustered mentions, document by document, in bounded memory.
+"""Reads a run's clustered mentions document by document, in bounded memory.
 
 They are stored by topic, and the documents in the order of the input. So the table is read once for each batch of
 documents, and only that batch's rows are kept.
@@ -36,7 +36,7 @@ class Batch:
 
 
 class ByDocument:
-    """All the mentions, or those of one kind."""
+    """Counts a run's mentions, or those of one kind, and reads them in batches of documents."""
 
     def __init__(self, run: Run, kind: Kind | None = None) -> None:
         self._run, self._kind = run, kind
@@ -66,7 +66,7 @@ class ByDocument:
         yield ids
 
     def batches(self, columns: Sequence[str]) -> Iterator[tuple[list[str], Batch]]:
-        """The ids of some documents, in the order of `Run.documents`, and these columns of their rows."""
+        """Yields the ids of each batch of documents, in the order of `Run.documents`, and these columns of its rows."""
         schema = pa.schema([CLUSTERS.field(name) for name in ("doc_id", *columns)])
 
         def rows(ids: pa.Array) -> Iterator[pa.Table]:

@@ -1,4 +1,4 @@
-"""A report ends with its own hash, so it is known to be unedited wherever it has been moved or copied."""
+"""Seals a report with its hash, so that it is known to be unedited wherever it has been moved or copied."""
 
 import hashlib
 from typing import Any

@@ -1,4 +1,4 @@
-"""A run as documents whose mentions carry their predicted clusters: what every export and `evaluate` start from."""
+"""Reads a run as documents whose mentions carry their predicted clusters. Every export and `evaluate` start here."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from pairedrl.runs.by_document import ByDocument
 from pairedrl.runs.run import Run
 from pairedrl.schema import Document
 from pairedrl.storage.tables import rows_of
-from pairedrl.vocabulary import Kind
 
 
 class Placement(NamedTuple):
@@ -23,28 +22,28 @@ class Placement(NamedTuple):
 
 
 class Placements(ByDocument):
-    """The mentions that a run clustered, or those of one kind among them, in their documents."""
+    """Puts the mentions that a run clustered, or those of one kind among them, back into their documents."""
 
     def documents(self) -> Iterator[tuple[Document, dict[str, Placement]]]:
-        """One at a time, each with its placements by mention id."""
+        """Yields one document at a time, with the topic, cluster and entity of each mention by its id."""
         lost, documents, columns = self.mentions, self._run.documents(), ("mention_id", *Placement._fields)
         for ids, batch in self.batches(columns):
             for document in islice(documents, len(ids)):
-                placed = {name: Placement(*rest) for name, *rest in rows_of(batch.of(document.id), *columns)}
+                by_id = {name: Placement(*rest) for name, *rest in rows_of(batch.of(document.id), *columns)}
                 mentions = [
-                    mention.model_copy(update={"cluster": placed[mention.id].cluster_id})
+                    mention.model_copy(update={"cluster": by_id[mention.id].cluster_id})
                     for mention in document.mentions or []
-                    if mention.id in placed
+                    if mention.id in by_id
                 ]
                 lost -= len(mentions)
-                yield document.model_copy(update={"mentions": mentions}), placed
+                yield document.model_copy(update={"mentions": mentions}), by_id
         if lost:
-            place = self._run.location
-            raise InputError(f"{place}: {lost} clustered mentions are in none of its documents; resolve again")
+            where = self._run.location
+            raise InputError(f"{where}: {lost} clustered mentions are in none of its documents; resolve again")
 
 
 def json_line(document: Document, entities: Mapping[str, str | None]) -> bytes:
-    """As `Document.to_json`, with an `entity_id` for the mentions that have one. `entities` are by their ids."""
+    """Writes a document as `Document.to_json` does, and adds the `entity_id` that `entities` has for a mention's id."""
     record = document.model_dump(exclude_defaults=True)
     for mention in record.get("mentions", ()):
         if entity := entities.get(mention["id"]):
@@ -54,14 +53,10 @@ def json_line(document: Document, entities: Mapping[str, str | None]) -> bytes:
 
 @dataclass(frozen=True)
 class Resolved:
-    """All of it in memory."""
+    """Holds all of a run's documents in memory."""
 
     documents: list[Document]
-    placements: dict[tuple[str, str], Placement]
-    """By document id and mention id."""
 
     @classmethod
-    def of(cls, run: Run, kind: Kind | None = None) -> "Resolved":
-        found = list(Placements(run, kind).documents())
-        placements = {(document.id, name): each for document, placed in found for name, each in placed.items()}
-        return cls([document for document, _ in found], placements)
+    def of(cls, run: Run) -> "Resolved":
+        return cls([document for document, _ in Placements(run).documents()])

@@ -1,1 +1,1 @@
-"""Training, with no knowledge of Ray: the examples, one loop for every engine, dev scoring and checkpoints."""
+"""Trains networks with no knowledge of Ray: the examples, one loop for every engine, dev scoring and checkpoints."""

@@ -1,4 +1,4 @@
-"""The pretrained encoder under a new detector or labeller. The driver looks it up, and each worker loads it again."""
+"""Finds the pretrained encoder of a new detector or labeller on the driver, and loads it again on each worker."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from pairedrl.text.subwords import SubwordTokenizer
 class BaseEncoder:
     record: EncoderRecord
     folder: Location | None
-    """Where the name is not the hub's. It is absolute, since a worker has another working directory."""
+    """It is set if the name is not the hub's. It is absolute, since a worker has another working directory."""
     tokenizer_definition: str
 
     @classmethod

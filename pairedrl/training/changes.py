@@ -23,14 +23,14 @@ _DRAWS = 8
 
 
 def _sort_of(mention: dict[str, Any]) -> tuple[str | None, bool, bool] | None:
-    """What a mention has in common with those that may replace it; None if it has neither a name nor a number."""
+    """Returns what a mention shares with those that may replace it, or None if it has neither a name nor a number."""
     has_name = any(word[0].isupper() for word in mention["text"].split())
     has_number = any(map(str.isdigit, mention["text"]))
     return (mention["type"], has_name, has_number) if mention["kind"] == _ENTITY and (has_name or has_number) else None
 
 
 class Changes:
-    """Those that the segments of one partition allow. The table has the model's columns and `mentions`."""
+    """Makes the changes that one partition's segments allow. The table has the model's columns and `mentions`."""
 
     def __init__(self, table: pa.Table, segments: Segments) -> None:
         self._table, self._segments, self._segment_of = table, segments, segments.segment_of_mention()
@@ -53,7 +53,7 @@ class Changes:
         return not set(self._subwords(one)).isdisjoint(self._subwords(other))
 
     def _draw(self, first: int, second: int, random: np.random.Generator) -> tuple[int, int] | None:
-        """A mention of `second` that `first` words alike, and one of another entity to put in its place."""
+        """Draws a mention of `second` that `first` words alike, and a mention of another entity to replace it."""
         gold, documents = self._segments.gold, self._segments.documents
         shared = [
             (one, other)
@@ -66,14 +66,14 @@ class Changes:
         mention = shared[random.integers(len(shared))][1]
         donors, taken = self._of_sort[self._sorts[mention]], (mention, *self._mentions(first))
         room = self._longest - np.ptp(self._segments.token_offsets[second : second + 2])
-        for donor in (donors[place] for place in random.integers(len(donors), size=_DRAWS)):
+        for donor in (donors[index] for index in random.integers(len(donors), size=_DRAWS)):
             fits = len(self._subwords(donor)) - len(self._subwords(mention)) <= room
             if fits and not any(gold[donor] == gold[each] or self._alike(donor, each) for each in taken):
                 return mention, donor
         return None
 
     def sample(self, linked: np.ndarray, per_linked: float, random: np.random.Generator) -> np.ndarray:
-        """From [pair, 2] segments: rows of the one that stays, the other, its changed mention and the donor."""
+        """Turns [pair, 2] segments into rows of the one that stays, the other, its changed mention and the donor."""
         wanted = ceil(len(linked) * per_linked)
         rows: list[list[int]] = []
         for pair in random.permuted(random.permutation(linked), axis=1).tolist():
@@ -83,17 +83,17 @@ class Changes:
 
     def _changed(self, mention: int, donor: int) -> dict[str, Any]:
         segments, row = self._segments, int(self._segment_of[mention])
-        own, words = self._mentions(row), self._subwords(donor)
-        place, (start, end) = mention - own.start, segments.spans[mention, 0].tolist()
-        spans, gold, lemmas = (each[own].copy() for each in (segments.spans, segments.gold, segments.lemmas))
+        in_row, words = self._mentions(row), self._subwords(donor)
+        index, (start, end) = mention - in_row.start, segments.spans[mention, 0].tolist()
+        spans, gold, lemmas = (each[in_row].copy() for each in (segments.spans, segments.gold, segments.lemmas))
         overlaps = (spans[:, 0, 0] < end) & (spans[:, 0, 1] > start)
-        events = np.flatnonzero(segments.kinds[own] == _EVENT)
-        others = [place]
+        events = np.flatnonzero(segments.kinds[in_row] == _EVENT)
+        others = [index]
         if len(events) and (sort := self._sorts[mention]) and sort[1]:
             others.append(events[np.maximum(spans[events, 0, 0] - end, start - spans[events, 0, 1]).argmin()])
-        gold[overlaps | (gold == gold[place]) | (segments.kinds[own] == _EVENT)] = UNKNOWN
+        gold[overlaps | (gold == gold[index]) | (segments.kinds[in_row] == _EVENT)] = UNKNOWN
         gold[others] = [key_of("changed", str(each)) for each in others]
-        lemmas[place] = segments.lemmas[donor]
+        lemmas[index] = segments.lemmas[donor]
         # An edge inside the old words moves outwards, to that of the new ones.
         moved = np.where(spans >= end, spans + len(words) - (end - start), spans)
         spans = np.where((start < spans) & (spans < end), [start, start + len(words)], moved)
@@ -103,6 +103,6 @@ class Changes:
         return dict(segment | changed | {"token_ids": tokens[:start] + words + tokens[end:]})
 
     def apply(self, mentions: np.ndarray, donors: np.ndarray) -> pa.Table:
-        """The segment of each of these mentions, with its donor's words in its place."""
+        """Returns the segment of each of these mentions, with the mention replaced by its donor's words."""
         rows = list(map(self._changed, mentions.tolist(), donors.tolist()))
         return pa.Table.from_pylist(rows, self._table.select(MODEL_COLUMNS).schema)

@@ -1,4 +1,4 @@
-"""Where a training run keeps its state. A checkpoint is whole and unsharded, and its JSON is written last."""
+"""Stores the state of a training. A checkpoint is whole and unsharded, and its JSON is written last."""
 
 import re
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _STEP = re.compile(r"step-\d{8}")
 
 
 class Curve(BaseModel):
-    """Dev's score at every threshold tried, and the choice made from it."""
+    """Holds dev's score at every threshold tried, and the choice made from it."""
 
     threshold: float
     score: float
@@ -25,12 +25,12 @@ class Curve(BaseModel):
 
 
 class DevResult(BaseModel):
-    """What an objective finds on dev."""
+    """Holds what an objective finds on dev."""
 
     score: float
-    """The highest decides which network is kept."""
+    """The highest score decides which network is kept."""
     details: dict[str, Any] = {}
-    """Whatever else the objective needs when it saves or describes the network, as JSON."""
+    """It holds, as JSON, whatever else the objective needs when it saves or describes the network."""
     mention_pairs: int = 0
     curves: dict[Kind, dict[Scope, Curve]] = {}
     """These two are for networks that link mentions."""
@@ -39,20 +39,20 @@ class DevResult(BaseModel):
 class Evaluation(DevResult):
     step: int
     percent: int
-    """Of the planned steps."""
+    """This is the share of the planned steps that are done."""
     loss: float
-    """The mean training loss since the evaluation before."""
+    """This is the mean training loss since the evaluation before."""
     seconds: float = 0
-    """Since the evaluation before."""
+    """This is the time since the evaluation before."""
 
 
 class TrainingState(BaseModel):
     format: int = CHECKPOINT_FORMAT
     step: int = 0
     losses: list[float] = []
-    """Of each step since the last evaluation."""
+    """It has the loss of each step since the last evaluation."""
     seconds: float = 0
-    """Spent since the last evaluation."""
+    """This is the time since the last evaluation."""
     evaluations: list[Evaluation] = []
     finished: bool = False
 
@@ -63,7 +63,7 @@ class TrainingState(BaseModel):
 
 @dataclass(frozen=True)
 class TrainingFolder:
-    """A training's working folder under `--out`."""
+    """Manages a training's working folder under `--out`."""
 
     location: Location
 
@@ -77,7 +77,7 @@ class TrainingFolder:
 
     @property
     def notices(self) -> Location:
-        """What a search's trial has had to say, for the driver to repeat."""
+        """Names the file of a search trial's messages, which the driver repeats."""
         return self.location / "notices.json"
 
     @property
@@ -91,22 +91,22 @@ class TrainingFolder:
         return self.location / "checkpoints" / f"step-{step:08d}"
 
     def _steps_in(self, name: str) -> list[Location]:
-        """A user's copy under another name is neither resumed nor deleted."""
+        """Lists the folders of steps. A user's copy under another name is neither resumed nor deleted."""
         return [each for each in (self.location / name).children() if _STEP.fullmatch(each.name)]
 
-    def discard(self, *places: Location) -> None:
-        for place in places:
-            discard(self.location, place)
+    def discard(self, *locations: Location) -> None:
+        for location in locations:
+            discard(self.location, location)
 
     def read_status(self) -> dict[str, Any]:
-        """What the first worker last said it was doing."""
+        """Returns what the first worker last said that it was doing."""
         try:
             return dict(self.status.read_json())
         except StorageError:  # not written yet, or being replaced
             return {}
 
     def latest(self) -> TrainingState:
-        """The state of the newest whole checkpoint, or that of step 0."""
+        """Returns the state of the newest whole checkpoint, or that of step 0."""
         for checkpoint in reversed(self._steps_in("checkpoints")):
             if (checkpoint / _STATE).exists():
                 content = (checkpoint / _STATE).read_json()
@@ -119,12 +119,12 @@ class TrainingFolder:
         return self._checkpoint_at(state.step) / _TENSORS
 
     def forget(self) -> None:
-        """Drop all that resuming needs. The checkpoints go first, since they refer to the rest."""
+        """Drops all that resuming needs. The checkpoints go first, since they refer to the rest."""
         states = (each / _STATE for each in self._steps_in("checkpoints"))
         self.discard(*states, self._checkpoint_at(0).parent, self.model_at(0).parent, self.record, self.status)
 
     def commit(self, state: TrainingState) -> None:
-        """Make `state` the newest checkpoint, its tensors being written, and drop what it supersedes."""
+        """Makes `state`, whose tensors are already written, the newest checkpoint, and drops what it supersedes."""
         checkpoint = self._checkpoint_at(state.step)
         (checkpoint / _STATE).write_json(state.model_dump(mode="json"))
         keep = [checkpoint, self.model_at(state.best.step if state.evaluations else 0)]

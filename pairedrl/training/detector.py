@@ -1,4 +1,4 @@
-"""The mention detector's objective: a distribution over tags for each word."""
+"""Defines the mention detector's objective, which is a distribution over tags for each word."""
 
 import random
 from collections.abc import Callable, Sequence
@@ -28,7 +28,7 @@ from pairedrl.training.trainable import merged
 _HEAD_DROPOUT = 0.25
 
 Piece = tuple[Words, np.ndarray]
-"""A sentence, or a piece of a long one, and its [word, tag] targets."""
+"""It holds a sentence, or a piece of a long one, and its [word, tag] targets."""
 
 
 def _fingerprint(examples: Sequence[Example]) -> str:

@@ -1,4 +1,4 @@
-"""Whether a machine has the engine that the settings name."""
+"""Checks that a machine has the engine that the settings name."""
 
 from collections.abc import Callable
 from importlib.util import find_spec
@@ -16,5 +16,5 @@ def require_deepspeed() -> None:
 
 
 def engine_checks(settings: EngineSettings) -> list[Callable[[], None]]:
-    """What each node must pass before the data is prepared."""
+    """Returns the checks that each node must pass before the data is prepared."""
     return [require_deepspeed] if settings.name == "deepspeed" else []

@@ -25,13 +25,13 @@ from pairedrl.training.records import refuse_changes
 
 
 class EpochObjective(Objective[Network, Example]):
-    """An objective that the driver builds, with its examples inside it. It must stay small enough to pickle."""
+    """Holds its examples inside it, and is built by the driver. It must stay small enough to pickle."""
 
     FOLDER: ClassVar[type[NetworkFolder]]
     settings: BaseModel
     encoder: BaseEncoder
     data: dict[str, str]
-    """A fingerprint of each input, under the name that an error gives it."""
+    """It holds a fingerprint of each input, under the name that an error gives it."""
 
     def __init__(self, epochs: list[list[list[Example]]], peaks: tuple[float, float], seed: int, rate_key: str) -> None:
         """`epochs` holds the examples of each step of each epoch. `peaks` are the encoder's and the heads' rates."""
@@ -52,17 +52,17 @@ class EpochObjective(Objective[Network, Example]):
 
     @property
     def _stand_in(self) -> Sequence[Example]:
-        """What an idle worker runs, since an LSTM cannot read nothing."""
+        """Returns the example that an idle worker runs, since an LSTM cannot read nothing."""
         return self._steps[0][:1]
 
     @abstractmethod
     def describe(self, epoch: int, evaluation: Evaluation) -> str:
-        """The line that the user sees after an epoch."""
+        """Returns the line that the user sees after an epoch."""
 
 
 @dataclass(frozen=True)
 class EpochJob:
-    """A `Plan`, and what the driver does around it. Its working folder lies directly inside `--out`."""
+    """Serves as a `Plan`, and does the driver's work around it. Its working folder lies directly inside `--out`."""
 
     learner: EpochObjective
     config: Execution
@@ -81,12 +81,12 @@ class EpochJob:
 
     @property
     def record(self) -> dict[str, Any]:
-        """All that decides the weights."""
+        """Returns all that decides the weights."""
         encoder = {"the weights of the encoder": self.learner.encoder.record.sha256[:16]}
         return self.learner.settings.model_dump(mode="json") | self.learner.data | encoder
 
     def begin(self) -> None:
-        """Refuse to resume under other settings or inputs. Without a checkpoint there is nothing to keep."""
+        """Refuses to resume under other settings or inputs. Without a checkpoint there is nothing to keep."""
         learner, record = self.learner, self.record
         learner.FOLDER.check_target(self.folder.location.parent)
         if self.folder.latest().step:
@@ -120,14 +120,14 @@ class EpochJob:
         look()
 
     def run_here(self, device: torch.device, progress: Progress) -> None:
-        """Train to the end in this process."""
+        """Trains to the end in this process."""
         if step := self.folder.latest().step:
             progress.say(f"Resuming from step {step:,}")
         with self.followed(progress) as look, progress.bar("Training", self.steps, "steps", step) as update:
             Loop(self, Worker(device, report=lambda evaluation: look(), show=update)).run()
 
     def finish(self) -> Any:
-        """The best epoch's folder, in `--out`. The checkpoints go, so a later command there trains anew."""
+        """Copies the best epoch to `--out` and returns it. The checkpoints go, so a later command there trains anew."""
         published = self._publish(self.folder.latest().best)
         self.folder.forget()
         return published

@@ -1,4 +1,4 @@
-"""The model that training starts from. The driver stores it, so that workers need no model hub."""
+"""Builds the model that training starts from. The driver stores it, so that workers need no model hub."""
 
 import torch
 
@@ -13,7 +13,7 @@ from pairedrl.text.subwords import SubwordTokenizer
 
 
 def initial_model(config: TrainConfig, folder: ModelFolder | None) -> tuple[PairModel, SubwordTokenizer, ModelInfo]:
-    """New heads over a pretrained encoder, or the model in `folder` with new heads for any kind that it lacks."""
+    """Puts new heads on a pretrained encoder, or gives the model in `folder` a new head for any kind that it lacks."""
     settings = config.model
     architecture = Architecture(**settings.model_dump(exclude={"encoder", "revision"}))
     heads = torch.nn.ModuleDict()

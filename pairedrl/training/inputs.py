@@ -1,4 +1,4 @@
-"""Documents with gold clusters, and the topics in which their pairs are drawn."""
+"""Reads documents with gold clusters, and chooses the topics in which their pairs are drawn."""
 
 import hashlib
 from collections import Counter
@@ -24,7 +24,7 @@ from pairedrl.vocabulary import Kind
 
 @dataclass
 class Corpus:
-    """A file, with all others to which a gold cluster ties it."""
+    """Describes a file, together with all others to which a gold cluster ties it."""
 
     name: str
     census: Census = field(default_factory=Census)
@@ -47,15 +47,15 @@ def _corpora(files: dict[str, Corpus], links: set[tuple[str, str]]) -> dict[str,
 @dataclass
 class GoldInput(HeldInput):
     fingerprint: str = ""
-    """Of all documents in their order. Stored trainings record it, so it must always be computed like this."""
+    """It covers all documents in their order. Stored trainings record it, so it must always be computed like this."""
     clustered: Counter[Kind] = field(default_factory=Counter)
     corpora: list[Corpus] = field(default_factory=list)
-    """That of each document."""
+    """It has the corpus of each document."""
 
     @classmethod
     def open(cls, path: str) -> "GoldInput":
         gold, digest, reading, current = cls(path), hashlib.sha256(), Reading(cleans_topics=False), ""
-        homes: dict[tuple[Kind, str], tuple[str, str]] = {}
+        first_seen: dict[tuple[Kind, str], tuple[str, str]] = {}
         files: dict[str, Corpus] = {}
         links: set[tuple[str, str]] = set()
 
@@ -72,9 +72,9 @@ class GoldInput(HeldInput):
                 for mention in document.mentions or []:
                     if mention.cluster is not None:
                         gold.clustered[mention.kind] += 1
-                        doc_id, home = homes.setdefault((mention.kind, mention.cluster), (document.id, current))
+                        doc_id, name = first_seen.setdefault((mention.kind, mention.cluster), (document.id, current))
                         if doc_id != document.id:
-                            links.add((home, current))
+                            links.add((name, current))
                 yield document
 
         gold.parts = list(cut_parts(documents(), gold=True))
@@ -87,9 +87,9 @@ class GoldInput(HeldInput):
 class TrainingTopics(NamedTuple):
     choice: TopicChoice
     reasons: list[str]
-    """A line for each choice that was made."""
+    """It has a line for each choice that was made."""
     mixed: bool = False
-    """The corpora do not all have their topics from the same place."""
+    """It is true if the corpora do not all get their topics in the same way."""
 
 
 def _mode_of(corpus: Corpus) -> tuple[str, str]:
@@ -102,25 +102,26 @@ def _mode_of(corpus: Corpus) -> tuple[str, str]:
 
 
 def training_topics(mode: str, train: GoldInput, *, by_corpus: bool = True) -> TrainingTopics:
-    """`auto` chooses for the whole input. If that would give up gold topics, it chooses for each corpus instead."""
+    """Chooses the topics. `auto` decides for the whole input, or for each corpus if gold topics would be lost."""
     if mode != "auto":
         return TrainingTopics(choose_topics(train.name, train.census, mode), [f"{mode}, from pairs.topics"])
-    mode, reason = _mode_of(Corpus(train.name, train.census, any(each.links_documents for each in train.corpora)))
-    own = {corpus.name: _mode_of(corpus) for corpus in train.corpora}
-    modes = [each for each, _ in own.values()]
+    has_links = any(each.links_documents for each in train.corpora)
+    mode, reason = _mode_of(Corpus(train.name, train.census, links_documents=has_links))
+    choices = {corpus.name: _mode_of(corpus) for corpus in train.corpora}
+    modes = [each for each, _ in choices.values()]
     if not by_corpus or mode in ("document", "gold_topic") or "gold_topic" not in modes:
         return TrainingTopics(TopicChoice(mode), [f"{mode}, since {reason}"])
     table = pa.concat_tables(part.tables.documents for part in train.parts)
     fixed: dict[str, str] = {}
     for mode in dict.fromkeys(each for each in modes if each != "predict"):
-        rows = table.filter([own[corpus.name][0] == mode for corpus in train.corpora])
+        rows = table.filter([choices[corpus.name][0] == mode for corpus in train.corpora])
         # Two modes may give one name to unrelated topics.
         topics = (f"{mode} {topic}" for topic in own_topics(rows, mode))
         fixed |= dict(zip(rows["doc_id"].to_pylist(), topics, strict=True))
     # A folder may have a corpus for each document, so only the first of each mode is named.
-    firsts = {mode: (name, reason) for name, (mode, reason) in reversed(own.items())}
+    firsts = {mode: (name, reason) for name, (mode, reason) in reversed(choices.items())}
     reasons = [
-        f"{mode} in {name}{f' and {count - 1:,} more' * (count > 1)}, since {reason}"
+        f"{mode} in {name}{f' and {count - 1:,} more' if count > 1 else ''}, since {reason}"
         for mode, count in Counter(modes).items()
         for name, reason in [firsts[mode]]
     ]

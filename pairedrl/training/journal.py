@@ -1,4 +1,4 @@
-"""What the first worker writes for onlookers: a status file for progress bars, and TensorBoard curves."""
+"""Lets the first worker write a status file for progress bars, and TensorBoard curves."""
 
 import tempfile
 import time

@@ -1,4 +1,4 @@
-"""The role labeller's objective: PropBank's spans for each predicate, and each word's part of speech."""
+"""Defines the role labeller's objective: PropBank's spans for each predicate, and each word's part of speech."""
 
 import random
 from collections import Counter
@@ -32,12 +32,12 @@ from pairedrl.training.trainable import merged
 from pairedrl.vocabulary import ROLES
 
 _LABELS = 16
-"""The four roles and the commonest other labels, which are learnt only to teach the four their limits."""
+"""It counts the four roles and the commonest other labels, which are learnt only to teach the four their limits."""
 _THRESHOLDS = [step / 20 for step in range(2, 15)]
 
 
 class _WithTagger(roles.RoleNetwork):
-    """The network in training. It gives each word's logits of the parts of speech, in place of its vector."""
+    """Extends the network for training. It returns each word's logits of the parts of speech instead of its vector."""
 
     def __init__(self, encoder: Any, head: roles.RoleHead, tagger: nn.Linear) -> None:
         super().__init__(encoder, head)
@@ -86,7 +86,7 @@ class LabellerObjective(EpochObjective[_WithTagger, Window]):
         return _WithTagger(with_adapter(encoder, settings.rank).eval(), head, tagger)
 
     def _targets(self, windows: Sequence[Window]) -> RoleTargets:
-        """Gold has one sure answer for each label that a predicate has, made of all its spans with that label."""
+        """Builds one sure answer for each label that a predicate has, from all its gold spans with that label."""
         rows = []
         predicates = ((window, triggers[0]) for window in windows for triggers in window.predicates.values())
         for row, (window, trigger) in enumerate(predicates):
@@ -113,7 +113,7 @@ class LabellerObjective(EpochObjective[_WithTagger, Window]):
         return summed_loss(scores, tag_logits, batch.targets)
 
     def _candidates(self, network: Any, worker: Worker) -> Sequence[list[list[Candidate]]]:
-        """For the worker's shard of dev."""
+        """Finds the candidate arguments in the worker's shard of dev."""
         labeller = RoleLabeller(merged(network).to(worker.device), self.encoder.tokenizer(), 0.0)
         return labeller.candidates(predicates_of(worker.shard(self._dev)))
 

@@ -1,4 +1,4 @@
-"""The one training loop. Every worker runs it, for any objective, on either engine, from the newest checkpoint."""
+"""Runs the one training loop on every worker, for any objective, on either engine, from the newest checkpoint."""
 
 import math
 import time
@@ -49,7 +49,7 @@ class Loop:
         return ZeroEngine(*parts, stage=settings.zero_stage, accumulation=self.accumulation)
 
     def _micro_batches(self, examples: Sequence[Any]) -> list[Batch]:
-        """Always the same number, so that workers stay in step."""
+        """Splits a step's examples, always into the same number of batches, so that workers stay in step."""
         groups = (examples[start :: self.accumulation] for start in range(self.accumulation))
         return [self.objective.batch(group, self.worker.device) for group in groups]
 
@@ -91,9 +91,9 @@ class Loop:
         if self.journal:
             self.journal.evaluation(evaluation)
         if self.worker.rank == 0 and state.best is evaluation:
-            place = self.plan.folder.model_at(state.step)
-            self.plan.folder.discard(place)  # what an attempt left that was lost while saving
-            self.objective.save(with_weights(self.unsharded, weights), place, state.evaluations)
+            folder = self.plan.folder.model_at(state.step)
+            self.plan.folder.discard(folder)  # what an attempt left that was lost while saving
+            self.objective.save(with_weights(self.unsharded, weights), folder, state.evaluations)
         since_best = sum(each.step > state.best.step for each in state.evaluations)
         state.finished = state.step == self.plan.steps or since_best == self.recipe.patience
 

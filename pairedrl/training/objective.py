@@ -1,4 +1,4 @@
-"""All that the training loop knows of a network. To train a new kind of network, write an objective for it."""
+"""Defines all that the training loop knows of a network. To train a new kind of network, write an objective for it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
@@ -22,13 +22,13 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class Worker:
-    """One of the processes that run the loop, and what it gets from whoever started it."""
+    """Describes one of the processes that run the loop, and what it gets from whoever started it."""
 
     device: torch.device
     rank: int = 0
     count: int = 1
     stream: Callable[[Callable[[int], pa.Table], Sequence[int]], Iterable[pa.Table]] = map
-    """Applies a function to the numbers of some parts, and yields the rows in order. On Ray, Ray Data does it."""
+    """It applies a function to the numbers of some parts, and yields the rows in order. On Ray, Ray Data does it."""
     report: Callable[[Evaluation], None] = lambda evaluation: None
     show: Update = lambda step, remark: None
 
@@ -36,7 +36,7 @@ class Worker:
         return items[self.rank :: self.count]
 
     def gather(self, value: Value) -> list[Value]:
-        """Every worker's value, by rank. All must call it."""
+        """Returns every worker's value, by rank. All workers must call it."""
         values = [value] * self.count
         if self.count > 1:
             dist.all_gather_object(values, value)
@@ -47,12 +47,12 @@ class Worker:
 class Recipe:
     seed: int
     batch_size: int
-    """The most examples that a step has, over all workers."""
+    """This is the most examples that a step has, over all workers."""
     adam: AdamSettings
     rate_key: str
-    """The setting to lower if the loss diverges."""
+    """It names the setting to lower if the loss diverges."""
     patience: int | None = None
-    """Stop after so many evaluations without a better score."""
+    """Training stops after this many evaluations without a better score."""
 
 
 class Objective(ABC, Generic[Network, Example]):
@@ -60,34 +60,34 @@ class Objective(ABC, Generic[Network, Example]):
 
     @abstractmethod
     def network(self) -> Network:
-        """The network at step 0, in training mode, the same on every worker. Parameters that need a gradient learn.
+        """Builds the network of step 0, in training mode, alike on every worker. Parameters that need a gradient learn.
 
         Its encoder is the child `encoder`, and it recomputes activations when its `checkpointing` is set.
         """
 
     @abstractmethod
     def rates(self, step: int) -> tuple[float, float]:
-        """The learning rates of the encoder and of the heads. Steps count from 0."""
+        """Returns the learning rates of the encoder and of the heads. Steps count from 0."""
 
     @abstractmethod
     def examples(self, steps: range, worker: Worker) -> Iterable[Sequence[Example]]:
-        """This worker's shard of each step in turn. A step's examples must not depend on the number of workers."""
+        """Yields this worker's shard of each step. A step's examples must not depend on the number of workers."""
 
     @abstractmethod
     def batch(self, examples: Sequence[Example], device: torch.device) -> Batch:
-        """Inputs, and targets from 0 to 1. For no examples: a batch of size 0 that still reaches every parameter."""
+        """Builds inputs, and targets from 0 to 1. An empty batch has size 0, but must still reach every parameter."""
 
     @abstractmethod
     def loss(self, network: Any, batch: Batch) -> Tensor:
-        """The batch's loss as a sum. An engine has wrapped the network, so only call it."""
+        """Returns the batch's loss as a sum. An engine has wrapped the network, so only call it."""
 
     @abstractmethod
     def evaluate(self, network: Network, worker: Worker, show: Callable[[str], None]) -> DevResult:
-        """Score a copy of the network on dev. Every worker calls it, and the first one's result counts.
+        """Scores a copy of the network on dev. Every worker calls it, and the first one's result counts.
 
         `show` takes a remark on how far it is, which also tells the driver that the worker is alive.
         """
 
     @abstractmethod
     def save(self, network: Network, place: Location, evaluations: Sequence[Evaluation]) -> None:
-        """Write a copy of the network, whose evaluation is the last of these and the best so far."""
+        """Writes a copy of the network, whose evaluation is the last of these and the best so far."""

@@ -1,4 +1,4 @@
-"""The pair model's objective: whether each two mentions of a pair of segments corefer."""
+"""Defines the pair model's objective, which is whether each two mentions of a pair of segments corefer."""
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from pairedrl.training.job import Prepared
 
 DevPairs = tuple[SegmentStore, Location | None, Sequence[Tile]]
-"""The segments, the folder of their candidates unless all pairs count, and the tiles."""
+"""It holds the segments, the folder of their candidates unless all pairs count, and the tiles."""
 
 
 class PairObjective(Objective[PairModel, Pair]):
@@ -64,7 +64,7 @@ class PairObjective(Objective[PairModel, Pair]):
         return pairs_by_step(worker.stream(read, stored.parts(steps)), steps)
 
     def batch(self, examples: Sequence[Pair], device: torch.device) -> Batch:
-        segments, *columns = zip(*examples or [Pair(Segments.blank(), 0, 0, False)], strict=True)
+        segments, *columns = zip(*examples or [Pair(Segments.blank(), 0, 0, reverse=False)], strict=True)
         (first, second, reverse), gold = map(np.array, columns), segments[0].gold
         architecture = self._prepared.initial.info.architecture
         inputs = build_batch(segments[0], first, second, self._template, architecture, reverse)
@@ -79,7 +79,7 @@ class PairObjective(Objective[PairModel, Pair]):
         return summed_loss(logits, matches, batch.targets, batch.inputs, *weights)
 
     def _score(self, scorer: Scorer, pairs: DevPairs, worker: Worker, show: Callable[[str], None]) -> ScoredPairs:
-        """Tiles are dealt by hand: Ray Train evens out shards by dropping rows."""
+        """Scores dev's pairs. The tiles are sharded here, since Ray Train evens out shards by dropping rows."""
         store, candidates, tiles = pairs
         scored, tiles = [], worker.shard(tiles)
         for number, tile in enumerate(tiles):
@@ -88,7 +88,7 @@ class PairObjective(Objective[PairModel, Pair]):
         return ScoredPairs.join(worker.gather(ScoredPairs.join(scored)))
 
     def evaluate(self, network: PairModel, worker: Worker, show: Callable[[str], None]) -> DevResult:
-        """A model that works on a budget is judged by its score there."""
+        """Scores dev and tunes the thresholds. A model that works on a budget is judged by its score there."""
         dev, budget = self._prepared.dev, self._prepared.budget
         scorer = Scorer(merged(network), self._template, worker.device, self._config.engine.precision)
         scored = self._score(scorer, (dev.partitions.store, None, dev.tiles()), worker, show)
@@ -106,10 +106,8 @@ class PairObjective(Objective[PairModel, Pair]):
         config, curves = self._config, evaluations[-1].curves
         thresholds = {kind: {scope: each.threshold for scope, each in both.items()} for kind, both in curves.items()}
         blended = {kind: both.pop("blended") for kind, both in thresholds.items() if "blended" in both}
-        update: dict[str, Any] = {
-            "thresholds": thresholds,
-            "arguments": config.arguments if config.model.arguments else None,
-        }
+        arguments = config.arguments if config.model.arguments else None
+        update: dict[str, Any] = {"thresholds": thresholds, "arguments": arguments}
         if config.reader:
             update["reader"] = config.reader if config.reader in ReaderFolder.NAMES else None
             update["blend"] = config.blend.model_copy(update={"thresholds": config.blend.thresholds | blended})

@@ -1,4 +1,4 @@
-"""What a driver sends to the training workers."""
+"""Defines what a driver sends to the training workers."""
 
 from typing import TYPE_CHECKING, Protocol
 
@@ -10,11 +10,11 @@ if TYPE_CHECKING:
 
 
 class Plan(Protocol):
-    """A training that is ready to run. It can be pickled, and holds no network."""
+    """Describes a training that is ready to run. It can be pickled, and holds no network."""
 
     @property
     def config(self) -> TrainConfig | Execution:
-        """The loop and Ray read only its `engine` and `resources`."""
+        """Returns the settings, of which the loop and Ray read only `engine` and `resources`."""
 
     @property
     def folder(self) -> TrainingFolder: ...
@@ -24,7 +24,7 @@ class Plan(Protocol):
 
     @property
     def evaluation_steps(self) -> set[int]:
-        """The numbers of steps after which dev is scored. The last step is among them."""
+        """Returns the numbers of steps after which dev is scored. The last step is among them."""
 
     def objective(self) -> "Objective":
-        """Each worker calls this once."""
+        """Builds the objective. Each worker calls this once."""

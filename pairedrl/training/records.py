@@ -1,4 +1,4 @@
-"""A training or a search resumes only as what it was. Its record holds everything that decides the weights."""
+"""Refuses to resume a training or a search that has changed. Its record holds everything that decides the weights."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from pairedrl.storage import Location
 
 
 def _with_defaults(stored: dict[str, Any], now: dict[str, Any], settings: BaseModel) -> dict[str, Any]:
-    """A record from before a setting existed was made with that setting at its default."""
+    """Fills in the settings that a record lacks. It was made before they existed, and so with their defaults."""
     filled = dict(stored)
     for name, field in type(settings).model_fields.items():
         if name not in now:

@@ -15,7 +15,7 @@ from pairedrl.vocabulary import KINDS
 _MOST_CANDIDATES = 2_000_000
 """A topic with more pairs than this draws its negatives from a random subset of this size."""
 _NEIGHBOURS, _STEEPNESS, _MIDDLE = 24, 6.0, 0.65
-"""Of the doubt. It is gentler than in `resolve`, since the reader may have learnt these very documents."""
+"""These shape the doubt. It is gentler than in `resolve`, since the reader may have learnt these very documents."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Sampling:
 
 
 def _linked(segments: Segments) -> np.ndarray:
-    """Pairs with a coreferring mention pair, coded as row * len(segments) + column."""
+    """Returns the pairs that have a coreferring mention pair, coded as row * len(segments) + column."""
     rows, clusters = segments.segment_of_mention(), np.unique(segments.gold, return_inverse=True)[1]
     holds = sparse.csr_array((np.ones(len(rows)), (rows, clusters)))
     shared = sparse.triu(holds @ holds.T, 1).tocoo()
@@ -38,7 +38,7 @@ def _linked(segments: Segments) -> np.ndarray:
 
 
 def _comparable(segments: Segments, random: np.random.Generator, *, every: bool) -> np.ndarray:
-    """Pairs with at least one mention pair, coded likewise."""
+    """Returns the pairs that have at least one mention pair, coded as in `_linked`."""
     size = len(segments)
     if every or triangle(size) <= _MOST_CANDIDATES:
         rows, columns = np.triu_indices(size)
@@ -50,13 +50,13 @@ def _comparable(segments: Segments, random: np.random.Generator, *, every: bool)
 
 
 def _doubtful(segments: Segments, vectors: np.ndarray, count: float, random: np.random.Generator) -> np.ndarray:
-    """Pairs across documents, coded likewise. Each is drawn by the vectors' doubt about its mention pairs."""
+    """Draws pairs across documents by the vectors' doubt about their mention pairs, coded as in `_linked`."""
     rows, codes, doubts = segments.segment_of_mention(), [], []
     for kind in range(len(KINDS)):
-        own, units = rows[segments.kinds == kind], whole_numbers(vectors[segments.kinds == kind])
-        left, right = neighbours(units, segments.documents[own], _NEIGHBOURS)
+        of_kind, units = rows[segments.kinds == kind], whole_numbers(vectors[segments.kinds == kind])
+        left, right = neighbours(units, segments.documents[of_kind], _NEIGHBOURS)
         chances = expit(_STEEPNESS * (dots(units, left, right) - _MIDDLE))
-        codes.append(own[left] * len(segments) + own[right])
+        codes.append(of_kind[left] * len(segments) + of_kind[right])
         doubts.append(chances * (1 - chances))
     pairs, which = np.unique(np.concatenate(codes), return_inverse=True)
     weights = np.bincount(which, np.concatenate(doubts))
@@ -72,7 +72,7 @@ def sample_pairs(
     random: np.random.Generator,
     vectors: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows and columns of every linked pair in a subtopic, some unlinked ones, and some across subtopics.
+    """Returns the rows and columns of every linked pair in a subtopic, some unlinked ones, and some across subtopics.
 
     With the reader's `vectors`, also some about which those are in doubt.
     """
@@ -95,5 +95,5 @@ def sample_pairs(
 
 
 def linked_among(segments: Segments, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The places of those of these pairs that have a coreferring mention pair."""
+    """Returns the positions of those of these pairs that have a coreferring mention pair."""
     return np.flatnonzero(np.isin(first * len(segments) + second, _linked(segments)))

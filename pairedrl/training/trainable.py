@@ -19,7 +19,7 @@ def _layer_of(name: str) -> int | None:
 
 
 def make_trainable(model: Any, settings: TrainingSettings) -> None:
-    """Set dropout, freeze what is frozen, and add LoRA adapters, in place."""
+    """Sets dropout, freezes what the settings freeze, and adds LoRA adapters. It changes `model` itself."""
     for name, module in model.named_modules():
         if isinstance(module, nn.Dropout):
             frozen = (_layer_of(name) or 0) < settings.frozen_layers
@@ -46,7 +46,7 @@ def make_trainable(model: Any, settings: TrainingSettings) -> None:
 
 
 def with_weights(template: Network, weights: dict[str, Tensor]) -> Network:
-    """A copy of a trainable network, ready to score, with these weights in it."""
+    """Returns a copy of a trainable network that has these weights and is ready to score."""
     network = deepcopy(template)
     with torch.no_grad():
         for name, value in weights.items():
@@ -55,7 +55,7 @@ def with_weights(template: Network, weights: dict[str, Tensor]) -> Network:
 
 
 def merged(network: Network) -> Network:
-    """Merges any LoRA adapters into the encoder, in place."""
+    """Merges any LoRA adapters into the encoder of `network` itself, and returns it."""
     encoder: Any = network.encoder
     if hasattr(encoder, "merge_and_unload"):
         network.encoder = encoder.merge_and_unload()
@@ -63,7 +63,7 @@ def merged(network: Network) -> Network:
 
 
 def without_input_casts(adapted: nn.Module) -> None:
-    """Under autocast PEFT would turn each input back into fp32, only for the product to halve it again."""
+    """Stops PEFT from turning each input back into fp32 under autocast, only for the product to halve it again."""
     for layer in adapted.modules():
         if hasattr(layer, "lora_A"):
             layer.cast_input_dtype_enabled = False  # type: ignore[assignment]
@@ -71,7 +71,7 @@ def without_input_casts(adapted: nn.Module) -> None:
 
 @torch.no_grad()
 def with_adapter_from(trained: Any, base: nn.Module, rank: int) -> Any:
-    """A trained encoder, with its largest changes from `base` moved back into a LoRA adapter.
+    """Moves a trained encoder's largest changes from `base` back into a LoRA adapter.
 
     It computes the same. A fresh adapter would add its rank to theirs, and each stage would grow the packed weights.
     """

@@ -1,4 +1,4 @@
-"""The training step on DeepSpeed ZeRO, stages 1 to 3."""
+"""Runs the training step on DeepSpeed ZeRO, stages 1 to 3."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from pairedrl.model.engine import MOMENTS, AdamSettings, Batch, Engine, Loss
 from pairedrl.vocabulary import Precision
 
 _ELEMENTS = 20_000_000
-"""Per collective. DeepSpeed's default allocates 2 GB, which is more than most encoders need."""
+"""A collective moves at most this many. DeepSpeed's default allocates 2 GB, more than most encoders need."""
 
 
 class ZeroEngine(Engine):
@@ -73,11 +73,8 @@ class ZeroEngine(Engine):
         return fragments.safe_get_full_optimizer_state(parameter, moment)
 
     def _set(self, parameter: Any, moment: str | None, value: Tensor) -> None:
-        set_weight, set_moment, ours = (
-            fragments.safe_set_full_fp32_param,
-            fragments.safe_set_full_optimizer_state,
-            value,
-        )
+        set_weight, set_moment = fragments.safe_set_full_fp32_param, fragments.safe_set_full_optimizer_state
+        ours = value
         if self._stage == 3:
             # ZeRO-3's own setters for whole values fail where the workers do not divide a parameter evenly.
             set_weight, set_moment = fragments.safe_set_local_fp32_param, fragments.safe_set_local_optimizer_state

@@ -17,7 +17,7 @@ from pairedrl.arguments.source import Predicates
 from pairedrl.cli.roles import evaluate_roles, train_roles
 from pairedrl.errors import ConfigError, InputError, ModelError, StorageError
 from pairedrl.evaluation.corpora.propbank import Proposition, Sentence, read_propbank
-from pairedrl.evaluation.roles import Tally, predicates_of, score_roles
+from pairedrl.evaluation.roles import RoleCounts, predicates_of, score_roles
 from pairedrl.model.encoder import load_pretrained, weights_hash
 from pairedrl.storage import Location
 from pairedrl.text.subwords import SubwordTokenizer
@@ -94,8 +94,8 @@ def test_repeated_roles_count_and_references_and_continuations_do_not():
     noun = (("ARG1", (0, 1)), ("C-ARG1", (8, 9)))
     sentence = Sentence("a b c d e f", (), (), (Proposition((4, 5), "VBD", verb), Proposition((6, 7), "NN", noun)))
     tallies = score_roles([sentence], [[{"arg0": (2, 3), "time": (8, 9), "loc": (10, 11)}, {"arg1": (0, 1)}]])
-    assert tallies["verbs"]["all"] == Tally(predicates=1, gold=3, predicted=3, correct=1)
-    assert tallies["nouns"]["all"] == Tally(predicates=1, gold=1, predicted=1, correct=1)
+    assert tallies["verbs"]["all"] == RoleCounts(predicates=1, gold=3, predicted=3, correct=1)
+    assert tallies["nouns"]["all"] == RoleCounts(predicates=1, gold=1, predicted=1, correct=1)
     time = tallies["all"]["time"]
     assert (time.precision, time.recall, time.f1) == (1, 0.5, 2 / 3)
 

@@ -21,7 +21,7 @@ from pairedrl.storage.owned import Outputs
 from pairedrl.vocabulary import Kind
 
 SUFFIXES = (".jsonl", ".csv", ".conll", ".tbf")
-"""The formats of mentions that `evaluate` reads."""
+"""These are the formats of mentions that `evaluate` reads."""
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,15 @@ class Exported:
     documents: int
     mentions: int
     clusters: int
-    """Both are 0 unless mentions were exported."""
+    """This and `mentions` are 0 unless mentions were exported."""
     warnings: list[str]
     rows: int = 0
-    """Of entities, events, topics or resolved text."""
+    """It counts the rows of entities, events, topics or resolved text."""
     replaced: int = 0
-    """The pronouns that resolved text has names for."""
+    """It counts the pronouns that resolved text replaced by names."""
 
 
-def _check_choices(target: Location, suffix: str, what: str, kind: Kind | None, long_meta: bool) -> None:
+def _check_choices(target: Location, suffix: str, what: str, kind: Kind | None, *, long_meta: bool) -> None:
     if what not in get_args(What):
         raise ConfigError(f"--what {what}: use one of {', '.join(get_args(What))}")
     if suffix not in (known := dict.fromkeys([*SUFFIXES, *WRITERS] if what == "mentions" else WRITERS)):
@@ -47,13 +47,13 @@ def _check_choices(target: Location, suffix: str, what: str, kind: Kind | None, 
         raise ConfigError(f"{'--kind' if kind else '--long-meta'} is for mentions; leave it out with --what {what}")
 
 
-def _content(placements: Placements, suffix: str, long_meta: bool, warnings: list[str]) -> Iterable[bytes]:
+def _content(placements: Placements, suffix: str, warnings: list[str], *, long_meta: bool) -> Iterable[bytes]:
     if suffix == ".csv":
         return csv_blocks(placements.documents, warnings, long_meta=long_meta)
     if suffix == ".jsonl":
         return (
-            json_line(document, {name: each.entity_id for name, each in placed.items()})
-            for document, placed in placements.documents()
+            json_line(document, {name: each.entity_id for name, each in by_id.items()})
+            for document, by_id in placements.documents()
         )
     documents = [document for document, _ in placements.documents()]
     if suffix == ".conll":
@@ -70,9 +70,9 @@ def export_run(
     overwrite: bool = False,
     long_meta: bool = False,
 ) -> Exported:
-    """`overwrite` lets it replace a file that is no unedited export. With `long_meta`, CSV keeps long values."""
+    """Exports a run. `overwrite` may replace a file that is no unedited export; `long_meta` keeps long CSV values."""
     target = Location.of(file)
-    _check_choices(target, suffix := PurePosixPath(target.name).suffix.lower(), what, kind, long_meta)
+    _check_choices(target, suffix := PurePosixPath(target.name).suffix.lower(), what, kind, long_meta=long_meta)
     run = Run.open(where)
     table, documents = ExportedTable(run, what, kind), run.manifest["input"]["documents"]
     outputs = Outputs(target.parent, EXPORT, overwrite=overwrite, inputs=partial(sources_of, run, target))
@@ -86,7 +86,7 @@ def export_run(
     if len(placements.kinds) > 1 and suffix in (".conll", ".tbf"):
         raise ConfigError(f"{run.location} has events and entities, and {suffix} holds one kind; choose with --kind")
     if suffix in SUFFIXES:
-        outputs.write({target.name: _content(placements, suffix, long_meta, outputs.notes)})
+        outputs.write({target.name: _content(placements, suffix, outputs.notes, long_meta=long_meta)})
     else:
         outputs.write({target.name: WRITERS[suffix](table.schema, table.pieces())})
     return Exported(documents, placements.mentions, placements.clusters, outputs.notes)

@@ -31,7 +31,7 @@ def _csv(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[bytes]:
 
 
 def _parquet(schema: pa.Schema, tables: Iterable[pa.Table]) -> Iterator[bytes]:
-    """Arrow counts the bytes that it has written, so the buffer can be emptied under it."""
+    """Yields a Parquet file in blocks. Arrow counts the bytes that it has written, so its buffer may be emptied."""
     with pq.ParquetWriter(buffer := io.BytesIO(), schema, compression="zstd") as writer:
         for table in tables:
             writer.write_table(table)
@@ -46,4 +46,4 @@ WRITERS: dict[str, Callable[[pa.Schema, Iterable[pa.Table]], Iterator[bytes]]] =
     ".csv": _csv,
     ".parquet": _parquet,
 }
-"""By the file's ending."""
+"""It maps a file's ending to its writer."""

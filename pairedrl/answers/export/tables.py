@@ -1,4 +1,4 @@
-"""What `export --what` can write as a plain table, each in pieces of bounded size."""
+"""Builds the plain tables that `export --what` writes, each in pieces of bounded size."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ What = Literal["mentions", "entities", "events", "topics", "resolved"]
 RESOLVED = pa.schema({"id": pa.string(), "text": pa.string()})
 _NAMES = pa.field("participant_names", pa.list_(pa.string()))
 _EVENTS_AT_ONCE = 200_000
-"""The entities are read once for so many."""
+"""The entities are read once for each batch of this many events."""
 _CHARACTERS_AT_ONCE = 8 << 20
 _Item = TypeVar("_Item")
 
@@ -35,7 +35,7 @@ def _gathered(items: Iterable[_Item], size_of: Callable[[_Item], int], enough: i
 
 @dataclass
 class ExportedTable:
-    """`rows` and `replaced` count what `pieces` has given."""
+    """Yields a table to export in pieces. `rows` and `replaced` count what `pieces` has yielded so far."""
 
     run: Run
     what: What

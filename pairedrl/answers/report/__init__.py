@@ -1,1 +1,1 @@
-"""`report.html`: a run as one page for people to read."""
+"""Builds `report.html`, which shows a run as one page for people to read."""

@@ -1,4 +1,4 @@
-"""The texts that a page holds, each once, and all that is an offset into them."""
+"""Collects the texts that a page holds, each once, and all the offsets into them."""
 
 import json
 from collections import defaultdict
@@ -15,7 +15,7 @@ from pairedrl.answers.report.selection import Selection
 from pairedrl.documents.tables import SCHEMAS, Tables
 from pairedrl.runs.run import DOCUMENT_TABLES, Run
 from pairedrl.schema import Document
-from pairedrl.storage.tables import among, rows_of
+from pairedrl.storage.tables import among, rows_of, semi_join
 from pairedrl.text.sentences import sentence_index
 from pairedrl.vocabulary import Span
 
@@ -23,7 +23,7 @@ _META_KEYS = 20
 
 
 def documents_among(run: Run, ids: Collection[str]) -> Iterator[Document]:
-    """As `Run.documents`, but the other documents of a part never become Python objects."""
+    """Yields these documents as `Run.documents` does, but a part's other documents never become Python objects."""
     if "mentions" not in run.manifest["parts"]:
         yield from run.documents(ids)
         return
@@ -31,8 +31,8 @@ def documents_among(run: Run, ids: Collection[str]) -> Iterator[Document]:
     for parts in zip(*map(run.parts, DOCUMENT_TABLES), strict=True):
         if pc.any(among(parts[0].read_table(["doc_id"]), "doc_id", wanted)).as_py():
             *by_document, arguments = (part.read_table() for part in parts)
-            documents, sentences, mentions = (each.filter(among(each, "doc_id", wanted)) for each in by_document)
-            arguments = arguments.filter(among(arguments, "key", mentions["key"]))
+            documents, sentences, mentions = (semi_join(each, "doc_id", wanted) for each in by_document)
+            arguments = semi_join(arguments, "key", mentions["key"])
             yield from Tables(documents, sentences, mentions, arguments, SCHEMAS["gold"].empty_table()).to_documents()
 
 
@@ -44,7 +44,7 @@ def _meta(document: Document) -> list[tuple[str, str]]:
 
 
 class Articles:
-    """The offsets in `columns`, `spans` and `roles` count UTF-16 units."""
+    """Holds the page's texts. The offsets in `columns`, `spans` and `roles` count UTF-16 units."""
 
     def __init__(self, run: Run, selection: Selection) -> None:
         self._rows = list(rows_of(selection.mentions, "doc_id", "mention_id", "start", "end"))

@@ -1,4 +1,4 @@
-"""Tables as the page stores them: column by column, with rows of other tables named by their number."""
+"""Encodes tables as the page stores them: column by column, with rows of other tables named by their number."""
 
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 NONE = -1
-"""The number of a row that the page does not hold."""
+"""This number stands for a row that the page does not hold."""
 
 
 def numbers_in(ids: Column, listed: Column) -> list[int]:
@@ -17,6 +17,6 @@ def numbers_in(ids: Column, listed: Column) -> list[int]:
 
 
 def coded(values: Sequence[Any]) -> dict[str, list[Any]]:
-    """For a column with few different values: each is stored once."""
+    """Encodes a column that has few different values, so that each is stored once."""
     codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
     return {"values": list(codes), "codes": [codes[value] for value in values]}

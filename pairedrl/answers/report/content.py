@@ -1,4 +1,4 @@
-"""All that the page shows, as plain data. `script/data.js` reads it."""
+"""Gathers all that the page shows as plain data, which `script/data.js` reads."""
 
 from itertools import chain
 from typing import Any
@@ -22,7 +22,7 @@ _FOLDS = {letter: folded(letter) for letter in map(chr, _LATIN) if letter.isalph
 
 
 def _facts(run: Run, selection: Selection) -> dict[str, Any]:
-    """The page gets passed around, so it holds no path: that of a bucket can carry keys."""
+    """Describes the run. The page gets passed around, so it holds no path: that of a bucket can carry keys."""
     return {key: run.manifest[key] for key in ("thresholds", "counts")} | {
         "documents": run.manifest["input"]["documents"],
         "topics": len(selection.topic_sizes),
@@ -34,7 +34,7 @@ def _facts(run: Run, selection: Selection) -> dict[str, Any]:
 
 
 class Content:
-    """`data` is for the page and holds `warnings`; `notes` may name paths, and are for the terminal alone.
+    """Holds the page's `data`, which includes `warnings`. `notes` may name paths, and are for the terminal alone.
 
     With a `limit` the page has only that many clusters, wrong merges and wrong splits.
     """

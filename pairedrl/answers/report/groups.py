@@ -1,4 +1,4 @@
-"""The order of clusters."""
+"""Ranks clusters by their numbers of documents and mentions."""
 
 import pyarrow as pa
 

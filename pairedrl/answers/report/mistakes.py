@@ -1,4 +1,4 @@
-"""The clusters that a run wrongly merged, and the gold clusters that it wrongly split."""
+"""Finds the clusters that a run wrongly merged, and the gold clusters that it wrongly split."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -8,21 +8,20 @@ from typing import Any
 
 import pyarrow as pa
 
-from pairedrl.answers.report.selection import rows_among
 from pairedrl.clusters.tables import cluster_id
 from pairedrl.errors import InputError
 from pairedrl.runs.run import Run
 from pairedrl.schema import Document
-from pairedrl.storage.tables import rows_of
+from pairedrl.storage.tables import rows_of, semi_join
 
 
 @dataclass(frozen=True)
 class Mistake:
-    """A cluster of the run or of the gold, whose mentions lie in several clusters of the other."""
+    """Describes a cluster of the run or of the gold whose mentions lie in several clusters of the other."""
 
     id: str
     parts: dict[str, list[str]]
-    """By the other's cluster, the names of its mentions."""
+    """It lists the names of the mentions under their cluster on the other side."""
 
     @property
     def size(self) -> int:
@@ -34,7 +33,7 @@ class Mistake:
 
 
 def _mixed(members: Iterable[tuple[str, str, str]]) -> list[Mistake]:
-    """From each mention's name, group and part. The worst come first."""
+    """Finds the groups that have several parts, the worst first. A member is a mention's name, group and part."""
     groups = defaultdict[str, dict[str, list[str]]](dict)
     for name, group, part in members:
         groups[group].setdefault(part, []).append(name)
@@ -42,8 +41,8 @@ def _mixed(members: Iterable[tuple[str, str, str]]) -> list[Mistake]:
     return sorted(mixed, key=lambda each: (-each.wrong_pairs, each.id))
 
 
-def _matched(run: Run, gold: Iterable[Document], place: str) -> list[tuple[str, str, str]]:
-    """The name, cluster and gold cluster of each mention that both have. They match by span, and then by id."""
+def _matched(run: Run, gold: Iterable[Document], where: str) -> list[tuple[str, str, str]]:
+    """Returns the name, cluster and gold cluster of each mention that both have. They match by span, then by id."""
     by_span: dict[tuple[str, str, int, int], dict[str, str]] = {}
     clustered = False
     for document in gold:
@@ -53,33 +52,33 @@ def _matched(run: Run, gold: Iterable[Document], place: str) -> list[tuple[str, 
             by_span.setdefault((document.id, mention.kind, mention.start, mention.end), {})[mention.id] = name
             clustered |= mention.cluster is not None
     if not clustered:
-        raise InputError(f"{place}: no mention has a `cluster`, so it cannot serve as gold")
+        raise InputError(f"{where}: no mention has a `cluster`, so it cannot serve as gold")
     matched, documents = [], pa.array({span[0] for span in by_span}, pa.string())
-    for part in rows_among(run.tables("clusters"), "doc_id", documents):
+    for part in (semi_join(each, "doc_id", documents) for each in run.tables("clusters")):
         for cluster, id, *span in rows_of(part, "cluster_id", "mention_id", "doc_id", "kind", "start", "end"):
             if there := by_span.get(tuple(span)):
                 matched.append((cluster_id(span[0], id), cluster, there.get(id) or next(iter(there.values()))))
     if not matched and any(count["mentions"] for count in run.manifest["counts"].values()):
-        raise InputError(f"{place}: shares no mention with the run; they match by document id, kind and offsets")
+        raise InputError(f"{where}: shares no mention with the run; they match by document id, kind and offsets")
     return matched
 
 
 class Mistakes:
-    """The worst `limit` of each list, or all."""
+    """Holds the worst `limit` wrong merges and wrong splits, or all of them."""
 
-    def __init__(self, run: Run, gold: Iterable[Document], place: str, limit: int | None) -> None:
-        matched = _matched(run, gold, place)
-        lists = {"merges": _mixed(matched), "splits": _mixed((name, true, own) for name, own, true in matched)}
+    def __init__(self, run: Run, gold: Iterable[Document], where: str, limit: int | None) -> None:
+        matched = _matched(run, gold, where)
+        lists = {"merges": _mixed(matched), "splits": _mixed((name, true, ours) for name, ours, true in matched)}
         self._totals = {name: len(each) for name, each in lists.items()}
         self._lists = {name: each[:limit] for name, each in lists.items()}
         self.unmatched = sum(count["mentions"] for count in run.manifest["counts"].values()) - len(matched)
         self.documents = {name.rpartition(":")[0] for name, _, _ in matched}
         self.clusters = {each.id for each in self._lists["merges"]}
-        """The run's that take part."""
+        """These are the run's clusters that take part in a listed mistake."""
         self.clusters.update(id for each in self._lists["splits"] for id in each.parts)
 
     def listed(self, names: list[str]) -> dict[str, Any]:
-        """As far as the page holds their mentions, which have these `names`."""
+        """Lists the mistakes as far as the page holds their mentions, which have these `names`."""
         numbers = {name: number for number, name in enumerate(names)}
 
         def row(mistake: Mistake) -> dict[str, Any]:

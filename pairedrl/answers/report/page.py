@@ -18,7 +18,7 @@ from pairedrl.storage.owned import Outputs
 _FOLDER = Path(__file__).parent
 _SCRIPTS = "data elements dates finding marks visits sentences parting marking lists timeline"
 _SCRIPTS += " overview stories entities clusters articles mistakes search saved start"
-"""They share one scope, and run in this order."""
+"""The scripts share one scope, and run in this order."""
 
 
 @dataclass(frozen=True)
@@ -30,14 +30,14 @@ class PageFile:
     def of(
         cls, run: Run, target: Location, overwrite: bool, gold: str | None = None, model: str | None = None
     ) -> "PageFile":
-        """Raises, before the page is built, if it may not be written there."""
+        """Prepares the file, and raises before the page is built if it may not be written there."""
         inputs = partial(sources_of, run, target, gold, model)
         outputs = report_outputs(target.parent, overwrite=overwrite, inputs=inputs)
         outputs.check([target.name])
         return cls(target.name, outputs)
 
     def write(self, data: dict[str, Any], title: str) -> list[str]:
-        """Returns warnings."""
+        """Writes the page, and returns warnings."""
         self.outputs.write({self.name: [sealed(_render(data, title).encode())]})
         return self.outputs.notes
 

@@ -1,4 +1,4 @@
-"""Users' text as a page needs it."""
+"""Shortens users' text for a page, and converts its offsets for a browser."""
 
 import re
 from bisect import bisect_left

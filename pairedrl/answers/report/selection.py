@@ -8,18 +8,17 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.answers.report.columns import Column
 from pairedrl.answers.report.groups import ranked
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS
 from pairedrl.runs.run import Run
-from pairedrl.storage.tables import among, rows_of
+from pairedrl.storage.tables import rows_of, semi_join
 
 PER_STORY = 50
-"""Where not all fit, each story gets this many documents before any gets more."""
+"""If not all documents fit, each story gets this many before any gets more."""
 
 
 class Room(NamedTuple):
-    """The most that a page holds."""
+    """Sets the most that a page holds."""
 
     documents: int = 5000
     mentions: int = 400_000
@@ -29,17 +28,13 @@ class Room(NamedTuple):
 @dataclass(frozen=True)
 class Selection:
     topics: dict[str, str | None]
-    """By the id of each chosen document, in order. An older run has no topic for a document without mentions."""
+    """It maps each chosen document, in order, to its topic. An older run has none for one without mentions."""
     mentions: pa.Table
-    """In the order of their documents, and then of the text."""
+    """They are in the order of their documents, and then of the text."""
     topic_sizes: Counter[str | None]
-    """In documents of the whole run."""
+    """It counts each topic's documents in the whole run."""
     is_full: bool
-    """Whether some document had no room."""
-
-
-def rows_among(parts: Iterable[pa.Table], column: str, values: Column) -> list[pa.Table]:
-    return [part.filter(among(part, column, values)) for part in parts]
+    """It is true if some document had no room."""
 
 
 def top_clusters(run: Run, limit: int) -> list[str]:
@@ -70,18 +65,17 @@ def _in_turn(
 
 
 def select(run: Run, room: Room, clusters: Collection[str] | None = None, first: Collection[str] = ()) -> Selection:
-    """With `clusters`, only their mentions and documents. The documents named `first` get room before the others."""
+    """Fills a page, with the documents named `first` before others. `clusters` limits it to their mentions."""
     wanted = None if clusters is None else pa.array(list(clusters), pa.string())
 
     def shown(part: pa.Table) -> pa.Table:
-        return part if wanted is None else part.filter(among(part, "cluster_id", wanted))
+        return part if wanted is None else semi_join(part, "cluster_id", wanted)
 
     topics, counts = dict[str, str](), Counter[str]()
     for part in run.tables("clusters"):
         topics.update(rows_of(part.group_by(["doc_id", "topic_id"]).aggregate([]), "doc_id", "topic_id"))
-        counts.update(
-            dict(rows_of(shown(part).group_by("doc_id").aggregate([([], "count_all")]), "doc_id", "count_all"))
-        )
+        counted = shown(part).group_by("doc_id").aggregate([([], "count_all")])
+        counts.update(dict(rows_of(counted, "doc_id", "count_all")))
     if run.has_answers:
         topics.update(rows_of(run.headings(), "doc_id", "topic_id"))
     lengths = {id: length for id, length in _lengths(run) if wanted is None or id in counts}
@@ -92,7 +86,7 @@ def select(run: Run, room: Room, clusters: Collection[str] | None = None, first:
             room = left
             chosen.append(id)
     ids = pa.array(sorted(chosen), pa.string())
-    parts = rows_among(map(shown, run.tables("clusters")), "doc_id", ids)
+    parts = (semi_join(shown(part), "doc_id", ids) for part in run.tables("clusters"))
     order = [(name, "ascending") for name in ("doc_id", "start", "end", "mention_id")]
     mentions = pa.concat_tables([CLUSTERS.empty_table(), *parts]).sort_by(order).combine_chunks()
-    return Selection({id: topics.get(id) for id in ids.to_pylist()}, mentions, sizes, len(chosen) < len(lengths))
+    return Selection({id: topics.get(id) for id in sorted(chosen)}, mentions, sizes, is_full=len(chosen) < len(lengths))

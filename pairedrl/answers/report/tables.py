@@ -1,4 +1,4 @@
-"""The run's tables, cut to what the chosen mentions refer to, as columns for the page."""
+"""Cuts the run's tables to the rows that the chosen mentions refer to, and turns them into columns for the page."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -11,13 +11,13 @@ from pairedrl.answers.report.articles import Articles
 from pairedrl.answers.report.columns import NONE, Column, coded, numbers_in
 from pairedrl.answers.report.groups import ranked
 from pairedrl.answers.report.passages import shortened
-from pairedrl.answers.report.selection import Selection, rows_among
+from pairedrl.answers.report.selection import Selection
 from pairedrl.clusters.entities.names import name_of
 from pairedrl.clusters.entities.tallies import ENTITIES, ENTITY_RANK
 from pairedrl.clusters.ids import first_member
 from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, ENTITY_MARK, EVENT_RANK, names_of
 from pairedrl.runs.run import Run
-from pairedrl.storage.tables import looked_up, rows_of
+from pairedrl.storage.tables import looked_up, rows_of, semi_join
 
 Columns = dict[str, Any]
 
@@ -31,23 +31,24 @@ def _letters(text: str) -> str:
 
 
 class PageTables:
-    """Each table is in the order in which the page lists it."""
+    """Builds the page's tables, each in the order in which the page lists it."""
 
     def __init__(self, run: Run, selection: Selection) -> None:
         self._run, self._selection, self._mentions = run, selection, selection.mentions
         self.names = names_of(self._mentions)
-        self.clusters = ranked(self._held("cluster_summary", CLUSTER_SUMMARY, "cluster_id"))
-        self._entities = self._held("entities", ENTITIES, "entity_id").sort_by(ENTITY_RANK)
+        clusters, entities = (pc.unique(self._mentions[key]) for key in ("cluster_id", "entity_id"))
+        self.clusters = ranked(self._held("cluster_summary", CLUSTER_SUMMARY, "cluster_id", clusters))
+        self._entities = self._held("entities", ENTITIES, "entity_id", entities).sort_by(ENTITY_RANK)
         topics = {topic for topic in selection.topics.values() if topic is not None}
         self._topics = pa.array(sorted(topics, key=lambda id: (-selection.topic_sizes[id], id)), pa.string())
         self._cluster_numbers = numbers_in(self._mentions["cluster_id"], self.clusters["cluster_id"])
 
-    def _held(self, table: str, schema: pa.Schema, key: str) -> pa.Table:
-        parts = rows_among(self._run.tables(table), key, pc.unique(self._mentions[key]))
+    def _held(self, table: str, schema: pa.Schema, key: str, ids: Column) -> pa.Table:
+        parts = (semi_join(part, key, ids) for part in self._run.tables(table))
         return pa.concat_tables([schema.empty_table(), *parts])
 
     def _ids(self, ids: Column, mark: str = "") -> list[int | str]:
-        """Most ids are `mark` and the name of a mention, and are stored as that mention's number."""
+        """Encodes ids. Most are `mark` and the name of a mention, and are stored as that mention's number."""
         texts = ids.to_pylist()
         names = list(map(first_member, texts))
         numbers = numbers_in(pa.array(names, pa.string()), self.names)
@@ -57,7 +58,7 @@ class PageTables:
         ]
 
     def headings(self) -> Columns:
-        """Of the documents."""
+        """Returns each document's topic, title and date."""
         ids = pa.array(list(self._selection.topics), pa.string())
         columns: Columns = {"topic": numbers_in(pa.array(self._selection.topics.values(), pa.string()), self._topics)}
         return columns | self._described(self._run.headings, "doc_id", ids, "title", "date")
@@ -107,10 +108,10 @@ class PageTables:
         }
 
     def events(self, articles: Articles) -> Columns | None:
-        """An event's description is a sentence that the page has already, so it is stored as the mention in it."""
+        """Returns the events. A description is a sentence that the page has already, so it is stored as a mention."""
         if not self._run.has_answers:
             return None
-        parts = rows_among(self._run.tables("events"), "cluster_id", self.clusters["cluster_id"])
+        parts = [semi_join(part, "cluster_id", self.clusters["cluster_id"]) for part in self._run.tables("events")]
         if not parts:
             return None
         events, members = pa.concat_tables(parts).sort_by(EVENT_RANK), defaultdict(list)
@@ -120,10 +121,10 @@ class PageTables:
         entities = {id: number for number, id in enumerate(self._entities["entity_id"].to_pylist())}
 
         def typical(cluster: int, description: str | None) -> int:
-            """Of two in that sentence the longer, since the other may be a pronoun."""
-            own, wanted = members[cluster], _letters(description or "")
-            there = [each for each in own if len(own) > 1 and wanted in _letters(articles.sentence_of(each))]
-            return max(there, key=articles.spans["length"].__getitem__, default=own[0])
+            """Picks the longest mention in the describing sentence, since another there may be a pronoun."""
+            mentions, wanted = members[cluster], _letters(description or "")
+            there = [each for each in mentions if len(mentions) > 1 and wanted in _letters(articles.sentence_of(each))]
+            return max(there, key=articles.spans["length"].__getitem__, default=mentions[0])
 
         return {
             "cluster": clusters,
@@ -138,11 +139,9 @@ class PageTables:
         }
 
     def aliases(self) -> Columns:
-        """Pairs of a retired id and the current one, where the page holds that."""
+        """Pairs each retired id with the current one, if the page holds that."""
         held = pa.chunked_array([*self.clusters["cluster_id"].chunks, *self._entities["entity_id"].chunks], pa.string())
-        retired = pa.concat_tables(
-            [ALIASES.empty_table(), *rows_among(self._run.tables("aliases"), "cluster_id", held)]
-        )
+        retired = self._held("aliases", ALIASES, "cluster_id", held)
         return {
             "ids": list(rows_of(retired, "old_id", "cluster_id")),
             "topics": list(self._run.manifest.get("joined_topics", {}).items()),

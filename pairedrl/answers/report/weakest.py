@@ -1,4 +1,4 @@
-"""The weakest links of clusters: which two mentions, and what each of their roles does to the score."""
+"""Lists each cluster's weakest link: its two mentions, and what each of their roles does to the score."""
 
 from dataclasses import asdict
 from typing import Any
@@ -15,11 +15,11 @@ from pairedrl.runs.run import Run
 from pairedrl.storage.tables import rows_of
 
 EXPLAINED = 500
-"""Each takes one pass of the encoder."""
+"""At most this many links are explained, since each takes one pass of the encoder."""
 
 
 def weakest_links(clusters: pa.Table, names: Column) -> dict[str, Any]:
-    """`names` are those of the page's mentions."""
+    """Returns the columns of the weakest links. `names` are those of the page's mentions."""
     linked = clusters.filter(pc.field("weakest_score").is_valid())
     return {
         "cluster": numbers_in(linked["cluster_id"], clusters["cluster_id"]),
@@ -30,7 +30,7 @@ def weakest_links(clusters: pa.Table, names: Column) -> dict[str, Any]:
 
 
 def explained_links(run: Run, clusters: pa.Table, names: Column, model: str | None) -> list[tuple[str, list[Any]]]:
-    """The roles of the first events' links, after the cluster's id. Only a model that reads arguments has any."""
+    """Explains the first event clusters' links role by role. A model that reads no arguments gives none."""
     is_held = pc.field("weakest_first").isin(names) & pc.field("weakest_second").isin(names)
     events = clusters.filter(is_held & (pc.field("kind") == "event"))[:EXPLAINED]
     if not len(events) or not run.manifest["role_coverage"]:

@@ -1,1 +1,1 @@
-"""Resolved text: a document with its pronouns replaced by names."""
+"""Makes resolved text, which is a document with its pronouns replaced by names."""

@@ -1,4 +1,4 @@
-"""A run's documents with names in the place of their pronouns, one at a time."""
+"""Yields a run's documents one at a time, with their pronouns replaced by names."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ WITHOUT_READER = (
 )
 _COLUMNS = ("mention_id", "start", "end", "type", "entity_id", "cluster_id", "confidence")
 _Links = dict[str, tuple[str | None, float]]
-"""By the id of a mention, that of its antecedent and the link's score."""
+"""It maps a mention's id to the id of its antecedent and the link's score."""
 
 
 class ResolvedText(NamedTuple):
@@ -38,7 +38,7 @@ class ResolvedText(NamedTuple):
 
 
 def _read(run: Run) -> Iterator[tuple[str, str, _Links | None]]:
-    """Each document's id and text, with the reader's links."""
+    """Yields each document's id and text, with the reader's links."""
     if not run.reader:
         yield from ((each.id, each.text, None) for each in run.documents())
         return
@@ -47,30 +47,30 @@ def _read(run: Run) -> Iterator[tuple[str, str, _Links | None]]:
         names = dict(rows_of(table, "key", "mention_id"))
         linked = rows_by(table.filter(pc.field("antecedent").is_valid()), "doc_id", *table.column_names[2:])
         for doc_id, text in rows_of(documents.read_table(["doc_id", "text"]), "doc_id", "text"):
-            yield doc_id, text, {own: (names.get(key), score / SCORE_SCALE) for own, key, score in linked[doc_id]}
+            yield doc_id, text, {name: (names.get(key), score / SCORE_SCALE) for name, key, score in linked[doc_id]}
 
 
 def _links_in_clusters(rows: pa.Table) -> _Links:
-    """Without the reader, a mention follows the one before it in its cluster, as surely as it fits the cluster."""
+    """Stands in for the reader: a mention follows the one before it in its cluster, scored by its confidence."""
     links, last = {}, dict[str, str]()
-    for own, cluster, confidence in rows_of(rows.sort_by("start"), "mention_id", "cluster_id", "confidence"):
-        links[own], last[cluster] = (last.get(cluster), confidence or 0), own
+    for name, cluster, confidence in rows_of(rows.sort_by("start"), "mention_id", "cluster_id", "confidence"):
+        links[name], last[cluster] = (last.get(cluster), confidence or 0), name
     return links
 
 
 def _told(run: Run) -> defaultdict[str, dict[tuple[int, int], str]]:
-    """By document and span, the wording of the mention that a pronoun was said to be the same as."""
+    """Maps a pronoun's document and span to the wording of the mention that a correction says it is the same as."""
     told = defaultdict[str, dict[tuple[int, int], str]](dict)
     for each in read_corrections(run)[0]:
         for one, other in ((each.first, each.second), (each.second, each.first)):
             if each.relation == "same" and is_pronoun(one.text):
-                own, span = told[one.doc_id], (one.start, one.end)
-                own[span] = own.get(span, other.text) if is_pronoun(other.text) else other.text
+                wordings, span = told[one.doc_id], (one.start, one.end)
+                wordings[span] = wordings.get(span, other.text) if is_pronoun(other.text) else other.text
     return told
 
 
 def resolved_texts(run: Run) -> Iterator[ResolvedText]:
-    """In the order of `Run.documents`."""
+    """Yields each document's resolved text, in the order of `Run.documents`."""
     documents, told = _read(run), _told(run)
     for ids, batch in ByDocument(run, "entity").batches(_COLUMNS):
         names = dict(rows_of(entity_names(run, batch.table["entity_id"]), "entity_id", "name"))
@@ -78,9 +78,7 @@ def resolved_texts(run: Run) -> Iterator[ResolvedText]:
             rows, corrected = batch.of(doc_id), told.get(doc_id, {})
             links = _links_in_clusters(rows) if links is None else links
             mentions = [
-                Linked(
-                    own, start, end, type, entity or cluster, *links.get(own, (None, 0)), corrected.get((start, end))
-                )
-                for own, start, end, type, entity, cluster in rows_of(rows, *_COLUMNS[:-1])
+                Linked(id, start, end, type, entity or cluster, *links.get(id, (None, 0)), corrected.get((start, end)))
+                for id, start, end, type, entity, cluster in rows_of(rows, *_COLUMNS[:-1])
             ]
             yield ResolvedText(doc_id, text, replacements(text, mentions, names))

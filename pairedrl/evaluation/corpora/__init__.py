@@ -1,1 +1,1 @@
-"""Readers that turn annotated corpora into documents."""
+"""Turns annotated corpora into documents."""

@@ -1,4 +1,4 @@
-"""ACE 2005: an `.apf.xml` of events and entities over each `.sgm` text."""
+"""Reads ACE 2005, which has an `.apf.xml` of events and entities for each `.sgm` text."""
 
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element
@@ -36,7 +36,7 @@ def _annotations(xml: XmlFile) -> Iterator[Annotation]:
             arguments = []
             for argument in mention.iterfind("event_mention_argument"):
                 if (filler := xml.attribute(argument, "REFID")) not in spans:
-                    raise InputError(f"{xml.place(mention)}: an argument names {filler!r}, which the file lacks")
+                    raise InputError(f"{xml.locate(mention)}: an argument names {filler!r}, which the file lacks")
                 arguments.append((xml.attribute(argument, "ROLE"), spans[filler]))
             yield Annotation(
                 xml.attribute(mention, "ID"),

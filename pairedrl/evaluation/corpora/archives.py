@@ -18,7 +18,7 @@ from pairedrl.storage.decoding.streams import unpacked
 SUFFIXES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst")
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError)
 _BLOCK = 1 << 12
-"""Small, since zipfile reads this many packed bytes of LZMA and unpacks them all at once."""
+"""It is small, since zipfile reads this many packed bytes of LZMA and unpacks them all at once."""
 
 
 class _Member(NamedTuple):
@@ -26,7 +26,7 @@ class _Member(NamedTuple):
     size: int
     """Neither library gives more bytes than a member states."""
     open: Callable[[], Any] | None
-    """None for a folder."""
+    """It is None for a folder."""
 
 
 def _zip_members(archive: Location, stream: Any) -> Iterator[_Member]:
@@ -54,7 +54,7 @@ def _parts(archive: Location, name: str) -> tuple[str, ...]:
 
 
 def unpack(archive: Location, folder: Path, *, max_bytes: int = 2 << 30, max_files: int = 200_000) -> None:
-    """The whole archive is measured before anything is written."""
+    """Unpacks an archive into a folder. The whole archive is measured before anything is written."""
     limit, size = min(max_bytes, limits.unpacked_bytes(archive.stamp()[0])), 0
     with archive.reader() as stream:
         members = partial(_zip_members, stream=stream) if archive.name.lower().endswith(".zip") else _tar_members

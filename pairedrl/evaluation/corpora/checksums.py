@@ -1,4 +1,4 @@
-"""What the files of each public corpus must hold.
+"""Checks that the files of a public corpus are the published ones.
 
 The sums cover the files that conversion reads, and not the archive around them. Line ends do not count, since git and
 zip tools change them.
@@ -27,13 +27,13 @@ CHECKSUMS = {
 
 
 def checksum(files: Iterable[Location]) -> str:
-    """The SHA-256 of what `sha256sum` prints for these files, sorted by name and without their folders."""
+    """Returns the SHA-256 of what `sha256sum` prints for these files, sorted by name and without their folders."""
     sums = sorted((file.name, hashlib.sha256(file.read_bytes().replace(b"\r\n", b"\n")).hexdigest()) for file in files)
     return hashlib.sha256("".join(f"{digest}  {name}\n" for name, digest in sums).encode()).hexdigest()
 
 
 def mismatches(corpus: str, files: list[Location]) -> list[str]:
-    """The patterns whose files are not the published ones."""
+    """Returns the patterns whose files are not the published ones."""
     return [
         pattern
         for pattern, expected in CHECKSUMS[corpus].items()

@@ -1,4 +1,4 @@
-"""Documents from the CoNLL family: plain CoNLL, LitBank, OntoNotes and the Gun Violence Corpus."""
+"""Reads documents from the CoNLL family: plain CoNLL, LitBank, OntoNotes and the Gun Violence Corpus."""
 
 import re
 from collections.abc import Sequence
@@ -18,34 +18,33 @@ ONTONOTES_ESCAPES = {"/.": ".", "/?": "?"}
 
 
 def token_fields(
-    place: str, document_id: str, layout: TokenText, spans: Sequence[ConllMention], labelling: Labelling, corpus: Corpus
+    where: str, document_id: str, layout: TokenText, spans: Sequence[ConllMention], labelling: Labelling, corpus: Corpus
 ) -> dict[str, Any]:
-    """The fields of a document whose mentions are ranges of tokens."""
+    """Returns the fields of a document whose mentions are ranges of tokens."""
     mentions = []
     for number, (label, first, last) in enumerate(spans, 1):
         if not (span := layout.span(first, last)):
-            raise InputError(f"{place}: the mention of cluster {label} at token {first} holds no word")
+            raise InputError(f"{where}: the mention of cluster {label} at token {first} holds no word")
         cluster = labelling.cluster(document_id, label)
         mentions.append(mention_fields(f"m{number}", labelling.kind, span, cluster=cluster))
     corpus.note("mentions on the span of another, kept", len(spans) - len({span[1:] for span in spans}))
     return {"id": document_id, "text": layout.text, "sentences": layout.visible_sentences, "mentions": mentions}
 
 
-def _words(place: str, document: ConllDocument) -> list[list[str]]:
-    """CoNLL-2012 has the word in its fourth column; narrower files have it just before the coreference."""
-    widths = [len(row) for sentence in document.sentences for row in sentence]
+def _words(where: str, document: ConllDocument) -> list[list[str]]:
+    """Returns the words. CoNLL-2012 has them in its fourth column, and narrower files just before the coreference."""
+    widths = list(map(len, document.rows))
     narrowest = min(widths, default=0)
     if narrowest == 1 or narrowest < 5 and len(set(widths)) > 1:
-        rows = [row for sentence in document.sentences for row in sentence]
         usual = max(set(widths), key=widths.count)
-        odd = next((row for row in rows if len(row) != usual), rows[0])
-        raise InputError(f"{place}: the row {' '.join(odd)!r} has {len(odd)} columns, so its word is not certain")
+        odd = next((row for row in document.rows if len(row) != usual), document.rows[0])
+        raise InputError(f"{where}: the row {' '.join(odd)!r} has {len(odd)} columns, so its word is not certain")
     column = min(narrowest - 2, 3)
     return [[row[column] for row in sentence] for sentence in document.sentences]
 
 
 def block_names(file: Location, blocks: list[ConllDocument]) -> list[str]:
-    """A block whose header gives no name is named after its file."""
+    """Names each block. One whose header gives no name is named after its file."""
     numbered = enumerate(blocks, 1)
     return [block.name or stem(file) + (f"-{number}" if len(blocks) > 1 else "") for number, block in numbered]
 
@@ -57,27 +56,26 @@ def read_columns(files: dict[Location, str], labelling: Labelling, *, is_ontonot
         has_parts = is_ontonotes or any(document.part for document in documents)
         for name, document in zip(block_names(file, documents), documents, strict=True):
             document_id = f"{name}_{document.part}" if has_parts else name
-            place = f"{file}, document {document_id}"
-            words = _words(place, document)
+            where = f"{file}, document {document_id}"
+            words = _words(where, document)
             if is_ontonotes:
                 if any("[WORD]" in sentence for sentence in words):
-                    raise InputError(f"{place}: the words are masked; fill the _skel files from OntoNotes 5.0 first")
+                    raise InputError(f"{where}: the words are masked; fill the _skel files from OntoNotes 5.0 first")
                 words = [[ONTONOTES_ESCAPES.get(word, word) for word in sentence] for sentence in words]
-            fields = token_fields(place, document_id, TokenText(words), document.mentions, labelling, corpus)
+            fields = token_fields(where, document_id, TokenText(words), document.mentions, labelling, corpus)
             if len(words) == 1 and not is_ontonotes:
                 fields["sentences"] = None  # the file marks no sentence breaks
-            corpus.add(place, split, meta={"part_of": name} if has_parts else {}, **fields)
+            corpus.add(where, split, meta={"part_of": name} if has_parts else {}, **fields)
     return corpus
 
 
-def _gvc_words(place: str, document: ConllDocument) -> list[list[str]]:
-    rows = [row for sentence in document.sentences for row in sentence]
+def _gvc_words(where: str, document: ConllDocument) -> list[list[str]]:
     if GVC_NAME.fullmatch(document.name):
-        return [["" if word == "//n" else word for word in sentence] for sentence in _words(place, document)]
-    if not all(len(row) == 4 and row[2] in GVC_SECTIONS for row in rows):
-        raise InputError(f"{place}: not GVC, which names documents <topic>/<incident>/<hash> or marks TITLE and BODY")
+        return [["" if word == "//n" else word for word in sentence] for sentence in _words(where, document)]
+    if not all(len(row) == 4 and row[2] in GVC_SECTIONS for row in document.rows):
+        raise InputError(f"{where}: not GVC, which names documents <topic>/<incident>/<hash> or marks TITLE and BODY")
     # The authors' release has no blank lines: a token's id is <document>.<sentence>.<number>.
-    sentences = groupby(rows, lambda row: row[0].split(".")[1:2])
+    sentences = groupby(document.rows, lambda row: row[0].split(".")[1:2])
     return [["" if row[1] == "NEWLINE" else row[1] for row in sentence] for _, sentence in sentences]
 
 
@@ -85,12 +83,12 @@ def read_gvc(files: dict[Location, str]) -> Corpus:
     corpus = Corpus()
     for file, split in files.items():
         for document in read_conll(file):
-            place = f"{file}, document {document.name}"
+            where = f"{file}, document {document.name}"
             name = GVC_NAME.fullmatch(document.name)
-            words = _gvc_words(place, document)
+            words = _gvc_words(where, document)
             document_id = name["id"] if name else document.name
             labelling = Labelling("event", cross_document=True)
-            fields = token_fields(place, document_id, TokenText(words), document.mentions, labelling, corpus)
+            fields = token_fields(where, document_id, TokenText(words), document.mentions, labelling, corpus)
             for mention in fields["mentions"]:
                 if mention["cluster"] == "0":
                     mention["cluster"] = None
@@ -98,5 +96,5 @@ def read_gvc(files: dict[Location, str]) -> Corpus:
             if words and re.fullmatch(r"\d{4}-\d\d-\d\d", date := "".join(words[0])):
                 fields["meta"] = {"date": date}
             incident = name["incident"] if name else None
-            corpus.add(place, split, gold_topic=incident, gold_subtopic=incident, **fields)
+            corpus.add(where, split, gold_topic=incident, gold_subtopic=incident, **fields)
     return corpus

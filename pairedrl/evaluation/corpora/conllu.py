@@ -1,4 +1,4 @@
-"""Documents from CoNLL-U."""
+"""Reads documents from CoNLL-U."""
 
 from itertools import groupby
 from typing import Any
@@ -15,12 +15,12 @@ STRAY_HEADS = "`head` fields that name no word of their mention, ignored"
 
 
 def document_name(file: Location, document: ConlluDocument, number: int) -> str:
-    """A document that `# newdoc` does not name is named after its file."""
+    """Names a document. One that `# newdoc` does not name is named after its file."""
     return document.name or stem(file) + (f"-{number}" if document.line > 1 or number > 1 else "")
 
 
 def layout_of(document: ConlluDocument) -> TokenText:
-    """A token for each node. An empty node takes no room."""
+    """Lays out the text with a token for each node. An empty node takes no room."""
     sentences = groupby(document.nodes, lambda node: node.sentence)
     words = (["" if node.is_empty else node.form for node in nodes] for _, nodes in sentences)
     return TokenText(words, document.attached)

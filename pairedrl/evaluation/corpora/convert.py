@@ -1,4 +1,4 @@
-"""From a corpus as it is published to files of documents."""
+"""Converts a corpus, as it is published, to files of documents."""
 
 from dataclasses import dataclass
 
@@ -24,7 +24,7 @@ from pairedrl.storage.owned import Outputs
 from pairedrl.vocabulary import Kind
 
 UNLABELLED = ("conll", "conllu", "jsonlines", "fastcoref")
-"""The formats that do not say whether they hold events or entities."""
+"""These formats do not say whether they hold events or entities."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class ConvertOptions:
     gold_topics: bool = False
     unchecked: bool = False
     predicted: bool = False
-    """Of a file that has both, read the predicted clusters and not the gold."""
+    """If it is true, a file that has both gold and predicted clusters is read by the predicted ones."""
 
 
 def _check(name: str, options: ConvertOptions) -> None:
@@ -55,7 +55,7 @@ def _check(name: str, options: ConvertOptions) -> None:
 
 def read_files(name: str, release: Release, files: list[Location], options: ConvertOptions) -> Corpus:
     splits = splits_by_path(release, files)
-    labelling = Labelling(options.kind or "entity", options.cross_document)
+    labelling = Labelling(options.kind or "entity", cross_document=options.cross_document)
     match name:
         case "ecb+":
             return read_ecb(release, files, unchecked=options.unchecked)
@@ -85,7 +85,7 @@ def read_files(name: str, release: Release, files: list[Location], options: Conv
             return read_columns(splits, labelling, is_ontonotes=name == "ontonotes")
 
 
-def _own_split_lists(name: str, release: Release) -> Location | None:
+def _published_split_lists(name: str, release: Release) -> Location | None:
     if name == "litbank":
         inside = [file.parent for file in release.files if file.path.endswith("/split/train.ids")]
         return inside[0] if inside else release.beside("split")
@@ -100,18 +100,18 @@ def _copy_gold_topics(corpus: Corpus) -> None:
 
 
 def read_corpus(where: Location, options: ConvertOptions | None = None) -> tuple[str, Corpus]:
-    """The format of a file, folder or archive, and its documents by split."""
+    """Reads a file, folder or archive, and returns its format and its documents by split."""
     options = options or ConvertOptions()
     with open_release(where) as release:
         name, files, passed_over = choose_files(release, options.format)
         _check(name, options)
-        lists = options.splits or _own_split_lists(name, release)
+        lists = options.splits or _published_split_lists(name, release)
         listed = read_split_lists(lists) if lists else {}
         if options.splits and not listed:
             raise ConfigError(f"{lists}: lists no ids; give a folder with train, dev and test lists, or a splits.md")
         corpus = read_files(name, release, files, options)
     corpus.files = files
-    if options.splits or listed.keys() & corpus.places:
+    if options.splits or listed.keys() & corpus.origins:
         apply_split_lists(corpus, listed)
     if options.gold_topics:
         _copy_gold_topics(corpus)

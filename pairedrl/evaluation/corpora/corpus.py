@@ -1,4 +1,4 @@
-"""What every parser returns: documents by split, and a tally of what could not be carried over as it stood."""
+"""Defines what every parser returns: documents by split, and counts of what could not be carried over as it stood."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -34,7 +34,7 @@ def mention_fields(mention_id: str, kind: Kind, span: Span, **rest: Any) -> dict
 
 @dataclass(frozen=True)
 class Labelling:
-    """What a bracket format leaves unsaid."""
+    """Supplies what a bracket format leaves unsaid: the kind of its mentions, and the reach of its labels."""
 
     kind: Kind = "entity"
     cross_document: bool = False
@@ -47,23 +47,23 @@ class Labelling:
 class Corpus:
     splits: dict[str, list[Document]] = field(default_factory=dict)
     notes: Counter[str] = field(default_factory=Counter)
-    """How often each thing was changed or left out, for the user to see."""
-    places: dict[str, str] = field(default_factory=dict)
-    """Where each document came from."""
+    """It counts how often each thing was changed or left out, for the user to see."""
+    origins: dict[str, str] = field(default_factory=dict)
+    """It says where each document came from."""
     files: list[Location] = field(default_factory=list)
-    """Those that were read, which no output may replace."""
+    """These are the files that were read, which no output may replace."""
 
-    def add(self, place: object, split: str = UNSPLIT, **fields: Any) -> None:
+    def add(self, where: object, split: str = UNSPLIT, **fields: Any) -> None:
         try:
             document = Document(**fields)
         except ValidationError as error:
-            raise InputError(f"{place}: {describe(error)}") from error
-        if document.id in self.places:
+            raise InputError(f"{where}: {describe(error)}") from error
+        if document.id in self.origins:
             raise InputError(
-                f"{place}: the document id {document.id!r} is already used in {self.places[document.id]}; "
+                f"{where}: the document id {document.id!r} is already used in {self.origins[document.id]}; "
                 "convert one copy of the corpus at a time"
             )
-        self.places[document.id] = str(place)
+        self.origins[document.id] = str(where)
         self.splits.setdefault(split, []).append(document)
 
     @property

@@ -3,6 +3,7 @@
 import re
 import tempfile
 import urllib.request
+from collections import ChainMap
 from collections.abc import Callable
 from http.client import HTTPException
 from pathlib import Path
@@ -40,23 +41,23 @@ _FILES = {
     "gap": {name: f"{_GAP}/{name}" for name in ("gap-development.tsv", "gap-validation.tsv")},
     "meantime": {"airbus-apple.conll": f"{_MEANTIME}/output_data/train/dataset.conll"},
 }
-"""The name that each file gets in a download, and where it comes from."""
+"""It maps the name that each file gets in a download to its URL."""
 NOT_FETCHED = {"tne": f"{_TNE}/train-v1.1.jsonl.gz", "gap": f"{_GAP}/gap-test.tsv"}
-"""Published files whose checksums are not known."""
-_HOMES = {
+"""These published files are not fetched, since their checksums are not known."""
+_LITBANK = {
     "split": f"{_GITHUB}/dbamman/lrec2020-coref/{_SPLIT_COMMIT}/data/litbank_tenfold_splits/0",
     "conll": f"{_GITHUB}/dbamman/litbank/{_LITBANK_COMMIT}/coref/conll",
 }
-"""Where the files of each folder of LitBank come from."""
+"""It maps each folder of LitBank to the URL that its files come from."""
 _TIMEOUT_SECONDS = 60
 
 
 def url_of(name: str, mirror: str | None) -> str:
-    """A mirror serves what a download leaves behind, under the same names."""
+    """Returns a file's URL. A mirror serves the files of a download under the same names."""
     if mirror:
         return f"{mirror.rstrip('/')}/{quote(name)}"
     folder, _, file = name.rpartition("/")
-    return f"{_HOMES[folder]}/{quote(file)}" if folder else next(each[name] for each in _FILES.values() if name in each)
+    return f"{_LITBANK[folder]}/{quote(file)}" if folder else ChainMap(*_FILES.values())[name]
 
 
 def _fetch(url: str, target: Path, max_bytes: int) -> int:
@@ -101,7 +102,7 @@ def download_corpus(
     max_bytes: int = 200 << 20,
     on_file: Callable[[int, int], None] = lambda done, total: None,
 ) -> Corpus:
-    """Nothing reaches `target` until every file has arrived and has the published content."""
+    """Downloads a corpus. Nothing reaches `target` until every file has arrived and has the published content."""
     if name not in CREDITS:
         raise ConfigError(f"cannot download {name!r}; choose from {', '.join(CREDITS)}")
     if mirror is not None and not re.match(r"https?://[^/]", mirror, re.I):

@@ -1,4 +1,4 @@
-"""ECB+ (Cybulska and Vossen 2014), in the usual split and restricted to the sentences its authors checked."""
+"""Reads ECB+ (Cybulska and Vossen 2014) in the usual split, restricted to the sentences that its authors checked."""
 
 import re
 from collections import defaultdict
@@ -36,7 +36,7 @@ def _checked_sentences(file: Location) -> dict[str, set[int]]:
 
 
 def _clusters(xml: XmlFile, document_id: str) -> dict[str, str]:
-    """The cluster of each markable that has one."""
+    """Returns the cluster of each markable that has one."""
     clusters: dict[str, str] = {}
     for relation in xml.root.iterfind("Relations/*"):
         if relation.tag == "CROSS_DOC_COREF":
@@ -60,7 +60,7 @@ def _fields(xml: XmlFile, document_id: str, checked: set[int], corpus: Corpus, *
     for markable in xml.root.iterfind("Markables/*"):
         anchors = [xml.attribute(anchor, "t_id") for anchor in markable.iterfind("token_anchor")]
         if unknown := [anchor for anchor in anchors if anchor not in position]:
-            raise InputError(f"{xml.place(markable)}: the document has no token {unknown[0]}")
+            raise InputError(f"{xml.locate(markable)}: the document has no token {unknown[0]}")
         indices = sorted({position[anchor] for anchor in anchors})
         if not indices:
             continue  # describes a cluster, and is no mention
@@ -69,7 +69,7 @@ def _fields(xml: XmlFile, document_id: str, checked: set[int], corpus: Corpus, *
             if not unchecked:
                 continue
         if not (span := layout.span(indices[0], indices[-1])):
-            raise InputError(f"{xml.place(markable)}: the mention holds only blank tokens")
+            raise InputError(f"{xml.locate(markable)}: the mention holds only blank tokens")
         mention_id = xml.attribute(markable, "m_id")
         kind: Kind = "event" if markable.tag.startswith(("ACTION", "NEG")) else "entity"
         mention = mention_fields(mention_id, kind, span, type=markable.tag, cluster=clusters.get(mention_id))
@@ -87,7 +87,7 @@ def _fields(xml: XmlFile, document_id: str, checked: set[int], corpus: Corpus, *
 
 
 def read_ecb(release: Release, files: list[Location], *, unchecked: bool = False) -> Corpus:
-    """`unchecked` keeps the mentions of the other sentences too, in the train split alone."""
+    """Reads the corpus. `unchecked` keeps the mentions of the other sentences too, in the train split alone."""
     corpus = Corpus()
     if not (sentence_list := release.find(SENTENCE_LIST)):
         raise InputError(
@@ -102,15 +102,9 @@ def read_ecb(release: Release, files: list[Location], *, unchecked: bool = False
             corpus.note("documents without a checked sentence, left out")
             continue
         split = "test" if topic in _TEST_TOPICS else "dev" if topic in _DEV_TOPICS else "train"
-        corpus.add(
-            file,
-            split,
-            id=document_id,
-            gold_topic=str(topic),
-            gold_subtopic=f"{topic}{name['subtopic']}",
-            **_fields(
-                XmlFile(file), document_id, checked[document_id], corpus, unchecked=unchecked and split == "train"
-            ),
-        )
-    corpus.note(f"documents that {SENTENCE_LIST} lists but the source lacks", len(checked.keys() - corpus.places))
+        keeps_all = unchecked and split == "train"
+        fields = _fields(XmlFile(file), document_id, checked[document_id], corpus, unchecked=keeps_all)
+        subtopic = f"{topic}{name['subtopic']}"
+        corpus.add(file, split, id=document_id, gold_topic=str(topic), gold_subtopic=subtopic, **fields)
+    corpus.note(f"documents that {SENTENCE_LIST} lists but the source lacks", len(checked.keys() - corpus.origins))
     return corpus

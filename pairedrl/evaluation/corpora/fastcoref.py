@@ -1,4 +1,4 @@
-"""The output of fastcoref, which counts its spans in one of three ways.
+"""Reads the output of fastcoref, which counts its spans in one of three ways.
 
 `predict` and `get_clusters` count characters, or tokens if the text was split into words, and the end is exclusive.
 The command line and the training files count `tokens`, and the end is inclusive.
@@ -51,7 +51,7 @@ Clusters = list[list[Span]]
 
 
 def _text_of(result: _Result) -> _Text:
-    """The text as it was written, if the tokens lie in it; or else the tokens, joined."""
+    """Returns the text as it was written if the tokens lie in it, and otherwise the tokens joined."""
     words = result.tokens or (result.text if isinstance(result.text, list) else [])
     if not isinstance(result.text, str) or words and _squeezed(words) != _squeezed(result.text):
         layout = TokenText([words])
@@ -76,31 +76,31 @@ def _span(text: _Text, start: int, end: int, counting: str) -> Span | None:
     return trimmed(text.text, (text.tokens[start][0], text.tokens[last][1]))
 
 
-def _finder(place: str, result: _Result, text: str) -> Callable[[str | list[str]], Span]:
-    """`get_clusters()` gives words alone. They have a place only if all their occurrences are in one cluster."""
-    homes: dict[str, Counter[int]] = {}
+def _finder(where: str, result: _Result, text: str) -> Callable[[str | list[str]], Span]:
+    """Locates the bare words that `get_clusters()` gives, provided that all their occurrences are in one cluster."""
+    clusters_of: dict[str, Counter[int]] = {}
     for number, cluster in enumerate(result.clusters):
         for words in (each for each in cluster if isinstance(each, str | list)):
-            homes.setdefault(_squeezed(words), Counter())[number] += 1
-    places: dict[str, Iterator[Span]] = {}
+            clusters_of.setdefault(_squeezed(words), Counter())[number] += 1
+    spans: dict[str, Iterator[Span]] = {}
 
     def find(words: str | list[str]) -> Span:
         phrase, name = words if isinstance(words, str) else " ".join(words), _squeezed(words)
-        if name not in places:
+        if name not in spans:
             found = [match.span() for match in re.finditer(rf"(?<!\w){re.escape(phrase)}(?!\w)", text)]
-            if not name or list(homes[name].values()) != [len(found)]:
+            if not name or list(clusters_of[name].values()) != [len(found)]:
                 raise InputError(
-                    f"{place}: the clusters hold words without offsets, and the text has {phrase!r} "
+                    f"{where}: the clusters hold words without offsets, and the text has {phrase!r} "
                     f"{len(found)} times, so its place is not certain; {_SAVE_BOTH}"
                 )
-            places[name] = iter(found)
-        return next(places[name])
+            spans[name] = iter(found)
+        return next(spans[name])
 
     return find
 
 
-def _clusters(place: str, result: _Result, text: _Text, counting: str) -> Clusters:
-    find = _finder(place, result, text.text)
+def _clusters(where: str, result: _Result, text: _Text, counting: str) -> Clusters:
+    find = _finder(where, result, text.text)
     quoted = {(i, j): words for i, cluster in enumerate(result.quoted or []) for j, words in enumerate(cluster)}
     clusters: Clusters = []
     for i, cluster in enumerate(result.clusters):
@@ -111,22 +111,22 @@ def _clusters(place: str, result: _Result, text: _Text, counting: str) -> Cluste
             if mention is None:
                 continue
             if not (span := _span(text, *mention, counting) if isinstance(mention, tuple) else find(mention)):
-                raise InputError(f"{place}: {list(mention)} is no span of the text, counted in {counting}")
+                raise InputError(f"{where}: {list(mention)} is no span of the text, counted in {counting}")
             if (words := quoted.get((i, j))) and _squeezed(words) != _squeezed(found := text.text[slice(*span)]):
-                raise InputError(f"{place}: {list(mention)}, counted in {counting}, is {found!r} and not {words!r}")
+                raise InputError(f"{where}: {list(mention)}, counted in {counting}, is {found!r} and not {words!r}")
             clusters[-1].append(span)
     return clusters
 
 
 def _countings(result: _Result) -> list[str]:
-    """Those that its fields allow, with fastcoref's own first."""
+    """Lists the ways of counting that a result's fields allow, with fastcoref's usual one first."""
     if result.tokens is None:
         return [_CHARACTERS] if isinstance(result.text, str) else [_EXCLUSIVE]
     return [_INCLUSIVE, _EXCLUSIVE, *([_CHARACTERS] if isinstance(result.text, str) else [])]
 
 
-def _placed(results: list[tuple[str, _Result, _Text]], corpus: Corpus) -> list[Clusters]:
-    """A file counts in one way: the first under which every span lies in its text and holds the words it quotes."""
+def _counted(results: list[tuple[str, _Result, _Text]], corpus: Corpus) -> list[Clusters]:
+    """Reads a file's clusters by the first counting under which every span is in its text and has the quoted words."""
     fitting, errors = {}, []
     for counting in _countings(results[0][1]):
         try:
@@ -144,13 +144,13 @@ def _placed(results: list[tuple[str, _Result, _Text]], corpus: Corpus) -> list[C
 def read_fastcoref(files: dict[Location, str], labelling: Labelling) -> Corpus:
     corpus, rows = Corpus(), []
     for file, split in files.items():
-        if not (results := [(place, each, _text_of(each)) for place, each in read_records(file, _Result)]):
+        if not (results := [(where, each, _text_of(each)) for where, each in read_records(file, _Result)]):
             raise InputError(f"{file}: holds no document")
-        rows += [(split, *each, clusters) for each, clusters in zip(results, _placed(results, corpus), strict=True)]
+        rows += [(split, *each, clusters) for each, clusters in zip(results, _counted(results, corpus), strict=True)]
     # A text without an id gets the one that `resolve` would give it.
-    records = ((place, {"id": result.id, "text": text.text}) for _, place, result, text, _ in rows)
+    records = ((where, {"id": result.id, "text": text.text}) for _, where, result, text, _ in rows)
     named = validate_documents(records, Reading(keep_markup=True))
-    for (split, place, result, text, clusters), document in zip(rows, named, strict=True):
+    for (split, where, result, text, clusters), document in zip(rows, named, strict=True):
         corpus.note("mentions without offsets (null), left out", sum(each.count(None) for each in result.clusters))
         spans = [(span, labelling.cluster(document.id, str(n))) for n, each in enumerate(clusters) for span in each]
         spans.sort(key=lambda each: (each[0][0], -each[0][1]))
@@ -158,5 +158,5 @@ def read_fastcoref(files: dict[Location, str], labelling: Labelling) -> Corpus:
             mention_fields(f"m{number}", labelling.kind, span, cluster=cluster)
             for number, (span, cluster) in enumerate(spans, 1)
         ]
-        corpus.add(place, split, id=document.id, text=text.text, mentions=mentions)
+        corpus.add(where, split, id=document.id, text=text.text, mentions=mentions)
     return corpus

@@ -40,12 +40,12 @@ def _conll_dialect(file: Location) -> str:
 
 
 def _json_corpus(file: Location) -> str | None:
-    """TNE is told apart only here, since `resolve` reads its records as the documents that they also are."""
+    """Names a JSON file's format. TNE is told apart only here, since `resolve` reads its records as plain documents."""
     return corpus_in(file) or ("tne" if is_tne(file) else None)
 
 
 def corpus_format(file: Location, *, is_alone: bool) -> str | None:
-    """Which of FORMATS a file is in. In a folder, only files with a likely name are opened."""
+    """Tells which of FORMATS a file is in. In a folder, only files with a likely name are opened."""
     found = named = detect_format(name=plain_name(file))
     if named in ("json", "jsonlines"):
         return _json_corpus(file) or (named if named in FORMATS else None)
@@ -62,7 +62,7 @@ def corpus_format(file: Location, *, is_alone: bool) -> str | None:
 
 
 def choose_files(release: Release, wanted: str | None) -> tuple[str, list[Location], dict[str, int]]:
-    """The format, its files, and how many others were passed over for which reason."""
+    """Returns the format, its files, and how many other files were passed over for each reason."""
     if wanted is not None and wanted not in FORMATS:
         raise ConfigError(f"unknown format {wanted!r}; choose from {', '.join(FORMATS)}")
     is_alone = release.files == [release.origin]

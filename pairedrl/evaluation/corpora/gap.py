@@ -1,4 +1,4 @@
-"""GAP, where a row of a TSV file labels one pronoun against two names."""
+"""Reads GAP, where each row of a TSV file labels one pronoun against two names."""
 
 from contextlib import suppress
 from typing import Any
@@ -10,46 +10,41 @@ from pairedrl.storage.decoding.text import TextFile, numbered_lines
 from pairedrl.vocabulary import Span
 
 PRONOUN, NAMES = "pronoun", ("A", "B")
-"""The ids of a document's three mentions."""
+"""These are the ids of a document's three mentions."""
 _COLUMNS = ("ID", "Text", "Pronoun", "Pronoun-offset", "A", "A-offset", "A-coref", "B", "B-offset", "B-coref")
 _HEADER_CHARACTERS = 1000
 
 
-def _cells(line: str) -> list[str]:
-    """Quotation marks are part of the text: GAP quotes no cell."""
-    return line.split("\t")
-
-
 def is_gap(file: Location) -> bool:
-    """A table that cannot be read is not: it may only lie beside some other corpus."""
+    """Tells whether a file is GAP. An unreadable table is not, since it may only lie beside some other corpus."""
     with suppress(InputError):
         head = TextFile.of(file).head(_HEADER_CHARACTERS)
         return "Pronoun-offset" in head and "A-offset" in head
     return False
 
 
-def _span(place: str, row: dict[str, str], column: str) -> Span:
+def _span(where: str, row: dict[str, str], column: str) -> Span:
     words, offset = row[column], row[f"{column}-offset"].strip()
     if not (offset.isdecimal() and len(offset) < 10):
-        raise InputError(f"{place}: {column}-offset is {offset[:40]!r}, and not a number of characters")
+        raise InputError(f"{where}: {column}-offset is {offset[:40]!r}, and not a number of characters")
     start, end = int(offset), int(offset) + len(words)
     if (found := row["Text"][start:end]) != words:
-        raise InputError(f"{place}: {column} is {words!r}, but the text has {found!r} at {start}")
+        raise InputError(f"{where}: {column} is {words!r}, but the text has {found!r} at {start}")
     return start, end
 
 
-def _is_right(place: str, row: dict[str, str], name: str) -> bool:
+def _is_right(where: str, row: dict[str, str], name: str) -> bool:
     if (label := row[f"{name}-coref"].strip()).upper() not in ("TRUE", "FALSE"):
-        raise InputError(f"{place}: {name}-coref is {label[:40]!r}, and not TRUE or FALSE")
+        raise InputError(f"{where}: {name}-coref is {label[:40]!r}, and not TRUE or FALSE")
     return label.upper() == "TRUE"
 
 
-def _mentions(place: str, row: dict[str, str]) -> list[dict[str, Any]]:
-    right = [name for name in NAMES if _is_right(place, row, name)]
+def _mentions(where: str, row: dict[str, str]) -> list[dict[str, Any]]:
+    right = [name for name in NAMES if _is_right(where, row, name)]
     clusters = dict.fromkeys([PRONOUN, *right] if right else [], Labelling().cluster(row["ID"], PRONOUN))
-    mentions = [mention_fields(PRONOUN, "entity", _span(place, row, "Pronoun"), cluster=clusters.get(PRONOUN))]
+    mentions = [mention_fields(PRONOUN, "entity", _span(where, row, "Pronoun"), cluster=clusters.get(PRONOUN))]
     mentions += [
-        mention_fields(name, "entity", _span(place, row, name), type="person", cluster=clusters.get(name))
+        mention_fields(name, "entity", _span(where, row, name), type="person", cluster=clusters.get(name))
         for name in NAMES
     ]
     return sorted(mentions, key=lambda mention: (mention["start"], -mention["end"]))
@@ -59,7 +54,7 @@ def read_gap(files: dict[Location, str]) -> Corpus:
     corpus = Corpus()
     for file, split in files.items():
         lines = [(number, line) for number, line in numbered_lines(file) if line.strip()]
-        header = [cell.strip() for cell in _cells(lines[0][1])] if lines else []
+        header = [cell.strip() for cell in lines[0][1].split("\t")] if lines else []
         if lacking := [column for column in _COLUMNS if column not in header]:
             raise InputError(f"{file}: not GAP, whose first line also names {', '.join(lacking)}, with tabs between")
         if len(lines) == 1:
@@ -67,11 +62,14 @@ def read_gap(files: dict[Location, str]) -> Corpus:
         # GAP's "development" is for training: its "validation" is the set to choose on.
         split = "train" if split == "dev" and "development" in file.name.lower() else split
         for number, line in lines[1:]:
-            place, cells = f"{file}, line {number}", _cells(line)
+            where, cells = (
+                f"{file}, line {number}",
+                line.split("\t"),
+            )  # GAP quotes no cell: its quotes are text.
             if len(cells) != len(header):
-                raise InputError(f"{place}: has {len(cells)} tab-separated cells, and the header has {len(header)}")
+                raise InputError(f"{where}: has {len(cells)} tab-separated cells, and the header has {len(header)}")
             row = dict(zip(header, cells, strict=True))
             meta = {"url": url} if (url := row.get("URL", "").strip()) else {}
-            fields = {"id": row["ID"], "text": row["Text"], "mentions": _mentions(place, row), "meta": meta}
-            corpus.add(place, split, annotated=[], **fields)
+            fields = {"id": row["ID"], "text": row["Text"], "mentions": _mentions(where, row), "meta": meta}
+            corpus.add(where, split, annotated=[], **fields)
     return corpus

@@ -1,4 +1,4 @@
-"""The jsonlines of e2e-coref, in which OntoNotes often travels, and its variant in BERT's word pieces."""
+"""Reads the jsonlines of e2e-coref, in which OntoNotes is often shared, and its variant in BERT's word pieces."""
 
 import re
 from itertools import groupby
@@ -25,15 +25,15 @@ class _Part(BaseModel):
     predicted_clusters: list[list[tuple[int, int]]] | None = None
 
 
-def _joined_pieces(place: str, part: _Part) -> tuple[list[list[str]], list[int]]:
-    """Sentences of whole words, and the word that each piece belongs to."""
+def _joined_pieces(where: str, part: _Part) -> tuple[list[list[str]], list[int]]:
+    """Returns sentences of whole words, and the word that each piece belongs to."""
     pieces = []
     for segment in part.sentences:
         framed = segment[:1] == ["[CLS]"] and segment[-1:] == ["[SEP]"]
         pieces += ["", *segment[1:-1], ""] if framed else segment
     word_of, sentence_of = part.subtoken_map or [], part.sentence_map or []
     if not len(pieces) == len(word_of) == len(sentence_of):
-        raise InputError(f"{place}: subtoken_map and sentence_map need an entry for each of {len(pieces)} word pieces")
+        raise InputError(f"{where}: subtoken_map and sentence_map need an entry for each of {len(pieces)} word pieces")
     words: dict[int, str] = {}
     sentence_of_word: dict[int, int] = {}
     for piece, word, sentence in zip(pieces, word_of, sentence_of, strict=True):
@@ -46,13 +46,13 @@ def _joined_pieces(place: str, part: _Part) -> tuple[list[list[str]], list[int]]
 
 
 def read_jsonlines(files: dict[Location, str], labelling: Labelling, *, predicted: bool = False) -> Corpus:
-    """A system adds its `predicted_clusters` to the input, which keeps the gold in `clusters`."""
+    """Reads the files. A system adds its `predicted_clusters` to the input, which keeps the gold in `clusters`."""
     corpus = Corpus()
     for file, split in files.items():
-        for place, part in read_records(file, _Part):
+        for where, part in read_records(file, _Part):
             words, word_of = part.sentences, list(range(sum(map(len, part.sentences))))
             if part.subtoken_map is not None:
-                words, word_of = _joined_pieces(place, part)
+                words, word_of = _joined_pieces(where, part)
             clusters, read, unread = part.clusters, "clusters", "predicted_clusters"
             if predicted and part.predicted_clusters is not None:
                 clusters, read, unread = part.predicted_clusters, unread, read
@@ -61,11 +61,11 @@ def read_jsonlines(files: dict[Location, str], labelling: Labelling, *, predicte
             for label, cluster in enumerate(clusters):
                 for first, last in cluster:
                     if not 0 <= first <= last < len(word_of) or min(word_of[first], word_of[last]) < 0:
-                        raise InputError(f"{place}: [{first}, {last}] is not a range of words; its end is inclusive")
+                        raise InputError(f"{where}: [{first}, {last}] is not a range of words; its end is inclusive")
                     spans.append(ConllMention(str(label), word_of[first], word_of[last]))
             spans.sort(key=lambda span: (span.first, -span.last))
             layout = TokenText([ONTONOTES_ESCAPES.get(word, word) for word in sentence] for sentence in words)
             whole = re.fullmatch(r"(.+)_\d+", part.doc_key)
-            fields = token_fields(place, part.doc_key, layout, spans, labelling, corpus)
-            corpus.add(place, split, meta={"part_of": whole[1]} if whole else {}, **fields)
+            fields = token_fields(where, part.doc_key, layout, spans, labelling, corpus)
+            corpus.add(where, split, meta={"part_of": whole[1]} if whole else {}, **fields)
     return corpus

@@ -1,4 +1,4 @@
-"""TAC KBP 2015-2017: Rich ERE, the event hoppers of 2015, and .tbf, each over separate source texts."""
+"""Reads TAC KBP 2015-2017: Rich ERE, the event hoppers of 2015, and .tbf, each over separate source texts."""
 
 import posixpath
 import re
@@ -24,7 +24,7 @@ _SPLIT_OF_YEAR = {"2015": "train", "2016": "dev", "2017": "test"}
 
 
 class _Companions:
-    """The source texts and token tables in and around a corpus, by document id."""
+    """Finds the source texts and token tables in and around a corpus, by document id."""
 
     def __init__(self, release: Release, texts: Location | None) -> None:
         if texts and not texts.is_dir():
@@ -53,7 +53,7 @@ class _Companions:
 
 
 def _split(release: Release, file: Location, otherwise: str) -> str:
-    """The paper trains on 2015, tunes on 2016 and tests on 2017."""
+    """Chooses a file's split by its year: the paper trains on 2015, tunes on 2016 and tests on 2017."""
     years = [match[1] or match[2] for match in _YEAR.finditer(file.path)]
     years += [folder for folder in release.folders_of(file) if folder in _SPLIT_OF_YEAR]
     return _SPLIT_OF_YEAR[years[-1]] if years and otherwise == UNSPLIT else otherwise
@@ -79,7 +79,7 @@ def _ere_annotations(xml: XmlFile) -> Iterator[Annotation]:
             for argument in mention.iterfind("em_arg"):
                 filler = argument.get("entity_mention_id") or argument.get("filler_id")
                 if filler not in spans:
-                    raise InputError(f"{xml.place(mention)}: an argument names {filler!r}, which the file lacks")
+                    raise InputError(f"{xml.locate(mention)}: an argument names {filler!r}, which the file lacks")
                 arguments.append((xml.attribute(argument, "role"), spans[filler]))
             trigger = xml.child(mention, "trigger")
             yield Annotation(
@@ -127,13 +127,11 @@ def read_nuggets(release: Release, files: dict[Location, str], texts: Location |
     corpus, companions = Corpus(), _Companions(release, texts)
     for file, split in files.items():
         for document in read_tbf(file):
-            place = f"{file}, document at line {document.line}"
+            where = f"{file}, document at line {document.line}"
             text = companions.find("source text", [document.id], file)
             annotations = list(_tbf_annotations(file, document, companions))
-            corpus.note(
-                "mentions in several pieces, kept from first to last",
-                sum("pieces" in each.meta for each in annotations),
-            )
-            fields = standoff_fields(place, document.id, text, annotations, corpus, tags_count=True)
-            corpus.add(place, _split(release, file, split), **fields)
+            in_pieces = sum("pieces" in each.meta for each in annotations)
+            corpus.note("mentions in several pieces, kept from first to last", in_pieces)
+            fields = standoff_fields(where, document.id, text, annotations, corpus, tags_count=True)
+            corpus.add(where, _split(release, file, split), **fields)
     return corpus

@@ -11,7 +11,7 @@ _DIGESTS = """
 b06aaa0c94 b0e103b3f7 b2fea722a3 b8d76572a6 c276c57645 c28534db4c c55d26ba2a c59767b053 ce7f8785c9 d13af1e623
 d1e8047148 d35a441200 d642047c85 e137fe2114 ed7fd61d16 f1360b2e58 f13723aa47 f1406b4698 f78965c2ca fa5b7d1109
 """
-"""The start of the SHA-256 of each title's letters and digits, in which its tokenised and its running form agree."""
+"""Each begins the SHA-256 of a title's letters and digits, in which its tokenised and its running form agree."""
 
 
 def is_meantime_title(title: str) -> bool:

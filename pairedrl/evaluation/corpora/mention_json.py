@@ -1,4 +1,4 @@
-"""Lists of mentions in JSON, as cross-document corpora travel.
+"""Reads lists of mentions in JSON, the form in which cross-document corpora are shared.
 
 In WEC each mention carries its paragraph. In ariecattan/coref the words are in a file of their own: `dev.json`
 beside `dev_events.json` and `dev_entities.json`.
@@ -43,7 +43,7 @@ class _Mention(BaseModel):
     @field_validator("doc_id", "id", "cluster", "topic", "subtopic", mode="before")
     @classmethod
     def _as_before_pandas(cls, value: Any) -> Any:
-        """A column of whole numbers with a gap in it is saved as 12.0 and NaN. A blank is no cluster's name."""
+        """Undoes pandas' saving of whole numbers with a gap as 12.0 and NaN. A blank names no cluster."""
         if isinstance(value, float):
             return None if math.isnan(value) else int(value) if value.is_integer() else value
         return None if value == "" else value
@@ -62,9 +62,9 @@ Passage = tuple[str, ...]
 
 @dataclass
 class _Draft:
-    """A document, gathered from its mentions and from its rows in a table of tokens."""
+    """Gathers a document from its mentions and from its rows in a table of tokens."""
 
-    place: str
+    where: str
     table: list[_Token] = field(default_factory=list)
     mentions: list[tuple[str, Kind, _Mention]] = field(default_factory=list)
 
@@ -80,15 +80,15 @@ def _kind(file: Location, given: Kind | None, corpus: Corpus) -> Kind:
     return named or given or "event"
 
 
-def _table_for(file: Location, place: str) -> Location:
-    """The one that is named after the list, or else the only one in its folder."""
+def _table_for(file: Location, where: str) -> Location:
+    """Finds the table of tokens that is named after a list of mentions, or else the only one in its folder."""
     table = file.parent / _KIND_IN_NAME.sub("", file.name)
     if table != file and table.exists():
         return table
     beside = (each for each in file.parent.children() if format_of(each.name) == "json" and not each.is_dir())
     if len(tables := list(filter(is_token_table, beside))) != 1:
         raise InputError(
-            f"{place}: the mention has no `mention_context`, so its words must be in a file beside this one, "
+            f"{where}: the mention has no `mention_context`, so its words must be in a file beside this one, "
             "as dev.json is beside dev_events.json"
         )
     return tables[0]
@@ -109,14 +109,14 @@ def _drafts(files: dict[Location, str], kind: Kind | None, corpus: Corpus) -> di
     tables = set()
     for file, split in lists.items():
         its_kind, table = _kind(file, kind, corpus), None
-        for place, mention in read_records(file, _Mention):
-            table = table or (_table_for(file, place) if mention.context is None else None)
+        for where, mention in read_records(file, _Mention):
+            table = table or (_table_for(file, where) if mention.context is None else None)
             if table and table not in tables:
                 tables.add(table)
                 for _, documents in read_records(table, dict[str, list[_Token]]):
                     for name, tokens in documents.items():
                         drafts.setdefault((split, name), _Draft(f"{table}, document {name}")).table = tokens
-            drafts.setdefault((split, mention.doc_id), _Draft(place)).mentions.append((place, its_kind, mention))
+            drafts.setdefault((split, mention.doc_id), _Draft(where)).mentions.append((where, its_kind, mention))
     return drafts
 
 
@@ -126,7 +126,7 @@ def _passage(mention: _Mention) -> Passage | None:
 
 
 def _laid_out(draft: _Draft) -> tuple[TokenText, dict[Passage | None, dict[int, int]], dict[str, Any]]:
-    """The text, the token that each number stands for in each passage, and the fields that say where sentences lie."""
+    """Returns the text, the token that each number stands for in each passage, and the fields for sentences."""
     sentences = [list(run) for _, run in groupby(draft.table, lambda token: token.sentence)]
     in_order = sorted((mention for *_, mention in draft.mentions), key=lambda mention: mention.sentence)
     passages = [passage for passage in dict.fromkeys(map(_passage, in_order)) if passage]
@@ -142,18 +142,18 @@ def _laid_out(draft: _Draft) -> tuple[TokenText, dict[Passage | None, dict[int, 
 def _fields(draft: _Draft, corpus: Corpus, misquoted: list[str]) -> dict[str, Any]:
     layout, index_of, ranges = _laid_out(draft)
     mentions: dict[str, dict[str, Any]] = {}
-    for number, (place, kind, mention) in enumerate(draft.mentions, 1):
+    for number, (where, kind, mention) in enumerate(draft.mentions, 1):
         passage = _passage(mention)
         known = index_of.get(passage, {})
         indices = sorted({known[token] for token in mention.tokens if token in known})
         # The tables of ECB+ leave out its blank tokens. The quoted words show whether anything else is missing.
         is_whole = indices and (mention.quoted or len(indices) == len(set(mention.tokens)))
         if not is_whole or not (span := layout.span(indices[0], indices[-1])):
-            where = "its context" if passage is not None else f"the document {mention.doc_id}"
-            raise InputError(f"{place}: {where} has no words numbered {mention.tokens}")
+            text = "its context" if passage is not None else f"the document {mention.doc_id}"
+            raise InputError(f"{where}: {text} has no words numbered {mention.tokens}")
         found = " ".join(layout.text[slice(*layout.tokens[index])] for index in indices)
         if mention.quoted and "".join(found.split()) != "".join("".join(mention.quoted).split()):
-            misquoted.append(f"{place}: the tokens {mention.tokens} are {found!r}, not {mention.quoted!r}")
+            misquoted.append(f"{where}: the tokens {mention.tokens} are {found!r}, not {mention.quoted!r}")
         meta = {}
         if any(after > before + 1 for before, after in pairwise(indices)):
             corpus.note(f"discontinuous {kind} mentions, kept from first word to last")
@@ -167,7 +167,7 @@ def _fields(draft: _Draft, corpus: Corpus, misquoted: list[str]) -> dict[str, An
 
 
 def _names(name: str, draft: _Draft) -> dict[str, Any]:
-    """A document of ECB+ gets the id and the topics that it has when converted from XML."""
+    """Returns a document's id and topics. One of ECB+ gets those that it has when it is converted from XML."""
     if ecb := ECB_NAME.fullmatch(name):
         topic = ecb["topic"]
         return {"id": name.removesuffix(".xml"), "gold_topic": topic, "gold_subtopic": topic + ecb["subtopic"]}
@@ -180,10 +180,10 @@ def read_mention_json(files: dict[Location, str], kind: Kind | None) -> Corpus:
     misquoted: list[str] = []
     for (split, name), draft in _drafts(files, kind, corpus).items():
         fields = _names(name, draft) | _fields(draft, corpus, misquoted)
-        if fields["id"] in corpus.places:  # WEC splits by cluster, so one page can lend paragraphs to several splits.
+        if fields["id"] in corpus.origins:  # WEC splits by cluster, so one page can lend paragraphs to several splits.
             corpus.note("documents that are also in another split, named <id>#<split>")
             fields["id"] += f"#{split}"
-        corpus.add(draft.place, split, **fields)
+        corpus.add(draft.where, split, **fields)
         total += len(draft.mentions)
     if len(misquoted) > total / 2:
         raise InputError(f"{misquoted[0]}; most mentions are off like this, so the numbers count another text")

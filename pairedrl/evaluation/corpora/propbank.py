@@ -1,4 +1,4 @@
-"""PropBank's roles for the English Web Treebank, joined with the words of its Universal Dependencies edition.
+"""Reads PropBank's roles for the English Web Treebank, and joins them with its words from Universal Dependencies.
 
 PropBank masks the words, so each `<name>.xml.gold_skel` is matched with `<name>.xml.conllu` by sentence order.
 """
@@ -24,23 +24,23 @@ _ROLES, _WORDS = ".gold_skel", ".conllu"
 _TAG, _ROLESET, _FIRST_PREDICATE = 4, 7, 8
 
 _Row = tuple[int, list[str]]
-"""A line's number and its columns."""
+"""It holds a line's number and its columns."""
 
 
 @dataclass(frozen=True)
 class Proposition:
-    """A predicate and its labelled spans, as offsets into the sentence's text."""
+    """Holds a predicate and its labelled spans, as offsets into the sentence's text."""
 
     predicate: Span
     tag: str
-    """The predicate's Penn Treebank part of speech."""
+    """This is the predicate's Penn Treebank part of speech."""
     arguments: tuple[tuple[str, Span], ...]
-    """PropBank's labels (`ARG0`, `ARGM-TMP`, `C-ARG1`, ...) in text order. A label may repeat."""
+    """They have PropBank's labels (`ARG0`, `ARGM-TMP`, `C-ARG1`, ...) and are in text order. A label may repeat."""
 
 
 @dataclass(frozen=True)
 class Sentence:
-    """The treebank's tokens joined by spaces, with each token's offsets and part of speech."""
+    """Holds the treebank's tokens joined by spaces, with each token's offsets and part of speech."""
 
     text: str
     tokens: tuple[Span, ...]
@@ -50,11 +50,11 @@ class Sentence:
 
 @dataclass
 class Subset:
-    """One split, and what had to be left out of it. "Unaligned" roles and words differ in number."""
+    """Holds one split, and what had to be left out of it. "Unaligned" roles and words differ in number."""
 
     sentences: list[Sentence] = field(default_factory=list)
     unannotated_documents: list[str] = field(default_factory=list)
-    """Listed, but PropBank has no file for them."""
+    """These are listed, but PropBank has no file for them."""
     unaligned_documents: list[str] = field(default_factory=list)
     unaligned_sentences: int = 0
 
@@ -65,14 +65,14 @@ class Subset:
 
 @dataclass(frozen=True)
 class _File:
-    place: str
+    where: str
     content: bytes
 
     def text(self) -> str:
         try:
             return self.content.decode("utf-8-sig")
         except UnicodeDecodeError as error:
-            raise InputError(f"{self.place} is not UTF-8: {error}") from error
+            raise InputError(f"{self.where} is not UTF-8: {error}") from error
 
     def sentences(self, separator: str | None) -> list[list[_Row]]:
         lines = enumerate(self.text().split("\n"), 1)
@@ -101,12 +101,12 @@ def _files(folder: Location) -> Iterator[tuple[str, _File]]:
             yield from _files(child)
 
 
-def _arguments(rows: list[_Row], column: int, tokens: list[Span], place: str) -> Iterator[tuple[str, Span]]:
+def _arguments(rows: list[_Row], column: int, tokens: list[Span], where: str) -> Iterator[tuple[str, Span]]:
     label, start = None, 0
     for (line, cells), token in zip(rows, tokens, strict=True):
         opening, _, closing = cells[column].partition("*")
         if (opening and label) or (closing and not (opening or label)):
-            raise InputError(f"{place}, line {line}: the brackets of column {column + 1} do not pair up")
+            raise InputError(f"{where}, line {line}: the brackets of column {column + 1} do not pair up")
         if opening:
             label, start = opening[1:], token[0]
         if closing and label:
@@ -114,29 +114,29 @@ def _arguments(rows: list[_Row], column: int, tokens: list[Span], place: str) ->
                 yield label, (start, token[1])
             label = None
     if label:
-        raise InputError(f"{place}, line {rows[-1][0]}: {label} in column {column + 1} is never closed")
+        raise InputError(f"{where}, line {rows[-1][0]}: {label} in column {column + 1} is never closed")
 
 
-def _sentence(rows: list[_Row], forms: list[str], place: str) -> Sentence:
+def _sentence(rows: list[_Row], forms: list[str], where: str) -> Sentence:
     predicates = [index for index, (_, cells) in enumerate(rows) if cells[_ROLESET:][:1] not in ([], ["-"])]
     needed = _FIRST_PREDICATE + len(predicates)
     for line, cells in rows:
         if len(cells) < needed:
-            raise InputError(f"{place}, line {line}: {len(cells)} columns, but its sentence needs {needed}")
+            raise InputError(f"{where}, line {line}: {len(cells)} columns, but its sentence needs {needed}")
     ends = accumulate(len(form) + 1 for form in forms)
     tokens = [(end - 1 - len(form), end - 1) for form, end in zip(forms, ends, strict=True)]
     tags = tuple(cells[_TAG] for _, cells in rows)
     propositions = tuple(
-        Proposition(tokens[index], tags[index], tuple(_arguments(rows, column, tokens, place)))
+        Proposition(tokens[index], tags[index], tuple(_arguments(rows, column, tokens, where)))
         for column, index in enumerate(predicates, _FIRST_PREDICATE)
     )
     return Sentence(" ".join(forms), tuple(tokens), tags, propositions)
 
 
-def _forms(rows: list[_Row], place: str) -> list[str]:
+def _forms(rows: list[_Row], where: str) -> list[str]:
     for line, cells in rows:
         if len(cells) < 2:
-            raise InputError(f"{place}, line {line}: a CoNLL-U row needs columns separated by tabs")
+            raise InputError(f"{where}, line {line}: a CoNLL-U row needs columns separated by tabs")
     return [cells[1] for _, cells in rows if cells[0].isdigit()]
 
 
@@ -160,18 +160,18 @@ def _subset(files: dict[str, _File], folder: Location, split: Split) -> Subset:
             subset.unaligned_documents.append(name)
             continue
         for rows, row_words in zip(role_rows, word_rows, strict=True):
-            forms = _forms(row_words, words.place)
+            forms = _forms(row_words, words.where)
             if len(forms) == len(rows):
-                subset.sentences.append(_sentence(rows, forms, roles.place))
+                subset.sentences.append(_sentence(rows, forms, roles.where))
             else:
                 subset.unaligned_sentences += 1
     if not subset.predicates:
-        raise InputError(f"{folder} holds no {_ROLES} file with a predicate for the documents in {listing.place}")
+        raise InputError(f"{folder} holds no {_ROLES} file with a predicate for the documents in {listing.where}")
     return subset
 
 
 def read_propbank(location: str | Path | Location, splits: tuple[Split, ...] = SPLITS) -> dict[Split, Subset]:
-    """Read a folder that holds, at any depth or in .tar.gz files, both corpora and the `ewt.<split>.txt` lists."""
+    """Reads a folder that holds, at any depth or in .tar.gz files, both corpora and the `ewt.<split>.txt` lists."""
     folder = Location.of(location)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give the folder that holds ewt.train.txt and the two corpora")

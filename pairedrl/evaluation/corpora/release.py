@@ -1,7 +1,6 @@
-"""The files of a corpus as it is published, whether it comes as one file, a folder or an archive."""
+"""Opens the files of a corpus as it is published, whether it comes as one file, a folder or an archive."""
 
 import posixpath
-import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from pairedrl.documents.formats.listing import names_under
 from pairedrl.errors import InputError
 from pairedrl.evaluation.corpora import archives
 from pairedrl.storage import Location
+from pairedrl.storage.decoding.detection import PACKED_SUFFIX
 
 _ECB_ARCHIVE = "ECB+.zip"
 
@@ -21,8 +21,8 @@ def files_under(folder: Location) -> list[Location]:
 
 
 def plain_name(file: Location) -> str:
-    """Without the ending of its compression."""
-    return re.sub(r"(?i)\.(gz|bz2|xz|zstd?)$", "", file.name)
+    """Returns a file's name without the ending of its compression."""
+    return PACKED_SUFFIX.sub("", file.name)
 
 
 def stem(file: Location) -> str:
@@ -32,20 +32,20 @@ def stem(file: Location) -> str:
 @dataclass(frozen=True)
 class Release:
     origin: Location
-    """What the user named."""
+    """This is what the user named."""
     root: Location
-    """The same, or the folder it was unpacked into."""
+    """This is `origin`, or the folder that it was unpacked into."""
     files: list[Location]
 
     def folders_of(self, file: Location) -> list[str]:
-        """The folders from the release down to a file; for a lone file, the one that holds it."""
+        """Names the folders from the release down to a file. For a lone file it names the one that holds it."""
         return [file.parent.name] if file == self.root else file.path[len(self.root.parent.path) :].split("/")[:-1]
 
     def beside(self, name: str) -> Location | None:
-        """A file or folder in the release's own folder, or up to two levels above it."""
+        """Finds a file or folder in the release's folder, or up to two levels above it."""
         folder = self.origin if self.origin.is_dir() else self.origin.parent
-        places = [each / name for each in (folder, folder.parent, folder.parent.parent) if each.path]
-        return next((place for place in places if place.exists()), None)
+        candidates = [each / name for each in (folder, folder.parent, folder.parent.parent) if each.path]
+        return next((each for each in candidates if each.exists()), None)
 
     def find(self, name: str) -> Location | None:
         return next((file for file in self.files if file.name == name), None) or self.beside(name)

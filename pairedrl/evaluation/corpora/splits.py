@@ -1,4 +1,4 @@
-"""Which documents are train, dev and test: by lists of ids, or by the names of files and folders."""
+"""Assigns documents to train, dev and test, by lists of ids or by the names of files and folders."""
 
 import re
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ def _named_split(name: str) -> str | None:
 
 
 def splits_by_path(release: Release, files: list[Location]) -> dict[Location, str]:
-    """A word in a file's name counts only if every file has one: a lone `the_test.conll` among novels is a title."""
+    """Assigns files to splits. Names count only if each has a split: a lone `the_test.conll` is a novel's title."""
     by_name = {file: split for file in files if (split := _named_split(file.name))}
     if len(by_name) == len(files):
         return by_name
@@ -28,7 +28,7 @@ def splits_by_path(release: Release, files: list[Location]) -> dict[Location, st
 
 
 def _listed(lists: Location) -> Iterator[tuple[str, str, str]]:
-    """Place, id and split of each entry."""
+    """Yields each entry's file and line, its id and its split."""
     if not lists.exists():
         raise InputError(f"{lists}: no such file or folder")
     if lists.is_dir():
@@ -46,16 +46,16 @@ def _listed(lists: Location) -> Iterator[tuple[str, str, str]]:
 
 
 def read_split_lists(lists: Location) -> dict[str, str]:
-    """From a folder of lists such as `train.ids` or `dev.doc.txt`, or a Markdown page such as GUM's `splits.md`."""
+    """Reads a folder of lists such as `train.ids` or `dev.doc.txt`, or a Markdown page such as GUM's `splits.md`."""
     splits: dict[str, str] = {}
-    for place, entry, split in _listed(lists):
+    for where, entry, split in _listed(lists):
         if (earlier := splits.setdefault(_FILE_SUFFIX.sub("", entry), split)) != split:
-            raise InputError(f"{place}: {entry} is listed under both {earlier} and {split}")
+            raise InputError(f"{where}: {entry} is listed under both {earlier} and {split}")
     return splits
 
 
 def apply_split_lists(corpus: Corpus, splits: dict[str, str]) -> None:
-    """An entry may carry a folder, as in `nw/timex2norm/<id>`, and may name all the parts of an OntoNotes text."""
+    """Moves documents to their splits. An entry may be `nw/timex2norm/<id>`, or name all parts of an OntoNotes text."""
     by_last_name = {entry.rpartition("/")[2]: entry for entry in splits}
     documents, corpus.splits = corpus.documents, {}
     used = set()

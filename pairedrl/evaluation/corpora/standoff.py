@@ -1,4 +1,4 @@
-"""What KBP and ACE share: annotation kept apart from a marked-up text, and tied to it by character offsets."""
+"""Reads annotation that is kept apart from a marked-up text and tied to it by character offsets, as in KBP and ACE."""
 
 import html
 import re
@@ -33,7 +33,7 @@ _PLAIN_ROLES: dict[str, Role] = {
 
 
 class Quoted(NamedTuple):
-    """A span, with the words that the annotation says are there."""
+    """Holds a span, with the words that the annotation says are there."""
 
     span: Span
     words: str
@@ -46,9 +46,9 @@ class Annotation:
     quoted: Quoted
     type: str | None
     cluster: str | None
-    """Local to the document."""
+    """The label is local to the document."""
     arguments: list[tuple[str, Span]] = field(default_factory=list)
-    """In the corpus's own roles."""
+    """They have the corpus's names for roles."""
     meta: dict[str, Any] = field(default_factory=dict)
 
 
@@ -67,7 +67,7 @@ def _misquoted(text: str, annotations: list[Annotation]) -> list[Annotation]:
 
 
 def _without_tags(raw: str) -> tuple[str, list[int]]:
-    """The text with its tags deleted, and where they stood."""
+    """Returns the text with its tags deleted, and the offsets at which they stood."""
     cuts, removed = [], 0
     for tag in _TAG.finditer(raw):
         cuts.append(tag.start() - removed)
@@ -76,7 +76,7 @@ def _without_tags(raw: str) -> tuple[str, list[int]]:
 
 
 def _blank_tags(raw: str, annotations: list[Annotation]) -> tuple[str, list[int]]:
-    """Spaces in place of tags, except for mentions inside one, such as the author of a post."""
+    """Replaces tags by spaces, except for mentions inside one, such as the author of a post."""
     characters = list(raw)
     cuts: list[int] = []
     spans = [each.quoted.span for each in annotations]
@@ -91,7 +91,7 @@ def _blank_tags(raw: str, annotations: list[Annotation]) -> tuple[str, list[int]
 
 
 def _sentences(text: str, cuts: list[int]) -> list[Span]:
-    """Tags and blank lines end a sentence. A single line break does not: newswire is wrapped."""
+    """Splits sentences. Tags and blank lines end one, but a single line break does not: newswire is wrapped."""
     cuts = sorted({0, len(text), *cuts, *(match.start() for match in _PARAGRAPH_BREAK.finditer(text))})
     unwrapped = re.sub(r"[\r\n]", " ", text)
     blocks = pairwise(cuts)
@@ -100,34 +100,34 @@ def _sentences(text: str, cuts: list[int]) -> list[Span]:
     ]
 
 
-def _arguments(place: str, text: str, annotation: Annotation, corpus: Corpus) -> dict[Role, Span]:
-    """Each of our roles takes the nearest argument that plainly is one."""
+def _arguments(where: str, text: str, annotation: Annotation, corpus: Corpus) -> dict[Role, Span]:
+    """Gives each of our roles the nearest argument that plainly has that role."""
     arguments: dict[Role, Span] = {}
     for name, span in sorted(annotation.arguments, key=lambda each: abs(each[1][0] - annotation.quoted.span[0])):
         is_arrested = name.lower() == "person" and (annotation.type or "").lower().startswith("justice")
         if role := "arg1" if is_arrested else _PLAIN_ROLES.get(name.lower()):
-            arguments.setdefault(role, _visible(f"{place}, {name} of {annotation.id}", text, span))
+            arguments.setdefault(role, _visible(f"{where}, {name} of {annotation.id}", text, span))
     corpus.note("arguments with no plain role, kept only in meta.roles", len(annotation.arguments) - len(arguments))
     return arguments
 
 
-def _visible(place: str, text: str, span: Span) -> Span:
+def _visible(where: str, text: str, span: Span) -> Span:
     if span[1] > len(text) or not (visible := trimmed(text, span)):
-        raise InputError(f"{place}: no word lies at {list(span)} in the source text of {len(text)} characters")
+        raise InputError(f"{where}: no word lies at {list(span)} in the source text of {len(text)} characters")
     return visible
 
 
 def standoff_fields(
-    place: str, document_id: str, location: Location, annotations: list[Annotation], corpus: Corpus, *, tags_count: bool
+    where: str, document_id: str, location: Location, annotations: list[Annotation], corpus: Corpus, *, tags_count: bool
 ) -> dict[str, Any]:
-    """The fields of a document. Offsets stay the corpus's own, so results can be scored against its keys."""
+    """Returns a document's fields. The corpus's offsets are kept, so that results can be scored against its keys."""
     raw = read_text(location)
     # A copy made on Windows may have gained carriage returns that the offsets do not count.
     readings = [(each, []) if tags_count else _without_tags(each) for each in (raw, raw.replace("\r\n", "\n"))]
     text, cuts = min(readings, key=lambda reading: len(_misquoted(reading[0], annotations)))
     if misquoted := _misquoted(text, annotations):
         (start, end), words = misquoted[0].quoted
-        example = f"{place}, {misquoted[0].id}: expected {words!r} at [{start}, {end}], found {text[start:end]!r}"
+        example = f"{where}, {misquoted[0].id}: expected {words!r} at [{start}, {end}], found {text[start:end]!r}"
         if 2 * len(misquoted) > len(annotations):
             raise InputError(f"{example}; is {location} the unchanged source text?")
         corpus.note(f"mentions kept at offsets that hold other words ({example})", len(misquoted))
@@ -137,9 +137,9 @@ def standoff_fields(
     for each in sorted(annotations, key=lambda each: each.quoted.span):
         roles = [{"role": role, "start": start, "end": end} for role, (start, end) in each.arguments]
         meta = {key: value for key, value in (each.meta | {"roles": roles}).items() if value}
-        span = _visible(f"{place}, {each.id}", text, each.quoted.span)
+        span = _visible(f"{where}, {each.id}", text, each.quoted.span)
         cluster = each.cluster and f"{document_id}/{each.cluster}"
-        arguments = _arguments(place, text, each, corpus)
+        arguments = _arguments(where, text, each, corpus)
         mentions.append(
             mention_fields(each.id, each.kind, span, type=each.type, cluster=cluster, arguments=arguments, meta=meta)
         )

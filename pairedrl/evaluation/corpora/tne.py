@@ -1,4 +1,4 @@
-"""TNE in its authors' JSON Lines, versions 1.0 and 1.1."""
+"""Reads TNE in its authors' JSON Lines, versions 1.0 and 1.1."""
 
 import re
 from contextlib import suppress
@@ -26,7 +26,7 @@ class _Phrase(_Record):
     text: str
     first_char: int
     last_char: int
-    """Exclusive, unlike `last_token`."""
+    """It is exclusive, unlike `last_token`."""
 
 
 class _Cluster(_Record):
@@ -49,7 +49,7 @@ class _Article(_Record):
     @field_validator("nps", mode="before")
     @classmethod
     def _listed(cls, phrases: Any) -> Any:
-        """Version 1.0 keeps them under their ids."""
+        """Turns the phrases of version 1.0, which keeps them under their ids, into a list."""
         if not isinstance(phrases, dict):
             return phrases
         return [{"id": name} | each if isinstance(each, dict) else each for name, each in phrases.items()]
@@ -61,7 +61,7 @@ def is_tne(file: Location) -> bool:
 
 
 def _meta(article: _Article) -> dict[str, str]:
-    """A Wikinews text is its title, a date line and the body, with blank lines between them."""
+    """Finds the title, date and URL. A Wikinews text is its title, a date line and the body, between blank lines."""
     title, *below = article.text.split("\n\n", 2)
     meta = {"title": title.strip()} if below else {}
     if len(below) == 2 and (found := _DATE.search(below[0])):
@@ -72,15 +72,15 @@ def _meta(article: _Article) -> dict[str, str]:
     return meta
 
 
-def _clusters(place: str, article: _Article, corpus: Corpus) -> dict[str, str]:
-    """The cluster of each phrase that is not alone."""
-    unplaced = {phrase.id for phrase in article.nps}
+def _clusters(where: str, article: _Article, corpus: Corpus) -> dict[str, str]:
+    """Returns the cluster of each phrase that is not alone."""
+    unclaimed = {phrase.id for phrase in article.nps}
     clusters: dict[str, str] = {}
     for cluster in article.coref or []:
         for member in cluster.members:
-            if member not in unplaced:
-                raise InputError(f"{place}: the cluster {cluster.id} has {member}, which is not in `nps` or is taken")
-            unplaced.remove(member)
+            if member not in unclaimed:
+                raise InputError(f"{where}: the cluster {cluster.id} has {member}, which is not in `nps` or is taken")
+            unclaimed.remove(member)
         if len(cluster.members) > 1 and cluster.np_type == "idiomatic":
             corpus.note("idiomatic clusters, made singletons")
         elif len(cluster.members) > 1:
@@ -89,12 +89,12 @@ def _clusters(place: str, article: _Article, corpus: Corpus) -> dict[str, str]:
     return clusters
 
 
-def _mentions(place: str, article: _Article, corpus: Corpus) -> list[dict[str, Any]]:
-    clusters, mentions = _clusters(place, article, corpus), []
+def _mentions(where: str, article: _Article, corpus: Corpus) -> list[dict[str, Any]]:
+    clusters, mentions = _clusters(where, article, corpus), []
     for phrase in sorted(article.nps, key=lambda each: (each.first_char, each.last_char)):
         span = phrase.first_char, phrase.last_char
         if (found := article.text[slice(*span)]).split() != phrase.text.split():
-            raise InputError(f"{place}: {phrase.id} is {phrase.text!r}, but the text has {found!r} at {list(span)}")
+            raise InputError(f"{where}: {phrase.id} is {phrase.text!r}, but the text has {found!r} at {list(span)}")
         mentions.append(mention_fields(phrase.id, "entity", span, cluster=clusters.get(phrase.id)))
     return mentions
 
@@ -104,12 +104,11 @@ def read_tne(files: dict[Location, str]) -> Corpus:
     for file, split in files.items():
         if not (articles := list(read_records(file, _Article))):
             raise InputError(f"{file}: holds no document")
-        for place, article in articles:
+        for where, article in articles:
             meta = _meta(article)
             if split == "train" and is_meantime_title(meta.get("title", "")):
                 corpus.note("train articles that are also in MEANTIME's Airbus and Apple topics, left out")
                 continue
-            corpus.add(
-                place, split, id=article.id, text=article.text, meta=meta, mentions=_mentions(place, article, corpus)
-            )
+            mentions = _mentions(where, article, corpus)
+            corpus.add(where, split, id=article.id, text=article.text, meta=meta, mentions=mentions)
     return corpus

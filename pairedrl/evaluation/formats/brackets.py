@@ -1,4 +1,4 @@
-"""The bracket notation of CoNLL and CoNLL-U: `(7` opens a mention of cluster 7, `7)` closes it, `(7)` does both."""
+"""Reads the brackets of CoNLL and CoNLL-U: `(7` opens a mention of cluster 7, `7)` closes it, and `(7)` does both."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ _NO_BRACKETS = frozenset({"", "-", "_", "*"})
 
 class Bracketed(NamedTuple):
     label: str
-    """All that followed the opening bracket."""
+    """This is all that followed the opening bracket."""
     first: int
     last: int
 
@@ -21,8 +21,8 @@ class Bracketed(NamedTuple):
 class BracketMatcher:
     """Pairs the brackets of one document, read from left to right. A cluster may nest in itself."""
 
-    def __init__(self, place: object, cluster_of: Callable[[str], str] = str) -> None:
-        self._place = place
+    def __init__(self, where: object, cluster_of: Callable[[str], str] = str) -> None:
+        self._where = where
         self._cluster_of = cluster_of
         self._spans: list[Bracketed] = []
         self._open: dict[str, list[tuple[int, int]]] = defaultdict(list)
@@ -32,7 +32,7 @@ class BracketMatcher:
         while position < len(cell):
             match = _BRACKET.match(cell, position)
             if not match or not (match[1] or match[3]):
-                raise InputError(f"{self._place}, line {line}: {cell!r} is not coreference such as (7, 7), (7) or -")
+                raise InputError(f"{self._where}, line {line}: {cell!r} is not coreference such as (7, 7), (7) or -")
             opens, label, closes = match[1], match[2].rstrip(), match[3]
             waiting = self._open[self._cluster_of(label)]
             if opens:
@@ -40,14 +40,14 @@ class BracketMatcher:
                 self._spans.append(Bracketed(label, token, token))
             if closes:
                 if not waiting:
-                    raise InputError(f"{self._place}, line {line}: '{label})' closes a mention that never opened")
+                    raise InputError(f"{self._where}, line {line}: '{label})' closes a mention that never opened")
                 index, _ = waiting.pop()
                 self._spans[index] = self._spans[index]._replace(last=token)
             position = match.end()
 
     def finish(self) -> list[Bracketed]:
-        """The spans in the order they opened."""
+        """Returns the spans in the order in which they opened."""
         if unclosed := [entry for waiting in self._open.values() for entry in waiting]:
             index, line = min(unclosed)
-            raise InputError(f"{self._place}, line {line}: the mention '({self._spans[index].label}' never closes")
+            raise InputError(f"{self._where}, line {line}: the mention '({self._spans[index].label}' never closes")
         return self._spans

@@ -12,27 +12,31 @@ from pairedrl.storage.decoding.text import numbered_lines
 BEGIN = re.compile(r"#\s*begin\s+document\s*(?P<name>.*?)[\s;]*(?:(?<=[\s;)])part\s*(?P<part>\d{1,9})[\s;]*)?$", re.I)
 _END = re.compile(r"#\s*end\s+document", re.I)
 _ROW_OF_A_HASH = re.compile(r"#\S*(\t| +(-|[\d()|]*[()]\d*) *$)")
-"""Not a comment, but a row whose first column starts with `#`."""
+"""It matches a row whose first column starts with `#`, which is not a comment."""
 _BRACKETS_AND_BAR = re.compile(r"(?=.*(\(\w|\w\))).*\|")
-"""The start of a last column that has a space after each bar."""
+"""It matches the start of a last column that has a space after each bar."""
 
 
 class ConllMention(NamedTuple):
     cluster: str
     first: int
     last: int
-    """Token offsets in the document, from 0, inclusive."""
+    """Both are token offsets in the document. They count from 0, and are inclusive."""
 
 
 @dataclass(frozen=True)
 class ConllDocument:
     name: str
-    """Empty where the header gives none."""
+    """It is empty if the header gives none."""
     part: int
     sentences: list[list[list[str]]]
-    """Rows of columns."""
+    """Each sentence is a list of rows, and each row a list of columns."""
     mentions: list[ConllMention]
-    """In the order their brackets open, repeats kept."""
+    """They are in the order in which their brackets open, and repeats are kept."""
+
+    @property
+    def rows(self) -> list[list[str]]:
+        return [row for sentence in self.sentences for row in sentence]
 
 
 def _cells(line: str) -> list[str]:
@@ -69,7 +73,7 @@ def _document(location: Location, name: str, part: int, lines: list[tuple[int, s
 
 
 def read_conll(location: Location) -> list[ConllDocument]:
-    """The documents of one file. Each part of an OntoNotes text is a document of its own."""
+    """Parses the documents of one file. Each part of an OntoNotes text is a separate document."""
     documents = []
     header: tuple[str, int] | None = None
     opened_at = 0

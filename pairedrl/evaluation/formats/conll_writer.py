@@ -1,4 +1,4 @@
-"""CoNLL-2012 columns, with each document's exact mentions and `meta` in a comment ahead of its block."""
+"""Writes CoNLL-2012 columns, with each document's exact mentions and `meta` in a comment ahead of its block."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from pairedrl.errors import InputError
 from pairedrl.evaluation.formats.brackets import BracketMatcher
-from pairedrl.evaluation.formats.crossing import clusters_across
-from pairedrl.evaluation.formats.names import escape
 from pairedrl.evaluation.formats.tbf import NOTE
+from pairedrl.evaluation.formats.writing import clusters_across, escape
 from pairedrl.schema import Document
 from pairedrl.vocabulary import Span
 
@@ -25,7 +24,7 @@ class Row(NamedTuple):
 
 
 def _tokens(document: Document) -> list[Span]:
-    """Cut at white space, which keeps a corpus's own tokens, and wherever a mention or a sentence starts or ends."""
+    """Cuts the text at white space, which keeps a corpus's tokens, and at the edges of mentions and sentences."""
     spans = [(mention.start, mention.end) for mention in document.mentions or []] + (document.sentences or [])
     cuts = sorted({offset for span in spans for offset in span})
     tokens: list[Span] = []
@@ -36,7 +35,7 @@ def _tokens(document: Document) -> list[Span]:
 
 
 def _token_spans(document: Document, tokens: list[Span]) -> Iterator[tuple[str, int, int]]:
-    """Each mention's cluster, first token and last token."""
+    """Yields each mention's cluster, first token and last token."""
     for mention in document.mentions or []:
         first, last = bisect_left(tokens, (mention.start, 0)), bisect_left(tokens, (mention.end, 0)) - 1
         if last < first:
@@ -48,7 +47,7 @@ def _token_spans(document: Document, tokens: list[Span]) -> Iterator[tuple[str, 
 
 
 def rows_of(document: Document, numbers: dict[str, int]) -> list[Row]:
-    """`numbers` holds the number of each cluster met so far in the file, and is added to."""
+    """Returns a document's rows, and adds its new clusters to `numbers`, which numbers those of the whole file."""
     tokens = _tokens(document)
     # Openings, then whole mentions, then closings: the order in which the reference scorer pairs them.
     brackets: dict[int, list[tuple[int, int, str]]] = defaultdict(list)
@@ -71,7 +70,7 @@ def rows_of(document: Document, numbers: dict[str, int]) -> list[Row]:
 
 
 def _hidden(document: Document, rows: list[Row], numbers: dict[str, int]) -> int:
-    """How many mentions a parser of the brackets alone would drop as repeats, or pair with the wrong end."""
+    """Counts the mentions that a parser of the brackets alone would drop as repeats, or pair with the wrong end."""
     matcher = BracketMatcher(document.id)
     for index, row in enumerate(rows):
         matcher.read(row.coreference, index, index)
@@ -91,7 +90,7 @@ def _lines(name: str, rows: list[Row]) -> Iterator[str]:
 
 
 def render_conll(documents: list[Document], warnings: list[str]) -> str:
-    """A block per document; but one block for all if clusters cross documents, as scorers never link two blocks."""
+    """Writes a block per document, or one for all if clusters cross documents, since scorers never link two blocks."""
     one_block = clusters_across(documents) > 0 or not documents
     blocks = [("all", documents)] if one_block else [(escape(document.id), [document]) for document in documents]
     numbers: dict[str, int] = {}

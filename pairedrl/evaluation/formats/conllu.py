@@ -18,15 +18,15 @@ _PIECE = re.compile(r"(?P<cluster>.*)\[(?P<number>\d{1,4})/(?P<of>\d{1,4})\]")
 
 
 class Node(NamedTuple):
-    """A word, or an empty node such as a dropped pronoun. The row of a multiword token is neither."""
+    """Holds a word, or an empty node such as a dropped pronoun. The row of a multiword token is neither."""
 
     sentence: int
     id: str
     form: str
     parent: str
-    """The HEAD column."""
+    """This is the HEAD column."""
     dependencies: str
-    """The DEPS column, which alone attaches an empty node."""
+    """This is the DEPS column, which alone attaches an empty node."""
 
     @property
     def is_empty(self) -> bool:
@@ -36,34 +36,34 @@ class Node(NamedTuple):
 class ConlluMention(NamedTuple):
     cluster: str
     pieces: list[range]
-    """Of the document's nodes."""
+    """Each is a range of the document's nodes."""
     type: str | None
     head: int | None
-    """The node that its `head` field names."""
+    """This is the node that its `head` field names."""
     minimal: range | None = None
-    """The first unbroken run of the nodes that its `minspan` field names."""
+    """This is the first unbroken run of the nodes that its `minspan` field names."""
 
 
 @dataclass
 class ConlluDocument:
     name: str
-    """Empty where the file gives none."""
+    """It is empty if the file gives none."""
     line: int
     nodes: list[Node] = field(default_factory=list)
     attached: set[int] = field(default_factory=set)
-    """The nodes that have no space before them."""
+    """These nodes have no space before them."""
     mentions: list[ConlluMention] = field(default_factory=list)
     other_links: int = 0
-    """Bridging and split antecedents, which are not coreference."""
+    """It counts bridging and split antecedents, which are not coreference."""
     stray_heads: int = 0
-    """`head` fields that name no word of their mention."""
+    """It counts the `head` fields that name no word of their mention."""
 
 
 def _cluster_of(label: str) -> str:
     return label.partition("-")[0]
 
 
-def _whole_mentions(place: str, spans: list[Bracketed]) -> list[tuple[str, list[Bracketed]]]:
+def _whole_mentions(where: str, spans: list[Bracketed]) -> list[tuple[str, list[Bracketed]]]:
     """Joins the pieces `e1[1/2]` and `e1[2/2]` of each discontinuous mention."""
     mentions = []
     unfinished: dict[tuple[str, int], list[list[Bracketed]]] = defaultdict(list)
@@ -78,16 +78,16 @@ def _whole_mentions(place: str, spans: list[Bracketed]) -> list[tuple[str, list[
             mentions.append((piece["cluster"], waiting[-1]))
         pieces = next((each for each in reversed(waiting) if len(each) == number - 1), None)
         if pieces is None or number > total:
-            raise InputError(f"{place}: {piece[0]} does not follow the piece before it")
+            raise InputError(f"{where}: {piece[0]} does not follow the piece before it")
         pieces.append(span)
     for (cluster, total), waiting in unfinished.items():
         if any(len(pieces) < total for pieces in waiting):
-            raise InputError(f"{place}: a mention of {cluster} lacks its piece [{total}/{total}]")
+            raise InputError(f"{where}: a mention of {cluster} lacks its piece [{total}/{total}]")
     return mentions
 
 
 def _first_run(numbers: str, words: list[int]) -> range | None:
-    """`numbers` counts a mention's words from 1, as in "2,3,5"."""
+    """Returns the first unbroken run of the words that `numbers` names. It counts them from 1, as in "2,3,5"."""
     named = set(numbers.split(","))
     for is_named, run in groupby(enumerate(words, 1), lambda word: str(word[0]) in named):
         if is_named:
@@ -97,14 +97,14 @@ def _first_run(numbers: str, words: list[int]) -> range | None:
 
 
 class _Draft:
-    """One document while its rows are read."""
+    """Builds one document while its rows are read."""
 
     def __init__(self, file: Location, name: str, line: int, entity_fields: list[str]) -> None:
         self.document, self.entity_fields = ConlluDocument(name, line), entity_fields
-        self._place, self._matcher = f"{file}, document at line {line}", BracketMatcher(file, _cluster_of)
+        self._where, self._matcher = f"{file}, document at line {line}", BracketMatcher(file, _cluster_of)
         self._sentence, self._space_follows = 0, True
         self._fused = (0, "", True)
-        """Of the multiword token being read: its last word, its unspelled rest, whether a space follows it."""
+        """It holds the current multiword token's last word, its unspelled rest, and whether a space follows it."""
 
     def end_sentence(self) -> None:
         if self.document.nodes:
@@ -135,7 +135,7 @@ class _Draft:
         self._space_follows = space_follows
 
     def finish(self) -> ConlluDocument:
-        for cluster, spans in _whole_mentions(self._place, self._matcher.finish()):
+        for cluster, spans in _whole_mentions(self._where, self._matcher.finish()):
             values = dict(zip(self.entity_fields, spans[0].label.split("-"), strict=False))
             pieces = [range(span.first, span.last + 1) for span in spans]
             nodes = sorted({node for piece in pieces for node in piece})

@@ -13,7 +13,7 @@ from pairedrl.vocabulary import Span
 
 BEGIN, END, COREFERENCE = "#BeginOfDocument", "#EndOfDocument", "@Coreference"
 NOTE = "#pairedrl"
-"""Opens the comment in which `export` keeps, as JSON, what the format has no place for."""
+"""It opens the comment in which `export` keeps, as JSON, what the format cannot state."""
 
 _CHARACTERS = re.compile(r"\d{1,15},\d{1,15}(;\d{1,15},\d{1,15})*")
 _TOKENS = re.compile(r"t?\d+(,t?\d+)*")
@@ -22,13 +22,13 @@ _FIELDS = "system, document, mention id, span, text, type, realis"
 
 @dataclass(frozen=True)
 class TbfMention:
-    """Either `spans` or `tokens` is filled."""
+    """Holds a mention by its `spans` or by its `tokens`. The other of the two is empty."""
 
     id: str
     spans: tuple[Span, ...]
-    """Character ranges in text order, end exclusive; several if the mention is discontinuous."""
+    """These are character ranges in text order, with exclusive ends. A discontinuous mention has several."""
     tokens: tuple[str, ...]
-    """Token ids in numeric order, as used before 2016; `read_token_table` gives their characters."""
+    """These are token ids in numeric order, as used before 2016. `read_token_table` gives their characters."""
     text: str
     type: str
     realis: str
@@ -40,7 +40,7 @@ class TbfDocument:
     id: str
     mentions: list[TbfMention]
     clusters: list[list[str]]
-    """The mention ids of each `@Coreference` line. A mention in none of them is a singleton."""
+    """It lists the mention ids of each `@Coreference` line. A mention in none of them is a singleton."""
     line: int
     note: dict[str, Any] = field(default_factory=dict)
 
@@ -69,7 +69,7 @@ def _lines(location: Location) -> Iterator[_Line]:
 
 
 def _blocks(lines: list[_Line]) -> Iterator[list[_Line]]:
-    """Each document's header and the lines under it."""
+    """Yields each document's header with the lines under it."""
     block: list[_Line] = []
     for line in lines:
         if line.text.startswith(BEGIN):
@@ -88,7 +88,7 @@ def _blocks(lines: list[_Line]) -> Iterator[list[_Line]]:
 
 
 def _counts_tokens(lines: list[_Line]) -> bool:
-    """Some files drop the `t` of token ids, so that `3,4` could be either form: the whole file decides."""
+    """Tells whether spans are token ids. Some files drop the `t`, so `3,4` could be either: the whole file decides."""
     rows = [line.fields for line in lines if line.is_mention and len(line.fields) > 4]
     if any(row[3].startswith("t") for row in rows):
         return True
@@ -155,7 +155,7 @@ def _note(lines: list[_Line]) -> dict[str, Any]:
 
 
 def read_tbf(location: Location) -> list[TbfDocument]:
-    """Every document of a file. Relations other than coreference, such as `@After`, are checked and left out."""
+    """Parses every document of a file. Relations other than coreference, such as `@After`, are checked and left out."""
     lines = list(_lines(location))
     counts_tokens = _counts_tokens(lines)
     documents: dict[str, TbfDocument] = {}
@@ -179,7 +179,7 @@ def read_tbf(location: Location) -> list[TbfDocument]:
 
 
 def read_token_table(location: Location) -> dict[str, Span]:
-    """The characters of each token id in a `<document>.tab`, end exclusive."""
+    """Reads the characters of each token id from a `<document>.tab`. The ends that it returns are exclusive."""
     table = {}
     for row, line in enumerate(_lines(location)):
         fields = line.fields

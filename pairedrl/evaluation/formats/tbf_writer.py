@@ -1,12 +1,11 @@
-"""TAC KBP's .tbf, with cross-document clusters and `meta` in a comment inside each document."""
+"""Writes TAC KBP's .tbf, with cross-document clusters and `meta` in a comment inside each document."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from pairedrl.evaluation.formats.crossing import clusters_across
-from pairedrl.evaluation.formats.names import escape
 from pairedrl.evaluation.formats.tbf import BEGIN, COREFERENCE, END, NOTE
+from pairedrl.evaluation.formats.writing import clusters_across, escape
 from pairedrl.schema import Document
 from pairedrl.vocabulary import TYPES, Kind
 
@@ -14,7 +13,7 @@ UNKNOWN = "NOT_ANNOTATED"
 
 
 def coreference_lines(mentions: Iterable[tuple[str, object, str]]) -> list[list[str]]:
-    """The members of each `@Coreference` line, from (id, span, cluster). The format allows a span once per line."""
+    """Groups (id, span, cluster) into the ids of each `@Coreference` line. The format allows a span once per line."""
     clusters: dict[str, dict[object, str]] = defaultdict(dict)
     for mention_id, span, cluster in mentions:
         clusters[cluster].setdefault(span, mention_id)

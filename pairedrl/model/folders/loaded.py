@@ -1,4 +1,4 @@
-"""The networks that this process holds, and the device that it runs them on."""
+"""Keeps networks loaded in this process, and chooses the device that runs them."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -25,7 +25,7 @@ def checked_device(name: str, setting: str) -> str:
 
 @contextmanager
 def using_device(name: str | None) -> Iterator[None]:
-    """Networks that this thread loads inside the block go to the named torch device. None changes nothing."""
+    """Sends the networks that this thread loads in the block to the named torch device. None changes nothing."""
     token = _CHOSEN.set(name or _CHOSEN.get())
     try:
         yield
@@ -48,7 +48,7 @@ def visible_device() -> Any:
 
 
 def kept(role: str, key: object, load: Callable[[], Loaded]) -> Loaded:
-    """The last network of each role stays loaded, so that a program's next `resolve` or `explain` starts at once.
+    """Keeps the last network of each role loaded, so that a program's next `resolve` or `explain` starts at once.
 
     It is loaded again if another device has been chosen since.
     """

@@ -1,4 +1,4 @@
-"""A trained coreference model: its folder, its thresholds, and the names of those that ship."""
+"""Opens and stores a trained coreference model with its thresholds, and names the models that ship."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,16 +25,16 @@ class ModelInfo(NetworkInfo, frozen=True):
     thresholds: dict[Kind, dict[Scope, float]]
     arguments: ArgumentSettings | None = None
     reader: str | None = None
-    """The shipped one that it works behind, unless its folder holds another."""
+    """It names the shipped reader that the model works behind, unless its folder holds another."""
     blend: BlendSettings | None = None
-    """With a threshold for each kind. None if the model does not work on a budget."""
+    """It has a threshold for each kind, and is None if the model does not work on a budget."""
     packed_over: str | None = None
-    """A shipped model. The packed weights then hold only the change from its encoder."""
+    """It names a shipped model. The packed weights then hold only the change from that model's encoder."""
 
     NEWEST_FORMAT = 2
 
     def stored(self) -> dict[str, Any]:
-        """Format 2 adds the last three. A model without them keeps format 1, which every release opens."""
+        """Returns the JSON. Without the last three fields a model keeps format 1, which every release opens."""
         if self.blend or self.packed_over:
             return super().stored() | {"format": self.NEWEST_FORMAT}
         return self.model_dump(mode="json", exclude={"reader", "blend", "packed_over"})
@@ -43,7 +43,7 @@ class ModelInfo(NetworkInfo, frozen=True):
 @dataclass(frozen=True)
 class ModelFolder(PackableFolder[ModelInfo]):
     short_name: str | None = None
-    """`small` or `base`, if it was opened by that name."""
+    """It is `small` or `base` if the model was opened by that name."""
 
     DESCRIPTION = "model.json"
     INFO = ModelInfo
@@ -67,11 +67,11 @@ class ModelFolder(PackableFolder[ModelInfo]):
 
     @property
     def fingerprint(self) -> str:
-        """Changes with anything that changes a score; thresholds do not."""
+        """Identifies the model by all that changes a score. Thresholds do not count."""
         return fingerprint(self.info.files, self.info.architecture.identity())
 
     def over(self, shipped: str) -> "ModelFolder":
-        """A whole model, with the shipped one that `pack_to` is to pack it over."""
+        """Returns this whole model, marked so that `pack_to` packs it over the shipped one."""
         if self.is_packed:
             raise ModelError(f"{self.name}: is packed already; --over takes a whole model, as `download` writes it")
         if shipped not in self.NAMES:

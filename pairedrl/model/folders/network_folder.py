@@ -35,9 +35,9 @@ class NetworkInfo(BaseModel, frozen=True):
     encoder: EncoderRecord
     training: dict[str, Any] = {}
     files: dict[str, str] = {}
-    """The SHA-256 of each file, where the description lists them."""
+    """It holds the SHA-256 of each file, if the description lists them."""
     unpacked_from: str | None = None
-    """The fingerprint of the packed network that has the same weights."""
+    """This is the fingerprint of the packed network that has the same weights."""
 
     VERSION_KEY: ClassVar[str] = "format"
     NEWEST_FORMAT: ClassVar[int] = FORMAT
@@ -54,7 +54,7 @@ Info = TypeVar("Info", bound=NetworkInfo)
 
 
 def content_hash(location: Location) -> str:
-    """The SHA-256 of a file, or of the files that lie directly in a folder. Training records hold this value."""
+    """Returns the SHA-256 of a file, or of the files directly in a folder. Training records hold this value."""
     digest = hashlib.sha256()
     for file in location.children() if location.is_dir() else [location]:
         if not file.is_dir():
@@ -71,23 +71,23 @@ class NetworkFolder(Generic[Info]):
     DESCRIPTION: ClassVar[str]
     INFO: ClassVar[type[NetworkInfo]]
     NAMES: ClassVar[Mapping[str, str]]
-    """The shipped ones: each name that users may give, and the version that it stands for."""
+    """It maps each name of a shipped network that users may give to the version that it stands for."""
     ABSENT: ClassVar[str]
-    """What to say of a place that holds none."""
+    """This is the error's text for a location that holds no such network."""
     WRITTEN: ClassVar[tuple[str, ...]]
-    """The files that a training writes, besides the description."""
+    """These are the files that a training writes, besides the description."""
     OPTIONAL: ClassVar[tuple[str, ...]] = ()
-    """Those of them that loading does without."""
+    """These are the written files that loading does not need."""
 
     @classmethod
     def open(cls, where: str | Path | Location) -> Self:
-        """A string in `NAMES` is a shipped network; `./small` is a folder."""
-        place = cls.NAMES[where] if isinstance(where, str) and where in cls.NAMES else Location.of(where)
-        if isinstance(place, str) and place != where and Path(str(where), cls.DESCRIPTION).exists():
+        """Opens a network. A string in `NAMES` is a shipped one, while `./small` is a folder."""
+        source = cls.NAMES[where] if isinstance(where, str) and where in cls.NAMES else Location.of(where)
+        if isinstance(source, str) and source != where and Path(str(where), cls.DESCRIPTION).exists():
             raise ModelError(
                 f"{where}: is both a folder here and a shipped model; give --model ./{where}, or rename it"
             )
-        location = _location_of(place)
+        location = _location_of(source)
         description = location / cls.DESCRIPTION
         if not (location.is_dir() and description.exists()):
             raise ModelError(f"{where}: {cls.ABSENT}")
@@ -99,7 +99,7 @@ class NetworkFolder(Generic[Info]):
             info: Any = cls.INFO.from_stored(content)
         except ValidationError as error:
             raise ModelError(f"{description}: {describe(error)}") from error
-        folder = cls(place, info)
+        folder = cls(source, info)
         for name in folder._files:
             if not (location / name).exists():
                 raise ModelError(f"{location}: the model lacks {name}; copy the whole folder")
@@ -115,7 +115,7 @@ class NetworkFolder(Generic[Info]):
 
     @property
     def given_name(self) -> str:
-        """The name that opens the same again."""
+        """Returns the name that opens the same network again."""
         return self.name
 
     @property
@@ -128,17 +128,17 @@ class NetworkFolder(Generic[Info]):
 
     @property
     def is_packed(self) -> bool:
-        """Whether it holds only what training changed, and so needs its base encoder."""
+        """Tells whether the folder holds only what training changed, and so needs its base encoder."""
         raise NotImplementedError
 
     @property
     def _files(self) -> tuple[str, ...]:
-        """Those that loading needs, besides the description."""
+        """Names the files that loading needs, besides the description."""
         raise NotImplementedError
 
     @classmethod
     def _hashes_beside(cls, file: Location) -> Mapping[str, str] | None:
-        """Those that the description lists; None unless there is one of ours."""
+        """Returns the hashes in the description beside a file, or None if no description of ours is there."""
         try:
             return cls.open(file.parent).info.files
         except (ModelError, StorageError):
@@ -150,7 +150,7 @@ class NetworkFolder(Generic[Info]):
 
     @classmethod
     def _has_no_hash(cls, file: Location) -> bool:
-        """Whether a file is the description, or lies beside one without hashes. An edit would not show in either."""
+        """Tells whether a file is the description, or lies beside one without hashes. No edit would show in either."""
         hashes = cls._hashes_beside(file)
         return hashes is not None and (file.name == cls.DESCRIPTION or not hashes)
 
@@ -174,7 +174,7 @@ class NetworkFolder(Generic[Info]):
         return (self.location / name).read_bytes()
 
     def copy_to(self, target: Location, **training: Any) -> Self:
-        """Copy the network, adding `training` to its training record."""
+        """Copies the network, and adds `training` to its training record."""
         names = [*self._files, *(name for name in self.OPTIONAL if (self.location / name).exists())]
         contents = {name: (self.location / name).blocks() for name in names}
         return self._write(target, contents, self.info.model_copy(update={"training": self.info.training | training}))
@@ -186,11 +186,11 @@ class NetworkFolder(Generic[Info]):
         )
 
     def fetch_base(self) -> str:
-        """The local folder of the encoder that it was trained over, which is downloaded on first use."""
+        """Returns the local folder of the encoder that it was trained over, which is downloaded on first use."""
         return fetch_weights(self.info.encoder.name, self.info.encoder.revision)
 
     def fetch_encoder(self) -> str | None:
-        """`fetch_base` if loading needs it, with advice if that fails."""
+        """Calls `fetch_base` if loading needs it, and gives advice if that fails."""
         try:
             return self.fetch_base() if self.is_packed else None
         except HubUnreachable as error:
@@ -206,5 +206,5 @@ class NetworkFolder(Generic[Info]):
             )
 
 
-def _location_of(place: Location | str) -> Location:
-    return place if isinstance(place, Location) else Location.of(SHIPPED / place)
+def _location_of(source: Location | str) -> Location:
+    return source if isinstance(source, Location) else Location.of(SHIPPED / source)

@@ -1,4 +1,4 @@
-"""The layout of models and detectors: weights, the encoder's configuration and the tokenizer, each with its hash.
+"""Lays out models and detectors: weights, the encoder's configuration and the tokenizer, each with its hash.
 
 A folder is *whole*, with every weight, or *packed*: only what training changed, in half precision, over an encoder
 that comes from the model hub.
@@ -48,7 +48,7 @@ class PackableFolder(NetworkFolder[Info]):
 
     @classmethod
     def save(cls, location: Location | Outputs, network: "Module", tokenizer: SubwordTokenizer, info: Info) -> Self:
-        """Write a whole folder."""
+        """Writes a whole folder."""
         from pairedrl.model.weights import dump_network
 
         weights, encoder = dump_network(network)
@@ -78,7 +78,7 @@ class PackableFolder(NetworkFolder[Info]):
         return module
 
     def _load(self, build: Callable[[Any], Network]) -> Network:
-        """`build` puts the network around an encoder."""
+        """Loads the weights into the network that `build` puts around an encoder."""
         from pairedrl.model.weights import restore_packed, restore_whole
 
         if self.is_packed:

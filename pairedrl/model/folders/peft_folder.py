@@ -1,4 +1,4 @@
-"""The layout of role labellers: a LoRA adapter that PEFT itself can load, and a head, both in half precision.
+"""Lays out role labellers: a LoRA adapter that PEFT itself can load, and a head, both in half precision.
 
 The tokenizer is the base encoder's own.
 """
@@ -24,7 +24,7 @@ def _lora_options(rank: int) -> dict[str, Any]:
 
 
 def with_adapter(encoder: Any, rank: int) -> Any:
-    """The encoder, frozen, with a fresh LoRA adapter inside each linear layer."""
+    """Freezes the encoder, and puts a fresh LoRA adapter inside each of its linear layers."""
     from peft import LoraConfig, get_peft_model
 
     return get_peft_model(encoder, LoraConfig(**_lora_options(rank)))
@@ -57,7 +57,7 @@ class PeftFolder(NetworkFolder[Info]):
 
     @classmethod
     def save(cls, location: Location, adapted: Any, head: "Module", info: Info) -> Self:
-        """`adapted` comes from `with_adapter`."""
+        """Writes the adapter and the head. `adapted` comes from `with_adapter`."""
         about = {"peft_type": "LORA", "base_model_name_or_path": info.encoder.name}
         config = json.dumps(about | _lora_options(adapted.active_peft_config.r), indent=2, ensure_ascii=False)
         contents = {
@@ -83,7 +83,7 @@ class PeftFolder(NetworkFolder[Info]):
     def _load(
         self, rank: int, new_head: Callable[[int], Any], encoder: str | None
     ) -> tuple[Any, Any, SubwordTokenizer]:
-        """The encoder with the adapter merged, the head and the tokenizer. `new_head` takes the encoder's width."""
+        """Loads the merged encoder, the head and the tokenizer. `new_head` takes the encoder's width."""
         import torch
         from peft import set_peft_model_state_dict
 

@@ -1,1 +1,1 @@
-"""A search over training settings: its space, its record of trials and its dashboard. Ray Tune runs it."""
+"""Defines a search over training settings: its space, its record of trials and its dashboard. Ray Tune runs it."""

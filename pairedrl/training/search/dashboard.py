@@ -1,6 +1,6 @@
-"""`dashboard.html`: one page with no script and no outside file, so that it opens from a disk or a bucket."""
+"""Writes `dashboard.html`, one page with no script and no outside file, so that it opens from a disk or a bucket."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import Any
 
 import jinja2
@@ -17,18 +17,12 @@ _SHADED_POINTS = 10
 """The heat map fades to white this far below the best score."""
 
 
-@dataclass(frozen=True)
-class _Line:
-    trial: Trial
-    points: list[tuple[float, float]]
-
-
 def show(value: Any) -> str:
     return f"{value:.3g}" if isinstance(value, float) else str(value)
 
 
 def _ticks(low: float, high: float) -> np.ndarray:
-    """Round values that enclose a range."""
+    """Returns round values that enclose a range."""
     spread = max(high - low, abs(high) / 100, 1e-6)
     power = 10 ** np.floor(np.log10(spread / 5))
     step = next(power * factor for factor in (1, 2, 5, 10) if spread / (power * factor) <= 5)
@@ -36,8 +30,9 @@ def _ticks(low: float, high: float) -> np.ndarray:
     return np.arange(first, max(np.ceil(high / step), first + 1) + 1) * step
 
 
-def _chart(title: str, lines: list[_Line]) -> dict[str, Any]:
-    values = [y for line in lines for _, y in line.points]
+def _chart(title: str, trials: list[Trial], read: Callable[[Evaluation], float]) -> dict[str, Any]:
+    lines = [(trial, [(each.percent, read(each)) for each in trial.evaluations]) for trial in trials]
+    values = [y for _, points in lines for _, y in points]
     ticks = _ticks(min(values), max(values))
 
     def across(percent: float) -> float:
@@ -50,7 +45,7 @@ def _chart(title: str, lines: list[_Line]) -> dict[str, Any]:
         "title": title,
         "columns": [(across(percent), f"{percent}%") for percent in range(0, 101, 25)],
         "rows": [(up(tick), f"{tick:.4g}") for tick in ticks],
-        "lines": [(line.trial, [(across(x), up(y), f"{y:.4g}") for x, y in line.points]) for line in lines],
+        "lines": [(trial, [(across(x), up(y), f"{y:.4g}") for x, y in points]) for trial, points in lines],
     }
 
 
@@ -59,13 +54,12 @@ def _deciding_curves(evaluation: Evaluation) -> dict[str, Curve]:
 
 
 def _heat_maps(trials: list[Trial], default_rate: float) -> dict[str, list[dict[str, Any]]]:
-    """For each kind, a row per trial, by learning rate: the score of its best evaluation at every threshold."""
+    """Builds a map per kind, with a row per trial by learning rate: its best evaluation's score at every threshold."""
     maps: dict[str, list[dict[str, Any]]] = {}
     for trial in sorted(trials, key=lambda each: -each.values.get(_RATE, default_rate)):
+        rate = trial.values.get(_RATE, default_rate)
         for kind, curve in _deciding_curves(trial.best).items() if trial.best else ():
-            maps.setdefault(kind, []).append(
-                {"trial": trial, "rate": trial.values.get(_RATE, default_rate), "curve": curve}
-            )
+            maps.setdefault(kind, []).append({"trial": trial, "rate": rate, "curve": curve})
     for rows in maps.values():
         top = max(max(row["curve"].scores.values()) for row in rows)
         for row in rows:
@@ -77,11 +71,8 @@ def _heat_maps(trials: list[Trial], default_rate: float) -> dict[str, list[dict[
 def write_dashboard(job: Search, trials: list[Trial], *, live: bool) -> None:
     metric, config = job.metric_name, job.config
     reported = [trial for trial in trials if trial.evaluations]
-    charts = [
-        _chart(title, [_Line(trial, [(each.percent, read(each)) for each in trial.evaluations]) for trial in reported])
-        for title, read in ((f"Dev {metric}", lambda each: 100 * each.score), ("Training loss", lambda each: each.loss))
-        if reported
-    ]
+    readers = {f"Dev {metric}": lambda each: 100 * each.score, "Training loss": lambda each: each.loss}
+    charts = [_chart(title, reported, read) for title, read in readers.items() if reported]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("pairedrl.training.search", "."), autoescape=True, undefined=jinja2.StrictUndefined
     )

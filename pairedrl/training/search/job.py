@@ -1,4 +1,4 @@
-"""A search over the pair model's settings, before and after its trials."""
+"""Plans a search over the pair model's settings, and publishes its best trial."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,13 +7,12 @@ from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.storage import Location
 from pairedrl.training.inputs import GoldInput
 from pairedrl.training.job import TrainJob
-from pairedrl.training.records import refuse_changes
 from pairedrl.training.search.settings import TuneConfig
 from pairedrl.training.search.trials import Search, Trial
 
 
 @dataclass(frozen=True)
-class SearchJob(Search):
+class SearchJob(Search[TrainJob]):
     config: TuneConfig
     train: GoldInput
     dev: GoldInput
@@ -24,15 +23,8 @@ class SearchJob(Search):
     def metric_name(self) -> str:
         return self.config.dev.metric_name
 
-    def plan(self) -> TrainJob:
-        """Raises for anything known to be wrong before work starts. Returns the job of the unsearched settings."""
-        self._check()
-        base = self._job({}, self.folder / "base")
-        refuse_changes(self._stored_record, self._with_space(base.record), self.config)
-        return base
-
-    def begin(self, base: TrainJob) -> None:
-        self._stored_record.write_json(self._with_space(base.record))
+    def _base_job(self) -> TrainJob:
+        return self._job({}, self.folder / "base")
 
     def _job(self, values: dict[str, Any], out: Location) -> TrainJob:
         return TrainJob.plan(
@@ -40,9 +32,9 @@ class SearchJob(Search):
         )
 
     def job_of(self, trial: Trial) -> TrainJob:
-        return self._job(trial.values, self._place(trial))
+        return self._job(trial.values, self._folder_of(trial))
 
     def publish(self) -> ModelFolder:
-        """Copy the best trial's best model, with its thresholds, to `--out`."""
+        """Copies the best trial's best model, with its thresholds, to `--out`."""
         best, summary = self._winner()
         return self.job_of(best).publish(self.out, search=summary)

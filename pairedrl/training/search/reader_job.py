@@ -1,4 +1,4 @@
-"""A search over the reader's settings, before and after its trials."""
+"""Plans a search over the reader's settings, and publishes its best trial."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,13 +9,12 @@ from pairedrl.training.checkpoints import TrainingFolder
 from pairedrl.training.epoch_job import EpochJob
 from pairedrl.training.reader.corpora import Corpora
 from pairedrl.training.reader.objective import ReaderObjective
-from pairedrl.training.records import refuse_changes
 from pairedrl.training.search.settings import ReaderTuneConfig
 from pairedrl.training.search.trials import Search, Trial
 
 
 @dataclass(frozen=True)
-class ReaderSearch(Search):
+class ReaderSearch(Search[EpochJob]):
     config: ReaderTuneConfig
     train: Corpora
     dev: Corpora
@@ -26,15 +25,8 @@ class ReaderSearch(Search):
     def metric_name(self) -> str:
         return "score"
 
-    def plan(self) -> EpochJob:
-        """Raises for anything known to be wrong before work starts. Returns the job of the unsearched settings."""
-        self._check()
-        base = self._job({}, TrainingFolder(self.folder / "base"))
-        refuse_changes(self._stored_record, self._with_space(base.record), self.config)
-        return base
-
-    def begin(self, base: EpochJob) -> None:
-        self._stored_record.write_json(self._with_space(base.record))
+    def _base_job(self) -> EpochJob:
+        return self._job({}, TrainingFolder(self.folder / "base"))
 
     def _job(self, values: dict[str, Any], folder: TrainingFolder) -> EpochJob:
         settings, execution = self.config.of_trial(values)
@@ -44,7 +36,7 @@ class ReaderSearch(Search):
         return self._job(trial.values, self.training_of(trial))
 
     def publish(self) -> ReaderFolder:
-        """Copy the best trial's best epoch to `--out`."""
+        """Copies the best trial's best epoch to `--out`."""
         best, summary = self._winner()
         training = self.training_of(best)
         return ReaderFolder.open(training.model_at(training.latest().best.step)).copy_to(self.out, search=summary)

@@ -1,4 +1,4 @@
-"""Settings of `tune` and `tune-reader`: those of the training, and a `search` section."""
+"""Defines the settings of `tune` and `tune-reader`: those of the training, and a `search` section."""
 
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ _EVALUATIONS = 4
 
 
 class Range(Settings):
-    """Exactly one of these."""
+    """Holds the values that a setting may take, in exactly one of these fields."""
 
     log_uniform: tuple[PositiveFloat, PositiveFloat] | None = None
     uniform: tuple[float, float] | None = None

@@ -1,8 +1,8 @@
-"""What any search stores. Its state is plain JSON beside each trial's own checkpoints."""
+"""Stores the state of a search, as plain JSON beside each trial's checkpoints."""
 
 import re
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -13,9 +13,11 @@ from pairedrl.storage import Location
 from pairedrl.storage.folders import refuse_foreign
 from pairedrl.storage.owned import Outputs
 from pairedrl.training.checkpoints import Evaluation, TrainingFolder
+from pairedrl.training.records import refuse_changes
 from pairedrl.training.search.settings import ReaderTuneConfig, TuneConfig
 
 SEARCH_FORMAT = 1
+Job = TypeVar("Job")
 _TRIAL = re.compile(r"trial-\d+\.json")
 
 
@@ -26,11 +28,11 @@ class Trial(BaseModel):
     status: Literal["running", "finished", "stopped", "failed"] = "running"
     error: str | None = None
     evaluations: list[Evaluation] = []
-    """Those that the scheduler has seen."""
+    """These are the evaluations that the scheduler has seen."""
 
     @property
     def ended(self) -> bool:
-        """A failed trial is tried again when the search resumes."""
+        """Tells whether the trial is over. A failed one is tried again when the search resumes."""
         return self.status in ("finished", "stopped")
 
     @property
@@ -39,12 +41,11 @@ class Trial(BaseModel):
 
 
 def best_trial(trials: list[Trial]) -> Trial | None:
-    return max(
-        (trial for trial in trials if trial.best), key=lambda trial: trial.best.score if trial.best else 0, default=None
-    )
+    scored = [(trial.best.score, trial) for trial in trials if trial.best]
+    return max(scored, key=lambda each: each[0])[1] if scored else None
 
 
-class Search(ABC):
+class Search(ABC, Generic[Job]):
     config: TuneConfig | ReaderTuneConfig
     out: Location
     FOLDER: ClassVar[type[NetworkFolder]]
@@ -53,7 +54,11 @@ class Search(ABC):
     @abstractmethod
     def metric_name(self) -> str: ...
 
-    def _check(self) -> None:
+    @abstractmethod
+    def _base_job(self) -> Job: ...
+
+    def plan(self) -> Job:
+        """Raises for anything known to be wrong before work starts. Returns the job of the unsearched settings."""
         for key, values in self.config.search.space.items():
             for value in values.extremes:
                 self.config.of_trial({key: value})
@@ -61,9 +66,14 @@ class Search(ABC):
         self.FOLDER.check_target(self.out)
         if not self.finished:
             self.pages.check([self.dashboard.name])
+        refuse_changes(self._stored_record, self._record(base := self._base_job()), self.config)
+        return base
 
-    def _with_space(self, record: dict[str, Any]) -> dict[str, Any]:
-        return record | {"search": self.config.search.model_dump(mode="json", exclude={"trials", "concurrent"})}
+    def begin(self, base: Job) -> None:
+        self._stored_record.write_json(self._record(base))
+
+    def _record(self, base: Any) -> dict[str, Any]:
+        return base.record | {"search": self.config.search.model_dump(mode="json", exclude={"trials", "concurrent"})}
 
     @property
     def folder(self) -> Location:
@@ -81,14 +91,14 @@ class Search(ABC):
     def pages(self) -> Outputs:
         return Outputs(self.out, "page of a search", resembles=looks_exported)
 
-    def _place(self, trial: Trial) -> Location:
+    def _folder_of(self, trial: Trial) -> Location:
         return self.folder / "trials" / f"trial-{trial.number:03d}"
 
     def training_of(self, trial: Trial) -> TrainingFolder:
-        return TrainingFolder(self._place(trial) / "training")
+        return TrainingFolder(self._folder_of(trial) / "training")
 
     def save(self, trial: Trial) -> None:
-        (self.folder / "trials" / f"{self._place(trial).name}.json").write_json(trial.model_dump(mode="json"))
+        (self.folder / "trials" / f"{self._folder_of(trial).name}.json").write_json(trial.model_dump(mode="json"))
 
     def trials(self) -> list[Trial]:
         files = [file for file in (self.folder / "trials").children() if _TRIAL.fullmatch(file.name)]
@@ -103,7 +113,7 @@ class Search(ABC):
         return len(trials) >= self.config.search.trials and all(trial.ended for trial in trials)
 
     def _winner(self) -> tuple[Trial, dict[str, Any]]:
-        """The best trial, and what its network's record says of the search."""
+        """Returns the best trial, and what its network's record says of the search."""
         trials = self.trials()
         if (best := best_trial(trials)) is None:
             cause = next((trial.error for trial in trials if trial.error), "see the log")

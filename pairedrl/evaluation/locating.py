@@ -1,4 +1,4 @@
-"""States both sides' mentions of one document in common terms, so that equal places mean the same words."""
+"""States both sides' mentions of one document in common terms, so that equal positions mean the same words."""
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
@@ -11,32 +11,32 @@ from pairedrl.text.tokens import trimmed
 from pairedrl.vocabulary import Span
 
 Carry = Callable[[Span], Span | None]
-"""From a side's offsets to the common ones."""
+"""It converts a side's offsets to the common ones."""
 
 
-class Placed(NamedTuple):
-    place: Hashable | None
-    """Equal on both sides for the same mention; None matches nothing."""
+class Located(NamedTuple):
+    position: Hashable | None
+    """It is equal on both sides for the same mention. None matches nothing."""
     mention: SideMention
     span: Span | None
     pieces: tuple[Span, ...]
-    """One, unless it is discontinuous."""
+    """There is one, unless the mention is discontinuous."""
     given_head: Span | None
     head: Hashable | None = None
     words: frozenset[Hashable] = frozenset()
 
 
 @dataclass(frozen=True)
-class Placing:
-    """All offsets count `text`, which is the key's if it has one."""
+class BothSides:
+    """Holds both sides' mentions of one document. All offsets count `text`, which is the key's if it has one."""
 
-    key: list[Placed]
-    response: list[Placed]
+    key: list[Located]
+    response: list[Located]
     text: str | None
     tokens: list[Span]
     parents: list[int | None]
     is_doubtful: bool
-    """Two tokenised documents have neither the same text nor the same length."""
+    """It is true if two tokenised documents have neither the same text nor the same length."""
 
 
 def _counts_token_ids(document: SideDocument) -> bool:
@@ -44,7 +44,7 @@ def _counts_token_ids(document: SideDocument) -> bool:
 
 
 def _require_offsets(side: Side, document: SideDocument, text: str | None, *, joined_tokens: bool) -> None:
-    """A file without the text must give character offsets, and they must point at the words that it quotes."""
+    """Raises unless a file without the text gives character offsets that point at the words that it quotes."""
     if any(mention.span is None for mention in document.mentions):
         raise InputError(
             f"{side.location}: counts token ids where the other side counts characters; "
@@ -74,7 +74,7 @@ def _token_for_token(key: SideDocument, response: SideDocument) -> Carry:
 def _carry(
     key_side: Side, key: SideDocument, response_side: Side, response: SideDocument, trim: Carry
 ) -> tuple[Carry, bool]:
-    """How the response's offsets become the key's, and whether the format's own positions decide instead."""
+    """Returns how the response's offsets become the key's, and whether the format's positions decide instead."""
     formats = {key_side.format, response_side.format}
     if formats == {"tbf"} and _counts_token_ids(key) == _counts_token_ids(response) or not response.mentions:
         return trim, formats <= {"tbf", "conll"}
@@ -99,7 +99,7 @@ def _carry(
 
 
 def _joined(pieces: list[Span], text: str) -> tuple[Span, ...]:
-    """Pieces with only white space between them are one."""
+    """Joins the pieces that have only white space between them."""
     joined: list[Span] = []
     for start, end in sorted(pieces):
         if joined and not text[joined[-1][1] : start].strip():
@@ -109,11 +109,11 @@ def _joined(pieces: list[Span], text: str) -> tuple[Span, ...]:
 
 
 def _marks_gaps(side: Side, other: Side) -> bool:
-    """A side that does not is taken to mean a discontinuous mention by its first word and its last."""
+    """Tells whether a side marks gaps. If not, it means a discontinuous mention by its first word and its last."""
     return side.format == "conllu" or side.is_detailed or (side.format, other.format) == ("documents", "conllu")
 
 
-def place(key_side: Side, key: SideDocument, response_side: Side, response: SideDocument) -> Placing:
+def locate(key_side: Side, key: SideDocument, response_side: Side, response: SideDocument) -> BothSides:
     text = key.text if key.text is not None else response.text
     by_pieces = text is not None and _marks_gaps(key_side, response_side) and _marks_gaps(response_side, key_side)
 
@@ -122,13 +122,13 @@ def place(key_side: Side, key: SideDocument, response_side: Side, response: Side
 
     carry, by_position = _carry(key_side, key, response_side, response, trim)
 
-    def placed(mention: SideMention, carry: Carry) -> Placed:
+    def located(mention: SideMention, carry: Carry) -> Located:
         span = mention.span and carry(mention.span)
         pieces = _joined([each for each in map(carry, mention.pieces) if each], text) if text else ()
         pieces = (pieces or (span,)) if span else ()
         where = None if mention.span and not span else (pieces if by_pieces else span, mention.empty_nodes)
         head = mention.head and carry(mention.head)
-        return Placed(mention.position if by_position else where, mention, span, pieces, head)
+        return Located(mention.position if by_position else where, mention, span, pieces, head)
 
     tokens, parents = key.tokens, key.parents
     if response.parents and not parents:
@@ -137,11 +137,11 @@ def place(key_side: Side, key: SideDocument, response_side: Side, response: Side
             tokens.append(carry(token) or (tokens[-1][1] if tokens else 0,) * 2)
     unlike = len(key.tokens) != len(response.tokens) and visible(key.text or "") != visible(response.text or "")
     is_doubtful = unlike and (by_position or key_side.format == response_side.format == "conllu")
-    return Placing(
-        [placed(mention, trim) for mention in key.mentions],
-        [placed(mention, carry) for mention in response.mentions],
+    return BothSides(
+        [located(mention, trim) for mention in key.mentions],
+        [located(mention, carry) for mention in response.mentions],
         text,
         tokens,
         parents,
-        is_doubtful and bool(response.mentions),
+        is_doubtful=is_doubtful and bool(response.mentions),
     )
