@@ -67,8 +67,9 @@ def sources_of(run: Run, target: Location, gold: str | None = None, model: str |
     manifest = run.manifest
     if run.location.scheme == target.scheme:
         names = [*run.file_names(), *([SET_ASIDE] if manifest["set_aside"] else [])]
-        names += [f"work/{each}" for each in (run.location / "work").files()]
-        yield from (run.location / name for name in names)
+        yield from (
+            run.location / name for name in names + [f"work/{each}" for each in (run.location / "work").files()]
+        )
     # A name as it was typed counts only if the run has no better one, since the working directory may be another.
     read = [file for place in near(*manifest["input"].get("places", [])) for file in _files(place)]
     yield from read

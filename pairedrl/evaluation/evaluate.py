@@ -133,8 +133,8 @@ def evaluate(
     def found(way: str) -> list[Tally]:
         """Counts the found mentions for each section."""
         aligned = by_kind if way == match else [line_up(each, by_head=way == "head")[0] for each in passes]
-        tallies = [count_found(each, singletons=singletons) for each in aligned]
-        return [*tallies, sum(tallies, Tally())][: len(sections)]
+        counts = [count_found(each, singletons=singletons) for each in aligned]
+        return [*counts, sum(counts, Tally())][: len(sections)]
 
     if (exact := found("exact"))[-1].differs:
         ways = {"exact": exact} | ({"head": found("head")} if _has_texts(documents) else {})

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 
 from pairedrl.evaluation.corpora.columns import GVC_NAME, GVC_SECTIONS, ONTONOTES_ESCAPES, block_names
 from pairedrl.evaluation.corpora.meantime import MEANTIME_NAME
-from pairedrl.evaluation.formats.conll import ConllDocument, ConllMention, read_conll
+from pairedrl.evaluation.formats.brackets import Bracketed
+from pairedrl.evaluation.formats.conll import ConllDocument, read_conll
 from pairedrl.evaluation.formats.conll_writer import rows_of
 from pairedrl.evaluation.formats.tbf import NOTE
 from pairedrl.evaluation.formats.writing import escape
@@ -52,12 +53,12 @@ def _exported(notes: list[str], blocks: list[ConllDocument]) -> list[SideDocumen
     return [replace(each, scope=each.id if len(blocks) > 1 else "") for each in side_documents(documents)]
 
 
-def _in_scorer_order(mentions: list[ConllMention]) -> list[tuple[int, ConllMention]]:
+def _in_scorer_order(mentions: list[Bracketed]) -> list[tuple[int, Bracketed]]:
     """Orders mentions cluster by cluster, as the reference scorer does. That decides which of two repeats it keeps."""
     rank: dict[str, int] = {}
     for mention in sorted(mentions, key=lambda mention: (mention.first, mention.first != mention.last)):
-        rank.setdefault(mention.cluster, len(rank))
-    return sorted(enumerate(mentions, 1), key=lambda numbered: rank[numbered[1].cluster])
+        rank.setdefault(mention.label, len(rank))
+    return sorted(enumerate(mentions, 1), key=lambda numbered: rank[numbered[1].label])
 
 
 def _members(block: ConllDocument) -> list[tuple[str, list[Rows]]]:
@@ -75,7 +76,7 @@ def _documents(name: str, block: ConllDocument, *, whole_blocks: bool) -> list[S
     members = [] if whole_blocks else _members(block)
     ordered = _in_scorer_order(block.mentions)
     owners = [number for number, (_, sentences) in enumerate(members) for rows in sentences for _ in rows]
-    owned: list[list[tuple[int, ConllMention]]] = [[] for _ in members] or [ordered]
+    owned: list[list[tuple[int, Bracketed]]] = [[] for _ in members] or [ordered]
     for number, mention in ordered if members else []:
         owned[owners[mention.first]].append((number, mention))
     documents = []
@@ -85,7 +86,7 @@ def _documents(name: str, block: ConllDocument, *, whole_blocks: bool) -> list[S
         positions = [(each.first - offset, each.last - offset) for _, each in found]
         # The ids are those of `convert`, so that two mentions of one span meet their own twins in its documents.
         mentions = [
-            SideMention(layout.span(*position), (scope, each.cluster), id=f"m{number}", position=position)
+            SideMention(layout.span(*position), (scope, each.label), id=f"m{number}", position=position)
             for (number, each), position in zip(found, positions, strict=True)
         ]
         document_id, aliases = f"{member}_{block.part}", _aliases(member, block)

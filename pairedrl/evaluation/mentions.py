@@ -47,7 +47,7 @@ def score_spans(examples: Sequence[Example], found: Mapping[str, list[Found]]) -
     return scores
 
 
-def _tallies(key: Document, response: Document, sentences: list[Span], kind: Kind) -> tuple[Tally, Tally]:
+def _count_matches(key: Document, response: Document, sentences: list[Span], kind: Kind) -> tuple[Tally, Tally]:
     """Counts the matches by span and by head. A head that the key gives to a span holds on both sides."""
     given = {each.span: each.head for each in side_documents([key])[0].mentions}
     spans = [
@@ -68,8 +68,8 @@ def score_documents(keys: Sequence[Document], responses: Sequence[Document]) -> 
     scores: dict[Kind, dict[str, Any]] = {}
     sentences = list(map(scored_sentences, keys))
     for kind in KINDS:
-        tallies = [_tallies(*each, kind) for each in zip(keys, responses, sentences, strict=True)]
-        exact, by_head = (sum((each[way] for each in tallies), Tally()) for way in (0, 1))
+        counts = [_count_matches(*each, kind) for each in zip(keys, responses, sentences, strict=True)]
+        exact, by_head = (sum((each[way] for each in counts), Tally()) for way in (0, 1))
         if exact.key:
             scores[kind] = {"gold": exact.key, **exact.to_dict(), "head": by_head.to_dict()}
     return scores

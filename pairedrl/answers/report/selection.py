@@ -74,8 +74,9 @@ def select(run: Run, room: Room, clusters: Collection[str] | None = None, first:
     topics, counts = dict[str, str](), Counter[str]()
     for part in run.tables("clusters"):
         topics.update(rows_of(part.group_by(["doc_id", "topic_id"]).aggregate([]), "doc_id", "topic_id"))
-        counted = shown(part).group_by("doc_id").aggregate([([], "count_all")])
-        counts.update(dict(rows_of(counted, "doc_id", "count_all")))
+        counts.update(
+            dict(rows_of(shown(part).group_by("doc_id").aggregate([([], "count_all")]), "doc_id", "count_all"))
+        )
     if run.has_answers:
         topics.update(rows_of(run.headings(), "doc_id", "topic_id"))
     lengths = {id: length for id, length in _lengths(run) if wanted is None or id in counts}

@@ -8,7 +8,8 @@ from typing import Any
 from pairedrl.errors import InputError
 from pairedrl.evaluation.corpora.corpus import Corpus, Labelling, mention_fields
 from pairedrl.evaluation.corpora.release import stem
-from pairedrl.evaluation.formats.conll import ConllDocument, ConllMention, read_conll
+from pairedrl.evaluation.formats.brackets import Bracketed
+from pairedrl.evaluation.formats.conll import ConllDocument, read_conll
 from pairedrl.storage import Location
 from pairedrl.text.tokens import TokenText
 
@@ -18,7 +19,7 @@ ONTONOTES_ESCAPES = {"/.": ".", "/?": "?"}
 
 
 def token_fields(
-    where: str, document_id: str, layout: TokenText, spans: Sequence[ConllMention], labelling: Labelling, corpus: Corpus
+    where: str, document_id: str, layout: TokenText, spans: Sequence[Bracketed], labelling: Labelling, corpus: Corpus
 ) -> dict[str, Any]:
     """Returns the fields of a document whose mentions are ranges of tokens."""
     mentions = []

@@ -25,6 +25,7 @@ from pairedrl.vocabulary import Kind
 
 UNLABELLED = ("conll", "conllu", "jsonlines", "fastcoref")
 """These formats do not say whether they hold events or entities."""
+_WITHOUT_OPTIONS = {"gvc": read_gvc, "meantime": read_meantime, "gap": read_gap, "tne": read_tne, "ace": read_ace}
 
 
 @dataclass(frozen=True)
@@ -55,18 +56,12 @@ def _check(name: str, options: ConvertOptions) -> None:
 
 def read_files(name: str, release: Release, files: list[Location], options: ConvertOptions) -> Corpus:
     splits = splits_by_path(release, files)
+    if name in _WITHOUT_OPTIONS:
+        return _WITHOUT_OPTIONS[name](splits)
     labelling = Labelling(options.kind or "entity", cross_document=options.cross_document)
     match name:
         case "ecb+":
             return read_ecb(release, files, unchecked=options.unchecked)
-        case "gvc":
-            return read_gvc(splits)
-        case "meantime":
-            return read_meantime(splits)
-        case "gap":
-            return read_gap(splits)
-        case "tne":
-            return read_tne(splits)
         case "fastcoref":
             return read_fastcoref(splits, labelling)
         case "mention-json":
@@ -79,8 +74,6 @@ def read_files(name: str, release: Release, files: list[Location], options: Conv
             return read_ere(release, splits, options.texts)
         case "tbf":
             return read_nuggets(release, splits, options.texts)
-        case "ace":
-            return read_ace(splits)
         case _:
             return read_columns(splits, labelling, is_ontonotes=name == "ontonotes")
 

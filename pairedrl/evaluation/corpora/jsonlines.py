@@ -9,7 +9,7 @@ from pairedrl.documents.formats.corpus_json import read_records
 from pairedrl.errors import InputError
 from pairedrl.evaluation.corpora.columns import ONTONOTES_ESCAPES, token_fields
 from pairedrl.evaluation.corpora.corpus import Corpus, Labelling
-from pairedrl.evaluation.formats.conll import ConllMention
+from pairedrl.evaluation.formats.brackets import Bracketed
 from pairedrl.storage import Location
 from pairedrl.text.tokens import TokenText
 
@@ -62,7 +62,7 @@ def read_jsonlines(files: dict[Location, str], labelling: Labelling, *, predicte
                 for first, last in cluster:
                     if not 0 <= first <= last < len(word_of) or min(word_of[first], word_of[last]) < 0:
                         raise InputError(f"{where}: [{first}, {last}] is not a range of words; its end is inclusive")
-                    spans.append(ConllMention(str(label), word_of[first], word_of[last]))
+                    spans.append(Bracketed(str(label), word_of[first], word_of[last]))
             spans.sort(key=lambda span: (span.first, -span.last))
             layout = TokenText([ONTONOTES_ESCAPES.get(word, word) for word in sentence] for sentence in words)
             whole = re.fullmatch(r"(.+)_\d+", part.doc_key)

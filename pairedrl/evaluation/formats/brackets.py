@@ -16,6 +16,7 @@ class Bracketed(NamedTuple):
     """This is all that followed the opening bracket."""
     first: int
     last: int
+    """Both are token offsets in the document. They count from 0, and are inclusive."""
 
 
 class BracketMatcher:

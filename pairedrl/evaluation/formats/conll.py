@@ -2,10 +2,9 @@
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from pairedrl.errors import InputError
-from pairedrl.evaluation.formats.brackets import BracketMatcher
+from pairedrl.evaluation.formats.brackets import Bracketed, BracketMatcher
 from pairedrl.storage import Location
 from pairedrl.storage.decoding.text import numbered_lines
 
@@ -17,13 +16,6 @@ _BRACKETS_AND_BAR = re.compile(r"(?=.*(\(\w|\w\))).*\|")
 """It matches the start of a last column that has a space after each bar."""
 
 
-class ConllMention(NamedTuple):
-    cluster: str
-    first: int
-    last: int
-    """Both are token offsets in the document. They count from 0, and are inclusive."""
-
-
 @dataclass(frozen=True)
 class ConllDocument:
     name: str
@@ -31,7 +23,7 @@ class ConllDocument:
     part: int
     sentences: list[list[list[str]]]
     """Each sentence is a list of rows, and each row a list of columns."""
-    mentions: list[ConllMention]
+    mentions: list[Bracketed]
     """They are in the order in which their brackets open, and repeats are kept."""
 
     @property
@@ -68,8 +60,7 @@ def _document(location: Location, name: str, part: int, lines: list[tuple[int, s
         matcher.read(cells[-1], token, number)
         sentences[-1].append(cells)
         token += 1
-    mentions = [ConllMention(*span) for span in matcher.finish()]
-    return ConllDocument(name, part, [sentence for sentence in sentences if sentence], mentions)
+    return ConllDocument(name, part, [sentence for sentence in sentences if sentence], matcher.finish())
 
 
 def read_conll(location: Location) -> list[ConllDocument]:

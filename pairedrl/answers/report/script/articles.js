@@ -65,6 +65,6 @@ function articleView(article, chosen) {
 
 /** The sentence that a search result names by its number. */
 function chosenSentence({ bounds }) {
-  const place = 2 * (Number(here.filters.sentence) - 1);
-  return place in bounds ? { start: bounds[place], end: bounds[place + 1] } : undefined;
+  const edge = 2 * (Number(here.filters.sentence) - 1);
+  return edge in bounds ? { start: bounds[edge], end: bounds[edge + 1] } : undefined;
 }

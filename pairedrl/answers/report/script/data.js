@@ -132,8 +132,8 @@ function readMentions() {
   const { start, length, cluster } = data.mentions,
     all = [];
   const [ids, confidences, types] = [data.mentions.id, data.mentions.confidence, data.mentions.type].map(decoded);
-  articles.forEach((article, place) => {
-    for (let left = data.documents.mentions[place]; left > 0; left--) {
+  articles.forEach((article, row) => {
+    for (let left = data.documents.mentions[row]; left > 0; left--) {
       const row = all.length;
       const mention = new Mention(
         article,

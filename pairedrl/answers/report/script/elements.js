@@ -15,7 +15,7 @@ function el(tag, attributes, ...children) {
 const number = (value) => value.toLocaleString("en");
 const counted = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;
 const clipped = (text, most) => (text.length > most ? `${[...text].slice(0, most).join("").trimEnd()}…` : text);
-const between = (items, mark) => items.filter(Boolean).flatMap((item, place) => (place ? [mark, item] : [item]));
+const between = (items, mark) => items.filter(Boolean).flatMap((item, index) => (index ? [mark, item] : [item]));
 
 /** Each part is a span, which the style isolates: a title that runs from right to left would else split the date. */
 function note(...parts) {
@@ -60,8 +60,8 @@ function pieces(text, low, high, spans) {
   const inside = spans.filter((span) => span.start < high && span.end > low);
   const edgesOf = (span) => [Math.max(span.start, low), Math.min(span.end, high)];
   const cuts = [...new Set([low, high, ...inside.flatMap(edgesOf)])].sort((a, b) => a - b);
-  const places = new Map(cuts.map((cut, place) => [cut, place])),
+  const indices = new Map(cuts.map((cut, index) => [cut, index])),
     owners = Array(cuts.length - 1).fill(null);
-  for (const span of inside) owners.fill(span, ...edgesOf(span).map((edge) => places.get(edge)));
-  return owners.map((span, place) => ({ span, start: cuts[place], text: text.slice(cuts[place], cuts[place + 1]) }));
+  for (const span of inside) owners.fill(span, ...edgesOf(span).map((edge) => indices.get(edge)));
+  return owners.map((span, index) => ({ span, start: cuts[index], text: text.slice(cuts[index], cuts[index + 1]) }));
 }

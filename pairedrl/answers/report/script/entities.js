@@ -22,22 +22,22 @@ function peopleView() {
 }
 
 /** An entity has a cluster in each of its stories, and a whole cluster can be marked as someone else. */
-function partRow([cluster, own]) {
+function partRow([cluster, some]) {
   return row(
     linkTo(cluster.story),
     note(
       period(cluster.story.first, cluster.story.last),
       linkTo(cluster, `${counted(cluster.size, "mention")} as “${clipped(cluster.label, 40)}”`),
     ),
-    own.length < cluster.entity.mentions.length && markButtons(standIn(own, cluster.label), cluster.label, "cluster"),
+    some.length < cluster.entity.mentions.length && markButtons(standIn(some, cluster.label), cluster.label, "cluster"),
   );
 }
 
 function entityView(entity) {
-  const own = events.filter((event) => event.participants.includes(entity)),
+  const itsEvents = events.filter((event) => event.participants.includes(entity)),
     member = memberRows(entity);
   const parts = [...Map.groupBy(entity.mentions, ({ cluster }) => cluster)].sort((a, b) => b[1].length - a[1].length);
-  const showsEvents = own.some((event) => !event.speech) && here.filters.show !== "mentions";
+  const showsEvents = itsEvents.some((event) => !event.speech) && here.filters.show !== "mentions";
   const tab = (label, show, isCurrent) =>
     button(label, () => setFilters({ show }), { "aria-pressed": String(isCurrent) });
   return [
@@ -57,7 +57,7 @@ function entityView(entity) {
         el(
           "h2",
           { class: "switch" },
-          own.some((event) => !event.speech)
+          itsEvents.some((event) => !event.speech)
             ? [tab("Timeline", "", showsEvents), tab("Mentions", "mentions", !showsEvents)]
             : "Mentions",
         ),
@@ -67,7 +67,7 @@ function entityView(entity) {
                 timelineChoices(),
                 el("a", { href: address("timeline", null, { who: entity.id }) }, "More filters"),
               ),
-              filteredTimeline(own),
+              filteredTimeline(itsEvents),
             ]
           : paged("mentions", byArticleDate(entity.mentions), member),
       ),

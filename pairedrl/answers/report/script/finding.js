@@ -12,13 +12,13 @@ const folded = (text) => text.replace(/[^\0-\x7f]/gu, foldedLetter).toLowerCase(
 
 /** For each unit of `folded(text)`, where its letter starts in `text`; and then the end. */
 function origins(text) {
-  const places = [];
+  const offsets = [];
   let at = 0;
   for (const letter of text) {
-    for (let left = folded(letter).length; left > 0; left--) places.push(at);
+    for (let left = folded(letter).length; left > 0; left--) offsets.push(at);
     at += letter.length;
   }
-  return [...places, at];
+  return [...offsets, at];
 }
 
 /** Every term must be found. Words that are quoted, or joined as in O'Rourke, are one term and must stand together. */
@@ -60,13 +60,13 @@ class Query {
   /** Where the terms lie in `text`. One that is there as a whole word is not also shown inside other words. */
   spansIn(text) {
     const plain = folded(text);
-    const found = this.anywhere.flatMap((term, place) => [
-      ...plain.matchAll(new RegExp(this.whole[place].test(plain) ? this.whole[place] : term, "gu")),
+    const found = this.anywhere.flatMap((term, nth) => [
+      ...plain.matchAll(new RegExp(this.whole[nth].test(plain) ? this.whole[nth] : term, "gu")),
     ]);
-    const places = found.length ? origins(text) : [];
+    const offsets = found.length ? origins(text) : [];
     return found.map(({ index, 0: match }) => ({
-      start: places[index],
-      end: places[index + match.length],
+      start: offsets[index],
+      end: offsets[index + match.length],
       found: true,
     }));
   }

@@ -19,7 +19,7 @@ function pick(choice) {
   const cancel = () => {
     pick(null);
     redraw();
-    focusAt(choice.hash === location.hash ? choice.place : 0);
+    focusAt(choice.hash === location.hash ? choice.focus : 0);
   };
   say(
     el("span", {}, `Find what to compare with “${clipped(choice.label, 60)}”, and mark it there.`),
@@ -87,7 +87,7 @@ function markButtons(mention, label, part) {
   const made = marks.all
     .filter((mark) => mark.first.id === id && (!mark.part || mark.part === part))
     .map((mark) => undoer(mark, `Marked ${RELATIONS[mark.relation]} as “${clipped(mark.second.text, 24)}”. Undo`));
-  const start = () => pick({ mention, label, place: focusPlace(), hash: location.hash });
+  const start = () => pick({ mention, label, focus: focusIndex(), hash: location.hash });
   return row(
     made,
     rest && marker("Not the same", mention, rest, "different", part),

@@ -49,12 +49,12 @@ function mistakesView(name) {
 
 function mistakeView(mistake) {
   const isMerge = mistake.view === "merge";
-  const part = ({ id, size, mentions: own }) =>
+  const part = ({ id, size, mentions: members }) =>
     el(
       "li",
       {},
-      el("h2", {}, isMerge ? id : linkTo(own[0].cluster, id), ` · ${counted(size, "mention")}`),
-      paged(`part ${id}`, own, (mention) => mentionRow(mention, { details: true }), { first: 5 }),
+      el("h2", {}, isMerge ? id : linkTo(members[0].cluster, id), ` · ${counted(size, "mention")}`),
+      paged(`part ${id}`, members, (mention) => mentionRow(mention, { details: true }), { first: 5 }),
     );
   return [
     heading(mistake.noun, mistake.label),
@@ -70,10 +70,10 @@ function mistakeView(mistake) {
 
 /** Links to those that a cluster takes part in. */
 function mistakesOf(cluster) {
-  const own = Object.values(mistakes)
+  const involving = Object.values(mistakes)
     .flat()
     .filter(({ parts }) => parts.some((part) => part.mentions[0].cluster === cluster));
-  return own.map((mistake) =>
+  return involving.map((mistake) =>
     note(linkTo(mistake, `A ${mistake.noun}: ${clipped(mistake.label, 60)}`), counted(mistake.pairs, "wrong pair")),
   );
 }

@@ -25,15 +25,15 @@ function overviewView() {
     .filter(Boolean)
     .sort();
   const names = Object.entries(TYPES).map(([type, title]) => {
-    const own = namedEntities(type);
+    const ofType = namedEntities(type);
     return (
-      own.length > 0 &&
+      ofType.length > 0 &&
       section(
         title,
         el(
           "ol",
           { class: "tally" },
-          own
+          ofType
             .slice(0, type === "person" ? 10 : 5)
             .map((entity) => tallyRow(entity, counted(entity.documents, "article"))),
         ),

@@ -1,6 +1,6 @@
 // Takes just the marked mentions out of their event or entity. Given one pair, `correct` would share out all the other
-// mentions by their wording and place, and could send most of them after the stray. So such a mark is also against each
-// mention that would follow. Its `part` says what leaves: its first "mention", or that mention's "cluster".
+// mentions by their wording and position, and could send most of them after the stray. So such a mark is also against
+// each mention that would follow. Its `part` says what leaves: its first "mention", or that mention's "cluster".
 
 const judged = ([one, other, relation]) => [findMention(one), findMention(other), relation];
 const corrections = once(() => data.corrections.map(judged));
@@ -54,16 +54,16 @@ function wordedLike(words, groups, wordsOf) {
 /** Those that stay, but that `correct` might send after a stray. `leaving` are all that leave its cluster. */
 function followers(stray, leaving, stay) {
   const clusters = Map.groupBy(stay, ({ cluster }) => cluster),
-    own = clusters.get(stray.cluster) ?? [],
-    beside = own.filter(({ article }) => article === stray.article);
-  const elsewhere = [...clusters.values()].filter((each) => each !== own),
+    inCluster = clusters.get(stray.cluster) ?? [],
+    beside = inCluster.filter(({ article }) => article === stray.article);
+  const elsewhere = [...clusters.values()].filter((each) => each !== inCluster),
     wordsOf = nameWords(leaving).length ? nameWords : allWords;
   return [
     beside.findLast(({ start }) => start <= stray.start),
     beside.find(({ start }) => start > stray.start),
     ...wordedLike(
       allWords([stray]),
-      own.map((each) => [each]),
+      inCluster.map((each) => [each]),
       allWords,
     ),
     ...wordedLike(wordsOf(leaving), elsewhere, wordsOf),
@@ -75,33 +75,33 @@ function outnumber(held, stay, gone) {
   const staysIn = Map.groupBy(stay, ({ cluster }) => cluster),
     isHeld = (mention) => held.has(mention);
   for (const [cluster, leaving] of gone) {
-    const own = staysIn.get(cluster) ?? [];
-    for (const mention of own) if (own.filter(isHeld).length <= leaving.length) held.add(mention);
+    const kept = staysIn.get(cluster) ?? [];
+    for (const mention of kept) if (kept.filter(isHeld).length <= leaving.length) held.add(mention);
   }
   const parts = [...staysIn.values()];
-  for (const own of parts)
-    if (!own.some(isHeld) && parts.filter((each) => each.some(isHeld)).length < gone.size) held.add(own[0]);
+  for (const kept of parts)
+    if (!kept.some(isHeld) && parts.filter((each) => each.some(isHeld)).length < gone.size) held.add(kept[0]);
 }
 
 /** Gives each mark that parts something from `referent` its `second` and its `others`. All marks get the same ones,
  * because a mention that a row names could else join a stray that it is not named with. */
 function settle(referent) {
-  const own = partsFrom(referent),
+  const partings = partsFrom(referent),
     stay = staying(referent),
     stays = new Set(stay);
-  if (!own.length || !stay.length) return;
+  if (!partings.length || !stay.length) return;
   const gone = Map.groupBy(
     referent.mentions.filter((mention) => !stays.has(mention)),
     ({ cluster }) => cluster,
   );
-  const strays = own.map(({ first }) => findMention(first.id)),
+  const strays = partings.map(({ first }) => findMention(first.id)),
     rests = strays.map((stray) => restFor(stray, stay));
   const following = strays.flatMap((stray) => followers(stray, gone.get(stray.cluster), stay));
   const held = new Set([...rests, ...following, ...judgedPairs().flat()].filter((each) => stays.has(each)));
   outnumber(held, stay, gone);
-  own.forEach((mark, place) => {
-    mark.second = marks.side(rests[place]);
-    mark.others = [...held].filter((each) => each !== rests[place]).map(marks.side);
+  partings.forEach((mark, index) => {
+    mark.second = marks.side(rests[index]);
+    mark.others = [...held].filter((each) => each !== rests[index]).map(marks.side);
   });
 }
 

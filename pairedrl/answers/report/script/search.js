@@ -3,9 +3,9 @@
 const lines = (texts) => texts.join("\n\n\n\n");
 const allWordings = (group) => (group.mentions.length === 1 ? group.mentions[0].text : lines(wordings(group)));
 
-function sentenceRow({ article, place }, query) {
-  const first = article.bounds[2 * place],
-    text = article.text.slice(first, article.bounds[2 * place + 1]),
+function sentenceRow({ article, sentence }, query) {
+  const first = article.bounds[2 * sentence],
+    text = article.text.slice(first, article.bounds[2 * sentence + 1]),
     spans = query.spansIn(text);
   return el(
     "li",
@@ -13,7 +13,7 @@ function sentenceRow({ article, place }, query) {
     passage(text, 0, text.length, spans[0] ?? { start: 0, end: 0 }, spans, (_, found) =>
       el("mark", { class: "found" }, found),
     ),
-    note(linkTo(article, clipped(article.label, 90), { sentence: place + 1 }), spelt(article.date)),
+    note(linkTo(article, clipped(article.label, 90), { sentence: sentence + 1 }), spelt(article.date)),
   );
 }
 
@@ -78,16 +78,16 @@ const SEARCHED = [
     ({ article }, story) => article.story === story,
     () =>
       articles.flatMap((article) =>
-        Array.from({ length: article.bounds.length / 2 }, (_, place) => ({ article, place })),
+        Array.from({ length: article.bounds.length / 2 }, (_, sentence) => ({ article, sentence })),
       ),
-    ({ article: { text, bounds }, place }) => text.slice(bounds[2 * place], bounds[2 * place + 1]),
+    ({ article: { text, bounds }, sentence }) => text.slice(bounds[2 * sentence], bounds[2 * sentence + 1]),
   ),
 ];
 
 /** Folds the texts while the reader has not yet typed, one list at a time so that the page stays responsive. */
-function prepareSearch(place = 0) {
-  SEARCHED[place].index();
-  if (place + 1 < SEARCHED.length) setTimeout(prepareSearch, 0, place + 1);
+function prepareSearch(next = 0) {
+  SEARCHED[next].index();
+  if (next + 1 < SEARCHED.length) setTimeout(prepareSearch, 0, next + 1);
 }
 
 function withThatId(id) {

@@ -25,8 +25,8 @@ function passage(text, first, last, { start, end }, spans, draw) {
 
 function inSentence(mention, spans, draw) {
   const { text, bounds } = mention.article,
-    place = 2 * sentenceNumber(mention);
-  return passage(text, bounds[place] ?? 0, bounds[place + 1] ?? text.length, mention, spans, draw);
+    edge = 2 * sentenceNumber(mention);
+  return passage(text, bounds[edge] ?? 0, bounds[edge + 1] ?? text.length, mention, spans, draw);
 }
 
 function markedSentence(mention, withRoles) {

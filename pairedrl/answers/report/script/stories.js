@@ -21,8 +21,8 @@ function storiesView() {
 }
 
 function namesIn(story) {
-  const own = story.articles.flatMap((article) => article.mentions).filter(({ referent }) => referent.named);
-  const counts = [...Map.groupBy(own, ({ referent }) => referent)].sort((a, b) => b[1].length - a[1].length);
+  const named = story.articles.flatMap((article) => article.mentions).filter(({ referent }) => referent.named);
+  const counts = [...Map.groupBy(named, ({ referent }) => referent)].sort((a, b) => b[1].length - a[1].length);
   return Object.entries(TYPES).map(([type, title]) => {
     const listed = counts.filter(([entity]) => entity.type === type);
     return (
@@ -39,7 +39,7 @@ function namesIn(story) {
 }
 
 function storyView(story) {
-  const own = events.filter((event) => event.cluster.story === story);
+  const itsEvents = events.filter((event) => event.cluster.story === story);
   const listed = (view, label) => el("a", { href: address(view, null, { story: story.id }) }, label);
   return [
     heading("Story", story.label),
@@ -51,8 +51,8 @@ function storyView(story) {
     ),
     heldNote(story.articles.length, story.documents, "article"),
     columns(
-      own.length
-        ? section("Timeline", filters(timelineChoices()), filteredTimeline(own))
+      itsEvents.length
+        ? section("Timeline", filters(timelineChoices()), filteredTimeline(itsEvents))
         : section(
             "Clusters",
             paged(

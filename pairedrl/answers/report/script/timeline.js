@@ -48,19 +48,19 @@ function background(some, days) {
 /** `some` events, the weightiest first. */
 function timeline(some, newestFirst = false) {
   const days = inOrderOfDate([...Map.groupBy(some, (event) => event.date)], ([date]) => date, newestFirst);
-  const day = ([date, own]) =>
+  const day = ([date, ofDay]) =>
     el(
       "li",
       {},
       el("h3", {}, spelt(date) ?? "No date"),
-      paged(`day ${date}`, bySentence(own), eventRow, {
+      paged(`day ${date}`, bySentence(ofDay), eventRow, {
         first: 3,
         kind: "events",
         more: (left) => `${number(left)} more`,
       }),
     );
-  const listed = (name, own, first) =>
-    paged(name, own, day, { first, kind: "timeline", more: (left) => `Show ${counted(left, `${name} date`)}` });
+  const listed = (name, dates, first) =>
+    paged(name, dates, day, { first, kind: "timeline", more: (left) => `Show ${counted(left, `${name} date`)}` });
   const earlier = newestFirst ? 0 : background(some, days);
   return days.length
     ? [earlier > 0 && listed("earlier", days.slice(0, earlier), 0), listed("more", days.slice(earlier), 20)]
@@ -102,14 +102,14 @@ function timelineView() {
     who = findEntity(here.filters.who),
     within = here.filters.period;
   const inStory = story ? events.filter((event) => event.cluster.story === story) : events;
-  const own = who ? inStory.filter((event) => event.participants.includes(who)) : inStory;
+  const matching = who ? inStory.filter((event) => event.participants.includes(who)) : inStory;
   const order = choice("order", "Order", [
     ["", "Oldest first"],
     ["newest", "Newest first"],
   ]);
   return [
     heading(null, "Timeline"),
-    filters(storyChoice(), participantChoice(inStory, who), periodChoice(own), order, timelineChoices()),
-    filteredTimeline(within ? own.filter(({ date }) => date?.startsWith(within)) : own),
+    filters(storyChoice(), participantChoice(inStory, who), periodChoice(matching), order, timelineChoices()),
+    filteredTimeline(within ? matching.filter(({ date }) => date?.startsWith(within)) : matching),
   ];
 }

@@ -18,12 +18,12 @@ function readAddress() {
 }
 
 const visits = new Map();
-const focusPlace = () => [...$("view").querySelectorAll(FOCUSABLE)].indexOf(document.activeElement);
-const focusAt = (place) => $("view").querySelectorAll(FOCUSABLE)[place]?.focus({ preventScroll: true });
+const focusIndex = () => [...$("view").querySelectorAll(FOCUSABLE)].indexOf(document.activeElement);
+const focusAt = (index) => $("view").querySelectorAll(FOCUSABLE)[index]?.focus({ preventScroll: true });
 
 function leaveVisit() {
   if (!visit) return;
-  Object.assign(visit, { scroll: scrollY, focus: focusPlace() });
+  Object.assign(visit, { scroll: scrollY, focus: focusIndex() });
   try {
     sessionStorage.setItem(visit.key, JSON.stringify(visit));
   } catch {
@@ -50,7 +50,7 @@ function enterVisit() {
 /** Draws the view again where the reader is. */
 function redraw() {
   const scroll = scrollY,
-    focus = focusPlace();
+    focus = focusIndex();
   draw();
   scrollTo(0, scroll);
   focusAt(focus);
