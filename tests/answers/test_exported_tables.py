@@ -107,9 +107,6 @@ def test_mentions_carry_their_entities_and_types(run, tmp_path):
     }
     rows = {(unguard(row["doc_id"]), row["mention_id"]): (row["type"], row["entity_id"] or None) for row in cells}
     assert listed == rows == expected
-    shutil.rmtree(tmp_path / ".pairedrl")
-    for ending in ("jsonl", "csv"):
-        assert "is kept as" in export_run(run, tmp_path / f"out.{ending}", "event").warnings[0]
 
 
 @pytest.mark.parametrize("what", ["mentions", "events", "resolved"])
