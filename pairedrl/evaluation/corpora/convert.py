@@ -1,6 +1,5 @@
-"""From a corpus as it is published to files of documents."""
+"""Converts a corpus, as it is published, to files of documents."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 from pairedrl.documents.formats.own_output import CONVERTED
@@ -20,13 +19,13 @@ from pairedrl.evaluation.corpora.mention_json import read_mention_json
 from pairedrl.evaluation.corpora.release import Release, open_release
 from pairedrl.evaluation.corpora.splits import apply_split_lists, read_split_lists, splits_by_path
 from pairedrl.evaluation.corpora.tne import read_tne
-from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.owned import Outputs
 from pairedrl.vocabulary import Kind
 
 UNLABELLED = ("conll", "conllu", "jsonlines", "fastcoref")
-"""The formats that do not say whether they hold events or entities."""
+"""These formats do not say whether they hold events or entities."""
+_WITHOUT_OPTIONS = {"gvc": read_gvc, "meantime": read_meantime, "gap": read_gap, "tne": read_tne, "ace": read_ace}
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class ConvertOptions:
     gold_topics: bool = False
     unchecked: bool = False
     predicted: bool = False
-    """Of a file that has both, read the predicted clusters and not the gold."""
+    """If it is true, a file that has both gold and predicted clusters is read by the predicted ones."""
 
 
 def _check(name: str, options: ConvertOptions) -> None:
@@ -57,18 +56,12 @@ def _check(name: str, options: ConvertOptions) -> None:
 
 def read_files(name: str, release: Release, files: list[Location], options: ConvertOptions) -> Corpus:
     splits = splits_by_path(release, files)
-    labelling = Labelling(options.kind or "entity", options.cross_document)
+    if name in _WITHOUT_OPTIONS:
+        return _WITHOUT_OPTIONS[name](splits)
+    labelling = Labelling(options.kind or "entity", cross_document=options.cross_document)
     match name:
         case "ecb+":
             return read_ecb(release, files, unchecked=options.unchecked)
-        case "gvc":
-            return read_gvc(splits)
-        case "meantime":
-            return read_meantime(splits)
-        case "gap":
-            return read_gap(splits)
-        case "tne":
-            return read_tne(splits)
         case "fastcoref":
             return read_fastcoref(splits, labelling)
         case "mention-json":
@@ -81,13 +74,11 @@ def read_files(name: str, release: Release, files: list[Location], options: Conv
             return read_ere(release, splits, options.texts)
         case "tbf":
             return read_nuggets(release, splits, options.texts)
-        case "ace":
-            return read_ace(splits)
         case _:
             return read_columns(splits, labelling, is_ontonotes=name == "ontonotes")
 
 
-def _own_split_lists(name: str, release: Release) -> Location | None:
+def _published_split_lists(name: str, release: Release) -> Location | None:
     if name == "litbank":
         inside = [file.parent for file in release.files if file.path.endswith("/split/train.ids")]
         return inside[0] if inside else release.beside("split")
@@ -102,18 +93,18 @@ def _copy_gold_topics(corpus: Corpus) -> None:
 
 
 def read_corpus(where: Location, options: ConvertOptions | None = None) -> tuple[str, Corpus]:
-    """The format of a file, folder or archive, and its documents by split."""
+    """Reads a file, folder or archive, and returns its format and its documents by split."""
     options = options or ConvertOptions()
     with open_release(where) as release:
         name, files, passed_over = choose_files(release, options.format)
         _check(name, options)
-        lists = options.splits or _own_split_lists(name, release)
+        lists = options.splits or _published_split_lists(name, release)
         listed = read_split_lists(lists) if lists else {}
         if options.splits and not listed:
             raise ConfigError(f"{lists}: lists no ids; give a folder with train, dev and test lists, or a splits.md")
         corpus = read_files(name, release, files, options)
     corpus.files = files
-    if options.splits or listed.keys() & corpus.places:
+    if options.splits or listed.keys() & corpus.origins:
         apply_split_lists(corpus, listed)
     if options.gold_topics:
         _copy_gold_topics(corpus)
@@ -126,22 +117,10 @@ def read_corpus(where: Location, options: ConvertOptions | None = None) -> tuple
     return name, corpus
 
 
-def _has_ids_of(documents: list[Document], file: Location) -> bool:
-    """Whether a file has some of these documents, and every line in the very form that PairedRL writes."""
-    with suppress(ValueError):
-        lines = file.read_bytes().decode().split("\n")[:-1]
-        found = [Document.model_validate_json(line) for line in lines]
-        is_in_form = [each.to_json() for each in found] == lines
-        return is_in_form and not {each.id for each in found}.isdisjoint(each.id for each in documents)
-    return False
-
-
 def write_corpus(corpus: Corpus, folder: Location, overwrite: bool = False) -> list[str]:
     """Writes a file per split, and returns warnings."""
     splits = {f"{split}.jsonl": documents for split, documents in corpus.splits.items()}
-    outputs = Outputs(
-        folder, CONVERTED, overwrite, lambda: corpus.files, resembles=lambda file: _has_ids_of(corpus.documents, file)
-    )
+    outputs = Outputs(folder, CONVERTED, overwrite=overwrite, inputs=lambda: corpus.files)
     outputs.write({name: (each.to_json().encode() + b"\n" for each in its) for name, its in splits.items()})
     others = [folder / f"{split}.jsonl" for split in (*SPLITS, UNSPLIT) if split not in corpus.splits]
     return outputs.notes + [

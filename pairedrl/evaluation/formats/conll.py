@@ -2,37 +2,33 @@
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from pairedrl.errors import InputError
-from pairedrl.evaluation.formats.brackets import BracketMatcher
+from pairedrl.evaluation.formats.brackets import Bracketed, BracketMatcher
 from pairedrl.storage import Location
 from pairedrl.storage.decoding.text import numbered_lines
 
 BEGIN = re.compile(r"#\s*begin\s+document\s*(?P<name>.*?)[\s;]*(?:(?<=[\s;)])part\s*(?P<part>\d{1,9})[\s;]*)?$", re.I)
 _END = re.compile(r"#\s*end\s+document", re.I)
 _ROW_OF_A_HASH = re.compile(r"#\S*(\t| +(-|[\d()|]*[()]\d*) *$)")
-"""Not a comment, but a row whose first column starts with `#`."""
+"""It matches a row whose first column starts with `#`, which is not a comment."""
 _BRACKETS_AND_BAR = re.compile(r"(?=.*(\(\w|\w\))).*\|")
-"""The start of a last column that has a space after each bar."""
-
-
-class ConllMention(NamedTuple):
-    cluster: str
-    first: int
-    last: int
-    """Token offsets in the document, from 0, inclusive."""
+"""It matches the start of a last column that has a space after each bar."""
 
 
 @dataclass(frozen=True)
 class ConllDocument:
     name: str
-    """Empty where the header gives none."""
+    """It is empty if the header gives none."""
     part: int
     sentences: list[list[list[str]]]
-    """Rows of columns."""
-    mentions: list[ConllMention]
-    """In the order their brackets open, repeats kept."""
+    """Each sentence is a list of rows, and each row a list of columns."""
+    mentions: list[Bracketed]
+    """They are in the order in which their brackets open, and repeats are kept."""
+
+    @property
+    def rows(self) -> list[list[str]]:
+        return [row for sentence in self.sentences for row in sentence]
 
 
 def _cells(line: str) -> list[str]:
@@ -64,12 +60,11 @@ def _document(location: Location, name: str, part: int, lines: list[tuple[int, s
         matcher.read(cells[-1], token, number)
         sentences[-1].append(cells)
         token += 1
-    mentions = [ConllMention(*span) for span in matcher.finish()]
-    return ConllDocument(name, part, [sentence for sentence in sentences if sentence], mentions)
+    return ConllDocument(name, part, [sentence for sentence in sentences if sentence], matcher.finish())
 
 
 def read_conll(location: Location) -> list[ConllDocument]:
-    """The documents of one file. Each part of an OntoNotes text is a document of its own."""
+    """Parses the documents of one file. Each part of an OntoNotes text is a separate document."""
     documents = []
     header: tuple[str, int] | None = None
     opened_at = 0
