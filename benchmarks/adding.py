@@ -28,7 +28,7 @@ def measure(scratch: Path, documents: int, model: object) -> tuple[float, float]
     for first in range(documents, len(lines), _ADDED):
         source.write_text("".join(lines[first : first + _ADDED]))
         additions.append(pairedrl("add", out, source).seconds)
-    print(f"  seconds of the last: {Run.open(out).manifest['increments'][-1]['stage_seconds']}")
+    print(f"  seconds of the last: {Run.open(out).manifest.increments[-1].stage_seconds}")
     return whole, median(additions)
 
 

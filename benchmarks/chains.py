@@ -65,7 +65,7 @@ def main() -> None:
             run = replace(job, early=replace(job.early, rules=rules)).run(Executor(), lease)
         sections = evaluate(key, job.out, match="head" if is_raw else "exact").sections
         scores = {each.kinds[0]: round(100 * each.scores.conll_f1, 1) for each in sections[:-1]}
-        passes = {"passes": run.manifest["scored"]["sentence_pairs"]}
+        passes = {"passes": run.manifest.scored.sentence_pairs}
         print(json.dumps(scores | passes | (rules._asdict() if rules else {"reader": None})), flush=True)
 
     measure("none", None)

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from pairedrl.runs.describing import Describe
 
 from benchmarks.command import pairedrl
 from benchmarks.generated import word
 from pairedrl.clusters.tables import STORED_EVENTS
 from pairedrl.pairs.segments import partitions_for
-from pairedrl.runs.describing import Describe
 from pairedrl.runs.run import MANIFEST, Run
 from pairedrl.storage import Location
 from pairedrl.storage.stage import commit, part_in
@@ -42,7 +42,7 @@ def _copy(entities: pa.Table, events: pa.Table, number: int) -> tuple[pa.Table, 
 
 
 def enlarged(run: Run, folder: Location) -> Run:
-    copies, shelves = -(-_DOCUMENTS // run.manifest["input"]["documents"]), partitions_for(_DOCUMENTS)
+    copies, shelves = -(-_DOCUMENTS // run.manifest.input.documents), partitions_for(_DOCUMENTS)
     entities, events, parts = run.entities(), run.read("events", STORED_EVENTS), {"entities": [], "events": []}
     for shelf in range(min(shelves, copies)):
         pairs = [

@@ -82,8 +82,8 @@ def main() -> None:
         seconds = pairedrl("resolve", options.documents, *flags).seconds
         manifest = Run.open(out).manifest
     bare, authors_rate, on_our_kernels = map(fmean, zip(before, references(), strict=True))
-    passes, scored = (manifest["scored"][key] / seconds for key in ("sentence_pairs", "mention_pairs"))
-    print(f"the command: {seconds:.1f} s; its stages: {manifest['stage_seconds']}")
+    passes, scored = (manifest.scored[key] / seconds for key in ("sentence_pairs", "mention_pairs"))
+    print(f"the command: {seconds:.1f} s; its stages: {manifest.stage_seconds}")
     print(f"{passes:.0f} passes a second, {passes / bare:.1%} of the bare scorer's {bare:.0f}")
     print(f"{scored:,.0f} mention pairs a second, {scored / authors_rate:.1f} times the authors' {authors_rate:.1f}")
     print(f"{scored / on_our_kernels:.1f} times the authors' way on our kernels, at {on_our_kernels:.1f}")

@@ -26,7 +26,7 @@ def time_the_command(documents: list[Document], models: list[str], flags: list[s
     for number, model in enumerate([*models, models[0]]):
         seconds.append(pairedrl(*command, "--model", model, "--out", run := scratch / str(number)).seconds)
         manifest = Run.open(run).manifest
-        show(model=model, seconds=round(seconds[-1], 1), **manifest["scored"], stages=manifest["stage_seconds"])
+        show(model=model, seconds=round(seconds[-1], 1), **manifest.scored, stages=manifest.stage_seconds)
     for model, own in zip(models[1:], seconds[1:], strict=False):
         show(model=model, times_as_long=round(2 * own / (seconds[0] + seconds[-1]), 2))
 
@@ -39,7 +39,7 @@ def time_fastcoref(documents: list[Document], python: str, scratch: Path) -> Non
     resolver, settings = Resolver.load("small"), {"topics": "document", "arguments": {"source": "given"}}
     resolver.resolve(raw(documents[:2]), **settings)
     resolver.resolve(raw(documents), out=scratch / "chains", **settings)
-    show(fastcoref_seconds=round(theirs, 1), our_seconds=Run.open(scratch / "chains").manifest["seconds"])
+    show(fastcoref_seconds=round(theirs, 1), our_seconds=Run.open(scratch / "chains").manifest.seconds)
 
 
 def score(documents: list[Document], models: list[str], assignments: list[str], scratch: Path) -> None:
@@ -53,7 +53,7 @@ def score(documents: list[Document], models: list[str], assignments: list[str], 
             for match in ("exact", "head")
             for each in evaluate(key, run, match=match).sections[:-1]
         }
-        show(model=model, **Run.open(run).manifest["scored"], **figures)
+        show(model=model, **Run.open(run).manifest.scored, **figures)
 
 
 def main() -> None:

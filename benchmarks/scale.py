@@ -67,7 +67,7 @@ def measure(scratch: Path, case: str) -> Usage:
     print(
         f"{case}: {usage.seconds:.0f} s; driver {usage.driver_bytes / 1e9:.2f} GB, all {usage.all_bytes / 1e9:.2f} GB; "
         f"disk {disk['.']:.0f} MB, {disk['work']:.0f} of them in work/; {len(set(true.values())):,} true topics, "
-        f"adjusted Rand index {agreement:.3f}\n  seconds: {run.manifest['stage_seconds']}",
+        f"adjusted Rand index {agreement:.3f}\n  seconds: {run.manifest.stage_seconds}",
         flush=True,
     )
     return usage

@@ -22,7 +22,6 @@ from pairedrl.clusters.entities.counts import ENTITY_RANK
 from pairedrl.clusters.tables import ALIASES, EVENT_RANK, TOPIC_RANK, cluster_id
 from pairedrl.config import ResolveConfig, Resources, check
 from pairedrl.documents.inputs import AnyDocuments, input_of
-from pairedrl.documents.preparing import Amount
 from pairedrl.errors import InputError, StorageError
 from pairedrl.model.folders.loaded import obeying
 from pairedrl.pipeline.add import AddJob
@@ -87,12 +86,9 @@ class Result:
         self._resources = resources or Resources()
         self._model: str | None = None
         self._matcher: tuple[object, Matcher] | None = None
-        self._show(run, run.manifest["warnings"], set_aside_in(run))
-        for table in (
-            ()
-            if lazy
-            else ("mentions", "summary", *["entities"] * run.is_living, *["events", "topics"] * run.has_answers)
-        ):
+        self._show(run, run.manifest.warnings, set_aside_in(run))
+        tables = "mentions", "summary", *(("entities", "events", "topics") if run.has_answers else ())
+        for table in () if lazy else tables:
             getattr(self, table)
 
     @classmethod
@@ -110,22 +106,13 @@ class Result:
             self._model = model
 
     def _show(self, run: Run, warnings: list[str], set_aside: list[str]) -> "Result":
-        for name in (
-            "mentions",
-            "summary",
-            "entities",
-            "events",
-            "topics",
-            "aliases",
-            "clusters",
-            "texts",
-            "resolved_texts",
-        ):
-            self.__dict__.pop(name, None)
+        for name, member in vars(Result).items():
+            if isinstance(member, cached_property):
+                self.__dict__.pop(name, None)
         self._run = run
         self.warnings = warnings
         """What the last command would have printed, such as files that were not read."""
-        self.boilerplate = Amount(**run.manifest.get("boilerplate", {}))
+        self.boilerplate = run.manifest.boilerplate
         """How much text was ignored because it recurs across unrelated documents."""
         self.set_aside = set_aside
         """With `input={"skip_invalid": True}`, the error of each document that was skipped."""
@@ -180,8 +167,8 @@ class Result:
         return current_ids(self._stored(), [id])[id]
 
     def _given(self, settings: dict[str, Any]) -> ResolveConfig:
-        own: dict[str, Any] = {"resources": self._resources.model_dump(exclude_unset=True)}
-        given = check(ResolveConfig, own | ({"model": self._model} if self._model else {}) | settings)
+        resources: dict[str, Any] = {"resources": self._resources.model_dump(exclude_unset=True)}
+        given = check(ResolveConfig, resources | ({"model": self._model} if self._model else {}) | settings)
         self._resources = given.resources
         return given
 
@@ -236,13 +223,13 @@ class Result:
     @cached_property
     def resolved_texts(self) -> dict[str, str]:
         """By document id, the text with names in the place of its pronouns. Quotations stay as they are."""
-        if not (run := self._stored()).reader:
+        if not (run := self._stored()).manifest.reader:
             warnings.warn(WITHOUT_READER, stacklevel=3)
         return {each.id: each.text for each in resolved_texts(run)}
 
     def _stored(self) -> Run:
         """The run as it is now."""
-        if (run := Run.open(self._run.location)).birth != self._run.birth:
+        if (run := Run.open(self._run.location)).manifest.base_fingerprint != self._run.manifest.base_fingerprint:
             raise InputError(f"{self._run.location}: a later run has replaced this result; give each its own `out`")
         return run
 
@@ -268,7 +255,7 @@ class Result:
             warnings.warn(note, stacklevel=2)
 
     def __repr__(self) -> str:
-        documents = self._run.manifest["input"]["documents"]
+        documents = self._run.manifest.input.documents
         return f"<Result: {len(self.mentions):,} mentions in {len(self.summary):,} clusters, {documents:,} documents>"
 
     def _repr_html_(self) -> str:

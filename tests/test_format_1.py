@@ -142,7 +142,7 @@ def test_a_run_is_upgraded_once_and_keeps_its_ids_report_and_exports(command):
     Path("none.csv").write_text("first,second,relation\n")
     printed(command, "run", *{"add": ["documents.jsonl"], "correct": ["none.csv"]}.get(command, []))
     run = Run.open("run")
-    assert run.manifest["format"] == RUN_FORMAT and assert_is_whole("run")
+    assert run.manifest.format == RUN_FORMAT and assert_is_whole("run")
     test_a_run_gives_its_clusters_and_documents()
     test_a_run_is_reported()
     test_a_run_is_evaluated()

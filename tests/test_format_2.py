@@ -23,4 +23,4 @@ def test_a_run_is_explained_reported_exported_and_made_anew(tmp_path):
     new = Resolver.load("lemma").resolve(list(Run.open(folder).documents()), out=folder)
     assert new.mentions.drop_columns(["type", "entity_id"]) == old.mentions.drop_columns(["type", "entity_id"])
     assert pd.read_parquet(folder / "clusters").type.dropna().tolist() == ["PER"]
-    assert Run.open(folder).manifest["format"] == RUN_FORMAT > 2
+    assert Run.open(folder).manifest.format == RUN_FORMAT > 2

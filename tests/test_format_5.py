@@ -32,16 +32,16 @@ def test_its_tables_open_and_it_takes_documents_and_gives_back_a_correction(fold
 def test_format_4_which_lacks_the_events_and_topics_gains_them(folder):
     manifest = Run.open(folder).manifest
     for table in ("events", "topics", "notes"):
-        del manifest["parts"][table]
+        del manifest.parts[table]
         shutil.rmtree(folder / "current" / table)
         shutil.rmtree(folder / table, ignore_errors=True)
-    del manifest["date_order"]
+    del manifest.date_order
     (folder / "manifest.json").write_text(json.dumps(manifest | {"format": 4}))
     with pytest.raises(InputError, match="without events and topics"):
         Result.open(folder).find("ames")
     Result.open(folder).compact()
     assert state(folder) == json.loads((FIXTURE / "tables.json").read_text())
-    assert Run.open(folder).manifest["format"] >= 5
+    assert Run.open(folder).manifest.format >= 5
 
 
 @pytest.fixture

@@ -136,8 +136,8 @@ class Explainer:
         model = model_of(run, moved_to)
         self.model, self._segmenter = model, model.cutting((kind,)).segmenter()
         self._located: dict[str, dict[str, InSegment]] = {}
-        self._folder, self._precision = model.folder, run.manifest.get("precision", run.manifest["config"]["precision"])
-        self._resources = Resources(gpus_per_actor=run.manifest["config"].get("resources", {}).get("gpus_per_actor"))
+        self._folder, self._precision = model.folder, run.manifest.precision
+        self._resources = Resources(gpus_per_actor=run.manifest.config.resources.gpus_per_actor)
         self.scorer: Literal["lemma", "paired"] = "paired" if model.folder else "lemma"
         self.roles = ROLES if model.arguments and kind == "event" else ()
         """These are the roles that the model reads."""
@@ -216,21 +216,21 @@ def explain(run: Run, first: str, second: str, model_path: str | None = None) ->
         raise InputError(f"{first} and {second} are one mention; name two")
     if left.kind != right.kind:
         raise InputError(f"{first} and {second} are an event and an entity, which never corefer")
-    if left.kind not in run.manifest["thresholds"]:
+    if left.kind not in run.manifest.thresholds:
         raise InputError(f"{run.location}: did not resolve {left.kind} mentions")
     explainer = Explainer(run, left.kind, model_path)
     a, b = (_side(run, *each, explainer.locate(*each)) for each in found)
     explanation = partial(Explanation, left.kind, (a, b), one_document=one.id == other.id)
     unused: Literal["pronoun", "document"] | None = None
-    threshold = run.manifest["thresholds"][left.kind]
-    if run.reader:
+    threshold = run.manifest.thresholds[left.kind]
+    if run.manifest.reader:
         marks = {name: run.marks(name) for name in {one.id, other.id}}
         if one.id == other.id and (links := _path(one, marks[one.id], left.id, right.id)):
-            weakest, threshold = min(each.score for each in links), run.reader["thresholds"][left.kind]
+            weakest, threshold = min(each.score for each in links), run.manifest.reader.thresholds[left.kind]
             return explanation(weakest, threshold, [], "reader", links, None)
         has_pronoun = marks[one.id][left.id].pronoun or marks[other.id][right.id].pronoun
-        if run.manifest.get("blend") and not has_pronoun:
-            blended = blended_score(run, explainer.model, found)
+        if run.manifest.blend and not has_pronoun:
+            blended = blended_score(run, explainer.model, run.manifest.blend, found)
             roles = explainer.score(found)[1] if explainer.roles and "paired" in blended.scores else []
             unused, scores = "document" if blended.alone else None, blended.scores
             judged = blended.probability, threshold, roles, blended.scorer

@@ -42,8 +42,8 @@ def _is_moved_input(file: Location, run: Run, originals: list[Location]) -> bool
     namesakes = [each for each in originals if each.name == file.name]
     if any(each.stamp()[0] == file.stamp()[0] and sha256_of(each) == sha256_of(file) for each in namesakes):
         return True
-    given = run.manifest["input"]
-    names = {Location.of(each).name for each in given.get("places", [given["name"]])}
+    given = run.manifest.input
+    names = {Location.of(each).name for each in given.places or [given.name]}
     is_named_so = any(part == name or fnmatchcase(part, name) for part in file.path.split("/") for name in names)
     if not (namesakes or is_named_so) or looks_exported(file):
         return False
@@ -66,17 +66,17 @@ def sources_of(run: Run, target: Location, gold: str | None = None, model: str |
 
     manifest = run.manifest
     if run.location.scheme == target.scheme:
-        names = [*run.file_names(), *([SET_ASIDE] if manifest["set_aside"] else [])]
+        names = [*run.file_names(), *([SET_ASIDE] if manifest.set_aside else [])]
         yield from (
             run.location / name for name in names + [f"work/{each}" for each in (run.location / "work").files()]
         )
     # A name as it was typed counts only if the run has no better one, since the working directory may be another.
-    read = [file for place in near(*manifest["input"].get("places", [])) for file in _files(place)]
+    read = [file for place in near(*manifest.input.places) for file in _files(place)]
     yield from read
-    typed = [] if read else [manifest["input"]["name"], manifest["config"]["topics_file"]]
+    typed = [] if read else [manifest.input.name, manifest.config.topics_file]
     for source in near(*typed, gold):
         yield from _files(source)
-    networks = (each["name"] for each in (manifest["model"], manifest["detector"], run.reader) if each)
+    networks = (each.name for each in (manifest.model, manifest.detector, run.manifest.reader) if each)
     of_networks = [file for folder in near(model, *networks) for file in _network_files(folder)]
     yield from of_networks
     yield from (each for each in {target, target.followed()} if _is_moved_input(each, run, read + of_networks))

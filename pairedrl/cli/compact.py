@@ -10,7 +10,7 @@ def compact(run: RunPath, model: MovedModel = None) -> None:
     from pairedrl.storage.executor import Executor
 
     before, after = compacting.compact(Location.of(run), Executor(), model)
-    if before.has_answers:
+    if before.manifest.format == after.manifest.format:
         print(f"{after.location}: {len(before.file_names()):,} files are now {len(after.file_names()):,}")
     else:
-        print(f"{after.location}: upgraded from format {before.manifest['format']} to {after.manifest['format']}")
+        print(f"{after.location}: upgraded from format {before.manifest.format} to {after.manifest.format}")

@@ -38,6 +38,11 @@ def _networks(model: str, reader: object) -> str:
     return f"model {model}, with the reader {reader}" if reader else f"model {model}"
 
 
+def _title(run: Run) -> str:
+    reader = run.manifest.reader
+    return f"Run: {run.location} ({_networks(run.manifest.model.name, reader and reader.name)})"
+
+
 def _limit(passes_per_document: float | None) -> str:
     return f", and at most {passes_per_document:g} for each document" if passes_per_document else ""
 
@@ -48,59 +53,59 @@ def _dated(dated: int, documents: int) -> str:
 
 
 def _totals(run: Run) -> Iterator[str]:
-    for kind, counts in run.manifest["counts"].items():
+    for kind, counts in run.manifest.counts.items():
         yield (
-            f"  {counts['mentions']:,} {kind} mentions in {counts['clusters']:,} clusters, "
-            f"{counts['cross_document_clusters']:,} across documents (threshold {run.manifest['thresholds'][kind]:g})"
+            f"  {counts.mentions:,} {kind} mentions in {counts.clusters:,} clusters, "
+            f"{counts.cross_document_clusters:,} across documents (threshold {run.manifest.thresholds[kind]:g})"
         )
-    if entities := run.manifest.get("entities"):
+    if entities := run.manifest.entities:
         yield f"  entities, across all topics: {entities:,}"
 
 
 def describe_added(added: Added) -> Iterator[str]:
     run, new = added.run, added.increment
-    yield f"Run: {run.location} ({_networks(run.manifest['model']['name'], run.reader and run.reader['name'])})"
-    yield f"  documents added: {new['documents'] if new else 0:,}, which makes {run.manifest['input']['documents']:,}"
+    yield _title(run)
+    yield f"  documents added: {new.documents if new else 0:,}, which makes {run.manifest.input.documents:,}"
     if new:
-        yield _dated(new["dated"], new["documents"])
+        yield _dated(new.dated or 0, new.documents or 0)
     if added.skipped:
         yield f"  skipped, since the run has them: {added.skipped:,}"
     if added.set_aside:
         yield f"  set aside as invalid: {len(added.set_aside):,}, listed in {run.location / SET_ASIDE}"
     if new:
-        yield f"  documents in known topics: {new['in_known_topics']:,}; new topics: {new['new_topics']:,}"
-        yield f"  new mentions: {new['mentions']:,}, of which {new['in_known_clusters']:,} joined known clusters"
-        if new["retired"]:
-            yield f"  ids retired: {new['retired']:,}, listed in {run.location / 'aliases'}"
+        yield f"  documents in known topics: {new.in_known_topics:,}; new topics: {new.new_topics:,}"
+        yield f"  new mentions: {new.mentions:,}, of which {new.in_known_clusters:,} joined known clusters"
+        if new.retired:
+            yield f"  ids retired: {new.retired:,}, listed in {run.location / 'aliases'}"
     yield from _totals(run)
 
 
 def describe_run(run: Run) -> Iterator[str]:
     manifest = run.manifest
-    topics, scored, nearest = manifest["topics"], manifest["scored"], manifest["nearest"]
-    yield f"Run: {run.location} ({_networks(manifest['model']['name'], run.reader and run.reader['name'])})"
-    yield f"  documents: {manifest['input']['documents']:,}"
-    yield _dated(manifest["dated"], manifest["input"]["documents"])
-    if manifest["set_aside"]:
-        yield f"  set aside as invalid: {manifest['set_aside']:,}, listed in {run.location / SET_ASIDE}"
-    if (finder := manifest["detector"] or run.reader) and finder["documents"]:
-        yield f"  mentions found by {finder['name']} in {finder['documents']:,} of them"
-    yield from _boilerplate(Amount(**manifest.get("boilerplate", {})))
-    yield f"  topics: {topics['count']:,}, {_TOPIC_SOURCES[topics['source']]}"
-    if manifest["model"]["name"] != LEMMA and (scored["sentence_pairs"] or not run.reader):
-        yield f"  scored {scored['mention_pairs']:,} mention pairs in {scored['sentence_pairs']:,} sentence pairs"
-        if blend := manifest.get("blend"):
-            limit = _limit(blend.get("passes_per_document"))
+    topics, scored, nearest = manifest.topics, manifest.scored, manifest.nearest
+    yield _title(run)
+    yield f"  documents: {manifest.input.documents:,}"
+    yield _dated(manifest.dated, manifest.input.documents)
+    if manifest.set_aside:
+        yield f"  set aside as invalid: {manifest.set_aside:,}, listed in {run.location / SET_ASIDE}"
+    if (finder := manifest.detector or run.manifest.reader) and finder.documents:
+        yield f"  mentions found by {finder.name} in {finder.documents:,} of them"
+    yield from _boilerplate(manifest.boilerplate)
+    yield f"  topics: {topics.count:,}, {_TOPIC_SOURCES[topics.source]}"
+    if manifest.model.name != LEMMA and (scored.sentence_pairs or not run.manifest.reader):
+        yield f"  scored {scored.mention_pairs:,} mention pairs in {scored.sentence_pairs:,} sentence pairs"
+        if blend := manifest.blend:
+            limit = _limit(blend.passes_per_document)
             yield (
-                f"  those are the most doubtful, within a budget of {blend['passes_per_sentence']:g} for each of "
-                f"{scored['sentences']:,} sentences{limit}; the vectors scored the rest"
+                f"  those are the most doubtful, within a budget of {blend.passes_per_sentence:g} for each of "
+                f"{scored.sentences:,} sentences{limit}; the vectors scored the rest"
             )
-        if scored["copies"]:
-            yield f"  {scored['copies']:,} of {scored['sentences']:,} sentences were copies, and follow their originals"
-        if nearest["topics"]:
-            yield _where_nearest(nearest["topics"], nearest["largest"])
+        if scored.copies:
+            yield f"  {scored.copies:,} of {scored.sentences:,} sentences were copies, and follow their originals"
+        if nearest.topics:
+            yield _where_nearest(nearest.topics, nearest.largest)
     yield from _totals(run)
-    if coverage := manifest["role_coverage"]:
+    if coverage := manifest.role_coverage:
         yield "  events with " + ", ".join(f"{role} {fraction:.0%}" for role, fraction in coverage.items())
 
 

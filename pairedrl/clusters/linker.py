@@ -121,7 +121,7 @@ class Linker:
         return memberships[wholes]
 
     def assess(self, memberships: np.ndarray) -> Linked:
-        """Judges clusters by the paired scores and the links. A copy in its original's cluster has that one's scores."""
+        """Judges clusters by the paired scores and the links. A copy beside its original has that one's scores."""
         members, sums, weak = self.members, np.zeros((2, self._size)), []
         for edges in self._scored():
             sums += scores_within(memberships, edges)

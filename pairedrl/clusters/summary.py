@@ -27,7 +27,7 @@ def _weakest(names: pa.Array, memberships: np.ndarray, pairs: pa.Table) -> Edges
 
 
 def summarise(table: pa.Table, pairs: pa.Table) -> pa.Table:
-    """Returns one row per cluster, with its label. Its weakest pair is the lowest of these `pairs` that lies inside it."""
+    """Returns one row per cluster, with its label. Its weakest pair is the lowest of these `pairs` inside it."""
     if not len(table):
         return CLUSTER_SUMMARY.empty_table()
     names, memberships = names_of(table), pc.index_in(table["cluster_id"], table["cluster_id"]).to_numpy()

@@ -102,5 +102,5 @@ def resolve_dataset(
                 run = job.run(executor, lease)
             finally:
                 executor.release()
-    parts = [(run.location / part).path for part in run.manifest["parts"]["clusters"]]
+    parts = [(run.location / part).path for part in run.manifest.parts["clusters"]]
     return ray.data.read_parquet(parts, filesystem=run.location.filesystem, partitioning=None)

@@ -69,13 +69,13 @@ def whole_file(file: Source, name: str) -> Piece:
     return Piece(file, name, _ARTICLE_BYTES if is_article and not file.is_local else file.stamp()[0])
 
 
-class Scan(Stage[tuple[Location, range]]):
+class Scan(Stage[tuple[Source, range]]):
     """Counts the lines in a stretch of JSON Lines and finds where pieces end, without parsing it."""
 
     title = "Counting lines"
     noun = "bytes"
 
-    def compute(self, task: Task[tuple[Location, range]]) -> tuple[pa.Table, Receipt]:
+    def compute(self, task: Task[tuple[Source, range]]) -> tuple[pa.Table, Receipt]:
         file, span = task.payload
         with file.reader() as stream:
             content = stream.read_at(len(span) + 1, span.start)  # one more, which may be the LF of a CRLF

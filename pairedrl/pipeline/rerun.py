@@ -43,7 +43,8 @@ def added_documents(earlier: Run | None) -> int:
 
 def topics_of_added(earlier: Run | None) -> dict[str, str]:
     """Returns the topics that stand in where a topics file does not cover the added documents."""
-    rows = rows_of(earlier.index.rows(*(columns := ("doc_id", "topic_id", "increment"))), *columns) if earlier else ()
+    columns = "doc_id", "topic_id", "increment"
+    rows = rows_of(earlier.index.rows(*columns), *columns) if earlier else ()
     return {doc_id: topic for doc_id, topic, increment in rows if increment}
 
 

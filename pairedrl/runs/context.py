@@ -63,8 +63,10 @@ class ReadContext(Stage[Fragments]):
         known = self.index.members(distinct(new["topic_id"]), "doc_id", "stored_topic", SEGMENT_FILE, "terms", "counts")
         for topic in sorted(distinct(new["topic_id"])):
             ours, theirs = (semi_join(rows, "topic_id", [topic]) for rows in (new, known))
-            is_whole, vectors = ours["is_whole"][0].as_py(), map(self.index.frequencies.vectors, (ours, theirs))
-            for number, rows in enumerate(comparison_groups(*vectors, count=self.nearest, is_whole=is_whole)):
+            is_whole, vectors = ours["is_whole"][0].as_py(), self.index.frequencies.vectors
+            for number, rows in enumerate(
+                comparison_groups(vectors(ours), vectors(theirs), self.nearest, is_whole=is_whole)
+            ):
                 for side in map(pa.Table.take, (ours, theirs), rows):
                     yield side.append_column("group", pa.repeat(topic if is_whole else f"{topic}\0{number}", len(side)))
 
@@ -121,7 +123,7 @@ class ReadContext(Stage[Fragments]):
 class Context(NamedTuple):
     partitions: Partitions
     rows: dict[str, Location] = {}
-    """Each partition has the run's rows for the known mentions here, and for the others of their clusters and entities."""
+    """These have the run's rows for the known mentions, and for the others of their clusters and entities."""
     edges: dict[str, list[Location]] = {}
     """These are the stored paired scores between those mentions."""
 

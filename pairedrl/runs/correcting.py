@@ -76,7 +76,7 @@ def _labels(tables: Iterator[pa.Table], key: str, names: set[str]) -> dict[str, 
 
 def _ids(run: Run, regrouped: _Regrouped, overlaps: list[Location] | None, succession: Succession) -> dict[str, str]:
     """Returns the id of each label that differs. Without `overlaps`, only the regrouped rows have changed."""
-    stored, labelled, ids = regrouped.stored, regrouped.labelled, {}
+    stored, labelled, ids = regrouped.stored, regrouped.labelled, dict[str, str]()
 
     def counts(key: str) -> Iterator[pa.Table]:
         if overlaps is None:

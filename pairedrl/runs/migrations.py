@@ -4,7 +4,7 @@ Format 1 has each document as JSON, and only the tables of mentions and of clust
 format 6, but counts an entity over all its topics at once, and has one file for each public table.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from pydantic import ValidationError
@@ -33,7 +33,7 @@ def _from_format_5(stored: dict[str, Any]) -> dict[str, Any]:
     return {"precision": stored["config"]["precision"]} | stored | known
 
 
-_MIGRATIONS = {1: _from_format_1, 5: _from_format_5, RUN_FORMAT: dict}
+_MIGRATIONS: dict[int, Callable[[Any], dict[str, Any]]] = {1: _from_format_1, 5: _from_format_5, RUN_FORMAT: dict}
 
 
 def read_manifest(file: Location) -> Manifest:

@@ -23,7 +23,7 @@ from pairedrl.runs.manifest import Counts
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
-from pairedrl.storage.shuffle import Fragments, Shuffle, Shuffled, gather, partitioned_by, partitions_of
+from pairedrl.storage.shuffle import Fragment, Fragments, Shuffle, Shuffled, gather, partitioned_by, partitions_of
 from pairedrl.storage.stage import Receipt, Stage, Task, commit, number_of, numbered, part_in
 from pairedrl.storage.tables import anti_join, counted, distinct, looked_up, renamed, semi_join, with_columns
 from pairedrl.topics.partitioning import Partitioning, grown
@@ -95,7 +95,7 @@ class Change(NamedTuple):
 
 @dataclass
 class Upsert(Shuffle[Change]):
-    """Writes the mentions, clusters, events, topics and notes of some partitions, and shuffles the entities' changes."""
+    """Writes the mentions, clusters, events, topics and notes of some partitions, and shuffles changes to entities."""
 
     target: Run
     tag: str
@@ -131,7 +131,7 @@ class Upsert(Shuffle[Change]):
         topics = distinct(self._in(pa.table({"topic_id": pa.array(named, pa.string())}), number)["topic_id"])
         notes = pa.concat_tables([old.pop("notes"), self._in(new_notes, number)])
         before = [semi_join(old[table], "topic_id", topics) for table in ("clusters", "cluster_summary")]
-        rows, summary = _patched(*before, patch=self._in(patch, number))
+        rows, summary = _patched(before[0], before[1], self._in(patch, number))
         of_topics = self._notes_of(topics, notes, number, new_notes)
         events = events_of(rows, summary, of_topics).sort_by("cluster_id")
         renewed = rows, summary, events, topics_of(of_topics.filter(of_topics["mention_id"].is_null()))
@@ -213,7 +213,7 @@ def upsert(
     tag: str,
     work: Location,
     executor: Executor,
-    notes: Shuffled = {},
+    notes: Mapping[int, list[Fragment]] = {},
     joined: dict[str, str] | None = None,
 ) -> Upserted:
     """Applies the patches and adds the notes, both by the job's partitions, to the stored partitions `touched`.
@@ -247,7 +247,7 @@ def upsert(
     )
     by_entity = changes if run.count("entities") == count else range(count)
     stage = UpsertEntities(run.location / "current/entity_counts", run, count, list(moved))
-    renewed = executor.run(stage, [Task(numbered(tag, at), changes.get(at, ())) for at in by_entity])
+    renewed = executor.run(stage, [Task[Fragments](numbered(tag, at), changes.get(at, ())) for at in by_entity])
     counts, alive = (
         Counter(entities=sum(each["entities"] for each in renewed)),
         {id for each in renewed for id in each["alive"]},

@@ -85,7 +85,7 @@ def comparison_groups(
     """
     context = np.arange(known.shape[0])
     if len(context) > count:
-        terms, rows = np.unique(new.indices), set()
+        terms, rows = np.unique(new.indices), set[int]()
         for nearest in nearest_rows(_only(new, terms), _only(known, terms).T.tocsr(), count):
             rows.update([row for _, row in nearest], range(count - len(nearest)))
         context = np.array(sorted(rows))

@@ -10,19 +10,15 @@ import pyarrow as pa
 from scipy import sparse
 
 from pairedrl.documents.parts import Part
+from pairedrl.text.english.stop_words import DOCUMENT_STOP_WORDS
 from pairedrl.text.terms import TERMS, terms_of
 
 SIGNATURES = pa.schema({"doc_id": pa.string(), "terms": pa.large_list(pa.int32()), "counts": pa.large_list(pa.uint8())})
 SAMPLE_DOCUMENTS = 2000
 _SIGNATURE_TERMS = 64
 _UNSEEN_DOCUMENTS = 100
-"""So many more are counted, as if they had no word of the sample. In a run of one story, that story's words then still weigh."""
-_STOP_WORDS = """about after again against all also an and any are as at be because been before being between both but
-by can could did do does during each for from had has have he her here him his how if in into is it its just last like
-made make many may me more most mr much my new no not now of off on one only or other our out over said says she should
-since so some such than that the their them then there these they this those through time to told two under up us very
-was we were what when where which while who will with would year years you your"""
-_STOPS = terms_of(_STOP_WORDS)
+"""So many more are counted, with no word of the sample. In a run of one story, its words then still weigh."""
+_STOPS = terms_of(" ".join(DOCUMENT_STOP_WORDS))
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def test_resolving_labels_roles_with_the_shipped_labeller(tiny_model, tmp_path, 
     [event] = [mention for mention in document.mentions if mention.kind == "event"]
     found = {role: document.text[start:end] for role, (start, end) in event.arguments.items()}
     assert found == dict(zip(("arg0", "arg1", "time"), expected, strict=True))
-    assert run.manifest["role_coverage"] == {"arg0": 1, "arg1": 1, "loc": 0, "time": 1}
+    assert run.manifest.role_coverage == {"arg0": 1, "arg1": 1, "loc": 0, "time": 1}
 
 
 def test_the_labeller_takes_its_encoder_from_the_named_folder(tiny_model, tiny_encoder, tmp_path):

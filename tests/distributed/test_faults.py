@@ -63,7 +63,7 @@ def unbroken(tiny_model, tmp_path_factory):
     """The expected rows, and the input in another order."""
     folder, documents = tmp_path_factory.mktemp("unbroken"), list(generate(270, Density(12, 1, 2)))
     result = Resolver.load(str(tiny_model.location)).resolve(documents, out=folder / "run", **with_values({}, SETTINGS))
-    assert list(Run.open(folder / "run").manifest["stage_seconds"]) == STAGES[len(INGEST) : -1]
+    assert list(Run.open(folder / "run").manifest.stage_seconds) == STAGES[len(INGEST) : -1]
     assert 20 < len(result.summary) < len(result.mentions) == 540
     random.Random(0).shuffle(documents)
     (folder / "shuffled.jsonl").write_text("".join(json.dumps(each) + "\n" for each in documents))

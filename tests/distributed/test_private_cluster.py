@@ -93,7 +93,7 @@ def test_two_actors_read_and_link_as_one_process_does(guarded, tiny_model, rando
     assert_calm_and_contained(pairedrl("resolve", source, "--out", tmp_path / "ray", *flags, env=guarded.env), guarded)
     here, on_ray = Run.open(tmp_path / "here"), Run.open(tmp_path / "ray")
     assert on_ray.clusters() == here.clusters() and on_ray.cluster_summary() == here.cluster_summary()
-    assert len(vectors := here.manifest["parts"]["vectors"]) > 2 and here.manifest["scored"]["mention_pairs"]
+    assert len(vectors := here.manifest.parts["vectors"]) > 2 and here.manifest.scored.mention_pairs
     for part in vectors:
         ours, theirs = (np.stack(pd.read_parquet(tmp_path / name / part).vector) for name in ("here", "ray"))
         assert ours == pytest.approx(theirs, abs=2e-3)

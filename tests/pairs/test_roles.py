@@ -29,7 +29,7 @@ def test_copies_that_their_arguments_tell_apart_are_paired_again(tiny_model, tmp
     one, other = (marked(name, "The {police} [arrested] the {mayor}.") for name in "ab")
     other["mentions"][0]["type"] = "TIME"
     assert assert_like_given_arguments(tiny_model, [one, other], tmp_path) == 2
-    assert Run.open(tmp_path).manifest["scored"]["copies"] == 0
+    assert Run.open(tmp_path).manifest.scored.copies == 0
 
 
 def test_a_job_over_budget_is_refused_before_the_labeller_runs(tiny_model, tmp_path):

@@ -11,7 +11,6 @@ from pairedrl import Resolver, Result
 from pairedrl.clusters.events import events_of
 from pairedrl.clusters.titles import topics_of
 from pairedrl.mentions.notes import NOTES, notes_of
-from pairedrl.runs.register import read_register
 from pairedrl.runs.run import DOCUMENT_TABLES, Run
 from pairedrl.storage.tables import rows_of
 from tests.builders import marked
@@ -47,14 +46,14 @@ def state(folder):
 
 def assert_answers_are_current(run):
     """They are what all documents, read anew, would give for the clusters as they are now."""
-    rows, registered = run.clusters(), read_register(run.parts("register"), "doc_id", "topic_id")
-    topics = {doc_id: run.manifest["joined_topics"].get(own, own) for doc_id, own in rows_of(registered, *_PLACED)}
+    rows, registered = run.clusters(), run.index.rows("doc_id", "topic_id")
+    topics = {doc_id: run.manifest.joined_topics.get(own, own) for doc_id, own in rows_of(registered, *_PLACED)}
     assert set(rows_of(rows, *_PLACED)) <= topics.items() == set(rows_of(run.headings(), *_PLACED))
     notes = [NOTES.empty_table()]
     for files in zip(*map(run.parts, DOCUMENT_TABLES), strict=True):
         tables = {name: file.read_table() for name, file in zip(DOCUMENT_TABLES, files, strict=True)}
         own = [topics[doc_id] for doc_id in tables["documents"]["doc_id"].to_pylist()]
-        notes.append(notes_of(tables, own, run.manifest["date_order"]))
+        notes.append(notes_of(tables, own, run.manifest.date_order))
     notes = pa.concat_tables(notes)
     events, headings = events_of(rows, run.cluster_summary(), notes), notes.filter(notes["mention_id"].is_null())
     assert (
@@ -88,10 +87,10 @@ def assert_is_whole(folder):
         (row["entity_id"], row["mentions"], row["documents"], row["topics"]) for row in result.entities.to_pylist()
     ) == sorted((id, len(own), distinct(own, "doc_id"), distinct(own, "topic_id")) for id, own in entities.items())
     counted = Counter(own[0]["kind"] for own in clusters.values())
-    assert {kind: own["clusters"] for kind, own in manifest["counts"].items() if own["clusters"]} == counted
-    assert sum(own["mentions"] for own in manifest["counts"].values()) == len(rows)
-    assert (manifest["entities"], manifest["topics"]["count"]) == (len(entities), distinct(rows, "topic_id"))
-    assert manifest["input"]["documents"] == len(result.texts)
+    assert {kind: own.clusters for kind, own in manifest.counts.items() if own.clusters} == counted
+    assert sum(own.mentions for own in manifest.counts.values()) == len(rows)
+    assert (manifest.entities, manifest.topics.count) == (len(entities), distinct(rows, "topic_id"))
+    assert manifest.input.documents == len(result.texts)
     live, aliases = clusters.keys() | entities.keys(), result.aliases.to_pylist()
     assert all(each["old_id"] not in live and each["cluster_id"] in live for each in aliases)
     assert len({each["old_id"] for each in aliases}) == len(aliases)

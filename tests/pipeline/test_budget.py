@@ -40,7 +40,7 @@ def resolve(tiny_model, random_reader):
 @pytest.mark.parametrize("budget", [0.5, 1, 3])
 def test_the_passes_stay_within_the_budget_and_cross_documents(resolve, tmp_path, budget):
     result = resolve(GIVEN, passes_per_sentence=budget, out=tmp_path)
-    scored, edges = Run.open(tmp_path).manifest["scored"], pd.read_parquet(tmp_path / "increments/edges")
+    scored, edges = Run.open(tmp_path).manifest.scored, pd.read_parquet(tmp_path / "increments/edges")
     assert budget * scored["sentences"] / 2 < scored["sentence_pairs"] <= budget * scored["sentences"]
     documents = {key_of(row["doc_id"], row["mention_id"]): row["doc_id"] for row in rows(result)}
     assert len(edges) == scored["mention_pairs"] and (edges.left.map(documents) != edges.right.map(documents)).all()
@@ -49,7 +49,7 @@ def test_the_passes_stay_within_the_budget_and_cross_documents(resolve, tmp_path
 
 def test_a_limit_for_each_document_caps_the_budget(resolve, tmp_path):
     resolve(GIVEN, passes_per_sentence=8, blend={"passes_per_document": 0.5}, out=tmp_path)
-    assert Run.open(tmp_path).manifest["scored"]["sentence_pairs"] == len(GIVEN) // 2
+    assert Run.open(tmp_path).manifest.scored.sentence_pairs == len(GIVEN) // 2
     assert "and at most 0.5 for each document" in "".join(describe_run(Run.open(tmp_path)))
 
 
@@ -140,7 +140,7 @@ def test_a_chain_of_pronouns_stays_in_its_document(resolve):
 def test_reprints_cost_no_pass_and_follow_their_original(resolve, tmp_path):
     reprints = [GIVEN[0].model_copy(update={"id": f"~{number}"}) for number in range(5)]
     before, after = resolve(GIVEN, out=tmp_path / "a"), resolve(GIVEN + reprints, out=tmp_path / "b")
-    assert len({Run.open(tmp_path / name).manifest["scored"]["sentence_pairs"] for name in "ab"}) == 1
+    assert len({Run.open(tmp_path / name).manifest.scored.sentence_pairs for name in "ab"}) == 1
     clusters = {(row["doc_id"], row["mention_id"]): row["cluster_id"] for row in rows(after)}
     assert all(clusters[row["doc_id"], row["mention_id"]] == row["cluster_id"] for row in rows(before))
     voters = [each.id for each in GIVEN[0].mentions if len(GIVEN[0].text[each.start : each.end]) > 4]
@@ -179,7 +179,7 @@ def test_a_dry_run_reads_only_a_sample_and_foretells_the_whole_job(tiny_model, r
     assert list(estimate.left) == ["loading", "reading", "scoring", "clustering"] and min(estimate.left.values()) > 0
     text = "\n".join(describe_estimate(job, estimate))
     assert "time to read: about" in text and "time for the whole job: about" in text
-    assert estimate.cost.passes == pytest.approx(run(job).manifest["scored"]["sentence_pairs"], rel=0.25)
+    assert estimate.cost.passes == pytest.approx(run(job).manifest.scored.sentence_pairs, rel=0.25)
 
 
 def test_a_dry_run_of_chains_alone_does_not_load_the_paired_encoder(tiny_model, random_reader, tmp_path, monkeypatch):

@@ -65,13 +65,11 @@ def test_the_run_stores_what_the_reader_read(resolve, random_reader, documents, 
     assert {one.kind for _, one in expected} == {"event", "entity"} and all(one.type for _, one in expected)
     found = {(row["doc_id"], row["mention_id"], row["start"], row["end"], row["type"]) for row in rows(result)}
     assert found == {(name, one.id, one.start, one.end, one.type) for name, one in expected}
-    mentions, vectors = (
-        pd.read_parquet(tmp_path / stored.manifest["parts"][name][0]) for name in ("mentions", "vectors")
-    )
+    mentions, vectors = (pd.read_parquet(tmp_path / stored.manifest.parts[name][0]) for name in ("mentions", "vectors"))
     assert mentions.chain.tolist() == np.concatenate([each.chains for each in readings]).tolist()
     assert vectors.key.tolist() == [key_of(name, one.id) for name, one in expected]
     assert np.array_equal(np.stack(vectors.vector), np.concatenate([each.vectors for each in readings]))
-    assert stored.reader["fingerprint"] == random_reader.fingerprint and not stored.manifest["detector"]
+    assert stored.manifest.reader.fingerprint == random_reader.fingerprint and not stored.manifest.detector
     assert ("mentions found by" in "".join(describe_run(stored))) == (documents is RAW)
 
 
@@ -102,7 +100,7 @@ def test_a_pronoun_follows_its_chain_and_pronouns_alone_stay_in_their_document(r
     result = resolve(PRONOUNS, out=tmp_path, kind="entity", thresholds={"entity": 0})
     names = sorted(" ".join(sorted(map("".join, each))) for each in clusters_of(result))
     assert names == ["am0 am2 am4 am6 bm0 bm2", "cm0 cm1", "dm0 dm1"]
-    assert Run.open(tmp_path).manifest["scored"]["sentence_pairs"] == 2
+    assert Run.open(tmp_path).manifest.scored.sentence_pairs == 2
     assert result.clusters[0].label == "Ames"
 
 
@@ -116,7 +114,7 @@ def test_a_dry_run_counts_only_the_pairs_that_have_a_say(tiny_model, random_read
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("pairedrl.pairs.estimate._MEASURE_SECONDS", 0)
         cost = job.estimate(Executor()).cost
-    scored = run(job).manifest["scored"]
+    scored = run(job).manifest.scored
     assert (cost.passes, cost.mention_pairs) == (scored["sentence_pairs"], scored["mention_pairs"])
     voters = [
         (key_of(document.id, one.id), document.id, one.kind)
@@ -156,11 +154,11 @@ def test_input_order_and_reprints_change_no_cluster(resolve, candidates, tmp_pat
 def test_a_rerun_redoes_lost_vectors_and_a_new_threshold_keeps_the_scores(resolve, tmp_path):
     settings = {"out": tmp_path, "topics": "none", "candidates": "all", "arguments": {"source": "given"}}
     first, scores = resolve(GIVEN, **settings), score_files(tmp_path)
-    assert resolve(GIVEN, **settings) and list(Run.open(tmp_path).manifest["stage_seconds"]) == ["Storing documents"]
+    assert resolve(GIVEN, **settings) and list(Run.open(tmp_path).manifest.stage_seconds) == ["Storing documents"]
     [vectors] = tmp_path.glob("documents/vectors-*/*")
     vectors.write_bytes(whole := vectors.read_bytes()[:100])
     assert resolve(GIVEN, **settings).mentions == first.mentions and vectors.read_bytes() != whole
-    assert list(Run.open(tmp_path).manifest["stage_seconds"]) == ["Storing documents", "Reading documents"]
+    assert list(Run.open(tmp_path).manifest.stage_seconds) == ["Storing documents", "Reading documents"]
     apart = resolve(GIVEN, thresholds={"event": 1, "entity": 1}, **settings)
     assert len(apart.summary) == len(apart.mentions) > len(first.summary)
     assert score_files(tmp_path) == scores and scores and not vectors.exists()
@@ -190,7 +188,7 @@ def test_nouns_for_events_are_entities_only_where_events_are_left_out():
 def test_the_shipped_reader_gives_arguments_without_the_labellers_pass(tmp_path):
     def arguments(**settings):
         Resolver.load().resolve([text], out=(out := tmp_path / str(len(settings))), **settings)
-        assert "Finding arguments" not in Run.open(out).manifest["stage_seconds"]
+        assert "Finding arguments" not in Run.open(out).manifest.stage_seconds
         export_run(out, file := out.with_suffix(".jsonl"))
         [event] = [each for document in read_documents(file) for each in document.mentions if each.kind == "event"]
         return {role: text[slice(*span)] for role, span in event.arguments.items()}

@@ -138,7 +138,7 @@ def test_a_reader_never_sees_half_an_addition(root):
         assert (
             len(run.clusters())
             == sum(run.cluster_summary()["mentions"].to_pylist())
-            == 3 * run.manifest["input"]["documents"]
+            == 3 * run.manifest.input.documents
         )
         seen |= {len(run.clusters()), len(pd.read_parquet(f"{root}/clusters")) if root.is_local else 15}
     assert len(result.mentions) == 15 * len(batches) and seen <= set(range(15, 61, 15))

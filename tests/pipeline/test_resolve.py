@@ -75,7 +75,7 @@ def test_the_run_opens_in_pandas_and_holds_no_gold(tmp_path):
     smallest = table.sort_values(["doc_id", "start", "end"]).groupby("cluster_id").first()
     assert (smallest.index == smallest.doc_id + ":" + smallest.mention_id).all()
     run = Run.open(tmp_path)
-    assert run.manifest["topics"]["source"] == "predict"
+    assert run.manifest.topics.source == "predict"
     assert not any(each.gold_topic or any(m.cluster for m in each.mentions) for each in run.documents())
 
 

@@ -51,7 +51,7 @@ def test_a_dry_run_counts_what_the_job_then_scores(tiny_model, tmp_path, candida
     job = plan(tiny_model, tmp_path, candidates=candidates, nearest={"support": 0})
     estimate = job.estimate(Executor())
     assert not score_files(tmp_path) and not (tmp_path / "manifest.json").exists()
-    scored = run(job).manifest["scored"]
+    scored = run(job).manifest.scored
     cost = estimate.cost
     assert (cost.passes, cost.mention_pairs) == (scored["sentence_pairs"], scored["mention_pairs"])
     kinds = Counter(mention.kind for each in read_documents(TRAIN) for mention in each.mentions)
@@ -64,10 +64,10 @@ def test_a_dry_run_counts_what_the_job_then_scores(tiny_model, tmp_path, candida
 def test_auto_scores_all_pairs_up_to_its_limit_and_says_where_it_did_not(tiny_model, tmp_path):
     whole = run(plan(tiny_model, tmp_path, nearest={"above_passes": 1000}))
     assert "nearest" not in "".join(describe_run(whole))
-    sentences, few = whole.manifest["scored"]["sentences"], {"above_passes": 10, "neighbours": 4, "support": 2}
+    sentences, few = whole.manifest.scored.sentences, {"above_passes": 10, "neighbours": 4, "support": 2}
     partial = run(plan(tiny_model, tmp_path, nearest=few))
     assert "nearest pairs only, not all, in 1 topic: 'all'" in "".join(describe_run(partial))
-    assert partial.manifest["scored"]["sentence_pairs"] <= 8 * sentences < whole.manifest["scored"]["sentence_pairs"]
+    assert partial.manifest.scored.sentence_pairs <= 8 * sentences < whole.manifest.scored.sentence_pairs
     assert len(partial.clusters()) == sum(len(each.mentions) for each in read_documents(TRAIN))
 
 
@@ -87,7 +87,7 @@ def test_a_new_threshold_reuses_the_neighbours_scores(tiny_model, tmp_path):
     again = run(plan(tiny_model, tmp_path, candidates="nearest", thresholds={"event": 0, "entity": 0}))
     after = score_files(tmp_path)
     assert before and {file: after[file] for file in before} == before
-    assert len({file.parent for file in after}) > 1 and again.manifest["counts"]["event"]["clusters"] == 1
+    assert len({file.parent for file in after}) > 1 and again.manifest.counts["event"].clusters == 1
 
 
 @pytest.mark.parametrize("candidates", ["all", "nearest"])
@@ -103,13 +103,13 @@ def test_copies_cost_one_pass_and_follow_their_originals(trained, tmp_path, cand
         assert all(cluster_of[row["doc_id"], row["mention_id"]] == row["cluster_id"] for row in plain)
         for copy, mention in product(copies, documents[0].mentions):
             assert (cluster_of[copy.id, mention.id] == cluster_of[documents[0].id, mention.id]) == (name == "joined")
-    before, after = (Run.open(tmp_path / name).manifest["scored"] for name in ("plain", "copied"))
+    before, after = (Run.open(tmp_path / name).manifest.scored for name in ("plain", "copied"))
     assert after["sentence_pairs"] - before["sentence_pairs"] == after["copies"] / 30 >= 1
 
 
 def test_a_model_that_reads_position_tells_a_repeated_sentence_from_a_copy(trained, tmp_path):
     trained.resolve([marked("a", "It [hit]. It [hit]. It [hit].")], out=tmp_path)
-    assert Run.open(tmp_path).manifest["scored"] == {
+    assert Run.open(tmp_path).manifest.scored == {
         "sentences": 3,
         "copies": 0,
         "sentence_pairs": 3,

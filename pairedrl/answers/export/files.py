@@ -74,7 +74,7 @@ def export_run(
     target = Location.of(file)
     _check_choices(target, suffix := PurePosixPath(target.name).suffix.lower(), what, kind, long_meta=long_meta)
     run = Run.open(where)
-    table, documents = ExportedTable(run, what, kind), run.manifest["input"]["documents"]
+    table, documents = ExportedTable(run, what, kind), run.manifest.input.documents
     outputs = Outputs(target.parent, EXPORT, overwrite=overwrite, inputs=partial(sources_of, run, target))
     outputs.check([target.name])
     if what != "mentions":

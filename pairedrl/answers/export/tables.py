@@ -44,14 +44,12 @@ class ExportedTable:
     replaced: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
-        if self.what in ("events", "topics"):
+        if self.what in ("entities", "events", "topics"):
             self.run.check_answers()
-        elif self.what == "entities" and not self.run.is_living:
-            self.run.entities()  # raises, and says how to upgrade the run
 
     @property
     def warnings(self) -> list[str]:
-        return [WITHOUT_READER] if self.what == "resolved" and not self.run.reader else []
+        return [WITHOUT_READER] if self.what == "resolved" and not self.run.manifest.reader else []
 
     @property
     def schema(self) -> pa.Schema:

@@ -2,38 +2,19 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterator
 from itertools import chain
 from typing import Any
-
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from pairedrl.answers.report.columns import coded
 from pairedrl.answers.report.passages import in_utf16, shortened
 from pairedrl.answers.report.selection import Selection
-from pairedrl.documents.tables import SCHEMAS, Tables
-from pairedrl.runs.run import DOCUMENT_TABLES, Run
+from pairedrl.runs.run import Run
 from pairedrl.schema import Document
-from pairedrl.storage.tables import among, rows_of, semi_join
+from pairedrl.storage.tables import rows_of
 from pairedrl.text.sentences import sentence_index
 from pairedrl.vocabulary import Span
 
 _META_KEYS = 20
-
-
-def documents_among(run: Run, ids: Collection[str]) -> Iterator[Document]:
-    """Yields these documents as `Run.documents` does, but a part's other documents never become Python objects."""
-    if "mentions" not in run.manifest["parts"]:
-        yield from run.documents(ids)
-        return
-    wanted = pa.array(list(ids), pa.string())
-    for parts in zip(*map(run.parts, DOCUMENT_TABLES), strict=True):
-        if pc.any(among(parts[0].read_table(["doc_id"]), "doc_id", wanted)).as_py():
-            *by_document, arguments = (part.read_table() for part in parts)
-            documents, sentences, mentions = (semi_join(each, "doc_id", wanted) for each in by_document)
-            arguments = semi_join(arguments, "key", mentions["key"])
-            yield from Tables(documents, sentences, mentions, arguments, SCHEMAS["gold"].empty_table()).to_documents()
 
 
 def _meta(document: Document) -> list[tuple[str, str]]:
@@ -56,7 +37,7 @@ class Articles:
         starts, lengths = [0] * len(self._rows), [0] * len(self._rows)
         roles: list[tuple[int, str, int, int]] = []
         metas, bounds = {}, {}
-        for document in documents_among(run, selection.topics):
+        for document in run.documents(selection.topics):
             id, unit = document.id, in_utf16(document.text)
             self._texts[id], self._sentences[id] = document.text, document.sentences or []
             metas[id], bounds[id] = _meta(document), list(map(unit, chain.from_iterable(self._sentences[id])))

@@ -23,12 +23,14 @@ _FOLDS = {letter: folded(letter) for letter in map(chr, _LATIN) if letter.isalph
 
 def _facts(run: Run, selection: Selection) -> dict[str, Any]:
     """Describes the run. The page gets passed around, so it holds no path: that of a bucket can carry keys."""
-    return {key: run.manifest[key] for key in ("thresholds", "counts")} | {
-        "documents": run.manifest["input"]["documents"],
+    return {
+        "thresholds": run.manifest.thresholds,
+        "counts": {kind: vars(counts) for kind, counts in run.manifest.counts.items()},
+        "documents": run.manifest.input.documents,
         "topics": len(selection.topic_sizes),
-        "model": Location.of(run.manifest["model"]["name"]).name,
-        "reader": run.reader and Location.of(run.reader["name"]).name,
-        "birth": run.birth,
+        "model": Location.of(run.manifest.model.name).name,
+        "reader": run.manifest.reader and Location.of(run.manifest.reader.name).name,
+        "base_fingerprint": run.manifest.base_fingerprint,
         "has_answers": run.has_answers,
     }
 
@@ -48,7 +50,7 @@ class Content:
         wanted = None if limit is None else {*top_clusters(run, limit), *(mistakes.clusters if mistakes else ())}
         selection = select(run, room, wanted, mistakes.documents if mistakes else ())
         articles, tables = Articles(run, selection), PageTables(run, selection)
-        self.total_clusters = sum(count["clusters"] for count in run.manifest["counts"].values())
+        self.total_clusters = sum(count.clusters for count in run.manifest.counts.values())
         self.shown_clusters = len(tables.clusters)
         self.data: dict[str, Any] = {
             "facts": _facts(run, selection),
@@ -83,7 +85,7 @@ class Content:
     def _left_out(self, run: Run, selection: Selection, limit: int | None) -> str | None:
         if not selection.is_full and (limit is None or self.shown_clusters == self.total_clusters):
             return None
-        documents = f"{len(selection.topics):,} of the run's {run.manifest['input']['documents']:,} articles"
+        documents = f"{len(selection.topics):,} of the run's {run.manifest.input.documents:,} articles"
         clusters = f"{self.shown_clusters:,} of its {self.total_clusters:,} clusters"
         which = f"the largest stories come first, with {PER_STORY} articles each" if selection.is_full else None
         return (

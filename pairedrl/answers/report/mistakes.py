@@ -58,7 +58,7 @@ def _matched(run: Run, gold: Iterable[Document], where: str) -> list[tuple[str, 
         for cluster, id, *span in rows_of(part, "cluster_id", "mention_id", "doc_id", "kind", "start", "end"):
             if there := by_span.get(tuple(span)):
                 matched.append((cluster_id(span[0], id), cluster, there.get(id) or next(iter(there.values()))))
-    if not matched and any(count["mentions"] for count in run.manifest["counts"].values()):
+    if not matched and run.manifest.mentions:
         raise InputError(f"{where}: shares no mention with the run; they match by document id, kind and offsets")
     return matched
 
@@ -71,7 +71,7 @@ class Mistakes:
         lists = {"merges": _mixed(matched), "splits": _mixed((name, true, ours) for name, ours, true in matched)}
         self._totals = {name: len(each) for name, each in lists.items()}
         self._lists = {name: each[:limit] for name, each in lists.items()}
-        self.unmatched = sum(count["mentions"] for count in run.manifest["counts"].values()) - len(matched)
+        self.unmatched = run.manifest.mentions - len(matched)
         self.documents = {name.rpartition(":")[0] for name, _, _ in matched}
         self.clusters = {each.id for each in self._lists["merges"]}
         """These are the run's clusters that take part in a listed mistake."""

@@ -46,7 +46,7 @@ def top_clusters(run: Run, limit: int) -> list[str]:
 
 
 def _lengths(run: Run) -> Iterator[tuple[str, int]]:
-    if "mentions" not in run.manifest["parts"]:
+    if not run.has_answers:
         yield from ((each.id, len(each.text)) for each in run.documents())
         return
     for part in run.parts("documents"):

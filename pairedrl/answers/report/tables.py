@@ -11,8 +11,8 @@ from pairedrl.answers.report.articles import Articles
 from pairedrl.answers.report.columns import NONE, Column, coded, numbers_in
 from pairedrl.answers.report.groups import ranked
 from pairedrl.answers.report.passages import shortened
-from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_RANK
 from pairedrl.answers.report.selection import Selection
+from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_RANK
 from pairedrl.clusters.entities.names import name_of
 from pairedrl.clusters.ids import first_member
 from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, ENTITY_MARK, EVENT_RANK, names_of
@@ -144,5 +144,5 @@ class PageTables:
         retired = self._held("aliases", ALIASES, "cluster_id", held)
         return {
             "ids": list(rows_of(retired, "old_id", "cluster_id")),
-            "topics": list(self._run.manifest.get("joined_topics", {}).items()),
+            "topics": list(self._run.manifest.joined_topics.items()),
         }

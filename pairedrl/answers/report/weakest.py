@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.answers.explain import Explainer, in_run_order
-from pairedrl.answers.report.articles import documents_among
 from pairedrl.answers.report.columns import Column, numbers_in
 from pairedrl.answers.report.passages import shortened
 from pairedrl.clusters.tables import cluster_id
@@ -33,13 +32,13 @@ def explained_links(run: Run, clusters: pa.Table, names: Column, model: str | No
     """Explains the first event clusters' links role by role. A model that reads no arguments gives none."""
     is_held = pc.field("weakest_first").isin(names) & pc.field("weakest_second").isin(names)
     events = clusters.filter(is_held & (pc.field("kind") == "event"))[:EXPLAINED]
-    if not len(events) or not run.manifest["role_coverage"]:
+    if not len(events) or not run.manifest.role_coverage:
         return []
     explainer = Explainer(run, "event", model)
     if not explainer.roles:
         return []
     links = list(rows_of(events, "cluster_id", "weakest_first", "weakest_second"))
-    documents = documents_among(run, {name.rpartition(":")[0] for _, *pair in links for name in pair})
+    documents = run.documents({name.rpartition(":")[0] for _, *pair in links for name in pair})
     found = {cluster_id(each.id, mention.id): (each, mention) for each in documents for mention in each.mentions or []}
     scored = ((id, explainer.score(in_run_order(found[name] for name in pair))[1]) for id, *pair in links)
     return [

@@ -39,7 +39,7 @@ class ResolvedText(NamedTuple):
 
 def _read(run: Run) -> Iterator[tuple[str, str, _Links | None]]:
     """Yields each document's id and text, with the reader's links."""
-    if not run.reader:
+    if not run.manifest.reader:
         yield from ((each.id, each.text, None) for each in run.documents())
         return
     for documents, mentions in zip(run.parts("documents"), run.parts("mentions"), strict=True):

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.entities.linking import NAMES, NAMED_CLUSTERS, Entity, NamedCluster, link_block, packed
+from pairedrl.clusters.entities.linking import NAMED_CLUSTERS, NAMES, Entity, NamedCluster, link_block, packed
 from pairedrl.clusters.entities.merging import KNOWN_ROWS, with_known
 from pairedrl.clusters.entities.naming import EntityCluster, entity_clusters
 from pairedrl.clusters.entities.parting import part_by_name
@@ -39,7 +39,7 @@ _NAMING_MENTIONS = 4
 _IDS = "cluster_id", "entity_id"
 _MENTION = "doc_id", "mention_id", "kind", "start", "end", "text", "type", "topic_id"
 _NAMED = pa.schema([*DRAFTS, ("follows", pa.string())])
-"""A cluster has the entity of the one that it `follows`, which is itself unless its short name stands for a full one."""
+"""A cluster has the entity of the one that it `follows`, which is itself unless it has only a short name."""
 DECISIONS = pa.schema(field for field in _NAMED if field.name not in _MENTION)
 _LINKS = pa.schema({"partition": pa.int64(), "cluster_id": pa.string(), "entity_id": pa.string()})
 
@@ -52,7 +52,10 @@ def _seeking(
     A known one does so only if it has gained its first name, or a full name that is not the one that it had borrowed.
     It never leaves a `corrected` entity.
     """
-    entities, earlier = dict(rows_of(known, "cluster_id", "entity_id")), {each.id: each for each in entity_clusters(known)}
+    entities, earlier = (
+        dict(rows_of(known, "cluster_id", "entity_id")),
+        {each.id: each for each in entity_clusters(known)},
+    )
     named = {entities[each.id] for each in earlier.values() if each.sought}
     for each in (each for each in clusters if each.sought and entities.get(each.id) not in corrected):
         if each.id not in entities:
@@ -154,7 +157,9 @@ class Naming:
         ids = rows["cluster_id"]
         alone = pc.if_else(pc.equal(rows["kind"], "entity"), pc.binary_join_element_wise(ENTITY_MARK, ids, ""), None)
         entities = pc.coalesce(looked_up(ids, known["cluster_id"], known["entity_id"]), alone)
-        table = table_of(asking, NAMED_CLUSTERS).append_column("source", [np.full(len(asking), number_of(draft.partition))])
+        table = table_of(asking, NAMED_CLUSTERS).append_column(
+            "source", [np.full(len(asking), number_of(draft.partition))]
+        )
         return with_columns(rows, _NAMED, entity_id=entities, follows=renamed(ids, follows)), partitioned_by(
             table, "block", self.partitions
         )
@@ -192,7 +197,9 @@ class LinkEntities(Shuffle[Blocks]):
         known, links, rows = defaultdict(list), [], []
         for row in rows_of(semi_join(names, "block", asking["block"]), *NAMES.names):
             known[row[0]].append(Entity(*row))
-        for block, clusters in groupby(map(NamedCluster._make, rows_of(asking, *NAMED_CLUSTERS.names)), lambda each: each.block):
+        for block, clusters in groupby(
+            map(NamedCluster._make, rows_of(asking, *NAMED_CLUSTERS.names)), lambda each: each.block
+        ):
             found, entities = link_block(known[block], list(clusters))
             links += [(sources[cluster], cluster, entity.entity_id) for cluster, entity in found.items()]
             rows += [tuple(vars(each).values()) for each in entities]

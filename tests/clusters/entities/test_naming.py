@@ -1,8 +1,8 @@
 import pyarrow as pa
 import pytest
 
-from pairedrl.clusters.entities.naming import entity_clusters
 from pairedrl.clusters.entities.counts import entities_of, tally, total
+from pairedrl.clusters.entities.naming import entity_clusters
 
 
 def table(*clusters, type="person"):

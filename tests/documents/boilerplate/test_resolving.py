@@ -54,7 +54,7 @@ def test_given_mentions_stay_and_the_amount_is_told(tmp_path):
     told = f"boilerplate ignored: {6 * len(SHORT)} characters in 6 of the documents, such as {SHORT!r}"
     assert told in pairedrl_here(*command, "--dry-run").stdout and told in pairedrl_here(*command).stdout
     run = Run.open(tmp_path / "run")
-    assert run.manifest["boilerplate"] == {"documents": 6, "characters": 6 * len(SHORT), "example": SHORT}
+    assert run.manifest.boilerplate == {"documents": 6, "characters": 6 * len(SHORT), "example": SHORT}
     assert run.cluster_summary().select(["label", "mentions"]).to_pylist() == [
         {"label": "Moorland Gazette", "mentions": 6}
     ]
@@ -68,7 +68,7 @@ def test_the_detector_reads_a_part_again_only_if_its_boilerplate_has_changed(tmp
 
     def detected(documents):
         result = LEMMA.resolve(documents, out=tmp_path)
-        files = (tmp_path / name for name in Run.open(tmp_path).manifest["parts"]["mentions"])
+        files = (tmp_path / name for name in Run.open(tmp_path).manifest.parts["mentions"])
         return result, [(file, file.stat().st_mtime_ns) for file in files]
 
     result, before = detected(documents[:5])

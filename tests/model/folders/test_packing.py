@@ -76,7 +76,7 @@ def test_the_second_version_includes_the_reader_and_the_first_does_not(tmp_path)
     for name, own in ("small-v1", {}), ("small-v2", {"reader": "none"}):
         Resolver.load(name).resolve(articles, out=tmp_path, **settings | own)
         manifest = Run.open(tmp_path).manifest
-        assert manifest["detector"]["name"] == "mentions-v1" and not (manifest["reader"] or manifest["blend"])
+        assert manifest.detector.name == "mentions-v1" and not (manifest.reader or manifest.blend)
     assert Resolver.load("small").resolve(articles).mentions == Resolver.load("small-v2").resolve(articles).mentions
 
 
@@ -100,9 +100,9 @@ def test_a_folder_with_a_shipped_name_is_not_passed_over(tiny_model, tmp_path, m
 def test_raw_text_gets_arguments_to_show_and_they_change_no_cluster(tmp_path):
     plain = Resolver.load().resolve(ARTICLES / "museum-*", arguments={"source": "given"}, out=tmp_path / "plain")
     shown = Resolver.load().resolve(ARTICLES / "museum-*", out=tmp_path / "shown")
-    assert not any(Run.open(tmp_path / "plain").manifest["role_coverage"].values())
+    assert not any(Run.open(tmp_path / "plain").manifest.role_coverage.values())
     assert shown.mentions["cluster_id"] == plain.mentions["cluster_id"]
-    assert Run.open(tmp_path / "shown").manifest["role_coverage"]["arg1"] > 0.2
+    assert Run.open(tmp_path / "shown").manifest.role_coverage["arg1"] > 0.2
 
 
 def test_a_cache_without_the_labellers_encoder_costs_only_the_arguments(tmp_path):

@@ -3,7 +3,7 @@
 // out of its event or entity also has a `part`, and `others` that get a row like `second`: see parting.js.
 const marks = {
   // All pages that are opened from a disk share one storage. Mention ids hold until the run is resolved again.
-  key: `pairedrl marks ${facts.birth}`,
+  key: `pairedrl marks ${facts.base_fingerprint}`,
   all: [],
   areKept: true,
 
