@@ -36,8 +36,8 @@ class Partitioning:
     @classmethod
     def of(cls, new: tuple[int, int], total: tuple[int, int], stored: int = 0) -> "Partitioning":
         """Takes the documents and mentions of the job and of the whole run, and how many partitions that has now."""
-        wanted = grown(_tasks_for(*total), min(math.ceil(total[1] / _STORED_MENTIONS), _MOST_STORED))
-        stored = grown(stored, wanted)
+        tasks, wanted = _tasks_for(*total), min(total[1] / _STORED_MENTIONS, _MOST_STORED)
+        stored = grown(stored, tasks * max(round(wanted / tasks), 1))
         return cls(min(_tasks_for(*new), stored), stored)
 
     def partitions(self, topics: pa.ChunkedArray) -> np.ndarray:
