@@ -14,7 +14,7 @@ from pairedrl.evaluation.from_csv import NO_HEADER, from_csv
 from pairedrl.evaluation.from_tbf import from_tbf
 from pairedrl.evaluation.labelled import Annotation, Where, documents_in, open_annotation
 from pairedrl.evaluation.sides import Side, side_documents
-from pairedrl.runs.resolved import Resolved
+from pairedrl.runs.resolved import Placements
 from pairedrl.runs.run import Run, is_run
 from pairedrl.storage import Location
 from pairedrl.storage.decoding.detection import format_of
@@ -70,7 +70,9 @@ def read_side(
 ) -> Side:
     """Reads a run, or what `resolve` or `convert` reads. `whole_blocks` takes each CoNLL block for one document."""
     if is_run(location := Location.of(where)):
-        return Side(location, "documents", side_documents(Resolved.of(Run.open(location)).documents))
+        return Side(
+            location, "documents", side_documents([each for each, _ in Placements(Run.open(location)).documents()])
+        )
     with open_annotation(where) as annotation:
         side = annotation and _from_annotation(annotation, whole_blocks=whole_blocks, is_response=is_response)
     side = side or _from_documents(where, settings or InputSettings())

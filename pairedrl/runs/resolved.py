@@ -1,7 +1,6 @@
 """Reads a run as documents whose mentions carry their predicted clusters. Every export and `evaluate` start here."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
@@ -9,7 +8,6 @@ from pydantic_core import to_json
 
 from pairedrl.errors import InputError
 from pairedrl.runs.by_document import ByDocument
-from pairedrl.runs.run import Run
 from pairedrl.schema import Document
 from pairedrl.storage.tables import rows_of
 
@@ -49,14 +47,3 @@ def json_line(document: Document, entities: Mapping[str, str | None]) -> bytes:
         if entity := entities.get(mention["id"]):
             mention["entity_id"] = entity
     return to_json(record, inf_nan_mode="null") + b"\n"
-
-
-@dataclass(frozen=True)
-class Resolved:
-    """Holds all of a run's documents in memory."""
-
-    documents: list[Document]
-
-    @classmethod
-    def of(cls, run: Run) -> "Resolved":
-        return cls([document for document, _ in Placements(run).documents()])

@@ -10,9 +10,7 @@ from typing import Any
 
 from pairedrl.schema import Document
 
-FIRST_COLUMNS = "doc_id", "mention_id", "kind", "start", "end", "text", "topic_id", "cluster_id", "confidence", "type"
-"""Version 0.1.0 wrote these for a mention."""
-COLUMNS = (*FIRST_COLUMNS, "entity_id")
+COLUMNS = tuple("doc_id mention_id kind start end text topic_id cluster_id confidence type entity_id".split())
 LONG_CHARACTERS = 500
 """A document's `meta` is repeated in the row of each of its mentions, so longer values come only on request."""
 _BLOCK_CHARACTERS = 1 << 20
