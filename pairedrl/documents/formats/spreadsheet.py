@@ -10,7 +10,8 @@ from typing import Any
 
 from pairedrl.schema import Document
 
-COLUMNS = tuple("doc_id mention_id kind start end text topic_id cluster_id confidence type entity_id".split())
+_MENTION = "doc_id", "mention_id", "kind", "start", "end", "text"
+COLUMNS = (*_MENTION, "topic_id", "cluster_id", "confidence", "type", "entity_id")
 LONG_CHARACTERS = 500
 """A document's `meta` is repeated in the row of each of its mentions, so longer values come only on request."""
 _BLOCK_CHARACTERS = 1 << 20
