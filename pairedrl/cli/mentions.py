@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -82,14 +83,13 @@ def _detected(detector: str, documents: "list[Document]") -> "list[Document]":
 
 
 def _read(reader: str | None, documents: "list[Document]") -> "list[Document]":
+    from pairedrl.documents.tables import Tables
     from pairedrl.mentions.reader.folder import DEFAULT_READER, ReaderFolder
+    from pairedrl.mentions.reader.stage import ReaderUse
 
-    folder = ReaderFolder.open(reader or DEFAULT_READER)
-
-    from pairedrl.mentions.reader.reader import load_reader
-
-    raw = [each.model_copy(update={"mentions": None, "annotated": None}) for each in documents]
-    return [reading.document for reading in load_reader(folder).read(raw)]
+    raw = Tables.of([each.model_copy(update={"mentions": None, "annotated": None}) for each in documents])
+    found = ReaderUse(ReaderFolder.open(reader or DEFAULT_READER)).read(raw).mentions
+    return replace(raw, mentions=found).to_documents(split=True, searched=True)
 
 
 def evaluate_mentions(

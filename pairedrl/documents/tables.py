@@ -20,6 +20,10 @@ _CHAINS = {  # null without the reader
     "antecedent": _KEY,  # the earlier member that it was linked to
     "score": pa.uint16(),  # of that link, in ten-thousandths
     "pronoun": pa.bool_(),
+    "anchor_start": _OFFSET,  # of its head word; this and the rest are null in parts of version 0.2.0
+    "anchor_end": _OFFSET,
+    "best_link": _OFFSET,  # the place of its antecedent, or of the one that a lower threshold would give it
+    "best_score": pa.uint16(),  # the highest threshold at which that link holds, in ten-thousandths
 }
 SCHEMAS = {
     "documents": pa.schema(

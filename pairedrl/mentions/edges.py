@@ -12,6 +12,8 @@ _QUOTES = {"“": "”", "‘": "’", "«": "»", "„": "“", '"': '"', "'": 
 _BRACKET = re.compile(r"([(\[{])|[)\]}]")
 _EMOJI = "[\u2190-\u21ff\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\U0001f000-\U0001faff][\ufe0e\ufe0f\u200d]*"
 _PARTING = re.compile(f"{TAG.pattern}|{_EMOJI}")
+MAY_TRIM = re.compile(f"{_BRACKET.pattern}|<|{_EMOJI}")
+"""A mention without any of these, that starts and ends with a letter or a digit, stays as it is."""
 _POSSESSIVE = re.compile(r"(?<=[sS])['’](?![\w'])")
 _OWN_PREFIX = re.compile(r"(?<!\w)(?:[#@]\w|[-+−.]\d)")
 _OWN_SUFFIX = re.compile(

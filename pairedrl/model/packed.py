@@ -115,7 +115,7 @@ def encode(
     fused, step = _can_fuse(encoder) and len(batch.wanted) > 0, ROW_STEP
     if halved := trains_halved_on_cpu(states):
         states, step = states.to(torch.get_autocast_dtype("cpu")), _TRAINING_ROW_STEP
-    elif states.is_cpu and not encoder.training:  # `ready_on_cpu` leaves the embeddings in fp32.
+    elif not encoder.training:  # The embeddings may have been left in fp32.
         states = states.to(encoder.encoder.layer[0].output.LayerNorm.weight.dtype)
     if (fused or halved) and (filler := -len(states) % step):  # Rows that nobody reads, so that shapes repeat.
         states = functional.pad(states, (0, 0, 0, filler))

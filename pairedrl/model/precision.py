@@ -2,9 +2,10 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 
-from pairedrl.errors import ConfigError
+from pairedrl.errors import ConfigError, ModelError
 from pairedrl.model.architecture import Architecture
 from pairedrl.model.int8 import use_int8
 from pairedrl.model.linear import HAS_BF16, pack_weights
@@ -15,7 +16,7 @@ DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfl
 
 
 def choose_precision(wanted: Precision | str, device: torch.device) -> Precision:
-    """`auto` is fp32 on a CPU, and on a GPU bf16 where the hardware has it, else fp16.
+    """Reads `auto` as fp32 on a CPU, and on a GPU as bf16 where the hardware has it, else fp16.
 
     `FASTEST` differs only on a CPU that has bf16 instructions, and takes those.
     """
@@ -27,7 +28,7 @@ def choose_precision(wanted: Precision | str, device: torch.device) -> Precision
 
 
 def scoring_precision(wanted: Precision | str, device: torch.device, architecture: Architecture) -> Precision:
-    """As `choose_precision`, but on a GPU `auto` is fp16 for a `similarity` model.
+    """Chooses as `choose_precision` does, but on a GPU `auto` is fp16 for a `similarity` model.
 
     fp16 runs at the rate of bf16, and moves the scores of `base` by 0.001 where bf16 moves them by 0.03. Other models
     read raw vectors, of which nothing bounds the size, so their encoder keeps the range of bf16.
@@ -42,12 +43,34 @@ def refuse_int8(wanted: str, device: torch.device) -> None:
         raise ConfigError("precision int8 is for CPUs; on a GPU leave it at auto, or set resources.gpus_per_actor=0")
 
 
+def checked(scores: np.ndarray) -> np.ndarray:
+    if np.isnan(scores).any():
+        raise ModelError("the model's scores are not numbers; its weights diverged, or fp16 overflowed (try bf16)")
+    return scores
+
+
+def _layers(encoder: Any) -> Any:
+    return encoder.encoder if encoder.config.model_type in BERT_LAYOUT else encoder
+
+
 def ready_on_cpu(network: Any, wanted: str, rows: int) -> None:
-    """For batches of about so many rows, in place. Only the encoder's layers leave fp32: the rest costs little."""
-    encoder = network.encoder
+    """Readies a network in place for batches of about so many rows. Only the encoder's layers leave fp32."""
     if wanted == "int8":
-        use_int8(encoder)
+        use_int8(network.encoder)
     else:
-        layers = encoder.encoder if encoder.config.model_type in BERT_LAYOUT else encoder
-        layers.to(DTYPES[choose_precision(wanted, torch.device("cpu"))])
+        _layers(network.encoder).to(DTYPES[choose_precision(wanted, torch.device("cpu"))])
     pack_weights(network, rows)
+
+
+def reading_precision(wanted: str, device: torch.device) -> Precision:
+    """Reads `auto` as fp16 on a GPU, which moves the reader's scores less than bf16 does, at the same rate."""
+    return "fp16" if wanted in ("auto", FASTEST) and device.type == "cuda" else choose_precision(wanted, device)
+
+
+def ready_to_read(network: Any, wanted: str, device: torch.device, rows: int) -> None:
+    """Moves a reader's network to the device, and its encoder's layers to the precision, in place."""
+    refuse_int8(wanted, device)
+    if device.type == "cpu":
+        ready_on_cpu(network, wanted, rows)
+    else:
+        _layers(network.to(device).encoder).to(DTYPES[reading_precision(wanted, device)])

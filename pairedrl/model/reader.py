@@ -1,25 +1,28 @@
-"""The reader's network: one pass over a document's windows, and small heads over the words.
+"""Defines the reader's network: one pass over a document's windows, and small heads over the words.
 
 A mention is known by one word, its *anchor* (Dobrovolskii 2021, "Word-Level Coreference Resolution"). So mentions may
 nest, corpora that disagree on extents can teach together, and no head ever looks at all spans or at all pairs.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pairedrl.model.grid import split
 from pairedrl.model.linear import use_onednn
 from pairedrl.model.packed import Packed, encode
+from pairedrl.model.reader_arrays import Anchored, Tokens
 from pairedrl.model.roles import RoleHead
+from pairedrl.model.segments import offsets_of
 from pairedrl.model.transfer import Movable
 from pairedrl.model.vector_score import VectorScore
 from pairedrl.vocabulary import KINDS, TYPES
 
-EVENT, ENTITY, PHRASE = range(3)
-"""What a word may anchor. A phrase is an entity in a corpus without events, where "the attack" is one too."""
 SHAPES = 20
 PAIR_FEATURES = 64
 REACH = 24, 12
@@ -28,11 +31,13 @@ TAPS = 3
 NEVER = -1e4
 MENTIONS_A_PIECE = 2048
 """The edge and vector heads need some 30 kB for each mention, which in a book would be gigabytes."""
+_GPU_PIECES = 16
+_LEAD_WORDS = 100
 
 
 @dataclass
 class Windows(Movable):
-    """The encoder's input. Every token is wanted."""
+    """Holds the encoder's input. Every token is wanted."""
 
     packed: Packed
     shapes: Tensor
@@ -42,10 +47,25 @@ class Windows(Movable):
     sentences: Tensor
     """These three are per word: its first and last token, and its sentence. Words of context have no row."""
 
+    @classmethod
+    def of(cls, documents: Sequence[Tokens], most: int | None = None) -> list["Windows"]:
+        """Cuts the documents' windows into batches of at most so many, or gives them all as one."""
+        ids, shapes, lengths, counts = (np.concatenate([each[column] for each in documents]) for column in range(4))
+        starts = offsets_of(np.array([len(each.ids) for each in documents]))
+        ends = np.concatenate([each.ends + start for each, start in zip(documents, starts, strict=False)], 1)
+        sentences = np.concatenate(
+            [each.sentences[:, 0] + start for each, start in zip(documents, starts, strict=False)]
+        )
+        cuts = np.append(np.arange(0, len(lengths), most or len(lengths)), len(lengths))
+        tokens, words = offsets_of(lengths)[cuts], np.add.reduceat(counts, cuts[:-1])
+        packed = Packed.of_batches(ids, np.zeros_like(ids), lengths, np.arange(len(ids)), cuts)
+        by_word = (split(each, words) for each in (*(ends - tokens[:-1].repeat(words)), sentences))
+        return list(map(cls, packed, split(shapes, np.diff(tokens)), *by_word))
+
 
 @dataclass
 class Anchors(Movable):
-    """A row per mention. Each is a number of a word, but for the kind."""
+    """Has a row per mention. Each value is the number of a word, but for the kind."""
 
     words: Tensor
     kinds: Tensor
@@ -53,8 +73,19 @@ class Anchors(Movable):
     leads: Tensor
     """[mention, 2]: the first and the stop of its sentence, and of its document's opening."""
 
+    @classmethod
+    def of(cls, documents: Sequence[Tokens], anchored: Sequence[Anchored]) -> "Anchors":
+        """Numbers the words as if the documents lay end to end."""
+        rows, at = [], 0
+        for tokens, (words, kinds) in zip(documents, anchored, strict=True):
+            lead = np.array([[at, at + min(len(tokens.sentences), _LEAD_WORDS)]])
+            rows.append((words + at, kinds, tokens.sentences[words] + at, lead.repeat(len(words), 0)))
+            at += len(tokens.sentences)
+        return cls(*(torch.from_numpy(np.concatenate(column)) for column in zip(*rows, strict=True)))
+
     def pieces(self) -> list["Anchors"]:
-        columns = (getattr(self, field.name).split(MENTIONS_A_PIECE) for field in fields(self))
+        size = MENTIONS_A_PIECE if self.words.is_cpu else MENTIONS_A_PIECE * _GPU_PIECES
+        columns = (getattr(self, field.name).split(size) for field in fields(self))
         return [Anchors(*piece) for piece in zip(*columns, strict=True)]
 
 
@@ -64,6 +95,14 @@ class Pairs(Movable):
     later: Tensor
     features: Tensor
     """[pair, feature], each below PAIR_FEATURES."""
+
+    @classmethod
+    def of(cls, pairs: Sequence[tuple[np.ndarray, ...]], anchored: Sequence[Anchored]) -> "Pairs":
+        """Joins each document's `pairs_of`, and numbers the mentions as if the documents lay end to end."""
+        starts = offsets_of(np.array([len(each.words) for each in anchored]))
+        shifted = ((earlier + at, later + at, rest) for (earlier, later, rest), at in zip(pairs, starts, strict=False))
+        earlier, later, features = (torch.from_numpy(np.concatenate(each, -1)) for each in zip(*shifted, strict=True))
+        return cls(earlier, later, features.T)
 
 
 class Words(NamedTuple):
@@ -95,7 +134,7 @@ class EdgeHead(nn.Module):
         self.output = nn.Linear(width, 2 * len(KINDS))
 
     def forward(self, states: Tensor, anchors: Anchors) -> Tensor:
-        """[mention, distance] logits. A mention pays for each word that it takes in, and for its edge."""
+        """Returns [mention, distance] logits. A mention pays for each word that it takes in, and for its edge."""
         as_words = self.word(states)
         return torch.cat([self._logits(states, as_words, piece) for piece in anchors.pieces()])
 
@@ -112,7 +151,7 @@ class EdgeHead(nn.Module):
 
 
 class LinkHead(nn.Module):
-    """Two logits for a mention and an earlier one: of being its antecedent, and of being in its chain at all."""
+    """Gives two logits for a mention and an earlier one: of being its antecedent, and of being in its chain."""
 
     def __init__(self, hidden: int, width: int) -> None:
         super().__init__()
@@ -129,14 +168,14 @@ class LinkHead(nn.Module):
         as_earlier, as_later = sides.chunk(2, 1)
         earlier, earlier_factor = functional.embedding(pairs.earlier, as_earlier).chunk(2, 1)
         later, later_factor = functional.embedding(pairs.later, as_later).chunk(2, 1)
-        present = sides.new_zeros(len(pairs.features), PAIR_FEATURES).scatter_(1, pairs.features, 1.0)
+        present = sides.new_zeros(len(pairs.features), PAIR_FEATURES).scatter_(1, pairs.features.long(), 1.0)
         features = present @ self.features(torch.arange(PAIR_FEATURES, device=sides.device))
         mixed = earlier + later + self.product(earlier_factor * later_factor) + features
         return self.output(functional.gelu(mixed)).float()
 
 
 class VectorHead(nn.Module):
-    """A unit vector from a mention's anchor, its sentence and its document's opening."""
+    """Makes a unit vector from a mention's anchor, its sentence and its document's opening."""
 
     def __init__(self, hidden: int, width: int, vector_width: int) -> None:
         super().__init__()
@@ -145,7 +184,8 @@ class VectorHead(nn.Module):
 
     def forward(self, words: Words, anchors: Anchors) -> Tensor:
         # Sums over a long document need double precision, or a sentence's mean would depend on where it lies.
-        totals = functional.pad(words.states, (0, 0, 1, 0)).double().cumsum_(0)
+        # A GPU sums along the last dimension in parallel, and along the first in turn.
+        totals = functional.pad(words.states.T, (1, 0)).double().contiguous().cumsum_(1).T
         return torch.cat([self._vectors(words, totals, piece) for piece in anchors.pieces()])
 
     def _vectors(self, words: Words, totals: Tensor, anchors: Anchors) -> Tensor:
@@ -157,7 +197,7 @@ class VectorHead(nn.Module):
 
 
 class Answers(NamedTuple):
-    """All that the heads say of a batch."""
+    """Holds all that the heads say of a batch."""
 
     anchors: Tensor
     types: Tensor
@@ -204,7 +244,7 @@ class ReaderNetwork(nn.Module):
         return Words(states, self.encoder.get_input_embeddings()(packed.ids[firsts]), layers.detach().half())
 
     def forward(self, windows: Windows, anchors: Anchors, candidates: Pairs, compared: Tensor) -> Answers:
-        """Every head at once, as training needs it. `compared` is [2, pair]: mentions for the vector score."""
+        """Runs every head at once, as training needs it. `compared` is [2, pair]: mentions for the vector score."""
         words = self.read(windows)
         states, vectors = words.states, self.vector(words, anchors)
         return Answers(

@@ -9,15 +9,15 @@ A softmax over "no span" and all spans that leave out the predicate gives probab
 linear in the sentence's length.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
 
-from pairedrl.vocabulary import ROLES, Role, Span
+from pairedrl.model.segments import ranges
+from pairedrl.model.transfer import upload
+from pairedrl.vocabulary import ROLES
 
 _REACH = 24
 """Words further than this from the predicate share one position embedding."""
@@ -26,7 +26,7 @@ _NEVER = -1e4
 
 @dataclass(frozen=True)
 class Asked:
-    """Sentences that lie end to end, and the predicates in them."""
+    """Describes sentences that lie end to end, and the predicates in them. The counts may stay on the host."""
 
     word_counts: Tensor
     predicate_sentences: Tensor
@@ -49,11 +49,11 @@ class SpanScores:
         return torch.where(self.is_after, running[1], running[0])
 
     def log_partition(self) -> Tensor:
-        """[predicate, label]: the logarithm of the softmax's denominator."""
+        """Returns, as [predicate, label], the logarithm of the softmax's denominator."""
         return nn.functional.softplus((self._own_side(self._by_side().logcumsumexp(3)) + self.last).logsumexp(2))
 
     def best(self) -> tuple[Tensor, Tensor, Tensor]:
-        """Each [predicate, label]: the first word, last word and probability of the likeliest span."""
+        """Returns the first word, last word and probability of the likeliest span, each as [predicate, label]."""
         best_first, where = map(self._own_side, self._by_side().cummax(3))
         score, last = (best_first + self.last).max(2)
         return where.gather(2, last[..., None])[..., 0], last, (score - self.log_partition()).exp()
@@ -89,13 +89,13 @@ class RoleHead(nn.Module):
     def forward(self, words: Tensor, batch: Asked) -> SpanScores:
         """`words` is [word, encoder width], sentence after sentence."""
         words = self.dropout(words)
-        counts, sentences = batch.word_counts, batch.predicate_sentences
-        grid = pad_sequence(list(self.word(words).split(counts.tolist())), batch_first=True)
+        counts, sentences = upload(batch.word_counts, words.device), batch.predicate_sentences
+        starts, positions = counts.cumsum(0) - counts, torch.arange(int(batch.word_counts.max()), device=words.device)
+        grid = self.word(words)[(starts[:, None] + positions).clamp(max=len(words) - 1)]  # Padding may hold anything.
         word, word_factor = (half.index_select(0, sentences) for half in grid.chunk(2, 2))
-        rows = (counts.cumsum(0) - counts)[sentences] + batch.predicate_words
+        rows = starts[sentences] + batch.predicate_words
         predicate, predicate_factor = self.predicate(words[rows])[:, None].chunk(2, 2)
 
-        positions = torch.arange(grid.shape[1], device=words.device)
         distances = positions - batch.predicate_words[:, None]
         lengths = counts[sentences, None]
         is_padding = positions >= lengths
@@ -114,17 +114,19 @@ class RoleHead(nn.Module):
         barred = (is_padding | (distances == 0))[:, None]
         return SpanScores(first.masked_fill(barred, _NEVER), last.masked_fill(barred, _NEVER), (distances > 0)[:, None])
 
+    def best_spans(self, layers: Tensor, predicates: np.ndarray, sentences: np.ndarray, cells: int) -> Tensor:
+        """Returns [predicate, role, 3]: the likeliest span's first and last word in the sentence, and its probability.
 
-class Candidate(NamedTuple):
-    probability: float
-    role: Role
-    span: Span
-
-
-def choose(candidates: Iterable[Candidate], threshold: float) -> dict[Role, Span]:
-    """The candidates above the threshold; of two that overlap, the likelier."""
-    chosen: dict[Role, Span] = {}
-    for probability, role, (start, end) in sorted(candidates, reverse=True):
-        if probability > threshold and all(end <= other[0] or other[1] <= start for other in chosen.values()):
-            chosen[role] = (start, end)
-    return {role: chosen[role] for role in ROLES if role in chosen}
+        `sentences` has the first word and the stop of each predicate's. Memory grows with predicates times words, so
+        those in sentences of like length are taken together, about so many `cells` at once.
+        """
+        best, lengths = layers.new_zeros(len(predicates), len(ROLES), 3, dtype=torch.float32), np.diff(sentences)[:, 0]
+        order = np.lexsort((predicates, lengths))
+        for rows in filter(len, np.split(order, np.flatnonzero(np.diff(lengths[order].cumsum() // cells)) + 1)):
+            starts, firsts, which = np.unique(sentences[rows, 0], return_index=True, return_inverse=True)
+            counts = lengths[rows[firsts]]
+            columns = rows, ranges(starts, counts), which, predicates[rows] - starts[which]
+            places, words, *asked = (upload(torch.from_numpy(each), layers.device) for each in columns)
+            scores = self(layers[words].float(), Asked(torch.from_numpy(counts), *asked))
+            best[places] = torch.stack(scores.best(), 2)[:, : len(ROLES)]
+        return best

@@ -8,14 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pairedrl.errors import ModelError
 from pairedrl.model.batches import BatchBuilder, PairBatch, Template, build_batch
 from pairedrl.model.linear import only_products_on_onednn
 from pairedrl.model.pairwise import PairModel
-from pairedrl.model.precision import DTYPES, ready_on_cpu, refuse_int8, scoring_precision
+from pairedrl.model.precision import DTYPES, checked, ready_on_cpu, refuse_int8, scoring_precision
 from pairedrl.model.segments import ScoredPairs, Segments
 from pairedrl.model.threads import map_on_cores
-from pairedrl.model.transfer import Download
+from pairedrl.model.transfer import BatchLimit, Download
 
 GPU_TOKENS = 32768
 _CPU_TOKENS = (1024, 8192)
@@ -25,14 +24,8 @@ _CORE_TOKENS = 65536
 """Prepared at once for each core: enough to hide the cost of calling NumPy, and few enough to stay in cache."""
 
 
-def _checked(probabilities: np.ndarray) -> np.ndarray:
-    if np.isnan(probabilities).any():
-        raise ModelError("the model's scores are not numbers; its weights diverged, or fp16 overflowed (try bf16)")
-    return probabilities
-
-
 def _cuts(lengths: np.ndarray, tokens: int, batches: int) -> np.ndarray:
-    """The first batches of sequences in order of length. Padded, each has at most `tokens`, or is one sequence."""
+    """Cuts the first batches from sequences in order of length. Padded, each has at most `tokens`, or one sequence."""
     lengths = lengths[: batches * max(tokens // lengths[0], 1)]
     earliest_start = (np.arange(1, len(lengths) + 1) - np.maximum(tokens // lengths, 1)).tolist()
     cuts = [0]
@@ -42,7 +35,7 @@ def _cuts(lengths: np.ndarray, tokens: int, batches: int) -> np.ndarray:
 
 
 class _Started(NamedTuple):
-    """Batches that the device may still be working on."""
+    """Holds batches that the device may still be working on."""
 
     batches: list[PairBatch]
     probabilities: Download
@@ -50,7 +43,7 @@ class _Started(NamedTuple):
     def finish(self, keys: np.ndarray) -> ScoredPairs:
         left = np.concatenate([batch.left_rows for batch in self.batches])
         right = np.concatenate([batch.right_rows for batch in self.batches])
-        return ScoredPairs.of(keys[left], keys[right], _checked(self.probabilities.wait()))
+        return ScoredPairs.of(keys[left], keys[right], checked(self.probabilities.wait()))
 
 
 class Scorer:
@@ -64,9 +57,9 @@ class Scorer:
         refuse_int8(precision, device)
         self.model, self._template, self._device = model.eval(), template, device
         on_cpu = int(np.clip(_CPU_VALUES // model.encoder.config.hidden_size, *_CPU_TOKENS))
-        self._tokens = tokens or (on_cpu if device.type == "cpu" else GPU_TOKENS)
+        self._limit = BatchLimit(tokens or (on_cpu if device.type == "cpu" else GPU_TOKENS), "sentence pair")
         if device.type == "cpu":
-            ready_on_cpu(model.to(device, torch.float32), precision, self._tokens)
+            ready_on_cpu(model.to(device, torch.float32), precision, self._limit.size)
         else:
             model.encoder.to(device, DTYPES[scoring_precision(precision, device, model.architecture)])
             model.heads.to(device, torch.float32)
@@ -75,14 +68,14 @@ class Scorer:
     def probabilities(
         self, segments: Segments, left: np.ndarray, right: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """One batch: the rows of the left and right mentions, probabilities, and each role's match from 0 to 1."""
+        """Scores one batch. Returns the left and right mentions' rows, probabilities, and each role's match."""
         batch = build_batch(segments, left, right, self._template, self.model.architecture)
         probabilities, matches = (each.sigmoid().cpu().numpy() for each in self.model(batch.to(self._device)))
-        return batch.left_rows, batch.right_rows, _checked(probabilities), matches
+        return batch.left_rows, batch.right_rows, checked(probabilities), matches
 
     @torch.inference_mode()
     def score(self, segments: Segments, left: np.ndarray, right: np.ndarray) -> ScoredPairs:
-        """For the pairs of these rows of `segments`. After running out of memory, it halves its batches."""
+        """Scores the pairs of these rows of `segments`. After running out of memory, it halves its batches."""
         builder = BatchBuilder(segments, left, right, self._template, self.model.architecture)
         parts: list[ScoredPairs] = []
         running: list[_Started] = []
@@ -97,8 +90,8 @@ class Scorer:
         waiting = builder.lengths.argsort(kind="stable")
         lengths, on_cpu = builder.lengths[waiting], self._device.type == "cpu"
         while len(waiting):
-            count = torch.get_num_threads() * max(_CORE_TOKENS // self._tokens, 1) if on_cpu else 1
-            cuts = _cuts(lengths, self._tokens, count)
+            count = torch.get_num_threads() * max(_CORE_TOKENS // self._limit.size, 1) if on_cpu else 1
+            cuts = _cuts(lengths, self._limit.size, count)
             batches = builder.build(waiting[: cuts[-1]], cuts)
             with only_products_on_onednn(self.model):
                 results = map_on_cores(self._logits, batches) if on_cpu else [self._logits(batches[0])]
@@ -108,11 +101,9 @@ class Scorer:
                 waiting, lengths = waiting[cuts[-1] :], lengths[cuts[-1] :]
 
     def _logits(self, batch: PairBatch) -> Tensor | None:
-        """None if memory ran out, which also halves the batches to come."""
-        try:
-            return self.model(batch if self._device.type == "cpu" else batch.to(self._device))[0]
-        except torch.OutOfMemoryError as error:
-            if len(batch.packed.lengths) == 1:
-                raise ModelError("one sentence pair does not fit the GPU; raise resources.gpus_per_actor") from error
-            self._tokens = min(self._tokens, batch.packed.token_grid.size // 2)
-            return None
+        """Returns None if memory ran out, which also halves the batches to come."""
+        return self._limit.attempt(
+            lambda: self.model(batch if self._device.type == "cpu" else batch.to(self._device))[0],
+            batch.packed.token_grid.size,
+            is_single=len(batch.packed.lengths) == 1,
+        )

@@ -99,13 +99,7 @@ def _choose_reader(
     # Arguments that a model reads must come from the source that it was trained with.
     only_shown = census.unmarked and not (config.arguments or model.arguments or census.with_arguments)
     roles = bool(folder.info.roles and only_shown and "event" in kinds)
-    return ReaderUse(
-        folder,
-        folder.info.thresholds | config.thresholds,
-        event_nouns,
-        roles,
-        "fp32" if precision == "auto" else precision,
-    )
+    return ReaderUse(folder, folder.info.thresholds | config.thresholds, event_nouns, roles, precision)
 
 
 @dataclass(frozen=True)

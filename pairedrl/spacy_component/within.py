@@ -1,10 +1,12 @@
-"""The clusters inside single texts. The reader finds them in one pass, so no run is stored unless a model lacks one."""
+"""Finds the clusters inside single texts. With a reader that takes one pass, and no run is stored."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
+from pairedrl.documents.tables import Tables
 from pairedrl.errors import ConfigError
+from pairedrl.mentions.reader.stage import ReaderUse
 from pairedrl.pairs.models import Model
 from pairedrl.schema import Document
 from pairedrl.storage.tables import rows_of
@@ -30,13 +32,11 @@ class WithinDocuments:
 
     def _found(self, documents: list[Document]) -> Iterator[_Found]:
         if self._reader:
-            from pairedrl.mentions.reader.reader import load_reader
-
             self._reader.fetch_encoder()
-            reader = load_reader(self._reader, FASTEST if self._model.blend else "fp32")
-            for document, chains, *_ in reader.read(documents, event_nouns="event" not in self._kinds):
-                for each, chain in zip(document.mentions or [], chains.tolist(), strict=True):
-                    yield _Found(document.id, each.start, each.end, each.kind, chain)
+            precision = FASTEST if self._model.blend else "auto"
+            reader = ReaderUse(self._reader, event_nouns="event" not in self._kinds, precision=precision)
+            mentions = reader.read(Tables.of(documents)).mentions
+            yield from map(_Found._make, rows_of(mentions, *_Found._fields[:-1], "chain"))
         else:
             from pairedrl.resolver import Resolver
 
@@ -47,10 +47,10 @@ class WithinDocuments:
             yield from map(_Found._make, rows_of(result.mentions, *_Found._fields[:-1], "cluster_id"))
 
     def clusters(self, texts: Sequence[str]) -> list[list[Cluster]]:
-        """For each text. Clusters and their spans are in the order of the text, and singletons are among them."""
+        """Returns each text's clusters, singletons too. They and their spans are in the order of the text."""
         documents = [Document(id=str(number), text=text) for number, text in enumerate(texts) if text.strip()]
         grouped = [defaultdict[tuple[Kind, Hashable], list[Span]](list) for _ in texts]
         for each in sorted(self._found(documents) if documents else (), key=lambda each: each[1:4]):
             if each.kind in self._kinds:
                 grouped[int(each.doc_id)][each.kind, each.cluster].append((each.start, each.end))
-        return [[(kind, spans) for (kind, _), spans in own.items()] for own in grouped]
+        return [[(kind, spans) for (kind, _), spans in clusters.items()] for clusters in grouped]

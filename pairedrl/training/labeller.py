@@ -18,10 +18,10 @@ from pairedrl.arguments.labeller.windows import Window, collate, in_batches, win
 from pairedrl.errors import InputError
 from pairedrl.evaluation.corpora.propbank import Sentence
 from pairedrl.evaluation.roles import LABEL_OF, predicates_of, score_roles
+from pairedrl.mentions.fillers import Candidate, choose
 from pairedrl.model.engine import Batch
 from pairedrl.model.folders.network_folder import NetworkFolder
 from pairedrl.model.folders.peft_folder import with_adapter
-from pairedrl.model.roles import Candidate, choose
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.training.base_encoder import BaseEncoder

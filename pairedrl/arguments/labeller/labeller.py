@@ -10,8 +10,8 @@ from pairedrl.arguments.labeller.network import RoleNetwork
 from pairedrl.arguments.labeller.windows import collate, in_batches, windows_of
 from pairedrl.arguments.source import Predicates
 from pairedrl.errors import ModelError
+from pairedrl.mentions.fillers import Candidate, choose
 from pairedrl.model.cuda import usable_device
-from pairedrl.model.roles import Candidate, choose
 from pairedrl.storage import Location
 from pairedrl.text.subwords import SubwordTokenizer
 from pairedrl.vocabulary import ROLES, Role, Span

@@ -1,11 +1,11 @@
-"""The word that stands for a given mention. Corpora disagree on a mention's extent, but seldom on this word."""
+"""Finds the word that stands for a given mention. Corpora disagree on its extent, but seldom on this word."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from pairedrl.mentions.reader.layout import CAPITALS, NUMBER, SIGN, Layout
+from pairedrl.mentions.reader.layout import Layout
+from pairedrl.model.reader_arrays import CAPITALS, NUMBER, SIGN, Anchored
 from pairedrl.schema import Mention
 from pairedrl.text.lemmas import head_word
 from pairedrl.vocabulary import KINDS, Span
@@ -17,37 +17,29 @@ _OTHER_PRONOUNS = frozenset({"this", "that", "these", "those", "who", "whom", "w
 _APOSTROPHES = {"'", "’"}
 
 
-class Anchored(NamedTuple):
-    """A row per mention, in the order of the anchors."""
-
-    words: np.ndarray
-    kinds: np.ndarray
-    """Places in `KINDS`."""
-
-
 def is_pronoun(layout: Layout, word: int) -> bool:
-    """US, IT and WHO are names, unless the words around them are in capitals too."""
+    """Tells whether a word is a pronoun. US, IT and WHO are names, unless their neighbours are in capitals too."""
     form = layout.forms[word]
     if form in ("US", "IT", "WHO") and (layout.cases[max(word - 2, 0) : word + 3] == CAPITALS).sum() < 3:
         return False
     return form.lower() in PERSONAL_PRONOUNS or form.lower() in _OTHER_PRONOUNS
 
 
-def pronouns_among(layout: Layout, anchors: np.ndarray, starts: Sequence[int]) -> np.ndarray:
-    """Which mentions are pronouns. "The coal mine" and "World War I" are none, since words go before their anchors."""
+def pronouns_among(layout: Layout, anchors: np.ndarray, starts: np.ndarray | list[int]) -> np.ndarray:
+    """Tells which mentions are pronouns. "The coal mine" and "World War I" are none: words precede their anchors."""
     firsts = layout.ends.searchsorted(np.array(starts, np.int64), "right")
     rows = zip(firsts.tolist(), anchors.tolist(), strict=True)
     return np.array([is_pronoun(layout, at) and (layout.cases[first:at] == SIGN).all() for first, at in rows], bool)
 
 
 def is_possessor(layout: Layout, word: int) -> bool:
-    """As "Miller" is in "Miller's play"."""
+    """Tells whether a word is a possessor, as "Miller" is in "Miller's play"."""
     mark, letter = [*layout.forms[word + 1 : word + 3], "", ""][:2]
     return mark in _APOSTROPHES and (letter.lower() == "s" or layout.forms[word].endswith("s"))
 
 
 def head_span(mention: Mention) -> Span:
-    """Where its anchor is looked for: in `meta.minimal` if that is a span inside it, as GUM gives, or else in all."""
+    """Returns where to look for the anchor: `meta.minimal` if that lies inside the mention, as in GUM, or all of it."""
     match mention.meta.get("minimal"):
         case [int(start), int(end)] if mention.start <= start < end <= mention.end:
             return start, end
@@ -55,7 +47,7 @@ def head_span(mention: Mention) -> Span:
 
 
 def anchor_of(text: str, layout: Layout, mention: Mention) -> int:
-    """The head, or the last word of a name. A mention without a visible word takes the nearest one."""
+    """Returns the head, or the last word of a name. A mention without a visible word takes the nearest one."""
     span = head_span(mention)
     words = layout.words_in(span)
     anchor = layout.words_in(head_word(text, span)[:2]).start
@@ -74,7 +66,7 @@ def _is_in_number(layout: Layout, word: int) -> bool:
 
 
 def anchor_given(text: str, layout: Layout, mentions: Sequence[Mention]) -> tuple[Anchored, np.ndarray]:
-    """Also gives the mention of each row. Of two with one anchor, the shorter comes first and so has first choice."""
+    """Returns the anchors, and the mention of each. Of two with one anchor, the shorter comes first."""
     words = np.array([anchor_of(text, layout, each) for each in mentions], np.int64)
     kinds = np.array([KINDS.index(each.kind) for each in mentions], np.int64)
     keys = [(words[at], one.end - one.start, one.start, kinds[at], one.id) for at, one in enumerate(mentions)]

@@ -1,30 +1,44 @@
 """Builds a document's chains from the scores of each mention's candidates, from the first mention to the last."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from scipy.special import expit, softmax
 
-from pairedrl.mentions.reader.clues import Clues
+from pairedrl.documents.tables import SCHEMAS
+from pairedrl.mentions.reader.clues import Clues, clues_of
+from pairedrl.mentions.reader.layout import Layout
+from pairedrl.model.reader_arrays import Scores
+from pairedrl.model.segments import SCORE_SCALE
+from pairedrl.storage.tables import with_columns
+from pairedrl.vocabulary import KINDS, TYPES, Kind
 
 RANK_WEIGHT = 0.6
 
 
 class Chains(NamedTuple):
-    """A row per mention."""
+    """Has a row per mention."""
 
     firsts: np.ndarray
     antecedents: np.ndarray
     """The likeliest earlier member of its chain, or -1."""
     scores: np.ndarray
     """Of joining that chain; nan for a chain's first mention."""
+    missed: np.ndarray
+    missed_scores: np.ndarray
+    """These two are the antecedent and the score of a best link that fell short of the threshold; or -1 and 0."""
 
 
 def _join_speaker(chains: Chains, pronoun: int, speaker: int) -> None:
-    """Links lead backwards, so a speaker who has an antecedent passes it on to the quotation's "I"."""
-    firsts, antecedents, scores = chains
+    """Joins a quotation's "I" to its speaker. Links lead backwards, so the speaker passes on any that it has."""
+    firsts, antecedents, scores, missed, missed_scores = chains
     if antecedents[speaker] < 0:
         firsts[speaker], antecedents[speaker], scores[speaker] = pronoun, pronoun, 1
+        if missed[speaker] < pronoun:
+            missed[pronoun], missed_scores[pronoun] = missed[speaker], missed_scores[speaker]
     elif antecedents[speaker] < pronoun:
         antecedents[pronoun], scores[pronoun] = antecedents[speaker], scores[speaker]
         firsts[pronoun:speaker][firsts[pronoun:speaker] == pronoun] = firsts[speaker]
@@ -33,7 +47,7 @@ def _join_speaker(chains: Chains, pronoun: int, speaker: int) -> None:
 def build_chains(
     earlier: np.ndarray, logits: np.ndarray, anchors: np.ndarray, thresholds: np.ndarray, clues: Clues
 ) -> Chains:
-    """`earlier` is [mention, candidate], with -1 for none, and `logits` has the link head's two for each.
+    """Links each mention to its best chain. `earlier` has its candidates or -1, and `logits` two for each.
 
     A chain's score is the chance that the antecedent is one of its members, weighed with the mean chance of
     coreferring with each. The mean keeps one confident link from joining a "she" to a chain full of "he".
@@ -42,14 +56,15 @@ def build_chains(
     whose last name has nothing in common with it. The "I" of '"I agree," said Bell' waits for its speaker.
     """
     count, counts = len(earlier), (earlier >= 0).sum(1)
-    result = Chains(np.arange(count, dtype=np.int32), np.full(count, -1, np.int32), np.full(count, np.nan, np.float32))
-    firsts, antecedents, scores = result
+    firsts, antecedents, missed = np.arange(count), np.full(count, -1), np.full(count, -1)
+    scores, missed_scores = np.full(count, np.nan, np.float32), np.zeros(count, np.float32)
+    result = Chains(firsts, antecedents, scores, missed, missed_scores)
     ranks = softmax(np.pad(np.where(earlier >= 0, logits[..., 0], -np.inf), ((0, 0), (0, 1))), axis=1)
     chances, named = expit(logits[..., 1]), dict[int, frozenset[str]]()
-    may_link = (counts > 0) & (RANK_WEIGHT * ranks[:, -1] < 1 - thresholds) & (clues.speakers < 0)
+    may_link = RANK_WEIGHT * ranks[:, -1] < 1 - thresholds
     waiting = {speaker: pronoun for pronoun, speaker in enumerate(clues.speakers.tolist()) if speaker >= 0}
     for mention, name in enumerate(clues.names):
-        if may_link[mention]:
+        if counts[mention] and clues.speakers[mention] < 0:
             candidates, rank = earlier[mention, : counts[mention]], ranks[mention, : counts[mention]]
             if mention in waiting:  # Its "I" will follow it anyway, and must not outbid an earlier mention of it.
                 others = firsts[candidates] != waiting[mention]
@@ -60,11 +75,70 @@ def build_chains(
             totals[members[anchors[candidates] == anchors[mention]]] = -1
             if name:
                 totals[[name.isdisjoint(named.get(chain, name)) for chain in chains.tolist()]] = -1
-            if totals[best := totals.argmax()] > thresholds[mention]:
-                firsts[mention], scores[mention] = chains[best], min(totals[best], 1)
-                antecedents[mention] = candidates[np.where(members == best, rank, -1).argmax()]
+            best = totals.argmax()
+            likeliest = candidates[np.where(members == best, rank, -1).argmax()]
+            if may_link[mention] and totals[best] > thresholds[mention]:
+                firsts[mention], antecedents[mention], scores[mention] = chains[best], likeliest, min(totals[best], 1)
+            elif totals[best] > 0:
+                missed[mention], missed_scores[mention] = likeliest, totals[best]
         if mention in waiting and thresholds[mention] < 1:
             _join_speaker(result, waiting[mention], mention)
         if name:
             named[int(firsts[mention])] = name
     return result
+
+
+def types_of(logits: np.ndarray, kinds: np.ndarray) -> list[str]:
+    """Returns the likeliest type of each mention's kind, from the rows of `Scores.types`."""
+    names, of_kind = zip(*((name, place) for place, kind in enumerate(KINDS) for name in TYPES[kind]), strict=True)
+    return [names[best] for best in np.where(kinds[:, None] == of_kind, logits, -np.inf).argmax(1).tolist()]
+
+
+def chains_of(layout: Layout, scores: Scores, thresholds: np.ndarray) -> Chains:
+    """Builds the chains of a document that the network has read. There is a threshold for each of KINDS."""
+    (words, kinds), logits = scores.anchored, np.zeros((*scores.earlier.shape, 2), np.float32)
+    logits[scores.earlier >= 0] = scores.links
+    clues = clues_of(layout, words, types_of(scores.types, kinds))
+    return build_chains(scores.earlier, logits, words, thresholds[kinds], clues)
+
+
+def link_columns(chains: Chains, rows: np.ndarray, keys: pa.Array, thresholds: np.ndarray) -> dict[str, pa.Array]:
+    """Returns these rows of the chains as columns of the mentions table. The last two arguments are in that order."""
+    firsts, antecedents, scores, missed, missed_scores = (each[rows] for each in chains)
+    places, linked, least = rows.argsort(), antecedents >= 0, np.rint(thresholds * SCORE_SCALE)
+    scores = np.rint(np.where(linked, scores, missed_scores) * SCORE_SCALE)
+    # Each stays on its side of the threshold, so that `chained_at` changes nothing there.
+    best, bounded = (
+        np.where(linked, antecedents, missed),
+        np.where(linked, np.maximum(scores, least), np.minimum(scores, least - 1)),
+    )
+    return {
+        "chain": places[firsts],
+        "antecedent": keys.take(pa.array(places[antecedents], mask=~linked)),
+        "score": pa.array(scores.astype(np.uint16), mask=~linked),
+        "best_link": pa.array(places[best], mask=best < 0),
+        "best_score": pa.array(bounded.clip(min=0).astype(np.uint16), mask=best < 0),
+    }
+
+
+def chained_at(mentions: pa.Table, thresholds: Mapping[Kind, float]) -> pa.Table:
+    """Returns the mentions of whole documents with the chains that their best links make at these thresholds.
+
+    At the reader's own nothing changes. Nor does it for mentions that were stored without their best links.
+    """
+    if not thresholds or "best_link" not in mentions.column_names:
+        return mentions
+    least = pa.array([round(value * SCORE_SCALE) if value < 1 else SCORE_SCALE + 1 for value in thresholds.values()])
+    holds = pc.greater_equal(mentions["best_score"], least.take(pc.index_in(mentions["kind"], pa.array(thresholds))))
+    starts = pc.index_in(mentions["doc_id"], mentions["doc_id"])
+    best = mentions["key"].take(pc.add(starts, mentions["best_link"]))
+    links = {"antecedent": best, "score": pc.coalesce(mentions["score"], mentions["best_score"])}
+    links = {
+        name: pc.if_else(holds.is_null(), mentions[name], pc.if_else(holds, each, None)) for name, each in links.items()
+    }
+    earlier = pc.index_in(links["antecedent"], mentions["key"]).fill_null(-1).to_numpy()
+    firsts = np.where(earlier < 0, np.arange(len(earlier)), earlier)
+    while not np.array_equal(firsts, further := firsts[firsts]):
+        firsts = further
+    chains = pa.array(firsts - starts.to_numpy(), mask=mentions["chain"].is_null().to_numpy())
+    return with_columns(mentions, SCHEMAS["mentions"], chain=chains, **links)

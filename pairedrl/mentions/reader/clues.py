@@ -1,4 +1,4 @@
-"""What the words say for certain about who is meant, whatever the scores."""
+"""Reads what the words say for certain about who is meant, whatever the scores."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pairedrl.mentions.reader.anchors import is_possessor, is_pronoun
-from pairedrl.mentions.reader.candidates import name_before
-from pairedrl.mentions.reader.layout import CAPITALISED, CAPITALS, SIGN, Layout
+from pairedrl.mentions.reader.inputs import name_before
+from pairedrl.mentions.reader.layout import Layout
+from pairedrl.model.reader_arrays import CAPITALISED, CAPITALS, SIGN
 from pairedrl.text.english.titles import TITLES
 
 _BEFORE_A_DESCRIPTION = frozenset({"the", "a", "an", "s", "his", "her", "its", "their"})
@@ -17,7 +18,7 @@ _ATTRIBUTION_WORDS = 8
 
 
 class Clues(NamedTuple):
-    """A row per mention."""
+    """Has a row per mention."""
 
     names: Sequence[frozenset[str]]
     """The words of a person's full name, or the start of an acronym; empty for any other mention."""
@@ -26,7 +27,7 @@ class Clues(NamedTuple):
 
 
 def _full_name(layout: Layout, anchor: int) -> frozenset[str]:
-    """ "Foreign Minister" and "the Dalai Lama" are offices, which someone with a name may hold."""
+    """Returns the words of a full name. "Foreign Minister" and "the Dalai Lama" are offices, and have none."""
     before, surname = name_before(layout, anchor), layout.forms[anchor].lower()
     lead = layout.forms[max(anchor - len(before) - 1, 0)].lower()
     is_name = layout.cases[anchor] == CAPITALISED and surname not in TITLES and lead not in _BEFORE_A_DESCRIPTION
@@ -35,14 +36,14 @@ def _full_name(layout: Layout, anchor: int) -> frozenset[str]:
 
 
 def _acronym(layout: Layout, anchor: int) -> frozenset[str]:
-    """Its first two letters, which US and USA share. In a line of capitals, no word is one."""
+    """Returns an acronym's first two letters, which US and USA share. In a line of capitals, no word is one."""
     form, around = layout.forms[anchor], layout.cases[max(anchor - 2, 0) : anchor + 3]
     stands_out = layout.cases[anchor] == CAPITALS and (around == CAPITALS).sum() == 1 and form.isalpha()
     return frozenset([form[:2]] if stands_out and not name_before(layout, anchor) else [])
 
 
 def _speaker(layout: Layout, last: int, people: dict[int, int]) -> int:
-    """The first of `people`, mentions by their anchors, in '" said Ann Bell' or '" Bell said' after this word."""
+    """Finds the first of `people`, mentions by their anchors, in '" said Ann Bell' or '" Bell said' after this word."""
     stop = min(last + _ATTRIBUTION_WORDS, layout.bounds[layout.sentences[last] + 1])
     words = [at for at in range(last + 1, stop) if layout.cases[at] != SIGN]
     for place, at in enumerate(words):

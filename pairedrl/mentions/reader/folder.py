@@ -1,10 +1,12 @@
-"""A reader's settings and its folder."""
+"""Defines a reader's settings and its folder."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from pairedrl.config import Fraction, Settings
+from pairedrl.model.finding import Limits
 from pairedrl.model.folders.network_folder import NetworkInfo
 from pairedrl.model.folders.packable_folder import PackableFolder
 from pairedrl.storage.hashing import fingerprint
@@ -32,12 +34,17 @@ class CorpusSettings(Settings):
 
 
 class Finding(Settings):
-    """When a word counts as an anchor."""
+    """Says when a word counts as an anchor."""
 
     event: Fraction = 0.5
     entity: Fraction = 0.5
     phrase_weight: Fraction = 0.6
     """In an entity's probability: the weight of the corpora without events, against that of those with them."""
+
+    def limits(self, kinds: tuple[Kind, ...]) -> Limits:
+        """Returns these settings for a reader that finds only those kinds."""
+        event, entity = (getattr(self, kind) if kind in kinds else math.inf for kind in KINDS)
+        return Limits(event, entity, self.phrase_weight)
 
 
 class ReaderSettings(Settings):

@@ -1,4 +1,4 @@
-"""A document as the reader sees it: words with their subwords, cut into windows of whole sentences."""
+"""Cuts a document into words with their subwords, and those into windows of whole sentences."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,10 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
-from pairedrl.model.packed import Packed
-from pairedrl.model.reader import Anchors, Windows
+from pairedrl.model.reader_arrays import CAPITALISED, CAPITALS, NUMBER, SIGN, SMALL, Tokens
 from pairedrl.model.segments import offsets_of
 from pairedrl.text.subwords import SubwordTokenizer, cut_points
 from pairedrl.vocabulary import Span
@@ -18,14 +16,12 @@ WINDOW = 400
 """Subwords, with the context."""
 CONTEXT = 80
 """A window opens with so much of the one before, so that its first pronoun has something to refer to."""
-SMALL, CAPITALISED, CAPITALS, NUMBER, SIGN = range(5)
 _SUBWORDS_OF_A_WORD = 16
-_LEAD_WORDS = 100
 _QUOTES = {'"', "``", "''", "“", "”", "«", "»", "„"}
 
 
 class Window(NamedTuple):
-    """In words. It reads from `context`, and speaks for those from `first`."""
+    """Counts words. The encoder reads from `context`, and its output is used from `first`."""
 
     context: int
     first: int
@@ -33,14 +29,14 @@ class Window(NamedTuple):
 
 
 def _case(word: str) -> int:
-    """An uncased encoder cannot see this for itself."""
+    """Tells how a word is written, which an uncased encoder cannot see."""
     if word[0].isupper():
         return CAPITALS if word.isupper() and len(word) > 1 else CAPITALISED
     return NUMBER if word[0].isdigit() else SMALL if word[0].isalpha() else SIGN
 
 
 def _quotations(text: str, forms: list[str], starts: list[int]) -> np.ndarray:
-    """Each word's quotation, counted from 1, or 0 outside. One that is left open ends with its line."""
+    """Numbers each word's quotation from 1, with 0 outside. One that is left open ends with its line."""
     numbers, count, inside, previous = np.zeros(len(forms), np.int32), 0, False, 0
     for word, (form, start) in enumerate(zip(forms, starts, strict=True)):
         inside, previous = inside and text.find("\n", previous, start) < 0, start
@@ -54,7 +50,7 @@ def _quotations(text: str, forms: list[str], starts: list[int]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Layout:
-    """All but `ids`, `offsets` and `bounds` have a row per word."""
+    """Describes a document's words. All but `ids`, `offsets` and `bounds` have a row per word."""
 
     forms: list[str]
     starts: np.ndarray
@@ -92,11 +88,11 @@ class Layout:
         return len(self.forms)
 
     def words_in(self, span: Span) -> range:
-        """Those that overlap a range of characters."""
+        """Returns the words that overlap a range of characters."""
         return range(self.ends.searchsorted(span[0], "right"), self.starts.searchsorted(span[1]))
 
     def windows(self) -> Iterator[Window]:
-        """Each word belongs to one. They are of like size, so that the last is not left with a sentence alone."""
+        """Yields windows that own each word once. They are of like size, so that the last is no lone sentence."""
         places, sentence = self.offsets[self.bounds], 0
         while sentence < len(places) - 1:
             context = places.searchsorted(places[sentence] - CONTEXT)
@@ -109,41 +105,25 @@ class Layout:
             sentence = stop
 
     def shapes(self, first: int, stop: int) -> np.ndarray:
-        """Per subword of these words: their case, and whether they open a sentence or lie in a quotation."""
+        """Codes for each subword of these words the case, and whether it opens a sentence or lies in a quotation."""
         words = np.arange(first, stop)
         shapes = (
             4 * self.cases[words] + 2 * (self.bounds[self.sentences[words]] == words) + (self.quotations[words] > 0)
         )
         return shapes.repeat(np.diff(self.offsets[first : stop + 1]))
 
-
-def collate(windows: Sequence[tuple[Layout, Window]], template: Sequence[int | None]) -> Windows:
-    """`template` has the encoder's special tokens around a None."""
-    slot = template.index(None)
-    before, after = (np.array(each, np.int64) for each in (template[:slot], template[slot + 1 :]))
-    ids, shapes, firsts, lasts, opens, at = [], [], [], [], [], 0
-    for layout, (context, first, stop) in windows:
-        start, end = layout.offsets[[context, stop]]
-        ids.append(np.concatenate([before, layout.ids[start:end], after]))
-        shapes.append(np.pad(layout.shapes(context, stop), (len(before), len(after)), constant_values=4 * SIGN))
-        places = layout.offsets[first : stop + 1] - start + at + len(before)
-        firsts.append(places[:-1])
-        lasts.append(places[1:] - 1)
-        opens.append(np.diff(layout.sentences[first:stop], prepend=-1) > 0)
-        at += len(ids[-1])
-    columns = *map(np.concatenate, (shapes, firsts, lasts)), np.concatenate(opens).cumsum()
-    packed = Packed.of(ids, [np.zeros_like(each) for each in ids], np.arange(at))
-    return Windows(packed, *(torch.as_tensor(each, dtype=torch.long) for each in columns))
-
-
-def anchors_of(layouts: Sequence[Layout], words: Sequence[np.ndarray], kinds: Sequence[np.ndarray]) -> Anchors:
-    """For documents whose words lie end to end. Each has its anchors, and their places in `KINDS`."""
-    rows, at = [], 0
-    for layout, own in zip(layouts, words, strict=True):
-        sentences = layout.bounds[layout.sentences[own, None] + np.arange(2)]
-        leads = np.tile([0, min(len(layout), _LEAD_WORDS)], (len(own), 1))
-        rows.append((own + at, sentences + at, leads + at))
-        at += len(layout)
-    all_words, sentences, leads = map(np.concatenate, zip(*rows, strict=True))
-    columns = all_words, np.concatenate(kinds), sentences, leads
-    return Anchors(*(torch.as_tensor(each, dtype=torch.long) for each in columns))
+    def tokens(self, template: Sequence[int | None]) -> Tokens:
+        """Returns the encoder's input. `template` has its special tokens around a None."""
+        slot = template.index(None)
+        before, after = (np.array(each, np.int64) for each in (template[:slot], template[slot + 1 :]))
+        ids, shapes, ends, at = [], [], [], 0
+        for context, first, stop in self.windows():
+            start, end = self.offsets[[context, stop]]
+            ids.append(np.concatenate([before, self.ids[start:end], after]))
+            shapes.append(np.pad(self.shapes(context, stop), (len(before), len(after)), constant_values=4 * SIGN))
+            places = self.offsets[first : stop + 1] - start + at + len(before)
+            ends.append(np.stack([places[:-1], places[1:] - 1]))
+            at += len(ids[-1])
+        sizes = np.array([len(each) for each in ids]), np.array([each.shape[1] for each in ends])
+        sentences = self.bounds[self.sentences[:, None] + np.arange(2)]
+        return Tokens(np.concatenate(ids), np.concatenate(shapes, dtype=np.int64), *sizes, np.hstack(ends), sentences)

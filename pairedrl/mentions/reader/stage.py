@@ -1,106 +1,139 @@
 """Reads every document once: it finds the mentions of those that have none, and gives all their chains and vectors."""
 
+import pickle
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from pairedrl.documents.parts import Documents
-from pairedrl.documents.tables import SCHEMAS, Tables
+from pairedrl.documents.parts import Documents, Part
+from pairedrl.documents.tables import Tables
 from pairedrl.mentions.reader.folder import ReaderFolder
-from pairedrl.mentions.stage import Searchable
-from pairedrl.model.segments import SCORE_SCALE, offsets_of
-from pairedrl.schema import Document
+from pairedrl.mentions.reader.inputs import lay_out
+from pairedrl.mentions.reader.layout import WINDOW
+from pairedrl.mentions.reader.rows import Reading, reading_of, unread
+from pairedrl.model.folders.loaded import kept, visible_device
+from pairedrl.model.reader_arrays import Scores, Text
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
-from pairedrl.storage.stage import NetworkStage, Receipt, Task, commit, part_in
-from pairedrl.vocabulary import Kind
+from pairedrl.storage.stage import NetworkStage, Receipt, Task, commit, held, part_in
+from pairedrl.vocabulary import Kind, Span
+
+if TYPE_CHECKING:
+    from pairedrl.model.batch_reader import BatchReader
 
 _ARGUMENTS = "arguments"
 """The key under which that table travels from `finish` to `commit`, in the receipt."""
+Prepared, Inferred = tuple[list[Text], bytes], tuple[list[Scores], bytes]
+"""The bytes are what `prepare` leaves for `finish`. They pass through the actor unopened."""
 
 
 class ReaderUse(NamedTuple):
-    """A reader, and all that a job tells it."""
+    """Holds a reader and all that a job tells it, and reads in three steps, of which only the second needs torch."""
 
     folder: ReaderFolder
-    thresholds: dict[Kind, float]
-    """For chains."""
-    event_nouns: bool
+    thresholds: Mapping[Kind, float] = {}
+    """The job's, for chains. The reader always chains at its own, and `chained_at` applies these afterwards."""
+    event_nouns: bool = False
     roles: bool = False
     """Whether it gives the events their arguments."""
     precision: str = "fp32"
 
+    @property
+    def changed_thresholds(self) -> dict[Kind, float]:
+        return {kind: value for kind, value in self.thresholds.items() if value != self.folder.info.thresholds[kind]}
 
-class _Read(NamedTuple):
-    """The readings of one part, end to end. Unlike a `Reading`, it unpickles without torch."""
+    def load(self) -> "BatchReader":
+        from pairedrl.model.batch_reader import BatchReader
+        from pairedrl.model.precision import ready_to_read
 
-    documents: list[Document]
-    chains: np.ndarray
-    antecedents: np.ndarray
-    scores: np.ndarray
-    pronouns: np.ndarray
-    vectors: np.ndarray
+        def load() -> BatchReader:
+            network, info = self.folder.load_model(), self.folder.info
+            ready_to_read(network, self.precision, visible_device(), WINDOW)
+            return BatchReader(network, info.finding.limits(info.kinds))
+
+        return kept("reader", (self.folder.fingerprint, self.precision), load)
+
+    def prepare(
+        self, tables: Tables, boilerplate: Mapping[str, list[Span]] = {}, *, searched: bool = False
+    ) -> Prepared:
+        """Tokenises the documents. `searched` says that a detector has looked for mentions, so none is missing."""
+        tokenizer = held(("reader", self.folder.fingerprint), self.folder.load_tokenizer)
+        texts, documents = [], []
+        for each in tables.to_documents(split=True, searched=searched):
+            laid_out, text = lay_out(each, boilerplate.get(each.id, []), tokenizer)
+            documents.append((each.id, len(each.mentions or []), laid_out if text else None))
+            if text:
+                texts.append(text)
+        return texts, pickle.dumps((tables.mentions, documents))
+
+    def infer(self, prepared: Prepared) -> Inferred:
+        return self.load().read(prepared[0], roles=self.roles), prepared[1]
+
+    def finish(self, inferred: Inferred) -> Reading:
+        (mentions, documents), scores, info = pickle.loads(inferred[1]), iter(inferred[0]), self.folder.info
+        readings, options = [unread(mentions[:0], info)], {"event_nouns": self.event_nouns, "roles": self.roles}
+        for doc_id, count, laid_out in documents:
+            given, mentions = mentions[:count], mentions[count:]
+            readings.append(
+                reading_of(doc_id, given, laid_out, next(scores), info, **options) if laid_out else unread(given, info)
+            )
+        tables, vectors, arguments = zip(*readings, strict=True)
+        return Reading(pa.concat_tables(tables), np.concatenate(vectors), pa.concat_tables(arguments))
+
+    def read(self, tables: Tables) -> Reading:
+        """Takes all three steps in this process."""
+        return self.finish(self.infer(self.prepare(tables)))
 
 
 @dataclass
-class Read(NetworkStage):
+class Read(NetworkStage[Part]):
     """Writes a part's mentions to its own folder, and their vectors and any arguments to those folders."""
 
     vectors: Location
     arguments: Location
     use: ReaderUse
     searched: bool
-    """A detector has found the mentions."""
     title = "Reading documents"
     noun = "documents"
 
-    def prepare(self, task: Task) -> Searchable:
-        return task.payload.tables().to_documents(split=True, searched=self.searched), task.payload.boilerplate()
+    def prepare(self, task: Task[Part]) -> Prepared:
+        return self.use.prepare(task.payload.tables(), task.payload.boilerplate(), searched=self.searched)
 
-    def infer(self, prepared: Searchable) -> _Read:
-        from pairedrl.mentions.reader.reader import load_reader
+    def infer(self, prepared: Prepared) -> Inferred:
+        return self.use.infer(prepared)
 
-        folder, thresholds, event_nouns, roles, precision = self.use
-        readings = load_reader(folder, precision).read(*prepared, thresholds, event_nouns, roles)
-        columns = (np.concatenate([getattr(each, name) for each in readings]) for name in _Read._fields[1:])
-        return _Read([each.document for each in readings], *columns)
-
-    def finish(self, inferred: _Read) -> tuple[pa.Table, Receipt]:
-        tables = Tables.of(inferred.documents)
-        mentions, unlinked = tables.mentions, inferred.antecedents < 0
-        counts = np.array([len(each.mentions or []) for each in inferred.documents])
-        earlier = inferred.antecedents + offsets_of(counts)[:-1].repeat(counts)
-        columns = {name: mentions[name] for name in mentions.column_names} | {
-            "chain": inferred.chains,
-            "antecedent": mentions["key"].take(pa.array(earlier, mask=unlinked)),
-            "score": pa.array(np.rint(np.nan_to_num(inferred.scores) * SCORE_SCALE).astype(np.uint16), mask=unlinked),
-            "pronoun": inferred.pronouns,
-        }
-        vectors = pa.FixedSizeListArray.from_arrays(inferred.vectors.ravel(), inferred.vectors.shape[1])
-        table = pa.table(columns, SCHEMAS["mentions"]).append_column("vector", vectors)
+    def finish(self, inferred: Inferred) -> tuple[pa.Table, Receipt]:
+        mentions, vectors, arguments = self.use.finish(inferred)
         receipt: Receipt = {"mentions": Counter(mentions["kind"].to_pylist())}
         if self.use.roles:
-            receipt |= {"roles": Counter(tables.arguments["role"].to_pylist()), _ARGUMENTS: tables.arguments}
-        return table, receipt
+            receipt |= {"roles": Counter(arguments["role"].to_pylist()), _ARGUMENTS: arguments}
+        return mentions.append_column(
+            "vector", pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
+        ), receipt
 
-    def commit(self, task: Task, table: pa.Table, receipt: Receipt) -> Receipt:
-        commit(part_in(self.vectors, task.name), table.select(["key", "vector"]), {}, use_dictionary=False)
+    def commit(self, task: Task[Part], table: pa.Table, receipt: Receipt) -> Receipt:
+        # Apart from their low bytes, the high bytes of half-precision numbers compress.
+        encoding = {"use_dictionary": False, "use_byte_stream_split": True}
+        commit(part_in(self.vectors, task.name), table.select(["key", "vector"]), {}, **encoding)
         if self.use.roles:
             commit(part_in(self.arguments, task.name), receipt.pop(_ARGUMENTS), {})
         return super().commit(task, table.drop_columns("vector"), receipt)
 
     def beside(self, name: str) -> list[Location]:
-        return [part_in(each, name) for each in [self.vectors, self.arguments][: 1 + self.use.roles]]
+        return [part_in(each, name) for each in ([self.vectors, self.arguments] if self.use.roles else [self.vectors])]
 
 
 def run_reader(
     documents: Documents, use: ReaderUse, folder: Location, executor: Executor, *, searched: bool
 ) -> Documents:
-    lineage = fingerprint(documents.lineage, use.folder.fingerprint, *use[1:])
+    """Reads the parts that have no reading yet. Only the settings that change a reading are in its name."""
+    event_nouns = use.event_nouns and documents.census.unmarked > 0 and not searched
+    lineage = fingerprint(documents.lineage, use.folder.fingerprint, event_nouns, use.roles, use.precision)
     mentions, vectors, arguments = (folder / f"{name}-{lineage}" for name in ("mentions", "vectors", "arguments"))
     stage = Read(mentions, vectors, arguments, use, searched)
     documents = documents.fill("mentions", stage, documents.tasks(), executor)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pairedrl.mentions.reader.anchors import PERSONAL_PRONOUNS, Anchored, is_possessor
+from pairedrl.mentions.reader.anchors import PERSONAL_PRONOUNS, is_possessor
 from pairedrl.mentions.reader.layout import Layout
-from pairedrl.model.reader import ENTITY, EVENT, PHRASE
+from pairedrl.model.reader_arrays import ENTITY, EVENT, PHRASE, Anchored
 from pairedrl.schema import Mention
 from pairedrl.vocabulary import KINDS, TYPES, Kind
 

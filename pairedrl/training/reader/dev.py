@@ -6,15 +6,14 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from sklearn.metrics import average_precision_score
 
 from pairedrl.evaluation.metrics import score_labels
-from pairedrl.mentions.reader.chains import build_chains
-from pairedrl.mentions.reader.finding import choose_anchors
+from pairedrl.mentions.reader.chains import chains_of
 from pairedrl.mentions.reader.folder import Finding
-from pairedrl.mentions.reader.one_pass import Pass
-from pairedrl.model.reader import ReaderNetwork
+from pairedrl.model.batch_reader import BatchReader
+from pairedrl.model.finding import choose_anchors
+from pairedrl.model.reader_arrays import Text
 from pairedrl.training.reader.lessons import Lesson
 from pairedrl.vocabulary import KINDS, Kind
 
@@ -24,23 +23,22 @@ _MOST_COMPARED = 2000
 
 
 class Attempt(NamedTuple):
-    """What the network says of one lesson."""
+    """Holds what the network says of one lesson."""
 
     chances: np.ndarray
     chains: dict[float, np.ndarray]
     vectors: np.ndarray
 
 
-@torch.inference_mode()
-def attempt(network: ReaderNetwork, lesson: Lesson, template: Sequence[int | None], cuts: Sequence[float]) -> Attempt:
-    read, anchored = Pass(network, lesson.layout, template), lesson.anchored
-    links, clues = (*read.links(anchored), anchored.words), read.clues(anchored)
-    chains = {cut: build_chains(*links, np.full(len(lesson.kinds), cut), clues).firsts for cut in cuts}
-    return Attempt(read.chances(), chains, read.vectors(anchored))
+def attempt(reader: BatchReader, lesson: Lesson, template: Sequence[int | None], cuts: Sequence[float]) -> Attempt:
+    layout = lesson.layout
+    [scores] = reader.read([Text(layout.tokens(template), lesson.traits, np.zeros(len(layout), bool), lesson.anchored)])
+    chains = {cut: chains_of(layout, scores, np.full(len(KINDS), cut)).firsts for cut in cuts}
+    return Attempt(scores.chances, chains, scores.vectors)
 
 
 class Exam(NamedTuple):
-    """One corpus's dev documents."""
+    """Scores one corpus's dev documents."""
 
     lessons: Sequence[Lesson]
     attempts: Sequence[Attempt]
@@ -54,10 +52,10 @@ class Exam(NamedTuple):
         return np.concatenate(list(rows))
 
     def mentions(self, kind: Kind, finding: Finding, kinds: tuple[Kind, ...]) -> float | None:
-        """The F1 of anchors, among the words that the corpus judges."""
-        right = total = 0
+        """Returns the F1 of anchors, among the words that the corpus judges."""
+        right, total, limits = 0, 0, finding.limits(kinds)
         for lesson, (chances, _, _) in zip(self.lessons, self.attempts, strict=True):
-            found = choose_anchors(lesson.layout, chances, finding, kinds, event_nouns="event" not in self.kinds)
+            found = choose_anchors(lesson.layout.cases, chances, limits, event_nouns="event" not in self.kinds)
             ours, gold = (
                 {word for word in words[of == KINDS.index(kind)] if lesson.judged[word]}
                 for words, of in (found, lesson.anchored)
@@ -66,14 +64,14 @@ class Exam(NamedTuple):
         return 2 * right / total if total else None
 
     def chains(self, kind: Kind, threshold: float) -> float:
-        """CoNLL F1 inside documents, with singletons."""
+        """Returns the CoNLL F1 inside documents, with singletons."""
         key = self._of_kind(kind, [each.clusters for each in self.lessons])
         response = self._of_kind(kind, [each.chains[threshold] for each in self.attempts])
         documents = self._of_kind(kind, [np.full(len(one.kinds), at) for at, one in enumerate(self.lessons)])
         return score_labels(key, response, documents=documents).conll_f1
 
     def vectors(self, kind: Kind) -> float | None:
-        """The cosine's average precision over the pairs of a topic that cross documents, without pronouns."""
+        """Returns the cosine's average precision over a topic's pairs that cross documents, without pronouns."""
         topics = defaultdict(list)
         for number, (lesson, (_, _, vectors)) in enumerate(zip(self.lessons, self.attempts, strict=True)):
             kept = (lesson.kinds == KINDS.index(kind)) & ~lesson.pronouns
@@ -103,7 +101,7 @@ def marks(exam: Exam, finding: Finding, kinds: tuple[Kind, ...], thresholds: Map
 
 
 def overall(corpora: Mapping[str, Mapping[str, float]]) -> float:
-    """Each corpus counts alike."""
+    """Returns the mean score, in which each corpus counts alike."""
     return fmean(fmean(scores.values()) for scores in corpora.values())
 
 

@@ -1,4 +1,4 @@
-"""A gold document as the targets of the reader's heads. UNKNOWN stands wherever its corpus says nothing."""
+"""Turns a gold document into the targets of the reader's heads. UNKNOWN stands where its corpus says nothing."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pairedrl.documents.formats.markup import blank_tags
-from pairedrl.mentions.reader.anchors import PERSONAL_PRONOUNS, Anchored, anchor_given, pronouns_among
-from pairedrl.mentions.reader.candidates import Candidates
+from pairedrl.mentions.reader.anchors import PERSONAL_PRONOUNS, anchor_given, pronouns_among
 from pairedrl.mentions.reader.folder import CorpusSettings
+from pairedrl.mentions.reader.inputs import traits_of
 from pairedrl.mentions.reader.layout import Layout
-from pairedrl.model.reader import ENTITY, EVENT, PHRASE, REACH
+from pairedrl.model.reader import REACH
+from pairedrl.model.reader_arrays import ENTITY, EVENT, PHRASE, Anchored
 from pairedrl.schema import Document, Mention
 from pairedrl.storage.hashing import key_of
 from pairedrl.text.sentences import sentences_of
@@ -21,7 +22,7 @@ from pairedrl.vocabulary import KINDS
 
 
 class Marked(NamedTuple):
-    """A document's words, and the mentions on them."""
+    """Holds a document's words, and the mentions on them."""
 
     document: Document
     layout: Layout
@@ -33,7 +34,7 @@ class Marked(NamedTuple):
 
 
 def mark(document: Document, tokenizer: SubwordTokenizer) -> Marked | None:
-    """Text that lies over a sentence past all annotation is left out. None if nothing is left to learn from."""
+    """Lays a document out up to one sentence past its annotation. Returns None if there is nothing to learn from."""
     text, sentences, given = blank_tags(document.text), sentences_of(document), document.mentions or []
     ranges = [(0, len(text))] if document.annotated is None else document.annotated
     last = max([end for _, end in ranges] + [each.end for each in given], default=0)
@@ -52,12 +53,13 @@ def mark(document: Document, tokenizer: SubwordTokenizer) -> Marked | None:
 
 @dataclass(frozen=True)
 class Lesson:
-    """`anchors` has a row per word, and the other arrays one per mention."""
+    """Holds a document's targets. `anchors` has a row per word, and the arrays after it one per mention."""
 
-    candidates: Candidates
+    layout: Layout
+    anchored: Anchored
+    traits: np.ndarray
     topic: str | None
     anchors: np.ndarray
-    kinds: np.ndarray
     types: np.ndarray
     reaches: np.ndarray
     clusters: np.ndarray
@@ -66,12 +68,8 @@ class Lesson:
     """Per word: whether the corpus would have marked a mention there."""
 
     @property
-    def layout(self) -> Layout:
-        return self.candidates.layout
-
-    @property
-    def anchored(self) -> Anchored:
-        return Anchored(self.candidates.anchors, self.kinds)
+    def kinds(self) -> np.ndarray:
+        return self.anchored.kinds
 
 
 def _anchor_targets(marked: Marked, conventions: Conventions, judged: np.ndarray, types: np.ndarray) -> np.ndarray:
@@ -106,10 +104,11 @@ def lesson_of(marked: Marked, conventions: Conventions, settings: CorpusSettings
     types = np.array(list(map(type_of, mentions)), np.int64)
     names = ((one.kind, one.cluster) if one.cluster else (one.kind, document.id, one.id) for one in mentions)
     return Lesson(
-        Candidates.of(layout, *anchored),
+        layout,
+        anchored,
+        traits_of(layout),
         document.gold_topic or document.topic,
         _anchor_targets(marked, conventions, judged, types),
-        anchored.kinds,
         types,
         _reaches(marked, settings),
         np.array([key_of(*name) for name in names], np.int64),

@@ -1,4 +1,4 @@
-"""The reader's batch and its loss: a sum over the heads, each on the targets that are known."""
+"""Builds the reader's batch and its loss, which is a sum over the heads, each on the targets that are known."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pairedrl.mentions.reader.layout import anchors_of, collate
+from pairedrl.model.candidates import earlier_mentions, pairs_of
 from pairedrl.model.reader import NEVER, Anchors, Answers, Pairs, Windows
 from pairedrl.model.transfer import Movable
 from pairedrl.training.reader.conventions import UNKNOWN
@@ -36,7 +36,7 @@ class Targets(Movable):
 
 
 def _compared(group: Group) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs of mentions of one kind, without pronouns, which have no vote across documents; and their weights."""
+    """Returns pairs of mentions of one kind, and their weights. Pronouns have no vote across documents, so no pairs."""
     kinds, pronouns = (np.concatenate([getattr(each, name) for each in group]) for name in ("kinds", "pronouns"))
     named = np.flatnonzero(~pronouns)[:_MOST_COMPARED]
     pairs = named[np.stack(np.triu_indices(len(named), 1))]
@@ -53,13 +53,12 @@ def batch_of(
     def joined(name: str) -> Tensor:
         return torch.as_tensor(np.concatenate([getattr(each, name) for each in lessons]))
 
-    windows = collate([(each.layout, window) for each in lessons for window in each.layout.windows()], template)
-    anchors = anchors_of([each.layout for each in lessons], *zip(*(each.anchored for each in lessons), strict=True))
+    tokens, anchored = [each.layout.tokens(template) for each in lessons], [each.anchored for each in lessons]
+    [windows], anchors = Windows.of(tokens), Anchors.of(tokens, anchored)
     starts = np.cumsum([0, *(len(each.kinds) for each in lessons[:-1])]).tolist()
-    own = [(each.candidates.pairs(), at) for each, at in zip(lessons, starts, strict=True)]
-    earlier, later, features = zip(*((one.earlier + at, one.later + at, one.features) for one, at in own), strict=True)
-    pairs = Pairs(torch.cat(earlier), torch.cat(later), torch.cat(features))
-    places = torch.as_tensor(np.concatenate([np.nonzero(each.candidates.earlier >= 0)[1] for each in lessons]))
+    earlier = [earlier_mentions(each.traits, each.anchored) for each in lessons]
+    listed = [pairs_of(each.traits, each.anchored.words, rows) for each, rows in zip(lessons, earlier, strict=True)]
+    pairs, places = Pairs.of(listed, anchored), torch.as_tensor(np.nonzero(np.concatenate(earlier) >= 0)[1])
 
     firsts = np.take(starts, np.cumsum([0, *map(len, groups[:-1])]))
     among, weights = zip(*map(_compared, groups), strict=True)
@@ -88,7 +87,7 @@ def _yes_or_no(logits: Tensor, targets: Tensor, weights: Tensor | None = None) -
 
 
 def _antecedents(logits: Tensor, targets: Targets) -> Tensor:
-    """Any earlier member of its chain is a right antecedent. "None" has the logit 0 (Lee et al. 2017)."""
+    """Returns the loss of ranking. Any earlier member of the chain is right, and "none" scores 0 (Lee et al. 2017)."""
     shape, places = (
         (len(targets.kinds), int(targets.places.max()) + 2 if len(logits) else 1),
         (targets.later, targets.places + 1),

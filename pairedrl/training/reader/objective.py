@@ -8,10 +8,11 @@ from torch import Tensor, nn
 
 from pairedrl.errors import ConfigError, InputError
 from pairedrl.mentions.reader.folder import Finding, ReaderFolder, ReaderInfo, ReaderSettings
+from pairedrl.model.batch_reader import BatchReader
 from pairedrl.model.engine import Batch
 from pairedrl.model.folders.peft_folder import with_adapter
-from pairedrl.model.linear import only_products_on_onednn
-from pairedrl.model.reader import PHRASE, ReaderNetwork
+from pairedrl.model.reader import ReaderNetwork
+from pairedrl.model.reader_arrays import PHRASE
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.training.base_encoder import BaseEncoder
@@ -104,14 +105,13 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
         return summed_loss(network(*batch.inputs), batch.targets)
 
     def evaluate(self, network: ReaderNetwork, worker: Worker, show: Callable[[str], None]) -> DevResult:
-        network, exams = merged(network).to(worker.device), {}
+        reader, exams = BatchReader(merged(network).to(worker.device), self._finding.limits(self._kinds)), {}
         cuts = sorted({*dev.THRESHOLDS, *self.settings.thresholds.values()})
         for name, lessons in self._dev.items():
             ours = []
             for number in worker.shard(range(len(lessons))):
                 show(f"scoring {name}")
-                with only_products_on_onednn(network):
-                    ours.append((number, dev.attempt(network, lessons[number], self._template, cuts)))
+                ours.append((number, dev.attempt(reader, lessons[number], self._template, cuts)))
             attempts = dict(each for shard in worker.gather(ours) for each in shard)
             exams[name] = dev.Exam(lessons, [attempts[number] for number in range(len(lessons))])
         inherited = self._start.info.thresholds if self._start else {}

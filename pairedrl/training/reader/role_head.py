@@ -13,15 +13,15 @@ from torch import Tensor, nn
 from pairedrl.arguments.labeller.settings import RoleSettings
 from pairedrl.arguments.labeller.windows import Window
 from pairedrl.evaluation.corpora.propbank import Sentence
+from pairedrl.mentions.fillers import Candidate
 from pairedrl.mentions.reader.folder import ReaderFolder, RoleHeadInfo
 from pairedrl.mentions.reader.layout import Layout
-from pairedrl.mentions.reader.one_pass import Pass
-from pairedrl.mentions.reader.reader import Reader
-from pairedrl.mentions.reader.roles import role_candidates
+from pairedrl.mentions.reader.rows import role_candidates
+from pairedrl.mentions.reader.stage import ReaderUse
+from pairedrl.model.batch_reader import CELLS_A_WINDOW
 from pairedrl.model.engine import Batch
-from pairedrl.model.folders.loaded import visible_device
 from pairedrl.model.linear import only_products_on_onednn
-from pairedrl.model.roles import Asked, Candidate, RoleHead, SpanScores
+from pairedrl.model.roles import Asked, RoleHead, SpanScores
 from pairedrl.storage import Location
 from pairedrl.text.lemmas import head_word
 from pairedrl.training.checkpoints import Evaluation
@@ -34,7 +34,7 @@ _PASSAGE = 16
 
 @dataclass(frozen=True)
 class _Read:
-    """A sentence's passage, and where in it the sentence starts."""
+    """Holds a sentence's passage, and where in it the sentence starts."""
 
     layout: Layout
     layers: Tensor
@@ -70,19 +70,18 @@ class RoleHeadObjective(LabellerObjective):
 
     @cached_property
     def _read(self) -> tuple[list[_Read], ...]:
-        """Train and dev. The encoder does not learn, so each worker runs it once."""
-        device = visible_device() if visible_device().type == "cuda" else torch.device("cpu")
-        network, tokenizer = Reader(self._reader, device).network, self._reader.load_tokenizer()
+        """Reads train and dev. The encoder does not learn, so each worker runs it once."""
+        reader, tokenizer = ReaderUse(self._reader).load(), self._reader.load_tokenizer()
         template = [special for special, _ in tokenizer.template(1)]
 
         def read(sentences: Sequence[Sentence]) -> list[_Read]:
             starts = [0, *accumulate(len(each.text) + 1 for each in sentences)]
             spans = [(start, end - 1) for start, end in zip(starts, starts[1:], strict=False)]
             layout = Layout.of(" ".join(each.text for each in sentences), spans, tokenizer)
-            layers = Pass(network, layout, template, roles=True).layers
+            layers = reader.words([layout.tokens(template)], tapped=True).layers
             return [_Read(layout, layers, start) for start, _ in spans]
 
-        with torch.no_grad(), only_products_on_onednn(network):
+        with torch.no_grad(), only_products_on_onednn(reader.network):
             return tuple(
                 [each for at in range(0, len(split), _PASSAGE) for each in read(split[at : at + _PASSAGE])]
                 for split in (self._train, self._dev)
@@ -105,9 +104,11 @@ class RoleHeadObjective(LabellerObjective):
         head, found = network.head.to(worker.device), []
         for sentence, read in worker.shard(list(zip(self._dev, self._read[1], strict=True))):
             words = read.words_at([head_word(sentence.text, each.predicate).start for each in sentence.propositions])
-            own = role_candidates(head, read.layout, read.layers.to(worker.device), words)
-            at = read.offset
-            found.append([[one._replace(span=(one.span[0] - at, one.span[1] - at)) for one in each] for each in own])
+            layout, at = read.layout, read.offset
+            sentences = layout.bounds[layout.sentences[words, None] + np.arange(2)]
+            spans = head.best_spans(read.layers.to(worker.device), words, sentences, CELLS_A_WINDOW).cpu().numpy()
+            listed = (role_candidates(layout, *each) for each in zip(words, spans, strict=True))
+            found.append([[one._replace(span=(one.span[0] - at, one.span[1] - at)) for one in row] for row in listed])
         return found
 
     def save(self, network: Any, place: Location, evaluations: Sequence[Evaluation]) -> None:

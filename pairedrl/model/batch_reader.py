@@ -1,0 +1,155 @@
+"""Runs the reader's network over batches of documents, from arrays to arrays.
+
+Each head runs once for a batch. The host has to choose twice between them: the anchors, and then the mentions with
+their candidates. So a batch is a generator that pauses wherever it would wait for the device, and several take turns.
+"""
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pairedrl.model.candidates import earlier_mentions, pairs_of
+from pairedrl.model.finding import Limits, choose_anchors, choose_reaches, extents, without_overlapping_events
+from pairedrl.model.grid import views
+from pairedrl.model.linear import only_products_on_onednn
+from pairedrl.model.precision import checked
+from pairedrl.model.reader import Anchors, Pairs, ReaderNetwork, Windows, Words
+from pairedrl.model.reader_arrays import CASE, ENTITY, EVENT, Anchored, Scores, Text, Tokens
+from pairedrl.model.threads import map_on_cores
+from pairedrl.model.transfer import BatchLimit, Download, upload
+from pairedrl.vocabulary import ROLES
+
+GPU_WINDOWS = 96
+"""Those of a batch. They hold about 32,000 subwords, or 25 articles of 800 words."""
+_PAIRS_A_WINDOW, CELLS_A_WINDOW = 8192, 4096
+"""The most that the link head and the role head take at once. On a GPU, only a book exceeds them."""
+_PAIRS_IN_CACHE = 1536
+
+
+def _by_document(download: Download, rows: Sequence[np.ndarray]) -> list[np.ndarray]:
+    return views(download.wait(), np.array(list(map(len, rows))))
+
+
+def _anchors(text: Text, chances: np.ndarray, limits: Limits) -> Anchored:
+    checked(chances)
+    if isinstance(text.mentions, Anchored):
+        return text.mentions
+    return choose_anchors(text.traits[CASE], chances, limits, event_nouns=True)
+
+
+def _mentions(text: Text, chances: np.ndarray, anchored: Anchored, *edges: np.ndarray) -> tuple[Anchored, np.ndarray]:
+    """Returns the anchors that give a mention, and their spans."""
+    if isinstance(text.mentions, Anchored):
+        return anchored, np.zeros((len(anchored.words), 2), np.int64)
+    found = extents(text.mentions, text.tokens.sentences, anchored, choose_reaches(anchored, *edges))
+    found = without_overlapping_events(found, chances[anchored.words, EVENT])
+    rows = np.fromiter(found.values(), np.int64)
+    spans, order = np.array(list(found), np.int64).reshape(-1, 3)[:, :2], rows.argsort()
+    return Anchored(anchored.words[rows[order]], anchored.kinds[rows[order]]), spans[order]
+
+
+def _with_events(anchored: Anchored, rows: np.ndarray) -> Anchored:
+    return Anchored(
+        np.append(anchored.words, anchored.words[rows]), np.append(anchored.kinds, np.full_like(rows, EVENT))
+    )
+
+
+class BatchReader:
+    """Reads on the network's device. A batch has whole documents, and a longer one than fits is read in pieces."""
+
+    def __init__(self, network: ReaderNetwork, limits: Limits, *, windows: int = 0) -> None:
+        """A batch has `windows`. By default that is one on a CPU, so that no document can change another's reading."""
+        self.network, self._limits, self._device = network, limits, network.norm.weight.device
+        self._limit = BatchLimit(windows or (1 if self._device.type == "cpu" else GPU_WINDOWS), "window of a document")
+
+    def words(self, documents: Sequence[Tokens], *, tapped: bool) -> Words:
+        """Runs the encoder, and returns the documents' words end to end."""
+        batches = Windows.of(documents, self._limit.size)
+        read = [self.network.read(each.to(self._device), tapped=tapped) for each in batches]
+        return read[0] if len(read) == 1 else Words(*map(torch.cat, zip(*read, strict=True)))
+
+    def _links(self, sides: Tensor, pairs: Pairs) -> Tensor:
+        size = _PAIRS_A_WINDOW * self._limit.size if self._limit.size > 1 else _PAIRS_IN_CACHE
+        pieces = zip(*(each.split(size) for each in vars(pairs.to(self._device)).values()), strict=True)
+        return torch.cat([self.network.link(sides, Pairs(*piece)) for piece in pieces])
+
+    def _roles(self, words: Words, anchors: Anchors, *, wanted: bool) -> Tensor:
+        """`anchors` are on the host."""
+        roles = torch.zeros(len(anchors.words), len(ROLES), 3, device=self._device)
+        if wanted and self.network.roles:
+            events, cells = np.flatnonzero(anchors.kinds.numpy() == EVENT), CELLS_A_WINDOW * self._limit.size
+            predicates, sentences = anchors.words.numpy()[events], anchors.sentences.numpy()[events]
+            roles[upload(torch.from_numpy(events), self._device)] = self.network.roles.best_spans(
+                words.layers, predicates, sentences, cells
+            )
+        return roles
+
+    def _steps(self, texts: Sequence[Text], *, roles: bool) -> Iterator[list[Scores]]:
+        """Yields an empty list at each pause, and at last the scores."""
+        network, tokens = self.network, [each.tokens for each in texts]
+        words = self.words(tokens, tapped=roles)
+        pending = Download(network.anchor(words.states).sigmoid())
+        yield []
+        chances = _by_document(pending, [each.sentences for each in tokens])
+        anchored = [_anchors(*each, self._limits) for each in zip(texts, chances, strict=True)]
+        anchors = Anchors.of(tokens, anchored).to(self._device)
+        edges = [Download(head(words.states, anchors)) for head in (network.before, network.after)]
+        yield []
+        logits = [_by_document(side, [each.words for each in anchored]) for side in edges]
+        found, spans = zip(*map(_mentions, texts, chances, anchored, *logits), strict=True)
+        earlier = [earlier_mentions(text.traits, each) for text, each in zip(texts, found, strict=True)]
+        pairs = list(map(pairs_of, (each.traits for each in texts), (each.words for each in found), earlier))
+        anchors = Anchors.of(tokens, found).to(self._device)
+        types = Download(network.kind_of_thing(words.states[anchors.words]))
+        links = Download(self._links(network.link.sides_of(words.states, anchors), Pairs.of(pairs, found)))
+        # Only the chains, which are built later, tell whether an "it" is an event. So it is read as both kinds.
+        pronouns = [
+            np.flatnonzero(text.pronouns[each.words] & (each.kinds == ENTITY))
+            for text, each in zip(texts, found, strict=True)
+        ]
+        anchors = Anchors.of(tokens, both := list(map(_with_events, found, pronouns)))
+        vectors = Download(network.vector(words, anchors.to(self._device)).half())
+        fillers = Download(self._roles(words, anchors, wanted=roles))
+        yield []
+        by_mention = _by_document(types, spans), earlier, _by_document(links, [each[0] for each in pairs]), pronouns
+        by_row = (_by_document(each, [one.words for one in both]) for each in (vectors, fillers))
+        yield list(map(Scores, chances, found, spans, *by_mention, *by_row))
+
+    def _in_turns(self, texts: Sequence[Text], *, roles: bool) -> list[Scores]:
+        """Starts a batch in each turn, so that the device has work while the host takes the earlier ones a step on."""
+        waiting, done = deque(range(len(texts))), dict[int, Scores]()
+        running: list[tuple[list[int], int, Iterator[list[Scores]]]] = []
+        while waiting or running:
+            rows, windows = list[int](), 0
+            while waiting and (not rows or windows + len(texts[waiting[0]].tokens.lengths) <= self._limit.size):
+                rows.append(waiting.popleft())
+                windows += len(texts[rows[-1]].tokens.lengths)
+            if rows:
+                running.insert(
+                    0, (rows, min(windows, self._limit.size), self._steps([texts[row] for row in rows], roles=roles))
+                )
+            turn, running = running, []
+            for rows, windows, steps in turn:
+                scores = self._limit.attempt(steps.__next__, windows, is_single=windows == 1)
+                if scores is None:
+                    waiting.extendleft(reversed(rows))
+                elif scores:
+                    done.update(zip(rows, scores, strict=True))
+                else:
+                    running.append((rows, windows, steps))
+        return [done[row] for row in range(len(texts))]
+
+    @torch.inference_mode()
+    def read(self, texts: Sequence[Text], *, roles: bool = False) -> list[Scores]:
+        """Returns the scores of each document. With `roles`, they include the spans of its events' arguments."""
+        read = partial(self._in_turns, roles=roles)
+        with only_products_on_onednn(self.network):
+            if self._device.type != "cpu" or self._limit.size > 1:
+                return read(texts)
+            order = np.argsort([-len(each.tokens.ids) for each in texts])  # No core ends on a long one alone.
+            scores = map_on_cores(read, [[texts[row]] for row in order])
+        return [scores[row][0] for row in order.argsort()]

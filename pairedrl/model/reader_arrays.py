@@ -1,0 +1,84 @@
+"""Defines what the reader's network takes and gives for one document. Other workers use it without torch."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pairedrl.vocabulary import Span
+
+EVENT, ENTITY, PHRASE = range(3)
+"""What a word may anchor. A phrase is an entity in a corpus without events. The first two are also places in KINDS."""
+SMALL, CAPITALISED, CAPITALS, NUMBER, SIGN = range(5)
+NAME_WORDS = 6
+CASE, SENTENCE, QUOTATION, WORD, STEM, BEFORE, MODIFIER, BEFORE_IN_NAME, WHOLE, INITIALS, OPENS = range(11)
+TRAITS = OPENS + 1 + NAME_WORDS
+"""Numbers that describe a word. Those from WORD on are spellings: equal for equal text, and 0 for a blank."""
+
+
+class Anchored(NamedTuple):
+    """Gives the anchor of each mention and its place in KINDS, in the order of the anchors."""
+
+    words: np.ndarray
+    kinds: np.ndarray
+
+
+class Tokens(NamedTuple):
+    """Holds a document's windows end to end, with the encoder's special tokens."""
+
+    ids: np.ndarray
+    shapes: np.ndarray
+    lengths: np.ndarray
+    word_counts: np.ndarray
+    """These two are per window: its tokens, and its words after the context."""
+    ends: np.ndarray
+    """[2, word]: its first and its last token."""
+    sentences: np.ndarray
+    """[word, 2]: the first word and the stop of its sentence."""
+
+
+class Edges(NamedTuple):
+    """Tells which characters a run of words covers as a mention. The arrays have a row per word."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    is_alone: np.ndarray
+    """Whether it is a pronoun that takes in no other word."""
+    plain_until: np.ndarray
+    """The offset of the next bracket, tag or emoji; or -1 if the word itself starts or ends with a sign."""
+    trimmed: Callable[[Span, Span, int], Span]
+    """Takes a sentence, a span that is not plain, and its anchor's offset. Gives what stays, which may be empty."""
+
+
+class Text(NamedTuple):
+    """Describes a document that has at least one word."""
+
+    tokens: Tokens
+    traits: np.ndarray
+    """[TRAITS, word]"""
+    pronouns: np.ndarray
+    """Per word: whether an entity there may turn out to refer to an event."""
+    mentions: Anchored | Edges
+    """The given ones, or what it takes to find them."""
+
+
+class Scores(NamedTuple):
+    """Holds all that the heads say of a document."""
+
+    chances: np.ndarray
+    """[word, 3]: of anchoring an EVENT, an ENTITY and a PHRASE."""
+    anchored: Anchored
+    spans: np.ndarray
+    """[mention, 2], in characters; zeros for given mentions."""
+    types: np.ndarray
+    """[mention, type] logits, for the types of one kind after the other."""
+    earlier: np.ndarray
+    """[mention, CANDIDATES]: mentions of its kind in ascending order, and then -1."""
+    links: np.ndarray
+    """The link head's two logits for each candidate that is not -1."""
+    pronouns: np.ndarray
+    """The mentions that may turn out to be events. The next two have a row for each mention, then one for each of
+    these as an event."""
+    vectors: np.ndarray
+    roles: np.ndarray
+    """[row, role, 3]: the first and last word in the sentence of an event's likeliest span, and its probability."""
