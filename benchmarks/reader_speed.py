@@ -1,12 +1,16 @@
-"""The reader's time against that of the detector and the role labeller, and its time and memory on long texts."""
+"""Times the work around the reader's network, the reader against the detector and labeller, and long texts."""
 
 import argparse
 import multiprocessing
+import pickle
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
-from functools import partial
+from itertools import cycle
 from pathlib import Path
+from statistics import median
+from types import SimpleNamespace
+from typing import Any
 
 import psutil
 import torch
@@ -15,23 +19,110 @@ from benchmarks.possessives import ARTICLES
 from benchmarks.resolving import DATA, dev_documents, raw, show
 from pairedrl.arguments.annotate import add_arguments, open_source
 from pairedrl.config import ArgumentSettings, ResolveConfig, load_config
+from pairedrl.documents.tables import Tables
 from pairedrl.documents.validation import read_documents
 from pairedrl.mentions.detector import load_detector
 from pairedrl.mentions.folder import DEFAULT_DETECTOR, DetectorFolder
 from pairedrl.mentions.reader.folder import ReaderFolder
-from pairedrl.mentions.reader.reader import load_reader
+from pairedrl.mentions.reader.layout import WINDOW
+from pairedrl.mentions.reader.stage import ReaderUse
+from pairedrl.model.batch_reader import GPU_WINDOWS, BatchReader
 from pairedrl.model.folders.loaded import visible_device
+from pairedrl.model.precision import ready_to_read
+from pairedrl.model.reader import Words
 from pairedrl.pairs.models import Model
 from pairedrl.schema import Document
+from pairedrl.vocabulary import FASTEST
 
 _ARTICLES_A_TURN = 10
 _SAMPLE_SECONDS = 0.02
+_WORDS, _ARTICLES, _REPEATS = 800, 16, 15
 
 
-def read_with(name: str):
-    """With events' arguments, if it has the head for them."""
+def _use(name: str) -> ReaderUse:
+    """Asks for events' arguments, if the reader has the head for them."""
     folder = ReaderFolder.open(name)
-    return partial(load_reader(folder).read, roles=bool(folder.info.roles))
+    return ReaderUse(folder, roles=bool(folder.info.roles))
+
+
+def read_with(name: str) -> Callable[[list[Document]], object]:
+    use = _use(name)
+    return lambda documents: use.read(Tables.of(documents))
+
+
+def without_computing(network: Any, run: Callable[[], object]) -> None:
+    """Records what each part of the network answers during `run`. From then on it only repeats those answers.
+
+    The words' vectors are cut to one number each, since gathering them is the device's work too.
+    """
+    heads = network.anchor, network.before, network.after, network.kind_of_thing, network.link, network.vector
+    calls = [
+        (network, "read"),
+        (network.link, "sides_of"),
+        *((each, "forward") for each in (*heads, network.roles) if each),
+    ]
+    answers: dict[tuple[Any, str], list[Any]] = {call: [] for call in calls}
+
+    def recording(function: Callable[..., Any], kept: list[Any]) -> Callable[..., Any]:
+        def record(*arguments: Any, **options: Any) -> Any:
+            kept.append(answer := function(*arguments, **options))
+            if isinstance(answer, Words):
+                kept[-1] = Words(*(each[:, :1].clone() for each in answer))
+            elif not isinstance(answer, torch.Tensor):
+                kept[-1] = SimpleNamespace(best=cycle([answer.best()]).__next__)
+            return answer
+
+        return record
+
+    for call, kept in answers.items():
+        setattr(*call, recording(getattr(*call), kept))
+    run()
+    for call, kept in answers.items():
+        setattr(*call, lambda *_, repeated=cycle(kept), **__: next(repeated))  # noqa: B008
+
+
+def articles_of(texts: list[str]) -> list[Document]:
+    """Cuts the texts into articles of `_WORDS` words."""
+    words = joined(texts, _WORDS * _ARTICLES).replace("\n", "\n ").split(" ")
+    starts = [at for at, word in enumerate(words) if word.strip()][::_WORDS]
+    cuts = zip(starts[:_ARTICLES], [*starts[1:], len(words)], strict=False)
+    return [Document(id=str(start), text=" ".join(words[start:stop])) for start, stop in cuts]
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    """Returns the median of the processor's time for one article."""
+    times = []
+    for _ in range(_REPEATS):
+        started = time.process_time()
+        work()
+        times.append(time.process_time() - started)
+    return round(1000 * median(times) / _ARTICLES, 2)
+
+
+def around_the_network(reader: str, articles: list[Document], windows: int) -> None:
+    """Times all that an actor does for a task but the network's arithmetic: from unpickling to pickling."""
+    use, tables = _use(reader), Tables.of(articles)
+    network, info = use.folder.load_model(), use.folder.info
+    ready_to_read(network, FASTEST, torch.device("cpu"), WINDOW)
+    batches, task = (
+        BatchReader(network, info.finding.limits(info.kinds), windows=windows),
+        pickle.dumps(use.prepare(tables)),
+    )
+
+    def actor() -> bytes:
+        texts, rest = pickle.loads(task)
+        return pickle.dumps((batches.read(texts, roles=use.roles), rest), pickle.HIGHEST_PROTOCOL)
+
+    without_computing(network, actor)
+    scores, _ = pickle.loads(inferred := actor())
+    show(
+        windows_in_a_batch=windows,
+        mentions=sum(len(each.types) for each in scores) // _ARTICLES,
+        candidates=sum(len(each.links) for each in scores) // _ARTICLES,
+        ms_before_actor=milliseconds(lambda: pickle.dumps(use.prepare(tables))),
+        ms_in_actor=milliseconds(actor),
+        ms_after_actor=milliseconds(lambda: use.finish(pickle.loads(inferred))),
+    )
 
 
 def _seconds(work: Callable[[list[Document]], object], documents: list[Document]) -> float:
@@ -41,7 +132,7 @@ def _seconds(work: Callable[[list[Document]], object], documents: list[Document]
 
 
 def against_two_passes(reader: str, articles: list[Document], warming: list[Document]) -> None:
-    """They take turns at going first, so that a change in the machine's load falls on both."""
+    """Times both. They take turns at going first, so that a change in the machine's load falls on both."""
     detector = load_detector(DetectorFolder.open(DEFAULT_DETECTOR))
     labeller = open_source(ArgumentSettings(), str(visible_device()))
     rivals = {
@@ -60,7 +151,7 @@ def against_two_passes(reader: str, articles: list[Document], warming: list[Docu
 
 
 def joined(texts: Iterable[str], words: int) -> str:
-    """Distinct texts, up to the line that brings so many words."""
+    """Joins distinct texts, up to the line that brings so many words."""
     lines, total = [], 0
     for line in "\n\n".join(dict.fromkeys(texts)).split("\n"):
         lines.append(line)
@@ -98,11 +189,16 @@ def main() -> None:
     parser.add_argument("--set", action="append", default=[], metavar="reader=PATH", help="another reader")
     parser.add_argument("--limit", type=int, default=50, metavar="N", help="how many articles the rivals read")
     parser.add_argument("--words", type=int, nargs=2, default=[10_000, 100_000], help="the two long texts")
+    parser.add_argument("--only-overhead", action="store_true", help="time only the work around the network")
     options = parser.parse_args()
     if not (folder := Model.open(options.model).open_reader(load_config(ResolveConfig, None, options.set).reader)):
         parser.error(f"{options.model} has no reader; name one with --set reader=PATH")
     reader = folder.location.uri
     articles = raw(read_documents(options.data / ARTICLES))
+    for windows in (GPU_WINDOWS, 1):
+        around_the_network(reader, articles_of([each.text for each in articles]), windows)
+    if options.only_overhead:
+        return
     more = raw(dev_documents(options.data / "tne", None))
     growth(reader, [each.text for each in articles + more], options.words, warming := more[-3:])
     against_two_passes(reader, articles[: options.limit], warming)

@@ -5,14 +5,14 @@ their candidates. So a batch is a generator that pauses wherever it would wait f
 """
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from pairedrl.model.candidates import earlier_mentions, pairs_of
+from pairedrl.model.candidates import earlier_mentions
 from pairedrl.model.finding import Limits, choose_anchors, choose_reaches, extents, without_overlapping_events
 from pairedrl.model.grid import views
 from pairedrl.model.linear import only_products_on_onednn
@@ -27,18 +27,18 @@ GPU_WINDOWS = 96
 """Those of a batch. They hold about 32,000 subwords, or 25 articles of 800 words."""
 _PAIRS_A_WINDOW, CELLS_A_WINDOW = 8192, 4096
 """The most that the link head and the role head take at once. On a GPU, only a book exceeds them."""
-_PAIRS_IN_CACHE = 1536
+_PAIRS_IN_CACHE = 2048
 
 
-def _by_document(download: Download, rows: Sequence[np.ndarray]) -> list[np.ndarray]:
-    return views(download.wait(), np.array(list(map(len, rows))))
+def _by_document(download: Download, sizes: Iterable[int]) -> list[np.ndarray]:
+    return views(download.wait(), np.fromiter(sizes, np.int64))
 
 
 def _anchors(text: Text, chances: np.ndarray, limits: Limits) -> Anchored:
     checked(chances)
     if isinstance(text.mentions, Anchored):
         return text.mentions
-    return choose_anchors(text.traits[CASE], chances, limits, event_nouns=True)
+    return choose_anchors(text.traits[:, CASE], chances, limits, event_nouns=True)
 
 
 def _mentions(text: Text, chances: np.ndarray, anchored: Anchored, *edges: np.ndarray) -> tuple[Anchored, np.ndarray]:
@@ -74,8 +74,8 @@ class BatchReader:
 
     def _links(self, sides: Tensor, pairs: Pairs) -> Tensor:
         size = _PAIRS_A_WINDOW * self._limit.size if self._limit.size > 1 else _PAIRS_IN_CACHE
-        pieces = zip(*(each.split(size) for each in vars(pairs.to(self._device)).values()), strict=True)
-        return torch.cat([self.network.link(sides, Pairs(*piece)) for piece in pieces])
+        pieces = zip(pairs.earlier.split(size), pairs.later.split(size), strict=True)
+        return torch.cat([self.network.link(sides, Pairs(*piece, pairs.traits)) for piece in pieces])
 
     def _roles(self, words: Words, anchors: Anchors, *, wanted: bool) -> Tensor:
         """`anchors` are on the host."""
@@ -94,18 +94,18 @@ class BatchReader:
         words = self.words(tokens, tapped=roles)
         pending = Download(network.anchor(words.states).sigmoid())
         yield []
-        chances = _by_document(pending, [each.sentences for each in tokens])
+        chances = _by_document(pending, (len(each.traits) for each in texts))
         anchored = [_anchors(*each, self._limits) for each in zip(texts, chances, strict=True)]
         anchors = Anchors.of(tokens, anchored).to(self._device)
         edges = [Download(head(words.states, anchors)) for head in (network.before, network.after)]
         yield []
-        logits = [_by_document(side, [each.words for each in anchored]) for side in edges]
+        logits = [_by_document(side, (len(each.words) for each in anchored)) for side in edges]
         found, spans = zip(*map(_mentions, texts, chances, anchored, *logits), strict=True)
         earlier = [earlier_mentions(text.traits, each) for text, each in zip(texts, found, strict=True)]
-        pairs = list(map(pairs_of, (each.traits for each in texts), (each.words for each in found), earlier))
+        pairs = Pairs.of([text.traits[each.words] for text, each in zip(texts, found, strict=True)], earlier)
         anchors = Anchors.of(tokens, found).to(self._device)
         types = Download(network.kind_of_thing(words.states[anchors.words]))
-        links = Download(self._links(network.link.sides_of(words.states, anchors), Pairs.of(pairs, found)))
+        links = Download(self._links(network.link.sides_of(words.states, anchors), pairs.to(self._device)))
         # Only the chains, which are built later, tell whether an "it" is an event. So it is read as both kinds.
         pronouns = [
             np.flatnonzero(text.pronouns[each.words] & (each.kinds == ENTITY))
@@ -115,8 +115,9 @@ class BatchReader:
         vectors = Download(network.vector(words, anchors.to(self._device)).half())
         fillers = Download(self._roles(words, anchors, wanted=roles))
         yield []
-        by_mention = _by_document(types, spans), earlier, _by_document(links, [each[0] for each in pairs]), pronouns
-        by_row = (_by_document(each, [one.words for one in both]) for each in (vectors, fillers))
+        counts = (np.count_nonzero(each >= 0) for each in earlier)
+        by_mention = _by_document(types, map(len, spans)), earlier, _by_document(links, counts), pronouns
+        by_row = (_by_document(each, (len(one.words) for one in both)) for each in (vectors, fillers))
         yield list(map(Scores, chances, found, spans, *by_mention, *by_row))
 
     def _in_turns(self, texts: Sequence[Text], *, roles: bool) -> list[Scores]:

@@ -3,7 +3,12 @@
 A mention has a bounded number of candidates, so time and memory grow with a document's length and not its square.
 """
 
+from itertools import accumulate
+
 import numpy as np
+import torch
+from numpy.lib.stride_tricks import sliding_window_view
+from torch import Tensor
 
 from pairedrl.model import reader_arrays as trait
 from pairedrl.model.reader_arrays import NAME_WORDS, SIGN, Anchored
@@ -11,8 +16,6 @@ from pairedrl.vocabulary import KINDS
 
 _NEAREST, _OPENING, _NAMESAKES = 56, 12, 4
 CANDIDATES = _NEAREST + _OPENING + 3 * _NAMESAKES
-_DISTANCES = (1.5 * np.log2(1 + np.arange(1025))).astype(np.uint8).clip(max=15)
-_PAIRS_AT_ONCE = 1 << 16
 
 
 def earlier_mentions(traits: np.ndarray, anchored: Anchored) -> np.ndarray:
@@ -20,15 +23,15 @@ def earlier_mentions(traits: np.ndarray, anchored: Anchored) -> np.ndarray:
 
     They are the nearest of its kind, those that open the document, and the last few with its word, name or initials.
     """
-    count, kinds = len(anchored.words), anchored.kinds
-    earlier = np.full((count, CANDIDATES), count, np.int32)
+    kinds = anchored.kinds
+    earlier = np.full((len(kinds), CANDIDATES), -1, np.int32)
     for kind in range(len(KINDS)):
         rows = np.flatnonzero(kinds == kind)
-        ranks, padded = np.arange(len(rows))[:, None], np.append(np.full(_NEAREST, count), rows)
-        earlier[rows, :_NEAREST] = padded[ranks + np.arange(_NEAREST)]
+        padded = np.concatenate([np.full(_NEAREST, -1), rows], dtype=np.int32)
+        earlier[rows, :_NEAREST] = sliding_window_view(padded, _NEAREST)[:-1]
         opening = rows[:_OPENING]  # Any that is among the nearest too is removed with the other repeats.
-        earlier[rows, _NEAREST : _NEAREST + len(opening)] = np.where(opening < rows[:, None], opening, count)
-    keys = np.sort(traits[[trait.WORD, trait.INITIALS, trait.OPENS], anchored.words[:, None]])
+        earlier[rows, _NEAREST : _NEAREST + len(opening)] = np.where(opening < rows[:, None], opening, -1)
+    keys = np.sort(traits[anchored.words[:, None], [trait.WORD, trait.INITIALS, trait.OPENS]])
     mentions, slots = np.nonzero(np.diff(keys, prepend=0))
     groups = keys[mentions, slots] * len(KINDS) + kinds[mentions]
     order = groups.argsort(kind="stable")
@@ -36,27 +39,23 @@ def earlier_mentions(traits: np.ndarray, anchored: Anchored) -> np.ndarray:
     for step in range(1, _NAMESAKES + 1):
         later = np.flatnonzero(groups[step:] == groups[:-step]) + step
         earlier[mentions[later], -step - _NAMESAKES * slots[later]] = mentions[later - step]
-    earlier.sort()
-    earlier[:, 1:][earlier[:, 1:] == earlier[:, :-1]] = count
-    earlier.sort()
-    return np.where(earlier < count, earlier, -1)
+    # As unsigned numbers, the gaps sort last.
+    earlier.view(np.uint32).sort()
+    earlier[:, 1:][earlier[:, 1:] == earlier[:, :-1]] = -1
+    earlier.view(np.uint32).sort()
+    return earlier
 
 
-def _features(one: np.ndarray, other: np.ndarray, distances: np.ndarray) -> np.ndarray:
-    """Returns [feature, pair] from the earlier and the later mentions' traits. Each feature has its own range."""
-    named = slice(0, -NAME_WORDS)
-    has, other_has, equal = (
-        each.view(np.uint8) for each in (one[named] > 0, other[named] > 0, one[named] == other[named])
-    )
-    same, both = equal & has, has & other_has
-    word, modifier, quotation = same[trait.WORD], trait.MODIFIER, trait.QUOTATION
-    in_later, in_earlier = (
-        (a[trait.WORD] == b[-NAME_WORDS:]).any(0).view(np.uint8) for a, b in ((one, other), (other, one))
-    )
-    differ = (word == 0) & (one[trait.CASE] == other[trait.CASE]) & (one[trait.CASE] != SIGN)
+def pair_features(one: Tensor, other: Tensor) -> Tensor:
+    """Returns [pair, feature] from the earlier and the later mentions' traits. Each feature has its own range."""
+    has, other_has, gaps = (one > 0).T.int(), (other > 0).T.int(), (other - one).T
+    same, both = has * (gaps == 0), has * other_has
+    word, modifier, quotation, case = same[trait.WORD], trait.MODIFIER, trait.QUOTATION, one[:, trait.CASE]
+    sides = (one, other), (other, one)
+    in_later, in_earlier = ((a[:, trait.WORD, None] == b[:, -NAME_WORDS:]).any(1) for a, b in sides)
     features = [
-        (16, _DISTANCES.take(distances, mode="clip")),
-        (6, np.minimum(other[trait.SENTENCE] - one[trait.SENTENCE], 5)),
+        (16, (1.5 * (1 + gaps[trait.POSITION]).double().log2()).clamp(max=15).int()),
+        (6, gaps[trait.SENTENCE].clamp(max=5)),
         (6, 3 * same[trait.BEFORE] + word + same[trait.STEM]),
         (6, 3 * word + both[trait.BEFORE_IN_NAME] + same[trait.BEFORE_IN_NAME]),
         (4, both[trait.WHOLE] + same[trait.OPENS] + same[trait.WHOLE]),
@@ -64,20 +63,8 @@ def _features(one: np.ndarray, other: np.ndarray, distances: np.ndarray) -> np.n
         (2, same[trait.INITIALS]),
         (5, 2 * has[quotation] + other_has[quotation] + same[quotation]),
         (4, word * ((has[modifier] | other_has[modifier]) + both[modifier] + same[modifier])),
-        (4, one[trait.CASE] * differ),  # two different names, acronyms or numbers
+        (4, case * ((word == 0) & (gaps[trait.CASE] == 0) & (case != SIGN))),  # different names, acronyms or numbers
         (3, both[trait.INITIALS] + same[trait.INITIALS]),
     ]
-    starts = np.cumsum([0] + [size for size, _ in features[:-1]], dtype=np.uint8)
-    return np.stack([values for _, values in features], dtype=np.uint8, casting="unsafe") + starts[:, None]
-
-
-def pairs_of(traits: np.ndarray, anchors: np.ndarray, candidates: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Returns the earlier mention, the later one and a column of features for each of the candidates that is not -1."""
-    present = candidates >= 0
-    earlier, later = candidates[present].astype(np.int64), np.arange(len(anchors)).repeat(present.sum(1))
-    by_mention, features = traits.take(anchors, 1), []
-    for start in range(0, max(len(later), 1), _PAIRS_AT_ONCE):
-        left, right = earlier[start : start + _PAIRS_AT_ONCE], later[start : start + _PAIRS_AT_ONCE]
-        one, other = (by_mention.take(each, 1, mode="wrap") for each in (left, right))
-        features.append(_features(one, other, anchors[right] - anchors[left]))
-    return earlier, later, np.concatenate(features, 1)
+    starts = accumulate([0, *(size for size, _ in features[:-1])])
+    return torch.stack([values + start for (_, values), start in zip(features, starts, strict=True)], 1).long()

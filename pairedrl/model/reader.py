@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pairedrl.model.candidates import pair_features
 from pairedrl.model.grid import split
 from pairedrl.model.linear import use_onednn
 from pairedrl.model.packed import Packed, encode
@@ -91,18 +92,20 @@ class Anchors(Movable):
 
 @dataclass
 class Pairs(Movable):
+    """Lists each mention with each of its candidates."""
+
     earlier: Tensor
     later: Tensor
-    features: Tensor
-    """[pair, feature], each below PAIR_FEATURES."""
+    traits: Tensor
+    """[mention, TRAITS]"""
 
     @classmethod
-    def of(cls, pairs: Sequence[tuple[np.ndarray, ...]], anchored: Sequence[Anchored]) -> "Pairs":
-        """Joins each document's `pairs_of`, and numbers the mentions as if the documents lay end to end."""
-        starts = offsets_of(np.array([len(each.words) for each in anchored]))
-        shifted = ((earlier + at, later + at, rest) for (earlier, later, rest), at in zip(pairs, starts, strict=False))
-        earlier, later, features = (torch.from_numpy(np.concatenate(each, -1)) for each in zip(*shifted, strict=True))
-        return cls(earlier, later, features.T)
+    def of(cls, traits: Sequence[np.ndarray], candidates: Sequence[np.ndarray]) -> "Pairs":
+        """Takes each document's rows for its mentions, and numbers those as if the documents lay end to end."""
+        present, starts = [each >= 0 for each in candidates], offsets_of(np.array([len(each) for each in traits]))
+        earlier = np.concatenate([each[mask] + at for each, mask, at in zip(candidates, present, starts, strict=False)])
+        later = np.arange(starts[-1]).repeat(np.concatenate([mask.sum(1) for mask in present]))
+        return cls(*map(torch.from_numpy, (earlier, later, np.concatenate(traits))))
 
 
 class Words(NamedTuple):
@@ -168,7 +171,8 @@ class LinkHead(nn.Module):
         as_earlier, as_later = sides.chunk(2, 1)
         earlier, earlier_factor = functional.embedding(pairs.earlier, as_earlier).chunk(2, 1)
         later, later_factor = functional.embedding(pairs.later, as_later).chunk(2, 1)
-        present = sides.new_zeros(len(pairs.features), PAIR_FEATURES).scatter_(1, pairs.features.long(), 1.0)
+        numbers = pair_features(*(pairs.traits.index_select(0, each) for each in (pairs.earlier, pairs.later)))
+        present = sides.new_zeros(len(numbers), PAIR_FEATURES).scatter_(1, numbers, 1.0)
         features = present @ self.features(torch.arange(PAIR_FEATURES, device=sides.device))
         mixed = earlier + later + self.product(earlier_factor * later_factor) + features
         return self.output(functional.gelu(mixed)).float()

@@ -11,7 +11,7 @@ EVENT, ENTITY, PHRASE = range(3)
 """What a word may anchor. A phrase is an entity in a corpus without events. The first two are also places in KINDS."""
 SMALL, CAPITALISED, CAPITALS, NUMBER, SIGN = range(5)
 NAME_WORDS = 6
-CASE, SENTENCE, QUOTATION, WORD, STEM, BEFORE, MODIFIER, BEFORE_IN_NAME, WHOLE, INITIALS, OPENS = range(11)
+POSITION, CASE, SENTENCE, QUOTATION, WORD, STEM, BEFORE, MODIFIER, BEFORE_IN_NAME, WHOLE, INITIALS, OPENS = range(12)
 TRAITS = OPENS + 1 + NAME_WORDS
 """Numbers that describe a word. Those from WORD on are spellings: equal for equal text, and 0 for a blank."""
 
@@ -55,7 +55,7 @@ class Text(NamedTuple):
 
     tokens: Tokens
     traits: np.ndarray
-    """[TRAITS, word]"""
+    """[word, TRAITS]"""
     pronouns: np.ndarray
     """Per word: whether an entity there may turn out to refer to an event."""
     mentions: Anchored | Edges

@@ -63,7 +63,7 @@ def _name_spellings(layout: Layout, anchor: int) -> list[str]:
 
 
 def traits_of(layout: Layout) -> np.ndarray:
-    """Returns [TRAITS, word], from which the candidates and their features are made."""
+    """Returns [word, TRAITS], from which the candidates and their features are made."""
     numbers, traits = {"": 0}, np.zeros((TRAITS, len(layout)), np.int32)
 
     def numbered(spellings: list[str]) -> list[int]:
@@ -72,12 +72,12 @@ def traits_of(layout: Layout) -> np.ndarray:
     words = [form.lower() for form in layout.forms]
     previous = ["", *words][:-1]
     modifiers = [each if each.isalnum() and each not in _NO_MODIFIERS else "" for each in previous]
-    traits[:WORD] = layout.cases, layout.sentences, layout.quotations
+    traits[:WORD] = np.arange(len(layout)), layout.cases, layout.sentences, layout.quotations
     traits[WORD : WORD + 4] = list(map(numbered, (words, [word[:4] for word in words], previous, modifiers)))
     for word in np.flatnonzero(np.isin(layout.cases, (CAPITALISED, CAPITALS))).tolist():
         if not is_pronoun(layout, word):
             traits[WORD + 4 :, word] = numbered(_name_spellings(layout, word))
-    return traits
+    return traits.T.copy()
 
 
 def _trimmed(text: str, sentence: Span, span: Span, anchor: int) -> Span:

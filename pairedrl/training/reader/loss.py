@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pairedrl.model.candidates import earlier_mentions, pairs_of
+from pairedrl.model.candidates import earlier_mentions
 from pairedrl.model.reader import NEVER, Anchors, Answers, Pairs, Windows
 from pairedrl.model.transfer import Movable
 from pairedrl.training.reader.conventions import UNKNOWN
@@ -57,8 +57,8 @@ def batch_of(
     [windows], anchors = Windows.of(tokens), Anchors.of(tokens, anchored)
     starts = np.cumsum([0, *(len(each.kinds) for each in lessons[:-1])]).tolist()
     earlier = [earlier_mentions(each.traits, each.anchored) for each in lessons]
-    listed = [pairs_of(each.traits, each.anchored.words, rows) for each, rows in zip(lessons, earlier, strict=True)]
-    pairs, places = Pairs.of(listed, anchored), torch.as_tensor(np.nonzero(np.concatenate(earlier) >= 0)[1])
+    pairs = Pairs.of([each.traits[each.anchored.words] for each in lessons], earlier)
+    places = torch.as_tensor(np.nonzero(np.concatenate(earlier) >= 0)[1])
 
     firsts = np.take(starts, np.cumsum([0, *map(len, groups[:-1])]))
     among, weights = zip(*map(_compared, groups), strict=True)
