@@ -1,9 +1,9 @@
-"""How much of a GPU the scorer uses, and how far its scores are from the CPU's in fp32.
+"""Measures how much of a GPU the scorer and the reader use, and how far their scores are from the CPU's in fp32.
 
     python -m benchmarks.gpu
 
-Needs only torch, transformers and NumPy. The model has the shape of `base` and random weights, and the pairs have the
-sizes of ECB+. Without a GPU it runs on the CPU, and says so.
+Needs only torch, transformers and NumPy. The networks have the shapes of `base` and `reader-v1` and random weights.
+The pairs have the sizes of ECB+, and the articles those of news. Without a GPU it runs on the CPU, and says so.
 """
 
 import argparse
@@ -17,15 +17,19 @@ import numpy as np
 import torch
 import transformers
 
+from benchmarks.random_articles import LIMITS, WINDOW, article, random_reader
 from benchmarks.random_segments import ROBERTA_TEMPLATE, SHIPPED, VOCABULARY, tile
 from benchmarks.rivals import on_stock_kernels
+from pairedrl.model.batch_reader import BatchReader
 from pairedrl.model.batches import build_batch
 from pairedrl.model.encoder import without_pooler
 from pairedrl.model.linear import HAS_ONEDNN, product
 from pairedrl.model.pairwise import PairModel
-from pairedrl.model.precision import DTYPES, scoring_precision
+from pairedrl.model.precision import DTYPES, reading_precision, ready_to_read, scoring_precision
+from pairedrl.model.reader_arrays import Scores
 from pairedrl.model.scorer import Scorer
-from pairedrl.model.segments import SCORE_SCALE, ScoredPairs, Segments
+from pairedrl.model.segments import SCORE_SCALE, ScoredPairs
+from pairedrl.vocabulary import Precision
 
 CPU = torch.device("cpu")
 _LOGIT_SPREAD = 1.5
@@ -68,18 +72,30 @@ def matmul_rate(device: torch.device, dtype: torch.dtype, side: int) -> float:
     return repeats * 2 * side**3 / min(seconds_of(partial(multiply, way), device) for way in ways * 2)
 
 
-def operations(scorer: Scorer, segments: Segments, left: np.ndarray, right: np.ndarray) -> int:
-    """Those that the linear layers of a scorer on stock kernels do. Attention's own products are left out."""
+def operations(network: torch.nn.Module, work: Callable[[], object]) -> int:
+    """Counts those of the linear layers, on stock kernels. Attention's own products and LSTMs are left out."""
     counts = []
 
     def count(layer: torch.nn.Linear, _: object, output: torch.Tensor) -> None:
         counts.append(2 * output.numel() * layer.in_features)
 
-    hooks = [each.register_forward_hook(count) for each in scorer.model.modules() if isinstance(each, torch.nn.Linear)]
-    scorer.score(segments, left, right)
+    hooks = [each.register_forward_hook(count) for each in network.modules() if isinstance(each, torch.nn.Linear)]
+    work()
     for hook in hooks:
         hook.remove()
     return sum(counts)
+
+
+def timed(
+    work: Callable[[], object], count: int, device: torch.device, precision: Precision, width: int
+) -> tuple[float, str]:
+    """Returns the seconds of some work with so many operations, and a line that compares it with a matrix product."""
+    # In turns, so that heat or a neighbour slows both alike.
+    peak_of = partial(matmul_rate, device, DTYPES[precision], 8192 if device.type == "cuda" else 2 * width)
+    seconds, peak = map(median, zip(*[(seconds_of(work, device), peak_of()) for _ in range(3)], strict=True))
+    reached = count / seconds
+    share = f"{reached / peak:.0%} of a matrix product's {peak / 1e9:,.0f}"
+    return seconds, f"{reached / 1e9:,.0f} GFLOP/s in linear layers, {share}"
 
 
 def largest_gap(whole: ScoredPairs, part: ScoredPairs) -> float:
@@ -87,43 +103,77 @@ def largest_gap(whole: ScoredPairs, part: ScoredPairs) -> float:
     return max(abs(known[left, right] - int(score)) for left, right, score in zip(*part, strict=True)) / SCORE_SCALE
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    parser.add_argument("--precision", default="auto", choices=["auto", *DTYPES])
-    parser.add_argument("--passes", type=int, help="in a tile; the default is 16,384 on a GPU and 100 on a CPU")
-    parser.add_argument("--compared", type=int, default=100, help="passes that the CPU scores too")
-    parser.add_argument("--tokens", type=int, default=0, help="in a batch; the default is the scorer's own")
-    parser.add_argument("--layers", type=int, default=12)
-    parser.add_argument("--width", type=int, default=768, help="a multiple of 64")
-    options = parser.parse_args()
-    device = torch.device(options.device)
-    precision, on_gpu = scoring_precision(options.precision, device, SHIPPED), device.type == "cuda"
-    name = torch.cuda.get_device_name(device) if on_gpu else f"the CPU, not a GPU ({torch.get_num_threads()} threads)"
-    print(f"On {name}, in {precision}: {options.layers} layers of width {options.width}, random weights", flush=True)
-
-    model = random_model(options.layers, options.width)
-    segments, left, right = pairs = tile(options.passes or (16_384 if on_gpu else 100))
+def measure_scorer(options: argparse.Namespace, device: torch.device) -> None:
+    precision, width = scoring_precision(options.precision, device, SHIPPED), options.width or 768
+    print(f"The scorer in {precision}, with {options.layers} layers of width {width}", flush=True)
+    model = random_model(options.layers, width)
+    segments, left, right = pairs = tile(options.passes or (16_384 if device.type == "cuda" else 100))
     few = np.random.default_rng(0).permutation(len(left))[: options.compared]
     exact = Scorer(deepcopy(model), ROBERTA_TEMPLATE, CPU, "fp32").score(segments, left[few], right[few])
-    work = operations(Scorer(on_stock_kernels(model), ROBERTA_TEMPLATE, device, precision), *pairs)
+    stock = Scorer(on_stock_kernels(model), ROBERTA_TEMPLATE, device, precision)
+    count = operations(stock.model, partial(stock.score, *pairs))
     scorer = Scorer(model, ROBERTA_TEMPLATE, device, precision, tokens=options.tokens)
     scored = scorer.score(*pairs)
-    # In turns, so that heat or a neighbour slows both alike.
-    peak_of = partial(matmul_rate, device, DTYPES[precision], 8192 if on_gpu else 2 * options.width)
-    turns = [(seconds_of(partial(scorer.score, *pairs), device), peak_of()) for _ in range(3)]
-    seconds, peak = map(median, zip(*turns, strict=True))
-
+    seconds, share = timed(partial(scorer.score, *pairs), count, device, precision, width)
     print(f"{len(left) / seconds:,.1f} passes a second, {len(scored.scores) / seconds:,.0f} mention pairs a second")
-    reached = work / seconds
-    print(
-        f"{reached / 1e9:,.0f} GFLOP/s in linear layers, {reached / peak:.0%} of a matrix product's {peak / 1e9:,.0f}"
-    )
+    print(share)
     low, high = np.quantile(exact.scores / SCORE_SCALE, [0.05, 0.95])
     print(
         f"largest difference from the CPU's fp32: {largest_gap(scored, exact):.4f}, "
         f"over {len(exact.scores):,} scores, nine tenths of them from {low:.2f} to {high:.2f}"
     )
+
+
+def _probabilities(scores: list[Scores]) -> dict[str, np.ndarray]:
+    columns = {
+        name: np.concatenate([getattr(each, name) for each in scores]) for name in ("chances", "links", "vectors")
+    }
+    return {"anchors": columns["chances"], "links": 1 / (1 + np.exp(-columns["links"])), "vectors": columns["vectors"]}
+
+
+def measure_reader(options: argparse.Namespace, device: torch.device) -> None:
+    precision, width = reading_precision(options.precision, device), options.width or 384
+    print(f"The reader in {precision}, with {options.layers} layers of width {width}", flush=True)
+    network = random_reader(options.layers, width)
+    texts = [article(seed) for seed in range(options.articles or (512 if device.type == "cuda" else 4))]
+
+    def reader(copy: torch.nn.Module, place: torch.device, wanted: str, windows: int = 0) -> BatchReader:
+        ready_to_read(copy, wanted, place, WINDOW)
+        return BatchReader(copy, LIMITS, windows=windows)
+
+    on_cpu = reader(deepcopy(network), CPU, "fp32")
+    # Both get the same mentions, so that their scores can be compared row by row.
+    given = [text._replace(mentions=each.anchored) for text, each in zip(texts, on_cpu.read(texts[:2]), strict=False)]
+    stock = reader(on_stock_kernels(network), device, precision)
+    count = operations(stock.network, partial(stock.read, texts, roles=True))
+    ours = reader(network, device, precision, options.windows)
+    mentions = sum(len(each.types) for each in ours.read(texts, roles=True)) // len(texts)
+    seconds, share = timed(partial(ours.read, texts, roles=True), count, device, precision, 2 * width)
+    print(f"{len(texts) / seconds:,.1f} articles a second, each with 800 words and {mentions} mentions")
+    print(share)
+    exact, rough = (_probabilities(each.read(given)) for each in (on_cpu, ours))
+    gaps = ", ".join(f"{name} {np.abs(rough[name] - exact[name]).max():.4f}" for name in exact)
+    print(f"largest difference from the CPU's fp32: {gaps}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--only", choices=["scorer", "reader"])
+    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument("--precision", default="auto", choices=["auto", *DTYPES])
+    parser.add_argument("--passes", type=int, help="in a tile; the default is 16,384 on a GPU and 100 on a CPU")
+    parser.add_argument("--compared", type=int, default=100, help="passes that the CPU scores too")
+    parser.add_argument("--tokens", type=int, default=0, help="in a batch; the default is the scorer's own")
+    parser.add_argument("--articles", type=int, help="the default is 512 on a GPU and 4 on a CPU")
+    parser.add_argument("--windows", type=int, default=0, help="in a batch; the default is the reader's own")
+    parser.add_argument("--layers", type=int, default=12)
+    parser.add_argument("--width", type=int, help="a multiple of 64; by default 768 for the scorer, 384 for the reader")
+    options = parser.parse_args()
+    device, cpu = torch.device(options.device), f"the CPU, not a GPU ({torch.get_num_threads()} threads)"
+    print(f"On {torch.cuda.get_device_name(device) if device.type == 'cuda' else cpu}, with random weights")
+    for name, measure in (("scorer", measure_scorer), ("reader", measure_reader)):
+        if options.only in (None, name):
+            measure(options, device)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from glob import glob
 from typing import TYPE_CHECKING
 
 from pairedrl.errors import ConfigError
@@ -17,6 +18,14 @@ def check_place(address: str | None, ray: bool | None) -> None:
         raise ConfigError("--address names a Ray cluster, and --no-ray asks for none; give one")
 
 
+def _has_several_gpus() -> bool:
+    if len(glob("/dev/nvidia[0-9]*")) < 2:  # This spares other machines the seconds that importing torch takes.
+        return False
+    import torch
+
+    return torch.cuda.device_count() > 1
+
+
 @contextmanager
 def executor_for(
     resources: "Resources", is_small: bool, ray: bool | None, address: str | None, progress: Progress
@@ -28,7 +37,7 @@ def executor_for(
     on_cpus = resources.gpus_per_actor == 0
     only_for_ray = resources.model_fields_set - ({"gpus_per_actor"} if on_cpus else set())
     if ray is None:  # Resources describe Ray's actors, so whoever sets one expects Ray.
-        ray = bool(named_address(address) or resources.model_fields_set or not is_small)
+        ray = bool(named_address(address) or resources.model_fields_set or not is_small or _has_several_gpus())
     if not ray:
         if keys := ", ".join(f"resources.{key}" for key in sorted(only_for_ray)):
             used = "all cores" if on_cpus else "all cores, or the first GPU"

@@ -1,4 +1,4 @@
-"""The actors that hold a job's networks. Ray Data would end its own with each Dataset, so the job owns these.
+"""Keeps a job's networks in actors. Ray Data would end its own actors with each Dataset, so the job owns these.
 
 A dispatcher on the driver's node starts them, lends each to one piece of work at a time, and replaces a lost one.
 The work and its result go from node to node without passing through it.
@@ -43,7 +43,7 @@ def _frugally() -> Iterator[None]:
 
 @_frugally()
 def attempt(step: Callable[[Any], Any], given: bytes) -> bytes:
-    """One step, from a pickle to a pickle. Our errors travel as results: Ray Data keeps only the text of others."""
+    """Takes a step from a pickle to a pickle. Our errors travel as results, since Ray Data keeps only their text."""
     if isinstance(value := pickle.loads(given), PairedRLError):
         return given
     try:
@@ -85,7 +85,7 @@ class Dispatcher:
         self._starting: set[asyncio.Task[None]] = set()
 
     async def _add_one(self) -> None:
-        """An actor that cannot start would fail again, so its error takes its place in the queue."""
+        """Starts an actor. One that cannot start would fail again, so its error takes its place in the queue."""
         while True:
             actor = self._actor.remote(self._threads)
             try:
@@ -103,7 +103,7 @@ class Dispatcher:
             adding.add_done_callback(self._starting.discard)
 
     async def allow(self, now: int, most: int) -> None:
-        """Have `now` actors. While all are busy their number doubles up to `most`, which an autoscaler sees."""
+        """Starts actors up to `now`. While all are busy their number doubles up to `most`, which an autoscaler sees."""
         self._most = max(self._most, most)
         self._add(now - self._count)
 
@@ -138,12 +138,12 @@ def retire_workers(count: int) -> None:
 
 
 def beside_driver() -> NodeAffinitySchedulingStrategy:
-    """For an actor that the job cannot outlive anyway."""
+    """Places an actor on the driver's node, which the job cannot outlive anyway."""
     return NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=False)
 
 
 def start_dispatcher(shape: Mapping[str, float], threads: int) -> Any:
-    """Its actors end with it, and it ends with the driver."""
+    """Starts a dispatcher. Its actors end with it, and it ends with the driver."""
     actor = ray.remote(num_cpus=0, max_concurrency=_MOST_WAITING, scheduling_strategy=beside_driver())
     return actor(Dispatcher).remote(shape, threads)
 

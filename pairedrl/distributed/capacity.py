@@ -1,4 +1,4 @@
-"""What the cluster has, what it can scale to, and how a job's workers fit in that."""
+"""Tells what the cluster has, what it can scale to, and how a job's workers fit in that."""
 
 import math
 import re
@@ -36,7 +36,7 @@ class Capacity:
 
     @classmethod
     def of(cls, nodes: list[Shape], labels: Mapping[str, str]) -> "Capacity":
-        """Ray does not tell a job its autoscaler's limits, so the head's labels do."""
+        """Reads the autoscaler's limits from the head's labels, since Ray does not tell them to a job."""
         groups: list[tuple[Shape, int]] = []
         for name, value in labels.items():
             if name.startswith(_GROUP_LABEL):
@@ -81,7 +81,7 @@ class Capacity:
 
 
 def wait_for(count: int, shape: Shape, seconds: float, progress: Progress) -> None:
-    """Return when so many workers could start now. Asking makes an autoscaler add nodes."""
+    """Returns when so many workers could start now. Asking makes an autoscaler add nodes."""
     bundle = {name: amount for name, amount in shape.items() if amount}
     group = ray.util.placement_group([bundle] * count)
     started = time.monotonic()
@@ -98,7 +98,7 @@ def wait_for(count: int, shape: Shape, seconds: float, progress: Progress) -> No
 
 @dataclass(frozen=True)
 class Team:
-    """A group of training workers."""
+    """Describes a group of training workers."""
 
     count: int
     cpus: float
@@ -111,16 +111,16 @@ class Team:
 
     @property
     def footprint(self) -> Shape:
-        """A worker with the task that reads its examples, which would otherwise wait for ever."""
+        """Returns the needs of a worker and of the task that reads its examples, which would otherwise wait for ever."""
         return {"CPU": self.cpus + READER_CPUS, "GPU": self.gpus}
 
     def __str__(self) -> str:
-        each = "a GPU" if self.gpus else f"{self.threads} CPU thread{'s' * (self.threads > 1)}"
+        each = "a GPU" if self.gpus else f"{self.threads} CPU thread{'s' if self.threads > 1 else ''}"
         return f"1 worker with {each}" if self.count == 1 else f"{self.count} workers with {each} each"
 
 
 def plan_team(resources: Resources, capacity: Capacity, *, teams: int = 1) -> Team:
-    """One worker per GPU if there are any, else one with its node's cores. `teams` share the cluster evenly."""
+    """Plans a worker for each GPU, or else one with its node's cores. `teams` share the cluster evenly."""
     gpus = int(capacity.has_gpus) if resources.gpus_per_worker is None else resources.gpus_per_worker
     count = resources.workers or (max(capacity.holds({"GPU": 1}) // teams, 1) if gpus else 1)
     cpus = resources.cpus_per_worker
@@ -141,7 +141,7 @@ def plan_team(resources: Resources, capacity: Capacity, *, teams: int = 1) -> Te
 
 
 def plan_actors(resources: Resources, capacity: Capacity) -> tuple[int, Shape]:
-    """The most actors that a stage with a model may use, and what each takes."""
+    """Returns the most actors that a stage with a model may use, and what each takes."""
     gpus = float(capacity.has_gpus) if resources.gpus_per_actor is None else resources.gpus_per_actor
     shape = {"CPU": resources.cpus_per_actor, "GPU": gpus}
     capacity.require(resources.actors or 1, shape, "resources.actors")

@@ -31,7 +31,7 @@ _TASK_BYTES = 1 << 30
 
 
 def quiet_context() -> Any:
-    """Ray Data's settings for this process, with its own progress bars off."""
+    """Returns Ray Data's settings for this process, with its own progress bars off."""
     context = ray.data.DataContext.get_current()
     context.enable_progress_bars = False
     context.print_on_execution_start = False
@@ -66,7 +66,7 @@ def _receipts(dataset: Any) -> Iterator[tuple[int, Receipt]]:
 
 
 def _rows(stage: Stage, tasks: Sequence[Task], workers: int) -> Any:
-    """A Dataset with a row for each task.
+    """Makes a Dataset with a row for each task.
 
     Ray Data leaves a worker idle for up to a tenth of a second between blocks. So a block has several tasks wherever
     each worker still gets enough blocks to end with the others.
@@ -81,7 +81,7 @@ def _rows(stage: Stage, tasks: Sequence[Task], workers: int) -> Any:
 
 
 def _beside_actors(most: int) -> dict[str, Any]:
-    """Ray's options for tasks that run while the actors may hold every CPU.
+    """Returns Ray's options for tasks that run while the actors may hold every CPU.
 
     They ask for none. Their memory bounds how many a node runs, and they keep off a head that has no CPUs.
     """
@@ -107,7 +107,7 @@ class RayExecutor(Executor):
 
     @cached_property
     def _for_networks(self) -> Resources:
-        """Not before a network needs them, since a job without one has no quarrel with a broken GPU."""
+        """Checks the GPUs only once a network needs them, since a broken one does not harm a job without networks."""
         return with_usable_gpus(self._resources, "gpus_per_actor", self.progress)
 
     def check(self, work: Location, readable: Sequence[Location] = (), fetches: Sequence[Callable] = ()) -> None:
@@ -134,7 +134,7 @@ class RayExecutor(Executor):
         self._dispatcher, self._shape = None, {}
 
     def _have_actors(self, stage: NetworkStage, tasks: int) -> int:
-        """Start those that fit now, unless an earlier stage has. Returns the most that this stage may get."""
+        """Starts the actors that fit now, unless an earlier stage has. Returns the most that this stage may get."""
         capacity, resources = Capacity.now(), self._resources
         on_cpus = resources.model_copy(update={"gpus_per_actor": 0, "actors": None})
         most, shape = plan_actors(self._for_networks if stage.can_use_gpu else on_cpus, capacity)
@@ -153,8 +153,10 @@ class RayExecutor(Executor):
             capacity, core = Capacity.now(), {"CPU": 1.0}
             options = _beside_actors(max(capacity.holds(core), 1)) if self._dispatcher else {}
             return _rows(stage, tasks, max(capacity.could_hold(core), 1)).map(_work, fn_args=(stage,), **options)
-        # A CPU actor and its task take turns on a core. For a GPU, a second task has the next work ready.
-        most = self._have_actors(stage, len(tasks)) * (2 if self._shape["GPU"] else 1)
+        # A CPU actor and its task take turns on a core. A GPU keeps up with many cores that prepare and finish work.
+        most = self._have_actors(stage, len(tasks))
+        if self._shape["GPU"]:
+            most = max(2 * most, Capacity.now().holds({"CPU": 1}))
         step = partial(ray.data.Dataset.map, **_beside_actors(most))
         dataset = step(_rows(stage, tasks, most), _prepare, fn_args=(stage,))
         dataset = step(dataset, _infer, fn_args=(self._dispatcher, ray.cloudpickle.dumps(stage)))

@@ -1,4 +1,4 @@
-"""Ray's GPU resource does not mean that CUDA works: Ray also counts Apple's GPU, and cards that torch cannot drive."""
+"""Checks that CUDA works where Ray reports a GPU. Ray also counts Apple's, and cards that torch cannot drive."""
 
 import sys
 from contextlib import suppress
@@ -30,7 +30,7 @@ def refusal(node: str, fault: str, key: Key) -> ClusterError:
 
 
 def _first_fault(seconds: float) -> tuple[str, str] | None:
-    """A node that cannot use its GPU, and why."""
+    """Finds a node that cannot use its GPU, and why."""
     # The probe reserves no GPU, so it runs while other jobs hold them all. Its process ends, to free CUDA's memory.
     probe = ray.remote(num_cpus=0, max_calls=1, max_retries=0, runtime_env=_SEE_EVERY_GPU)(fault_here)
     answers = {
@@ -47,7 +47,7 @@ def _first_fault(seconds: float) -> tuple[str, str] | None:
 
 
 def _is_this_machine() -> bool:
-    """Whether this process started the cluster. On macOS Ray has no cluster of several machines."""
+    """Tells whether this process started the cluster. On macOS Ray has no cluster of several machines."""
     return sys.platform == "darwin" or ray._private.worker.global_worker.node.is_head()
 
 
@@ -57,7 +57,7 @@ def require_usable_gpus(resources: Resources, key: Key) -> None:
 
 
 def with_usable_gpus(resources: Resources, key: Key, progress: Progress) -> Resources:
-    """The resources to plan with.
+    """Returns the resources to plan with.
 
     On the user's own machine, work goes to the CPUs unless `key` asks for a GPU. Elsewhere someone pays for the GPUs,
     so the job is refused.

@@ -35,7 +35,7 @@ class Detector:
 
     @torch.inference_mode()
     def find(self, sentences: Iterable[str]) -> dict[str, list[Found]]:
-        """The mentions of each distinct sentence, in order."""
+        """Returns the mentions of each distinct sentence, in order."""
         found: dict[str, list[Found]] = {sentence: [] for sentence in sentences}
         pieces = [
             (text, words) for text in found for words in read_words(blank_tags(text), self._tokenizer, self._template)
@@ -52,7 +52,7 @@ class Detector:
         return {sentence: sorted(mentions) for sentence, mentions in found.items()}
 
     def mark(self, documents: Sequence[Document], boilerplate: Mapping[str, list[Span]] = {}) -> list[Document]:
-        """Given mentions stay as they are, an empty list too. None is looked for in a document's boilerplate."""
+        """Finds mentions outside the boilerplate. Given mentions stay as they are, an empty list too."""
         sentences = {each.id: sentences_of(each) for each in documents if each.mentions is None}
         spans = {
             each.id: spans_outside(each.text, sentences[each.id], boilerplate.get(each.id, []))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from pairedrl.documents.parts import Documents
+from pairedrl.documents.parts import Documents, Part
 from pairedrl.documents.tables import Tables
 from pairedrl.mentions.folder import DetectorFolder
 from pairedrl.schema import Document
@@ -20,12 +20,12 @@ Searchable = tuple[list[Document], dict[str, list[Span]]]
 
 
 @dataclass
-class Detect(NetworkStage):
+class Detect(NetworkStage[Part]):
     detector: DetectorFolder
     title = "Finding mentions"
     noun = "documents"
 
-    def prepare(self, task: Task) -> Searchable:
+    def prepare(self, task: Task[Part]) -> Searchable:
         return task.payload.tables().to_documents(), task.payload.boilerplate()
 
     def infer(self, prepared: Searchable) -> list[Document]:

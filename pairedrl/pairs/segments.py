@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.documents.parts import Documents, Part
+from pairedrl.mentions.reader.chains import chained_at
 from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.pairs.segmenter import Segmenter
 from pairedrl.pairs.table import MODEL_COLUMNS, RECALLED, flat, topic_rows, with_vectors
@@ -37,6 +38,7 @@ class Cutting:
     lemmas: bool = False
     vectors: bool = False
     """Whether they carry the reader's vectors."""
+    chain_thresholds: Mapping[Kind, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, folder: ModelFolder, kinds: tuple[Kind, ...]) -> "Cutting":
@@ -58,6 +60,7 @@ class Cut(Stage):
     def compute(self, task: Task) -> tuple[pa.Table, Receipt]:
         segmenter = held(self.folder, self.cutting.segmenter)
         tables, stories = task.payload.tables(), task.payload.stories()
+        tables = replace(tables, mentions=chained_at(tables.mentions, self.cutting.chain_thresholds))
         table = segmenter.cut(tables, arguments_later=self.arguments_later, stories=stories)
         return with_vectors(table, task.payload.read("vectors")) if self.cutting.vectors else table, {}
 

@@ -39,7 +39,8 @@ def _groups(parts: Sequence[Location], most_bytes: int) -> Iterator[list[Locatio
 
 
 def _whole(parts: Sequence[Location]) -> pa.Table:
-    return pa.concat_tables(part.read_table().replace_schema_metadata() for part in parts)
+    tables = (part.read_table().replace_schema_metadata() for part in parts)
+    return pa.concat_tables(tables, promote_options="default")  # A column that an older part lacks is null.
 
 
 def _tag(parts: Sequence[Location]) -> str:

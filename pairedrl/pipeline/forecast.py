@@ -90,10 +90,14 @@ class Trial(NetworkStage):
         return list(map(_opening, documents)), boilerplate
 
     def _segments(self, read: Any) -> pa.Table:
-        mentions, _ = self.read.finish(read)
-        tables = replace(Tables.of(read.documents), mentions=mentions.select(SCHEMAS["mentions"].names))
+        mentions, _ = self.read.finish(read[1])
+        tables = replace(read[0], mentions=mentions.select(SCHEMAS["mentions"].names))
         table = with_vectors(self.model.cutting(tuple(self.thresholds)).segmenter().cut(tables), mentions)
         return table.append_column("topic_id", pa.repeat("", len(table)))
+
+    def _read(self, documents: list[Document], boilerplate: dict[str, list[Span]]) -> Any:
+        tables = Tables.of(documents)
+        return tables, self.read.infer(self.read.use.prepare(tables, boilerplate))
 
     def _link(self, read: Any) -> tuple[pa.Table, np.ndarray, np.ndarray]:
         """The segments, and the pairs of them that the budget would buy."""
@@ -110,8 +114,8 @@ class Trial(NetworkStage):
     def infer(self, prepared: tuple[list[Document], dict[str, list[Span]]]) -> Rates:
         documents, boilerplate = prepared
         characters = max(sum(len(each.text) for each in documents), 1)
-        _, loading = _timed(lambda: self._link(self.read.infer((documents[:1], boilerplate))))
-        read, reading = _timed(lambda: self.read.infer(prepared))
+        _, loading = _timed(lambda: self._link(self._read(documents[:1], boilerplate)))
+        read, reading = _timed(lambda: self._read(*prepared))
         (table, left, right), linking = _timed(lambda: self._link(read))
         segments, rate = to_segments(table), None
         if len(left) and self.pairs_needed:

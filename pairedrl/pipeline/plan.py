@@ -185,7 +185,8 @@ class Plan:
 
     @property
     def cutting(self) -> Cutting:
-        return replace(self.model.cutting(tuple(self.thresholds)), vectors=self.blend is not None)
+        cutting = replace(self.model.cutting(tuple(self.thresholds)), vectors=self.blend is not None)
+        return replace(cutting, chain_thresholds=self.reader.changed_thresholds) if self.reader else cutting
 
     @property
     def networks(self) -> list[NetworkFolder]:

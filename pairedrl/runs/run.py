@@ -15,10 +15,12 @@ from pairedrl.config import InputSettings
 from pairedrl.documents.tables import SCHEMAS, Tables
 from pairedrl.documents.validation import documents_from_table, documents_to_table
 from pairedrl.errors import InputError
+from pairedrl.mentions.reader.chains import chained_at
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.folders import is_claimed
+from pairedrl.storage.stage import read_where
 from pairedrl.storage.tables import renamed, rows_of, with_columns
 
 RUN_FORMAT = 5
@@ -163,12 +165,15 @@ class Run:
             return map(documents_to_table, self._parts(None))
         return (with_columns(part.read_table(), SHOWN[name]) for part in self.parts(name))
 
+    def chained(self, mentions: pa.Table) -> pa.Table:
+        """Returns the stored mentions of whole documents with their chains at the run's thresholds."""
+        return chained_at(mentions, self.reader["thresholds"] if self.reader else {})
+
     def marks(self, doc_id: str) -> dict[str, Mark]:
         """By the id of each of a document's mentions. Only for a run with a reader."""
         columns = ["mention_id", "pronoun", "antecedent", "score"]
-        for part in self.manifest["parts"]["mentions"]:
-            table = (self.location / part).read_table(["doc_id", "key", *columns])
-            if len(own := table.filter(pc.field("doc_id") == doc_id)):
+        for part in self.parts("mentions"):
+            if len(own := self.chained(read_where(part, doc_id=[doc_id]))):
                 names = dict(rows_of(own, "key", "mention_id"))
                 return {
                     name: Mark(pronoun, names.get(key), (score or 0) / SCORE_SCALE)
@@ -183,6 +188,7 @@ class Run:
             if len((self.location / part).read_table(["doc_id"]).filter(ours)):
                 tables = {name: (self.location / parts[name][number]).read_table() for name in DOCUMENT_TABLES}
                 tables |= {name: table.filter(ours) for name, table in tables.items() if "doc_id" in table.schema.names}
+                tables["mentions"] = self.chained(tables["mentions"])
                 vectors = (self.location / parts["vectors"][number]).read_table()
                 yield Tables(**tables, gold=SCHEMAS["gold"].empty_table()), vectors
 

@@ -43,7 +43,7 @@ def _read(run: Run) -> Iterator[tuple[str, str, _Links | None]]:
         yield from ((each.id, each.text, None) for each in run.documents())
         return
     for documents, mentions in zip(run.parts("documents"), run.parts("mentions"), strict=True):
-        table = mentions.read_table(["doc_id", "key", "mention_id", "antecedent", "score"])
+        table = run.chained(mentions.read_table()).select(["doc_id", "key", "mention_id", "antecedent", "score"])
         names = dict(rows_of(table, "key", "mention_id"))
         linked = rows_by(table.filter(pc.field("antecedent").is_valid()), "doc_id", *table.column_names[2:])
         for doc_id, text in rows_of(documents.read_table(["doc_id", "text"]), "doc_id", "text"):
