@@ -4,11 +4,14 @@ No test has a GPU. So the one question that finds one, `cuda_fault`, is made to 
 is then sent to it fails in a CPU build of torch, and each test shows that too.
 """
 
+import sys
+
 import pytest
 import spacy
 import torch
 
 from pairedrl import Resolver, Result
+from pairedrl.cli import executors
 from pairedrl.cli.epochs import choose_place
 from pairedrl.config import Execution, with_values
 from pairedrl.demo import FOLDER as DEMO
@@ -69,6 +72,20 @@ def test_the_commands_keep_to_the_cpu_without_ray(takes_the_gpu, networks, tmp_p
     succeeds("evaluate-mentions", DEMO / "dev.jsonl", "--reader", networks[1], "--device", "cpu")
     with takes_the_gpu():
         pairedrl_here("match", run, later)
+
+
+@pytest.mark.parametrize(("cards", "usable", "on_ray"), [(2, 2, True), (1, 1, False), (4, 1, False), (2, 0, False)])
+def test_even_a_small_job_goes_to_ray_where_torch_sees_several_gpus(cards, usable, on_ray, tmp_path, monkeypatch):
+    """Ray counts as imported, so a private cluster is refused and not started."""
+    for name in ("nvidiactl", *(f"nvidia{number}" for number in range(cards))):
+        (tmp_path / name).touch()
+    monkeypatch.setattr(executors, "_DEVICES", tmp_path)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: usable)
+    monkeypatch.setitem(sys.modules, "ray", None)
+    monkeypatch.delenv("RAY_ADDRESS", raising=False)
+    resolve = "resolve", DEMO / "test.jsonl", "--model", "lemma", "--out", tmp_path / "run"
+    assert ("Ray was imported too early" in pairedrl_here(*resolve).stderr) == on_ray
+    succeeds(*resolve, "--no-ray")
 
 
 def test_spacy_keeps_to_the_cpu_unless_it_was_given_a_gpu(takes_the_gpu, monkeypatch):

@@ -123,14 +123,14 @@ def test_mentions_follow_a_split_and_a_merge_by_hand_and_spans_of_the_users_do_t
 @pytest.mark.parametrize("handler_first", [False, True])
 def test_an_error_handler_gets_the_document_at_fault_and_the_others_go_on(handler_first, monkeypatch):
     """No text makes the reader fail, so the fault is put into it."""
-    from pairedrl.mentions.reader.reader import Reader
+    from pairedrl.mentions.reader.stage import ReaderUse
 
-    def read(self, documents, real=Reader.read, **options):
-        if any(each.text == "bad" for each in documents):
+    def read(self, tables, real=ReaderUse.read):
+        if "bad" in tables.documents["text"].to_pylist():
             raise MemoryError
-        return real(self, documents, **options)
+        return real(self, tables)
 
-    monkeypatch.setattr(Reader, "read", read)
+    monkeypatch.setattr(ReaderUse, "read", read)
     nlp, handled = spacy.blank("en"), []
     steps = [
         lambda: nlp.add_pipe("pairedrl", name="coref"),

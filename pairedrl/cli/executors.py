@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from glob import glob
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pairedrl.errors import ConfigError
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from pairedrl.config import Resources
     from pairedrl.storage.executor import Executor
 
+_DEVICES = Path("/dev")
+
 
 def check_place(address: str | None, ray: bool | None) -> None:
     if address and ray is False:
@@ -19,7 +21,7 @@ def check_place(address: str | None, ray: bool | None) -> None:
 
 
 def _has_several_gpus() -> bool:
-    if len(glob("/dev/nvidia[0-9]*")) < 2:  # This spares other machines the seconds that importing torch takes.
+    if len(list(_DEVICES.glob("nvidia[0-9]*"))) < 2:  # This spares other machines the import of torch.
         return False
     import torch
 

@@ -111,7 +111,7 @@ class Team:
 
     @property
     def footprint(self) -> Shape:
-        """Returns the needs of a worker and of the task that reads its examples, which would otherwise wait for ever."""
+        """Returns the needs of a worker and the task that reads its examples, which would otherwise wait for ever."""
         return {"CPU": self.cpus + READER_CPUS, "GPU": self.gpus}
 
     def __str__(self) -> str:

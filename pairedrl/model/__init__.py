@@ -1,1 +1,1 @@
-"""The pair model. Needs only torch and transformers."""
+"""Defines and runs the networks. Apart from `folders`, it needs only torch, transformers and NumPy."""

@@ -34,7 +34,7 @@ def pack(network: nn.Module, base_encoder: nn.Module) -> bytes:
 
 
 def unpack(packed: bytes, base_encoder: nn.Module) -> dict[str, Tensor]:
-    """The whole network's weights, in fp32."""
+    """Returns the whole network's weights, in fp32."""
     weights = base_encoder.state_dict(prefix=_ENCODER)
     tensors = {name: tensor.float() for name, tensor in safetensors.torch.load(packed).items()}
     for key, tensor in tensors.items():

@@ -1,4 +1,4 @@
-"""The choices that fix a model's shapes. Standard library only, so that a driver can read them without torch."""
+"""Defines the choices that fix a model's shapes. It uses only the standard library, so a driver needs no torch."""
 
 from dataclasses import dataclass, fields
 from typing import Any, Literal
@@ -30,6 +30,6 @@ class Architecture:
     activation: Literal["gelu", "tanh"] = "gelu"
 
     def identity(self) -> dict[str, Any]:
-        """What a model's fingerprint covers. A later field counts only when it is not at its default."""
+        """Returns what a model's fingerprint covers. A later field counts only when it is not at its default."""
         values = ((field, getattr(self, field.name)) for field in fields(self))
         return {field.name: value for field, value in values if field.name in _ALWAYS_HASHED or value != field.default}

@@ -1,4 +1,4 @@
-"""Self-attention over sequences that lie end to end."""
+"""Computes self-attention over sequences that lie end to end."""
 
 from contextlib import AbstractContextManager, nullcontext
 from itertools import groupby
@@ -15,7 +15,7 @@ _ANY_SHAPE = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBac
 
 
 def without_cudnn(device: torch.device) -> AbstractContextManager:
-    """On an H100 PyTorch prefers cuDNN's attention, which builds a plan for each new shape, and so for each batch."""
+    """Turns off cuDNN's attention, which PyTorch prefers on an H100 and which builds a plan for each new shape."""
     return nullcontext() if device.type == "cpu" else sdpa_kernel(_ANY_SHAPE)
 
 
@@ -24,13 +24,13 @@ def trains_halved_on_cpu(states: Tensor) -> bool:
 
 
 def _of_one_length(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """On a CPU it is in fp32, since the kernel for half precision takes up to twice as long."""
+    """Attends in fp32, since a CPU's kernel for half precision takes up to twice as long."""
     with torch.autocast("cpu", enabled=False):
         return functional.scaled_dot_product_attention(query.float(), key.float(), value.float()).to(query.dtype)
 
 
 def _by_length(attention: Any, states: Tensor, tokens: Grid) -> Tensor:
-    """Neighbours of one length are a rectangle as they lie, which spares a CPU the copies and the mask."""
+    """Takes neighbours of one length as the rectangle that they are, which spares a CPU the copies and the mask."""
     runs = [(length, length * len(list(run))) for length, run in groupby(tokens.counts.tolist())]
     sizes, contexts = [size for _, size in runs], []
     projected = (each(states)[: sum(sizes)].split(sizes) for each in (attention.query, attention.key, attention.value))
@@ -43,7 +43,7 @@ def _by_length(attention: Any, states: Tensor, tokens: Grid) -> Tensor:
 
 
 def attend(attention: Any, states: Tensor, keys: Grid, asking: Tensor, queries: Grid) -> Tensor:
-    """The context of each row of `asking`. `attention` is a Hugging Face `BertSelfAttention`, or its like."""
+    """Returns the context of each row of `asking`. `attention` is a Hugging Face `BertSelfAttention`, or its like."""
     dropout = attention.dropout.p if attention.training else 0.0
     if queries is keys and states.is_cpu and not dropout:
         return _by_length(attention, states, keys)

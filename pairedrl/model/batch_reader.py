@@ -62,7 +62,7 @@ class BatchReader:
     """Reads on the network's device. A batch has whole documents, and a longer one than fits is read in pieces."""
 
     def __init__(self, network: ReaderNetwork, limits: Limits, *, windows: int = 0) -> None:
-        """A batch has `windows`. By default that is one on a CPU, so that no document can change another's reading."""
+        """Sets the `windows` of a batch. A CPU has one by default, so that no document can change another's reading."""
         self.network, self._limits, self._device = network, limits, network.norm.weight.device
         self._limit = BatchLimit(windows or (1 if self._device.type == "cpu" else GPU_WINDOWS), "window of a document")
 
@@ -78,7 +78,7 @@ class BatchReader:
         return torch.cat([self.network.link(sides, Pairs(*piece, pairs.traits)) for piece in pieces])
 
     def _roles(self, words: Words, anchors: Anchors, *, wanted: bool) -> Tensor:
-        """`anchors` are on the host."""
+        """Returns the rows of `Scores.roles`, for `anchors` that are still on the host."""
         roles = torch.zeros(len(anchors.words), len(ROLES), 3, device=self._device)
         if wanted and self.network.roles:
             events, cells = np.flatnonzero(anchors.kinds.numpy() == EVENT), CELLS_A_WINDOW * self._limit.size

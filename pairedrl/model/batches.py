@@ -25,7 +25,7 @@ Template = Sequence[tuple[int | None, int]]
 
 @dataclass
 class PairBatch(Movable):
-    """Mention pairs are grouped by kind, in the order of the architecture's kinds."""
+    """Holds the model's input, with the mention pairs grouped in the order of the architecture's kinds."""
 
     packed: Packed
     mentions: int
@@ -60,33 +60,35 @@ class BatchBuilder:
         used, places = np.unique(np.concatenate([as_indices(left), as_indices(right)]), return_inverse=True)
         self._pairs = places.reshape(2, -1).T
         self._reverse = np.zeros(len(left), bool) if reverse is None else np.asarray(reverse, bool)
-        self._own = own = segments.take(used)
+        self._segments = segments = segments.take(used)
         self._architecture = architecture
-        self._tokens, self._mentions = np.diff(own.token_offsets), np.diff(own.mention_offsets)
+        self._tokens, self._mentions = np.diff(segments.token_offsets), np.diff(segments.mention_offsets)
         self._rows = ranges(segments.mention_offsets[used], self._mentions)
-        self._subwords = SubwordSets(own) if architecture.similarity else None
+        self._subwords = SubwordSets(segments) if architecture.similarity else None
         self._heads = np.array([architecture.kinds.index(kind) if kind in architecture.kinds else -1 for kind in KINDS])
 
         self._slots = [slot for slot, (special, _) in enumerate(template) if special is None]
         self._types = np.array([token_type for _, token_type in template], np.int64)
         self._ids = np.concatenate(
-            [as_indices(np.array([each or 0 for each, _ in template])), as_indices(own.token_ids)]
+            [as_indices(np.array([each or 0 for each, _ in template])), as_indices(segments.token_ids)]
         )
         self.lengths = self._tokens[self._pairs].sum(1) + len(template) - 2
         """Per pair: the tokens of its sequence."""
 
         self._width = 1 + len(ROLES) * architecture.arguments
-        spans = as_indices(own.spans)
+        spans = as_indices(segments.spans)
         lengths = spans[..., 1] - spans[..., 0]
-        self._has_role = (lengths[:, 1:] > 0) & (own.kinds == KINDS.index("event"))[:, None] & architecture.arguments
+        self._has_role = (
+            (lengths[:, 1:] > 0) & (segments.kinds == KINDS.index("event"))[:, None] & architecture.arguments
+        )
         # For each token of each span that the head reads: its place in its segment, and that span's.
         read = lengths[:, : self._width].ravel()
-        self._read_offsets = offsets_of(read)[own.mention_offsets * self._width]
+        self._read_offsets = offsets_of(read)[segments.mention_offsets * self._width]
         self._read_tokens = ranges(spans[:, : self._width, 0].ravel(), read)
-        self._read_spans = ranges(np.zeros(len(own), np.int64), self._mentions * self._width).repeat(read)
+        self._read_spans = ranges(np.zeros(len(segments), np.int64), self._mentions * self._width).repeat(read)
 
     def build(self, pairs: np.ndarray, cuts: np.ndarray) -> list[PairBatch]:
-        """`pairs` are places among the builder's pairs. No batch may be empty."""
+        """Builds batches, none of them empty, from these places among the builder's pairs."""
         given, reverse = self._pairs[pairs], self._reverse[pairs]
         sides = np.where(reverse[:, None], given[:, ::-1], given)
         mention_offsets = offsets_of(self._mentions[sides].ravel())
@@ -95,7 +97,7 @@ class BatchBuilder:
 
         pair, i, j, per_kind = self._mention_pairs(given, reverse, cuts)
         sizes = per_kind.sum(1)
-        shifts = first_mentions.reshape(-1, 2) - self._own.mention_offsets[sides]
+        shifts = first_mentions.reshape(-1, 2) - self._segments.mention_offsets[sides]
         return list(
             map(
                 PairBatch,
@@ -109,7 +111,7 @@ class BatchBuilder:
                 split(j + shifts[:, 1][pair], sizes),
                 split(self._distances(sides, pair, i, j), sizes),
                 split(self._overlaps(sides, pair, i, j), sizes),
-                split(self._own.kinds[i] == KINDS.index("entity"), sizes),
+                split(self._segments.kinds[i] == KINDS.index("entity"), sizes),
                 split(self._has_role.take(i, 0) & self._has_role.take(j, 0), sizes),
                 views(self._rows[i], sizes),
                 views(self._rows[j], sizes),
@@ -119,10 +121,13 @@ class BatchBuilder:
     def _sequences(
         self, sides: np.ndarray, first_mentions: np.ndarray, cuts: np.ndarray
     ) -> tuple[list[Packed], Sequence[Tensor], Sequence[Tensor]]:
-        """Each batch's `packed`, `state_of_token` and `span_of_token`."""
+        """Returns each batch's `packed`, `state_of_token` and `span_of_token`."""
         pieces = len(self._types)
         sources, lengths = np.tile(np.arange(pieces), (len(sides), 1)), np.ones((len(sides), pieces), np.int64)
-        sources[:, self._slots], lengths[:, self._slots] = self._own.token_offsets[sides] + pieces, self._tokens[sides]
+        sources[:, self._slots], lengths[:, self._slots] = (
+            self._segments.token_offsets[sides] + pieces,
+            self._tokens[sides],
+        )
         ids = self._ids[ranges(sources.ravel(), lengths.ravel())]
         token_types = np.tile(self._types, len(sides)).repeat(lengths.ravel())
         offsets = offsets_of(lengths.ravel())
@@ -146,16 +151,16 @@ class BatchBuilder:
     def _mention_pairs(
         self, given: np.ndarray, reverse: np.ndarray, cuts: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """By batch and kind: each one's pair of segments and its two mentions. Then their numbers, [batch, kind]."""
-        own, kinds, batches = self._own, len(self._architecture.kinds), len(cuts) - 1
+        """Lists each pair's segments and mentions by batch and kind, and then their numbers as [batch, kind]."""
+        segments, kinds, batches = self._segments, len(self._architecture.kinds), len(cuts) - 1
         counts = self._mentions[given[:, 0]]
-        pair, i = np.arange(len(given)).repeat(counts), ranges(own.mention_offsets[given[:, 0]], counts)
+        pair, i = np.arange(len(given)).repeat(counts), ranges(segments.mention_offsets[given[:, 0]], counts)
         # Sorted before each mention meets its partners, while there are few. A kind without a head goes last.
-        head, unread = self._heads[own.kinds[i]], batches * kinds
+        head, unread = self._heads[segments.kinds[i]], batches * kinds
         group = np.where(head < 0, unread, (np.arange(batches) * kinds).repeat(np.diff(cuts))[pair] + head)
         order = group.astype(np.min_scalar_type(unread)).argsort(kind="stable")[: np.count_nonzero(head >= 0)]
         pair, i = pair[order], i[order]
-        counts, j = own.partners(i, given[:, 1][pair], own.is_itself(*given.T)[pair])
+        counts, j = segments.partners(i, given[:, 1][pair], segments.is_itself(*given.T)[pair])
         per_kind = np.bincount(group[order], counts, unread).astype(np.int64).reshape(batches, kinds)
         pair, i = pair.repeat(counts), i.repeat(counts)
         if reverse.any():
@@ -163,8 +168,12 @@ class BatchBuilder:
         return pair, i, j, per_kind
 
     def _distances(self, sides: np.ndarray, pair: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        """[mention pair, 2]: the bins of the distance in segments and in mentions, each with embeddings of its own."""
-        documents, indices, ranks = self._own.documents[sides], as_indices(self._own.indices[sides]), self._own.ranks
+        """Returns [mention pair, 2]: the bins of the distance in segments and in mentions, which have separate ranges."""
+        documents, indices, ranks = (
+            self._segments.documents[sides],
+            as_indices(self._segments.indices[sides]),
+            self._segments.ranks,
+        )
         inside = np.flatnonzero((documents[:, 0] == documents[:, 1])[pair])
         bins = np.zeros((len(pair), 2), np.int64)
         bins[inside, 0] = distance_bins(indices[:, 1] - indices[:, 0])[pair[inside]]
@@ -178,7 +187,7 @@ class BatchBuilder:
         per_pair = np.empty((len(sides), OVERLAPS), np.float32)
         per_pair[:, 1], per_pair[:, 2] = self._subwords.compare(sides)
         overlaps = per_pair.take(pair, 0)
-        overlaps[:, 0] = self._own.lemmas[i] == self._own.lemmas[j]
+        overlaps[:, 0] = self._segments.lemmas[i] == self._segments.lemmas[j]
         return overlaps
 
 
@@ -190,6 +199,6 @@ def build_batch(
     architecture: Architecture,
     reverse: np.ndarray | None = None,
 ) -> PairBatch:
-    """One batch of the pairs of these rows. Where `reverse` is true, the encoder reads the right segment first."""
+    """Builds one batch of these rows' pairs. Where `reverse` is true, the encoder reads the right segment first."""
     builder = BatchBuilder(segments, left, right, template, architecture, reverse)
     return builder.build(np.arange(len(left)), np.array([0, len(left)]))[0]

@@ -1,4 +1,4 @@
-"""Whether this process can compute on a GPU, or on a device that the user names."""
+"""Tells whether this process can compute on a GPU, or on a device that the user names."""
 
 from functools import cache
 
@@ -12,7 +12,7 @@ _TAKEN = ("out of memory", "busy")
 
 @cache
 def cuda_fault() -> str | None:
-    """Why torch cannot use a GPU here, or None if it can.
+    """Says why torch cannot use a GPU here, or returns None if it can.
 
     It runs a kernel, since `torch.cuda.is_available` gives no cause, and is true of a card that is too old for torch.
     """

@@ -1,4 +1,4 @@
-"""Pretrained encoders, by hub name or folder."""
+"""Loads pretrained encoders, by hub name or folder."""
 
 import hashlib
 from collections.abc import Callable
@@ -26,14 +26,14 @@ class Pretrained:
 
 
 def without_pooler(module: Any) -> Any:
-    """The pooler is never read, and a parameter without a gradient stalls data-parallel training."""
+    """Removes the pooler. It is never read, and a parameter without a gradient stalls data-parallel training."""
     if getattr(module, "pooler", None) is not None:
         module.pooler = None
     return module
 
 
 def weights_hash(module: torch.nn.Module) -> str:
-    """A hash of the parameters' names and values, whichever file format they came in."""
+    """Hashes the parameters' names and values, whichever file format they came in."""
     digest = hashlib.sha256()
     for name, parameter in sorted(module.named_parameters()):
         digest.update(name.encode())
@@ -42,7 +42,7 @@ def weights_hash(module: torch.nn.Module) -> str:
 
 
 def _tokenizer(name: str, **options: Any) -> Any:
-    """Where only the weights are at hand, transformers makes up a tokenizer that reads every word as unknown."""
+    """Loads a tokenizer. Without its files, transformers would make one up that reads every word as unknown."""
     tokenizer = AutoTokenizer.from_pretrained(name, **options)
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise ValueError("its tokenizer's files are missing.")
@@ -50,7 +50,7 @@ def _tokenizer(name: str, **options: Any) -> Any:
 
 
 def _from_pretrained(load: Callable[..., Any], name: str, revision: str | None, **options: Any) -> Any:
-    """From the cache if it is there, by path: given a name, the hub's client calls out despite `local_files_only`."""
+    """Loads from the cache by path if it can. Given a name, the hub's client calls out despite `local_files_only`."""
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
     if snapshot := cached_snapshot(name, revision):
@@ -71,7 +71,7 @@ def _from_pretrained(load: Callable[..., Any], name: str, revision: str | None, 
 
 
 def load_module(name: str, revision: str | None = None) -> Any:
-    """An encoder in fp32. Refuses one with missing weights."""
+    """Loads an encoder in fp32, and refuses one with missing weights."""
     options = {"dtype": torch.float32, "output_loading_info": True}
     module, report = _from_pretrained(AutoModel.from_pretrained, name, revision, **options)
     missing = sorted(key for key in report["missing_keys"] if not key.startswith("pooler."))

@@ -1,4 +1,4 @@
-"""One optimiser step of any network across workers, on plain PyTorch. DeepSpeed's engine has the same surface."""
+"""Takes an optimiser step of any network across workers, on plain PyTorch. DeepSpeed's engine has the same surface."""
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -17,7 +17,7 @@ MOMENTS = ("exp_avg", "exp_avg_sq")
 
 
 class Batch(NamedTuple):
-    """What a network reads in one pass, with its targets."""
+    """Holds what a network reads in one pass, with its targets."""
 
     inputs: Any
     targets: Any
@@ -37,7 +37,7 @@ class AdamSettings:
 
 
 class Engine:
-    """The parameters of the network's child `encoder` have one learning rate, and all others, the heads, another."""
+    """Trains a network. Its child `encoder` has one learning rate, and all other parameters, the heads, another."""
 
     def __init__(
         self, network: nn.Module, loss: Loss, settings: AdamSettings, precision: Precision, device: torch.device
@@ -81,7 +81,7 @@ class Engine:
         return float(value)
 
     def step(self, batches: Sequence[Batch], encoder_rate: float, head_rate: float) -> float:
-        """Take one step on this worker's micro-batches, and return the mean loss over those of all workers.
+        """Takes one step on this worker's micro-batches, and returns the mean loss over those of all workers.
 
         Every worker passes the same number of micro-batches.
         """
@@ -103,17 +103,17 @@ class Engine:
         self._get(parameter, moment).data.copy_(value)
 
     def whole(self, moment: str | None = None) -> dict[str, Tensor]:
-        """The trainable weights, or one of Adam's moments, unsharded, in fp32 on the CPU. Every worker must call it."""
+        """Gathers the trainable weights, or one of Adam's moments, in fp32 on the CPU. Every worker must call it."""
         values = ((name, self._get(parameter, moment)) for name, parameter in self.parameters.items())
         return {name: value.detach().to("cpu", torch.float32, copy=True) for name, value in values}
 
     def _create_moments(self, idle: Sequence[Batch]) -> None:
-        """Adam makes its state in its first step; one with no examples and no learning rate changes nothing else."""
+        """Has Adam make its state, by a step without examples or learning rate, which changes nothing else."""
         if not any(moments["step"] for moments in self.optimizer.state.values()):
             self.step(idle, 0.0, 0.0)
 
     def state(self, idle: Sequence[Batch]) -> dict[str, Tensor]:
-        """All that the next step depends on, in a form that fits any engine and any number of workers."""
+        """Returns all that the next step depends on, in a form that fits any engine and any number of workers."""
         self._create_moments(idle)
         tensors = {f"{moment}/{name}": value for moment in MOMENTS for name, value in self.whole(moment).items()}
         updates = next(iter(self.optimizer.state.values()))["step"]

@@ -1,4 +1,4 @@
-"""What the head is told about a pair besides the encoder's vectors: distances, and the subwords in common."""
+"""Computes what the head is told about a pair besides the encoder's vectors: distances, and the subwords in common."""
 
 import numpy as np
 
@@ -12,12 +12,12 @@ OVERLAPS = 3
 
 
 def distance_bins(distances: np.ndarray) -> np.ndarray:
-    """Of signed distances inside one document."""
+    """Returns the bins of signed distances inside one document."""
     return np.sign(distances) * _DISTANCE_EDGES.searchsorted(np.abs(distances), "right") + len(_DISTANCE_EDGES) + 1
 
 
 class SubwordSets:
-    """The distinct subwords of each segment, found once however many pairs it is in."""
+    """Holds the distinct subwords of each segment, found once however many pairs it is in."""
 
     def __init__(self, segments: Segments) -> None:
         self._segments = segments
@@ -31,7 +31,7 @@ class SubwordSets:
         self._subwords = (codes - firsts[:-1].repeat(self._sizes)).astype(np.min_scalar_type(self._vocabulary))
 
     def compare(self, sides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For [pair, 2] rows of segments: the Jaccard index of their subwords, and whether they are the same text."""
+        """Returns for [pair, 2] rows of segments their subwords' Jaccard index, and whether they are the same text."""
         sizes = self._sizes[sides]
         both, firsts = sizes[:, 0] + sizes[:, 1], np.arange(len(sides) + 1) * self._vocabulary
         # Once sorted, a subword that both segments have lies beside itself. Narrow integers sort twice as fast.

@@ -1,4 +1,4 @@
-"""The rectangle that attention needs, with one line per sequence, for rows that lie end to end."""
+"""Lays rows that lie end to end into the rectangle that attention needs, with one line per sequence."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,24 +12,24 @@ from pairedrl.model.transfer import Movable
 
 
 def split(values: np.ndarray, sizes: np.ndarray) -> tuple[Tensor, ...]:
-    """A tensor for each batch, without a copy."""
+    """Returns a tensor for each batch, without a copy."""
     return torch.from_numpy(values).split_with_sizes(sizes.tolist())
 
 
 def views(values: np.ndarray, sizes: np.ndarray) -> list[np.ndarray]:
-    """Like `split`, for what stays on the host."""
+    """Splits as `split` does, for what stays on the host."""
     ends = sizes.cumsum().tolist()
     return [values[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
 
 def within_batch(offsets: np.ndarray, cuts: np.ndarray) -> np.ndarray:
-    """Where each list starts, counted from the start of its batch. Batch `b` has the lists `cuts[b]:cuts[b + 1]`."""
+    """Returns where each list starts inside its batch. Batch `b` has the lists `cuts[b]:cuts[b + 1]`."""
     return offsets[:-1] - offsets[cuts[:-1]].repeat(np.diff(cuts))
 
 
 @dataclass
 class Grid(Movable):
-    """Its shapes are known on the host: a GPU that had to find them would stop to report them."""
+    """Places rows in a rectangle. Its shapes are kept on the host, since a GPU would stop to report them."""
 
     counts: np.ndarray
     """Per line: its rows."""
@@ -39,7 +39,7 @@ class Grid(Movable):
 
     @classmethod
     def of_batches(cls, counts: np.ndarray, cuts: np.ndarray) -> "list[Grid]":
-        """One for each batch, which has the lines `cuts[b]:cuts[b + 1]`."""
+        """Returns one for each batch, which has the lines `cuts[b]:cuts[b + 1]`."""
         widths, lines = np.maximum.reduceat(counts, cuts[:-1]), cuts[1:] - cuts[:-1]
         slots = ranges((np.arange(len(counts)) - cuts[:-1].repeat(lines)) * widths.repeat(lines), counts)
         return list(map(cls, views(counts, lines), widths.tolist(), split(slots, np.add.reduceat(counts, cuts[:-1]))))
@@ -54,13 +54,13 @@ class Grid(Movable):
 
     @cached_property
     def mask(self) -> Tensor:
-        """[line, width]: false for padding."""
+        """Returns [line, width], which is false for padding."""
         flat = self.slots.new_zeros(self.size, dtype=torch.bool).index_fill_(0, self.slots, True)
         return flat.view(len(self.counts), self.width)
 
     @cached_property
     def _rows(self) -> Tensor:
-        """Per slot. Padding repeats row 0, so that one gather fills the rectangle."""
+        """Returns the row of each slot. Padding repeats row 0, so that one gather fills the rectangle."""
         rows = torch.arange(len(self.slots), device=self.slots.device)
         return self.slots.new_zeros(self.size).index_copy_(0, self.slots, rows)
 

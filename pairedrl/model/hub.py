@@ -12,11 +12,11 @@ _FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safet
 
 
 class HubUnreachable(ModelError):
-    """No answer came from the hub, so advice on working without a network applies."""
+    """Says that no answer came from the hub, so advice on working without a network applies."""
 
 
 def cached_snapshot(name: str, revision: str | None) -> Path | None:
-    """The folder in the hub's cache, named after its commit, that holds some or all of an encoder."""
+    """Returns the folder in the hub's cache, named after its commit, that holds some or all of an encoder."""
     from huggingface_hub import try_to_load_from_cache
 
     if Path(name).is_dir():
@@ -30,7 +30,7 @@ def cached_snapshot(name: str, revision: str | None) -> Path | None:
 
 @contextmanager
 def without_hub_warnings() -> Iterator[None]:
-    """The client would print two lines for each attempt that it repeats."""
+    """Silences the hub's client, which would print two lines for each attempt that it repeats."""
     from huggingface_hub.utils import logging
 
     verbosity = logging.get_verbosity()
@@ -42,7 +42,7 @@ def without_hub_warnings() -> Iterator[None]:
 
 
 def fetch_weights(name: str, revision: str | None) -> str:
-    """The local folder of an encoder. The hub is asked only for what its cache lacks."""
+    """Returns the local folder of an encoder. The hub is asked only for what its cache lacks."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     if Path(name).is_dir():

@@ -1,4 +1,4 @@
-"""The encoder's linear layers in 8-bit integers, for scoring on CPUs with VNNI.
+"""Runs the encoder's linear layers in 8-bit integers, for scoring on CPUs with VNNI.
 
 Weights have a scale per output and activations one per token, so a score does not depend on its batch.
 """

@@ -1,4 +1,4 @@
-"""Linear layers on oneDNN, on CPUs with AVX-512.
+"""Runs linear layers on oneDNN, on CPUs with AVX-512.
 
 PyTorch sends fp32 products to MKL, which leaves AVX-512 unused on AMD's processors and so runs at under half
 their rate. oneDNN ships in the same wheel and uses it on every make. In scoring it also serves bf16.
@@ -25,7 +25,7 @@ _PACKED_TYPES = (torch.float32, torch.bfloat16) if HAS_BF16 else (torch.float32,
 
 
 def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`rows @ weight.T + bias`, without a gradient."""
+    """Returns `rows @ weight.T + bias`, without a gradient."""
     # oneDNN refuses no rows. They must still pass through `_Product`: ZeRO reduces gradients in the order in which
     # they are ready, so every worker needs the same graph.
     if not rows.numel():
@@ -74,7 +74,7 @@ class Linear(WideningLinear):
         return _Product.apply(rows, self.weight, self.bias)
 
     def fused(self, rows: Tensor, *, gelu: bool = False, plus: Tensor | None = None) -> Tensor:
-        """The packed product, with GELU or a sum applied while each block of it is still in cache."""
+        """Returns the packed product, with GELU or a sum applied while each block of it is still in cache."""
         flat, kernel = _in_steps(rows), torch.ops.mkldnn._linear_pointwise
         if plus is not None:
             result = kernel.binary(flat, _in_steps(plus), self.packed, self.bias, "add")
@@ -89,13 +89,13 @@ def _in_steps(rows: Tensor) -> Tensor:
 
 
 def is_packed(*layers: nn.Module) -> bool:
-    """Whether `fused` may stand in for these layers now."""
+    """Tells whether `fused` may stand in for these layers now."""
     scoring = not torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu")
     return scoring and all(isinstance(layer, Linear) and layer.packed is not None for layer in layers)
 
 
 def pack_weights(model: nn.Module, rows: int) -> None:
-    """For scoring batches of about so many rows. The weights must not change afterwards."""
+    """Packs the weights for scoring batches of about so many rows. They must not change afterwards."""
     for module in model.modules():
         if isinstance(module, Linear):
             weight = module.weight.detach()
@@ -105,7 +105,7 @@ def pack_weights(model: nn.Module, rows: int) -> None:
 
 @contextmanager
 def only_products_on_onednn(network: nn.Module) -> Iterator[None]:
-    """PyTorch would send GELU there too, which compiles and keeps a kernel of over a megabyte for each batch.
+    """Keeps GELU off oneDNN, which would compile and keep a kernel of over a megabyte for each batch.
 
     Layers in int8, or in half precision and not packed, have no other fast kernel, so with those it changes nothing.
     """

@@ -1,4 +1,4 @@
-"""The pair model's loss."""
+"""Computes the pair model's loss."""
 
 import torch
 from torch import Tensor
@@ -15,7 +15,7 @@ def summed_loss(
     role_weight: float,
     entity_weight: float = 1.0,
 ) -> Tensor:
-    """Cross-entropy summed over mention pairs; the caller divides by their number across all workers.
+    """Sums the cross-entropy over mention pairs. The caller divides by their number across all workers.
 
     A target is the probability that the pair corefers, from 0 to 1. A pair whose target is nan adds nothing.
 

@@ -27,7 +27,7 @@ _TRAINING_ROW_STEP = 128
 
 @dataclass
 class Packed(Movable):
-    """Sequences end to end, and the places among them whose vectors are wanted."""
+    """Holds sequences end to end, and the places among them whose vectors are wanted."""
 
     ids: Tensor
     token_types: Tensor
@@ -46,7 +46,7 @@ class Packed(Movable):
     def of_batches(
         cls, ids: np.ndarray, token_types: np.ndarray, lengths: np.ndarray, wanted: np.ndarray, cuts: np.ndarray
     ) -> "list[Packed]":
-        """One for each batch, which has the sequences `cuts[b]:cuts[b + 1]`. All arrays are int64."""
+        """Returns one for each batch, which has the sequences `cuts[b]:cuts[b + 1]`. All arrays are int64."""
         offsets = offsets_of(lengths)
         wanted_offsets = wanted.searchsorted(offsets)
         tokens, read = np.diff(offsets[cuts]), np.diff(wanted_offsets[cuts])
@@ -89,7 +89,7 @@ def encode(
     hints: Tensor | None = None,
     taps: list[Tensor] | None = None,
 ) -> Tensor:
-    """Last-layer vectors at `batch.wanted`, one row each.
+    """Returns the last layer's vectors at `batch.wanted`, one row each.
 
     `hints` has a row per token, which is added to its embedding. `taps` receives each layer's output. Only encoders of
     BERT's layout heed these two.

@@ -1,4 +1,4 @@
-"""The model of Yu, Yin and Roth, "Paired Representation Learning for Event and Entity Coreference".
+"""Defines the model of Yu, Yin and Roth, "Paired Representation Learning for Event and Entity Coreference".
 
 v_i      = sum of the last-layer vectors of a span, from one pass over both sentences; zero for an absent role
 v_role   = [v_i, v_j, v_i * v_j]                        for the trigger and for arg0, arg1, loc, time
@@ -43,7 +43,7 @@ def _mlp(inputs: int, width: int, layers: int, activation: type[nn.Module]) -> n
 
 
 class PairHead(nn.Module):
-    """Everything above the encoder, for one kind of mention."""
+    """Holds everything above the encoder, for one kind of mention."""
 
     def __init__(self, hidden: int, architecture: Architecture, *, roles: bool) -> None:
         super().__init__()
@@ -79,14 +79,14 @@ class PairHead(nn.Module):
 
 
 def _span_sums(rows: Tensor, batch: PairBatch) -> Tensor:
-    """[mention, span, width] in fp32, from a row for each wanted token."""
+    """Returns [mention, span, width] in fp32, from a row for each wanted token."""
     sums = rows.new_zeros(batch.mentions * batch.spans, rows.shape[1], dtype=torch.float32)
     sums = sums.index_add(0, batch.span_of_token, rows.index_select(0, batch.state_of_token).float())
     return sums.unflatten(0, (batch.mentions, batch.spans))
 
 
 def _evened(vectors: Tensor) -> Tensor:
-    """Of one length, and without outliers. Two dimensions hold most of a RoBERTa vector, whatever the word."""
+    """Gives vectors one length and no outliers. Two dimensions hold most of a RoBERTa vector, whatever the word."""
     width = vectors.shape[-1:]
     return functional.layer_norm(torch.tanh(functional.layer_norm(vectors, width) / 2), width)
 
@@ -115,7 +115,7 @@ class PairModel(nn.Module):
         return torch.cat([torch.stack(cosines, dim=1), batch.overlaps], dim=1)
 
     def forward(self, batch: PairBatch) -> tuple[Tensor, Tensor]:
-        """The logit of each mention pair, and its a_role (zeros where the head has no roles)."""
+        """Returns the logit of each mention pair, and its a_role (zeros where the head has no roles)."""
         states = encode(self.encoder, batch.packed, checkpointing=self.checkpointing)
         device = states.device.type
         with torch.autocast(device, enabled=False) if torch.amp.is_autocast_available(device) else nullcontext():

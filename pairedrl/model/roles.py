@@ -87,7 +87,7 @@ class RoleHead(nn.Module):
         nn.init.normal_(self.distance.weight, std=0.2)
 
     def forward(self, words: Tensor, batch: Asked) -> SpanScores:
-        """`words` is [word, encoder width], sentence after sentence."""
+        """Scores the spans of `words`, which is [word, encoder width], sentence after sentence."""
         words = self.dropout(words)
         counts, sentences = upload(batch.word_counts, words.device), batch.predicate_sentences
         starts, positions = counts.cumsum(0) - counts, torch.arange(int(batch.word_counts.max()), device=words.device)

@@ -1,4 +1,4 @@
-"""What the paired encoder reads, as flat arrays. Needs only NumPy, so that a worker can expand tiles without torch."""
+"""Holds what the paired encoder reads as flat arrays. A worker can expand tiles with it, without torch."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,12 +15,12 @@ _PER_MENTION = ("keys", "kinds", "ranks", "spans", "lemmas", "gold")
 
 
 def as_indices(values: np.ndarray) -> np.ndarray:
-    """In int64. Narrow integers overflow in sums, unsigned ones wrap, and NumPy widens any other index at each use."""
+    """Returns int64. Narrow integers overflow in sums, unsigned ones wrap, and NumPy widens other indices at each use."""
     return np.asarray(values, np.int64)
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """`arange(start, start + length)` for each start, end to end."""
+    """Returns `arange(start, start + length)` for each start, end to end."""
     starts, lengths = as_indices(starts), as_indices(lengths)
     ends = lengths.cumsum()
     values = (starts - ends + lengths).repeat(lengths)
@@ -29,7 +29,7 @@ def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    """Where each of some lists starts when they lie end to end, and where the last one ends."""
+    """Returns where each of some lists starts when they lie end to end, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
@@ -66,7 +66,7 @@ class Segments:
 
     @classmethod
     def blank(cls) -> "Segments":
-        """One segment, with no tokens and no mentions."""
+        """Returns one segment, with no tokens and no mentions."""
         one, bounds, none = (np.zeros(size, np.int64) for size in (1, 2, 0))
         return cls(one, one, bounds, none, bounds, none, none, none, none.reshape(0, 1 + len(ROLES), 2), none, none)
 
@@ -74,7 +74,7 @@ class Segments:
         return len(self.indices)
 
     def take(self, rows: np.ndarray) -> "Segments":
-        """These segments alone, in this order."""
+        """Returns these segments alone, in this order."""
         rows = as_indices(rows)
         tokens, mentions = (ends[rows + 1] - ends[rows] for ends in (self.token_offsets, self.mention_offsets))
         held = ranges(self.mention_offsets[rows], mentions)
@@ -92,12 +92,12 @@ class Segments:
         return np.repeat(np.arange(len(self)), np.diff(self.mention_offsets))
 
     def mention_counts(self) -> np.ndarray:
-        """[segment, kind]"""
+        """Counts the mentions, as [segment, kind]."""
         codes = self.segment_of_mention() * len(KINDS) + self.kinds
         return np.bincount(codes, minlength=len(self) * len(KINDS)).reshape(-1, len(KINDS))
 
     def mention_pairs(self, left: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each pair of mentions of one kind: its place in `left` and `right`, and the rows of its two mentions.
+        """Lists each pair of mentions of one kind: its place in `left` and `right`, and the rows of its mentions.
 
         A segment that is paired with itself gives each pair of its mentions once, the earlier one first.
         """
@@ -108,11 +108,11 @@ class Segments:
         return pair.repeat(counts), first.repeat(counts), second
 
     def is_itself(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """Per pair. Two rows may hold one segment."""
+        """Tells for each pair whether its two rows hold one segment."""
         return (self.documents[left] == self.documents[right]) & (self.indices[left] == self.indices[right])
 
     def partners(self, mentions: np.ndarray, rows: np.ndarray, itself: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """How many of its kind each mention meets in its segment of `rows`, and their rows, end to end.
+        """Returns how many of its kind each mention meets in its segment of `rows`, and their rows, end to end.
 
         Where that segment is the mention's own, only later mentions count.
         """
@@ -124,7 +124,7 @@ class Segments:
 
     @cached_property
     def _by_kind(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The mentions by segment and kind, where each such group starts, and each mention's place in its group."""
+        """Returns the mentions by segment and kind, where each group starts, and each mention's place in its group."""
         counts = self.mention_counts().ravel()
         grouped = (self.segment_of_mention() * len(KINDS) + self.kinds).argsort(kind="stable")
         places = np.empty_like(grouped)
@@ -133,7 +133,7 @@ class Segments:
 
 
 class ScoredPairs(NamedTuple):
-    """Mention pairs by key. Scores are whole ten-thousandths, so that rounding noise cannot decide a tie."""
+    """Lists mention pairs by key. Scores are whole ten-thousandths, so that rounding noise cannot decide a tie."""
 
     left: np.ndarray
     right: np.ndarray

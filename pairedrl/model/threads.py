@@ -19,12 +19,12 @@ def _use_one_core() -> None:
 
 @cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """Kept, since each thread caches its kernels; per process, since threads do not survive a fork."""
+    """Keeps a pool, since each thread caches its kernels. Each process has one, since a fork ends the threads."""
     return ThreadPoolExecutor(threads, "pairedrl-scorer", _use_one_core)
 
 
 def map_on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """In order, on as many threads as torch may use. Each is in inference mode if the caller is."""
+    """Maps in order, on as many threads as torch may use. Each is in inference mode if the caller is."""
     threads = torch.get_num_threads()
     if threads == 1 or len(items) < threads:
         return [work(item) for item in items]

@@ -1,4 +1,4 @@
-"""The two scores by which the reader's vectors are trained. `pairs/likeness.py` has the one that `resolve` uses."""
+"""Defines the two scores that train the reader's vectors. `pairs/likeness.py` has the one that `resolve` uses."""
 
 import torch
 from torch import Tensor, nn
@@ -12,7 +12,7 @@ class VectorScore(nn.Module):
         self.correction = nn.Sequential(nn.Linear(2 * width, width), nn.GELU(), nn.Linear(width, 1))
 
     def forward(self, left: Tensor, right: Tensor) -> tuple[Tensor, Tensor]:
-        """Two logits for each pair of unit vectors. The first is the cosine's, which an index of neighbours can search.
+        """Returns two logits for each pair of unit vectors. The first is the cosine's, which an index can search.
 
         The second adds a learnt correction. Neither depends on the order of the two.
         """

@@ -1,4 +1,4 @@
-"""A network's weights and encoder configuration as bytes, with no pickle. Its encoder is the child `encoder`."""
+"""Turns a network's weights, and the configuration of its child `encoder`, into bytes without pickle and back."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -18,7 +18,7 @@ Network = TypeVar("Network", bound=nn.Module)
 
 
 def dump_network(network: Any) -> tuple[bytes, bytes]:
-    """The safetensors file and the encoder's configuration."""
+    """Returns the safetensors file and the encoder's configuration."""
     tensors = {name: tensor.detach().float().cpu().contiguous() for name, tensor in network.state_dict().items()}
     return safetensors.torch.save(tensors), network.encoder.config.to_json_string().encode()
 

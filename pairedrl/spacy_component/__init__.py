@@ -1,1 +1,1 @@
-"""PairedRL as a step of a spaCy pipeline. It needs the extra `spacy`."""
+"""Makes PairedRL a step of a spaCy pipeline. It needs the extra `spacy`."""

@@ -1,4 +1,4 @@
-"""A span group that keeps its words when the `Doc` is retokenised.
+"""Defines a span group that keeps its words when the `Doc` is retokenised.
 
 spaCy's own groups hold token numbers, which a merge or a split does not update, so they then point at other words or
 past the end. They also hold the offsets of characters, which stay true.

@@ -1,4 +1,4 @@
-"""`nlp.add_pipe("pairedrl")`. spaCy imports this for every pipeline that it makes, so all that is heavy comes later."""
+"""Serves `nlp.add_pipe("pairedrl")`. spaCy imports this for every pipeline, so all that is heavy comes later."""
 
 import os
 import re
@@ -58,7 +58,7 @@ class Coreference:
             yield from self._handling_errors(batch)
 
     def _handling_errors(self, batch: list[Doc]) -> Iterator[Doc]:
-        """A batch that fails is read again one by one, so that the handler gets only the documents at fault."""
+        """Reads a batch, and if that fails each document alone, so that the handler gets only those at fault."""
         try:
             self._annotate(batch)
         except Exception as error:

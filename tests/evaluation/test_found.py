@@ -8,10 +8,10 @@ from pairedrl.documents.validation import read_documents
 from pairedrl.evaluation.evaluate import evaluate
 from pairedrl.evaluation.found import Tally
 from pairedrl.evaluation.mentions import score_documents
-from pairedrl.mentions.reader.reader import load_reader
 from pairedrl.schema import Document
 from tests.builders import DEMO, pairedrl_here
 from tests.evaluation.builders import document, jsonl, mention
+from tests.mentions.reader.texts import readings
 
 TEXT = "The old mayor of Leeds thanked Bea Lin. She left town."
 
@@ -83,7 +83,7 @@ def test_a_reader_reads_whole_documents_and_is_scored_on_the_annotated_sentences
     """The key is the reader's own answer, in the second sentence of each article."""
     raw = [Document(id=each.id, text=each.text) for each in read_documents(DEMO / "train.jsonl")]
     keys = []
-    for found, *_ in load_reader(random_reader).read(raw):
+    for found, *_ in readings(random_reader, raw):
         inside = [each for start, end in found.sentences[1:2] for each in found.mentions if start <= each.start < end]
         keys.append(found.model_copy(update={"annotated": found.sentences[1:2], "mentions": inside}))
     key = jsonl(tmp_path / "a.jsonl", *keys)

@@ -142,9 +142,11 @@ def test_another_device_gets_the_next_batch_before_the_host_reads_any_value_of_t
 
 def test_the_model_the_step_and_the_gpu_benchmark_need_only_torch_and_transformers():
     absent = ["ray", "deepspeed", "pyarrow", "pydantic", "sklearn", "scipy", "peft"]
-    modules = ", ".join(f"pairedrl.model.{name}" for name in ("scorer", "engine", "weights", "encoder"))
+    modules = ", ".join(f"pairedrl.model.{name}" for name in ("scorer", "batch_reader", "engine", "weights", "encoder"))
     code = f"import sys; sys.modules.update(dict.fromkeys({absent})); import {modules}, benchmarks.gpu as g; g.main()"
     flags = ["--layers=1", "--width=64", "--passes=20", "--compared=20", "--precision=bf16", "--device=cpu"]
+    flags += ["--articles=2", "--windows=8"]
     ended = subprocess.run([sys.executable, "-c", code, *flags], capture_output=True, text=True)
     assert ended.returncode == 0, ended.stderr
-    assert all(words in ended.stdout for words in ("not a GPU", "passes a second", "matrix product", "difference"))
+    assert all(words in ended.stdout for words in ("not a GPU", "passes a second", "articles a second"))
+    assert ended.stdout.count("matrix product") == ended.stdout.count("difference") == 2

@@ -17,7 +17,6 @@ from pairedrl.demo import ARTICLES
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents.validation import read_documents
 from pairedrl.errors import ModelError
-from pairedrl.mentions.reader.reader import load_reader
 from pairedrl.runs.run import Run
 from pairedrl.schema import Document
 from pairedrl.storage import Location
@@ -25,6 +24,7 @@ from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import key_of
 from tests.answers.report.reading import mentions_in
 from tests.builders import marked, pairedrl_here
+from tests.mentions.reader.texts import readings
 from tests.pipeline.test_resolve import rows, score_files
 from tests.pipeline.test_scale import plan, run
 
@@ -51,7 +51,7 @@ def clusters_of(result):
 
 def chains_of(reader, documents, **options):
     chains = defaultdict(set)
-    for document, firsts, *_ in load_reader(reader).read(documents, **options):
+    for document, firsts, *_ in readings(reader, documents, **options):
         for mention, first in zip(document.mentions, firsts, strict=True):
             chains[document.id, first].add((document.id, mention.id))
     return set(map(frozenset, chains.values()))
@@ -60,17 +60,17 @@ def chains_of(reader, documents, **options):
 @pytest.mark.parametrize("documents", [RAW, GIVEN], ids=["raw", "given"])
 def test_the_run_stores_what_the_reader_read(resolve, random_reader, documents, tmp_path):
     result, stored = resolve(documents, out=tmp_path), Run.open(tmp_path)
-    readings = load_reader(random_reader).read(documents)
-    expected = [(each.document.id, one) for each in readings for one in each.document.mentions]
+    read = readings(random_reader, documents)
+    expected = [(each.document.id, one) for each in read for one in each.document.mentions]
     assert {one.kind for _, one in expected} == {"event", "entity"} and all(one.type for _, one in expected)
     found = {(row["doc_id"], row["mention_id"], row["start"], row["end"], row["type"]) for row in rows(result)}
     assert found == {(name, one.id, one.start, one.end, one.type) for name, one in expected}
     mentions, vectors = (
         pd.read_parquet(tmp_path / stored.manifest["parts"][name][0]) for name in ("mentions", "vectors")
     )
-    assert mentions.chain.tolist() == np.concatenate([each.chains for each in readings]).tolist()
+    assert mentions.chain.tolist() == np.concatenate([each.chains for each in read]).tolist()
     assert vectors.key.tolist() == [key_of(name, one.id) for name, one in expected]
-    assert np.array_equal(np.stack(vectors.vector), np.concatenate([each.vectors for each in readings]))
+    assert np.array_equal(np.stack(vectors.vector), np.concatenate([each.vectors for each in read]))
     assert stored.reader["fingerprint"] == random_reader.fingerprint and not stored.manifest["detector"]
     assert ("mentions found by" in "".join(describe_run(stored))) == (documents is RAW)
 
@@ -120,7 +120,7 @@ def test_a_dry_run_counts_only_the_pairs_that_have_a_say(tiny_model, random_read
     assert (cost.passes, cost.mention_pairs) == (scored["sentence_pairs"], scored["mention_pairs"])
     voters = [
         (key_of(document.id, one.id), document.id, one.kind)
-        for document, *_, pronouns, _ in load_reader(random_reader).read([Document(**each) for each in documents])
+        for document, *_, pronouns, _ in readings(random_reader, [Document(**each) for each in documents])
         for one, pronoun in zip(document.mentions, pronouns, strict=True)
         if not pronoun and kind in (one.kind, "both")
     ]
@@ -153,7 +153,7 @@ def test_input_order_and_reprints_change_no_cluster(resolve, candidates, tmp_pat
     assert any(each.documents > 2 and "z" in {one.doc_id for one in each.mentions} for each in reprinted.clusters)
 
 
-def test_a_rerun_redoes_lost_vectors_and_a_new_threshold_keeps_the_scores(resolve, tmp_path):
+def test_a_rerun_redoes_lost_vectors_and_a_new_threshold_keeps_the_reading_and_the_scores(resolve, tmp_path):
     settings = {"out": tmp_path, "topics": "none", "candidates": "all", "arguments": {"source": "given"}}
     first, scores = resolve(GIVEN, **settings), score_files(tmp_path)
     assert resolve(GIVEN, **settings) and list(Run.open(tmp_path).manifest["stage_seconds"]) == ["Storing documents"]
@@ -163,7 +163,10 @@ def test_a_rerun_redoes_lost_vectors_and_a_new_threshold_keeps_the_scores(resolv
     assert list(Run.open(tmp_path).manifest["stage_seconds"]) == ["Storing documents", "Reading documents"]
     apart = resolve(GIVEN, thresholds={"event": 1, "entity": 1}, **settings)
     assert len(apart.summary) == len(apart.mentions) > len(first.summary)
-    assert score_files(tmp_path) == scores and scores and not vectors.exists()
+    assert score_files(tmp_path) == scores and scores and vectors.read_bytes() != whole
+    assert "Reading documents" not in Run.open(tmp_path).manifest["stage_seconds"]
+    resolve(GIVEN, kind="entity", **settings)
+    assert "Reading documents" not in Run.open(tmp_path).manifest["stage_seconds"]
 
 
 @pytest.mark.parametrize(
@@ -226,7 +229,7 @@ def test_a_reader_in_the_models_folder_is_used_and_packed_with_it(resolve, tiny_
 
 def test_explain_says_which_links_of_the_reader_joined_two_mentions(resolve, random_reader, tmp_path):
     result = resolve(PRONOUNS, out=tmp_path, thresholds={"entity": 0})
-    [reading] = load_reader(random_reader).read([Document(**PRONOUNS[0])], thresholds={"entity": 0})
+    [reading] = readings(random_reader, [Document(**PRONOUNS[0])], thresholds={"entity": 0})
     linked = result.explain("a:m6", "a:m0")
     assert linked.scorer == "reader" and linked.links[0].earlier_name == "a:m0" and linked.links[-1].text == "her"
     for link in linked.links:

@@ -1,4 +1,4 @@
-"""What a corpus marks. Where it never marks a sort of mention, its silence is no evidence against one."""
+"""Finds what a corpus marks. Where it never marks a sort of mention, its silence is no evidence against one."""
 
 import re
 from collections import Counter
@@ -27,7 +27,7 @@ _VAGUE_TYPES = "human_part_(generic|met|veh|fac)"
 
 
 def type_of(mention: Mention) -> int:
-    """Its place among the reader's types for its kind, from the names that ECB+, GUM, MEANTIME and ACE use."""
+    """Returns its place among the reader's types for its kind, from the names in ECB+, GUM, MEANTIME and ACE."""
     if not mention.type or re.fullmatch(_VAGUE_TYPES, name := mention.type.lower()):
         return UNKNOWN
     ours = enumerate(TYPES[mention.kind][1:], 1)
@@ -35,7 +35,7 @@ def type_of(mention: Mention) -> int:
 
 
 def sorts_of(layout: Layout) -> list[str | None]:
-    """For each word, the sort of mention that some corpora leave out: a pronoun's form, or POSSESSOR."""
+    """Gives each word the sort of mention that some corpora leave out: a pronoun's form, or POSSESSOR."""
     forms = (form.lower() for form in layout.forms)
     return [
         form if form in PERSONAL_PRONOUNS else POSSESSOR if is_possessor(layout, word) else None
@@ -51,7 +51,7 @@ class Conventions:
 
     @classmethod
     def of(cls, documents: Iterable[tuple[Layout, Anchored, np.ndarray]]) -> "Conventions":
-        """Each document comes with its anchors, and with which words lie in its annotated ranges."""
+        """Learns them from documents, each with its anchors and the words that lie in its annotated ranges."""
         kinds: set[int] = set()
         seen: Counter[str | None] = Counter()
         marked: Counter[str | None] = Counter()
@@ -67,9 +67,9 @@ class Conventions:
 
     @property
     def outputs(self) -> dict[Kind, int]:
-        """The output of the anchor head that each kind teaches."""
+        """Returns the output of the anchor head that each kind teaches."""
         return {kind: EVENT if kind == "event" else ENTITY if "event" in self.kinds else PHRASE for kind in self.kinds}
 
     def judged(self, layout: Layout, annotated: np.ndarray) -> np.ndarray:
-        """The words that would be marked if they anchored a mention."""
+        """Tells which words would be marked if they anchored a mention."""
         return annotated & np.array([sort not in self.unmarked for sort in sorts_of(layout)], bool)

@@ -19,7 +19,7 @@ def _documents(file: str, warn: Callable[[list[str]], None]) -> list[Document]:
 
 
 def read_corpora(settings: ReaderSettings, warn: Callable[[list[str]], None]) -> tuple[Corpora, Corpora]:
-    """The documents to learn from and those to choose by, under their corpora's names."""
+    """Reads the documents to learn from and those to choose by, under their corpora's names."""
     corpora = settings.corpora.items()
     if not any(corpus.dev for _, corpus in corpora):
         raise ConfigError("no corpus has a dev file to choose the best epoch by; give --dev")

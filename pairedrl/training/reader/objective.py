@@ -1,4 +1,4 @@
-"""The reader's objective: anchors, extents, types, chains and vectors, learnt together."""
+"""Trains the reader's anchors, extents, types, chains and vectors together."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -37,7 +37,7 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
     settings: ReaderSettings
 
     def __init__(self, train: Corpora, held_out: Corpora, settings: ReaderSettings) -> None:
-        """Both have documents by the names of `settings.corpora`."""
+        """Takes the documents of both splits by the names of `settings.corpora`."""
         self._start = start = ReaderFolder.open(settings.init_from) if settings.init_from else None
         self.settings = settings = _going_on(settings, start) if start else settings
         self.encoder = BaseEncoder.find(settings.encoder)
@@ -64,7 +64,7 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
         super().__init__(plan_epochs(list(learnt.values()), settings), peaks, settings.seed, "learning_rate")
 
     def _taught(self, courses: Sequence[Course]) -> tuple[tuple[Kind, ...], Finding]:
-        """An output of the anchor head that no corpus teaches has no say."""
+        """Returns the settings for finding, in which an output of the anchor head that no corpus teaches has no say."""
         judging = (each.conventions for each in courses if any(one.judged.any() for one in each.lessons))
         outputs = {pair for each in judging for pair in each.outputs.items()}
         kinds = {kind for kind, _ in outputs}.union(self._start.info.kinds if self._start else ())

@@ -1,4 +1,4 @@
-"""Which documents each step reads. It follows from the seed alone, and not from the number of workers."""
+"""Plans which documents each step reads. That follows from the seed alone, and not from the number of workers."""
 
 import random
 from collections import Counter, defaultdict
@@ -22,7 +22,7 @@ def crosses_documents(lessons: Sequence[Lesson]) -> bool:
 
 
 class Course:
-    """The lessons of one corpus."""
+    """Holds the lessons of one corpus."""
 
     def __init__(self, documents: Sequence[Document], settings: CorpusSettings, tokenizer: SubwordTokenizer) -> None:
         self.settings, self._tokenizer = settings, tokenizer
@@ -35,14 +35,14 @@ class Course:
         return marked and lesson_of(marked, self.conventions, self.settings)
 
     def _excerpts(self, order: random.Random, count: int) -> Iterator[Group]:
-        """Where clusters cross documents, an excerpt joins documents of a topic, to teach links between events."""
+        """Draws excerpts. Where clusters cross documents, each joins some of one topic, to teach links between events."""
         topics = defaultdict(list)
         for marked, whole in zip(self._marked, self.lessons, strict=True):
             topics[whole.topic].append(marked)
         for number in order.choices(range(len(self.lessons)), k=count):
-            own, topic = self._marked[number], topics[self.lessons[number].topic]
+            first, topic = self._marked[number], topics[self.lessons[number].topic]
             drawn = order.sample(topic, min(len(topic), _JOINED)) if self.crosses else []
-            sources = [own, *(each for each in drawn if each is not own)][:_JOINED]
+            sources = [first, *(each for each in drawn if each is not first)][:_JOINED]
             if (lesson := self._lesson(excerpt(sources, order))) and len(lesson.kinds) > 1:
                 yield (lesson,)
 
@@ -75,7 +75,7 @@ def subwords_in(lessons: Sequence[Lesson]) -> int:
 
 
 def plan_epochs(courses: Sequence[Course], settings: ReaderSettings) -> list[list[list[Group]]]:
-    """The examples of each step of each epoch."""
+    """Returns the examples of each step of each epoch."""
     order, epochs = random.Random(settings.seed), []
     for parts in islice(zip(*(each.epochs(order, settings.recased) for each in courses), strict=True), settings.epochs):
         groups, size = [group for part in parts for group in part], settings.batch_subwords

@@ -1,4 +1,4 @@
-"""Gold documents in the other shapes that users' text comes in."""
+"""Gives gold documents the other shapes that users' text comes in."""
 
 import random
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ def _sentences(marked: Marked) -> list[Span]:
 
 
 def recased(marked: Marked, order: random.Random) -> Document:
-    """Wire copy comes in capitals, and chat without them. A text whose offsets would move stays as it is."""
+    """Puts a text in capitals like wire copy, or in small letters like chat, unless its offsets would move."""
     document = marked.document
     text = order.choice([str.upper, str.upper, str.lower])(document.text)
     changes = {"text": text, "sentences": _sentences(marked)}
@@ -32,7 +32,7 @@ def _moved(mention: Mention, shift: int, name: str) -> Mention:
 
 
 def excerpt(sources: Sequence[Marked], order: random.Random) -> Document:
-    """A few annotated sentences in a row from each source.
+    """Joins a few annotated sentences in a row from each source.
 
     An article names its people early, so whole ones seldom show a speaker who is first named after the quotation.
     """

@@ -1,14 +1,18 @@
 """Candidates, and the chains that are built from their scores."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pairedrl.mentions.reader.candidates import CANDIDATES, Candidates
 from pairedrl.mentions.reader.chains import build_chains
 from pairedrl.mentions.reader.clues import Clues, clues_of
-from pairedrl.model.reader import PAIR_FEATURES
+from pairedrl.mentions.reader.inputs import traits_of
+from pairedrl.model.candidates import CANDIDATES, earlier_mentions, pair_features
+from pairedrl.model.reader import PAIR_FEATURES, Pairs
+from pairedrl.model.reader_arrays import INITIALS, OPENS, WORD, Anchored
 from tests.mentions.reader.texts import layout_of
 
 
@@ -16,7 +20,9 @@ def candidates_of(text, kinds=None):
     """Every word that is no sign is an anchor."""
     layout = layout_of(text)
     anchors = np.flatnonzero([form.isalnum() for form in layout.forms])
-    return Candidates.of(layout, anchors, np.zeros(len(anchors), int) if kinds is None else kinds(len(anchors)))
+    traits, kinds = traits_of(layout), np.zeros(len(anchors), int) if kinds is None else kinds(len(anchors))
+    earlier = earlier_mentions(traits, Anchored(anchors, kinds))
+    return SimpleNamespace(layout=layout, anchors=anchors, traits=traits[anchors], earlier=earlier)
 
 
 def test_a_name_far_back_stays_a_candidate_by_its_surname_its_first_word_and_its_initials():
@@ -38,10 +44,25 @@ def test_candidates_are_earlier_distinct_of_one_kind_and_bounded(words, seed):
     kinds = np.random.default_rng(seed).integers(2, size=200)
     found = candidates_of(" ".join(words), lambda count: kinds[:count])
     assert found.earlier.shape[1] == CANDIDATES
-    earlier, later, features = (each.numpy() for each in vars(found.pairs()).values())
+    pairs = Pairs.of([found.traits], [found.earlier])
+    earlier, later = pairs.earlier.numpy(), pairs.later.numpy()
+    features = pair_features(pairs.traits[earlier], pairs.traits[later]).numpy()
     assert (earlier < later).all() and (kinds[earlier] == kinds[later]).all()
     assert len(set(zip(earlier, later, strict=True))) == len(later)
     assert (np.diff(features) > 0).all() and features.max(initial=0) < PAIR_FEATURES
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_candidates_are_those_that_a_plain_loop_lists(seed):
+    random, names = np.random.default_rng(seed), ["Ames", "AB", "Bell", "Ann", "he", "of", ".", *map(str, range(60))]
+    kinds = (random.random(400) < 0.7).astype(int)
+    found = candidates_of(" ".join(random.choice(names, 400)), lambda count: kinds[:count])
+    keys = [set(row) - {0} for row in found.traits[:, [WORD, INITIALS, OPENS]].tolist()]
+    for mention, row in enumerate(found.earlier.tolist()):
+        before = [each for each in range(mention) if kinds[each] == kinds[mention]]
+        namesakes = ([each for each in before if key in keys[each]][-4:] for key in keys[mention])
+        expected = sorted(set(before[:12] + before[-56:]).union(*namesakes))
+        assert row == expected + [-1] * (CANDIDATES - len(expected))
 
 
 def chains_of(logits, anchors=None, threshold=0.5, clues=None):
@@ -56,7 +77,7 @@ def chains_of(logits, anchors=None, threshold=0.5, clues=None):
 @given(st.lists(st.integers(0, 5), max_size=40))
 def test_sure_scores_give_the_true_chains(clusters):
     same = np.equal.outer(clusters, clusters)
-    firsts, antecedents, scores = chains_of(np.where(same, 8, -8)[..., None].repeat(2, 2))
+    firsts, antecedents, scores, *_ = chains_of(np.where(same, 8, -8)[..., None].repeat(2, 2))
     assert firsts.tolist() == [clusters.index(each) for each in clusters]
     linked = antecedents >= 0
     assert np.array_equal(linked, firsts != np.arange(len(clusters))) and np.array_equal(linked, ~np.isnan(scores))
@@ -67,8 +88,9 @@ def test_sure_scores_give_the_true_chains(clusters):
 def test_any_scores_give_chains_above_the_threshold_without_two_mentions_of_one_anchor(seed, threshold):
     random = np.random.default_rng(seed)
     anchors = np.sort(random.integers(15, size=25))
-    firsts, _, scores = chains_of(random.normal(0, 3, (25, 25, 2)), anchors, threshold)
+    firsts, _, scores, missed, missed_scores = chains_of(random.normal(0, 3, (25, 25, 2)), anchors, threshold)
     assert np.array_equal(firsts[firsts], firsts) and not (scores < threshold - 1e-6).any()
+    assert np.isnan(scores[missed >= 0]).all() and (missed_scores <= threshold + 1e-6).all()
     assert len(set(zip(firsts, anchors, strict=True))) == 25
 
 
@@ -117,5 +139,5 @@ def test_two_acronyms_stay_apart_unless_they_start_alike():
 )
 def test_the_i_of_a_quotation_goes_with_the_speaker_named_after_it(attribution, words, expected):
     clues = clues_in(f'Ann Bell said she lost. "I won by my luck," {attribution}.', f"Bell she I my {words}")
-    firsts, antecedents, _ = chains_of(nearest_is_likeliest(5), clues=clues)
+    firsts, antecedents, *_ = chains_of(nearest_is_likeliest(5), clues=clues)
     assert firsts.tolist() == expected and (antecedents < np.arange(5)).all()

@@ -4,9 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pairedrl.mentions.reader.anchors import Anchored
 from pairedrl.mentions.reader.chains import Chains
 from pairedrl.mentions.reader.event_nouns import fold_into_events
+from pairedrl.model.reader_arrays import Anchored
 from pairedrl.vocabulary import KINDS
 
 EVENT, ENTITY = map(KINDS.index, ("event", "entity"))
@@ -19,7 +19,9 @@ def fold(rows):
     for row in np.flatnonzero(antecedents >= 0):
         firsts[row] = firsts[antecedents[row]]
     scores = np.where(antecedents < 0, np.nan, 0.9).astype(np.float32)
-    return fold_into_events(Anchored(words, kinds), Chains(firsts, antecedents, scores), pronouns.astype(bool))
+    missed = np.where(antecedents < 0, np.arange(len(rows)) - 1, -1)
+    chains = Chains(firsts, antecedents, scores, missed, np.where(missed < 0, 0, 0.1))
+    return fold_into_events(Anchored(words, kinds), chains, pronouns.astype(bool))
 
 
 def test_pronouns_follow_the_noun_into_its_event_and_other_entities_stay_together():
@@ -40,7 +42,8 @@ def test_each_word_keeps_one_mention_in_a_chain_of_one_kind(sorts, random):
         for kind in {"event": [EVENT], "both": [EVENT, ENTITY]}.get(sort, [ENTITY]):
             earlier = [number for number, row in enumerate(rows) if row[1] == kind]
             rows.append((word, kind, random.choice([-1, *earlier]), sort == "pronoun"))
-    _, (words, kinds), (firsts, antecedents, scores) = fold(rows)
+    _, (words, kinds), (firsts, antecedents, scores, missed, _) = fold(rows)
+    assert (missed < words).all() and np.array_equal(kinds[missed[missed >= 0]], kinds[missed >= 0])
     assert words.tolist() == list(range(len(sorts)))
     assert np.array_equal(kinds[firsts], kinds) and np.array_equal(firsts[firsts], firsts)
     assert (antecedents < words).all() and np.array_equal(antecedents < 0, np.isnan(scores))

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pairedrl.mentions.reader.anchors import anchor_of, is_pronoun, pronouns_among
-from pairedrl.mentions.reader.layout import CONTEXT, WINDOW, Layout, collate
+from pairedrl.mentions.reader.layout import CONTEXT, WINDOW, Layout
+from pairedrl.model.reader import Windows
 from pairedrl.schema import Mention
 from tests.mentions.reader.texts import layout_of, tokenizer
 
@@ -25,10 +26,10 @@ def test_windows_own_each_word_once_and_hand_the_network_its_subwords(lengths, w
         assert layout.offsets[stop] - layout.offsets[context] <= WINDOW
         assert (context < first) == (first > 0) and layout.offsets[first] - layout.offsets[context] <= CONTEXT
     if windows:
-        batch = collate([(layout, each) for each in windows], [101, None, 102])
+        [batch] = Windows.of([layout.tokens([101, None, 102])])
         assert np.array_equal(batch.packed.ids[batch.firsts], layout.ids[layout.offsets[:-1]])
         assert np.array_equal(batch.packed.ids[batch.lasts], layout.ids[layout.offsets[1:] - 1])
-        assert np.array_equal(batch.sentences - 1, layout.sentences)
+        assert np.array_equal(np.unique(batch.sentences, return_inverse=True)[1], layout.sentences)
 
 
 @given(st.text(max_size=60))

@@ -5,12 +5,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pairedrl.documents.tables import Tables
 from pairedrl.mentions.reader.folder import DEFAULT_READER, ReaderFolder
 from pairedrl.mentions.reader.layout import WINDOW
-from pairedrl.mentions.reader.reader import load_reader
+from pairedrl.mentions.reader.stage import ReaderUse
 from pairedrl.schema import Document, Mention
 from pairedrl.vocabulary import TYPES
 from tests.builders import marked
+from tests.mentions.reader.texts import readings
 
 NEWS = (
     "Norvik Foods closed its plant in Ardwell on Monday. Greta Holm, who founded the company, said that she was sorry. "
@@ -20,11 +22,11 @@ NEWS = (
 
 @pytest.fixture(scope="module")
 def reader():
-    return load_reader(ReaderFolder.open(DEFAULT_READER))
+    return ReaderFolder.open(DEFAULT_READER)
 
 
 def read(reader, text, **options):
-    return reader.read([Document(id="a", text=text)], **options)[0]
+    return readings(reader, [Document(id="a", text=text)], **options)[0]
 
 
 def wordings(reading):
@@ -35,7 +37,7 @@ def chain_of(reading, wording):
     """That of the last mention with these words."""
     words = wordings(reading)
     chain = dict(zip(words, reading.chains, strict=True))[wording]
-    return [each for each, own in zip(words, reading.chains, strict=True) if own == chain]
+    return [each for each, first in zip(words, reading.chains, strict=True) if first == chain]
 
 
 def test_it_finds_nested_and_typed_mentions_and_links_pronouns(reader):
@@ -69,7 +71,7 @@ def test_given_mentions_stay_as_they_are_in_any_order(reader):
     fields = marked("a", "{Greta Holm} [met] {the workers}. {She} thanked {them}.")
     fields["mentions"][0]["type"] = "boss"
     fields["mentions"].reverse()
-    [reading] = reader.read([document := Document(**fields)])
+    [reading] = readings(reader, [document := Document(**fields)])
     assert [each.model_copy(update={"type": None}) for each in reading.document.mentions[:-1]] == document.mentions[:-1]
     assert reading.document.mentions[-1].type == "boss"
     assert (reading.chains.tolist(), reading.antecedents.tolist()) == ([2, 4, 2, 3, 4], [2, 4, -1, -1, -1])
@@ -85,10 +87,10 @@ def test_boilerplate_and_markup_hold_no_mention(reader):
 
 def test_a_reading_does_not_depend_on_the_other_documents_or_on_gold_clusters(reader):
     alone = read(reader, NEWS)
-    beside = reader.read([Document(id="b", text="Holm resigned."), Document(id="a", text=NEWS)])[1]
+    beside = readings(reader, [Document(id="b", text="Holm resigned."), Document(id="a", text=NEWS)])[1]
     assert alone.document == beside.document and np.array_equal(alone.vectors, beside.vectors)
     gold = [each.model_copy(update={"cluster": "one"}) for each in alone.document.mentions]
-    given = reader.read([alone.document, alone.document.model_copy(update={"mentions": gold})])
+    given = readings(reader, [alone.document, alone.document.model_copy(update={"id": "b", "mentions": gold})])
     assert np.array_equal(given[0].chains, given[1].chains)
 
 
@@ -98,6 +100,33 @@ def test_a_document_whose_mentions_come_in_pieces_reads_the_same(reader, monkeyp
     pieces = read(reader, NEWS)
     assert len(whole.document.mentions) > 6 and pieces.document == whole.document
     assert np.allclose(pieces.vectors, whole.vectors, atol=1e-3)
+
+
+def test_each_mention_keeps_the_offsets_of_its_anchor(reader):
+    given = Document(**marked("b", "{A reporter for the Post} [checked in]."))
+    tables = Tables.of([Document(id="a", text=NEWS), given, Document(**marked("c", "[ ]"))])
+    texts, rows = {"a": NEWS, "b": given.text}, ReaderUse(reader).read(tables).mentions.to_pylist()
+    anchors = {
+        text[row["start"] : row["end"]]: text[row["anchor_start"] : row["anchor_end"]]
+        for row in rows
+        if (text := texts.get(row["doc_id"]))
+    }
+    expected = {
+        "Greta Holm": "Holm",
+        "its plant": "plant",
+        "A reporter for the Post": "reporter",
+        "checked in": "checked",
+    }
+    assert {words: anchors[words] for words in expected} == expected and rows[-1]["anchor_start"] is None
+
+
+def test_a_pronoun_that_becomes_an_event_is_read_as_one(reader):
+    found = read(reader, "The explosion killed two workers. It was heard in Ardwell.")
+    [given] = readings(reader, [found.document])
+    row = wordings(found).index("It")
+    assert found.document.mentions[row].kind == "event" and np.allclose(
+        found.vectors[row], given.vectors[row], atol=1e-3
+    )
 
 
 def test_a_threshold_of_one_links_nothing(reader):
@@ -113,7 +142,7 @@ def test_any_text_gives_whole_mentions_and_any_given_span_gets_a_row(reader, tex
     spans = st.lists(st.integers(0, len(text)), min_size=2, max_size=2, unique=True).map(sorted)
     chosen = data.draw(st.lists(spans, max_size=5)) if text else []
     mentions = [Mention(id=str(number), kind="entity", start=a, end=b) for number, (a, b) in enumerate(chosen)]
-    found, given = reader.read([Document(id="a", text=text), Document(id="b", text=text, mentions=mentions)])
+    found, given = readings(reader, [Document(id="a", text=text), Document(id="b", text=text, mentions=mentions)])
     Document.model_validate(found.document.model_dump())
     assert all(words == words.strip() and any(map(str.isalnum, words)) for words in wordings(found))
     assert all(each.type in TYPES[each.kind] for each in found.document.mentions)

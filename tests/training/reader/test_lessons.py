@@ -8,7 +8,7 @@ import pytest
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents.validation import read_documents
 from pairedrl.mentions.reader.folder import CorpusSettings, ReaderSettings
-from pairedrl.model.reader import ENTITY, EVENT, PHRASE
+from pairedrl.model.reader_arrays import ENTITY, EVENT, PHRASE
 from pairedrl.schema import Document, Mention
 from pairedrl.training.reader.conventions import UNKNOWN, type_of
 from pairedrl.training.reader.lessons import mark, mark_all

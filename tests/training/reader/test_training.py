@@ -9,11 +9,11 @@ from pairedrl import Resolver
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents.validation import read_documents
 from pairedrl.mentions.reader.folder import Finding, ReaderFolder
-from pairedrl.mentions.reader.reader import Reader
 from pairedrl.storage import Location
 from pairedrl.training.trainable import merged
 from tests.arguments.grammar import SMALL, write_corpus
 from tests.builders import as_flags, pairedrl_here
+from tests.mentions.reader.texts import readings
 from tests.training.small import SMALL_READER, small_reader, weights_of
 
 FILE = DEMO / "train.jsonl"
@@ -48,7 +48,7 @@ def test_it_learns_the_mentions_chains_types_and_vectors_of_its_documents(traine
     assert min(trained.info.training["dev_scores"]["own"].values()) > 0.8
     documents = list(read_documents(FILE))
     raw = [each.model_copy(update={"mentions": None}) for each in documents]
-    found = [each.document for each in Reader(trained, torch.device("cpu")).read(raw)]
+    found = [each.document for each in readings(trained, raw)]
     ours, gold = (
         {(each.id, one.kind, one.start, one.end): one.type for each in side for one in each.mentions}
         for side in (found, documents)
@@ -81,9 +81,7 @@ def test_a_role_head_gives_arguments_in_the_readers_pass_and_changes_nothing_els
     with_head = ReaderFolder.open(tmp_path / "out")
     assert with_head.info.training["roles"]["dev_f1"] > 0.6
     raw = [each.model_copy(update={"mentions": None}) for each in read_documents(FILE)]
-    plain, labelled = (
-        Reader(each, torch.device("cpu")).read(raw, roles=each is with_head) for each in (trained, with_head)
-    )
+    plain, labelled = (readings(each, raw, roles=each is with_head) for each in (trained, with_head))
     for one, other in zip(plain, labelled, strict=True):
         assert one.document.mentions == [each.model_copy(update={"arguments": {}}) for each in other.document.mentions]
         entities = {(each.start, each.end) for each in one.document.mentions if each.kind == "entity"}
