@@ -90,3 +90,14 @@ def test_another_article_in_html_is_not_taken_for_one_that_it_stored(newsroom):
         Result.open(run).add([{"id": "2023-06-12-dam-wire.txt", "text": other}])
     same = "".join(f"<p>{each}</p>" for each in Result.open(run).texts["2023-06-12-dam-wire.txt"].split("\n\n"))
     assert "1 known documents" in Result.open(run).add([{"id": "2023-06-12-dam-wire.txt", "text": same}]).warnings[1]
+
+
+def test_its_mentions_without_anchors_are_compacted_beside_new_ones(newsroom):
+    result = Result.open(newsroom / "run").add([{"id": "new", "text": "Police arrested Ames. He was calm."}])
+    mentions, texts = result.mentions, result.resolved_texts
+    result = result.compact()
+    assert result.mentions == mentions and result.resolved_texts == texts
+    rows = Run.open(newsroom / "run").parts("mentions")[-1].read_table().to_pylist()
+    anchored = {(row["doc_id"] == "new", row["anchor_start"] is not None) for row in rows}
+    assert anchored == {(True, True), (False, False)}
+    assert_is_whole(newsroom / "run")

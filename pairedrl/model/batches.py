@@ -168,7 +168,7 @@ class BatchBuilder:
         return pair, i, j, per_kind
 
     def _distances(self, sides: np.ndarray, pair: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
-        """Returns [mention pair, 2]: the bins of the distance in segments and in mentions, which have separate ranges."""
+        """Returns [mention pair, 2]: the bins of the distance in segments and in mentions, in separate ranges."""
         documents, indices, ranks = (
             self._segments.documents[sides],
             as_indices(self._segments.indices[sides]),

@@ -15,7 +15,7 @@ _PER_MENTION = ("keys", "kinds", "ranks", "spans", "lemmas", "gold")
 
 
 def as_indices(values: np.ndarray) -> np.ndarray:
-    """Returns int64. Narrow integers overflow in sums, unsigned ones wrap, and NumPy widens other indices at each use."""
+    """Returns int64. Narrow integers overflow in sums, unsigned ones wrap, and NumPy widens others at each use."""
     return np.asarray(values, np.int64)
 
 

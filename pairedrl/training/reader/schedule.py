@@ -35,7 +35,7 @@ class Course:
         return marked and lesson_of(marked, self.conventions, self.settings)
 
     def _excerpts(self, order: random.Random, count: int) -> Iterator[Group]:
-        """Draws excerpts. Where clusters cross documents, each joins some of one topic, to teach links between events."""
+        """Draws excerpts. Where clusters cross documents, each joins some of a topic, to teach event links."""
         topics = defaultdict(list)
         for marked, whole in zip(self._marked, self.lessons, strict=True):
             topics[whole.topic].append(marked)

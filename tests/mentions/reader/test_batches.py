@@ -27,7 +27,7 @@ from tests.builders import marked
 RAW = list(read_documents(ARTICLES / "museum-*"))[:4]
 DOCUMENTS = [
     *RAW,
-    Document(id="long", text="\n".join(each.text for each in RAW * 2)),
+    Document(id="long", text="\n".join(each.text for each in RAW * 9)),
     Document(id="blank", text=" "),
     Document(id="none", text="..."),
     Document(**marked("given", "{Ames} [won]. {She} [cheered].")),
