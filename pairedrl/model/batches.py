@@ -60,32 +60,30 @@ class BatchBuilder:
         used, places = np.unique(np.concatenate([as_indices(left), as_indices(right)]), return_inverse=True)
         self._pairs = places.reshape(2, -1).T
         self._reverse = np.zeros(len(left), bool) if reverse is None else np.asarray(reverse, bool)
-        self._segments = segments = segments.take(used)
+        self._taken = taken = segments.take(used)
         self._architecture = architecture
-        self._tokens, self._mentions = np.diff(segments.token_offsets), np.diff(segments.mention_offsets)
+        self._tokens, self._mentions = np.diff(taken.token_offsets), np.diff(taken.mention_offsets)
         self._rows = ranges(segments.mention_offsets[used], self._mentions)
-        self._subwords = SubwordSets(segments) if architecture.similarity else None
+        self._subwords = SubwordSets(taken) if architecture.similarity else None
         self._heads = np.array([architecture.kinds.index(kind) if kind in architecture.kinds else -1 for kind in KINDS])
 
         self._slots = [slot for slot, (special, _) in enumerate(template) if special is None]
         self._types = np.array([token_type for _, token_type in template], np.int64)
         self._ids = np.concatenate(
-            [as_indices(np.array([each or 0 for each, _ in template])), as_indices(segments.token_ids)]
+            [as_indices(np.array([each or 0 for each, _ in template])), as_indices(taken.token_ids)]
         )
         self.lengths = self._tokens[self._pairs].sum(1) + len(template) - 2
         """Per pair: the tokens of its sequence."""
 
         self._width = 1 + len(ROLES) * architecture.arguments
-        spans = as_indices(segments.spans)
+        spans = as_indices(taken.spans)
         lengths = spans[..., 1] - spans[..., 0]
-        self._has_role = (
-            (lengths[:, 1:] > 0) & (segments.kinds == KINDS.index("event"))[:, None] & architecture.arguments
-        )
+        self._has_role = (lengths[:, 1:] > 0) & (taken.kinds == KINDS.index("event"))[:, None] & architecture.arguments
         # For each token of each span that the head reads: its place in its segment, and that span's.
         read = lengths[:, : self._width].ravel()
-        self._read_offsets = offsets_of(read)[segments.mention_offsets * self._width]
+        self._read_offsets = offsets_of(read)[taken.mention_offsets * self._width]
         self._read_tokens = ranges(spans[:, : self._width, 0].ravel(), read)
-        self._read_spans = ranges(np.zeros(len(segments), np.int64), self._mentions * self._width).repeat(read)
+        self._read_spans = ranges(np.zeros(len(taken), np.int64), self._mentions * self._width).repeat(read)
 
     def build(self, pairs: np.ndarray, cuts: np.ndarray) -> list[PairBatch]:
         """Builds batches, none of them empty, from these places among the builder's pairs."""
@@ -97,7 +95,7 @@ class BatchBuilder:
 
         pair, i, j, per_kind = self._mention_pairs(given, reverse, cuts)
         sizes = per_kind.sum(1)
-        shifts = first_mentions.reshape(-1, 2) - self._segments.mention_offsets[sides]
+        shifts = first_mentions.reshape(-1, 2) - self._taken.mention_offsets[sides]
         return list(
             map(
                 PairBatch,
@@ -111,7 +109,7 @@ class BatchBuilder:
                 split(j + shifts[:, 1][pair], sizes),
                 split(self._distances(sides, pair, i, j), sizes),
                 split(self._overlaps(sides, pair, i, j), sizes),
-                split(self._segments.kinds[i] == KINDS.index("entity"), sizes),
+                split(self._taken.kinds[i] == KINDS.index("entity"), sizes),
                 split(self._has_role.take(i, 0) & self._has_role.take(j, 0), sizes),
                 views(self._rows[i], sizes),
                 views(self._rows[j], sizes),
@@ -125,7 +123,7 @@ class BatchBuilder:
         pieces = len(self._types)
         sources, lengths = np.tile(np.arange(pieces), (len(sides), 1)), np.ones((len(sides), pieces), np.int64)
         sources[:, self._slots], lengths[:, self._slots] = (
-            self._segments.token_offsets[sides] + pieces,
+            self._taken.token_offsets[sides] + pieces,
             self._tokens[sides],
         )
         ids = self._ids[ranges(sources.ravel(), lengths.ravel())]
@@ -152,15 +150,15 @@ class BatchBuilder:
         self, given: np.ndarray, reverse: np.ndarray, cuts: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
         """Lists each pair's segments and mentions by batch and kind, and then their numbers as [batch, kind]."""
-        segments, kinds, batches = self._segments, len(self._architecture.kinds), len(cuts) - 1
+        taken, kinds, batches = self._taken, len(self._architecture.kinds), len(cuts) - 1
         counts = self._mentions[given[:, 0]]
-        pair, i = np.arange(len(given)).repeat(counts), ranges(segments.mention_offsets[given[:, 0]], counts)
+        pair, i = np.arange(len(given)).repeat(counts), ranges(taken.mention_offsets[given[:, 0]], counts)
         # Sorted before each mention meets its partners, while there are few. A kind without a head goes last.
-        head, unread = self._heads[segments.kinds[i]], batches * kinds
+        head, unread = self._heads[taken.kinds[i]], batches * kinds
         group = np.where(head < 0, unread, (np.arange(batches) * kinds).repeat(np.diff(cuts))[pair] + head)
         order = group.astype(np.min_scalar_type(unread)).argsort(kind="stable")[: np.count_nonzero(head >= 0)]
         pair, i = pair[order], i[order]
-        counts, j = segments.partners(i, given[:, 1][pair], segments.is_itself(*given.T)[pair])
+        counts, j = taken.partners(i, given[:, 1][pair], taken.is_itself(*given.T)[pair])
         per_kind = np.bincount(group[order], counts, unread).astype(np.int64).reshape(batches, kinds)
         pair, i = pair.repeat(counts), i.repeat(counts)
         if reverse.any():
@@ -170,9 +168,9 @@ class BatchBuilder:
     def _distances(self, sides: np.ndarray, pair: np.ndarray, i: np.ndarray, j: np.ndarray) -> np.ndarray:
         """Returns [mention pair, 2]: the bins of the distance in segments and in mentions, in separate ranges."""
         documents, indices, ranks = (
-            self._segments.documents[sides],
-            as_indices(self._segments.indices[sides]),
-            self._segments.ranks,
+            self._taken.documents[sides],
+            as_indices(self._taken.indices[sides]),
+            self._taken.ranks,
         )
         inside = np.flatnonzero((documents[:, 0] == documents[:, 1])[pair])
         bins = np.zeros((len(pair), 2), np.int64)
@@ -187,7 +185,7 @@ class BatchBuilder:
         per_pair = np.empty((len(sides), OVERLAPS), np.float32)
         per_pair[:, 1], per_pair[:, 2] = self._subwords.compare(sides)
         overlaps = per_pair.take(pair, 0)
-        overlaps[:, 0] = self._segments.lemmas[i] == self._segments.lemmas[j]
+        overlaps[:, 0] = self._taken.lemmas[i] == self._taken.lemmas[j]
         return overlaps
 
 
