@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 _ARGUMENTS = "arguments"
 """The key under which that table travels from `finish` to `commit`, in the receipt."""
+_REPEATING = ["doc_id", "mention_id", "kind", "type"]
+"""A dictionary makes the other columns larger."""
 Prepared, Inferred = tuple[list[Text], bytes], tuple[list[Scores], bytes]
 """The bytes are what `prepare` leaves for `finish`. They pass through the actor unopened."""
 
@@ -122,7 +124,7 @@ class Read(NetworkStage[Part]):
         commit(part_in(self.vectors, task.name), table.select(["key", "vector"]), {}, **encoding)
         if self.use.roles:
             commit(part_in(self.arguments, task.name), receipt.pop(_ARGUMENTS), {})
-        return super().commit(task, table.drop_columns("vector"), receipt)
+        return commit(self.part(task.name), table.drop_columns("vector"), receipt, use_dictionary=_REPEATING)
 
     def beside(self, name: str) -> list[Location]:
         return [part_in(each, name) for each in ([self.vectors, self.arguments] if self.use.roles else [self.vectors])]
