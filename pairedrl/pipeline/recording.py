@@ -25,7 +25,7 @@ def files_read(input: Input, config: ResolveConfig, earlier: list[str]) -> list[
 def empty_run(out: Location, plan: Plan, input: InputRecord) -> Run:
     """Returns a run that has the plan's settings, and no document yet."""
     reader = plan.reader and NetworkRecord(
-        plan.reader.folder.name, plan.reader.folder.fingerprint, 0, plan.reader.thresholds
+        plan.reader.folder.name, plan.reader.folder.fingerprint, 0, dict(plan.reader.thresholds)
     )
     manifest = Manifest(
         input=input,

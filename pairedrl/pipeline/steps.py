@@ -92,10 +92,16 @@ def shuffle(job: Job, documents: Documents, topics: Assignment, index: Index, pa
         recording = Recording(
             folder / "index", index, order, past.next_increment, past.index if job.is_first else Index([])
         )
-    chains = plan.reader.thresholds if plan.reader else None
-    settings = plan.cutting, chains, partitioning
     return shuffle_by_topic(
-        documents, topics, *settings, folder / "segments", job.work, job.executor, index.joined, recording
+        documents,
+        topics,
+        plan.cutting,
+        partitioning,
+        folder / "segments",
+        job.work,
+        job.executor,
+        index.joined,
+        recording,
     )
 
 

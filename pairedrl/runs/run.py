@@ -16,6 +16,7 @@ from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, CLUSTERS, EVENTS,
 from pairedrl.config import InputSettings
 from pairedrl.documents.tables import SCHEMAS, Tables
 from pairedrl.errors import InputError
+from pairedrl.mentions.reader.chains import chained_at
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.runs.manifest import RUN_FORMAT, Counts, Increment, Manifest
 from pairedrl.runs.migrations import documents_of_format_1, read_manifest
@@ -162,8 +163,11 @@ class Run:
         """Yields the parts of a public table."""
         return (with_columns(part.read_table(), PUBLIC[name]) for part in self.parts(name))
 
-    def document_tables(self, ids: Collection[str] | None = None) -> Iterator[tuple[int, Tables]]:
-        """Yields the number and the tables of each part of the documents, or only the rows of these documents."""
+    def document_tables(self, ids: Collection[str] | None, *, chained: bool = False) -> Iterator[tuple[int, Tables]]:
+        """Yields the number and the tables of each part of the documents, or only the rows of these documents.
+
+        With `chained`, the mentions have their chains at the run's thresholds, and not at the reader's own.
+        """
         wanted = pa.array(list(ids or ()), pa.string())
         for number, parts in enumerate(zip(*map(self.parts, DOCUMENT_TABLES), strict=True)):
             if ids is None or len(semi_join(parts[0].read_table(["doc_id"]), "doc_id", wanted)):
@@ -173,6 +177,11 @@ class Run:
                 )
                 documents, sentences, mentions = (
                     each if ids is None else semi_join(each, "doc_id", wanted) for each in by_document
+                )
+                mentions = (
+                    chained_at(mentions, self.manifest.reader.thresholds)
+                    if chained and self.manifest.reader
+                    else mentions
                 )
                 arguments = semi_join(arguments, "key", mentions["key"])
                 yield number, Tables(documents, sentences, mentions, arguments, SCHEMAS["gold"].empty_table())
@@ -190,7 +199,7 @@ class Run:
 
     def marks(self, doc_id: str) -> dict[str, Mark]:
         """Returns the reader's marks by the id of each of a document's mentions."""
-        for _, tables in self.document_tables([doc_id]):
+        for _, tables in self.document_tables([doc_id], chained=True):
             names = dict(rows_of(tables.mentions, "key", "mention_id"))
             rows = rows_of(tables.mentions, "mention_id", "pronoun", "antecedent", "score")
             return {

@@ -1,4 +1,4 @@
-"""The reader's objective: anchors, extents, types, chains and vectors, learnt together."""
+"""Trains the reader's anchors, extents, types, chains and vectors together."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,10 +8,11 @@ from torch import Tensor, nn
 
 from pairedrl.errors import ConfigError, InputError
 from pairedrl.mentions.reader.folder import Finding, ReaderFolder, ReaderInfo, ReaderSettings
+from pairedrl.model.batch_reader import BatchReader
 from pairedrl.model.engine import Batch
 from pairedrl.model.folders.peft_folder import with_adapter
-from pairedrl.model.linear import only_products_on_onednn
-from pairedrl.model.reader import PHRASE, ReaderNetwork
+from pairedrl.model.reader import ReaderNetwork
+from pairedrl.model.reader_arrays import PHRASE
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.training.base_encoder import BaseEncoder
@@ -36,7 +37,7 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
     settings: ReaderSettings
 
     def __init__(self, train: Corpora, held_out: Corpora, settings: ReaderSettings) -> None:
-        """Both have documents by the names of `settings.corpora`."""
+        """Takes the documents of both splits by the names of `settings.corpora`."""
         self._start = start = ReaderFolder.open(settings.init_from) if settings.init_from else None
         self.settings = settings = _going_on(settings, start) if start else settings
         self.encoder = BaseEncoder.find(settings.encoder)
@@ -63,7 +64,7 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
         super().__init__(plan_epochs(list(learnt.values()), settings), peaks, settings.seed, "learning_rate")
 
     def _taught(self, courses: Sequence[Course]) -> tuple[tuple[Kind, ...], Finding]:
-        """An output of the anchor head that no corpus teaches has no say."""
+        """Returns the settings for finding, in which an output of the anchor head that no corpus teaches has no say."""
         judging = (each.conventions for each in courses if any(one.judged.any() for one in each.lessons))
         outputs = {pair for each in judging for pair in each.outputs.items()}
         kinds = {kind for kind, _ in outputs}.union(self._start.info.kinds if self._start else ())
@@ -104,14 +105,13 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
         return summed_loss(network(*batch.inputs), batch.targets)
 
     def evaluate(self, network: ReaderNetwork, worker: Worker, show: Callable[[str], None]) -> DevResult:
-        network, exams = merged(network).to(worker.device), {}
+        reader, exams = BatchReader(merged(network).to(worker.device), self._finding.limits(self._kinds)), {}
         cuts = sorted({*dev.THRESHOLDS, *self.settings.thresholds.values()})
         for name, lessons in self._dev.items():
             ours = []
             for number in worker.shard(range(len(lessons))):
                 show(f"scoring {name}")
-                with only_products_on_onednn(network):
-                    ours.append((number, dev.attempt(network, lessons[number], self._template, cuts)))
+                ours.append((number, dev.attempt(reader, lessons[number], self._template, cuts)))
             attempts = dict(each for shard in worker.gather(ours) for each in shard)
             exams[name] = dev.Exam(lessons, [attempts[number] for number in range(len(lessons))])
         inherited = self._start.info.thresholds if self._start else {}
