@@ -163,11 +163,12 @@ class Run:
         """Yields the parts of a public table."""
         return (with_columns(part.read_table(), PUBLIC[name]) for part in self.parts(name))
 
-    def document_tables(self, ids: Collection[str] | None, *, chained: bool = False) -> Iterator[tuple[int, Tables]]:
-        """Yields the number and the tables of each part of the documents, or only the rows of these documents.
+    def chained(self, mentions: pa.Table) -> pa.Table:
+        """Gives the stored mentions of whole documents their chains at the run's thresholds."""
+        return chained_at(mentions, self.manifest.reader.thresholds if self.manifest.reader else {})
 
-        With `chained`, the mentions have their chains at the run's thresholds, and not at the reader's own.
-        """
+    def document_tables(self, ids: Collection[str] | None, *, chained: bool = False) -> Iterator[tuple[int, Tables]]:
+        """Yields the number and the tables of each part of the documents, or only the rows of these documents."""
         wanted = pa.array(list(ids or ()), pa.string())
         for number, parts in enumerate(zip(*map(self.parts, DOCUMENT_TABLES), strict=True)):
             if ids is None or len(semi_join(parts[0].read_table(["doc_id"]), "doc_id", wanted)):
@@ -178,11 +179,7 @@ class Run:
                 documents, sentences, mentions = (
                     each if ids is None else semi_join(each, "doc_id", wanted) for each in by_document
                 )
-                mentions = (
-                    chained_at(mentions, self.manifest.reader.thresholds)
-                    if chained and self.manifest.reader
-                    else mentions
-                )
+                mentions = self.chained(mentions) if chained else mentions
                 arguments = semi_join(arguments, "key", mentions["key"])
                 yield number, Tables(documents, sentences, mentions, arguments, SCHEMAS["gold"].empty_table())
 

@@ -1,6 +1,7 @@
 """Faults during `resolve` on three nodes. Each must end in the clusters of an unbroken run in one process.
 
-`make test-slow` strikes one run with each fault in turn. `make soak` strikes every stage with each.
+`make test-slow` strikes one run on the default path with each fault in turn. `make soak` strikes every stage with each,
+also those of `nearest`.
 """
 
 import json
@@ -22,57 +23,54 @@ from pairedrl.config import with_values
 from pairedrl.runs.run import Run
 from tests.builders import as_flags
 
-INGEST = ["Counting lines", "Reading documents", "Checking ids"]
-STAGES = [
-    *INGEST,
-    "Looking for repeated text",
-    "Counting repeated text",
-    "Counting words",
-    "Counting the documents of each word",
-    "Summing those counts",
-    "Weighing words",
-    "Indexing words",
-    "Finding similar documents",
-    "Finding topics",
-    "Storing topics",
-    "Tokenising",
-    "Sorting by topic",
-    "Grouping",
-    "Choosing pairs",
-    "Scoring",
-    "Sampling pairs inside clusters",
-    "Scoring pairs inside clusters",
-    "Clustering",
-    "Sampling words",
-    "Keeping segments",
-    "Registering documents",
-    "Reading names",
-    "Linking entities across topics",
-    "Sorting mentions by topic",
-    "Storing clusters",
-    "Storing entities",
-    "Reading dates and participants",
-    "Describing events and topics",
-    "Writing the tables",
-]
-SETTINGS = {"predict.whole_up_to": 0, "candidates": "nearest", "nearest.neighbours": 2, "nearest.support": 1}
+INGEST = ["Counting lines", "Parsing the input", "Checking ids"]
+BY_DOCUMENT = ["Looking for repeated text", "Counting repeated text", "Reading around repeated text"]
+BY_DOCUMENT += ["Telling boilerplate from reprints", "Preparing documents"]
+BY_TOPIC = ["Sorting documents by their words", "Counting words", "Weighing words", "Indexing words"]
+BY_TOPIC += ["Finding similar documents", "Finding topics", "Sorting mentions by topic", "Storing sentences"]
+LAST = ["Clustering", "Linking entities across topics", "Storing clusters and events", "Storing entities"]
+LAST += ["Writing the tables"]
+SUPPORT = ["Sampling pairs inside clusters", "Scoring pairs inside clusters"]
+STAGES = {
+    "default": [*INGEST, *BY_DOCUMENT, "Reading documents", *BY_TOPIC, "Comparing vectors", "Scoring", *LAST],
+    "nearest": [*INGEST, *BY_DOCUMENT, *BY_TOPIC, "Choosing pairs", "Scoring", *SUPPORT, *LAST],
+}
+FOOTER = "\n\nSign up for our morning newsletter, and get the stories of the day in your inbox. All rights reserved."
+both_paths = pytest.mark.parametrize("path", STAGES, indirect=True)
 
 
 @pytest.fixture(scope="module")
-def unbroken(tiny_model, tmp_path_factory):
-    """The expected rows, and the input in another order."""
-    folder, documents = tmp_path_factory.mktemp("unbroken"), list(generate(270, Density(12, 1, 2)))
-    result = Resolver.load(str(tiny_model.location)).resolve(documents, out=folder / "run", **with_values({}, SETTINGS))
-    assert list(Run.open(folder / "run").manifest.stage_seconds) == STAGES[len(INGEST) : -1]
-    assert 20 < len(result.summary) < len(result.mentions) == 540
+def path(request):
+    """The default path has raw text, a reader and a budget. The other has given mentions and `nearest`."""
+    return getattr(request, "param", "default")
+
+
+@pytest.fixture(scope="module")
+def unbroken(path, tiny_model, random_reader, tmp_path_factory):
+    """The expected result, the input in another order, and the settings."""
+    folder, settings = tmp_path_factory.mktemp("unbroken"), {"predict.whole_up_to": 0, "precision": "fp32"}
+    if path == "default":
+        documents = [{"id": each["id"], "text": each["text"]} for each in generate(270, Density(2, 1, 2))]
+        settings |= {"reader": random_reader.name, "passes_per_sentence": 1, "arguments.source": "given"}
+    else:
+        documents = list(generate(270, Density(12, 1, 2)))
+        settings |= {"candidates": "nearest", "nearest.neighbours": 2, "nearest.support": 1}
+    documents = [each | {"text": each["text"] + FOOTER} for each in documents]
+    result = Resolver.load(str(tiny_model.location)).resolve(documents, out=folder / "run", **with_values({}, settings))
+    manifest = Run.open(folder / "run").manifest
+    assert list(manifest.stage_seconds) == STAGES[path][len(INGEST) : -1]
+    assert manifest.boilerplate.documents == 270 and manifest.scored.sentence_pairs > 50
+    assert 20 < len(result.summary) < len(result.mentions) >= 540
     random.Random(0).shuffle(documents)
-    (folder / "shuffled.jsonl").write_text("".join(json.dumps(each) + "\n" for each in documents))
-    return result, folder / "shuffled.jsonl"
+    # The blanks make the file large enough to be read in several pieces.
+    lines = (json.dumps(each) + " " * 1000 + "\n" for each in documents)
+    (folder / "shuffled.jsonl").write_text("".join(lines))
+    return result, folder / "shuffled.jsonl", settings
 
 
 class Job:
-    def __init__(self, cluster, unbroken, model, folder):
-        self.expected, source = unbroken
+    def __init__(self, cluster, path, unbroken, model, folder):
+        self.stages, (self.expected, source, self.settings) = STAGES[path], unbroken
         self.out, self.gates, self.env = folder / "run", folder / "gates", os.environ | cluster.env
         self.gates.mkdir()
         self.arguments = ["resolve", source, "--model", model.location, "--address", cluster.address]
@@ -85,7 +83,7 @@ class Job:
 
     def start(self):
         script = [sys.executable, Path(__file__).with_name("gated_job.py"), self.gates]
-        command = map(str, [*script, *self.arguments, "--out", self.out, *as_flags(SETTINGS)])
+        command = map(str, [*script, *self.arguments, "--out", self.out, *as_flags(self.settings)])
         self.process = subprocess.Popen(list(command), env=self.env, stderr=subprocess.PIPE, text=True)
 
     def held_in(self, stage):
@@ -113,15 +111,16 @@ class Job:
         assert Run.open(self.out).cluster_summary() == self.expected.summary
         result = Result.open(self.out)
         assert (result.events, result.topics) == (self.expected.events, self.expected.topics)
+        assert result.entities == self.expected.entities
 
     def parts(self):
         files = (file for ending in ("parquet", "arrows") for file in self.out.glob(f"*/*/*.{ending}"))
-        return {file: file.stat().st_mtime_ns for file in files}
+        return {file: file.stat().st_mtime_ns for file in files if not file.parent.name.startswith("public-")}
 
 
 @pytest.fixture
-def job(cluster, unbroken, tiny_model, tmp_path):
-    job = Job(cluster, unbroken, tiny_model, tmp_path)
+def job(cluster, path, unbroken, tiny_model, tmp_path):
+    job = Job(cluster, path, unbroken, tiny_model, tmp_path)
     yield job
     if job.process:
         job.process.kill()
@@ -165,71 +164,89 @@ def truncate(file):
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
 
 
-def rewritten(job, before):
-    after = job.parts()
-    return {file for file, time in before.items() if after[file] != time}
+def hold_before_the_commit(job):
+    """Returns the parts while the job waits in its last stage, since it then deletes those that it no longer needs."""
+    job.held_in(LAST[-1])
+    return job.parts()
+
+
+def rewritten(before, after):
+    """The sample of words is no stage's part, and is written each time."""
+    return {file for file, time in before.items() if after[file] != time and file.parent.name != "frequencies"}
 
 
 @pytest.mark.slow
 def test_one_run_outlives_each_fault_and_redoes_only_what_was_lost(job, cluster, small_disk):
     job.out = small_disk / "run"
-    job.arm(["Counting words", "Scoring", "Sampling pairs inside clusters", "Scoring pairs inside clusters"])
+    job.arm(["Preparing documents", "Reading documents", "Comparing vectors", "Scoring", LAST[-1]])
     job.start()
-    fill_disk(job, "Counting words", small_disk)
+    fill_disk(job, "Preparing documents", small_disk)
     job.start()
-    kill_worker(job, "Scoring")
-    kill_node(job, "Sampling pairs inside clusters", cluster)
+    kill_worker(job, "Reading documents")
+    kill_node(job, "Comparing vectors", cluster)
     try:
-        kill_driver(job, "Scoring pairs inside clusters")
+        kill_driver(job, "Scoring")
     finally:
         cluster.add_worker()
     before = job.parts()
-    damaged = min((file for file in before if file.parent.name.startswith("scores-")), key=before.get)
-    truncate(damaged)
+    vectors = min(file for file in before if file.parent.name.startswith("vectors-"))
+    truncate(vectors)
     (job.gates / "actors").unlink()
     job.start()
+    after = hold_before_the_commit(job)
+    job.release()
     job.ends_whole()
     actors, stages = zip(*(line.split(" ", 1) for line in (job.gates / "actors").read_text().splitlines()), strict=True)
     assert len(set(stages)) == 2 and len(set(actors)) <= 2, "a job starts its actors once"
-    assert len(job.parts()) > len(before) > 10 and rewritten(job, before) == {damaged}
+    assert len(after) > len(before) > 10
+    assert rewritten(before, after) == {
+        file for file in before if file.name == vectors.name and file.parent.name[-16:] == vectors.parent.name[-16:]
+    }
 
 
 @pytest.mark.soak
+@both_paths
 def test_the_job_outlives_a_killed_actor_or_task(job):
-    job.arm(STAGES)
+    job.arm(job.stages)
     job.start()
-    for stage in STAGES:
+    for stage in job.stages:
         kill_worker(job, stage)
     job.ends_whole()
 
 
 @pytest.mark.soak
+@both_paths
 def test_the_job_outlives_a_killed_node(job, cluster):
-    job.arm(STAGES)
+    job.arm(job.stages)
     job.start()
-    for stage in STAGES:
+    for stage in job.stages:
         kill_node(job, stage, cluster)
         cluster.add_worker()
     job.ends_whole()
 
 
 @pytest.mark.soak
+@both_paths
 def test_after_a_killed_driver_only_unfinished_parts_are_redone(job):
-    job.arm(STAGES)
-    for stage in STAGES:
+    job.arm(job.stages)
+    for stage in job.stages:
         job.start()
         kill_driver(job, stage)
     before = job.parts()
+    job.arm(LAST[-1:])
     job.start()
+    after = hold_before_the_commit(job)
+    job.release()
     job.ends_whole()
-    assert len(job.parts()) > len(before) > 10 and not rewritten(job, before)
+    assert len(before) > len(job.stages) and not rewritten(before, after)
 
 
 @pytest.mark.soak
+@both_paths
 def test_a_full_disk_is_one_clear_error_and_the_job_then_resumes(job, small_disk):
     job.out = small_disk / "run"
-    job.arm(STAGES)
-    for stage in STAGES:
+    job.arm(job.stages)
+    for stage in job.stages:
         job.start()
         fill_disk(job, stage, small_disk)
     job.start()
@@ -237,22 +254,26 @@ def test_a_full_disk_is_one_clear_error_and_the_job_then_resumes(job, small_disk
 
 
 @pytest.mark.soak
+@both_paths
 def test_a_truncated_part_in_every_stage_is_redone_and_no_other(job):
+    job.arm(LAST[-1:])
     job.start()
-    job.ends_whole()
-    whole = job.parts()
+    whole = hold_before_the_commit(job)
+    kill_driver(job, LAST[-1])
     damaged = list({file.parent: file for file in sorted(whole)}.values())
     sizes = [file.stat().st_size for file in damaged]
     for file in damaged:
         truncate(file)
+    job.arm(LAST[-1:])
     job.start()
+    after = hold_before_the_commit(job)
+    assert len(damaged) > len(job.stages)
+    assert all(file.stat().st_size > size // 2 for file, size in zip(damaged, sizes, strict=True))
+    job.release()
     job.ends_whole()
-    assert len(damaged) > len(STAGES) and all(
-        file.stat().st_size > size // 2 for file, size in zip(damaged, sizes, strict=True)
-    )
-    assert job.parts().keys() == whole.keys()
+    assert after.keys() == whole.keys()
     # A task that writes several files writes them all again.
-    redone = rewritten(job, whole)
+    redone, damaged = rewritten(whole, after), [file for file in damaged if file.parent.name != "frequencies"]
     assert redone >= set(damaged) and {file.stem for file in redone} == {file.stem for file in damaged}
     assert len(redone) < 1.5 * len(damaged)
 
@@ -261,10 +282,10 @@ def test_a_truncated_part_in_every_stage_is_redone_and_no_other(job):
 def test_a_stalled_stage_is_given_up_by_name_and_the_job_then_resumes(job):
     patient = job.arguments
     job.arguments = [*patient, "--set", "resources.stall_seconds=3"]
-    job.arm(STAGES[:1])
+    job.arm(INGEST[:1])
     job.start()
     code, errors = job.wait()
-    assert code == 1 and errors.splitlines()[-1].startswith(f"error: {STAGES[0]}: nothing has finished for"), errors
+    assert code == 1 and errors.splitlines()[-1].startswith(f"error: {INGEST[0]}: nothing has finished for"), errors
     for gate in job.gates.iterdir():
         gate.unlink()
     job.arguments = patient
