@@ -83,7 +83,11 @@ class ShuffleByTopic(Shuffle[Grouped]):
 
     def _segments(self, part: Part, tables: Tables, topics: pa.ChunkedArray) -> pa.Table:
         tables = replace(tables, mentions=chained_at(tables.mentions, self.cutting.chain_thresholds or {}))
-        table = held(self.folder, self.cutting.segmenter).cut(tables).drop_columns(["start", "end"])
+        table = (
+            held(self.folder, self.cutting.segmenter)
+            .cut(tables, gold="gold" in part.files)
+            .drop_columns(["start", "end"])
+        )
         table = table.append_column("topic_id", looked_up(table["doc_id"], tables.documents["doc_id"], topics))
         if self.cutting.vectors:
             return with_vectors(table, part.read("vectors"))

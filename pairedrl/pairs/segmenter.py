@@ -125,8 +125,11 @@ class Segmenter:
             spans += _role_spans(piece.starts, piece.ends, roles) if roles else _NO_ROLES
         return spans
 
-    def cut(self, tables: Tables) -> pa.Table:
-        """Returns the segments of these documents. Only the sentences with a mention are tokenised."""
+    def cut(self, tables: Tables, *, gold: bool = True) -> pa.Table:
+        """Returns the segments of these documents. Only the sentences with a mention are tokenised.
+
+        Without `gold` that column has zeros, which take no room.
+        """
         sentences = rows_by(tables.sentences, "doc_id", "start", "end")
         mentions = rows_by(tables.mentions, "doc_id", "start", "end", "mention_id", *_Mention._fields[3:])
         arguments = rows_by(tables.arguments, "key", "role", "start", "end")
@@ -146,7 +149,7 @@ class Segmenter:
                         [ranks[each.key] for each in inside],
                         self._spans(piece, inside, arguments),
                         [_lemma(text, each) if self._lemmas else 0 for each in inside],
-                        [_gold(each, clusters) for each in inside],
+                        [_gold(each, clusters) if gold else 0 for each in inside],
                         [each.listed(text) for each in piece.mentions],
                         doc_id,
                         subtopic or "",
