@@ -67,7 +67,7 @@ WITHOUT_DEEPSPEED = """
 import json, sys
 sys.modules.update(deepspeed=None, ray=None)
 from pairedrl import Resolver
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 print(json.dumps(Resolver.load(sys.argv[1]).resolve(read_documents(sys.argv[2])).mentions.to_pylist()))
 """
 
