@@ -1,6 +1,8 @@
-"""Ends the processes that a block has started, and those that they have started."""
+"""Ends the processes that a block has started, and those that they have started. Makes our own start faster."""
 
+import atexit
 import ctypes
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +11,12 @@ import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
 _EXIT_SECONDS = 10
+
+
+def spare_full_collections() -> None:
+    """Python would search torch's million lasting objects for cycles over and over. Young cycles go as soon as ever."""
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
 
 
 def _adopt_orphans(adopt: bool) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from pairedrl.processes import spare_full_collections
 from pairedrl.storage import Location
 from tests.servers.google import running_google_storage
 from tests.servers.local_cluster import LocalCluster
@@ -15,8 +16,25 @@ from tests.tiny import write_tiny_encoder, write_tiny_reader
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-IDLE = {"RAY_LOG_MONITOR_MANY_FILES_THRESHOLD": "0", "LOG_NAME_UPDATE_INTERVAL_S": "3"}
-"""Or each node lists the folder of logs, which all three share, ten times a second."""
+spare_full_collections()
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).with_name("startup"))])
+)
+
+IDLE = {
+    # Or each node lists the folder of logs, which all three share, ten times a second.
+    "RAY_LOG_MONITOR_MANY_FILES_THRESHOLD": "0",
+    "LOG_NAME_UPDATE_INTERVAL_S": "3",
+    # These feed the dashboard's graphs and its list of events, which no test reads.
+    "REPORTER_UPDATE_INTERVAL_MS": "60000",
+    "METRICS_RECORD_INTERVAL_S": "600",
+    "RAY_metrics_report_interval_ms": "60000",
+    "SCAN_EVENT_DIR_INTERVAL_SECONDS": "60",
+    "EVENT_AGENT_REPORT_INTERVAL_SECONDS": "10",
+    # A job's workers have its runtime environment, so those that a node starts in advance are never used.
+    "RAY_enable_worker_prestart": "0",
+    "RAY_prestart_worker_first_driver": "0",
+}
 
 
 @pytest.fixture(scope="session")

@@ -30,6 +30,7 @@ from pairedrl.cli import (
 from pairedrl.cli.messages import PrintedAsText, tell
 from pairedrl.cli.signals import stoppable
 from pairedrl.errors import PairedRLError
+from pairedrl.processes import spare_full_collections
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -68,6 +69,7 @@ for command in (
 
 
 def main(arguments: list[str] | None = None) -> None:
+    spare_full_collections()
     if isinstance(sys.stdout, io.TextIOWrapper):  # Users' text must print in any locale.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -82,6 +82,10 @@ def _private(dashboard: bool) -> Iterator[Connection]:
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # makes the node's address 127.0.0.1
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": token,
+        # Ray would start a worker for each core. None could serve us, since ours have a runtime environment.
+        "RAY_enable_worker_prestart": "0",
+        "RAY_prestart_worker_first_driver": "0",
+        "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # a process that waits for a node to be drained
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         "NCCL_SOCKET_IFNAME": "lo",
         "PYTHONUSERBASE": site.getuserbase(),  # so that Ray's own processes still find a `pip install --user`

@@ -24,6 +24,7 @@ from pairedrl.distributed.preflight import check_storage
 from pairedrl.distributed.rendezvous import torch_config
 from pairedrl.distributed.watch import Watch
 from pairedrl.errors import ClusterError
+from pairedrl.processes import spare_full_collections
 from pairedrl.progress import Progress
 from pairedrl.storage import Location
 from pairedrl.training.checkpoints import TrainingFolder
@@ -37,16 +38,15 @@ _OBITUARY_SECONDS = 30
 """How long Ray may take to mark a silent node as dead."""
 
 
-def _read_parts(batch: dict[str, Any], read: Callable[[int], pa.Table]) -> pa.Table:
-    return pa.concat_tables(read(int(part)) for part in batch["item"])
-
-
 def _stream(read: Callable[[int], pa.Table], parts: Sequence[int]) -> Iterable[pa.Table]:
     """Ray Data reads ahead, in order, while the worker computes."""
+
+    def read_parts(batch: dict[str, Any]) -> pa.Table:  # Nested, or its task would import this module, and torch.
+        return pa.concat_tables(read(int(part)) for part in batch["item"])
+
     quiet_context().execution_options.preserve_order = True
     shard = ray.data.from_items(list(parts), override_num_blocks=len(parts)).map_batches(
-        _read_parts,
-        fn_args=(read,),
+        read_parts,
         batch_size=None,
         num_cpus=READER_CPUS,
         compute=ray.data.TaskPoolStrategy(size=1),
@@ -71,6 +71,7 @@ def free_workers(folder: TrainingFolder) -> None:
 
 
 def _worker_main(plan: Plan, threads: int) -> None:
+    spare_full_collections()
     import torch
 
     from pairedrl.training.loop import Loop
@@ -83,6 +84,7 @@ def _worker_main(plan: Plan, threads: int) -> None:
         _placement_record(plan.folder).write_bytes(ray.get_runtime_context().get_placement_group_id().encode())
     # DeepSpeed picks its accelerator from the hardware and its GPU by local rank; Ray has chosen both.
     os.environ.update(DS_ACCELERATOR=device.type, LOCAL_RANK=str(device.index or 0))
+    os.environ["TORCHDYNAMO_DISABLE"] = "1"  # Or DeepSpeed loads torch's compiler, for an optimiser that we never use.
 
     def report(evaluation: Any) -> None:
         ray.train.report(evaluation.model_dump(include={"step", "loss", "score"}))

@@ -45,6 +45,11 @@ class _Handler(RequestHandler):
         connection.write(answer)
 
 
+class _Storage(Storage):
+    def _write_config_to_file(self):
+        """The emulator would list all objects anew at each write, for a restart that one in memory never has."""
+
+
 class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
@@ -65,7 +70,7 @@ def running_google_storage():
 
 
 if __name__ == "__main__":
-    storage = Storage(use_memory_fs=True)
+    storage = _Storage(use_memory_fs=True)
     create_bucket(BUCKET, storage)
     listener = _Server(("127.0.0.1", 0), partial(_Handler, storage))
     print(listener.server_port, flush=True)

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.request import ProxyHandler, Request, build_opener
 
+import psutil
+
 REPOSITORY = Path(__file__).parents[2]
 RAY = Path(sys.executable).with_name("ray")
 ENDED = ("SUCCEEDED", "FAILED", "STOPPED")
@@ -119,6 +121,14 @@ class LocalCluster:
         if wait:
             self._until(lambda: node_id not in self.worker_node_ids(), f"Ray still counts node {node_id} as alive")
         return node_id
+
+    def remove_worker(self, node_id):
+        """End a node that a test has done with. Its raylet signs off, whereas Ray takes 15 s to miss a killed one."""
+        [root] = [psutil.Process(node["pid"]) for node in self.state["nodes"] if node.get("node_id") == node_id]
+        [raylet] = [child for child in root.children() if child.name() == "raylet"]
+        raylet.terminate()
+        self._until(lambda: node_id not in self.worker_node_ids(), f"Ray still counts node {node_id} as alive")
+        self.kill_worker(node_id)
 
     def add_worker(self, **variables):
         self._must("add-worker", **variables)

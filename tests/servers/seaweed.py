@@ -80,7 +80,8 @@ def running_s3(folder):
             patch.delenv(name)
         for name, value in env.items():
             patch.setenv(name, value)
-        server = subprocess.Popen(command, cwd=folder, env={"HOME": str(folder)}, stdout=log, stderr=log)
+        frugal = {"HOME": str(folder), "GOGC": "400"}
+        server = subprocess.Popen(command, cwd=folder, env=frugal, stdout=log, stderr=log)
         try:
             _make_bucket(server, env, folder / "weed.log")
             _keep_empty_folders(ports["filer.port"])

@@ -1,5 +1,6 @@
 """Every engine on two real processes against one plain worker, broken in mid-run and resumed on the next engine."""
 
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -11,6 +12,7 @@ import torch.multiprocessing
 from torch.nn.utils import parameters_to_vector
 
 from pairedrl.errors import ConfigError
+from pairedrl.processes import spare_full_collections
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.training.loop import Loop
@@ -69,7 +71,9 @@ def named(cases):
 
 def work(rank, store, runs, starts):
     places = {"RANK": str(rank), "LOCAL_RANK": str(rank), "WORLD_SIZE": "2"}
-    os.environ.update(places, GLOO_SOCKET_IFNAME="lo", DS_ACCELERATOR="cpu")
+    os.environ.update(places, GLOO_SOCKET_IFNAME="lo", DS_ACCELERATOR="cpu", TORCHDYNAMO_DISABLE="1")
+    spare_full_collections()
+    gc.freeze()  # ZeRO-3 asks for a full collection at each start.
     torch.set_num_threads(1)
     dist.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
     for prepared, stop_after in runs:

@@ -49,7 +49,7 @@ def test_a_job_that_cannot_run_says_why_before_any_work(cluster, bucket, argumen
         flags = ["--model", "lemma", "--out", bucket / "locked"]
         job = cluster.submit("pairedrl", "resolve", bucket / "test.jsonl", *flags, working_dir=None)
     finally:
-        cluster.kill_worker(locked_out)
+        cluster.remove_worker(locked_out)
     assert job.code != 0 and "error: the node 127.0.0.1: cannot" in job.output
     assert not (bucket / "greedy/training/work").exists() and not (bucket / "locked/documents").exists()
 
@@ -61,5 +61,5 @@ def test_a_node_that_cannot_use_its_gpu_is_refused_unless_the_job_asks_for_cpus(
         refused = cluster.submit(*resolve, working_dir=None)
         succeeded(cluster.submit(*resolve, "--set", "resources.gpus_per_actor=0", "--dry-run", working_dir=None))
     finally:
-        cluster.kill_worker(node)
+        cluster.remove_worker(node)
     assert refused.code != 0 and "error: the node 127.0.0.1 cannot use its GPU (torch " in refused.output
