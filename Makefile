@@ -5,13 +5,14 @@ INSTALLED := .venv/installed
 # The tests start hundreds of processes, and without cached bytecode each compiles its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-slow test-all test-allennlp test-lowest soak seaweedfs lint quick-ray quick-networks quick-rest slow
+.PHONY: install demo test test-slow test-all test-allennlp test-lowest soak seaweedfs lint
+.PHONY: quick-ray quick-networks quick-rest slow-ray slow-rest
 
 install: $(INSTALLED)
 
 # torch goes first, so that the rest finds it in place and DeepSpeed's build can import it.
 $(INSTALLED): pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt torch
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
@@ -25,7 +26,7 @@ seaweedfs:
 
 # Lanes run two at a time, the longest first, and each prints when it ends. Each keeps its arithmetic to one core.
 LANES := OMP_NUM_THREADS=1 $(MAKE) --jobs=2 --output-sync=target --keep-going --no-print-directory
-QUICK := quick-networks quick-ray quick-rest lint
+QUICK := quick-rest quick-ray quick-networks lint
 
 test: install
 	+$(LANES) $(QUICK)
@@ -33,10 +34,10 @@ test: install
 # These need Linux, and micromamba unless SeaweedFS's `weed` is on the PATH. AllenNLP's tests need Python 3.10 too,
 # and the report's need Chromium.
 test-slow: install seaweedfs
-	+$(MAKE) --no-print-directory slow
+	+$(LANES) slow-ray slow-rest
 
 test-all: install seaweedfs
-	+$(LANES) slow $(QUICK)
+	+$(LANES) slow-ray quick-rest slow-rest quick-ray quick-networks lint
 
 soak: install seaweedfs
 	$(BIN)/pytest -m "soak or allennlp"
@@ -67,8 +68,12 @@ ALLENNLP_HASH = $(firstword $(shell find $(ALLENNLP_FILES) -name __pycache__ -pr
 	| LC_ALL=C sort | xargs sha256sum | sha256sum))
 ALLENNLP_UNCHANGED = $(filter $(ALLENNLP_HASH),$(file <$(ALLENNLP_PASSED)))
 
-slow:
-	$(BIN)/pytest -m "slow and not soak$(if $(ALLENNLP_UNCHANGED), and not allennlp)"
+# The three-node cluster costs CPU time even while it idles, and it lives as long as its lane.
+slow-ray:
+	$(BIN)/pytest -m "slow and not soak" $(RAY_TESTS)
+
+slow-rest:
+	$(BIN)/pytest --ignore=$(RAY_TESTS) -m "slow and not soak$(if $(ALLENNLP_UNCHANGED), and not allennlp)"
 	echo $(ALLENNLP_HASH) > $(ALLENNLP_PASSED)
 
 test-allennlp: install seaweedfs
