@@ -24,8 +24,9 @@ seaweedfs:
 	command -v weed >/dev/null || test -x .tools/seaweedfs/bin/weed || \
 		micromamba create --yes --quiet --prefix ./.tools/seaweedfs --channel conda-forge seaweedfs=4.18
 
-# Lanes run two at a time, the longest first, and each prints when it ends. Each keeps its arithmetic to one core.
-LANES := OMP_NUM_THREADS=1 $(MAKE) --jobs=2 --output-sync=target --keep-going --no-print-directory
+# Lanes start longest first, and each prints when it ends. Each keeps its arithmetic to one core. Three at a time keep
+# two cores busy, since those on Ray often wait.
+LANES := OMP_NUM_THREADS=1 $(MAKE) --jobs=3 --output-sync=target --keep-going --no-print-directory
 QUICK := quick-rest quick-ray quick-networks lint
 
 test: install

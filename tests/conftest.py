@@ -20,6 +20,7 @@ spare_full_collections()
 os.environ["PYTHONPATH"] = os.pathsep.join(
     filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).with_name("startup"))])
 )
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112  Or Ray's workers get only the time that other lanes leave.
 
 IDLE = {
     # Or each node lists the folder of logs, which all three share, ten times a second.

@@ -21,7 +21,7 @@ class Guarded:
         self.home.mkdir()
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
         self.env = inherited | {"LD_PRELOAD": str(library), "GUARD_LOG": str(self.log), "HOME": str(self.home)}
-        self.env["TMPDIR"] = temporary
+        self.env |= {"TMPDIR": temporary, "RAY_worker_niceness": "0"}
 
     def calls(self, verdict):
         return [line.split()[1:] for line in self.log.read_text().splitlines() if line.startswith(verdict)]

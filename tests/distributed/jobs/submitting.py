@@ -20,11 +20,11 @@ def listed(cluster, what):
     return cluster.get(f"/api/v0/{what}?limit=10000&detail=1")["data"]["result"]["result"]
 
 
-def until(condition, cluster, job):
+def until(condition, cluster, job, pause=0.2):
     deadline = time.monotonic() + 600
     while not (value := condition()):
         assert cluster.status(job.id) in ("PENDING", "RUNNING") and time.monotonic() < deadline, cluster.logs(job.id)
-        time.sleep(0.2)
+        time.sleep(pause)
     return value
 
 

@@ -91,7 +91,7 @@ def next_team(cluster, job, count, earlier=()):
         ]
         return new if len(new) == count else None
 
-    return until(team, cluster, job)
+    return until(team, cluster, job, pause=1)  # A new worker imports for seconds before its first step.
 
 
 def freeze_at_next_checkpoint(worker, out, cluster, job):
