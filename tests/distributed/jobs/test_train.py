@@ -67,7 +67,7 @@ WITHOUT_DEEPSPEED = """
 import json, sys
 sys.modules.update(deepspeed=None, ray=None)
 from pairedrl import Resolver
-from pairedrl.documents import read_documents
+from pairedrl.documents.validation import read_documents
 print(json.dumps(Resolver.load(sys.argv[1]).resolve(read_documents(sys.argv[2])).mentions.to_pylist()))
 """
 
@@ -91,7 +91,7 @@ def next_team(cluster, job, count, earlier=()):
         ]
         return new if len(new) == count else None
 
-    return until(team, cluster, job)
+    return until(team, cluster, job, pause=1)  # A new worker imports for seconds before its first step.
 
 
 def freeze_at_next_checkpoint(worker, out, cluster, job):
