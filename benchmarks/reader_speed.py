@@ -27,6 +27,7 @@ from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.mentions.reader.layout import WINDOW
 from pairedrl.mentions.reader.stage import ReaderUse
 from pairedrl.model.batch_reader import GPU_WINDOWS, BatchReader
+from pairedrl.model.finding import Limits
 from pairedrl.model.folders.loaded import visible_device
 from pairedrl.model.precision import ready_to_read
 from pairedrl.model.reader import Words
@@ -37,6 +38,8 @@ from pairedrl.vocabulary import FASTEST
 _ARTICLES_A_TURN = 10
 _SAMPLE_SECONDS = 0.02
 _WORDS, _ARTICLES, _REPEATS = 800, 16, 15
+_SUREST = Limits(0.985, 0.985, 0.6)
+"""These leave about 200 mentions in an article."""
 
 
 def _use(name: str) -> ReaderUse:
@@ -99,13 +102,13 @@ def milliseconds(work: Callable[[], object]) -> float:
     return round(1000 * median(times) / _ARTICLES, 2)
 
 
-def around_the_network(reader: str, articles: list[Document], windows: int) -> None:
+def around_the_network(reader: str, articles: list[Document], windows: int, limits: Limits | None) -> None:
     """Times all that an actor does for a task but the network's arithmetic: from unpickling to pickling."""
     use, tables = _use(reader), Tables.of(articles)
     network, info = use.folder.load_model(), use.folder.info
     ready_to_read(network, FASTEST, torch.device("cpu"), WINDOW)
     batches, task = (
-        BatchReader(network, info.finding.limits(info.kinds), windows=windows),
+        BatchReader(network, limits or info.finding.limits(info.kinds), windows=windows),
         pickle.dumps(use.prepare(tables)),
     )
 
@@ -195,8 +198,8 @@ def main() -> None:
         parser.error(f"{options.model} has no reader; name one with --set reader=PATH")
     reader = folder.location.uri
     articles = raw(read_documents(options.data / ARTICLES))
-    for windows in (GPU_WINDOWS, 1):
-        around_the_network(reader, articles_of([each.text for each in articles]), windows)
+    for windows, limits in ((GPU_WINDOWS, _SUREST), (GPU_WINDOWS, None), (1, None)):
+        around_the_network(reader, articles_of([each.text for each in articles]), windows, limits)
     if options.only_overhead:
         return
     more = raw(dev_documents(options.data / "tne", None))

@@ -115,7 +115,7 @@ class BatchReader:
         vectors = Download(network.vector(words, anchors.to(self._device)).half())
         fillers = Download(self._roles(words, anchors, wanted=roles))
         yield []
-        counts = (np.count_nonzero(each >= 0) for each in earlier)
+        counts = (int(np.count_nonzero(each >= 0)) for each in earlier)
         by_mention = _by_document(types, map(len, spans)), earlier, _by_document(links, counts), pronouns
         by_row = (_by_document(each, (len(one.words) for one in both)) for each in (vectors, fillers))
         yield list(map(Scores, chances, found, spans, *by_mention, *by_row))

@@ -30,7 +30,8 @@ _ARGUMENTS = "arguments"
 """The key under which that table travels from `finish` to `commit`, in the receipt."""
 _REPEATING = ["doc_id", "mention_id", "kind", "type"]
 """A dictionary makes the other columns larger."""
-Prepared, Inferred = tuple[list[Text], bytes], tuple[list[Scores], bytes]
+Prepared = tuple[list[Text], bytes]
+Inferred = tuple[list[Scores], bytes]
 """The bytes are what `prepare` leaves for `finish`. They pass through the actor unopened."""
 
 
