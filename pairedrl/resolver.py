@@ -1,6 +1,5 @@
 """Resolves documents in the caller's process, without Ray, on the same stages as the batch job."""
 
-import tempfile
 import weakref
 from collections.abc import Collection
 from contextlib import ExitStack
@@ -22,10 +21,9 @@ from pairedrl.result import Corrections, Result
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
+from pairedrl.storage.folders import scratch_folder
 from pairedrl.storage.lease import hold
 from pairedrl.storage.owned import discard
-
-Documents = AnyDocuments
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Resolver:
         return cls(place if isinstance(place, str) else place.uri)
 
     def resolve(
-        self, documents: Documents, *, out: str | Path | None = None, overwrite: bool = False, **settings: Any
+        self, documents: AnyDocuments, *, out: str | Path | None = None, overwrite: bool = False, **settings: Any
     ) -> Result:
         """`settings` are the keys of a resolve config. With `out`, the run is also kept there.
 
@@ -54,7 +52,7 @@ class Resolver:
             config = with_input_settings(config, folder := Location.of(out), path, overwrite=overwrite)
             return Result(_run(config, documents, folder, overwrite=overwrite), resources=config.resources)
         with ExitStack() as stack:
-            scratch = Location.of(stack.enter_context(tempfile.TemporaryDirectory(prefix="pairedrl-")))
+            scratch = stack.enter_context(scratch_folder())
             result = Result(_run(config, documents, scratch), resources=config.resources)
             discard(scratch / "work", scratch / "work")
             # `explain` and `report` read the run's documents, so the folder lives as long as the result.
@@ -66,11 +64,11 @@ class Resolver:
         result.use_model(self.model)
         return result
 
-    def add(self, run: Result | str | Path, documents: Documents, **settings: Any) -> Result:
+    def add(self, run: Result | str | Path, documents: AnyDocuments, **settings: Any) -> Result:
         """As `Result.add`, on a result or on the run in a folder. Its model must be this one."""
         return self._opened(run).add(documents, **settings)
 
-    def match(self, run: Result | str | Path, documents: Documents, **settings: Any) -> pa.Table:
+    def match(self, run: Result | str | Path, documents: AnyDocuments, **settings: Any) -> pa.Table:
         """As `Result.match`. Give a `Result` to ask many times without loading the run again."""
         return self._opened(run).match(documents, **settings)
 
@@ -101,7 +99,7 @@ class Resolver:
         return self._opened(run).resolved_texts
 
 
-def _run(config: ResolveConfig, documents: Documents, out: Location, *, overwrite: bool = False) -> Run:
+def _run(config: ResolveConfig, documents: AnyDocuments, out: Location, *, overwrite: bool = False) -> Run:
     job = ResolveJob.plan(config, input_of(documents, config.input), out, overwrite=overwrite)
     with hold(job.work) as lease, obeying(config.resources):
         return job.run(Executor(), lease)

@@ -14,7 +14,7 @@ from pairedrl.evaluation.from_csv import NO_HEADER, from_csv
 from pairedrl.evaluation.from_tbf import from_tbf
 from pairedrl.evaluation.labelled import Annotation, Where, documents_in, open_annotation
 from pairedrl.evaluation.sides import Side, side_documents
-from pairedrl.runs.resolved import Placements
+from pairedrl.runs.by_document import Placements
 from pairedrl.runs.run import Run, is_run
 from pairedrl.storage import Location
 from pairedrl.storage.decoding.detection import format_of

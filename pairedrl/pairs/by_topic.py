@@ -55,14 +55,11 @@ class Grouped(NamedTuple):
 
 def grouped(documents: Documents, topics: Assignment, tag: str) -> list[Task[Grouped]]:
     """Returns a task for each group of parts, with the topics that were found for them."""
-    return [
-        Task(
-            numbered(tag, at),
-            Grouped(task.payload, {each: topics.found.get(each, []) for each in task.payload}),
-            task.weight,
-        )
-        for at, task in enumerate(documents.groups())
-    ]
+    tasks = []
+    for at, group in enumerate(documents.groups()):
+        found = {number: topics.found.get(number, []) for number in group.payload}
+        tasks.append(Task(numbered(tag, at), Grouped(group.payload, found), group.weight))
+    return tasks
 
 
 @dataclass
@@ -93,12 +90,9 @@ class ShuffleByTopic(Shuffle[Grouped]):
         files = [numbered(self.tag, at) for at in self.partitioning.partitions(documents["stored_topic"])]
         signatures, ids = recording.index.frequencies.signatures(parts.values()), documents["doc_id"].to_pylist()
         earlier = recording.earlier.increments(ids)
-        return with_columns(
-            documents,
-            INDEX,
-            increment=[earlier.get(doc_id, recording.increment) for doc_id in ids],
-            **{SEGMENT_FILE: files, "terms": signatures["terms"], "counts": signatures["counts"]},
-        )
+        increments = [earlier.get(doc_id, recording.increment) for doc_id in ids]
+        columns = {SEGMENT_FILE: files, "terms": signatures["terms"], "counts": signatures["counts"]}
+        return with_columns(documents, INDEX, increment=increments, **columns)
 
     def compute(self, task: Task[Grouped]) -> tuple[list[pa.Table], Receipt]:
         segments, notes, documents = [], [], []
@@ -111,11 +105,8 @@ class ShuffleByTopic(Shuffle[Grouped]):
                 digests = list(map(key_of, tables.documents["text"].to_pylist()))
                 columns = {"digest": digests, "topic_id": topics, "stored_topic": hosts}
                 documents.append(pa.table({"doc_id": tables.documents["doc_id"]} | columns))
-        shuffled = [
-            self.partitioning.apply(rows := pa.concat_tables(each), rows["topic_id"])
-            for each in (segments, notes)
-            if each
-        ]
+        gathered = (pa.concat_tables(each) for each in (segments, notes) if each)
+        shuffled = [self.partitioning.apply(rows, rows["topic_id"]) for rows in gathered]
         if not self.recording:
             return shuffled, {"touched": []}
         rows = self._index_rows(self.recording, task.payload.parts, pa.concat_tables(documents))
@@ -151,10 +142,10 @@ def shuffle_by_topic(
     folder: Location,
     work: Location,
     executor: Executor,
-    joined: Mapping[str, str] = {},
     recording: Recording | None = None,
 ) -> ByTopic:
-    """Stores the segments in `folder`. The topics `joined` to others have theirs with those."""
+    """Stores the segments in `folder`. The topics that are joined to others have theirs with those."""
+    joined = topics.known.joined
     tag = fingerprint(documents.fingerprint, astuple(cutting), topics.name, joined, repr(partitioning))
     name = fingerprint(tag, recording and recording.fingerprint)
     stage = ShuffleByTopic(work / f"shuffled-{name}", tag, cutting, topics.mode, joined, partitioning, recording)

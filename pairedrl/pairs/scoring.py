@@ -1,25 +1,34 @@
-"""Scores the chosen pairs, tile by tile: a CPU expands a tile, a network scores it, and its edges are committed."""
+"""Scores the chosen pairs, tile by tile: a CPU expands a tile, a network scores it, and its edges are committed.
+
+Under `nearest`, up to three further rounds score pairs that test the clusters.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from pairedrl.errors import StorageError
 from pairedrl.model.segments import ScoredPairs, Segments
-from pairedrl.pairs.candidates import Candidates, across_documents, worth_scoring
+from pairedrl.pairs.candidates import Candidates, Choice, across_documents, worth_scoring
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.segments import SegmentStore
+from pairedrl.pairs.support import Evidence, Support
 from pairedrl.pairs.table import to_segments, topic_rows
 from pairedrl.pairs.tiles import Tile, plan_tiles
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
+from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.stage import NetworkStage, Receipt, Task, commit, held
 
 EDGES = pa.schema({"left": pa.int64(), "right": pa.int64(), "score": pa.uint16()})
+if TYPE_CHECKING:
+    from pairedrl.clusters.stage import Linkage
+
+_SUPPORT_ROUNDS = 3
 
 
 class Expanded(NamedTuple):
@@ -111,3 +120,40 @@ def score_round(stage: Score, pairs: Mapping[str, int], planned: int, executor: 
     if scored.mention_pairs != planned:
         raise StorageError(f"{stage.folder}: holds {scored.mention_pairs} scores of {planned}; delete it and repeat")
     return scored
+
+
+class Scored(NamedTuple):
+    name: str
+    """This names all that decides the clusters."""
+    candidates: Location
+    evidence: dict[str, Evidence]
+    """This is by partition."""
+    rounds: list[Round]
+
+
+def score_pairs(
+    choice: Choice, model: Model, precision: str, linkage: "Linkage", support: int, work: Location, executor: Executor
+) -> Scored:
+    """Scores all rounds and then frees the networks. In each round of `support` a segment draws so many pairs."""
+    store = choice.partitions.store
+
+    def scores(candidates: Location) -> Location:
+        return work / f"scores-{fingerprint(candidates.name, store.name, model.fingerprint, precision)}"
+
+    stage = Score(scores(choice.folder), store, choice.folder, model, precision)
+    rounds = [score_round(stage, choice.pairs, choice.cost.mention_pairs, executor)]
+    evidence = {partition: Evidence(rounds[0].parts[partition], []) for partition in choice.pairs}
+    name, doubtful = fingerprint(stage.folder.name, store.tag, linkage.fingerprint, support), choice.partial
+    for number in range(_SUPPORT_ROUNDS if support and model.folder else 0):
+        sampling = Support(folder := work / f"support-{name}-{number}", store, choice.folder, linkage, support)
+        receipts = executor.run(sampling, [Task(partition, evidence[partition]) for partition in doubtful])
+        pairs = {partition: receipt["pairs"] for partition, receipt in zip(doubtful, receipts, strict=True)}
+        planned = sum(receipt["mention_pairs"] for receipt in receipts)
+        stage = ScoreSupport(scores(folder), store, folder, model, precision)
+        rounds.append(score_round(stage, pairs, planned, executor))
+        for partition, count in pairs.items():
+            edges, folders, _ = evidence[partition]
+            evidence[partition] = Evidence(edges + rounds[-1].parts[partition], [*folders, folder], not count)
+        doubtful = [partition for partition, count in pairs.items() if count]
+    executor.release()
+    return Scored(name, choice.folder, evidence, rounds)

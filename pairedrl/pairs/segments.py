@@ -102,9 +102,8 @@ class SegmentStore:
 
     def read(self, partition: str, *columns: str) -> pa.Table:
         """Reads the columns that the model needs, and these."""
-        return self.file(partition).read_table(
-            [*MODEL_COLUMNS, *columns, *(CONTEXT_COLUMNS if self.has_context else ())]
-        )
+        context = CONTEXT_COLUMNS if self.has_context else ()
+        return self.file(partition).read_table([*MODEL_COLUMNS, *columns, *context])
 
 
 @dataclass(frozen=True)

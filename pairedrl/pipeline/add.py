@@ -8,13 +8,12 @@ from pairedrl.config import ResolveConfig
 from pairedrl.documents.dates import count_dated, date_warnings
 from pairedrl.documents.inputs import HeldInput, Input
 from pairedrl.documents.parts import Documents
-from pairedrl.documents.sifting import sift
 from pairedrl.errors import InputError
 from pairedrl.pairs.models import Model
 from pairedrl.pipeline.continuing import plan_joining
 from pairedrl.pipeline.increment import next_run
 from pairedrl.pipeline.job import Job
-from pairedrl.pipeline.known import GIVEN, compare, kept_texts_note
+from pairedrl.pipeline.known import GIVEN, Sift, compare, kept_texts_note
 from pairedrl.pipeline.plan import date_order
 from pairedrl.pipeline.recording import files_read
 from pairedrl.pipeline.resolve import SMALL_JOB_DOCUMENTS
@@ -65,7 +64,8 @@ class AddJob:
             raise InputError(f"{faults[0]}{others}; give it a new id, or leave it out with --skip-invalid")
         topics = topics_from_file(self.config.topics_file).fixed if self.config.topics_file else {}
         order = date_order(self.config, given.census, run.manifest.date_order)
-        parts = sift(given.groups(), run.parts("index"), run.location / "documents", work, executor, topics, order)
+        sift = Sift(work / "sifted", run.parts("index"), run.location / "documents", topics, order)
+        parts = sift.parts(given.groups(), executor)
         enter_documents(run.location, (part.files["documents"] for part in parts), given.set_aside + faults)
         new = replace(given, parts=parts, set_aside=given.set_aside + faults)
         choose_topics(self.input.name, new.census, run.manifest.config.topics)
@@ -97,7 +97,7 @@ class AddJob:
             seconds=round(time.monotonic() - started, 1),
             stage_seconds=job.executor.timing(),
         )
-        return run.with_manifest(replace(run.manifest, input=input, added=added)).with_increment(increment)
+        return run.with_fields(input=input, added=added).with_increment(increment)
 
     def run(self, executor: Executor, lease: Lease) -> Added:
         """Adds the documents that the run lacks, and commits it. `lease` is that of `self.work`."""
@@ -113,9 +113,8 @@ class AddJob:
         else:
             executor.warn(*(warnings := list(dict.fromkeys(documents.notes))))
         set_aside = list(dict.fromkeys(set_aside_in(stored) + documents.set_aside)) if documents.set_aside else None
-        run = run.with_manifest(replace(run.manifest, set_aside=len(set_aside))) if set_aside else run
+        run = run.with_fields(set_aside=len(set_aside)) if set_aside else run
         run = commit_run(run, stored, lease, executor, set_aside)
         discard(work, work)
-        return Added(
-            run, run.manifest.increments[-1] if documents.parts else None, skipped, documents.set_aside, warnings
-        )
+        increment = run.manifest.increments[-1] if documents.parts else None
+        return Added(run, increment, skipped, documents.set_aside, warnings)

@@ -1,7 +1,6 @@
 """The whole of `compact`: merges a run's small parts into fewer. No row and no id changes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import pyarrow as pa
 
@@ -47,11 +46,8 @@ def _tag(parts: Sequence[Location]) -> str:
 def _with_fewer_documents(run: Run) -> Run:
     """Merges only added parts. Those of the input keep their names, by which a repeated `resolve` reuses them."""
     folder, added = run.location / "documents", set(run.manifest.added)
-    found = {
-        table: dict(zip(run.parts("documents"), run.parts(table), strict=True))
-        for table in (*DOCUMENT_TABLES, "vectors")
-        if run.parts(table)
-    }
+    tables = filter(run.count, (*DOCUMENT_TABLES, "vectors"))
+    found = {table: dict(zip(run.parts("documents"), run.parts(table), strict=True)) for table in tables}
     for group in _groups([part for part in run.parts("documents") if name_of(part) in added], _DOCUMENT_BYTES):
         if len(group) > 1:
             name = f"part-{_tag([found['mentions'][part] for part in group])}"
@@ -60,13 +56,12 @@ def _with_fewer_documents(run: Run) -> Run:
                 commit(part_in(given, name), _whole([given / part.name for part in group]), {})
             for table, parts in found.items():
                 sources = [parts.pop(part) for part in group]
-                parts[merged] = (
-                    merged if table == "documents" else part_in(folder / f"{table}-{fingerprint('merged')}", name)
-                )
+                parts[merged] = merged
                 if table != "documents":
+                    parts[merged] = part_in(folder / f"{table}-{fingerprint('merged')}", name)
                     commit(parts[merged], _whole(sources), {})
             added = added - set(map(name_of, group)) | {name}
-    run = run.with_manifest(replace(run.manifest, added=sorted(added)))
+    run = run.with_fields(added=sorted(added))
     return run.with_parts(**{table: parts.values() for table, parts in found.items()})
 
 
@@ -81,9 +76,8 @@ def _with_fewer_segments(run: Run) -> tuple[Run, dict[str, str]]:
             commit_segments(segments[-1], _whole(group).sort_by(order), {})
             moved |= dict.fromkeys(map(name_of, group), name)
             if scores := edge_files(run, set(map(name_of, group))):
-                edges = [part for part in edges if part not in scores] + [
-                    part_in(folder / "edges", f"{name}-{_tag(scores)}")
-                ]
+                edges = [part for part in edges if part not in scores]
+                edges.append(part_in(folder / "edges", f"{name}-{_tag(scores)}"))
                 commit(edges[-1], _whole(scores), {})
     return run.with_parts(segments=segments, edges=edges), moved
 

@@ -17,9 +17,8 @@ _OPEN_KEYS |= {"max_passes", "max_topic_mentions", "max_vector_mentions"}
 def continuing(run: Run, given: ResolveConfig) -> tuple[ResolveConfig, Model]:
     """Returns the run's own settings and model, with the keys that were `given`."""
     manifest = run.manifest
-    stored = with_values(
-        manifest.config.model_dump(mode="json"), {"resources": {}, "topics_file": None, "input.skip_invalid": False}
-    )
+    unset: dict[str, object] = {"resources": {}, "topics_file": None, "input.skip_invalid": False}
+    stored = with_values(manifest.config.model_dump(mode="json"), unset)
     changes, of_run = dict(flatten(given.model_dump(mode="json", exclude_unset=True))), dict(flatten(stored))
     for key, value in changes.items():
         is_open = key.partition(".")[0] in _OPEN_KEYS or (key == "passes_per_sentence" and manifest.blend)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from pairedrl.clusters.corrections import first_contradiction
-from pairedrl.clusters.ids import Rule
 from pairedrl.errors import InputError
 from pairedrl.pipeline.corrections_file import Given
 from pairedrl.pipeline.upgrade import upgraded
@@ -68,23 +67,21 @@ def _new_corrections(run: Run, rows: Sequence[Given], standing: Sequence[Correct
         if pair.first != pair.second:
             firsts.setdefault((frozenset(pair[:2]), pair.is_same), each)
     kept = (each for each in firsts.values() if each in new)
-    return [
-        Correction(number, each.first, each.second, each.relation, each.increment)
-        for number, each in enumerate(kept, last + 1)
-    ]
+    return [replace(each, number=number) for number, each in enumerate(kept, last + 1)]
 
 
-def _applied(asked: Corrected, kept: list[Correction], work: Location, executor: Executor) -> Corrected:
-    run, given, withdrawn = asked[:3]
+def _applied(
+    run: Run, given: list[Correction], withdrawn: list[Correction], work: Location, executor: Executor
+) -> Corrected:
+    if not (given or withdrawn):
+        return Corrected(run, given, withdrawn)
     numbers, earlier = [each.number for each in withdrawn], run.manifest.joined_topics
     tag = fingerprint(run.manifest.fingerprint, [(each.first, each.second, each.relation) for each in given], numbers)
-    rule: Rule = "restore" if withdrawn else "keep"
-    run = with_log(run.with_manifest(replace(run.manifest, fingerprint=tag)), given, numbers, tag)
-    run, changed, retired, *_ = apply_corrections(run, kept + given, withdrawn, None, rule, tag, work, executor)
+    run = with_log(run.with_fields(fingerprint=tag), given, numbers, tag)
+    run, changed, retired, *_ = apply_corrections(run, withdrawn, None, tag, work, executor)
     run = run.with_increment(Increment("correct", given=len(given), taken_back=len(withdrawn), retired=retired))
-    return Corrected(
-        run, given, withdrawn, changed, retired, dict(sorted(run.manifest.joined_topics.items() - earlier.items()))
-    )
+    joined = dict(sorted(run.manifest.joined_topics.items() - earlier.items()))
+    return Corrected(run, given, withdrawn, changed, retired, joined)
 
 
 def correct(
@@ -98,12 +95,9 @@ def correct(
         if unknown := [number for number in take_back if number not in range(1, last + 1)]:
             raise InputError(f"{out}: has no correction {unknown[0]!r}; --list shows their numbers")
         kept = [each for each in standing if each.number not in take_back]
-        given, withdrawn = (
-            _new_corrections(stored, rows, kept, last),
-            [each for each in standing if each.number in take_back],
-        )
-        done = Corrected(upgraded(stored, model, work, executor), given, withdrawn)
-        done = _applied(done, kept, work, executor) if given or withdrawn else done
+        withdrawn = [each for each in standing if each.number in take_back]
+        given = _new_corrections(stored, rows, kept, last)
+        done = _applied(upgraded(stored, model, work, executor), given, withdrawn, work, executor)
         commit_run(done.run, stored, lease, executor)
         discard(work, work)
     return done

@@ -36,7 +36,7 @@ def _given(place: str, cells: Sequence[Any], read: Callable[[str], str] = str.st
 
 
 def read_corrections_file(path: str) -> list[Given]:
-    """Rows of `first,second,relation`. With a header the columns may come in any order, among others."""
+    """Reads rows of `first,second,relation`. With a header the columns may come in any order, among others."""
     names, rows = read_table(Location.of(path), [{name} for name in COLUMNS], spaced=True)
     columns = list(map(names.index, COLUMNS)) if names else range(len(COLUMNS))
     return [
@@ -46,6 +46,6 @@ def read_corrections_file(path: str) -> list[Given]:
 
 
 def corrections_in(rows: Iterable[Sequence[Any] | Mapping[str, Any]]) -> list[Given]:
-    """From triples, or from dictionaries with the file's columns."""
+    """Reads triples, or dictionaries with the file's columns."""
     cells = ([row.get(name) for name in COLUMNS] if isinstance(row, Mapping) else row for row in rows)
-    return [_given(f"row {number}", own) for number, own in enumerate(cells, 1)]
+    return [_given(f"row {number}", row) for number, row in enumerate(cells, 1)]

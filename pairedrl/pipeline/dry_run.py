@@ -6,7 +6,6 @@ without the reader, and the whole job is timed on a sample.
 """
 
 import random
-import tempfile
 import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -34,6 +33,7 @@ from pairedrl.runs.manifest import InputRecord
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
+from pairedrl.storage.folders import scratch_folder
 from pairedrl.storage.hashing import fingerprint, key_of
 from pairedrl.storage.stage import NetworkStage, Receipt, Stage, Task, Unstored
 from pairedrl.storage.tables import rows_of
@@ -93,10 +93,8 @@ class Trial(Unstored[list[Part]], NetworkStage[list[Part]]):
     def prepare(self, task: Task[list[Part]]) -> list[Document]:
         documents = []
         for part in task.payload:
-            ids, boilerplate = (
-                set(sorted(part.ids(), key=key_of)[: _DOCUMENTS // len(task.payload)]),
-                part.boilerplate(),
-            )
+            ids = set(sorted(part.ids(), key=key_of)[: _DOCUMENTS // len(task.payload)])
+            boilerplate = part.boilerplate()
             found = part.tables().to_documents(split=True, searched=self.plan.detector is not None, wanted=ids)
             documents += [_opening(each, boilerplate.get(each.id, [])) for each in found]
         return documents
@@ -104,13 +102,11 @@ class Trial(Unstored[list[Part]], NetworkStage[list[Part]]):
     def _resolve(self, documents: list[Document]) -> tuple[pa.Table | None, float, float]:
         """Returns their segments, the seconds of the reader, and all seconds."""
         started, executor = time.perf_counter(), Executor()
-        with tempfile.TemporaryDirectory(prefix="pairedrl-") as folder:
-            out = Location.of(folder)
+        with scratch_folder() as out:
             sample = Documents([part.store(out / "documents") for part in cut_parts(documents, gold=False)])
             plan = replace(self.plan, census=sample.census, detector=None)
-            partitions = next_run(
-                Job(empty_run(out, plan, InputRecord("", "")), plan, out / "work", executor), sample
-            ).new.partitions
+            job = Job(empty_run(out, plan, InputRecord("", "")), plan, out / "work", executor)
+            partitions = next_run(job, sample).new.partitions
             segments = next(map(partitions.store.read, partitions.sizes), None)
         return segments, executor.seconds[Read.title], time.perf_counter() - started
 
@@ -152,40 +148,29 @@ def _on_budget(job: Job, blend: BlendSettings, done: Outcome) -> tuple[Cost, flo
     plan, executor, parts = job.plan, job.executor, done.documents.parts
     if not parts:
         return Cost.of([]), None, {}
-    config, vectors_only = (
-        plan.config.model_copy(update={"boilerplate": "keep"}),
-        blend.model_copy(update={"passes_per_sentence": 0}),
-    )
-    trial = Trial(
-        job.work,
-        replace(plan, config=config, topics=TopicChoice("none"), blend=vectors_only, arguments=None, warnings=[]),
-    )
+    config = plan.config.model_copy(update={"boilerplate": "keep"})
+    vectors_only = blend.model_copy(update={"passes_per_sentence": 0})
+    trial_plan = replace(plan, config=config, topics=TopicChoice("none"), blend=vectors_only, arguments=None)
+    trial = Trial(job.work, replace(trial_plan, warnings=[]))
     [(_, receipt)] = executor.execute(trial, [Task("trial", random.Random(0).sample(parts, min(len(parts), _PARTS)))])
     rates, actors, plans = Rates(**receipt), executor.actors(), []
     name = fingerprint(done.documents.text_fingerprint, done.topics.name)
-    measured = executor.stored(
-        MeasureTopics(job.work / f"lengths-{name}", done.topics.mode), grouped(done.documents, done.topics, name)
-    )
-    topics = (
-        pa.concat_tables(map(Location.read_table, measured))
-        .group_by("topic_id")
-        .aggregate([("characters", "sum"), ([], "count_all")])
-    )
+    measuring = MeasureTopics(job.work / f"lengths-{name}", done.topics.mode)
+    measured = executor.stored(measuring, grouped(done.documents, done.topics, name))
+    lengths = pa.concat_tables(map(Location.read_table, measured))
+    topics = lengths.group_by("topic_id").aggregate([("characters", "sum"), ([], "count_all")])
     for topic, documents, characters in rows_of(topics, "topic_id", "count_all", "characters_sum"):
         segments, most = (round(characters * each) for each in (rates.segments, rates.most_mentions))
         most, passes = (most, blend.budget(segments, documents)) if documents > 1 else (0, 0)
         plans.append(TopicPlan(topic, documents, segments, 0, most, True, passes, 0))
     cost, characters = Cost.of(plans), pc.sum(topics["characters_sum"]).as_py()
-    return (
-        cost,
-        rates.passes_a_second,
-        {
-            "loading": rates.loading,
-            "reading": characters * rates.reading / min(actors, len(parts)),
-            "scoring": cost.passes / (rates.passes_a_second * actors) if rates.passes_a_second else 0,
-            "clustering": characters * rates.clustering / min(actors, len(parts), len(plans)),
-        },
-    )
+    seconds = {
+        "loading": rates.loading,
+        "reading": characters * rates.reading / min(actors, len(parts)),
+        "scoring": cost.passes / (rates.passes_a_second * actors) if rates.passes_a_second else 0,
+        "clustering": characters * rates.clustering / min(actors, len(parts), len(plans)),
+    }
+    return cost, rates.passes_a_second, seconds
 
 
 def estimate(job: Job, documents: Documents, loss: InputError | None, started: float) -> Estimate:
@@ -202,6 +187,5 @@ def estimate(job: Job, documents: Documents, loss: InputError | None, started: f
         left = {"scoring": (cost.passes + support_passes(cost, plan.config)) / rate / executor.actors()} if rate else {}
         pairs = sum(each.mention_pairs for each in done.choice.partitions.sizes.values())
     limits = support_passes(cost, plan.config), loss or refusal(cost, plan.config, on_budget=plan.blend is not None)
-    return Estimate(
-        plan, cost, pairs, *limits, rate, executor.actors() if left else 0, done.prepared.boilerplate, seconds, left
-    )
+    actors = executor.actors() if left else 0
+    return Estimate(plan, cost, pairs, *limits, rate, actors, done.prepared.boilerplate, seconds, left)

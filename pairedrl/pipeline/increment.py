@@ -27,7 +27,7 @@ def next_run(job: Job, documents: Documents, until: Literal["topics", "pairs", "
     if until == "topics":
         return done
     done.new = steps.shuffle(job, documents, done.topics, done.index, partitioning)
-    context = steps.add_context(job, done.new, done.topics, done.index)
+    context = steps.add_context(job, done.new, done.topics)
     done.choice = steps.choose(job, context)
     if until == "pairs":
         return done

@@ -10,7 +10,7 @@ from pairedrl.documents.parts import Documents
 from pairedrl.documents.preparing import Prepared
 from pairedrl.pairs.by_topic import ByTopic
 from pairedrl.pairs.candidates import Choice
-from pairedrl.pairs.rounds import Scored
+from pairedrl.pairs.scoring import Scored
 from pairedrl.pipeline.plan import Plan
 from pairedrl.runs.run import Run
 from pairedrl.runs.upsert import Upserted

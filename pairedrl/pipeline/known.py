@@ -4,14 +4,16 @@ The text that is extracted from a page changes with the extractor. A page is the
 it keeps the text that the run stores, in which its mentions and corrections count their offsets.
 """
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import NamedTuple
 
 import pyarrow as pa
 
+from pairedrl.documents.census import Census
+from pairedrl.documents.dates import with_settled_date
 from pairedrl.documents.formats.markup import MARKUP_HASH
-from pairedrl.documents.parts import Documents, Group, NewPart, Part
+from pairedrl.documents.parts import Documents, Group, NewPart, Part, cut_placed
 from pairedrl.documents.tables import Tables
 from pairedrl.errors import InputError
 from pairedrl.runs.lookup import text_digests
@@ -23,7 +25,8 @@ from pairedrl.storage.decoding.detection import format_of
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint, key_of
 from pairedrl.storage.stage import Receipt, Task, Unstored, name_of, part_in
-from pairedrl.storage.tables import anti_join, looked_up, rows_of, semi_join
+from pairedrl.storage.tables import anti_join, distinct, looked_up, rows_of, semi_join
+from pairedrl.vocabulary import DateOrder
 
 GIVEN = f"given-{fingerprint()}"
 """An input waits in this working folder until it has been compared."""
@@ -169,13 +172,40 @@ def _with_text_of(stored: Document, given: Document) -> Document:
 def store_input(run: Run, given: Documents, kept: Collection[str], work: Location, executor: Executor) -> Documents:
     """Copies an input from its working folder into the run. The documents `kept` keep their stored texts."""
     tables, ids = run.location / "documents", set(kept)
-    tasks = [
-        Task(part.name, (part, ids.intersection(part.ids() if ids else ())), part.census.documents)
-        for part in given.parts
-    ]
+    keeping = ((part, ids.intersection(part.ids() if ids else ())) for part in given.parts)
+    tasks = [Task(part.name, (part, of_part), part.census.documents) for part, of_part in keeping]
     enter_documents(run.location, (part_in(tables / "documents", part.name) for part in given.parts))
-    receipts = executor.run(StoreInput(work / "stored", run), tasks)
-    parts = [
-        Part.given(tables, receipt["name"], part.census) for part, receipt in zip(given.parts, receipts, strict=True)
-    ]
+    names = (receipt["name"] for receipt in executor.run(StoreInput(work / "stored", run), tasks))
+    parts = [Part.given(tables, name, part.census) for part, name in zip(given.parts, names, strict=True)]
     return replace(given, parts=parts, superseded=[])
+
+
+@dataclass
+class Sift(Unstored[Group]):
+    """Stores in `tables` the documents whose `doc_id` is in none of the files `taken`, as parts of their own."""
+
+    taken: list[Location]
+    tables: Location
+    topics: Mapping[str, str] = field(default_factory=dict)
+    """These documents get this `topic`."""
+    order: DateOrder | None = None
+    """Their dates are read in this order."""
+    title = "Storing documents"
+
+    def _settled(self, document: Document) -> Document:
+        topic, meta = self.topics.get(document.id, document.topic), with_settled_date(document.meta, self.order)
+        return document.model_copy(update={"topic": topic, "meta": meta})
+
+    def compute(self, task: Task[Group]) -> tuple[pa.Table, Receipt]:
+        ids = {doc_id for part in task.payload.values() for doc_id in part.ids()}
+        for file in self.taken:
+            ids -= distinct(semi_join(file.read_table(["doc_id"]), "doc_id", ids)["doc_id"])
+        with_new = (part for part in task.payload.values() if not ids.isdisjoint(part.ids()))
+        kept = (each for part in with_new for each in part.tables().to_documents(wanted=ids))
+        placed = (("an added document", self._settled(each)) for each in kept)
+        parts = [each.store(self.tables) for each in cut_placed(placed)]
+        return pa.table({}), {"parts": [(part.name, asdict(part.census)) for part in parts]}
+
+    def parts(self, groups: Sequence[Task[Group]], executor: Executor) -> list[Part]:
+        stored = (part for receipt in executor.run(self, groups) for part in receipt["parts"])
+        return [Part.given(self.tables, name, Census(**census)) for name, census in stored]

@@ -2,8 +2,6 @@
 
 import tempfile
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import pyarrow as pa
@@ -21,18 +19,13 @@ from pairedrl.pipeline.upgrade import upgraded
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
-from pairedrl.storage.tables import distinct, with_columns
+from pairedrl.storage.folders import scratch_folder
+from pairedrl.storage.tables import concatenated, distinct, with_columns
 
 _KEPT = "doc_id", "mention_id", "kind", "start", "end", "text", "type", "topic_id", "cluster_id", "entity_id"
 MATCHES = pa.schema([*map(DRAFTS.field, _KEPT), ("score", pa.float64())])
 _MARK = "\0\x1f"
 """This stands before the id of each document that is asked about, since the run may have that id too."""
-
-
-@contextmanager
-def _scratch() -> Iterator[Location]:
-    with tempfile.TemporaryDirectory(prefix="pairedrl-") as folder:
-        yield Location.of(folder)
 
 
 def _known(ids: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -67,19 +60,16 @@ class Matcher:
 
     def match(self, input: Input, executor: Executor) -> tuple[pa.Table, list[str]]:
         """Returns a row for each mention in the input's order, and the warnings."""
-        with _scratch() as work:
+        with scratch_folder() as work:
             given, tables = input.store(work / "given", work, executor), work / "documents"
             asked = [each for part in given.parts for each in part.tables().to_documents()]
             marked = (each.model_copy(update={"id": _MARK + each.id}) for each in asked)
-            documents = Documents(
-                [part.store(tables) for part in cut_parts(marked, gold=False)],
-                set_aside=given.set_aside,
-                notes=given.notes,
-            )
+            parts = [part.store(tables) for part in cut_parts(marked, gold=False)]
+            documents = Documents(parts, set_aside=given.set_aside, notes=given.notes)
             plan = _only_for_scores(plan_joining(self._run, self.config, self._model, input.name, documents))
             job = Job(self._run, plan, work, executor, asking=self._index)
             drafts = next_run(job, documents, until="entities").linked.drafts if documents.parts else {}
-            rows = pa.concat_tables([DRAFTS.empty_table(), *(draft.patch()[0] for draft in drafts.values())])
+            rows = concatenated(DRAFTS, (draft.patch()[0] for draft in drafts.values()))
         rows = rows.filter(pc.starts_with(rows["doc_id"], _MARK))
         ids, clusters = pc.utf8_slice_codeunits(rows["doc_id"], len(_MARK)), _known(rows["cluster_id"])
         sizes = self._index.sizes(distinct(rows["topic_id"]))

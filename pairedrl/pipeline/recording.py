@@ -17,9 +17,8 @@ from pairedrl.vocabulary import ROLES
 
 def files_read(input: Input, config: ResolveConfig, earlier: list[str]) -> list[str]:
     """Returns the files that a run's commands have read, with those of this job."""
-    return list(
-        dict.fromkeys([*earlier, *(str(Location.of(each)) for each in (input.path, config.topics_file) if each)])
-    )
+    files = (str(Location.of(each)) for each in (input.path, config.topics_file) if each)
+    return list(dict.fromkeys([*earlier, *files]))
 
 
 def empty_run(out: Location, plan: Plan, input: InputRecord) -> Run:
@@ -58,18 +57,13 @@ def _counted(job: Job, done: Outcome) -> Manifest:
     manifest, plan, rounds = job.run.manifest, job.plan, done.scored.rounds
     census, reader, detector = plan.census, manifest.reader, manifest.detector
     if plan.detector:
-        detector = NetworkRecord(
-            plan.detector.name, documents=census.unmarked + (detector.documents if detector else 0)
-        )
+        earlier = detector.documents if detector else 0
+        detector = NetworkRecord(plan.detector.name, documents=earlier + census.unmarked)
     elif reader:
         reader = replace(reader, documents=reader.documents + census.unmarked)
     sentences, copies = sum(each.segments for each in done.new.partitions.sizes.values()), done.choice.cost.copies
-    scored = (
-        sentences,
-        copies if job.is_first else 0,
-        sum(each.passes for each in rounds),
-        sum(each.mention_pairs for each in rounds),
-    )
+    passes, mention_pairs = sum(each.passes for each in rounds), sum(each.mention_pairs for each in rounds)
+    scored = sentences, copies if job.is_first else 0, passes, mention_pairs
     return replace(
         manifest,
         fingerprint=fingerprint(manifest.fingerprint, done.scored.name, manifest.date_order),

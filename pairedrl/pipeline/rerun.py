@@ -3,13 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from pairedrl.clusters.ids import Rule
 from pairedrl.config import ResolveConfig
 from pairedrl.documents.census import Census
 from pairedrl.documents.parts import Documents, Group, Part
-from pairedrl.documents.sifting import sift
+from pairedrl.pipeline.known import Sift
 from pairedrl.runs.correcting import apply_corrections
-from pairedrl.runs.corrections import read_corrections
 from pairedrl.runs.manifest import Increment
 from pairedrl.runs.publishing import earlier_run
 from pairedrl.runs.run import Run
@@ -56,7 +54,7 @@ def with_added(
         return given, []
     tables = earlier.location / "documents"
     tasks: list[Task[Group]] = [Task(name, {0: Part.given(tables, name, Census())}) for name in earlier.manifest.added]
-    parts = sift(tasks, [part.files["documents"] for part in given.parts], tables, work, executor)
+    parts = Sift(work / "sifted", [part.files["documents"] for part in given.parts], tables).parts(tasks, executor)
     count = sum(part.census.documents for part in parts)
     note = f"the run keeps {count:,} added documents that the input lacks; use another --out to start without them"
     whole = replace(given, parts=given.parts + parts, notes=[*given.notes, note] if count else given.notes)
@@ -71,15 +69,12 @@ def carry_over(run: Run, earlier: Run | None, work: Location, executor: Executor
     increment = Increment("resolve", documents=run.manifest.input.documents)
     if not earlier or not (earlier.has_changes or all(part.exists() for part in earlier.parts("clusters"))):
         return run.with_increment(increment)
-    run = run.with_manifest(replace(run.manifest, increments=earlier.manifest.increments))
+    run = run.with_fields(increments=earlier.manifest.increments)
     if not earlier.has_changes and earlier.manifest.base_fingerprint == run.manifest.base_fingerprint:
         return run.with_parts(aliases=earlier.parts("aliases"))
     tag = fingerprint(run.manifest.fingerprint, earlier.manifest.fingerprint, earlier.next_increment)
     run = run.with_parts(corrections=earlier.parts("corrections"))
-    rule: Rule = "keep" if earlier.has_changes else "relabel"
-    run, _, retired, lost, idle = apply_corrections(
-        run, read_corrections(run)[0], (), earlier, rule, tag, work, executor
-    )
+    run, _, retired, lost, idle = apply_corrections(run, (), earlier, tag, work, executor)
     warnings = []
     if lost and earlier.has_changes:
         warnings.append(f"{lost:,} earlier ids lead nowhere, since none of their mentions was found again")
@@ -90,5 +85,5 @@ def carry_over(run: Run, earlier: Run | None, work: Location, executor: Executor
         )
     executor.warn(*warnings)
     name = tag if earlier.has_changes else run.manifest.fingerprint
-    run = run.with_manifest(replace(run.manifest, fingerprint=name, warnings=run.manifest.warnings + warnings))
+    run = run.with_fields(fingerprint=name, warnings=run.manifest.warnings + warnings)
     return run.with_increment(replace(increment, retired=retired))

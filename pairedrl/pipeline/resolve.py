@@ -8,18 +8,10 @@ from pairedrl.documents.inputs import HeldInput, Input
 from pairedrl.documents.parts import Documents
 from pairedrl.errors import InputError
 from pairedrl.pairs.models import Model
+from pairedrl.pipeline import known
 from pairedrl.pipeline.dry_run import Estimate, estimate
 from pairedrl.pipeline.increment import next_run
 from pairedrl.pipeline.job import Job
-from pairedrl.pipeline.known import (
-    GIVEN,
-    compare,
-    compare_here,
-    is_same_input,
-    kept_texts_note,
-    loss_refusal,
-    store_input,
-)
 from pairedrl.pipeline.plan import Plan, asked_kinds, choose_blend
 from pairedrl.pipeline.recording import empty_run, files_read
 from pairedrl.pipeline.rerun import added_documents, carry_over, topics_of_added, with_added
@@ -57,9 +49,9 @@ class ResolveJob:
         if not is_run(out):
             refuse_foreign(out / "work")
         earlier, may_drop = earlier_run(out), overwrite or dry_run
-        if earlier and isinstance(input, HeldInput) and not (may_drop or is_same_input(earlier, input.parts)):
-            overlap = compare_here(earlier, input.parts)
-            if refused := loss_refusal(earlier, input.ids(), overlap):
+        if earlier and isinstance(input, HeldInput) and not (may_drop or known.is_same_input(earlier, input.parts)):
+            overlap = known.compare_here(earlier, input.parts)
+            if refused := known.loss_refusal(earlier, input.ids(), overlap):
                 raise refused
         model = Model.open(config.model)
         listed = topics_from_file(config.topics_file) if config.topics_file else None
@@ -90,17 +82,17 @@ class ResolveJob:
     def _store_over(self, earlier: Run, executor: Executor, *, dry_run: bool) -> tuple[Documents, InputError | None]:
         """Stores the input in a run that has documents, unless some would be lost. A dry run returns that refusal."""
         refused, kept = None, []
-        given = self.input.store(self.work / GIVEN, self.work, executor)
-        if not (self.overwrite or is_same_input(earlier, given.parts)):
-            overlap = compare(earlier, given, self.work, executor)
+        given = self.input.store(self.work / known.GIVEN, self.work, executor)
+        if not (self.overwrite or known.is_same_input(earlier, given.parts)):
+            overlap = known.compare(earlier, given, self.work, executor)
             ids, kept = [doc_id for part in given.parts for doc_id in part.ids()], overlap.extracted
-            refused = loss_refusal(earlier, ids, overlap)
+            refused = known.loss_refusal(earlier, ids, overlap)
         if dry_run or not refused:
-            given = store_input(earlier, given, kept, self.work, executor)
-        discard(self.work, self.work / GIVEN)
+            given = known.store_input(earlier, given, kept, self.work, executor)
+        discard(self.work, self.work / known.GIVEN)
         if refused and not dry_run:
             raise refused
-        return replace(given, notes=[*given.notes, kept_texts_note(kept)]) if kept else given, refused
+        return replace(given, notes=[*given.notes, known.kept_texts_note(kept)]) if kept else given, refused
 
     def _begin(
         self, earlier: Run | None, executor: Executor, *, dry_run: bool = False
@@ -119,12 +111,11 @@ class ResolveJob:
             given, refused = self.input.store(self.out / "documents", self.work, executor), None
         documents, added = with_added(entered(given), earlier, self.work, executor)
         listed = self.listed and replace(self.listed, fixed=topics_of_added(earlier) | self.listed.fixed)
-        plan = (not earlier and self.early) or Plan.of(
-            self.config, self.model, listed, self.input.name, entered(documents)
-        )
+        early = None if earlier else self.early
+        plan = early or Plan.of(self.config, self.model, listed, self.input.name, entered(documents))
         files = files_read(self.input, self.config, earlier.manifest.input.places if earlier and added else [])
         run = empty_run(self.out, plan, InputRecord(self.input.name, documents.fingerprint, places=files))
-        run = run.with_manifest(replace(run.manifest, added=added, set_aside=len(documents.set_aside)))
+        run = run.with_fields(added=added, set_aside=len(documents.set_aside))
         return Job(run, plan, self.work, executor, replaced=earlier).check(self.work), documents, refused
 
     def estimate(self, executor: Executor) -> Estimate:
@@ -138,9 +129,7 @@ class ResolveJob:
         job, documents, _ = self._begin(earlier, executor)
         done = next_run(job, documents)
         run = carry_over(done.stored.run, earlier, self.work, executor)
-        run = run.with_manifest(
-            replace(run.manifest, seconds=round(time.monotonic() - started, 1), stage_seconds=executor.timing())
-        )
+        run = run.with_fields(seconds=round(time.monotonic() - started, 1), stage_seconds=executor.timing())
         run = commit_run(run, earlier, lease, executor, documents.set_aside, anew=True)
         # A new threshold reuses the paired scores. The reader's output lies with the documents.
         kept = {each.folder for each in done.scored.rounds} | {lease.file.parent}

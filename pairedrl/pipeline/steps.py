@@ -18,7 +18,7 @@ from pairedrl.pairs.candidates import Choice, choose_candidates
 from pairedrl.pairs.cost import Cost
 from pairedrl.pairs.doubt import choose_doubtful
 from pairedrl.pairs.estimate import refusal
-from pairedrl.pairs.rounds import Scored, score_pairs
+from pairedrl.pairs.scoring import Scored, score_pairs
 from pairedrl.pairs.support import Evidence
 from pairedrl.pipeline.job import Job, Linked
 from pairedrl.runs.context import Context, with_context
@@ -80,8 +80,8 @@ def find_topics(job: Job, documents: Documents, index: Index, partitioning: Part
     if job.is_first:
         return assign_topics(documents, plan.topics, plan.config.predict, job.work, job.executor)
     most = math.inf if job.asking else plan.config.predict.max_documents
-    known = KnownTopics(index, manifest.input.documents, manifest.scored.sentences, most)
-    return join_known_topics(documents, plan.topics, known, partitioning, job.work, job.executor)
+    known = KnownTopics(index, manifest.input.documents, manifest.scored.sentences, most, partitioning)
+    return join_known_topics(documents, plan.topics, known, job.work, job.executor)
 
 
 def shuffle(job: Job, documents: Documents, topics: Assignment, index: Index, partitioning: Partitioning) -> ByTopic:
@@ -89,25 +89,16 @@ def shuffle(job: Job, documents: Documents, topics: Assignment, index: Index, pa
     if not job.asking:
         past = job.replaced if job.replaced and job.replaced.has_changes else job.run
         order = job.run.manifest.date_order if job.is_first else None  # Added documents have theirs settled.
-        recording = Recording(
-            folder / "index", index, order, past.next_increment, past.index if job.is_first else Index([])
-        )
+        earlier = past.index if job.is_first else Index([])
+        recording = Recording(folder / "index", index, order, past.next_increment, earlier)
     return shuffle_by_topic(
-        documents,
-        topics,
-        plan.cutting,
-        partitioning,
-        folder / "segments",
-        job.work,
-        job.executor,
-        index.joined,
-        recording,
+        documents, topics, plan.cutting, partitioning, folder / "segments", job.work, job.executor, recording
     )
 
 
-def add_context(job: Job, new: ByTopic, topics: Assignment, index: Index) -> Context:
+def add_context(job: Job, new: ByTopic, topics: Assignment) -> Context:
     nearest, merges = NEAREST_TO_ASKED if job.asking else NEAREST_TO_ADDED, bool(job.plan.blend and not job.asking)
-    return with_context(job.run, index, new.partitions, topics, nearest, job.work, job.executor, merges=merges)
+    return with_context(job.run, new.partitions, topics, nearest, job.work, job.executor, merges=merges)
 
 
 def choose(job: Job, context: Context) -> Choice:
@@ -124,9 +115,8 @@ def score(job: Job, choice: Choice) -> Scored:
     plan = job.plan
     if error := refusal(choice.cost, plan.config, on_budget=plan.blend is not None):
         raise error
-    return score_pairs(
-        choice, plan.model, plan.precision, job.linkage, plan.config.nearest.support, job.work, job.executor
-    )
+    support = plan.config.nearest.support
+    return score_pairs(choice, plan.model, plan.precision, job.linkage, support, job.work, job.executor)
 
 
 class Clustered(NamedTuple):
@@ -145,27 +135,23 @@ def cluster(job: Job, new: ByTopic, context: Context, scored: Scored, partitioni
         evidence, kept = scored.evidence.get(name, Evidence([], [])), None
         if blend and evidence.edges:
             kept = part_in(job.out / "increments/edges", f"{name_of(new.partitions.store.file(name))}-{scored.name}")
-        tasks.append(
-            Task(name, Clustering(draft, scored.candidates, evidence, context.edges.get(name, []), kept), size.mentions)
-        )
+        clustering = Clustering(draft, scored.candidates, evidence, context.edges.get(name, []), kept)
+        tasks.append(Task(name, clustering, size.mentions))
     count = run.count("names") if job.asking else entity_partitions(run, "names", partitioning)
     allowance = int(_MOST_RENAMED * run.manifest.mentions / max(len(sizes), 1))
     naming = Naming(bool(blend), bool(blend and "names" in blend.apart), count, run.next_increment, allowance)
-    named, _ = Cluster(job.work / f"clustered-{tag}", job.given_clusters or job.linkage, naming).run(
-        tasks, job.executor
-    )
+    stage = Cluster(job.work / f"clustered-{tag}", job.given_clusters or job.linkage, naming)
+    named, _ = stage.run(tasks, job.executor)
     return Clustered(tag, tasks, named, count)
 
 
 def link_entities(job: Job, clustered: Clustered) -> Linked:
     (tag, clustering, named, count), run = clustered, job.run
     numbers = named if run.count("names") == count else range(count)
-    stage = LinkEntities(
-        job.work / f"linked-{tag}", count, run.parts("aliases"), None if job.asking else job.out / "current/names"
-    )
-    links, _ = stage.run(
-        [Task(numbered(tag, at), Blocks(run.partition("names", at), named.get(at, ()))) for at in numbers], job.executor
-    )
+    names_folder = None if job.asking else job.out / "current/names"
+    stage = LinkEntities(job.work / f"linked-{tag}", count, run.parts("aliases"), names_folder)
+    tasks = [Task(numbered(tag, at), Blocks(run.partition("names", at), named.get(at, ()))) for at in numbers]
+    links, _ = stage.run(tasks, job.executor)
     drafts = {number_of(task.name): task.payload.draft for task in clustering}
     edges = [task.payload.kept_edges for task in clustering if task.payload.kept_edges]
     drafts = {number: replace(draft, links=links.get(number, ())) for number, draft in drafts.items()}
@@ -177,6 +163,5 @@ def store(job: Job, run: Run, new: ByTopic, linked: Linked, partitioning: Partit
     stored = upsert(run, partitioning, linked.drafts, new.touched, linked.tag, job.work, job.executor, new.notes)
     if not stored.retired:
         return stored
-    return stored._replace(
-        run=with_aliases(stored.run, retire(read_aliases(run), stored.retired, run.next_increment), linked.tag)
-    )
+    aliases = retire(read_aliases(run), stored.retired, run.next_increment)
+    return stored._replace(run=with_aliases(stored.run, aliases, linked.tag))

@@ -61,22 +61,21 @@ def _from_format_1(old: Run, model: Model, work: Location, executor: Executor) -
         config, census, model, None, topics, manifest.thresholds, None, [], None, None, False, None, manifest.precision
     )
     empty = empty_run(old.location, plan, replace(manifest.input, documents=0))
-    empty = empty.with_manifest(replace(empty.manifest, fingerprint=manifest.fingerprint))
+    empty = empty.with_fields(fingerprint=manifest.fingerprint)
     new = next_run(Job(empty, plan, work, executor, given_clusters=_StoredClusters(old)), documents).stored.run.manifest
     if new.counts != manifest.counts:
         raise InputError(
             f"{old.location}: its documents and its clusters disagree; repeat its `pairedrl resolve` command"
         )
-    manifest = replace(
-        manifest, parts=new.parts, entities=new.entities, date_order=new.date_order, dated=new.dated, increments=[]
-    )
-    return old.with_manifest(manifest).with_increment(Increment("resolve", documents=census.documents, upgraded_from=1))
+    run = old.with_fields(parts=new.parts, entities=new.entities, date_order=new.date_order, dated=new.dated)
+    first = Increment("resolve", documents=census.documents, upgraded_from=1)
+    return run.with_fields(increments=[]).with_increment(first)
 
 
 def _from_format_5(old: Run, work: Location, executor: Executor) -> Run:
     """Splits the partitions to today's size, and counts the entities by topic. It reads no document."""
     size = old.manifest.input.documents, old.manifest.mentions
-    run = old.with_manifest(replace(old.manifest, entities=0)).with_parts(entities=[], entity_counts=[])
+    run = old.with_fields(entities=0).with_parts(entities=[], entity_counts=[])
     tag = fingerprint(old.manifest.fingerprint, RUN_FORMAT)
     return upsert(run, Partitioning.of(size, size, old.count("clusters")), {}, (), tag, work, executor).run
 
@@ -92,4 +91,4 @@ def upgraded(old: Run, model: Model | str | None, work: Location, executor: Exec
         run = _from_format_5(old, work, executor)
     else:
         run = _from_format_1(old, model if isinstance(model, Model) else model_of(old, model), work, executor)
-    return run.with_manifest(replace(run.manifest, format=RUN_FORMAT, pairedrl=__version__))
+    return run.with_fields(format=RUN_FORMAT, pairedrl=__version__)

@@ -64,18 +64,15 @@ class ReadContext(Stage[Fragments]):
         for topic in sorted(distinct(new["topic_id"])):
             ours, theirs = (semi_join(rows, "topic_id", [topic]) for rows in (new, known))
             is_whole, vectors = ours["is_whole"][0].as_py(), self.index.frequencies.vectors
-            for number, rows in enumerate(
-                comparison_groups(vectors(ours), vectors(theirs), self.nearest, is_whole=is_whole)
-            ):
+            groups = comparison_groups(vectors(ours), vectors(theirs), self.nearest, is_whole=is_whole)
+            for number, rows in enumerate(groups):
                 for side in map(pa.Table.take, (ours, theirs), rows):
                     yield side.append_column("group", pa.repeat(topic if is_whole else f"{topic}\0{number}", len(side)))
 
     def _segments(self, partition: str, documents: pa.Table) -> pa.Table:
         content = "vectors" if self.run.manifest.blend else "terms"
-        found, files = (
-            [new := self.new.read(partition, "topic_id", "doc_id", "mentions", content)],
-            segment_files(self.run),
-        )
+        new = self.new.read(partition, "topic_id", "doc_id", "mentions", content)
+        found, files = [new], segment_files(self.run)
         for name, rows in rows_by(documents, SEGMENT_FILE, "stored_topic", "doc_id").items():
             if name in files:
                 topics, ids = zip(*rows, strict=True)
@@ -106,14 +103,11 @@ class ReadContext(Stage[Fragments]):
     def compute(self, task: Task[Fragments]) -> tuple[pa.Table, Receipt]:
         documents = concatenated(_COMPARED, self._compared(gather(task.payload)))
         table, rows = self._segments(part_name(number_of(task.name)), documents), self._rows(documents)
-        mentions, scores = (
-            mentions_of(table),
-            edge_files(self.run, distinct(documents[SEGMENT_FILE]) if self.merges else ()),
-        )
-        for part, known in zip(
-            self.beside(task), (rows, concatenated(EDGES, _edges_inside(mentions, scores))), strict=True
-        ):
-            commit(part, known, {})
+        mentions = mentions_of(table)
+        scores = edge_files(self.run, distinct(documents[SEGMENT_FILE]) if self.merges else ())
+        rows_part, edges_part = self.beside(task)
+        commit(rows_part, rows, {})
+        commit(edges_part, concatenated(EDGES, _edges_inside(mentions, scores)), {})
         theirs = looked_up(names_of(mentions), names_of(rows), rows)
         table = table.append_column(KNOWN, _by_segment(table, theirs["cluster_id"]))
         table = table.append_column("fixed", _by_segment(table, theirs["is_fixed"].fill_null(False)))
@@ -129,30 +123,17 @@ class Context(NamedTuple):
 
 
 def with_context(
-    run: Run,
-    index: Index,
-    new: Partitions,
-    topics: Assignment,
-    nearest: int,
-    work: Location,
-    executor: Executor,
-    *,
-    merges: bool,
+    run: Run, new: Partitions, topics: Assignment, nearest: int, work: Location, executor: Executor, *, merges: bool
 ) -> Context:
     """Returns the partitions with the known context. Where no documents are known, they stay as they are."""
     if not topics.queries:
         return Context(new)
     tag = fingerprint(run.manifest.fingerprint, topics.name, new.store.tag)
-    stage = ReadContext(work / f"context-{tag}", run, index, new.store, nearest, merges)
-    tasks: dict[str, Task[Fragments]] = {
-        name: Task(numbered(tag, number_of(name)), topics.queries[number_of(name)]) for name in new.sizes
-    }
-    sizes = {
-        name: Sizes(*receipt["sizes"])
-        for name, receipt in zip(tasks, executor.run(stage, list(tasks.values())), strict=True)
-    }
+    stage = ReadContext(work / f"context-{tag}", run, topics.known, new.store, nearest, merges)
+    tasks = [Task[Fragments](numbered(tag, at), topics.queries[at]) for at in map(number_of, new.sizes)]
+    sizes, rows, edges = {}, {}, {}
+    for name, task, receipt in zip(new.sizes, tasks, executor.run(stage, tasks), strict=True):
+        sizes[name] = Sizes(*receipt["sizes"])
+        rows[name], *edges[name] = stage.beside(task)
     store = SegmentStore(stage.folder, tag, tag, new.store.chained, has_context=True)
-    files = {name: stage.beside(task) for name, task in tasks.items()}
-    return Context(
-        Partitions(store, sizes), {name: files[name][0] for name in files}, {name: files[name][1:] for name in files}
-    )
+    return Context(Partitions(store, sizes), rows, edges)

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pairedrl.clusters.ids import Rule, Succession, changed_overlaps, count_overlaps
 from pairedrl.clusters.regrouping import CORRECTED, joined_topics, regroup
 from pairedrl.clusters.tables import CLUSTERS, DRAFTS, TEXT_ORDER, names_of
-from pairedrl.runs.corrections import Correction, documents_of, located
+from pairedrl.runs.corrections import Correction, documents_of, located, read_corrections
 from pairedrl.runs.lookup import read_aliases, rows_with, with_aliases
 from pairedrl.runs.matching import IDS, count_shared_mentions, overlaid
 from pairedrl.runs.names import with_names
@@ -25,7 +25,7 @@ from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.shuffle import partitions_of
 from pairedrl.storage.stage import Receipt, commit, part_in, read_where
-from pairedrl.storage.tables import distinct, renamed, rows_of, table_of, with_columns
+from pairedrl.storage.tables import distinct, renamed, rows_of, semi_join, table_of, with_columns
 from pairedrl.topics.partitioning import Partitioning
 
 _MOVES = pa.schema({"old": pa.string(), "new": pa.string()})
@@ -45,7 +45,8 @@ def _topics_of(run: Run, ids: set[str]) -> dict[str, str]:
     return dict(rows_of(run.index.rows("topic_id", doc_id=ids), "doc_id", "topic_id"))
 
 
-def _regrouped(run: Run, standing: Sequence[Correction], withdrawn: Sequence[Correction]) -> _Regrouped:
+def _regrouped(run: Run, withdrawn: Sequence[Correction]) -> _Regrouped:
+    standing, _ = read_corrections(run)
     near = rows_with(run, doc_id=documents_of([*standing, *withdrawn]))
     found = located([*standing, *withdrawn], near)
     named = near.take(pa.array([row for pair in found.values() for row in pair[:2]], pa.int64()))
@@ -65,13 +66,8 @@ def _regrouped(run: Run, standing: Sequence[Correction], withdrawn: Sequence[Cor
 
 def _labels(tables: Iterator[pa.Table], key: str, names: set[str]) -> dict[str, str]:
     """Looks up the labels that the mentions of these names have in the column `key`."""
-    wanted = pa.array(names, pa.string())
-    found = (rows.filter(pc.is_in(names_of(rows), wanted)) for rows in (tables if names else ()))
-    return {
-        name: label
-        for rows in found
-        for name, label in zip(names_of(rows).to_pylist(), rows[key].to_pylist(), strict=True)
-    }
+    named = (pa.table({"name": names_of(rows), key: rows[key]}) for rows in (tables if names else ()))
+    return dict(row for rows in named for row in rows_of(semi_join(rows, "name", names), "name", key))
 
 
 def _ids(run: Run, regrouped: _Regrouped, overlaps: list[Location] | None, succession: Succession) -> dict[str, str]:
@@ -91,9 +87,8 @@ def _ids(run: Run, regrouped: _Regrouped, overlaps: list[Location] | None, succe
 
 def _differ(ones: pa.Table, others: pa.Table) -> pa.ChunkedArray:
     pairs = ((ones[column], others[column]) for column in ("topic_id", *IDS, "confidence"))
-    return reduce(
-        pc.or_, (pc.coalesce(pc.not_equal(one, other), pc.xor(one.is_null(), other.is_null())) for one, other in pairs)
-    )
+    differs = (pc.coalesce(pc.not_equal(one, other), pc.xor(one.is_null(), other.is_null())) for one, other in pairs)
+    return reduce(pc.or_, differs)
 
 
 def _stored_moves(part: Location, moves: dict[str, str | None]) -> Location:
@@ -130,24 +125,23 @@ class Applied(NamedTuple):
     """These corrections name a mention that the run no longer has."""
 
 
+def _rule(earlier: Run | None, withdrawn: Sequence[Correction]) -> Rule:
+    if earlier:
+        return "keep" if earlier.has_changes else "relabel"
+    return "restore" if withdrawn else "keep"
+
+
 def apply_corrections(
-    run: Run,
-    standing: Sequence[Correction],
-    withdrawn: Sequence[Correction],
-    earlier: Run | None,
-    rule: Rule,
-    tag: str,
-    work: Location,
-    executor: Executor,
+    run: Run, withdrawn: Sequence[Correction], earlier: Run | None, tag: str, work: Location, executor: Executor
 ) -> Applied:
-    """Makes the `standing` corrections hold. With an `earlier` result, `run` is a fresh one that takes over its ids."""
+    """Makes the run's corrections hold. With an `earlier` result, `run` is a fresh one that takes over its ids."""
     past, scratch, overlaps = earlier or run, work / f"regrouped-{tag}", None
-    stored, labelled, corrected, joined, idle = regrouped = _regrouped(run, standing, withdrawn)
+    stored, labelled, corrected, joined, idle = regrouped = _regrouped(run, withdrawn)
     if earlier:
         commit(overlay := part_in(scratch, "rows-0"), labelled, {})
         overlaps = count_shared_mentions(run, overlay, earlier, tag, work, executor)
     aliases = read_aliases(past)
-    succession = Succession(aliases, past.next_increment, past.index.increments, rule)
+    succession = Succession(aliases, past.next_increment, past.index.increments, _rule(earlier, withdrawn))
     ids = _ids(run, regrouped, overlaps, succession)
     of_others: dict[str, str | None] = dict(ids) if earlier else {}
 

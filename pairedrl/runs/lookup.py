@@ -28,10 +28,8 @@ def read_aliases(run: Run) -> Aliases:
 
 
 def with_aliases(run: Run, aliases: Aliases, tag: str) -> Run:
-    part = part_in(run.location / "current/aliases", tag)
-    commit(
-        part, table_of([(old, *aliases[old]) for old in sorted(aliases)], ALIASES), {}, row_group_size=_ALIASES_GROUP
-    )
+    rows = table_of([(old, *aliases[old]) for old in sorted(aliases)], ALIASES)
+    commit(part := part_in(run.location / "current/aliases", tag), rows, {}, row_group_size=_ALIASES_GROUP)
     return run.with_parts(aliases=[part])
 
 
@@ -73,10 +71,8 @@ def _topics_with(run: Run, column: str, values: Collection[str]) -> set[str]:
     if column == "doc_id":
         return distinct(renamed(run.index.rows("topic_id", doc_id=values)["topic_id"], run.manifest.joined_topics))
     if column == "entity_id":
-        counts = (
-            read_where(part, [column, "topic_id"], entity_id=values)
-            for part in _parts_with(run, "entity_counts", values)
-        )
+        parts = _parts_with(run, "entity_counts", values)
+        counts = (read_where(part, [column, "topic_id"], entity_id=values) for part in parts)
         return {topic for rows in counts for topic in distinct(rows["topic_id"])}
     return set(values)
 
@@ -92,9 +88,8 @@ def rows_with(run: Run, cluster_topics: Collection[str] | None = None, **wanted:
         topics = (_topics_with(run, column, values) for column, values in wanted.items() if column != "cluster_id")
         parts = _parts_with(run, "clusters", set(cluster_topics or ()).union(*topics))
     tables = (with_columns(part.read_table(), CLUSTERS) for part in parts if wanted)
-    return concatenated(
-        CLUSTERS, (rows.filter(reduce(pc.or_, (among(rows, *each) for each in wanted.items()))) for rows in tables)
-    )
+    found = (rows.filter(reduce(pc.or_, (among(rows, *each) for each in wanted.items()))) for rows in tables)
+    return concatenated(CLUSTERS, found)
 
 
 def mentions_named(run: Run, names: Collection[str]) -> dict[str, Row]:

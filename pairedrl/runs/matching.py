@@ -45,12 +45,10 @@ class ShuffleSpans(Shuffle[Side]):
         rows = overlaid(rows, labelled.read_table()) if labelled else rows
         span = pc.binary_join_element_wise(*(rows[column].cast(pa.string()) for column in _SPAN), " ")
         repeat = pc.subtract(pc.rank(span, tiebreaker="first"), pc.rank(span, tiebreaker="min")).cast(pa.string())
-        columns = {
-            "key": pc.binary_join_element_wise(span, repeat, " "),
-            "is_new": pa.repeat(bool(labelled), len(rows)),
-        }
-        partitions = {"partition": partitions_of(rows["doc_id"], self.partitions)}
-        return pa.table(columns | {key: rows[key] for key in IDS} | partitions), {}
+        keys = pc.binary_join_element_wise(span, repeat, " ")
+        columns = {"key": keys, "is_new": pa.repeat(bool(labelled), len(rows))}
+        partitions = partitions_of(rows["doc_id"], self.partitions)
+        return pa.table(columns | {key: rows[key] for key in IDS} | {"partition": partitions}), {}
 
 
 class CountOverlaps(Stage[Fragments]):
@@ -61,9 +59,8 @@ class CountOverlaps(Stage[Fragments]):
         new, old = (rows.filter(pc.field("is_new") == is_new).drop_columns("is_new") for is_new in (True, False))
         both = new.join(old, "key", join_type="full outer", right_suffix="_old", use_threads=False)
         counts = {key: count_overlaps(both[f"{key}_old"], both[key]) for key in IDS}
-        return pa.concat_tables(
-            each.append_column("level", pa.repeat(key, len(each))) for key, each in counts.items()
-        ), {}
+        levels = (each.append_column("level", pa.repeat(key, len(each))) for key, each in counts.items())
+        return pa.concat_tables(levels), {}
 
 
 def count_shared_mentions(
@@ -73,7 +70,6 @@ def count_shared_mentions(
     count = min(math.ceil(max(new.manifest.mentions, old.manifest.mentions, 1) / _TASK_MENTIONS), _MOST_TASKS)
     sides = ((new.parts("clusters"), labelled), (old.parts("clusters"), None))
     groups = (Side(parts[at::count], overlay) for parts, overlay in sides for at in range(min(count, len(parts))))
-    spans, _ = ShuffleSpans(work / f"spans-{tag}", count).run(
-        [Task(part_name(at), each) for at, each in enumerate(groups)], executor
-    )
+    tasks = [Task(part_name(at), each) for at, each in enumerate(groups)]
+    spans, _ = ShuffleSpans(work / f"spans-{tag}", count).run(tasks, executor)
     return executor.stored(CountOverlaps(work / f"overlaps-{tag}"), gathering(spans))

@@ -17,15 +17,7 @@ from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import key_of
 from pairedrl.storage.shuffle import partitions_of
-from pairedrl.storage.stage import (
-    Receipt,
-    Task,
-    Unstored,
-    commit,
-    number_of,
-    numbered,
-    read_where,
-)
+from pairedrl.storage.stage import Receipt, Task, Unstored, commit, number_of, numbered, read_where
 from pairedrl.storage.tables import among, distinct, looked_up, rows_by, rows_of, table_of, with_columns
 from pairedrl.topics.index import SEGMENT_FILE
 

@@ -23,9 +23,8 @@ def model_of(run: Run, moved_to: str | None = None) -> Model:
 def check_reader(run: Run, model: Model, name: str | None) -> None:
     """Refuses another reader than the run's, since the vectors of two cannot be compared."""
     reader, stored = model.open_reader(name), run.manifest.reader
-    if (stored and stored.fingerprint) not in (
-        {reader.fingerprint, reader.info.unpacked_from or ""} if reader else {None}
-    ):
+    known = {reader.fingerprint, reader.info.unpacked_from or ""} if reader else {None}
+    if (stored and stored.fingerprint) not in known:
         raise ModelError(
             f"{run.location}: was made with another reader; name {stored.name if stored else 'none'} with --set reader="
         )

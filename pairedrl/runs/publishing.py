@@ -4,15 +4,16 @@ The files that other programs open are built aside beforehand, and each is then 
 a file as it was or as it is, and a full disk leaves the earlier result whole.
 """
 
+import hashlib
 import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from pairedrl.documents.formats.own_output import looks_exported
 from pairedrl.errors import StorageError
-from pairedrl.runs.report_file import report_outputs
 from pairedrl.runs.run import DOCUMENT_TABLES, MANIFEST, PUBLIC, REPORT, SET_ASIDE, Run, is_run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
@@ -26,6 +27,7 @@ from pairedrl.storage.tables import concatenated
 _DOCUMENT_PART = re.compile(
     rf"(?:{'|'.join(DOCUMENT_TABLES)}|vectors)(?:-split|-[0-9a-f]{{16}})?/(?P<part>part-[0-9a-f]{{16}}\.parquet)"
 )
+_SEAL = b"<!-- SHA-256 of the above: "
 
 
 def earlier_run(out: Location) -> Run | None:
@@ -45,6 +47,19 @@ def _inventory(out: Location, earlier: Run | None, kept: set[str], *, anew: bool
         stored = filter(None, map(_DOCUMENT_PART.fullmatch, (out / "documents").files()))
         inventory.names.update(f"documents/{each[0]}" for each in stored if each["part"] in parts)
     return inventory
+
+
+def sealed(page: bytes) -> bytes:
+    """Seals a report with its hash, so that it is known to be unedited wherever it has been moved or copied."""
+    return page + _SEAL + hashlib.sha256(page).hexdigest().encode() + b" -->\n"
+
+
+def _is_sealed(file: Location) -> bool:
+    return looks_exported(file) and (content := file.read_bytes()) == sealed(content.rpartition(_SEAL)[0])
+
+
+def report_outputs(folder: Location, **options: Any) -> Outputs:
+    return Outputs(folder, "report", listed=_is_sealed, **options)
 
 
 def _set_aside_file(out: Location, earlier: Run | None) -> Outputs:
@@ -101,13 +116,10 @@ class Publish(Stage[PublicFile]):
         if earlier and sizes and len(rows := earlier.read_table()) == sum(sizes.values()):
             starts = accumulate(sizes.values(), initial=0)
             pieces = {name: rows.slice(start, size) for (name, size), start in zip(sizes.items(), starts, strict=False)}
-        tables = {
-            part.name: pieces[part.name] if part.name in pieces else part.read_table(PUBLIC[table].names)
-            for part in parts
-        }
-        return concatenated(PUBLIC[table], tables.values()), {
-            "rows": {name: len(each) for name, each in tables.items()}
-        }
+        columns = PUBLIC[table].names
+        tables = {part.name: pieces[part.name] if part.name in pieces else part.read_table(columns) for part in parts}
+        sizes = {name: len(each) for name, each in tables.items()}
+        return concatenated(PUBLIC[table], tables.values()), {"rows": sizes}
 
 
 def _build_public_files(
@@ -115,9 +127,8 @@ def _build_public_files(
 ) -> tuple[dict[str, Location], Location]:
     """Builds the files that are missing or were made from other parts. Returns them by name, and their folder."""
     out, stale = run.location, {}
-    present = (
-        {f"{table}/{name}" for table in PUBLIC for name in (out / table).files(recursive=False)} if published else set()
-    )
+    listed = PUBLIC if published else {}
+    present = {f"{table}/{name}" for table in listed for name in (out / table).files(recursive=False)}
     for name, (table, parts) in run.public_files().items():
         if name not in present or published.get(name) != fingerprint(parts):
             stale[name] = PublicFile(table, [out / part for part in parts], out / name if name in present else None)

@@ -125,30 +125,30 @@ class Run:
         """Changes it in memory, until it is committed."""
         return Run(self.location, manifest)
 
+    def with_fields(self, **changes: Any) -> "Run":
+        """Changes these fields of its manifest, in the same way."""
+        return Run(self.location, replace(self.manifest, **changes))
+
     def with_parts(self, **tables: Iterable[Location]) -> "Run":
         folder = f"{self.location.path}/"
         names = {table: [part.path.removeprefix(folder) for part in parts] for table, parts in tables.items()}
-        return self.with_manifest(replace(self.manifest, parts=self.manifest.parts | names))
+        return self.with_fields(parts=self.manifest.parts | names)
 
     def with_increment(self, increment: Increment) -> "Run":
         now = datetime.now(UTC).isoformat(timespec="seconds")
         increment = replace(increment, number=self.next_increment, time=now, pairedrl=__version__)
-        return self.with_manifest(replace(self.manifest, increments=[*self.manifest.increments, increment]))
+        return self.with_fields(increments=[*self.manifest.increments, increment])
 
     def public_files(self) -> dict[str, tuple[str, list[str]]]:
         """Returns the table and the parts of each file that other programs open."""
         manifest, files = self.manifest, {}
-        rows = {
-            "clusters": manifest.mentions,
-            "cluster_summary": sum(each.clusters for each in manifest.counts.values()),
-        }
-        rows |= {"entities": manifest.entities, "events": manifest.counts.get("event", Counts()).clusters}
-        rows |= {"topics": manifest.topics.count, "aliases": 0}
+        rows = {"clusters": manifest.mentions, "entities": manifest.entities, "topics": manifest.topics.count}
+        rows["cluster_summary"] = sum(each.clusters for each in manifest.counts.values())
+        rows["events"] = manifest.counts.get("event", Counts()).clusters
         for table in PUBLIC if self.has_answers else ():
-            parts, is_large = manifest.parts.get(table, []), rows[table] > SINGLE_FILE_ROWS
-            for number, sources in enumerate(
-                [[each] for each in parts] if is_large and manifest.format == RUN_FORMAT else [parts]
-            ):
+            parts = manifest.parts.get(table, [])
+            is_split = rows.get(table, 0) > SINGLE_FILE_ROWS and manifest.format == RUN_FORMAT
+            for number, sources in enumerate([[each] for each in parts] if is_split else [parts]):
                 files[f"{table}/{part_name(number)}.parquet"] = table, sources
         return files
 
@@ -172,10 +172,8 @@ class Run:
         wanted = pa.array(list(ids or ()), pa.string())
         for number, parts in enumerate(zip(*map(self.parts, DOCUMENT_TABLES), strict=True)):
             if ids is None or len(semi_join(parts[0].read_table(["doc_id"]), "doc_id", wanted)):
-                *by_document, arguments = (
-                    with_columns(part.read_table(), SCHEMAS[name])
-                    for name, part in zip(DOCUMENT_TABLES, parts, strict=True)
-                )
+                read = zip(DOCUMENT_TABLES, map(Location.read_table, parts), strict=True)
+                *by_document, arguments = (with_columns(table, SCHEMAS[name]) for name, table in read)
                 documents, sentences, mentions = (
                     each if ids is None else semi_join(each, "doc_id", wanted) for each in by_document
                 )
@@ -188,11 +186,8 @@ class Run:
         if not self.has_answers:
             return chain.from_iterable(documents_of_format_1(part, ids) for part in self.parts("documents"))
         searched = bool(self.manifest.detector or self.manifest.reader)
-        return (
-            each
-            for _, tables in self.document_tables(ids)
-            for each in tables.to_documents(split=True, searched=searched)
-        )
+        parts = (tables.to_documents(split=True, searched=searched) for _, tables in self.document_tables(ids))
+        return chain.from_iterable(parts)
 
     def marks(self, doc_id: str) -> dict[str, Mark]:
         """Returns the reader's marks by the id of each of a document's mentions."""
@@ -229,8 +224,6 @@ class Run:
         self.check_answers()
         notes = (part.read_table(["doc_id", "topic_id", "text", "date", "mention_id"]) for part in self.parts("notes"))
         rows = pa.concat_tables(each.filter(each["mention_id"].is_null()) for each in notes)
-        topics, titles = (
-            renamed(rows["topic_id"], self.manifest.joined_topics),
-            pc.coalesce(rows["text"], rows["doc_id"]),
-        )
+        topics = renamed(rows["topic_id"], self.manifest.joined_topics)
+        titles = pc.coalesce(rows["text"], rows["doc_id"])
         return pa.table({"doc_id": rows["doc_id"], "topic_id": topics, "title": titles, "date": rows["date"]})

@@ -156,9 +156,8 @@ class Upsert(Shuffle[Change]):
             entities, of_partition = self._upsert(number, patch, notes)
             changes.append(entities)
             counts.update(of_partition)
-        return partitioned_by(pa.concat_tables(changes), "entity_id", self.entity_partitions), receipt | {
-            "counts": counts
-        }
+        shuffled = partitioned_by(pa.concat_tables(changes), "entity_id", self.entity_partitions)
+        return shuffled, receipt | {"counts": counts}
 
 
 @dataclass
@@ -200,9 +199,7 @@ def _with_counts(run: Run, counts: Counter[str]) -> Run:
         before = vars(manifest.counts.get(kind, Counts()))
         by_kind[kind] = Counts(**{name: count + counts[f"{kind} {name}"] for name, count in before.items()})
     topics = replace(manifest.topics, count=manifest.topics.count + counts["topics"])
-    return run.with_manifest(
-        replace(manifest, counts=by_kind, topics=topics, entities=manifest.entities + counts["entities"])
-    )
+    return run.with_fields(counts=by_kind, topics=topics, entities=manifest.entities + counts["entities"])
 
 
 def upsert(
@@ -224,38 +221,30 @@ def upsert(
     joined = earlier if joined is None else joined
     rejoined = {topic for pair in earlier.items() ^ joined.items() for topic in pair}
     is_all = run.count("clusters") != stored or not run.count("entity_counts")
-    numbers, by_task = (
-        range(stored) if is_all else {*touched, *partitions_of(list(rejoined), stored).tolist()},
-        defaultdict(list),
-    )
+    numbers = range(stored) if is_all else {*touched, *partitions_of(list(rejoined), stored).tolist()}
+    by_task = defaultdict(list)
     for number in sorted(numbers):
         by_task[number % partitioning.count].append(number)
     sides = (partitioning.partitions(pa.chunked_array([list(each)], pa.string())) for each in (joined.values(), joined))
     guests, tasks = list(zip(*sides, strict=True)), []
     for at, of_task in by_task.items():
         needed = {at, *(int(guest) for host, guest in guests if host == at)} & notes.keys()
-        tasks.append(
-            Task(numbered(tag, at), Change(of_task, patches.get(at), {each: notes[each] for each in sorted(needed)}))
-        )
+        change = Change(of_task, patches.get(at), {each: notes[each] for each in sorted(needed)})
+        tasks.append(Task(numbered(tag, at), change))
     count = entity_partitions(run, "entities", partitioning)
-    changes, receipts = Upsert(work / f"upserted-{tag}", run, tag, partitioning, joined, rejoined, count).run(
-        tasks, executor
-    )
-
-    merged, moved = (
-        {was: now for each in receipts for was, now in each.get(key, {}).items()} for key in ("merged", "moved")
-    )
+    shuffle = Upsert(work / f"upserted-{tag}", run, tag, partitioning, joined, rejoined, count)
+    changes, receipts = shuffle.run(tasks, executor)
+    merged = {was: now for each in receipts for was, now in each.get("merged", {}).items()}
+    moved = {was: now for each in receipts for was, now in each.get("moved", {}).items()}
     by_entity = changes if run.count("entities") == count else range(count)
     stage = UpsertEntities(run.location / "current/entity_counts", run, count, list(moved))
     renewed = executor.run(stage, [Task[Fragments](numbered(tag, at), changes.get(at, ())) for at in by_entity])
-    counts, alive = (
-        Counter(entities=sum(each["entities"] for each in renewed)),
-        {id for each in renewed for id in each["alive"]},
-    )
+    counts = Counter(entities=sum(each["entities"] for each in renewed))
+    alive = {id for each in renewed for id in each["alive"]}
     for receipt in receipts:
         counts.update(receipt["counts"])
     parts = {table: rewritten(run, table, stored, tag, numbers) for table in _BY_TOPIC}
     parts |= {table: rewritten(run, table, count, tag, by_entity) for table in _BY_ENTITY}
-    run = _with_counts(run.with_manifest(replace(run.manifest, joined_topics=joined)).with_parts(**parts), counts)
+    run = _with_counts(run.with_fields(joined_topics=joined).with_parts(**parts), counts)
     retired = merged | {old: new for old, new in moved.items() if old not in alive}
     return Upserted(run, retired, sum(each.get("joined", 0) for each in receipts))

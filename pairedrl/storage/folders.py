@@ -1,6 +1,9 @@
 """Tells our output folders from a user's own, and lists the working files that a job may delete in them."""
 
 import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pairedrl.errors import ConfigError
 from pairedrl.storage.location import Location
@@ -58,3 +61,9 @@ def refuse_foreign(inner: Location) -> None:
     out = inner.parent
     if out.exists() and not (out.is_dir() and (is_claimed(inner) or _is_empty(out))):
         raise ConfigError(f"--out {out}: exists and holds something else; choose a new or empty folder")
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Location]:
+    with tempfile.TemporaryDirectory(prefix="pairedrl-") as folder:
+        yield Location.of(folder)

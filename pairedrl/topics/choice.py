@@ -12,6 +12,7 @@ from pairedrl.errors import InputError
 from pairedrl.storage.shuffle import Fragments, Shuffled, gather
 from pairedrl.storage.tables import looked_up, rows_of
 from pairedrl.topics.file import read_topics_file
+from pairedrl.topics.index import Index
 
 ONLY_TOPIC = "all"
 FOUND = pa.schema({"partition": pa.int64(), "doc_id": pa.string(), "topic_id": pa.string()})
@@ -75,9 +76,8 @@ def named_topics(documents: pa.Table, mode: str) -> list[str]:
 def topics_in(documents: pa.Table, mode: str, found: Fragments) -> pa.ChunkedArray:
     """Returns the topic of each of one part's documents: the first that was `found` for it, or the one it names."""
     rows = gather(found, schema=FOUND)
-    return pc.coalesce(
-        looked_up(documents["doc_id"], rows["doc_id"], rows["topic_id"]), pa.array(named_topics(documents, mode))
-    )
+    listed = looked_up(documents["doc_id"], rows["doc_id"], rows["topic_id"])
+    return pc.coalesce(listed, pa.array(named_topics(documents, mode)))
 
 
 class Assignment(NamedTuple):
@@ -90,5 +90,7 @@ class Assignment(NamedTuple):
     """These are by the number of a part."""
     queries: Shuffled = {}
     """When documents join a run, each partition has the signatures of its new documents here."""
+    known: Index = Index([])
+    """This is the index of that run."""
     in_known_topics: int = 0
     new_topics: int = 0

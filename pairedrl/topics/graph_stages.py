@@ -69,12 +69,11 @@ class ShuffleWordings(Shuffle[Group]):
         tables = []
         for number, part in task.payload.items():
             rows = part.read("prepared", ["wording", "doc_id", "terms", "counts"])
-            rows = rows.rename_columns(["wording", "doc_id", *_MATRIX]).append_column(
-                "part", pa.repeat(number, len(rows))
-            )
-            tables.append(
-                rows.filter(part.read("documents", ["topic"])["topic"].is_null()) if self.only_blank else rows
-            )
+            rows = rows.rename_columns(["wording", "doc_id", *_MATRIX])
+            rows = rows.append_column("part", pa.repeat(number, len(rows)))
+            if self.only_blank:
+                rows = rows.filter(part.read("documents", ["topic"])["topic"].is_null())
+            tables.append(rows)
         rows = pa.concat_tables(tables)
         return rows.append_column("partition", [_range_of(rows["wording"].to_numpy(), 2**63 - 2, self.partitions)]), {}
 
@@ -196,8 +195,7 @@ def predict_along_graph(
     tasks = [Task(task.name, Wordings(task.payload, first)) for task, first in zip(wordings, firsts, strict=True)]
     weighing = WeighTerms(beside("signatures"), [counting.part(task.name) for task in tasks], size, partitions)
     index = executor.stored(IndexTerms(beside("index"), size), gathering(weighing.run(tasks, executor)[0]))
-    neighbours = executor.stored(
-        FindNeighbours(beside("similar"), weighing.folder, index, size), tasks if index else []
-    )
+    search = FindNeighbours(beside("similar"), weighing.folder, index, size)
+    neighbours = executor.stored(search, tasks if index else [])
     signatures = [part_in(weighing.folder, task.name) for task in tasks]
     return LinkDocuments(folder, signatures, neighbours, settings, only_blank).run([Task("part-0", None)], executor)[0]

@@ -55,6 +55,7 @@ class KnownTopics:
     """The run has so many that hold a mention."""
     most_documents: float
     """A predicted topic of this size takes no more."""
+    partitioning: Partitioning
 
 
 @dataclass
@@ -67,7 +68,6 @@ class JoinTopics(Shuffle[Sequence[Part]]):
     known: KnownTopics
     similar: list[Location]
     choice: TopicChoice
-    partitioning: Partitioning
     title = "Finding known topics"
 
     def _is_tiny(self, parts: Sequence[Part]) -> bool:
@@ -80,10 +80,8 @@ class JoinTopics(Shuffle[Sequence[Part]]):
         return is_one and is_one_topic(documents, sentences, self.choice.most_unasked)
 
     def _nearest(self, ids: list[str]) -> dict[int, list[tuple[float, str]]]:
-        numbers, nearest = (
-            {doc_id: at for at, doc_id in enumerate(ids)},
-            defaultdict[int, list[tuple[float, str]]](list),
-        )
+        numbers = {doc_id: at for at, doc_id in enumerate(ids)}
+        nearest = defaultdict[int, list[tuple[float, str]]](list)
         for rows in map(Location.read_table, self.similar):
             for doc_id, cosine, topic in rows_of(rows, *_SIMILAR.names):
                 nearest[numbers[doc_id]].append((cosine, topic))
@@ -106,39 +104,30 @@ class JoinTopics(Shuffle[Sequence[Part]]):
         topics = join_topics(vectors, given, names, nearest, sizes, self.known.most_documents)
 
         numbers = [number for number, part in enumerate(parts) for _ in range(part.census.documents)]
-        found = pa.table(
-            [numbers, ids, [name or topic for name, topic in zip(named, topics, strict=True)]], schema=FOUND
-        )
-        queries = signatures.append_column("topic_id", [topics]).append_column(
-            "is_whole", [[each in whole for each in topics]]
-        )
+        stored = [name or topic for name, topic in zip(named, topics, strict=True)]
+        found = pa.table([numbers, ids, stored], schema=FOUND)
+        is_whole = [each in whole for each in topics]
+        queries = signatures.append_column("topic_id", [topics]).append_column("is_whole", [is_whole])
         receipt = {"in_known_topics": sum(topic in sizes for topic in topics), "new_topics": len({*topics} - {*sizes})}
-        return [found, self.partitioning.apply(queries, queries["topic_id"])], receipt
+        return [found, self.known.partitioning.apply(queries, queries["topic_id"])], receipt
 
 
 def join_known_topics(
-    documents: Documents,
-    choice: TopicChoice,
-    known: KnownTopics,
-    partitioning: Partitioning,
-    work: Location,
-    executor: Executor,
+    documents: Documents, choice: TopicChoice, known: KnownTopics, work: Location, executor: Executor
 ) -> Assignment:
     """Gives each document the topic that it names, or the known one that it fits, or a new one."""
     index = known.index
     inputs = [part.name for part in (*index.parts, *index.sample)], index.joined, documents.text_fingerprint
-    name, step = (
-        fingerprint(inputs, choice.mode, repr(partitioning)),
-        math.ceil(len(index.parts) * _BLOCK_DOCUMENTS / max(known.documents, 1)),
-    )
+    name = fingerprint(inputs, choice.mode, repr(known.partitioning))
+    step = math.ceil(len(index.parts) * _BLOCK_DOCUMENTS / max(known.documents, 1))
     starts = range(0, len(index.parts), step or 1)
     blocks = [index] if index.in_memory else [replace(index, parts=index.parts[at : at + step]) for at in starts]
     is_needed = choice.mode == "predict" or (choice.mode in ("given", "auto") and documents.census.without_topic)
     searches = product(blocks, documents.groups() if is_needed else [])
     tasks = [Task(part_name(at), Search(block, group.payload)) for at, (block, group) in enumerate(searches)]
     similar = executor.stored(FindSimilar(work / f"similar-{name}"), tasks)
-    stage = JoinTopics(work / f"joined-{name}", known, similar, choice, partitioning)
+    stage = JoinTopics(work / f"joined-{name}", known, similar, choice)
     whole: list[Task[Sequence[Part]]] = [Task("part-0", documents.parts)]
     found, [receipt] = stage.run(whole, executor)
     queries = stage.fragments(whole, [receipt], 1)
-    return Assignment(name, choice.mode, found, queries, receipt["in_known_topics"], receipt["new_topics"])
+    return Assignment(name, choice.mode, found, queries, index, receipt["in_known_topics"], receipt["new_topics"])

@@ -14,7 +14,7 @@ from pairedrl.documents.formats.spreadsheet import csv_blocks
 from pairedrl.errors import ConfigError, InputError
 from pairedrl.evaluation.formats.conll_writer import render_conll
 from pairedrl.evaluation.formats.tbf_writer import render_tbf
-from pairedrl.runs.resolved import Placements, json_line
+from pairedrl.runs.by_document import Placements, json_line
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.owned import Outputs

@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 
 from pairedrl.answers.sources import sources_of
-from pairedrl.runs.report_file import report_outputs, sealed
+from pairedrl.runs.publishing import report_outputs, sealed
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.owned import Outputs
