@@ -65,37 +65,37 @@ class Resolver:
         return result
 
     def add(self, run: Result | str | Path, documents: AnyDocuments, **settings: Any) -> Result:
-        """As `Result.add`, on a result or on the run in a folder. Its model must be this one."""
+        """Calls `Result.add`, on a result or on the run in a folder. Its model must be this one."""
         return self._opened(run).add(documents, **settings)
 
     def match(self, run: Result | str | Path, documents: AnyDocuments, **settings: Any) -> pa.Table:
-        """As `Result.match`. Give a `Result` to ask many times without loading the run again."""
+        """Calls `Result.match`. Give a `Result` to ask many times without loading the run again."""
         return self._opened(run).match(documents, **settings)
 
     def correct(
         self, run: Result | str | Path, corrections: Corrections = (), *, take_back: int | Collection[int] = ()
     ) -> Result:
-        """As `Result.correct`."""
+        """Calls `Result.correct`."""
         return self._opened(run).correct(corrections, take_back=take_back)
 
     def entities(self, run: Result | str | Path) -> pa.Table:
-        """As `Result.entities`."""
+        """Calls `Result.entities`."""
         return self._opened(run).entities
 
     def events(self, run: Result | str | Path) -> pa.Table:
-        """As `Result.events`."""
+        """Calls `Result.events`."""
         return self._opened(run).events
 
     def topics(self, run: Result | str | Path) -> pa.Table:
-        """As `Result.topics`."""
+        """Calls `Result.topics`."""
         return self._opened(run).topics
 
     def find(self, run: Result | str | Path, query: str, *, limit: int = LIMIT) -> list[Found]:
-        """As `Result.find`."""
+        """Calls `Result.find`."""
         return self._opened(run).find(query, limit=limit)
 
     def resolved_texts(self, run: Result | str | Path) -> dict[str, str]:
-        """As `Result.resolved_texts`."""
+        """Calls `Result.resolved_texts`."""
         return self._opened(run).resolved_texts
 
 

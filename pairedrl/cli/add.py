@@ -4,36 +4,23 @@ from typing import Annotated
 
 from typer import Option
 
+from pairedrl.cli import options
 from pairedrl.cli.executors import check_place, executor_for
-from pairedrl.cli.options import (
-    Address,
-    Assignments,
-    ConfigFile,
-    DateColumn,
-    IdColumn,
-    InputPath,
-    MovedModel,
-    RunPath,
-    SkipInvalid,
-    TextColumn,
-    UseRay,
-    input_keys,
-)
 
 
 def add(
-    run: RunPath,
-    documents: InputPath,
-    text_column: TextColumn = None,
-    id_column: IdColumn = None,
-    skip_invalid: SkipInvalid = False,
+    run: options.RunPath,
+    documents: options.InputPath,
+    text_column: options.TextColumn = None,
+    id_column: options.IdColumn = None,
+    skip_invalid: options.SkipInvalid = False,
     topics_file: Annotated[str | None, Option(metavar="CSV", help="Rows of doc_id,topic.")] = None,
-    model: MovedModel = None,
-    config: ConfigFile = None,
-    assignments: Assignments = None,
-    address: Address = None,
-    ray: UseRay = None,
-    date_column: DateColumn = None,
+    model: options.MovedModel = None,
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
+    address: options.Address = None,
+    ray: options.UseRay = None,
+    date_column: options.DateColumn = None,
 ) -> None:
     """Add documents to a run, with the settings that made it. Its clusters keep their ids."""
     from pairedrl.cli.summaries import describe_added
@@ -45,10 +32,9 @@ def add(
     from pairedrl.runs.run import Run
     from pairedrl.storage.lease import hold
 
-    reading = input_keys(text_column, id_column, skip_invalid, date_column)
-    given = load_config(
-        ResolveConfig, config, assignments or [], reading | {"model": model, "topics_file": topics_file}
-    )
+    reading = options.input_keys(text_column, id_column, skip_invalid, date_column)
+    flags = reading | {"model": model, "topics_file": topics_file}
+    given = load_config(ResolveConfig, config, assignments or [], flags)
     check_place(address, ray)
     settings, opened_model = continuing(opened := Run.open(run), given)
     job = AddJob(opened, settings, opened_model, open_input(documents, settings.input))

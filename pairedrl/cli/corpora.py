@@ -17,6 +17,7 @@ _FORMATS = (
     "ecb+, conll, litbank, gvc, meantime, ontonotes, jsonlines, fastcoref, mention-json, conllu, ere, tbf, ace, "
     "gap or tne"
 )
+_DOWNLOADS = "A corpus: ecb+, litbank, tne, gap or meantime. Or a model: small, base or a packed one."
 
 
 def _table(corpus: "Corpus") -> str:
@@ -82,13 +83,7 @@ def convert(
 
 
 def download(
-    name: Annotated[
-        str,
-        typer.Argument(
-            metavar="NAME",
-            help="A corpus: ecb+, litbank, tne, gap or meantime. Or a model: small, base or a packed one.",
-        ),
-    ],
+    name: Annotated[str, typer.Argument(metavar="NAME", help=_DOWNLOADS)],
     folder: Annotated[str, typer.Argument(metavar="DIR")],
     mirror: Annotated[
         str | None, typer.Option("--from", metavar="URL", help="A mirror that serves an earlier download's folder.")
@@ -96,10 +91,8 @@ def download(
     overwrite: Overwrite = False,
 ) -> None:
     """Fetch a public corpus, or write a shipped model whole, for machines without a network."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from pairedrl.cli.models import download_model
+    from pairedrl.cli.terminal import plain_bars
     from pairedrl.evaluation.corpora.download import CREDITS, NOT_FETCHED, download_corpus
     from pairedrl.model.folders.model_folder import ModelFolder
     from pairedrl.storage import Location
@@ -108,16 +101,14 @@ def download(
         if mirror:
             raise ConfigError("--from is for corpora; for a mirror of the model hub, set HF_ENDPOINT")
         return download_model(name, folder, overwrite)
-    name, console = name.lower(), Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("Downloading", total=None)
-        corpus = download_corpus(
-            name,
-            Location.of(folder),
-            mirror=mirror,
-            overwrite=overwrite,
-            on_file=lambda done, total: progress.update(task, completed=done, total=total),
-        )
+    name = name.lower()
+    with plain_bars() as bars:
+        task = bars.add_task("Downloading", total=None)
+
+        def show(done: int, total: int) -> None:
+            bars.update(task, completed=done, total=total)
+
+        corpus = download_corpus(name, Location.of(folder), mirror=mirror, overwrite=overwrite, on_file=show)
     print(f"Downloaded {len(corpus.documents):,} annotated documents into {folder}. {CREDITS[name]}")
     if name in NOT_FETCHED:
         tell("note", f"for want of a checksum, this is not fetched; save it there yourself: {NOT_FETCHED[name]}")

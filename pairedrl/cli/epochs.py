@@ -1,4 +1,4 @@
-"""What `train-reader`, `train-mentions` and `train-roles` have in common: the choice of where they train."""
+"""Chooses where `train-reader`, `train-mentions` and `train-roles` train, and runs them there."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -29,23 +29,22 @@ _GPUS_PER_WORKER = {"cpu": 0, "cuda": 1}
 
 
 def split_execution(assignments: Sequence[str] | None) -> "tuple[Execution, list[str]]":
-    """The `engine.*` and `resources.*` settings, and the assignments that are left for the network's own."""
+    """Returns the `engine.*` and `resources.*` settings, and the assignments that are left for the network."""
     from pairedrl.config import Execution, load_config
 
-    ours = [
-        each for each in assignments or [] if each.partition("=")[0].split(".")[0].strip() in Execution.model_fields
-    ]
-    return load_config(Execution, None, ours), [each for each in assignments or [] if each not in ours]
+    given = assignments or []
+    ours = [each for each in given if each.partition("=")[0].split(".")[0].strip() in Execution.model_fields]
+    return load_config(Execution, None, ours), [each for each in given if each not in ours]
 
 
 class Place(NamedTuple):
-    """Where a training runs."""
+    """Says where a training runs."""
 
     execution: "Execution"
     on_ray: bool
     address: str | None = None
     device: str | None = None
-    """The torch device of a training in this process. None is a GPU if there is one."""
+    """This is the torch device of a training in this process. None is a GPU if there is one."""
 
 
 def choose_place(execution: "Execution", address: str | None, ray: bool | None, device: str | None = None) -> Place:
@@ -71,7 +70,7 @@ def choose_place(execution: "Execution", address: str | None, ray: bool | None, 
 
 
 def run_epochs(objective: "EpochObjective", folder: "TrainingFolder", place: Place, progress: "Progress") -> Any:
-    """Train or resume, and return the best epoch's folder. `progress` serves this process, not Ray."""
+    """Trains or resumes, and returns the best epoch's folder. `progress` serves this process, not Ray."""
     from pairedrl.cli.terminal import calm_terminal
     from pairedrl.distributed.connection import connect
     from pairedrl.model.cuda import usable_device

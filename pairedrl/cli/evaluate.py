@@ -27,12 +27,9 @@ class Match(StrEnum):
 def _table(section: "Section", *, singletons: bool, match: Match) -> Iterator[str]:
     what = " and ".join(_PLURALS[kind] for kind in section.kinds) or "mentions"
     scope = f"summed over {section.units:,} documents" if section.units > 1 else "as one document"
-    yield (
-        f"{what}: {section.key_mentions:,} in the key, {section.response_mentions:,} in the response; "
-        f"scored {scope}, {'with' if singletons else 'without'} singletons"
-        + ", matched by head"
-        * (match is Match.head)
-    )
+    sizes = f"{section.key_mentions:,} in the key, {section.response_mentions:,} in the response"
+    by_head = ", matched by head" if match is Match.head else ""
+    yield f"{what}: {sizes}; scored {scope}, {'with' if singletons else 'without'} singletons{by_head}"
     yield f"{'':8}{'recall':>10}{'precision':>11}{'F1':>8}"
     for name, title in _METRICS.items():
         metric = getattr(section.scores, name)
@@ -47,7 +44,7 @@ def _table(section: "Section", *, singletons: bool, match: Match) -> Iterator[st
 
 
 def _found(sections: "list[Section]") -> dict[str, dict[str, dict[str, float]]]:
-    """By kind, and under `all` for what the other scores count."""
+    """Returns the scores by kind, and under `all` for what the other scores count."""
     named = {each.kinds[0]: each for each in sections if len(each.kinds) == 1}
     return {
         name: {way: tally.to_dict() for way, tally in section.found.items()}
@@ -85,9 +82,8 @@ def evaluate(
     )
     warn(result.warnings)
     if not as_json:
-        print(
-            "\n\n".join("\n".join(_table(section, singletons=singletons, match=match)) for section in result.sections)
-        )
+        tables = ("\n".join(_table(section, singletons=singletons, match=match)) for section in result.sections)
+        print(*tables, sep="\n\n")
         return
     if len(result.sections) > 1:
         print("These scores sum the counts of events and entities; --kind gives one kind.", file=sys.stderr)

@@ -24,39 +24,33 @@ _RULES = {
 
 
 def _scorer(explanation: "Explanation") -> str:
-    scores = explanation.scores
     if explanation.scorer == "vector":
         return "Scored by their vectors alone; no paired pass was spent on their sentences."
-    if scores:
-        return "Scored by the paired encoder ({paired:.3f}), blended with their vectors ({vector:.3f}).".format(
-            **scores
-        )
+    if explanation.scores:
+        paired, vector = explanation.scores["paired"], explanation.scores["vector"]
+        return f"Scored by the paired encoder ({paired:.3f}), blended with their vectors ({vector:.3f})."
     return f"Scored by {_SCORERS[explanation.scorer]}."
 
 
 def _outcome(explanation: "Explanation") -> str:
     first, second = explanation.sides
     is_one_entity = first.entity_id is not None and first.entity_id == second.entity_id
+    is_one_cluster = first.cluster_id == second.cluster_id
+    clusters = "one cluster" if is_one_cluster else "different clusters"
     if first.corrected and second.corrected:
-        place = (
-            "one cluster"
-            if first.cluster_id == second.cluster_id
-            else "one entity"
-            if is_one_entity
-            else "different clusters"
-        )
+        place = "one entity" if is_one_entity and not is_one_cluster else clusters
         return f"They are in {place}. Corrections bear on both, and go before any score; `correct --list` shows them."
     if first.topic_id != second.topic_id:
-        linked = " Their clusters are one entity, by their names." * is_one_entity
+        linked = " Their clusters are one entity, by their names." if is_one_entity else ""
         return f"They are in different topics, so the run never compared them.{linked}"
     if explanation.links:
-        parted = "" if first.cluster_id == second.cluster_id else ", but the clustering parted them"
+        parted = "" if is_one_cluster else ", but the clustering parted them"
         return f"The reader put them in one chain{parted}. The probability is that of its weakest link between them:"
-    outcome = f"The run put them in {'one cluster' if first.cluster_id == second.cluster_id else 'different clusters'}"
+    outcome = f"The run put them in {clusters}"
     if explanation.unused == "pronoun":
         return f"{outcome} without that score: a pronoun follows the chain that the reader gave it."
     if explanation.unused == "document":
-        joined = ", and other documents joined those" if first.cluster_id == second.cluster_id else ""
+        joined = ", and other documents joined those" if is_one_cluster else ""
         return f"{outcome} without that score: the reader gave them different chains{joined}."
     if explanation.scores and explanation.one_document:
         return (
@@ -70,14 +64,12 @@ def _print(explanation: "Explanation") -> None:
         start, end = side.span
         print(f"{letter}  {plain(side.name)}")
         print("  ", plain(f"{side.sentence[:start]}[{side.sentence[start:end]}]{side.sentence[end:]}"))
-    print(
-        f"\nProbability of one {explanation.kind}: {explanation.probability:.3f} (threshold {explanation.threshold:g})"
-    )
+    probability = f"{explanation.probability:.3f} (threshold {explanation.threshold:g})"
+    print(f"\nProbability of one {explanation.kind}: {probability}")
     print(_scorer(explanation))
     if explanation.apart:
-        print(
-            f"A rule keeps two such mentions apart, unless their clusters agree elsewhere: {_RULES[explanation.apart]}."
-        )
+        rule = _RULES[explanation.apart]
+        print(f"A rule keeps two such mentions apart, unless their clusters agree elsewhere: {rule}.")
     print(_outcome(explanation))
     for link in explanation.links:
         print(plain(f"{link.score:.3f} {link.name} [{link.text}] refers to {link.earlier_name} [{link.earlier_text}]"))
@@ -88,9 +80,8 @@ def _print(explanation: "Explanation") -> None:
     for role in explanation.roles:
         change = f"{role.probability_without:.3f} ({role.probability_without - alone:+.3f})"
         a, b = (plain(text) if text else "-" for text in role.texts)
-        rows.append(
-            (role.role, a, b, "-" if role.match is None else f"{role.match:.2f}", change if any(role.texts) else "-")
-        )
+        match = "-" if role.match is None else f"{role.match:.2f}"
+        rows.append((role.role, a, b, match, change if any(role.texts) else "-"))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     print()
     for row in rows:

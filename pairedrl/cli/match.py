@@ -7,18 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from pairedrl.cli import options
 from pairedrl.cli.messages import plain, warn
-from pairedrl.cli.options import (
-    Assignments,
-    DateColumn,
-    IdColumn,
-    InputPath,
-    MovedModel,
-    RunPath,
-    SkipInvalid,
-    TextColumn,
-    input_keys,
-)
 
 if TYPE_CHECKING:
     from pairedrl.runs.run import Run
@@ -35,32 +25,32 @@ def _labels(run: "Run", table: str, ids: set[str], columns: list[str]) -> dict[s
 
 
 def _lines(run: "Run", rows: list[dict[str, Any]]) -> Iterator[str]:
-    """For each document, the known entities and events that it mentions."""
+    """Lists for each document the known entities and events that it mentions."""
     documents = defaultdict[str, defaultdict[str | None, list[dict[str, Any]]]](lambda: defaultdict(list))
     for row in rows:
         documents[row["doc_id"]][row["entity_id"] or row["cluster_id"]].append(row)
-    ids = {id for own in documents.values() for id in own if id}
+    ids = {id for by_id in documents.values() for id in by_id if id}
     labels = _labels(run, "cluster_summary", ids, ["cluster_id", "label", "documents"])
     labels |= _labels(run, "entities", ids, ["entity_id", "name", "documents"])
-    for doc_id, own in documents.items():
-        total, unknown = sum(map(len, own.values())), len(own.get(None, []))
+    for doc_id, by_id in documents.items():
+        total, unknown = sum(map(len, by_id.values())), len(by_id.get(None, []))
         yield plain(f"{doc_id}: {total - unknown:,} of {total:,} mentions refer to something known")
-        for id in sorted(filter(None, own), key=lambda id: (own[id][0]["kind"], -len(own[id]))):
-            wordings = ", ".join(list(dict.fromkeys(row["text"] for row in own[id]))[:_WORDINGS])
+        for id in sorted(filter(None, by_id), key=lambda id: (by_id[id][0]["kind"], -len(by_id[id]))):
+            wordings = ", ".join(list(dict.fromkeys(row["text"] for row in by_id[id]))[:_WORDINGS])
             known = "{}, in {:,} of its documents".format(*labels[id]) if id in labels else "known"
-            yield "  " + plain(f"{own[id][0]['kind']} {wordings} -> {id} ({known})")
+            yield "  " + plain(f"{by_id[id][0]['kind']} {wordings} -> {id} ({known})")
 
 
 def match(
-    run: RunPath,
-    documents: InputPath,
+    run: options.RunPath,
+    documents: options.InputPath,
     as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each mention.")] = False,
-    text_column: TextColumn = None,
-    id_column: IdColumn = None,
-    skip_invalid: SkipInvalid = False,
-    model: MovedModel = None,
-    assignments: Assignments = None,
-    date_column: DateColumn = None,
+    text_column: options.TextColumn = None,
+    id_column: options.IdColumn = None,
+    skip_invalid: options.SkipInvalid = False,
+    model: options.MovedModel = None,
+    assignments: options.Assignments = None,
+    date_column: options.DateColumn = None,
 ) -> None:
     """Show which of a run's entities and events some documents refer to. The run does not change."""
     from pairedrl.config import ResolveConfig, load_config
@@ -70,10 +60,9 @@ def match(
     from pairedrl.runs.run import Run
     from pairedrl.storage.executor import Executor
 
-    reading = input_keys(text_column, id_column, skip_invalid, date_column)
-    matcher = Matcher(
-        opened := Run.open(run), load_config(ResolveConfig, None, assignments or [], reading | {"model": model})
-    )
+    reading = options.input_keys(text_column, id_column, skip_invalid, date_column)
+    opened = Run.open(run)
+    matcher = Matcher(opened, load_config(ResolveConfig, None, assignments or [], reading | {"model": model}))
     with obeying(matcher.config.resources):
         matches, warnings = matcher.match(open_input(documents, matcher.config.input), Executor())
     warn(warnings)

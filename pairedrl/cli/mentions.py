@@ -54,8 +54,8 @@ def train_mentions(
     from pairedrl.storage import Location
     from pairedrl.storage.folders import refuse_foreign
 
-    execution, own = split_execution(assignments)
-    settings, target = load_config(DetectorSettings, None, own), Location.of(out)
+    execution, of_detector = split_execution(assignments)
+    settings, target = load_config(DetectorSettings, None, of_detector), Location.of(out)
     place = choose_place(execution, address, ray)
     train, dev = _labelled(train_file)[1], _labelled(dev_file)[1]
     refuse_foreign(target / "mentions")

@@ -84,8 +84,8 @@ def pack(
     if over and not isinstance(source, ModelFolder):
         raise ConfigError(f"--over is for models, and {model} is a {sort}")
     source = source.over(over) if over and isinstance(source, ModelFolder) else source
-    has_own = sort == "model" and (source.location / READER_IN_MODEL).is_dir()
-    reader = ReaderFolder.open(source.location / READER_IN_MODEL) if has_own else None
+    has_reader = sort == "model" and (source.location / READER_IN_MODEL).is_dir()
+    reader = ReaderFolder.open(source.location / READER_IN_MODEL) if has_reader else None
     outputs = _outputs(source, Location.of(folder), f"packed {sort}", overwrite)
     _refuse_other_reader(outputs, reader)
     inner = [reader.pack_to(replace(outputs, folder=outputs.folder / READER_IN_MODEL))] if reader else []

@@ -2,14 +2,14 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from pairedrl.cli.messages import warn
-from pairedrl.cli.options import Overwrite
+from pairedrl.cli.options import Overwrite, RunPath
 
 
 def report(
-    run: Annotated[str, Argument(metavar="RUN", help="The --out folder of `pairedrl resolve`.")],
+    run: RunPath,
     gold: Annotated[str | None, Option(metavar="FILE", help="Documents with true clusters; adds the mistakes.")] = None,
     clusters: Annotated[int | None, Option(metavar="N", min=1, help="Hold only the top N clusters.")] = None,
     model: Annotated[str | None, Option(metavar="PATH|URI", help="Where the run's model is, if it has moved.")] = None,

@@ -4,19 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
+from pairedrl.cli import options
 from pairedrl.cli.executors import check_place, executor_for
-from pairedrl.cli.options import (
-    Address,
-    Assignments,
-    ConfigFile,
-    DateColumn,
-    IdColumn,
-    InputPath,
-    SkipInvalid,
-    TextColumn,
-    UseRay,
-    input_keys,
-)
 from pairedrl.errors import ConfigError
 from pairedrl.vocabulary import KINDS
 
@@ -33,14 +22,14 @@ def _threshold_keys(thresholds: list[str]) -> dict[str, str]:
 
 
 def resolve(
-    documents: InputPath,
+    documents: options.InputPath,
     out: Annotated[str, Option(metavar="RUN", help="The run's folder or URI. The same command resumes.")],
     model: Annotated[
         str | None, Option(metavar="NAME|PATH|URI", help="small, base, lemma or a trained model. Default: small.")
     ] = None,
-    text_column: TextColumn = None,
-    id_column: IdColumn = None,
-    skip_invalid: SkipInvalid = False,
+    text_column: options.TextColumn = None,
+    id_column: options.IdColumn = None,
+    skip_invalid: options.SkipInvalid = False,
     kind: Annotated[
         str | None, Option(metavar="event|entity|both", help="Default: all that input and model have.")
     ] = None,
@@ -52,11 +41,11 @@ def resolve(
     ] = None,
     threshold: Annotated[list[str] | None, Option(metavar="[KIND=]T", help="Default: the model's own.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Print what the job would cost, and stop.")] = False,
-    config: ConfigFile = None,
-    assignments: Assignments = None,
-    address: Address = None,
-    ray: UseRay = None,
-    date_column: DateColumn = None,
+    config: options.ConfigFile = None,
+    assignments: options.Assignments = None,
+    address: options.Address = None,
+    ray: options.UseRay = None,
+    date_column: options.DateColumn = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Drop the run's documents that the input lacks, or has with another text.")
     ] = False,
@@ -72,7 +61,7 @@ def resolve(
     from pairedrl.storage.lease import hold
 
     flags = {"model": model, "kind": kind, "topics": topics, "topics_file": topics_file, "candidates": candidates}
-    reading = input_keys(text_column, id_column, skip_invalid, date_column)
+    reading = options.input_keys(text_column, id_column, skip_invalid, date_column)
     settings = load_config(ResolveConfig, config, assignments or [], flags | reading | _threshold_keys(threshold or []))
     check_place(address, ray)
     settings = with_input_settings(settings, folder := Location.of(out), documents, overwrite=overwrite)

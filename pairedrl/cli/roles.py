@@ -15,23 +15,12 @@ from pairedrl.errors import ConfigError
 from pairedrl.progress import Progress, Update
 
 if TYPE_CHECKING:
-    from rich.progress import Progress as Bars
-
     from pairedrl.evaluation.corpora.propbank import Sentence, Split
 
 _SENTENCES_A_STEP = 500
 _WORK = "role-training"
 
 PropBank = Annotated[str, typer.Argument(metavar="PROPBANK", help="The folder of PropBank's English Web Treebank.")]
-Device = Annotated[str, typer.Option(help="A torch device, such as cpu or cuda.")]
-
-
-def _progress() -> Bars:
-    from rich.console import Console
-    from rich.progress import Progress as Bars
-
-    console = Console(stderr=True)
-    return Bars(console=console, transient=True, redirect_stdout=sys.stdout.isatty(), disable=not console.is_terminal)
 
 
 class _EpochLines(Progress):
@@ -39,7 +28,9 @@ class _EpochLines(Progress):
 
     @contextmanager
     def bar(self, title: str, total: int, noun: str, done: int = 0) -> Iterator[Update]:
-        with _progress() as bars:
+        from pairedrl.cli.terminal import plain_bars
+
+        with plain_bars() as bars:
             task = bars.add_task(title.lower(), total=total, completed=done)
             yield lambda done, remark: bars.update(task, completed=done)
 
@@ -85,9 +76,9 @@ def train_roles(
     from pairedrl.storage import Location
     from pairedrl.storage.folders import is_claimed
 
-    execution, own = split_execution(overrides)
+    execution, of_labeller = split_execution(overrides)
     try:
-        settings = RoleSettings.model_validate(dict(override.partition("=")[::2] for override in own))
+        settings = RoleSettings.model_validate(dict(override.partition("=")[::2] for override in of_labeller))
     except ValidationError as error:
         fault, known = error.errors()[0], ", ".join([*RoleSettings.model_fields, "engine.*", "resources.*"])
         raise ConfigError(f"--set {fault['loc'][0]}: {fault['msg']}. The settings are {known}.") from error
@@ -117,18 +108,19 @@ def evaluate_roles(
     propbank: PropBank,
     model: Annotated[str | None, typer.Option(help="A labeller's path or URI. Default: the shipped one.")] = None,
     split: Annotated[Literal["train", "dev", "test"], typer.Option(help="The part to score.")] = "dev",
-    device: Device = "cpu",
+    device: Annotated[str, typer.Option(help="A torch device, such as cpu or cuda.")] = "cpu",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with scores from 0 to 1.")] = False,
 ) -> None:
     """Score a role labeller on PropBank: exact spans of arg0, arg1, loc and time, given the predicate."""
     (sentences,) = _read(propbank, split)
 
     from pairedrl.arguments.labeller.labeller import RoleLabeller
+    from pairedrl.cli.terminal import plain_bars
     from pairedrl.evaluation.roles import predicates_of, score_roles
 
     labeller = RoleLabeller.load(model, device)
     found = []
-    with _progress() as progress:
+    with plain_bars() as progress:
         for start in progress.track(range(0, len(sentences), _SENTENCES_A_STEP), description="labelling"):
             found += labeller.label(predicates_of(sentences[start : start + _SENTENCES_A_STEP]))
     scores = {

@@ -1,9 +1,9 @@
-"""What `resolve`, its dry run and `add` print at their ends."""
+"""Words what `resolve`, its dry run and `add` print at their ends."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 
 from pairedrl.arguments.stage import is_labelled
+from pairedrl.cli.terminal import clock
 from pairedrl.documents.dates import count_dated
 from pairedrl.documents.preparing import Amount
 from pairedrl.pairs.models import LEMMA
@@ -54,10 +54,8 @@ def _dated(dated: int, documents: int) -> str:
 
 def _totals(run: Run) -> Iterator[str]:
     for kind, counts in run.manifest.counts.items():
-        yield (
-            f"  {counts.mentions:,} {kind} mentions in {counts.clusters:,} clusters, "
-            f"{counts.cross_document_clusters:,} across documents (threshold {run.manifest.thresholds[kind]:g})"
-        )
+        across = f"{counts.cross_document_clusters:,} across documents (threshold {run.manifest.thresholds[kind]:g})"
+        yield f"  {counts.mentions:,} {kind} mentions in {counts.clusters:,} clusters, {across}"
     if entities := run.manifest.entities:
         yield f"  entities, across all topics: {entities:,}"
 
@@ -96,10 +94,8 @@ def describe_run(run: Run) -> Iterator[str]:
         yield f"  scored {scored.mention_pairs:,} mention pairs in {scored.sentence_pairs:,} sentence pairs"
         if blend := manifest.blend:
             limit = _limit(blend.passes_per_document)
-            yield (
-                f"  those are the most doubtful, within a budget of {blend.passes_per_sentence:g} for each of "
-                f"{scored.sentences:,} sentences{limit}; the vectors scored the rest"
-            )
+            budget = f"{blend.passes_per_sentence:g} for each of {scored.sentences:,} sentences{limit}"
+            yield f"  those are the most doubtful, within a budget of {budget}; the vectors scored the rest"
         if scored.copies:
             yield f"  {scored.copies:,} of {scored.sentences:,} sentences were copies, and follow their originals"
         if nearest.topics:
@@ -122,19 +118,15 @@ def _counted(estimate: Estimate, encodes: bool) -> Iterator[str]:
         yield _where_nearest(cost.by_neighbours, [each.topic_id for each in cost.largest_by_neighbours])
 
 
-def _clock(seconds: float) -> timedelta:
-    return timedelta(seconds=round(seconds))
-
-
 def _times(estimate: Estimate) -> Iterator[str]:
     left, actors = estimate.left, f"{estimate.actors:,} actor{'s' * (estimate.actors > 1)}"
     if "reading" in left:
-        yield f"  time to read: about {_clock(left['reading'])}"
+        yield f"  time to read: about {clock(left['reading'])}"
     if estimate.rate:
         rate = f"{estimate.rate:,.0f} passes a second each"
-        yield f"  time to score: about {_clock(left['scoring'])}, on {actors} at a measured {rate}"
+        yield f"  time to score: about {clock(left['scoring'])}, on {actors} at a measured {rate}"
     if left:
-        yield f"  time for the whole job: about {_clock(estimate.done + sum(left.values()))}"
+        yield f"  time for the whole job: about {clock(estimate.done + sum(left.values()))}"
 
 
 def describe_estimate(job: ResolveJob, estimate: Estimate) -> Iterator[str]:

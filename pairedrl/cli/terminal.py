@@ -1,4 +1,4 @@
-"""A calm terminal: one bar per long stage on standard error, with the libraries' logs sent to a file."""
+"""Shows one bar per long stage on standard error, and sends the libraries' logs to a file."""
 
 import os
 import sys
@@ -21,15 +21,15 @@ from pairedrl.storage import Location
 _LONG_SECONDS = 5
 """A stage that ends sooner leaves no line."""
 _LINE_SECONDS = 30
-"""How often a bar becomes a line where the output is not a terminal, such as a job's log."""
+"""A bar becomes a line this often where the output is not a terminal, such as a job's log."""
 
 
-def _clock(seconds: float) -> str:
+def clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
 class _Meter:
-    """Rate and time left, measured from the first sign of work so that start-up does not skew them."""
+    """Measures the rate and the time left from the first sign of work so that start-up does not skew them."""
 
     def __init__(self, total: int, noun: str) -> None:
         self._total, self._noun = total, noun
@@ -42,7 +42,7 @@ class _Meter:
         if before < done < self._total:
             rate = (done - before) / (now - since)
             speed = f"{rate:,.{int(rate < 100)}f}/s" if rate >= 0.1 else f"{1 / rate:,.0f} s each"
-            parts += [speed, f"{_clock((self._total - done) / rate)} left"]
+            parts += [speed, f"{clock((self._total - done) / rate)} left"]
         return ", ".join([*parts, remark] if remark else parts)
 
 
@@ -81,7 +81,13 @@ class Terminal(Progress):
         with display if live else ExitStack():
             yield update
         if (seconds := time.monotonic() - started) >= _LONG_SECONDS:
-            self.say(f"{title}: {done:,} {noun} in {_clock(seconds)}")
+            self.say(f"{title}: {done:,} {noun} in {clock(seconds)}")
+
+
+def plain_bars() -> rich.Progress:
+    """Returns bars on standard error, which are drawn only on a terminal."""
+    console, redirect = Console(stderr=True), sys.stdout.isatty()
+    return rich.Progress(console=console, transient=True, redirect_stdout=redirect, disable=not console.is_terminal)
 
 
 def _flush() -> None:
@@ -92,7 +98,7 @@ def _flush() -> None:
 
 @contextmanager
 def _redirected(log: Path) -> Iterator[TextIO]:
-    """Point both standard streams, of child processes too, at a file. Yields the real standard error."""
+    """Points both standard streams, of child processes too, at a file. Yields the real standard error."""
     _flush()
     saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
     with log.open("ab") as file, open(saved[2], "w", buffering=1, errors="replace", closefd=False) as real:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.tables import EVENTS, STORED_EVENTS, names_of
-from pairedrl.clusters.typical import typicality
+from pairedrl.clusters.titles import typicality
 from pairedrl.mentions.times import shared
 from pairedrl.storage.tables import looked_up, rows_of, table_of, with_columns
 from pairedrl.text.english.pronouns import is_pronoun

@@ -42,7 +42,7 @@ class Clustering(NamedTuple):
 
 
 class Method(ABC):
-    """A way to give the mentions of a partition their clusters."""
+    """Gives the mentions of a partition their clusters."""
 
     @abstractmethod
     def cluster(self, segments: pa.Table, mentions: pa.Table, task: Task[Clustering]) -> pa.Table:
@@ -76,13 +76,9 @@ class Linkage(Method):
     def cluster(self, segments: pa.Table, mentions: pa.Table, task: Task[Clustering]) -> pa.Table:
         (memberships, confidence, (left, right, scores)), names = self._link(segments, task), names_of(mentions)
         weakest = pa.table([names.take(left), names.take(right), scores / SCORE_SCALE], WEAKEST)
-        return with_columns(
-            mentions,
-            DRAFTS,
-            cluster_id=pc.coalesce(known_clusters(segments), names).take(memberships),
-            confidence=pa.array(np.round(confidence, 4), mask=np.isnan(confidence)),
-            **drafted(mentions, weakest),
-        )
+        ids = pc.coalesce(known_clusters(segments), names).take(memberships)
+        rounded = pa.array(np.round(confidence, 4), mask=np.isnan(confidence))
+        return with_columns(mentions, DRAFTS, cluster_id=ids, confidence=rounded, **drafted(mentions, weakest))
 
 
 @dataclass

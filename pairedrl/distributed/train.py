@@ -28,7 +28,7 @@ from pairedrl.progress import Progress
 from pairedrl.storage import Location
 from pairedrl.training.checkpoints import TrainingFolder
 from pairedrl.training.engines import engine_checks
-from pairedrl.training.plan import Plan
+from pairedrl.training.objective import Plan
 
 if TYPE_CHECKING:
     from pairedrl.training.epoch_job import EpochJob

@@ -37,7 +37,7 @@ _CHANGES = pa.schema({"partition": pa.int64(), "doc_id": pa.string(), "new_id": 
 
 
 def listening(settings: InputSettings, set_aside: list[str], notes: list[str]) -> Reading:
-    """A reading that adds what it leaves out to these lists."""
+    """Returns a reading that adds what it leaves out to these lists."""
     skip = set_aside.append if settings.skip_invalid else None
     return Reading(
         settings.text_column,
@@ -51,7 +51,7 @@ def listening(settings: InputSettings, set_aside: list[str], notes: list[str]) -
 
 
 def _stem(doc_id: str) -> str:
-    """The same for all ids that one text can be given."""
+    """Returns what is the same for all ids that one text can be given."""
     return match[1] if (match := _GENERATED.fullmatch(doc_id)) else doc_id
 
 
@@ -163,9 +163,7 @@ def ingest(
         for place, part in enumerate(receipt["parts"])
     }
     changes, checked = CheckIds(scratch / "changes", settings.skip_invalid).run(gathering(ids), executor)
-    renames: list[Task[tuple[Part, Fragments]]] = [
-        Task(f"part-{number}", (parts[number], fragments)) for number, fragments in changes.items()
-    ]
+    renames = [Task[tuple[Part, Fragments]](f"part-{at}", (parts[at], fragments)) for at, fragments in changes.items()]
     superseded = [parts[number] for number in changes]
     parts |= zip(changes, map(stored, executor.run(Rename(scratch / "renamed", tables), renames)), strict=True)
     notes: list[str] = []

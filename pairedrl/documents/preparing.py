@@ -90,9 +90,8 @@ class Prepare(Stage[Unprepared]):
         for row, (doc_id, text, has_mentions) in enumerate(rows_of(documents, "doc_id", "text", "has_mentions")):
             if spans := boilerplate_of(text, counts[row], self.frequent) if row in counts else []:
                 longest = max((text[start:end] for start, end in spans), key=len)
-                examples.append(
-                    (-max(counts[row].values()), doc_id, shorten(longest, _EXAMPLE_CHARACTERS, placeholder=" ..."))
-                )
+                example = shorten(longest, _EXAMPLE_CHARACTERS, placeholder=" ...")
+                examples.append((-max(counts[row].values()), doc_id, example))
             terms = terms_of(story := text_outside(text, spans))
             rows.append((doc_id, spans, *np.unique(terms, return_counts=True), key_of(terms.tobytes().hex())))
             is_checked = self.checked == "all" or (self.checked == "unmarked" and not has_mentions)

@@ -71,9 +71,8 @@ class Tables:
         for each in documents:
             has = each.sentences is not None, each.mentions is not None
             topics = (each.gold_topic, each.gold_subtopic) if gold else (None, None)
-            rows["documents"].append(
-                (each.id, each.text, each.topic, each.annotated, *has, *topics, _dumped(each.meta))
-            )
+            given = each.id, each.text, each.topic, each.annotated
+            rows["documents"].append((*given, *has, *topics, _dumped(each.meta)))
             if split or each.sentences is not None:
                 rows["sentences"] += [(each.id, index, *span) for index, span in enumerate(sentences_of(each))]
             keyed = [(key_of(each.id, mention.id), mention) for mention in each.mentions or []]
@@ -96,10 +95,8 @@ class Tables:
         """
         sentences = rows_by(self.sentences, "doc_id", "start", "end")
         mentions = rows_by(self.mentions, "doc_id", "key", "mention_id", "kind", "start", "end", "type", "meta")
-        roles, clusters = (
-            rows_by(self.arguments, "key", "role", "start", "end"),
-            dict(rows_of(self.gold, "key", "cluster")),
-        )
+        roles = rows_by(self.arguments, "key", "role", "start", "end")
+        clusters = dict(rows_of(self.gold, "key", "cluster"))
 
         def mention(key: int, name: str, kind: Any, start: int, end: int, type: str | None, meta: str) -> Mention:
             return Mention.model_construct(

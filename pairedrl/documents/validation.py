@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 from uuid import UUID
 
-import pyarrow as pa
 from pydantic import ValidationError
 
 from pairedrl.documents.fields import SPAN_KEYS, whole_characters, with_our_keys
@@ -165,13 +164,3 @@ def write_documents(target: Location, documents: Iterable[Document]) -> None:
     with target.writer() as stream:
         for document in documents:
             stream.write(document.to_json().encode() + b"\n")
-
-
-def documents_to_table(documents: list[Document]) -> pa.Table:
-    """Makes a row of JSON for each document, as a run of format 1 stores them."""
-    columns = {"id": [each.id for each in documents], "document": [each.to_json() for each in documents]}
-    return pa.table(columns, pa.schema([("id", pa.string()), ("document", pa.large_string())]))
-
-
-def documents_from_table(table: pa.Table) -> list[Document]:
-    return [Document.model_validate_json(line) for line in table["document"].to_pylist()]

@@ -1,6 +1,8 @@
 """Notes what each document says of its events, so that the tables can follow the clusters without reading it again."""
 
 import json
+import re
+import textwrap
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,8 +12,8 @@ from typing import Any
 import pyarrow as pa
 
 from pairedrl.documents.dates import date_of
+from pairedrl.documents.formats.columns import path_to
 from pairedrl.mentions.actors import Phrase, actors_in, filling, is_preposition
-from pairedrl.mentions.headlines import title_of
 from pairedrl.mentions.times import date_in
 from pairedrl.storage.tables import rows_by, rows_of, table_of
 from pairedrl.text.english.pronouns import is_pronoun
@@ -28,6 +30,8 @@ correction has joined that to, so a note never changes."""
 _CONTEXT = 300
 """Of a longer sentence, so many characters are kept on each side of the mention."""
 _SAYING = {"say", "tell", "accord", "state", "report", "comment", "remark", "explain", "quote", "note", "add"}
+_LONGEST_TITLE = 140
+_LINE = re.compile(r"\S[^\n]*")
 
 
 @lru_cache(1 << 14)
@@ -102,3 +106,20 @@ def notes_of(tables: Mapping[str, pa.Table], topics: Sequence[str], order: DateO
         for sentence, inside in grouped.items():
             rows += [(topic, doc_id, *note) for note in _noted(text, written, sentence, inside)]
     return table_of(rows, NOTES)
+
+
+def _shortened(text: str) -> str:
+    words = " ".join(text[: 4 * _LONGEST_TITLE].split())
+    return words if len(words) <= _LONGEST_TITLE else (textwrap.wrap(words, _LONGEST_TITLE - 1)[0] + "…")
+
+
+def title_of(text: str, meta: Mapping[str, Any], sentences: Sequence[Span]) -> str | None:
+    """Returns the given title, or the first sentence with the rest of its line if that is as short as a headline."""
+    given = (meta[path[0]] for key in ("title", "headline") if (path := path_to(meta, key)))
+    if title := next((each for each in given if isinstance(each, str) and each.strip()), None):
+        return _shortened(title.strip())
+    start, end = sentences[0] if sentences else (0, 0)
+    if not (line := _LINE.search(text, start)):
+        return None
+    is_headline = len(line[0]) <= _LONGEST_TITLE and end <= line.end() < len(text.rstrip())
+    return _shortened(line[0] if is_headline or end <= line.start() else text[line.start() : end])

@@ -1,4 +1,4 @@
-"""The one shuffle that takes mentions to their topics.
+"""Takes mentions to their topics, in one shuffle.
 
 A task reads each of its documents once, for its segments, its notes and its row in the index of documents.
 """

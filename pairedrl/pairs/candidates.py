@@ -218,9 +218,8 @@ class ChooseAllOrNearest(Choose):
         left, right, listed = worth_scoring(counts, left, right)
         passes = mention_pairs = 0
         if not is_listed:
-            passes, mention_pairs = (
-                _cost_across(counts[kept], documents[kept]) if chained else _cost_of_all(counts[kept])
-            )
+            of_kept = counts[kept]
+            passes, mention_pairs = _cost_across(of_kept, documents[kept]) if chained else _cost_of_all(of_kept)
         sizes = int(np.ptp(documents)) + 1, len(rows) - len(copies), len(copies), int(counts[kept].sum(axis=0).max())
         plan = TopicPlan(topic, *sizes, whole, passes + len(left), mention_pairs + listed)
         return (left, right, NONE if is_listed else kept, original), plan

@@ -1,4 +1,4 @@
-"""The whole of `add`. It reads only the new documents, and of the run only what they are compared with."""
+"""Runs `add`. It reads only the new documents, and of the run only what they are compared with."""
 
 import time
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The whole of `compact`: merges a run's small parts into fewer. No row and no id changes."""
+"""Runs `compact`, which merges a run's small parts into fewer. No row and no id changes."""
 
 from collections.abc import Iterator, Sequence
 

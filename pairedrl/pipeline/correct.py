@@ -1,4 +1,4 @@
-"""The whole of `correct`. It needs no model and no cluster."""
+"""Runs `correct`. It needs no model and no cluster."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace

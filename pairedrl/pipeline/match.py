@@ -1,4 +1,4 @@
-"""The whole of `match`: `next_run` in a scratch folder, up to the ids that the new mentions would get."""
+"""Runs `match`, which is `next_run` in a scratch folder, up to the ids that the new mentions would get."""
 
 import tempfile
 import weakref

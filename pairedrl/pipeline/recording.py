@@ -80,7 +80,7 @@ def _counted(job: Job, done: Outcome) -> Manifest:
 def recorded(job: Job, done: Outcome) -> Run:
     """Returns the job's run with its new counts, and with the parts that are never written again."""
     manifest, partitions = _counted(job, done), done.new.partitions
-    run = job.run.with_manifest(_as_first(manifest, job.plan, done) if job.is_first else manifest)
+    run = Run(job.run.location, _as_first(manifest, job.plan, done) if job.is_first else manifest)
     tables = (*DOCUMENT_TABLES, "vectors") if manifest.reader else DOCUMENT_TABLES
     new = {table: [part.files[table] for part in done.documents.parts] for table in tables}
     new |= {"segments": list(map(partitions.store.file, partitions.sizes)), "edges": done.linked.edges}

@@ -1,4 +1,4 @@
-"""The whole of `resolve`: checks that need no cluster, then the input, then `next_run` on an empty run."""
+"""Runs `resolve`: it checks what needs no cluster, stores the input, and calls `next_run` on an empty run."""
 
 import time
 from dataclasses import dataclass, replace

@@ -9,7 +9,6 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from pairedrl.documents.validation import documents_from_table
 from pairedrl.errors import InputError, describe
 from pairedrl.runs.manifest import RUN_FORMAT, Manifest
 from pairedrl.schema import Document
@@ -58,4 +57,5 @@ def read_manifest(file: Location) -> Manifest:
 
 def documents_of_format_1(part: Location, ids: Collection[str] | None) -> list[Document]:
     table = part.read_table()
-    return documents_from_table(table if ids is None else semi_join(table, "id", ids))
+    rows = table if ids is None else semi_join(table, "id", ids)
+    return list(map(Document.model_validate_json, rows["document"].to_pylist()))

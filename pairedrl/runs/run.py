@@ -121,12 +121,8 @@ class Run:
     def read(self, table: str, schema: pa.Schema) -> pa.Table:
         return concatenated(schema, map(Location.read_table, self.parts(table)))
 
-    def with_manifest(self, manifest: Manifest) -> "Run":
-        """Changes it in memory, until it is committed."""
-        return Run(self.location, manifest)
-
     def with_fields(self, **changes: Any) -> "Run":
-        """Changes these fields of its manifest, in the same way."""
+        """Changes these fields of its manifest in memory, until it is committed."""
         return Run(self.location, replace(self.manifest, **changes))
 
     def with_parts(self, **tables: Iterable[Location]) -> "Run":

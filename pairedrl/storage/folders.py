@@ -11,7 +11,7 @@ from pairedrl.storage.location import Location
 MARK = "made-by-pairedrl"
 ENVIRONMENT_MARK = "pairedrl.lock"
 RECORDS = ".pairedrl"
-"""The hidden folder that says which of the files beside it are ours."""
+"""This hidden folder says which of the files beside it are ours."""
 
 _NETWORK = (
     r"(?:model|reader|detector|labeller|encoder|tokenizer|adapter_config)\.json"
@@ -33,16 +33,16 @@ _FOLDERS = {
 WORKING_FILES = re.compile(
     "|".join(rf"{folder}(?:{names}|\.(?:{names})\.[0-9a-f]{{32}}\.tmp)" for folder, names in _FOLDERS.items())
 )
-"""By name below a working folder, whole or as a crash left them."""
+"""These go by name below a working folder, whole or as a crash left them."""
 _PART = r"[0-9a-f]{16}(?:-[0-9a-f]+)*\.parquet"
 STATE_FILES = re.compile(rf"(?:increments|current)/[a-z_]+/(?:{_PART}|\.{_PART}\.[0-9a-f]{{32}}\.tmp)")
-"""By name below a run. Workers write these in place, under names that come from all that decides their content."""
+"""These go by name below a run. Workers write them in place, under names made from all that decides their content."""
 ENVIRONMENT_FILES = re.compile(r"finished|python/.+")
-"""By name below the folder of AllenNLP's environment. pip and conda fill `python/`, and it is rebuilt as a whole."""
+"""These go by name below AllenNLP's environment. pip and conda fill `python/`, and it is rebuilt as a whole."""
 
 
 def claim(inner: Location) -> None:
-    """Mark a command's working folder. This comes before its first write there."""
+    """Marks a command's working folder. This comes before its first write there."""
     if not is_claimed(inner):
         (inner / MARK).write_bytes(b"")
 

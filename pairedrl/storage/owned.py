@@ -1,4 +1,4 @@
-"""The only code that deletes or replaces a file. It touches what a manifest of ours lists, and no folder with a file.
+"""Only this code deletes or replaces a file. It touches what a manifest of ours lists, and no folder with a file.
 
 There are three manifests: an `Inventory` for the parts of a run, a record beside each of the `Outputs` that a user
 names, and the patterns in `folders` for what a job's stages write.
@@ -63,9 +63,8 @@ class Inventory:
         """`listed` are the names that the folder's own manifest has."""
         self._folder, self._record = folder, folder / RECORDS / "inventory.json"
         self._recorded = _stored(self._record)
-        self.names = {
-            name for name in (*self._recorded.get("files", []), *listed) if not {"", ".."} & set(name.split("/"))
-        }
+        names = *self._recorded.get("files", []), *listed
+        self.names = {name for name in names if not {"", ".."} & set(name.split("/"))}
         self.sources: dict[str, str] = dict(self._recorded.get("sources", {}))
         """This names what each copy among the files was made from, unless it is being replaced."""
 
@@ -114,14 +113,14 @@ def record_of(file: Location) -> Location:
 
 
 def maker_of(file: Location) -> str | None:
-    """Which of our commands wrote this file, if it has not been changed since."""
+    """Tells which of our commands wrote this file, if it has not been changed since."""
     record = _stored(record_of(file))
     return record.get("by") if record and sha256_of(file) in record.get("sha256", []) else None
 
 
 @dataclass(frozen=True)
 class Outputs:
-    """Files under names that a user chose, or in a folder that a user may also write to.
+    """Guards files under names that a user chose, or in a folder that a user may also write to.
 
     A name that is a symbolic link stands for the file that it leads to, and the link stays.
     """
@@ -130,13 +129,13 @@ class Outputs:
     maker: str
     """A file is replaced freely only by what made it: an export is no reason to lose a converted corpus."""
     overwrite: bool | None = None
-    """Whether any other file may be replaced. None if the command cannot be told so."""
+    """This says whether any other file may be replaced. It is None if the command cannot be told so."""
     inputs: Callable[[], Iterable[Location]] = tuple
-    """What the command reads, which is never replaced."""
+    """This lists what the command reads, which is never replaced."""
     listed: Callable[[Location], bool] = lambda file: False
-    """Whether a hash of ours that is kept elsewhere vouches for a file that has no record."""
+    """This tells whether a hash of ours that is kept elsewhere vouches for a file that has no record."""
     resembles: Callable[[Location], bool] = lambda file: False
-    """Whether a file without a record looks like this output. An edit may not show, so a copy of it is kept."""
+    """This tells whether a file without a record looks like this output. An edit may not show, so a copy is kept."""
     notes: list[str] = field(default_factory=list)
 
     def _file(self, name: str) -> Location:
@@ -161,7 +160,7 @@ class Outputs:
         return "ours" if self.listed(file) else "alike" if self.resembles(file) else "foreign"
 
     def _existing(self, names: Iterable[str], new: Mapping[str, str]) -> dict[str, tuple[str, str]]:
-        """The digest and standing of each of these files that is there. Raises unless all may be replaced."""
+        """Returns the digest and standing of each of these files that is there. Raises unless all may be replaced."""
         files = {name: file for name in names if (file := self._file(name)).exists()}
         self._refuse_inputs(list(files.values()))
         found = {}
@@ -193,7 +192,7 @@ class Outputs:
             self.notes.append(f"{file}: was written without a record, so repeating may need --overwrite ({error})")
 
     def write(self, contents: Mapping[str, Iterable[bytes]], manifest: str | None = None) -> None:
-        """Write all of these files or none. A `manifest` among them goes first and comes last."""
+        """Writes all of these files or none. A `manifest` among them goes first and comes last."""
         with ExitStack() as stack:
             digests = {}
             for name in sorted(contents, key=lambda name: name != manifest):  # the stack commits in reverse
@@ -213,7 +212,7 @@ class Outputs:
                 self._file(manifest).remove_file()
 
     def remove(self, name: str) -> bool:
-        """Delete this file if it is ours, and no link. Returns whether the name is now free."""
+        """Deletes this file if it is ours, and no link. Returns whether the name is now free."""
         if (file := self.folder / name).is_dir() or file != file.followed():
             return False
         if file.exists():

@@ -68,10 +68,9 @@ def read_receipt(part: Location) -> Receipt | None:
 
 def commit(part: Location, table: pa.Table, receipt: Receipt, **options: Any) -> Receipt:
     """Writes a part. `options` are Parquet's."""
+    with_receipt = table.replace_schema_metadata({_RECEIPT: json.dumps(receipt)})
     with part.writer() as stream:
-        pq.write_table(
-            table.replace_schema_metadata({_RECEIPT: json.dumps(receipt)}), stream, compression="zstd", **options
-        )
+        pq.write_table(with_receipt, stream, compression="zstd", **options)
     return receipt
 
 
@@ -120,7 +119,7 @@ def let_go() -> None:
 
 @dataclass
 class Stage(ABC, Generic[Payload]):
-    """One step of a job. It travels to workers by pickle, so it holds no rows."""
+    """Does one step of a job. It travels to workers by pickle, so it holds no rows."""
 
     folder: Location
     title: ClassVar[str]
@@ -156,7 +155,7 @@ class Stage(ABC, Generic[Payload]):
 
 
 class Unstored(Stage[Payload]):
-    """A stage whose result is its receipt. It runs again each time, since what it found may have changed."""
+    """Gives only a receipt as its result. It runs again each time, since what it found may have changed."""
 
     noun = "documents"
 
@@ -165,7 +164,7 @@ class Unstored(Stage[Payload]):
 
 
 class NetworkStage(Stage[Payload]):
-    """A stage in three steps, of which only the second needs a network. On Ray it runs on the job's actors."""
+    """Works in three steps, of which only the second needs a network. On Ray it runs on the job's actors."""
 
     @property
     def needs_actors(self) -> bool:

@@ -66,11 +66,9 @@ def _highest(values: np.ndarray, count: int) -> np.ndarray:
     if len(values) <= count or (lowest := np.partition(values, -count)[-count]) <= 0:
         return np.flatnonzero(values > 0)
     positions = np.flatnonzero(values >= lowest)
-    return (
-        positions
-        if len(positions) == count
-        else np.sort(positions[np.argsort(-values[positions], kind="stable")[:count]])
-    )
+    if len(positions) == count:
+        return positions
+    return np.sort(positions[np.argsort(-values[positions], kind="stable")[:count]])
 
 
 def nearest(queries: sparse.csr_matrix, index: sparse.csr_matrix, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -23,9 +23,7 @@ def _sentences_with_mentions(part: Part, ids: Container[str]) -> int:
     if part.census.unmarked and part.files["mentions"].parent.name == "mentions":
         return sum(len(spans) for doc_id, spans in sentences.items() if doc_id in ids)
     mentions = rows_of(part.read("mentions"), "doc_id", "start", "end")
-    return len(
-        {(doc_id, sentence_index(sentences[doc_id], (start, end))) for doc_id, start, end in mentions if doc_id in ids}
-    )
+    return len({(doc_id, sentence_index(sentences[doc_id], span)) for doc_id, *span in mentions if doc_id in ids})
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Tunes thresholds on dev. One scoring and one dendrogram serve every threshold."""
+"""Tunes thresholds on dev. For all pairs, one scoring and one dendrogram serve every threshold."""
 
 from dataclasses import dataclass
 
@@ -6,20 +6,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairedrl.clusters.blend import topics_of
 from pairedrl.clusters.linkage import Dendrogram
-from pairedrl.config import DevSettings
+from pairedrl.config import BlendSettings, DevSettings
 from pairedrl.errors import StorageError
 from pairedrl.evaluation.metrics import score_labels
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs
+from pairedrl.pairs.candidates import Candidates, Choice
+from pairedrl.pairs.likeness import COLUMNS
 from pairedrl.pairs.segments import Partitions
-from pairedrl.pairs.table import mentions_of
+from pairedrl.pairs.table import flat, mentions_of
 from pairedrl.pairs.tiles import Tile, plan_tiles
 from pairedrl.training.checkpoints import Curve
-from pairedrl.vocabulary import Kind, Scope
+from pairedrl.vocabulary import KINDS, Kind, Scope
 
 THRESHOLDS = np.round(np.arange(0.02, 1, 0.02), 2)
 _SMOOTHING = 5
 """The curve is jagged on a small dev set, so the choice is the best mean of this many neighbours."""
+_BUDGET_THRESHOLDS = np.round(np.arange(0.1, 0.95, 0.05), 2)
+"""Each takes a linkage of its own, so there are fewer than for all pairs."""
 
 
 def choose_threshold(scores: np.ndarray, thresholds: np.ndarray = THRESHOLDS) -> Curve:
@@ -31,7 +36,7 @@ def choose_threshold(scores: np.ndarray, thresholds: np.ndarray = THRESHOLDS) ->
 
 
 def edges_among(mentions: pa.Table, scored: ScoredPairs) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The scored pairs of these mentions, as row numbers, after checking that each topic has all of its own."""
+    """Returns the scored pairs of these mentions as row numbers, and checks that each topic has all its pairs."""
     keys = mentions["keys"].combine_chunks()
     left, right = (pc.index_in(pa.array(side), keys).fill_null(-1).to_numpy() for side in (scored.left, scored.right))
     ours = (left >= 0) & (right >= 0)
@@ -57,7 +62,7 @@ class DevSet:
     settings: DevSettings
 
     def tiles(self) -> list[Tile]:
-        """Of every pair in every topic."""
+        """Returns the tiles of every pair in every topic."""
         return plan_tiles({name: sizes.segment_pairs for name, sizes in self.partitions.sizes.items()})
 
     def _curve(self, key: np.ndarray, edges: tuple[np.ndarray, ...], documents: np.ndarray | None) -> Curve:
@@ -90,3 +95,41 @@ class DevSet:
                 scope: self._curve(key, edges, documents if scope == "within" else None) for scope in self.scopes
             }
         return curves
+
+
+@dataclass(frozen=True)
+class BudgetDev:
+    """Tunes the thresholds of a model that works on a budget, by resolving dev as `resolve` would."""
+
+    choice: Choice
+    blend: BlendSettings
+    kinds: tuple[Kind, ...]
+    settings: DevSettings
+
+    def tiles(self) -> list[Tile]:
+        """Returns the tiles of the doubtful pairs."""
+        return plan_tiles(self.choice.pairs)
+
+    def _curve(self, kind: Kind, scored: ScoredPairs, gold: pa.Table) -> Curve:
+        thresholds = np.array([self.blend.thresholds[kind]]) if kind in self.blend.thresholds else _BUDGET_THRESHOLDS
+        keys, responses, first = [], [], 0
+        for name in self.choice.pairs:
+            table = self.choice.partitions.store.read(name, "topic_id", *COLUMNS)
+            inside = np.isin(scored.left, flat(table["keys"])[0])
+            paired, original = (
+                ScoredPairs(*(each[inside] for each in scored)),
+                Candidates.read(self.choice.folder, name),
+            )
+            for topic in topics_of(table, original.original, paired, self.blend):
+                ours = topic.members.kinds == KINDS.index(kind)
+                keys.append(topic.members.keys.filter(ours))
+                responses.append([topic.link(kind, each)[0][ours] + first for each in thresholds])
+                first += len(ours)
+        clusters = gold["gold"].take(pc.index_in(pa.chunked_array(keys), gold["keys"]))
+        key = np.unique(clusters.to_numpy(), return_inverse=True)[1]
+        results = (score_labels(key, each, singletons=self.settings.singletons) for each in np.hstack(responses))
+        return choose_threshold(np.array([getattr(result, self.settings.metric) for result in results]), thresholds)
+
+    def tune(self, scored: ScoredPairs, gold: pa.Table) -> dict[Kind, Curve]:
+        """`gold` has that column and `keys` for every mention, the pronouns too."""
+        return {kind: self._curve(kind, scored, gold) for kind in self.kinds}

@@ -47,25 +47,25 @@ class ExampleOrder(Partitioning):
 class Examples:
     folder: Location
     batch_size: int
-    """The most that a step has."""
+    """A step has at most so many examples."""
     pairs_per_epoch: list[int]
     steps_per_epoch: list[int] | None = None
     """Each epoch's pairs are spread evenly over so many steps. None fills every step but the last."""
 
     @classmethod
     def by_mention_pairs(cls, folder: Location, pairs: np.ndarray, mention_pairs: np.ndarray, size: int) -> "Examples":
-        """With `size` mention pairs in a step on average, or else one segment pair. The counts are by epoch."""
+        """Plans for `size` mention pairs in a step on average, or else one segment pair. The counts are by epoch."""
         steps = np.minimum(-(-mention_pairs // size), pairs)
         return cls(folder, int((-(-pairs // steps.clip(1))).max()), pairs.tolist(), steps.tolist())
 
     @property
     def epoch_ends(self) -> list[int]:
-        """The number of steps taken when each epoch is over."""
+        """Returns the number of steps taken when each epoch is over."""
         full = [-(-pairs // self.batch_size) for pairs in self.pairs_per_epoch]
         return np.cumsum(self.steps_per_epoch or full).tolist()
 
     def steps_and_slots(self, epoch: int, places: np.ndarray) -> np.ndarray:
-        """Two rows, for the examples at these places in an epoch's order."""
+        """Returns two rows, for the examples at these places in an epoch's order."""
         step, slot = np.divmod(places, self.batch_size)
         if self.steps_per_epoch and len(places):
             pairs, steps = self.pairs_per_epoch[epoch], self.steps_per_epoch[epoch]
@@ -81,24 +81,24 @@ class Examples:
         return range(steps.start // self.steps_per_part, (steps.stop - 1) // self.steps_per_part + 1)
 
     def shard(self, part: int, steps: range, rank: int, workers: int) -> pa.Table:
-        """One worker's examples in one part."""
+        """Reads one worker's examples in one part."""
         table = part_in(self.folder, part_name(part)).read_table()
         step, slot = table["step"].to_numpy(), table["slot"].to_numpy()
         return table.filter((step >= steps.start) & (step < steps.stop) & (slot % workers == rank))
 
 
 class Pair(NamedTuple):
-    """One example: two rows of its step's segments."""
+    """Holds one example, which is two rows of its step's segments."""
 
     segments: Segments
     first: int
     second: int
     reverse: bool
-    """Show the model the later mention first."""
+    """This shows the model the later mention first."""
 
 
 def _runs(shard: Iterable[pa.Table]) -> Iterator[tuple[int, pa.Table]]:
-    """Consecutive rows of one step."""
+    """Yields consecutive rows of one step."""
     for table in shard:
         start = 0
         for step, rows in groupby(table["step"].to_pylist()):
@@ -107,16 +107,15 @@ def _runs(shard: Iterable[pa.Table]) -> Iterator[tuple[int, pa.Table]]:
 
 
 def pairs_by_step(shard: Iterable[pa.Table], steps: range) -> Iterator[list[Pair]]:
-    """A worker's examples for each step in turn; none where the global batch is smaller than its rank."""
+    """Yields a worker's examples for each step in turn; none where the global batch is smaller than its rank."""
     expected = steps.start
     for step, runs in groupby(_runs(shard), key=lambda run: run[0]):
         if step < expected:
             raise RuntimeError(f"the examples of step {step} arrived after those of step {expected - 1}")
         yield from ([] for _ in range(step - expected))
         table = pa.concat_tables(rows for _, rows in runs)
-        segments = to_segments(
-            pa.concat_tables(pa.Table.from_struct_array(table[side]) for side in ("first", "second"))
-        )
+        sides = (pa.Table.from_struct_array(table[side]) for side in ("first", "second"))
+        segments = to_segments(pa.concat_tables(sides))
         yield [Pair(segments, row, len(table) + row, each) for row, each in enumerate(table["reverse"].to_pylist())]
         expected = step + 1
     yield from ([] for _ in range(steps.stop - expected))
@@ -174,22 +173,16 @@ class ShuffleExamples(Shuffle[list[int]]):
             for epoch, (pairs, before) in enumerate(zip(self.examples.pairs_per_epoch, task.payload, strict=True))
         ]
         step, slot = np.hstack([self.examples.steps_and_slots(*each) for each in enumerate(places)])
-        table, sides = (
-            self.store.read(task.name),
-            {side: sample[side].to_numpy().copy() for side in ("first", "second")},
-        )
+        table = self.store.read(task.name)
+        sides = {side: sample[side].to_numpy().copy() for side in ("first", "second")}
         if len(changed := np.flatnonzero(sample["changed"].to_numpy() >= 0)):
             changes = Changes(self.store.read(task.name, "mentions"), to_segments(table))
             sides["second"][changed] = len(table) + np.arange(len(changed))
             added = changes.apply(*(sample[name].to_numpy()[changed] for name in ("changed", "donor")))
             table = pa.concat_tables([table, added.select(table.column_names)])
         segments = table.to_struct_array()
-        columns = {
-            "partition": step // self.examples.steps_per_part,
-            "step": step,
-            "slot": slot,
-            "reverse": sample["reverse"],
-        }
+        partition = step // self.examples.steps_per_part
+        columns = {"partition": partition, "step": step, "slot": slot, "reverse": sample["reverse"]}
         return pa.table(columns | {side: segments.take(rows) for side, rows in sides.items()}), {}
 
 

@@ -1,4 +1,4 @@
-"""A training run before and after its loop: the checks, the preparation of its data, and the finished model."""
+"""Does what comes before and after a training's loop: it checks, prepares the data, and publishes the model."""
 
 import sys
 from dataclasses import asdict, dataclass, replace
@@ -26,9 +26,8 @@ from pairedrl.storage.owned import discard
 from pairedrl.text.subwords import SubwordTokenizer
 from pairedrl.topics.assign import assign_topics
 from pairedrl.topics.choice import TopicChoice, choose_topics
-from pairedrl.training.budget_dev import BudgetDev
 from pairedrl.training.checkpoints import TrainingFolder
-from pairedrl.training.dev import DevSet
+from pairedrl.training.dev import BudgetDev, DevSet
 from pairedrl.training.examples import ExampleOrder, Examples, build_examples
 from pairedrl.training.inputs import GoldInput, TrainingTopics, training_topics
 from pairedrl.training.records import refuse_changes
@@ -46,7 +45,7 @@ _START = "the weights of training.init_from"
 
 @dataclass(frozen=True)
 class Prepared:
-    """All that a worker needs; the data itself stays in storage."""
+    """Holds all that a worker needs; the data itself stays in storage."""
 
     config: TrainConfig
     folder: TrainingFolder
@@ -61,7 +60,7 @@ class Prepared:
 
     @property
     def evaluation_steps(self) -> set[int]:
-        """Evenly spaced if their number is set, else at the end of each epoch."""
+        """They are evenly spaced if their number is set, else at the end of each epoch."""
         if count := self.config.dev.evaluations:
             return {-(-self.steps * number // count) for number in range(1, count + 1)}
         return {*self.examples.epoch_ends, self.steps}
@@ -98,11 +97,11 @@ class TrainJob:
     dev: GoldInput
     out: Location
     work: Location
-    """Prepared data. The trials of a search share it."""
+    """The prepared data lies here. The trials of a search share it."""
     train_topics: TrainingTopics
     dev_topics: TopicChoice
     start: ModelFolder | None = None
-    """That of `training.init_from`."""
+    """This is the model of `training.init_from`."""
 
     @classmethod
     def plan(
@@ -168,7 +167,7 @@ class TrainJob:
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        """Everything that decides the weights."""
+        """Returns everything that decides the weights."""
         data = {"--train": self.train.fingerprint, "--dev": self.dev.fingerprint}
         if self.config.model.arguments:
             data["the weights of arguments.model"] = fingerprint(source_identity(self.config.arguments)[1])
@@ -194,9 +193,8 @@ class TrainJob:
     def _segments(self, gold: GoldInput, topics: TopicChoice, cutting: Cutting, executor: Executor) -> Partitions:
         """Cuts a corpus as `resolve` would. The reader goes first if `cutting` wants its vectors."""
         work, tables = self.work, self.work / "documents"
-        documents = prepare_documents(
-            gold.store(tables, work, executor), Boilerplate(), "none", tables, work, executor
-        ).documents
+        stored = gold.store(tables, work, executor)
+        documents = prepare_documents(stored, Boilerplate(), "none", tables, work, executor).documents
         if reader := self.reader if cutting.vectors else None:
             documents = run_reader(documents, ReaderUse(reader), tables, executor, searched=False)
             cutting = replace(cutting, chain_thresholds={})
@@ -230,26 +228,22 @@ class TrainJob:
         return Prepared(config, self.folder, initial, examples, dev, budget)
 
     def publish(self, target: Location | None = None, **notes: Any) -> ModelFolder:
-        """Copy the best model so far to `--out`, or to `target`, with the record of its training."""
+        """Copies the best model so far to `--out`, or to `target`, with the record of its training."""
         state = self.folder.latest()
         best = state.best
         if self.reader and not isinstance(self.reader.place, str):
             self.reader.copy_to((target or self.out) / READER_IN_MODEL)
+        dev = {"documents": self.dev.census.documents, "fingerprint": self.dev.fingerprint}
+        scores = {kind: {scope: each.score for scope, each in both.items()} for kind, both in best.curves.items()}
         return ModelFolder.open(self.folder.model_at(best.step)).copy_to(
             target or self.out,
             pairedrl=__version__,
             config=self.config.model_dump(mode="json", exclude={"resources"}),
             train={"documents": self.train.census.documents, "fingerprint": self.train.fingerprint},
-            dev={
-                "documents": self.dev.census.documents,
-                "fingerprint": self.dev.fingerprint,
-                "topics": self.dev_topics.mode,
-            },
+            dev=dev | {"topics": self.dev_topics.mode},
             steps=state.step,
             best_step=best.step,
-            dev_scores={
-                kind: {scope: each.score for scope, each in both.items()} for kind, both in best.curves.items()
-            },
+            dev_scores=scores,
             evaluations=[each.model_dump(exclude={"curves", "details", "seconds"}) for each in state.evaluations],
             **notes,
         )

@@ -18,8 +18,7 @@ from pairedrl.storage.hashing import key_of
 from pairedrl.training.checkpoints import Evaluation
 from pairedrl.training.engines import require_deepspeed
 from pairedrl.training.journal import Journal
-from pairedrl.training.objective import Worker
-from pairedrl.training.plan import Plan
+from pairedrl.training.objective import Plan, Worker
 from pairedrl.training.trainable import with_weights
 
 

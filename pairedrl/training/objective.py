@@ -3,17 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import pyarrow as pa
 import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
+from pairedrl.config import Execution, TrainConfig
 from pairedrl.model.engine import AdamSettings, Batch
 from pairedrl.progress import Update
 from pairedrl.storage import Location
-from pairedrl.training.checkpoints import DevResult, Evaluation
+from pairedrl.training.checkpoints import DevResult, Evaluation, TrainingFolder
 
 Network = TypeVar("Network", bound=nn.Module)
 Example = TypeVar("Example")
@@ -91,3 +92,24 @@ class Objective(ABC, Generic[Network, Example]):
     @abstractmethod
     def save(self, network: Network, place: Location, evaluations: Sequence[Evaluation]) -> None:
         """Writes a copy of the network, whose evaluation is the last of these and the best so far."""
+
+
+class Plan(Protocol):
+    """Describes a training that is ready to run. It can be pickled, and holds no network."""
+
+    @property
+    def config(self) -> TrainConfig | Execution:
+        """Returns the settings, of which the loop and Ray read only `engine` and `resources`."""
+
+    @property
+    def folder(self) -> TrainingFolder: ...
+
+    @property
+    def steps(self) -> int: ...
+
+    @property
+    def evaluation_steps(self) -> set[int]:
+        """Returns the numbers of steps after which dev is scored. The last step is among them."""
+
+    def objective(self) -> Objective:
+        """Builds the objective. Each worker calls this once."""

@@ -17,7 +17,7 @@ from pairedrl.clusters.entities.names import name_of
 from pairedrl.clusters.ids import first_member
 from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, ENTITY_MARK, EVENT_RANK, names_of
 from pairedrl.runs.run import Run
-from pairedrl.storage.tables import looked_up, rows_of, semi_join
+from pairedrl.storage.tables import concatenated, looked_up, rows_of, semi_join
 
 Columns = dict[str, Any]
 
@@ -44,8 +44,7 @@ class PageTables:
         self._cluster_numbers = numbers_in(self._mentions["cluster_id"], self.clusters["cluster_id"])
 
     def _held(self, table: str, schema: pa.Schema, key: str, ids: Column) -> pa.Table:
-        parts = (semi_join(part, key, ids) for part in self._run.tables(table))
-        return pa.concat_tables([schema.empty_table(), *parts])
+        return concatenated(schema, (semi_join(part, key, ids) for part in self._run.tables(table)))
 
     def _ids(self, ids: Column, mark: str = "") -> list[int | str]:
         """Encodes ids. Most are `mark` and the name of a mention, and are stored as that mention's number."""
@@ -142,7 +141,5 @@ class PageTables:
         """Pairs each retired id with the current one, if the page holds that."""
         held = pa.chunked_array([*self.clusters["cluster_id"].chunks, *self._entities["entity_id"].chunks], pa.string())
         retired = self._held("aliases", ALIASES, "cluster_id", held)
-        return {
-            "ids": list(rows_of(retired, "old_id", "cluster_id")),
-            "topics": list(self._run.manifest.joined_topics.items()),
-        }
+        ids = list(rows_of(retired, "old_id", "cluster_id"))
+        return {"ids": ids, "topics": list(self._run.manifest.joined_topics.items())}

@@ -51,10 +51,8 @@ def _proposed(known: pa.Table, labels: pa.ChunkedArray) -> list[list[str]]:
     numbers = {
         id: number for number, id in enumerate(sorted({id for pair in pairs if pair[0] != pair[1] for id in pair}))
     }
-    sides, groups = (
-        Sides(Pair(numbers[one], numbers[other], True) for one, other in pairs if one != other),
-        defaultdict(list),
-    )
+    sides = Sides(Pair(numbers[one], numbers[other], True) for one, other in pairs if one != other)
+    groups = defaultdict(list)
     for id, number in numbers.items():
         groups[sides.of(number)].append(id)
     return list(groups.values())

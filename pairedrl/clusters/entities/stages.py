@@ -52,10 +52,8 @@ def _seeking(
     A known one does so only if it has gained its first name, or a full name that is not the one that it had borrowed.
     It never leaves a `corrected` entity.
     """
-    entities, earlier = (
-        dict(rows_of(known, "cluster_id", "entity_id")),
-        {each.id: each for each in entity_clusters(known)},
-    )
+    entities = dict(rows_of(known, "cluster_id", "entity_id"))
+    earlier = {each.id: each for each in entity_clusters(known)}
     named = {entities[each.id] for each in earlier.values() if each.sought}
     for each in (each for each in clusters if each.sought and entities.get(each.id) not in corrected):
         if each.id not in entities:
@@ -68,7 +66,7 @@ def _seeking(
 
 @dataclass(frozen=True)
 class Draft:
-    """The rows of one partition on their way into a run: first the known ones, and then the new mentions."""
+    """Locates the rows of one partition on their way into a run: first the known ones, and then the new mentions."""
 
     store: SegmentStore
     partition: str
@@ -93,10 +91,8 @@ class Draft:
         """Returns the rows of every cluster that is new or has changed, and which ids have given way to others."""
         known, links = self.known_rows(), gather(self.links, schema=_LINKS)
         new = with_columns(anti_join(self.mentions(self.segments()), "doc_id", known["doc_id"]), DRAFTS)
-        mentions, decisions = (
-            pa.concat_tables([known.select(_MENTION), new.select(_MENTION)]),
-            self.decisions.read_table(),
-        )
+        mentions = pa.concat_tables([known.select(_MENTION), new.select(_MENTION)])
+        decisions = self.decisions.read_table()
         ids = decisions["cluster_id"]
         linked = pc.coalesce(looked_up(ids, links["cluster_id"], links["entity_id"]), decisions["entity_id"])
         columns = {name: mentions[name] for name in _MENTION}
@@ -144,29 +140,27 @@ class Naming:
         rows = part_by_name(rows, len(known)) if self.parts_names else rows
         seeking = list(_seeking(list(entity_clusters(rows)), known, corrected, self.increment))
 
-        follows, own_ids = {each.id: each.full_form.id for each, _ in seeking if each.full_form}, defaultdict(list)
+        follows, offers = {each.id: each.full_form.id for each, _ in seeking if each.full_form}, defaultdict(list)
         known_ids = distinct(known["cluster_id"])
-        for each, own_id in seeking:  # An entity that is first named in full today keeps the id that its surname had.
-            own_ids[follows.get(each.id, each.id)].append((each.id not in known_ids, own_id))
+        for each, offer in seeking:  # An entity that is first named in full today keeps the id that its surname had.
+            offers[follows.get(each.id, each.id)].append((each.id not in known_ids, offer))
         named = [each for each, _ in seeking if not each.full_form]
         asking = [
-            (each.name.block, each.id, *min(own_ids[each.id])[::-1], each.name.sort, each.keys, len(each.rows), vector)
+            (each.name.block, each.id, *min(offers[each.id])[::-1], each.name.sort, each.keys, len(each.rows), vector)
             for each, vector in zip(named, _name_vectors(segments, rows, named), strict=True)
             if each.name
         ]
         ids = rows["cluster_id"]
         alone = pc.if_else(pc.equal(rows["kind"], "entity"), pc.binary_join_element_wise(ENTITY_MARK, ids, ""), None)
         entities = pc.coalesce(looked_up(ids, known["cluster_id"], known["entity_id"]), alone)
-        table = table_of(asking, NAMED_CLUSTERS).append_column(
-            "source", [np.full(len(asking), number_of(draft.partition))]
-        )
-        return with_columns(rows, _NAMED, entity_id=entities, follows=renamed(ids, follows)), partitioned_by(
-            table, "block", self.partitions
-        )
+        sources = np.full(len(asking), number_of(draft.partition))
+        table = table_of(asking, NAMED_CLUSTERS).append_column("source", [sources])
+        rows = with_columns(rows, _NAMED, entity_id=entities, follows=renamed(ids, follows))
+        return rows, partitioned_by(table, "block", self.partitions)
 
 
 class Blocks(NamedTuple):
-    """One partition of the index of names, with the clusters that look for an entity there."""
+    """Holds one partition of the index of names, with the clusters that look for an entity there."""
 
     stored: Location | None
     clusters: Fragments
@@ -197,9 +191,8 @@ class LinkEntities(Shuffle[Blocks]):
         known, links, rows = defaultdict(list), [], []
         for row in rows_of(semi_join(names, "block", asking["block"]), *NAMES.names):
             known[row[0]].append(Entity(*row))
-        for block, clusters in groupby(
-            map(NamedCluster._make, rows_of(asking, *NAMED_CLUSTERS.names)), lambda each: each.block
-        ):
+        named = map(NamedCluster._make, rows_of(asking, *NAMED_CLUSTERS.names))
+        for block, clusters in groupby(named, lambda each: each.block):
             found, entities = link_block(known[block], list(clusters))
             links += [(sources[cluster], cluster, entity.entity_id) for cluster, entity in found.items()]
             rows += [tuple(vars(each).values()) for each in entities]

@@ -25,7 +25,7 @@ from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.shuffle import Fragments, Shuffle, Shuffled, gather, gathering
 from pairedrl.storage.stage import Receipt, Task
-from pairedrl.storage.tables import looked_up, rows_of, table_of
+from pairedrl.storage.tables import concatenated, looked_up, rows_of, table_of
 
 _OCCURRENCE = {"partition": pa.int64(), "key": pa.int64(), "part": pa.int32(), "row": pa.int32()}
 _KEYS = pa.schema({"key": pa.int64(), "documents": pa.int64()})
@@ -56,10 +56,7 @@ class HashClauses(Shuffle[Group]):
             keys, rows = np.concatenate(by_document), np.arange(len(by_document)).repeat(list(map(len, by_document)))
             columns = [keys % self.partitions, keys, np.full(len(keys), number), rows]
             tables.append(pa.table(columns, schema=pa.schema(_OCCURRENCE)))
-        found, known = (
-            pa.concat_tables(tables),
-            pa.concat_tables([_KEYS.empty_table(), *map(Location.read_table, self.known)]),
-        )
+        found, known = pa.concat_tables(tables), concatenated(_KEYS, map(Location.read_table, self.known))
         recognised = found.append_column("documents", looked_up(found["key"], *known.columns)).drop_null()
         return [found, recognised.set_column(0, "partition", recognised["part"])], {}
 
@@ -130,7 +127,7 @@ class FilterReprints(Shuffle[Fragments]):
 
 
 class Boilerplate(NamedTuple):
-    """What a search has found. The default is nothing."""
+    """Holds what a search has found. The default is nothing."""
 
     name: str = ""
     by_part: Shuffled = {}
@@ -147,10 +144,8 @@ def find_boilerplate(
         return Boilerplate()
     name = fingerprint(documents.text_fingerprint, [each.name for each in known])
     groups, partitions = documents.groups(), math.isqrt(len(documents.parts))
-    frequent, hashing = (
-        frequent_among(documents.census.documents),
-        HashClauses(work / f"clauses-{name}", partitions, known),
-    )
+    frequent = frequent_among(documents.census.documents)
+    hashing = HashClauses(work / f"clauses-{name}", partitions, known)
     keys, receipts = hashing.run(groups, executor)
     recognised, size = hashing.fragments(groups, receipts, 1), len(groups[0].payload) if groups else 1
     recurring, _ = CountClauses(work / f"recurring-{name}", size).run(gathering(keys), executor)

@@ -62,10 +62,8 @@ def read_gap(files: dict[Location, str]) -> Corpus:
         # GAP's "development" is for training: its "validation" is the set to choose on.
         split = "train" if split == "dev" and "development" in file.name.lower() else split
         for number, line in lines[1:]:
-            where, cells = (
-                f"{file}, line {number}",
-                line.split("\t"),
-            )  # GAP quotes no cell: its quotes are text.
+            where = f"{file}, line {number}"
+            cells = line.split("\t")  # GAP quotes no cell: its quotes are text.
             if len(cells) != len(header):
                 raise InputError(f"{where}: has {len(cells)} tab-separated cells, and the header has {len(header)}")
             row = dict(zip(header, cells, strict=True))

@@ -1,7 +1,6 @@
 """Opens the files of a corpus as it is published, whether it comes as one file, a folder or an archive."""
 
 import posixpath
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from pairedrl.errors import InputError
 from pairedrl.evaluation.corpora import archives
 from pairedrl.storage import Location
 from pairedrl.storage.decoding.detection import PACKED_SUFFIX
+from pairedrl.storage.folders import scratch_folder
 
 _ECB_ARCHIVE = "ECB+.zip"
 
@@ -67,8 +67,8 @@ def open_release(where: Location) -> Iterator[Release]:
     if not archive:
         yield Release(origin, origin, files)
         return
-    with tempfile.TemporaryDirectory(prefix="pairedrl-") as scratch:
-        root = Location.of(Path(scratch, archive.name))
+    with scratch_folder() as scratch:
+        root = scratch / archive.name
         Path(root.path).mkdir()
         archives.unpack(archive, Path(root.path))
         try:

@@ -46,14 +46,8 @@ def _in_half_precision(tensors: "dict[str, Tensor]") -> bytes:
 class PeftFolder(NetworkFolder[Info]):
     WRITTEN = _ADAPTER, _ADAPTER_CONFIG, _HEAD
     OPTIONAL = (_ADAPTER_CONFIG,)  # PEFT reads it, and we do not
-
-    @property
-    def is_packed(self) -> bool:
-        return True
-
-    @property
-    def _files(self) -> tuple[str, ...]:
-        return _ADAPTER, _HEAD
+    is_packed = True
+    _files = _ADAPTER, _HEAD
 
     @classmethod
     def save(cls, location: Location, adapted: Any, head: "Module", info: Info) -> Self:

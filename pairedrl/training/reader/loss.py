@@ -88,10 +88,8 @@ def _yes_or_no(logits: Tensor, targets: Tensor, weights: Tensor | None = None) -
 
 def _antecedents(logits: Tensor, targets: Targets) -> Tensor:
     """Returns the loss of ranking. Any earlier member of the chain is right, and "none" scores 0 (Lee et al. 2017)."""
-    shape, places = (
-        (len(targets.kinds), int(targets.places.max()) + 2 if len(logits) else 1),
-        (targets.later, targets.places + 1),
-    )
+    shape = len(targets.kinds), int(targets.places.max()) + 2 if len(logits) else 1
+    places = targets.later, targets.places + 1
     grid = logits.new_full(shape, NEVER).index_put(places, logits)
     grid = functional.pad(grid[:, 1:], (1, 0))
     right = torch.zeros_like(grid, dtype=torch.bool).index_put(places, targets.linked)

@@ -115,11 +115,8 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
             attempts = dict(each for shard in worker.gather(ours) for each in shard)
             exams[name] = dev.Exam(lessons, [attempts[number] for number in range(len(lessons))])
         inherited = self._start.info.thresholds if self._start else {}
-        chosen = {
-            kind: dev.best_threshold(exams, kind)
-            for kind in KINDS
-            if any(kind in each.kinds for each in exams.values())
-        }
+        examined = {kind for exam in exams.values() for kind in exam.kinds}
+        chosen = {kind: dev.best_threshold(exams, kind) for kind in KINDS if kind in examined}
         thresholds = dict.fromkeys(KINDS, dev.THRESHOLDS[0]) | inherited | chosen | self.settings.thresholds
         scores = {name: dev.marks(exam, self._finding, self._kinds, thresholds) for name, exam in exams.items()}
         return DevResult(score=dev.overall(scores), details={"corpora": scores, "thresholds": thresholds})

@@ -8,7 +8,7 @@ from pairedrl.storage import Location
 from pairedrl.training.inputs import GoldInput
 from pairedrl.training.job import TrainJob
 from pairedrl.training.search.settings import TuneConfig
-from pairedrl.training.search.trials import Search, Trial
+from pairedrl.training.search.trials import Search
 
 
 @dataclass(frozen=True)
@@ -23,16 +23,9 @@ class SearchJob(Search[TrainJob]):
     def metric_name(self) -> str:
         return self.config.dev.metric_name
 
-    def _base_job(self) -> TrainJob:
-        return self._job({}, self.folder / "base")
-
     def _job(self, values: dict[str, Any], out: Location) -> TrainJob:
-        return TrainJob.plan(
-            self.config.of_trial(values), self.train, self.dev, out, self.folder / "work", self._stored_record
-        )
-
-    def job_of(self, trial: Trial) -> TrainJob:
-        return self._job(trial.values, self._folder_of(trial))
+        config = self.config.of_trial(values)
+        return TrainJob.plan(config, self.train, self.dev, out, self.folder / "work", self._stored_record)
 
     def publish(self) -> ModelFolder:
         """Copies the best trial's best model, with its thresholds, to `--out`."""

@@ -10,7 +10,7 @@ from pairedrl.training.epoch_job import EpochJob
 from pairedrl.training.reader.corpora import Corpora
 from pairedrl.training.reader.objective import ReaderObjective
 from pairedrl.training.search.settings import ReaderTuneConfig
-from pairedrl.training.search.trials import Search, Trial
+from pairedrl.training.search.trials import Search
 
 
 @dataclass(frozen=True)
@@ -20,20 +20,11 @@ class ReaderSearch(Search[EpochJob]):
     dev: Corpora
     out: Location
     FOLDER = ReaderFolder
+    metric_name = "score"
 
-    @property
-    def metric_name(self) -> str:
-        return "score"
-
-    def _base_job(self) -> EpochJob:
-        return self._job({}, TrainingFolder(self.folder / "base"))
-
-    def _job(self, values: dict[str, Any], folder: TrainingFolder) -> EpochJob:
+    def _job(self, values: dict[str, Any], out: Location) -> EpochJob:
         settings, execution = self.config.of_trial(values)
-        return EpochJob(ReaderObjective(self.train, self.dev, settings), execution, folder)
-
-    def job_of(self, trial: Trial) -> EpochJob:
-        return self._job(trial.values, self.training_of(trial))
+        return EpochJob(ReaderObjective(self.train, self.dev, settings), execution, TrainingFolder(out / "training"))
 
     def publish(self) -> ReaderFolder:
         """Copies the best trial's best epoch to `--out`."""

@@ -55,7 +55,11 @@ class Search(ABC, Generic[Job]):
     def metric_name(self) -> str: ...
 
     @abstractmethod
-    def _base_job(self) -> Job: ...
+    def _job(self, values: dict[str, Any], out: Location) -> Job:
+        """Plans a training with these values, whose working folder is `training` inside `out`."""
+
+    def job_of(self, trial: Trial) -> Job:
+        return self._job(trial.values, self._folder_of(trial))
 
     def plan(self) -> Job:
         """Raises for anything known to be wrong before work starts. Returns the job of the unsearched settings."""
@@ -66,7 +70,8 @@ class Search(ABC, Generic[Job]):
         self.FOLDER.check_target(self.out)
         if not self.finished:
             self.pages.check([self.dashboard.name])
-        refuse_changes(self._stored_record, self._record(base := self._base_job()), self.config)
+        base = self._job({}, self.folder / "base")
+        refuse_changes(self._stored_record, self._record(base), self.config)
         return base
 
     def begin(self, base: Job) -> None:
