@@ -116,11 +116,9 @@ class BudgetDev:
         for name in self.choice.pairs:
             table = self.choice.partitions.store.read(name, "topic_id", *COLUMNS)
             inside = np.isin(scored.left, flat(table["keys"])[0])
-            paired, original = (
-                ScoredPairs(*(each[inside] for each in scored)),
-                Candidates.read(self.choice.folder, name),
-            )
-            for topic in topics_of(table, original.original, paired, self.blend):
+            paired = ScoredPairs(*(each[inside] for each in scored))
+            original = Candidates.read(self.choice.folder, name).original
+            for topic in topics_of(table, original, paired, self.blend):
                 ours = topic.members.kinds == KINDS.index(kind)
                 keys.append(topic.members.keys.filter(ours))
                 responses.append([topic.link(kind, each)[0][ours] + first for each in thresholds])
