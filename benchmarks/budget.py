@@ -27,7 +27,7 @@ def measure(model: str, name: str, scratch: Path, settings: dict[str, Any]) -> d
     Resolver.load(model).resolve(documents if name == "MEANTIME" else by_subtopic(documents), out=run, **settings)
     scored, sections = Run.open(run).manifest.scored, evaluate(key, run).sections
     figures = {each.kinds[0]: percent(each.scores.conll_f1) for each in sections if len(each.kinds) == 1}
-    show(set=name, **settings, spent=round(scored["sentence_pairs"] / scored["sentences"], 2), **figures)
+    show(set=name, **settings, spent=round(scored.sentence_pairs / scored.sentences, 2), **figures)
     return figures
 
 

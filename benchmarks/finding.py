@@ -7,20 +7,21 @@ gets other names, while the others stay one entity. Needs an idle machine.
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
-from pairedrl.runs.describing import Describe
 
 from benchmarks.command import pairedrl
 from benchmarks.generated import word
 from pairedrl.clusters.tables import STORED_EVENTS
-from pairedrl.pairs.segments import partitions_for
 from pairedrl.runs.run import MANIFEST, Run
+from pairedrl.runs.upsert import _GROUP_ROWS
 from pairedrl.storage import Location
 from pairedrl.storage.stage import commit, part_in
 from pairedrl.storage.tables import with_columns
+from pairedrl.topics.partitioning import Partitioning
 
 _DOCUMENTS = 100_000
 _QUERIES = "barak obama", "President Obama", "United States", "earthquake", "plane crash", "zzzyx", "no:such"
@@ -42,19 +43,19 @@ def _copy(entities: pa.Table, events: pa.Table, number: int) -> tuple[pa.Table, 
 
 
 def enlarged(run: Run, folder: Location) -> Run:
-    copies, shelves = -(-_DOCUMENTS // run.manifest.input.documents), partitions_for(_DOCUMENTS)
+    copies = -(-_DOCUMENTS // run.manifest.input.documents)
+    size = _DOCUMENTS, copies * run.manifest.mentions
+    count = min(Partitioning.of(size, size).stored, copies)
     entities, events, parts = run.entities(), run.read("events", STORED_EVENTS), {"entities": [], "events": []}
-    for shelf in range(min(shelves, copies)):
+    for partition in range(count):
         pairs = [
-            _copy(entities, events, each) if each else (entities, events) for each in range(shelf, copies, shelves)
+            _copy(entities, events, each) if each else (entities, events) for each in range(partition, copies, count)
         ]
-        for (table, own), rows in zip(parts.items(), zip(*pairs, strict=True), strict=True):
-            own.append(part_in(folder / table, str(shelf)))
-            commit(
-                own[-1], pa.concat_tables(rows), {}, row_group_size=Describe.group_rows if table == "events" else None
-            )
-    large = Run(folder, run.manifest | {"parts": {}}).with_parts(**parts)
-    (folder / MANIFEST).write_json(large.manifest)
+        for (table, files), rows in zip(parts.items(), zip(*pairs, strict=True), strict=True):
+            files.append(part_in(folder / table, str(partition)))
+            commit(files[-1], pa.concat_tables(rows), {}, row_group_size=_GROUP_ROWS if table == "events" else None)
+    large = Run(folder, replace(run.manifest, parts={})).with_parts(**parts)
+    (folder / MANIFEST).write_json(large.manifest.to_json())
     return large
 
 

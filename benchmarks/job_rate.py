@@ -82,7 +82,7 @@ def main() -> None:
         seconds = pairedrl("resolve", options.documents, *flags).seconds
         manifest = Run.open(out).manifest
     bare, authors_rate, on_our_kernels = map(fmean, zip(before, references(), strict=True))
-    passes, scored = (manifest.scored[key] / seconds for key in ("sentence_pairs", "mention_pairs"))
+    passes, scored = manifest.scored.sentence_pairs / seconds, manifest.scored.mention_pairs / seconds
     print(f"the command: {seconds:.1f} s; its stages: {manifest.stage_seconds}")
     print(f"{passes:.0f} passes a second, {passes / bare:.1%} of the bare scorer's {bare:.0f}")
     print(f"{scored:,.0f} mention pairs a second, {scored / authors_rate:.1f} times the authors' {authors_rate:.1f}")

@@ -28,7 +28,7 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 30_000])
     options, blend, random = parser.parse_args(), BlendSettings(), np.random.default_rng(0)
     run, segmenter = Run.open(options.run), Model.open("small").cutting(("entity",)).segmenter()
-    readings = run.readings([each.id for each in run.documents()])
+    readings = ((tables, run.parts("vectors")[at].read_table()) for at, tables in run.document_tables())
     table = pa.concat_tables(with_vectors(segmenter.cut(tables), vectors) for tables, vectors in readings)
     table = table.append_column("topic_id", pa.repeat("", len(table)))
     real = Likeness.of(table, "entity", blend).vectors

@@ -32,13 +32,15 @@ from pairedrl.model.segments import ScoredPairs
 from pairedrl.pairs.candidates import Candidates, worth_scoring
 from pairedrl.pairs.models import LEMMA, Model
 from pairedrl.pairs.scoring import Expanded, Score, score_round
-from pairedrl.pairs.segments import SegmentStore, partitions_for
+from pairedrl.pairs.segments import SegmentStore
 from pairedrl.pairs.table import SEGMENTS
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.stage import Receipt, Task, commit, part_in, part_name
+from pairedrl.topics.partitioning import Partitioning
 
 _REPEATS = 5
+_SEGMENT_MENTIONS = 5
 
 
 class _Idle(torch.nn.Module):
@@ -76,8 +78,12 @@ class _Timed(Score):
         return dict(pickle.loads(value))
 
 
+def _store(work: Location) -> SegmentStore:
+    return SegmentStore(work / "segments", "random", "random")
+
+
 def _store_partition(work: Location, name: str, topics: int, seed: int) -> tuple[int, int]:
-    """Topics that are scored whole. Returns their pairs of segments and of mentions."""
+    """Stores topics that are scored whole, and returns their pairs of segments and of mentions."""
     segments = like_ecb(topics * TOPIC_SEGMENTS, seed)
     lists = {name: (segments.mention_offsets, getattr(segments, name)) for name in ("keys", "kinds", "ranks", "lemmas")}
     lists["gold"], lists["token_ids"] = lists["keys"], (segments.token_offsets, segments.token_ids)
@@ -85,7 +91,7 @@ def _store_partition(work: Location, name: str, topics: int, seed: int) -> tuple
     columns = {name: pa.ListArray.from_arrays(*each).cast(SEGMENTS.field(name).type) for name, each in lists.items()}
     columns |= {"document": segments.documents, "index": segments.indices}
     columns["topic_id"] = (np.arange(len(segments)) // TOPIC_SEGMENTS).astype(str)
-    commit(part_in(work / "segments", name), pa.table(columns), {})
+    commit(_store(work).file(name), pa.table(columns), {})
     candidates = Candidates(whole=np.arange(len(segments)), sizes=np.full(topics, TOPIC_SEGMENTS))
     commit(part_in(work / "candidates", name), candidates.to_table(), {})
     rows = candidates.rows(np.arange(candidates.pairs))
@@ -95,7 +101,7 @@ def _store_partition(work: Location, name: str, topics: int, seed: int) -> tuple
 def _round(work: Location, pairs: dict[str, int], mention_pairs: int, tokens: int) -> dict[str, float]:
     """Microseconds of CPU time a pass, in all and by step."""
     scorer = Scorer(_Idle(), ROBERTA_TEMPLATE, torch.device("cpu"), tokens=tokens)
-    stage = _Timed(work / "scores", SegmentStore(work / "segments"), work / "candidates", Model.open(LEMMA), "", scorer)
+    stage = _Timed(work / "scores", _store(work), work / "candidates", Model.open(LEMMA), "", scorer)
     stage.folder.remove()
     started = time.process_time()
     passes = score_round(stage, pairs, mention_pairs, Executor()).passes
@@ -107,7 +113,8 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=100_000, help="their number decides the size of a tile")
     documents = parser.parse_args().documents
     torch.set_num_threads(1)
-    names = [part_name(number) for number in range(partitions_for(documents))]
+    size = documents, documents * DOCUMENT_SEGMENTS * _SEGMENT_MENTIONS
+    names = [part_name(number) for number in range(Partitioning.of(size, size).count)]
     topics = max(documents * DOCUMENT_SEGMENTS // TOPIC_SEGMENTS // len(names), 1)
     with tempfile.TemporaryDirectory() as folder:
         work = Location.of(folder)

@@ -4,6 +4,7 @@ import argparse
 import json
 import subprocess
 import tempfile
+from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks.command import pairedrl
@@ -26,7 +27,7 @@ def time_the_command(documents: list[Document], models: list[str], flags: list[s
     for number, model in enumerate([*models, models[0]]):
         seconds.append(pairedrl(*command, "--model", model, "--out", run := scratch / str(number)).seconds)
         manifest = Run.open(run).manifest
-        show(model=model, seconds=round(seconds[-1], 1), **manifest.scored, stages=manifest.stage_seconds)
+        show(model=model, seconds=round(seconds[-1], 1), **asdict(manifest.scored), stages=manifest.stage_seconds)
     for model, own in zip(models[1:], seconds[1:], strict=False):
         show(model=model, times_as_long=round(2 * own / (seconds[0] + seconds[-1]), 2))
 
@@ -53,7 +54,7 @@ def score(documents: list[Document], models: list[str], assignments: list[str], 
             for match in ("exact", "head")
             for each in evaluate(key, run, match=match).sections[:-1]
         }
-        show(model=model, **Run.open(run).manifest.scored, **figures)
+        show(model=model, **asdict(Run.open(run).manifest.scored), **figures)
 
 
 def main() -> None:

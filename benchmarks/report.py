@@ -62,7 +62,7 @@ def main() -> None:
                 for name, seconds in _times(page, file):
                     times[name].append(seconds)
     print(f"| articles | {run.manifest.input.documents:,} |")
-    print(f"| mentions | {sum(count['mentions'] for count in run.manifest.counts.values()):,} |")
+    print(f"| mentions | {run.manifest.mentions:,} |")
     print(f"| size | {size / 1e6:.1f} MB |")
     print(f"| to write | {usage.seconds:.0f} s, {peak / 1e9:.1f} GB of memory |")
     for name, each in times.items():

@@ -28,7 +28,7 @@ from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from tests.answers.report.reading import clusters_in, data_of
 from tests.builders import as_flags, finish_search, pairedrl_here, train_here, weight_gap
-from tests.pipeline.living import assert_is_whole, ids
+from tests.pipeline.invariants import assert_is_whole, ids
 
 FIXTURES = Path(__file__).parent / "fixtures/v1"
 SCORE_TOLERANCE = 2e-4

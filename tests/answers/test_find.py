@@ -10,10 +10,10 @@ import pytest
 from pairedrl import Result
 from pairedrl.answers.query import Fit, Query
 from pairedrl.errors import InputError
-from pairedrl.pairs import segments
+from pairedrl.topics import partitioning
 from tests.answers.news import told
 from tests.builders import pairedrl_here
-from tests.pipeline.living import LEMMA
+from tests.pipeline.invariants import LEMMA
 
 WALESA = "{0Lech Wałęsa/person}"
 NEWS = [
@@ -28,7 +28,7 @@ NEWS = [
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(segments, "FEWEST_DOCUMENTS", 1)  # So that the rows lie in several parts.
+        patch.setattr(partitioning, "FEWEST_DOCUMENTS", 1)  # So that the rows lie in several parts.
         LEMMA.resolve(NEWS, out=(folder := tmp_path_factory.mktemp("run")))
     return folder
 

@@ -5,7 +5,7 @@ import pytest
 
 from pairedrl.clusters.events import voted_date
 from tests.answers.news import told
-from tests.pipeline.living import LEMMA, assert_is_whole
+from tests.pipeline.invariants import LEMMA, assert_is_whole
 
 ARRESTS = [
     told(

@@ -76,7 +76,7 @@ def test_resolve_on_ray_takes_its_arguments_from_an_archive(archive, tiny_model,
     run = Run.open(tmp_path / "run")
     [event] = next(run.documents()).mentions
     assert {role: ARREST[slice(*span)] for role, span in event.arguments.items()} == ARREST_ROLES
-    assert run.manifest.config.arguments["model"] == str(archive)
+    assert run.manifest.config.arguments.model == str(archive)
 
 
 def test_the_head_of_a_noun_trigger_is_the_predicate(source):

@@ -11,7 +11,7 @@ from pairedrl.documents.dates import AMBIGUOUS, UNREADABLE, date_of, date_warnin
 from pairedrl.documents.validation import Reading, read_documents
 from pairedrl.runs.run import Run
 from tests.builders import pairedrl_here
-from tests.pipeline.living import LEMMA
+from tests.pipeline.invariants import LEMMA
 
 WAYS = [
     "%Y-%m-%d",

@@ -31,7 +31,7 @@ class Counting(Executor):
     pieces = 0
 
     def execute(self, stage, tasks):
-        self.pieces += len(tasks) * (stage.title == "Reading documents")
+        self.pieces += len(tasks) * (stage.title == "Parsing the input")
         return super().execute(stage, tasks)
 
 
@@ -106,13 +106,13 @@ def test_a_compressed_input_that_outgrows_memory_is_not_held(tmp_path, monkeypat
     assert file.stat().st_size < 500 and isinstance(inputs.open_input(str(file), InputSettings()), inputs.LargeInput)
 
 
-def test_a_new_document_in_the_middle_leaves_the_other_parts_alone(tmp_path):
+def test_a_new_document_in_the_middle_leaves_the_other_parts_alone(tmp_path, random_reader):
     documents = [marked(f"d{number}", f"A [fire] burned {number}.", topic="t") for number in range(40)]
     counts = []
     for given in (documents, [*documents[:20], marked("new", "A [storm].", topic="t"), *documents[20:]]):
         before = {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*.parquet")}
-        Resolver.load("lemma").resolve(given, out=tmp_path)
-        for folder in ("documents/documents", "documents/sentences-split", "work/cut-*"):
+        Resolver.load("lemma").resolve(given, out=tmp_path, reader=random_reader.name)
+        for folder in ("documents/documents", "documents/sentences-split", "documents/vectors-*"):
             files = tmp_path.glob(f"{folder}/*.parquet")
             counts.append(sum(before.get(file) != file.stat().st_mtime_ns for file in files))
     assert min(counts[:3]) > 10 and 1 <= min(counts[3:]) <= max(counts[3:]) <= 2

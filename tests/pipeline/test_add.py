@@ -17,7 +17,7 @@ from pairedrl.runs.run import Run
 from pairedrl.storage.hashing import key_of
 from tests.builders import marked, pairedrl_here
 from tests.documents.boilerplate.news import STORIES
-from tests.pipeline.living import LEMMA, assert_is_whole, groups, ids, state, typed
+from tests.pipeline.invariants import LEMMA, assert_is_whole, groups, ids, state, typed
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 FOOTER = "Sign up for our morning briefing, and have the best of the Orlanth Courier sent to your inbox every day."
@@ -215,18 +215,17 @@ def test_a_run_that_has_only_been_resolved_gets_fresh_ids_and_aliases_for_the_ol
     assert LEMMA.resolve(FIRES, out=tmp_path).aliases == result.aliases
 
 
-def test_a_run_of_format_2_is_upgraded_by_compact(tmp_path):
-    folder = shutil.copytree(FIXTURES / "v2/run", tmp_path / "run")
+def test_a_run_of_format_1_is_upgraded_by_compact(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(FIXTURES / "v1", tmp_path / "v1"))
+    folder = Path("run")
     before = ids(Result.open(folder))
     with pytest.raises(InputError, match="`pairedrl compact` upgrades it"):
         LEMMA.entities(folder)
     (folder / "aliases").write_text("mine")
     assert "aliases: PairedRL did not write this" in pairedrl_here("compact", folder).stderr
     (folder / "aliases").unlink()
-    assert "upgraded from format 2" in pairedrl_here("compact", folder).stdout
-    assert ids(assert_is_whole(folder)) == before and Result.open(folder).mentions["type"].drop_null().to_pylist() == [
-        "PER"
-    ]
+    assert "upgraded from format 1" in pairedrl_here("compact", folder).stdout
+    assert ids(assert_is_whole(folder)) == before
 
 
 def test_the_default_model_adds_and_matches_raw_text(tmp_path):

@@ -41,9 +41,9 @@ def resolve(tiny_model, random_reader):
 def test_the_passes_stay_within_the_budget_and_cross_documents(resolve, tmp_path, budget):
     result = resolve(GIVEN, passes_per_sentence=budget, out=tmp_path)
     scored, edges = Run.open(tmp_path).manifest.scored, pd.read_parquet(tmp_path / "increments/edges")
-    assert budget * scored["sentences"] / 2 < scored["sentence_pairs"] <= budget * scored["sentences"]
+    assert budget * scored.sentences / 2 < scored.sentence_pairs <= budget * scored.sentences
     documents = {key_of(row["doc_id"], row["mention_id"]): row["doc_id"] for row in rows(result)}
-    assert len(edges) == scored["mention_pairs"] and (edges.left.map(documents) != edges.right.map(documents)).all()
+    assert len(edges) == scored.mention_pairs and (edges.left.map(documents) != edges.right.map(documents)).all()
     assert f"within a budget of {budget:g} for each" in "".join(describe_run(Run.open(tmp_path)))
 
 
@@ -193,8 +193,6 @@ def test_a_job_that_lost_some_parts_redoes_only_those(resolve, tmp_path):
     lost, *kept = score_files(tmp_path)
     stamps = [each.stat().st_mtime_ns for each in kept]
     lost.unlink()
-    for folder in tmp_path.glob("work/clusters-*"):
-        shutil.rmtree(folder)
     assert resolve(GIVEN, passes_per_sentence=8, out=tmp_path).mentions.equals(first)
     assert kept and stamps == [each.stat().st_mtime_ns for each in kept]
 

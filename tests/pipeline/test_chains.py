@@ -25,7 +25,7 @@ from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import key_of
 from tests.answers.report.reading import mentions_in
 from tests.builders import marked, pairedrl_here
-from tests.pipeline.test_resolve import rows, score_files
+from tests.pipeline.test_resolve import networks_run, rows, score_files
 from tests.pipeline.test_scale import plan, run
 
 RAW = list(read_documents(ARTICLES / "museum-*"))
@@ -115,7 +115,7 @@ def test_a_dry_run_counts_only_the_pairs_that_have_a_say(tiny_model, random_read
         patch.setattr("pairedrl.pairs.estimate._MEASURE_SECONDS", 0)
         cost = job.estimate(Executor()).cost
     scored = run(job).manifest.scored
-    assert (cost.passes, cost.mention_pairs) == (scored["sentence_pairs"], scored["mention_pairs"])
+    assert (cost.passes, cost.mention_pairs) == (scored.sentence_pairs, scored.mention_pairs)
     voters = [
         (key_of(document.id, one.id), document.id, one.kind)
         for document, *_, pronouns, _ in load_reader(random_reader).read([Document(**each) for each in documents])
@@ -154,11 +154,12 @@ def test_input_order_and_reprints_change_no_cluster(resolve, candidates, tmp_pat
 def test_a_rerun_redoes_lost_vectors_and_a_new_threshold_keeps_the_scores(resolve, tmp_path):
     settings = {"out": tmp_path, "topics": "none", "candidates": "all", "arguments": {"source": "given"}}
     first, scores = resolve(GIVEN, **settings), score_files(tmp_path)
-    assert resolve(GIVEN, **settings) and list(Run.open(tmp_path).manifest.stage_seconds) == ["Storing documents"]
+    assert networks_run(tmp_path) == {"Reading documents", "Scoring"}
+    assert resolve(GIVEN, **settings) and not networks_run(tmp_path)
     [vectors] = tmp_path.glob("documents/vectors-*/*")
     vectors.write_bytes(whole := vectors.read_bytes()[:100])
     assert resolve(GIVEN, **settings).mentions == first.mentions and vectors.read_bytes() != whole
-    assert list(Run.open(tmp_path).manifest.stage_seconds) == ["Storing documents", "Reading documents"]
+    assert networks_run(tmp_path) == {"Reading documents"}
     apart = resolve(GIVEN, thresholds={"event": 1, "entity": 1}, **settings)
     assert len(apart.summary) == len(apart.mentions) > len(first.summary)
     assert score_files(tmp_path) == scores and scores and not vectors.exists()

@@ -4,7 +4,7 @@ import pytest
 from pairedrl import Result
 from pairedrl.errors import InputError
 from tests.builders import marked, pairedrl_here
-from tests.pipeline.living import LEMMA, assert_is_whole, groups, ids, state, typed
+from tests.pipeline.invariants import LEMMA, assert_is_whole, groups, ids, state, typed
 
 DOCUMENTS = [
     typed("a", "A [fire] and a [blaze]; {Jo Ames/person} fled the [fire].", topic="t"),

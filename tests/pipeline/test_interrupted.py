@@ -19,7 +19,7 @@ from pairedrl.pipeline import add
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location, lease
 from tests.builders import Interrupted, breaking
-from tests.pipeline.living import LEMMA, assert_is_whole, state, typed
+from tests.pipeline.invariants import LEMMA, assert_is_whole, state, typed
 
 DOCUMENTS = [
     typed(name, "{Jo Ames/person} saw a [fire] and a [blaze].", topic=topic)

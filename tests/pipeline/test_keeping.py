@@ -13,7 +13,7 @@ from pairedrl.errors import InputError, PairedRLError
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from tests.builders import marked, pairedrl_here
-from tests.pipeline.living import LEMMA, assert_is_whole
+from tests.pipeline.invariants import LEMMA, assert_is_whole
 
 MONDAY = [marked("a", "A [fire] broke out."), marked("b", "The [fire] spread.")]
 TUESDAY = [marked("c", "The [fire] is out.")]
@@ -76,9 +76,9 @@ def test_added_documents_stay_until_an_input_has_had_them_and_are_then_protected
 
 
 def test_a_damaged_run_is_mended_by_its_own_input_and_not_replaced_by_another(run):
-    for part in (*Run.open(run).parts("register"), *Run.open(run).parts("documents")):
+    for part in (*Run.open(run).parts("index"), *Run.open(run).parts("documents")):
         part.write_bytes(part.read_bytes()[:100])
-    with pytest.raises(PairedRLError, match="cannot read .*register"):
+    with pytest.raises(PairedRLError, match="cannot read .*index"):
         LEMMA.resolve(TUESDAY, out=run)
     assert set(LEMMA.resolve(MONDAY, out=run).texts) == set("ab") and assert_is_whole(run)
 

@@ -3,9 +3,10 @@ import json
 import pytest
 
 from pairedrl import Result
-from pairedrl.runs import register
+from pairedrl.runs.run import Run
+from pairedrl.storage import Location
 from tests.builders import pairedrl_here
-from tests.pipeline.living import LEMMA, typed
+from tests.pipeline.invariants import LEMMA, typed
 
 KNOWN = [
     typed("a", "{Lena Voss/person} [opened] {the bridge/other}.", topic="bridge"),
@@ -53,9 +54,10 @@ def test_an_article_of_no_known_topic_still_finds_known_names(root):
     assert LEMMA.match(root.uri, []).num_rows == 0
 
 
-def test_an_open_run_reads_its_register_once_and_again_only_after_a_change(run, monkeypatch):
-    result, reads, read = Result.open(run), [], register.read_register
-    monkeypatch.setattr(register, "read_register", lambda *given: reads.append(given) or read(*given))
-    assert result.match(ASKED) == result.match(ASKED) and len(reads) == 1
+def test_an_open_run_reads_its_index_once_and_again_only_after_a_change(run, monkeypatch):
+    result, reads, read = Result.open(run), [], Location.reader
+    monkeypatch.setattr(Location, "reader", lambda file: reads.append(file) or read(file))
+    [index] = Run.open(run).parts("index")
+    assert result.match(ASKED) == result.match(ASKED) and reads.count(index) == 1
     LEMMA.add(run, [typed("c", "A [storm].", topic="bridge")])
     assert result.match(ASKED)["cluster_id"][3].as_py() == "c:m0"

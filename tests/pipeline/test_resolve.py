@@ -6,9 +6,12 @@ import pytest
 
 from benchmarks.generated import generate
 from pairedrl import Resolver
+from pairedrl.arguments.stage import Label
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents.validation import read_documents
 from pairedrl.errors import ConfigError, InputError
+from pairedrl.mentions.reader.stage import Read
+from pairedrl.pairs.scoring import Score
 from pairedrl.runs.run import Run
 from pairedrl.topics.file import read_topics_file
 from tests.builders import marked
@@ -129,6 +132,11 @@ def test_ids_with_colons_cannot_give_two_clusters_one_name():
 
 def score_files(folder):
     return {file: file.stat().st_mtime_ns for file in Path(folder).glob("work/scores-*/*.parquet")}
+
+
+def networks_run(folder):
+    """Returns the titles of the stages with a network that the last `resolve` had to run."""
+    return Run.open(folder).manifest.stage_seconds.keys() & {stage.title for stage in (Read, Label, Score)}
 
 
 def test_a_rerun_keeps_whole_parts_redoes_a_truncated_one_and_never_mixes_inputs(tmp_path):

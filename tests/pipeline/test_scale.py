@@ -20,6 +20,7 @@ from pairedrl.errors import InputError, StorageError
 from pairedrl.model.segments import ScoredPairs
 from pairedrl.pairs.models import Model
 from pairedrl.pipeline.resolve import ResolveJob
+from pairedrl.runs.manifest import ScoredRecord
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
@@ -53,7 +54,7 @@ def test_a_dry_run_counts_what_the_job_then_scores(tiny_model, tmp_path, candida
     assert not score_files(tmp_path) and not (tmp_path / "manifest.json").exists()
     scored = run(job).manifest.scored
     cost = estimate.cost
-    assert (cost.passes, cost.mention_pairs) == (scored["sentence_pairs"], scored["mention_pairs"])
+    assert (cost.passes, cost.mention_pairs) == (scored.sentence_pairs, scored.mention_pairs)
     kinds = Counter(mention.kind for each in read_documents(TRAIN) for mention in each.mentions)
     assert estimate.mention_pairs == sum(count * (count - 1) // 2 for count in kinds.values())
     assert (cost.mention_pairs == estimate.mention_pairs) == (candidates == "all")
@@ -104,17 +105,12 @@ def test_copies_cost_one_pass_and_follow_their_originals(trained, tmp_path, cand
         for copy, mention in product(copies, documents[0].mentions):
             assert (cluster_of[copy.id, mention.id] == cluster_of[documents[0].id, mention.id]) == (name == "joined")
     before, after = (Run.open(tmp_path / name).manifest.scored for name in ("plain", "copied"))
-    assert after["sentence_pairs"] - before["sentence_pairs"] == after["copies"] / 30 >= 1
+    assert after.sentence_pairs - before.sentence_pairs == after.copies / 30 >= 1
 
 
 def test_a_model_that_reads_position_tells_a_repeated_sentence_from_a_copy(trained, tmp_path):
     trained.resolve([marked("a", "It [hit]. It [hit]. It [hit].")], out=tmp_path)
-    assert Run.open(tmp_path).manifest.scored == {
-        "sentences": 3,
-        "copies": 0,
-        "sentence_pairs": 3,
-        "mention_pairs": 3,
-    }
+    assert Run.open(tmp_path).manifest.scored == ScoredRecord(sentences=3, copies=0, sentence_pairs=3, mention_pairs=3)
 
 
 def test_the_baseline_is_exact_whichever_pairs_are_scored():
@@ -188,7 +184,7 @@ def test_a_failure_while_the_result_is_published_leaves_the_earlier_one_whole(tm
     earlier = LEMMA.resolve(generate(130), topics="document", out=tmp_path)
 
     def write_all_but_one(file, write=Location.writer):
-        if file.parent.name.startswith("shown-") and file.name == "part-00001.parquet":
+        if file.parent.name.startswith("public-") and file.name == "part-00001.parquet":
             raise StorageError("no space left")
         return write(file)
 

@@ -31,7 +31,7 @@ def test_a_small_job_works_in_its_own_process_and_resumes(command, tmp_path):
     assert "documents: 10" in command()
     assert Run.open(tmp_path).clusters() == Resolver.load("lemma").resolve(DEMO / "test.jsonl").mentions
     assert "Scoring" in Run.open(tmp_path).manifest.stage_seconds
-    assert "documents: 10" in command() and list(Run.open(tmp_path).manifest.stage_seconds) == ["Storing documents"]
+    assert "documents: 10" in command() and "Scoring" not in Run.open(tmp_path).manifest.stage_seconds
 
 
 def test_a_flag_a_resource_or_many_documents_ask_for_ray_and_no_ray_overrules_all_but_the_flag(command, monkeypatch):

@@ -13,7 +13,7 @@ from pairedrl import Result
 from pairedrl.errors import StorageError
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location, lease
-from tests.pipeline.living import LEMMA, assert_is_whole, state, typed
+from tests.pipeline.invariants import LEMMA, assert_is_whole, state, typed
 
 DOCUMENTS = [typed(name, "{Jo Ames/person} saw a [fire] and a [blaze].", topic="t") for name in "abcd"]
 COMMANDS = {

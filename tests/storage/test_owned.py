@@ -39,7 +39,7 @@ def test_discarding_follows_no_link(tmp_path):
 
 def test_a_manifest_cannot_list_a_file_outside_its_folder(tmp_path):
     fill(Location.of(tmp_path), "precious", "run/old")
-    Inventory(Location.of(tmp_path / "run"), ["../precious", str(tmp_path / "precious"), "old"]).keep_only([])
+    Inventory(Location.of(tmp_path / "run"), ["../precious", str(tmp_path / "precious"), "old"]).keep_only([], {})
     assert (tmp_path / "precious").exists() and not (tmp_path / "run/old").exists()
 
 

@@ -8,7 +8,7 @@ from pairedrl.storage.shuffle import Shuffle, gather
 from pairedrl.storage.stage import Task
 
 
-class Deal(Shuffle):
+class ByRemainder(Shuffle):
     title = "Shuffle"
 
     def compute(self, task):
@@ -19,16 +19,18 @@ class Deal(Shuffle):
 def test_each_partition_gets_its_rows_in_the_order_of_the_tasks(tmp_path, seed):
     random = np.random.default_rng(seed)
     values = [random.integers(50, size=random.integers(12)) for _ in range(6)]
-    fragments, _ = Deal(Location.of(tmp_path)).run([Task(str(at), each) for at, each in enumerate(values)], Executor())
+    fragments, _ = ByRemainder(Location.of(tmp_path)).run(
+        [Task(str(at), each) for at, each in enumerate(values)], Executor()
+    )
     every = np.concatenate(values)
     expected = {partition: every[every % 7 == partition].tolist() for partition in np.unique(every % 7)}
-    assert {partition: gather(own)["value"].to_pylist() for partition, own in fragments.items()} == expected
+    assert {partition: gather(each)["value"].to_pylist() for partition, each in fragments.items()} == expected
 
 
-def test_a_file_cut_short_anywhere_is_dealt_again(tmp_path):
-    stage, tasks, file = Deal(Location.of(tmp_path)), [Task("a", np.arange(9))], tmp_path / "a.arrows"
+def test_a_file_cut_short_anywhere_is_written_again(tmp_path):
+    stage, tasks, file = ByRemainder(Location.of(tmp_path)), [Task("a", np.arange(9))], tmp_path / "a.arrows"
     first, whole = stage.run(tasks, Executor()), file.read_bytes()
     for size in (0, 5, len(whole) // 2, len(whole) - 1):
         file.write_bytes(whole[:size])
-        assert stage.stored_receipt("a") is None
+        assert stage.stored_receipt(tasks[0]) is None
         assert stage.run(tasks, Executor()) == first and file.read_bytes() == whole

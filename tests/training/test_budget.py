@@ -27,13 +27,14 @@ def test_the_dev_score_on_a_budget_is_what_resolve_then_gives(tiny_encoder, rand
     dev = [each.model_copy(update={"topic": each.gold_subtopic}) for each in read_documents(DEMO / "dev.jsonl")]
     Resolver.load(model.name).resolve(dev, out=tmp_path / "run", precision="fp32")
     run = Run.open(tmp_path / "run")
-    assert run.manifest.reader.fingerprint == random_reader.fingerprint and run.manifest.blend == stored["blend"]
+    assert run.manifest.reader.fingerprint == random_reader.fingerprint
+    assert run.manifest.to_json()["blend"] == stored["blend"]
     for section in evaluate(DEMO / "dev.jsonl", tmp_path / "run").sections[:2]:
         assert section.scores.conll_f1 == pytest.approx(stored["training"]["dev_scores"][section.kinds[0]]["blended"])
     Resolver.load(model.name).resolve(dev, out=tmp_path / "run", candidates="all")
     manifest = Run.open(tmp_path / "run").manifest
     assert manifest.thresholds["event"] == stored["thresholds"]["event"]["across"] and not manifest.blend
-    assert not list(tmp_path.glob("run/edges/*"))
+    assert not manifest.parts["edges"]
 
 
 def test_a_model_without_a_reader_keeps_the_first_format(tiny_model):

@@ -8,7 +8,7 @@ from pairedrl.clusters.entities.linking import NamedCluster, link_block, packed
 from pairedrl.clusters.entities.parting import part_by_name
 from pairedrl.clusters.tables import DRAFTS
 from pairedrl.storage.tables import with_columns
-from tests.pipeline.living import LEMMA, groups, typed
+from tests.pipeline.invariants import LEMMA, groups, typed
 
 
 def entities(*texts):

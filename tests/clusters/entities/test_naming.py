@@ -1,7 +1,7 @@
 import pyarrow as pa
 import pytest
 
-from pairedrl.clusters.entities.counts import entities_of, tally, total
+from pairedrl.clusters.entities.counts import count_entities, entities_of, total
 from pairedrl.clusters.entities.naming import entity_clusters
 
 
@@ -56,9 +56,11 @@ def test_a_country_keeps_its_name_among_its_pronouns_and_its_capital():
 
 def test_an_entity_goes_by_its_full_name_or_else_by_a_description():
     named = table(("a", "Obama", "Obama", "he"), ("b", "President Barack Obama"))
-    assert entities_of(total(tally(named))).to_pylist() == [
+    assert entities_of(total(count_entities(named))).to_pylist() == [
         {"entity_id": "e", "name": "Barack Obama", "names": ["Barack Obama", "Obama"], "type": "person"}
         | {"mentions": 4, "documents": 2, "topics": 1}
     ]
-    assert entities_of(total(tally(table(("a", "he", "he", "the mayor")))))["names"].to_pylist() == [["the mayor"]]
-    assert not total(tally(named), tally(named, -1))
+    assert entities_of(total(count_entities(table(("a", "he", "he", "the mayor")))))["names"].to_pylist() == [
+        ["the mayor"]
+    ]
+    assert not total(count_entities(named), count_entities(named, -1))

@@ -5,8 +5,9 @@ import pytest
 from benchmarks.boilerplate import CHANGING, LONG, SHORT, Addition
 from pairedrl.config import InputSettings
 from pairedrl.documents import parts
-from pairedrl.documents.boilerplate.stages import mark_boilerplate
+from pairedrl.documents.boilerplate.stages import find_boilerplate
 from pairedrl.documents.inputs import HeldInput
+from pairedrl.documents.preparing import prepare_documents
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from tests.documents.boilerplate.news import ON_THE_FLOOD, STORIES
@@ -24,7 +25,8 @@ def stories(tmp_path):
         records = [(str(number), {"id": str(number), "text": text}) for number, text in enumerate(texts)]
         work, executor = Location.of(tmp_path), Executor()
         documents = HeldInput.of_records("news", records, InputSettings()).store(work / "documents", work, executor)
-        marked, amount, _ = mark_boilerplate(documents, work, executor)
+        found = find_boilerplate(documents, [], work, executor)
+        marked, amount, *_ = prepare_documents(documents, found, "none", work / "documents", work, executor)
         left = [story for part in marked.parts for story in part.stories().values()]
         assert amount.documents == sum(story != text for story, text in zip(left, texts, strict=True))
         return left

@@ -6,6 +6,7 @@ from benchmarks.boilerplate import CHANGING, LONG, SHORT, Addition, with_additio
 from pairedrl import Document, Resolver
 from pairedrl.demo import ARTICLES
 from pairedrl.documents import parts
+from pairedrl.documents.preparing import Amount
 from pairedrl.documents.validation import read_documents
 from pairedrl.runs.run import Run
 from tests.builders import marked, pairedrl_here
@@ -54,7 +55,7 @@ def test_given_mentions_stay_and_the_amount_is_told(tmp_path):
     told = f"boilerplate ignored: {6 * len(SHORT)} characters in 6 of the documents, such as {SHORT!r}"
     assert told in pairedrl_here(*command, "--dry-run").stdout and told in pairedrl_here(*command).stdout
     run = Run.open(tmp_path / "run")
-    assert run.manifest.boilerplate == {"documents": 6, "characters": 6 * len(SHORT), "example": SHORT}
+    assert run.manifest.boilerplate == Amount(documents=6, characters=6 * len(SHORT), example=SHORT)
     assert run.cluster_summary().select(["label", "mentions"]).to_pylist() == [
         {"label": "Moorland Gazette", "mentions": 6}
     ]

@@ -46,8 +46,8 @@ def state(folder):
 
 def assert_answers_are_current(run):
     """They are what all documents, read anew, would give for the clusters as they are now."""
-    rows, registered = run.clusters(), run.index.rows("doc_id", "topic_id")
-    topics = {doc_id: run.manifest.joined_topics.get(own, own) for doc_id, own in rows_of(registered, *_PLACED)}
+    rows, indexed = run.clusters(), run.index.rows("doc_id", "topic_id")
+    topics = {doc_id: run.manifest.joined_topics.get(own, own) for doc_id, own in rows_of(indexed, *_PLACED)}
     assert set(rows_of(rows, *_PLACED)) <= topics.items() == set(rows_of(run.headings(), *_PLACED))
     notes = [NOTES.empty_table()]
     for files in zip(*map(run.parts, DOCUMENT_TABLES), strict=True):

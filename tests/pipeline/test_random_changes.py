@@ -1,4 +1,4 @@
-"""Random lives of a run."""
+"""A run stays whole through random additions, corrections, repeats and compactions."""
 
 import random
 from functools import partial
@@ -8,10 +8,10 @@ import pytest
 
 from pairedrl import Resolver
 from pairedrl.errors import InputError
-from pairedrl.pairs import segments
-from pairedrl.pipeline import settle
-from pairedrl.runs import shelves
-from tests.pipeline.living import LEMMA, assert_is_whole, groups, ids, state, typed
+from pairedrl.pipeline import steps
+from pairedrl.runs import upsert
+from pairedrl.topics import partitioning
+from tests.pipeline.invariants import LEMMA, assert_is_whole, groups, ids, state, typed
 
 EVENTS = "[fire]", "[fires]", "[arrest]", "[vote]", "[said]"
 PEOPLE = "Jo Ames", "Ames", "Lena Ames", "Mayor Lena Voss", "Voss", "the mayor", "she"
@@ -23,7 +23,7 @@ ENTITIES = (
 )
 
 
-class Life:
+class History:
     def __init__(self, seed, folder, resolve, merges):
         self.resolve, self.merges = resolve, merges
         self.draw, self.folder, self.documents, self.seen, self.told = random.Random(seed), folder, [], set(), []
@@ -108,15 +108,15 @@ class Life:
 def test_no_mention_is_lost_or_doubled_every_id_resolves_and_every_correction_is_obeyed(
     seed, on_budget, tmp_path, monkeypatch, request
 ):
-    monkeypatch.setattr(segments, "FEWEST_DOCUMENTS", 2)  # So that shelves are many, and grow.
-    monkeypatch.setattr(shelves, "_SHELVES_A_DRAWER", 1)
-    monkeypatch.setattr(settle, "_MOST_RENAMED", 0.5)
+    monkeypatch.setattr(partitioning, "FEWEST_DOCUMENTS", 2)  # So that partitions are many, and grow.
+    monkeypatch.setattr(upsert, "_PER_ENTITY_PARTITION", 1)
+    monkeypatch.setattr(steps, "_MOST_RENAMED", 0.5)
     resolve = LEMMA.resolve
     if on_budget:
         model, reader = (request.getfixturevalue(name).name for name in ("tiny_model", "random_reader"))
         resolve = partial(Resolver.load(model).resolve, reader=reader, candidates="doubtful")
-    life = Life(seed, tmp_path / "run", resolve, on_budget)
-    steps = {life.add: 5, life.correct: 6, life.take_back: 2, life.rerun: 1, life.compact: 1}
-    for step in life.draw.choices(list(steps), list(steps.values()), k=16):
+    history = History(seed, tmp_path / "run", resolve, on_budget)
+    weights = {history.add: 5, history.correct: 6, history.take_back: 2, history.rerun: 1, history.compact: 1}
+    for step in history.draw.choices(list(weights), list(weights.values()), k=16):
         step()
-        life.check()
+        history.check()
