@@ -23,6 +23,9 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "base_fingerprint": stored["fingerprint"],
         "precision": stored["config"]["precision"],
         "increments": [first],
+        "added": [],
+        "joined_topics": {},
+        "entities": 0,
     }
 
 
@@ -34,6 +37,8 @@ def _from_format_5(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 _MIGRATIONS: dict[int, Callable[[Any], dict[str, Any]]] = {1: _from_format_1, 5: _from_format_5, RUN_FORMAT: dict}
+_NEEDED = {"fingerprint", "base_fingerprint", "joined_topics", "counts", "entities", "increments", "added", "parts"}
+"""These keys have defaults for a run that begins. In a stored one a default would lose what the run has."""
 
 
 def read_manifest(file: Location) -> Manifest:
@@ -49,7 +54,9 @@ def read_manifest(file: Location) -> Manifest:
         )
         raise InputError(f"{file.parent}: the run has format {format}; {way}")
     try:
-        return Manifest.from_json(_MIGRATIONS[format](stored))
+        if missing := _NEEDED.difference(migrated := _MIGRATIONS[format](stored)):
+            raise InputError(f"{file}: not the manifest of a run (it lacks {min(missing)!r})")
+        return Manifest.from_json(migrated)
     except ValidationError as error:
         raise InputError(f"{file}: not the manifest of a run ({describe(error)})") from error
     except (KeyError, TypeError, AttributeError) as error:
