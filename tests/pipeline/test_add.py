@@ -220,7 +220,7 @@ def test_a_run_of_format_1_is_upgraded_by_compact(tmp_path, monkeypatch):
     folder = Path("run")
     before = ids(Result.open(folder))
     with pytest.raises(InputError, match="`pairedrl compact` upgrades it"):
-        LEMMA.entities(folder)
+        Resolver.load("model").entities(folder)
     (folder / "aliases").write_text("mine")
     assert "aliases: PairedRL did not write this" in pairedrl_here("compact", folder).stderr
     (folder / "aliases").unlink()

@@ -86,7 +86,7 @@ def large(tiny_model, random_reader, tmp_path_factory):
     flags = ["--model", tiny_model.name, "--no-ray", "--candidates", "doubtful", "--set", "predict.whole_up_to=0"]
     with pytest.MonkeyPatch.context() as patch, counted_tasks() as stages:
         patch.setattr(inputs, "HELD_BYTES", 0)
-        patch.setattr(pieces, "_PIECE_BYTES", 2000)
+        patch.setattr(pieces, "_PIECE_BYTES", 100)
         patch.setattr(parts, "_PART_CHARACTERS", 2000)
         patch.setattr(Location, "writer", noting)
         flags += ["--set", f"reader={random_reader.name}", "--out", folder / "run"]
