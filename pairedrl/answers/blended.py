@@ -40,7 +40,8 @@ def blended_score(run: Run, model: Model, blend: BlendSettings, found: Sequence[
     ids, keys = {document.id for document, _ in found}, [key_of(one.id, each.id) for one, each in found]
     segmenter, vectors = model.cutting(tuple(run.manifest.thresholds)).segmenter(), run.parts("vectors")
     table = pa.concat_tables(
-        with_vectors(segmenter.cut(tables), vectors[at].read_table()) for at, tables in run.document_tables(ids)
+        with_vectors(segmenter.cut(tables), vectors[at].read_table())
+        for at, tables in run.document_tables(ids, chained=True)
     )
     likeness = Likeness.of(table, found[0][1].kind, blend)
     listed = table["mentions"].combine_chunks().flatten().field("key").to_numpy()[likeness.places]

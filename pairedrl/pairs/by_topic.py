@@ -4,7 +4,7 @@ A task reads each of its documents once, for its segments, its notes and its row
 """
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -12,6 +12,7 @@ import pyarrow as pa
 from pairedrl.documents.parts import Documents, Group, Part
 from pairedrl.documents.tables import Tables
 from pairedrl.mentions.notes import notes_of
+from pairedrl.mentions.reader.chains import chained_at
 from pairedrl.pairs.segments import Cutting, Partitions, SegmentStore, Sizes, commit_segments, digest_of, sizes_of
 from pairedrl.pairs.table import with_terms, with_vectors
 from pairedrl.storage import Location
@@ -23,7 +24,7 @@ from pairedrl.storage.tables import looked_up, renamed, with_columns
 from pairedrl.topics.choice import Assignment, topics_in
 from pairedrl.topics.index import INDEX, SEGMENT_FILE, Index
 from pairedrl.topics.partitioning import Partitioning
-from pairedrl.vocabulary import DateOrder, Kind
+from pairedrl.vocabulary import DateOrder
 
 _INDEX_GROUP = 4096
 """A row group of the index has so many rows."""
@@ -70,7 +71,6 @@ class ShuffleByTopic(Shuffle[Grouped]):
 
     tag: str
     cutting: Cutting
-    chain_thresholds: Mapping[Kind, float]
     mode: str
     joined: Mapping[str, str]
     partitioning: Partitioning
@@ -82,7 +82,12 @@ class ShuffleByTopic(Shuffle[Grouped]):
         return [part_in(self.recording.folder, task.name)] if self.recording else []
 
     def _segments(self, part: Part, tables: Tables, topics: pa.ChunkedArray) -> pa.Table:
-        table = held(self.folder, self.cutting.segmenter).cut(tables).drop_columns(["start", "end"])
+        tables = replace(tables, mentions=chained_at(tables.mentions, self.cutting.chain_thresholds or {}))
+        table = (
+            held(self.folder, self.cutting.segmenter)
+            .cut(tables, gold="gold" in part.files)
+            .drop_columns(["start", "end"])
+        )
         table = table.append_column("topic_id", looked_up(table["doc_id"], tables.documents["doc_id"], topics))
         if self.cutting.vectors:
             return with_vectors(table, part.read("vectors"))
@@ -146,7 +151,6 @@ def shuffle_by_topic(
     documents: Documents,
     topics: Assignment,
     cutting: Cutting,
-    chain_thresholds: Mapping[Kind, float] | None,
     partitioning: Partitioning,
     folder: Location,
     work: Location,
@@ -154,18 +158,14 @@ def shuffle_by_topic(
     joined: Mapping[str, str] = {},
     recording: Recording | None = None,
 ) -> ByTopic:
-    """Stores the segments in `folder`. `chain_thresholds` are those that differ from the reader's, if one has run."""
-    tag = fingerprint(
-        documents.fingerprint, astuple(cutting), chain_thresholds, topics.name, joined, repr(partitioning)
-    )
+    """Stores the segments in `folder`. The topics `joined` to others have theirs with those."""
+    tag = fingerprint(documents.fingerprint, astuple(cutting), topics.name, joined, repr(partitioning))
     name = fingerprint(tag, recording and recording.fingerprint)
-    stage = ShuffleByTopic(
-        work / f"shuffled-{name}", tag, cutting, chain_thresholds or {}, topics.mode, joined, partitioning, recording
-    )
+    stage = ShuffleByTopic(work / f"shuffled-{name}", tag, cutting, topics.mode, joined, partitioning, recording)
     segments, receipts = stage.run(tasks := grouped(documents, topics, name), executor)
     storing: list[Task[Fragments]] = [Task(numbered(tag, at), fragments) for at, fragments in segments.items()]
     stored = dict(zip(map(part_name, segments), executor.run(StoreSegments(folder), storing), strict=True))
-    chained = chain_thresholds is not None
+    chained = cutting.chain_thresholds is not None
     content = fingerprint({partition: receipt["digest"] for partition, receipt in stored.items()}, chained)
     sizes = {partition: Sizes(*receipt["sizes"]) for partition, receipt in stored.items()}
     return ByTopic(

@@ -198,14 +198,12 @@ class TrainJob:
             gold.store(tables, work, executor), Boilerplate(), "none", tables, work, executor
         ).documents
         if reader := self.reader if cutting.vectors else None:
-            use = ReaderUse(reader, reader.info.thresholds, event_nouns=False)
-            documents = run_reader(documents, use, tables, executor, searched=False)
+            documents = run_reader(documents, ReaderUse(reader), tables, executor, searched=False)
+            cutting = replace(cutting, chain_thresholds={})
         documents = label_arguments(documents, self.arguments, tables, executor)
         assigned = assign_topics(documents, topics, TopicSettings(method=self.config.dev.predict), work, executor)
         partitioning, folder = ExampleOrder.for_documents(gold.census.documents), work / f"segments-{fingerprint()}"
-        return shuffle_by_topic(
-            documents, assigned, cutting, {} if reader else None, partitioning, folder, work, executor
-        ).partitions
+        return shuffle_by_topic(documents, assigned, cutting, partitioning, folder, work, executor).partitions
 
     def prepare(self, executor: Executor) -> Prepared:
         config = self.config

@@ -109,10 +109,15 @@ def test_a_compressed_input_that_outgrows_memory_is_not_held(tmp_path, monkeypat
 def test_a_new_document_in_the_middle_leaves_the_other_parts_alone(tmp_path, random_reader):
     documents = [marked(f"d{number}", f"A [fire] burned {number}.", topic="t") for number in range(40)]
     counts = []
+
+    def stamp(file):
+        """Sentences are split again in each job, and must come out the same. The others must not even be written."""
+        return file.read_bytes() if file.parent.name == "sentences-split" else file.stat().st_mtime_ns
+
     for given in (documents, [*documents[:20], marked("new", "A [storm].", topic="t"), *documents[20:]]):
-        before = {file: file.stat().st_mtime_ns for file in tmp_path.rglob("*.parquet")}
+        before = {file: stamp(file) for file in tmp_path.rglob("*.parquet")}
         Resolver.load("lemma").resolve(given, out=tmp_path, reader=random_reader.name)
         for folder in ("documents/documents", "documents/sentences-split", "documents/vectors-*"):
             files = tmp_path.glob(f"{folder}/*.parquet")
-            counts.append(sum(before.get(file) != file.stat().st_mtime_ns for file in files))
+            counts.append(sum(before.get(file) != stamp(file) for file in files))
     assert min(counts[:3]) > 10 and 1 <= min(counts[3:]) <= max(counts[3:]) <= 2
