@@ -31,7 +31,7 @@ def test_a_corpus_without_gold_topics_does_not_take_them_from_another(tmp_path, 
     job.prepare(Executor())
     stored = ((job.work / name).read_table() for name in job.work.files() if name.startswith("segments-"))
     expected = [*["gold_topic t"] * 2, "all", "all", "document within0", "document within1"]
-    assert expected in [table["topic_id"].to_pylist() for table in stored]
+    assert expected in [table.sort_by("doc_id")["topic_id"].to_pylist() for table in stored]
 
 
 def test_files_that_a_cluster_ties_together_are_one_corpus_and_modes_share_no_topic(tmp_path):
