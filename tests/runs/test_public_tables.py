@@ -126,9 +126,8 @@ def test_a_deleted_file_comes_back_with_the_next_command(resolved, single_file_r
         assert_pandas_reads_the_run(folder)
 
 
-@pytest.mark.parametrize(
-    ("command", "stride"), [("add", 1), ("correct", 4), pytest.param("correct", 1, marks=pytest.mark.soak)]
-)
+@pytest.mark.parametrize("stride", [3, pytest.param(1, marks=pytest.mark.soak)])
+@pytest.mark.parametrize("command", CHANGES)
 def test_a_crash_at_any_write_of_several_files_is_mended_by_repeating(resolved, command, stride, tmp_path, monkeypatch):
     """The addition takes two tables from one file to several. The correction takes one back, and changes the other."""
     start, change = resolved(single_file_rows=24), CHANGES[command]
