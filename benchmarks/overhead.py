@@ -49,7 +49,8 @@ class _Idle(torch.nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.architecture = SHIPPED
-        self.encoder = SimpleNamespace(config=SimpleNamespace(hidden_size=768))
+        self.encoder = torch.nn.Module()
+        self.encoder.config = SimpleNamespace(hidden_size=768, model_type="idle")
 
     def forward(self, batch: PairBatch) -> tuple[torch.Tensor, None]:
         return torch.zeros(len(batch.left_rows)), None
