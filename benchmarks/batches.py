@@ -28,7 +28,7 @@ def _ids(result: Result, column: str) -> dict[tuple[str, str], str]:
 def in_batches(resolver: Resolver, documents: list[Document], count: int, out: Path) -> dict[str, float]:
     """The lowest fraction of earlier mentions that kept their id through an `add`, by column."""
     first, *later = ([documents[at] for at in own] for own in np.array_split(range(len(documents)), count))
-    result, lowest = resolver.resolve(first, out=out), {"cluster_id": 1.0, "entity_id": 1.0}
+    result, lowest = resolver.resolve(first, out=out, precision="fp32"), {"cluster_id": 1.0, "entity_id": 1.0}
     for batch in later:
         before = {column: _ids(result, column) for column in lowest}
         result.add(batch)
@@ -50,7 +50,7 @@ def main() -> None:
     resolver, documents = Resolver.load(options.model), list(read_documents(options.key))
     orders = {"in the file's order": documents, "shuffled": random.Random(0).sample(documents, len(documents))}
     with tempfile.TemporaryDirectory() as scratch:
-        resolver.resolve(documents, out=(whole := Path(scratch, "whole")))
+        resolver.resolve(documents, out=(whole := Path(scratch, "whole")), precision="fp32")
         print("one run: events {:.2f}, entities {:.2f}".format(*_scores(options.key, whole)), flush=True)
         for name, ordered in orders.items():
             kept = in_batches(resolver, ordered, options.batches, out := Path(scratch, name))

@@ -232,10 +232,8 @@ from pairedrl import Document, Mention, PairedRLError, Resolver, Result, resolve
 from pairedrl.arguments.source import Predicates
 from pairedrl.cli.app import main
 from pairedrl.config import ResolveConfig, TrainConfig, load_config
-from pairedrl.documents import Reading, read_documents, validate_documents, write_documents
 from pairedrl.errors import ClusterError, ConfigError, InputError, ModelError, PairedRLError, StorageError
 from pairedrl.evaluation.evaluate import evaluate
-from pairedrl.runs import Run, is_run
 from pairedrl.schema import Document, Mention
 from pairedrl.storage import Location
 """

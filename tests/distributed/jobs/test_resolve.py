@@ -10,7 +10,7 @@ from pairedrl.documents.validation import read_documents
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from tests.distributed.jobs.submitting import succeeded
-from tests.pipeline.living import assert_is_whole
+from tests.pipeline.invariants import assert_is_whole
 
 pytestmark = pytest.mark.slow
 
