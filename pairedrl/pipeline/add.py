@@ -23,6 +23,7 @@ from pairedrl.runs.publishing import commit_run, enter_documents, set_aside_in
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
+from pairedrl.storage.folders import ADDING
 from pairedrl.storage.lease import Lease
 from pairedrl.storage.owned import discard
 from pairedrl.topics.choice import choose_topics, topics_from_file
@@ -101,7 +102,7 @@ class AddJob:
 
     def run(self, executor: Executor, lease: Lease) -> Added:
         """Adds the documents that the run lacks, and commits it. `lease` is that of `self.work`."""
-        started, work, stored = time.monotonic(), self.work / "adding", Run.open(self.opened.location)
+        started, work, stored = time.monotonic(), self.work / ADDING, Run.open(self.opened.location)
         if stored.manifest.base_fingerprint != self.opened.manifest.base_fingerprint:
             raise InputError(f"{stored.location}: was resolved anew while this job started; repeat it")
         executor.check(self.work)

@@ -11,6 +11,7 @@ from pairedrl.runs.publishing import commit_run, enter_documents
 from pairedrl.runs.run import DOCUMENT_TABLES, Run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
+from pairedrl.storage.folders import ADDING
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import hold
 from pairedrl.storage.owned import discard
@@ -98,7 +99,7 @@ def compact(out: Location, executor: Executor, model: str | None = None) -> tupl
     """Returns the run before and after. One of an older format is upgraded, for which it needs its `model`."""
     Run.open(out)
     with hold(out / "work") as lease:
-        before, work = Run.open(out), out / "work" / "adding"
+        before, work = Run.open(out), out / "work" / ADDING
         run = upgraded(before, model, work, executor)
         run, moved = _with_fewer_segments(_with_fewer_documents(run))
         run = _with_fewer(_with_fewer(_with_fewer(run, "index", moved), "boilerplate"), "corrections")

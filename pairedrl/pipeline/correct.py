@@ -16,6 +16,7 @@ from pairedrl.runs.publishing import commit_run
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
+from pairedrl.storage.folders import ADDING
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import hold
 from pairedrl.storage.owned import discard
@@ -90,7 +91,7 @@ def correct(
     """Applies and takes back corrections. A repeated one changes nothing. `model` is only for an upgrade."""
     Run.open(out)  # Taking the lease writes, so the folder must be known as a run first.
     with hold(out / "work") as lease:
-        stored, work = Run.open(out), out / "work" / "adding"
+        stored, work = Run.open(out), out / "work" / ADDING
         standing, last = read_corrections(stored)
         if unknown := [number for number in take_back if number not in range(1, last + 1)]:
             raise InputError(f"{out}: has no correction {unknown[0]!r}; --list shows their numbers")

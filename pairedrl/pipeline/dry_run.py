@@ -6,6 +6,7 @@ without the reader, and the whole job is timed on a sample.
 """
 
 import random
+import sys
 import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -148,7 +149,7 @@ def _on_budget(job: Job, blend: BlendSettings, done: Outcome) -> tuple[Cost, flo
     plan, executor, parts = job.plan, job.executor, done.documents.parts
     if not parts:
         return Cost.of([]), None, {}
-    config = plan.config.model_copy(update={"boilerplate": "keep"})
+    config = plan.config.model_copy(update={"boilerplate": "keep", "max_vector_mentions": sys.maxsize})
     vectors_only = blend.model_copy(update={"passes_per_sentence": 0})
     trial_plan = replace(plan, config=config, topics=TopicChoice("none"), blend=vectors_only, arguments=None)
     trial = Trial(job.work, replace(trial_plan, warnings=[]))

@@ -20,7 +20,7 @@ from pairedrl.runs.publishing import commit_run, earlier_run, enter_documents
 from pairedrl.runs.run import Run, is_run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
-from pairedrl.storage.folders import refuse_foreign
+from pairedrl.storage.folders import ADDING, refuse_foreign
 from pairedrl.storage.lease import Lease
 from pairedrl.storage.owned import discard
 from pairedrl.topics.choice import TopicChoice, topics_from_file
@@ -135,4 +135,5 @@ class ResolveJob:
         kept = {each.folder for each in done.scored.rounds} | {lease.file.parent}
         for folder in (each for each in self.work.children() if each not in kept):
             discard(self.work, folder)
+        discard(self.work / ADDING, self.work / ADDING)
         return run

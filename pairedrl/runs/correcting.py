@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.ids import Rule, Succession, changed_overlaps, count_overlaps
 from pairedrl.clusters.regrouping import CORRECTED, joined_topics, regroup
-from pairedrl.clusters.tables import CLUSTERS, DRAFTS, TEXT_ORDER, names_of
+from pairedrl.clusters.summary import drafted
+from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, TEXT_ORDER, names_of
 from pairedrl.runs.corrections import Correction, documents_of, located, read_corrections
-from pairedrl.runs.lookup import read_aliases, rows_with, with_aliases
+from pairedrl.runs.lookup import parts_with, read_aliases, rows_with, with_aliases
 from pairedrl.runs.matching import IDS, count_shared_mentions, overlaid
 from pairedrl.runs.names import with_names
 from pairedrl.runs.run import Run
@@ -25,7 +26,7 @@ from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.shuffle import partitions_of
 from pairedrl.storage.stage import Receipt, commit, part_in, read_where
-from pairedrl.storage.tables import distinct, renamed, rows_of, semi_join, table_of, with_columns
+from pairedrl.storage.tables import concatenated, distinct, renamed, rows_of, semi_join, table_of, with_columns
 from pairedrl.topics.partitioning import Partitioning
 
 _MOVES = pa.schema({"old": pa.string(), "new": pa.string()})
@@ -91,6 +92,13 @@ def _differ(ones: pa.Table, others: pa.Table) -> pa.ChunkedArray:
     return reduce(pc.or_, differs)
 
 
+def _weakest_pairs(run: Run, rows: pa.Table) -> dict[str, pa.ChunkedArray]:
+    """Returns the columns in which rows take their clusters' weakest pairs along, should they change partitions."""
+    parts = parts_with(run, "cluster_summary", distinct(rows["topic_id"]))
+    summaries = (semi_join(part.read_table(), "cluster_id", rows["cluster_id"]) for part in parts)
+    return drafted(rows, concatenated(CLUSTER_SUMMARY, summaries))
+
+
 def _stored_moves(part: Location, moves: dict[str, str | None]) -> Location:
     commit(part, table_of(sorted(moves.items()), _MOVES), {}, row_group_size=_MOVES_GROUP)
     return part
@@ -151,7 +159,10 @@ def apply_corrections(
     columns = {
         key: pc.coalesce(renamed(labelled[key], ids), renamed(stored[key], ids if earlier else {})) for key in IDS
     }
-    new, in_question = with_columns(labelled, DRAFTS, **columns), labelled["entity_id"].is_valid()
+    new, in_question = (
+        with_columns(labelled, DRAFTS, **columns, **_weakest_pairs(run, stored)),
+        labelled["entity_id"].is_valid(),
+    )
     if moves := of_others | dict.fromkeys(distinct(stored["entity_id"].filter(in_question))):
         run = with_names(run, _stored_moves(part_in(scratch, "names-0"), moves), new.filter(in_question), tag, executor)
 

@@ -62,7 +62,8 @@ def text_digests(run: Run, **wanted: Collection[str]) -> pa.Table:
     )
 
 
-def _parts_with(run: Run, table: str, keys: Collection[str]) -> list[Location]:
+def parts_with(run: Run, table: str, keys: Collection[str]) -> list[Location]:
+    """Returns the parts that hold these topics, or in a table of entities those that hold these entities."""
     parts = run.parts(table)
     return [parts[number] for number in sorted(set(partitions_of(list(keys), len(parts)).tolist()))]
 
@@ -71,7 +72,7 @@ def _topics_with(run: Run, column: str, values: Collection[str]) -> set[str]:
     if column == "doc_id":
         return distinct(renamed(run.index.rows("topic_id", doc_id=values)["topic_id"], run.manifest.joined_topics))
     if column == "entity_id":
-        parts = _parts_with(run, "entity_counts", values)
+        parts = parts_with(run, "entity_counts", values)
         counts = (read_where(part, [column, "topic_id"], entity_id=values) for part in parts)
         return {topic for rows in counts for topic in distinct(rows["topic_id"])}
     return set(values)
@@ -86,7 +87,7 @@ def rows_with(run: Run, cluster_topics: Collection[str] | None = None, **wanted:
     is_unknown = "cluster_id" in wanted and cluster_topics is None
     if not (is_unknown or not run.has_answers or ("entity_id" in wanted and run.manifest.format < RUN_FORMAT)):
         topics = (_topics_with(run, column, values) for column, values in wanted.items() if column != "cluster_id")
-        parts = _parts_with(run, "clusters", set(cluster_topics or ()).union(*topics))
+        parts = parts_with(run, "clusters", set(cluster_topics or ()).union(*topics))
     tables = (with_columns(part.read_table(), CLUSTERS) for part in parts if wanted)
     found = (rows.filter(reduce(pc.or_, (among(rows, *each) for each in wanted.items()))) for rows in tables)
     return concatenated(CLUSTERS, found)

@@ -70,8 +70,7 @@ class RenameEntities(Unstored[pa.Table]):
         if is_changed := bool(len(moves) or len(task.payload)):
             ids = pc.if_else(among(names, "entity_id", moves["old"]), looked_up(ids, moves["old"], moves["new"]), ids)
             names = pa.concat_tables([with_columns(names, NAMES, entity_id=ids).filter(ids.is_valid()), task.payload])
-            # A job that resumes takes the receipt from this part.
-            commit(self.part(task.name), names.sort_by("block"), {"is_changed": True}, row_group_size=NAMES_GROUP)
+            commit(self.part(task.name), names.sort_by("block"), {}, row_group_size=NAMES_GROUP)
         return pa.table({}), {"is_changed": is_changed}
 
 

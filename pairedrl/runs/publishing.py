@@ -20,7 +20,7 @@ from pairedrl.storage.executor import Executor
 from pairedrl.storage.folders import STATE_FILES
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.lease import Lease
-from pairedrl.storage.owned import Inventory, Outputs, discard
+from pairedrl.storage.owned import Inventory, Outputs, Sources, discard
 from pairedrl.storage.stage import Receipt, Stage, Task, part_name, read_receipt
 from pairedrl.storage.tables import concatenated
 
@@ -101,7 +101,7 @@ class PublicFile(NamedTuple):
     table: str
     parts: list[Location]
     earlier: Location | None
-    """This is the file as it was, from which the rows of unchanged parts are taken."""
+    """This is the file as we wrote it, from which the rows of unchanged parts are taken."""
 
 
 class Publish(Stage[PublicFile]):
@@ -113,8 +113,8 @@ class Publish(Stage[PublicFile]):
     def compute(self, task: Task[PublicFile]) -> tuple[pa.Table, Receipt]:
         (table, parts, earlier), pieces = task.payload, {}
         sizes = (read_receipt(earlier) or {}).get("rows") if earlier and len(parts) > 1 else None
-        if earlier and sizes and len(rows := earlier.read_table()) == sum(sizes.values()):
-            starts = accumulate(sizes.values(), initial=0)
+        if earlier and sizes:
+            rows, starts = earlier.read_table(), accumulate(sizes.values(), initial=0)
             pieces = {name: rows.slice(start, size) for (name, size), start in zip(sizes.items(), starts, strict=False)}
         columns = PUBLIC[table].names
         tables = {part.name: pieces[part.name] if part.name in pieces else part.read_table(columns) for part in parts}
@@ -122,16 +122,19 @@ class Publish(Stage[PublicFile]):
         return concatenated(PUBLIC[table], tables.values()), {"rows": sizes}
 
 
-def _build_public_files(
-    run: Run, published: dict[str, str], executor: Executor
-) -> tuple[dict[str, Location], Location]:
-    """Builds the files that are missing or were made from other parts. Returns them by name, and their folder."""
-    out, stale = run.location, {}
-    listed = PUBLIC if published else {}
-    present = {f"{table}/{name}" for table in listed for name in (out / table).files(recursive=False)}
+def _stamps(out: Location) -> dict[str, str]:
+    """Returns for each file among the public tables a name that changes whenever the file does."""
+    return {f"{table}/{name}": fingerprint(stamp) for table in PUBLIC for name, stamp in (out / table).stamps().items()}
+
+
+def _build_public_files(run: Run, published: Sources, executor: Executor) -> tuple[dict[str, Location], Location]:
+    """Builds the files that are missing, edited or made from other parts. Returns them by name, and their folder."""
+    out, stale, stamps = run.location, {}, _stamps(run.location) if published else {}
     for name, (table, parts) in run.public_files().items():
-        if name not in present or published.get(name) != fingerprint(parts):
-            stale[name] = PublicFile(table, [out / part for part in parts], out / name if name in present else None)
+        source, stamp = published.get(name, ("", ""))
+        is_intact = stamp == stamps.get(name)
+        if not is_intact or source != fingerprint(parts):
+            stale[name] = PublicFile(table, [out / part for part in parts], out / name if is_intact else None)
     stage = Publish(out / "work" / f"public-{fingerprint(run.manifest.parts, list(stale))}")
     built = executor.stored(stage, [Task(part_name(number), file) for number, file in enumerate(stale.values())])
     return dict(zip(stale, built, strict=True)), stage.folder
@@ -185,7 +188,8 @@ def commit_run(
         if not earlier:  # A folder's first manifest comes last, so that whoever waits for it finds the tables.
             inventory.put(MANIFEST, aside)
         discard(out / "work", aside.parent)
-    inventory.keep_only(kept, {name: fingerprint(parts) for name, (_, parts) in public.items()})
+    stamps = _stamps(out)
+    inventory.keep_only(kept, {name: [fingerprint(parts), stamps.get(name, "")] for name, (_, parts) in public.items()})
     for folder in ("increments", "current"):
         discard(out, out / folder, STATE_FILES, but=kept)
     discard(out / "work", built)

@@ -236,7 +236,8 @@ def upsert(
     changes, receipts = shuffle.run(tasks, executor)
     merged = {was: now for each in receipts for was, now in each.get("merged", {}).items()}
     moved = {was: now for each in receipts for was, now in each.get("moved", {}).items()}
-    by_entity = changes if run.count("entities") == count else range(count)
+    changed = {*changes, *partitions_of(list(moved), count).tolist()}
+    by_entity = sorted(changed) if run.count("entities") == count else range(count)
     stage = UpsertEntities(run.location / "current/entity_counts", run, count, list(moved))
     renewed = executor.run(stage, [Task[Fragments](numbered(tag, at), changes.get(at, ())) for at in by_entity])
     counts = Counter(entities=sum(each["entities"] for each in renewed))

@@ -10,6 +10,8 @@ from pairedrl.storage.location import Location
 
 MARK = "made-by-pairedrl"
 ENVIRONMENT_MARK = "pairedrl.lock"
+ADDING = "adding"
+"""`add`, `correct` and `compact` work in this folder, inside the run's working folder."""
 RECORDS = ".pairedrl"
 """This hidden folder says which of the files beside it are ours."""
 

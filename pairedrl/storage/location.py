@@ -153,11 +153,15 @@ class Location:
         with self._failing_to("reach"):
             return self.at(os.path.realpath(self.path)) if self.is_local and Path(self.path).is_symlink() else self
 
-    def _listed(self, *, recursive: bool) -> list[tuple[str, bool]]:
-        """Names below the folder, each with whether it is a file."""
+    def _listed(self, *, recursive: bool) -> list[tuple[str, fs.FileInfo]]:
+        """Lists what lies below the folder, by name."""
         with self._failing_to("list"):
             found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True, recursive=recursive))
-        return [(posixpath.relpath(info.path, self.path), info.is_file) for info in found]
+        return [(posixpath.relpath(info.path, self.path), info) for info in found]
+
+    def stamps(self) -> dict[str, tuple[int, int | None]]:
+        """Returns the `stamp` of each file in the folder, by name, from one listing."""
+        return {name: (info.size, info.mtime_ns) for name, info in self._listed(recursive=False) if info.is_file}
 
     def children(self) -> list[Location]:
         """What the folder holds, by name; nothing if it does not exist."""
@@ -168,7 +172,7 @@ class Location:
     def files(self, *, recursive: bool = True) -> list[str]:
         """The name below the folder of every file. No symbolic link is followed into another folder."""
         if not (self.is_local and recursive):
-            return sorted(name for name, is_file in self._listed(recursive=recursive) if is_file)
+            return sorted(name for name, info in self._listed(recursive=recursive) if info.is_file)
         with self._failing_to("list"):
             folders = os.walk(self.path, onerror=_raise_unless_absent)
             paths = (Path(folder, name) for folder, inner, files in folders for name in inner + files)

@@ -18,6 +18,8 @@ from pairedrl.errors import ConfigError, StorageError
 from pairedrl.storage.folders import RECORDS, WORKING_FILES
 from pairedrl.storage.location import Location
 
+Sources = dict[str, list[str]]
+"""A copy has a name for what it was made from, and one for its size and time, unless it is being replaced."""
 _AT_ONCE = 16
 """Each deletion or copy in a bucket is a round trip."""
 _EMPTY = hashlib.sha256().hexdigest()
@@ -65,8 +67,7 @@ class Inventory:
         self._recorded = _stored(self._record)
         names = *self._recorded.get("files", []), *listed
         self.names = {name for name in names if not {"", ".."} & set(name.split("/"))}
-        self.sources: dict[str, str] = dict(self._recorded.get("sources", {}))
-        """This names what each copy among the files was made from, unless it is being replaced."""
+        self.sources: Sources = dict(self._recorded.get("sources", {}))
 
     def _save(self) -> None:
         if (record := {"format": 1, "files": sorted(self.names), "sources": dict(self.sources)}) != self._recorded:
@@ -98,7 +99,7 @@ class Inventory:
         """Deletes our other files in these folders."""
         _delete(self._folder / name for name in self.names.difference(but) if name.rpartition("/")[0] in folders)
 
-    def keep_only(self, names: Collection[str], sources: dict[str, str]) -> None:
+    def keep_only(self, names: Collection[str], sources: Sources) -> None:
         """Deletes our other files, and records what the copies among these were made from."""
         stale = self.names - set(names)
         _delete(self._folder / name for name in stale)

@@ -159,6 +159,9 @@ class Unstored(Stage[Payload]):
 
     noun = "documents"
 
+    def stored_receipt(self, task: Task[Payload]) -> Receipt | None:
+        return None
+
     def commit(self, task: Task[Payload], table: pa.Table, receipt: Receipt) -> Receipt:
         return receipt
 

@@ -44,6 +44,11 @@ def state(folder):
     return [each.to_pylist() for each in tables]
 
 
+def comparable(events):
+    """The order of an event's wordings means nothing."""
+    return [row | {"wordings": sorted(row["wordings"])} for row in events.sort_by("cluster_id").to_pylist()]
+
+
 def assert_answers_are_current(run):
     """They are what all documents, read anew, would give for the clusters as they are now."""
     rows, indexed = run.clusters(), run.index.rows("doc_id", "topic_id")
@@ -56,9 +61,7 @@ def assert_answers_are_current(run):
         notes.append(notes_of(tables, own, run.manifest.date_order))
     notes = pa.concat_tables(notes)
     events, headings = events_of(rows, run.cluster_summary(), notes), notes.filter(notes["mention_id"].is_null())
-    assert (
-        run.read("events", events.schema).sort_by("cluster_id").to_pylist() == events.sort_by("cluster_id").to_pylist()
-    )
+    assert comparable(run.read("events", events.schema)) == comparable(events)
     assert run.topics().sort_by("topic_id").to_pylist() == topics_of(headings).sort_by("topic_id").to_pylist()
     assert set(pc.list_flatten(events["participants"]).to_pylist()) <= set(run.entities()["entity_id"].to_pylist())
 

@@ -184,8 +184,9 @@ def test_a_dry_run_reads_only_a_sample_and_foretells_the_whole_job(tiny_model, r
 
 def test_a_dry_run_of_chains_alone_does_not_load_the_paired_encoder(tiny_model, random_reader, tmp_path, monkeypatch):
     monkeypatch.delattr(Model, "load_scorer")
-    job = plan(tiny_model, tmp_path, reader=random_reader.name, candidates="doubtful", topics="document")
-    assert job.estimate(Executor()).cost.passes == 0
+    settings = {"candidates": "doubtful", "topics": "document", "max_vector_mentions": 5}
+    estimate = plan(tiny_model, tmp_path, reader=random_reader.name, **settings).estimate(Executor())
+    assert estimate.cost.passes == 0 and not estimate.refusal, "the sample is one topic, which the job does not have"
 
 
 def test_a_job_that_lost_some_parts_redoes_only_those(resolve, tmp_path):

@@ -5,9 +5,11 @@ import shutil
 from contextlib import suppress
 
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 
 from pairedrl import Result
+from pairedrl.pipeline import add, correct
 from pairedrl.runs import run as runs
 from pairedrl.runs import upsert
 from pairedrl.runs.run import PUBLIC, Run
@@ -180,3 +182,42 @@ def test_a_correction_reads_only_the_partitions_of_its_topics(resolved, row, top
     assert {number for each in parts for number, part in each if part in reads} == needed
     assert reads.isdisjoint(part for table in runs.DOCUMENT_TABLES for part in run.parts(table))
     assert reads.isdisjoint(run.location / name for name in run.public_files())
+
+
+@pytest.mark.parametrize("single_file_rows", [0, 100])
+def test_a_file_that_was_reordered_or_damaged_is_written_anew(resolved, single_file_rows):
+    folder = resolved(single_file_rows)
+    file = folder / "clusters/part-00000.parquet"
+    pq.write_table(pq.read_table(file).sort_by([("doc_id", "descending"), ("start", "descending")]), file)
+    CHANGES["add"](Result.open(folder))
+    assert_is_whole(folder)
+    file.write_bytes(b"broken")
+    Result.open(folder).add(DOCUMENTS)
+    assert_is_whole(folder)
+
+
+def test_clusters_that_move_to_another_partition_keep_their_weakest_pairs(resolved):
+    result = Result.open(resolved(100)).add([story(f"e{number}", f"t{number}") for number in range(len(NAMES))])
+    result.correct([("d0:m1", f"d{number}:m1", "same") for number in range(1, len(NAMES))])
+    blazes = [row["weakest_score"] for row in result.summary.to_pylist() if row["label"] == "blaze"]
+    assert len(result.topics) == 1 and blazes == [1] * len(NAMES)
+
+
+def failing(*given, **options):
+    raise Interrupted
+
+
+def test_a_correction_of_entities_that_broke_off_before_its_commit_is_repeated(resolved, monkeypatch):
+    folder, rows = resolved(100), [("d0:m0", "d1:m0", "same")]
+    with monkeypatch.context() as patch, pytest.raises(Interrupted):
+        patch.setattr(correct, "commit_run", failing)
+        Result.open(folder).correct(rows)
+    assert len(Result.open(folder).correct(rows).entities) == len(NAMES) - 1 and assert_is_whole(folder)
+
+
+def test_a_resolve_deletes_the_work_of_an_addition_that_broke_off(resolved, monkeypatch):
+    folder = resolved(100)
+    monkeypatch.setattr(add, "commit_run", failing)
+    with pytest.raises(Interrupted):
+        CHANGES["add"](Result.open(folder))
+    assert (folder / "work/adding").exists() and not (resolved(100) / "work/adding").exists()
