@@ -198,8 +198,11 @@ def main() -> None:
         parser.error(f"{options.model} has no reader; name one with --set reader=PATH")
     reader = folder.location.uri
     articles = raw(read_documents(options.data / ARTICLES))
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # The network's answers are repeated in order, so the documents must be read in turn.
     for windows, limits in ((GPU_WINDOWS, _SUREST), (GPU_WINDOWS, None), (1, None)):
         around_the_network(reader, articles_of([each.text for each in articles]), windows, limits)
+    torch.set_num_threads(threads)
     if options.only_overhead:
         return
     more = raw(dev_documents(options.data / "tne", None))

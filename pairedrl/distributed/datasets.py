@@ -35,7 +35,7 @@ class _Logged(Progress):
         logging.getLogger("pairedrl").warning(message)
 
 
-class _Shelf:
+class _BlockServer:
     """An actor that hands out a Dataset's blocks. A reference inside a pickled task would pin its block for good."""
 
     def __init__(self, groups: list[list[Any]]) -> None:
@@ -49,12 +49,12 @@ class _Shelf:
 class _Blocks:
     """Some blocks of a Dataset, which a worker fetches from the object store."""
 
-    shelf: str
+    server: str
     number: int
     first: int
 
     def __call__(self, reading: Reading) -> Records:
-        references = ray.get(ray.get_actor(self.shelf).group.remote(self.number))
+        references = ray.get(ray.get_actor(self.server).group.remote(self.number))
         tables = (BlockAccessor.for_block(ray.get(each)).to_arrow() for each in references)
         rows = (row for table in tables for batch in table.to_batches(256) for row in batch.to_pylist())
         return ((f"row {number}", row) for number, row in enumerate(rows, self.first))
@@ -70,8 +70,8 @@ def _pieces(dataset: ray.data.Dataset) -> Iterator[list[Parse]]:
         group.extend(bundle.block_refs)
         first, size = first + bundle.num_rows(), size + bundle.size_bytes()
     name = f"pairedrl-{uuid.uuid4().hex}"
-    shelf = ray.remote(num_cpus=0, scheduling_strategy=beside_driver())(_Shelf).options(name=name)
-    actor = shelf.remote(list(groups.values()))
+    server = ray.remote(num_cpus=0, scheduling_strategy=beside_driver())(_BlockServer).options(name=name)
+    actor = server.remote(list(groups.values()))
     try:
         yield [_Blocks(name, number, first) for number, first in enumerate(groups)]
     finally:

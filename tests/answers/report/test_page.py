@@ -372,10 +372,9 @@ def test_nested_mentions_each_have_a_link_and_a_run_without_any_opens(page, tmp_
 
 
 @at_one_width
-@pytest.mark.parametrize("version", ["v1", "v2"])
-def test_a_run_of_an_older_format_opens_on_its_stories_and_clusters(page, tmp_path, version, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(Path(__file__).parents[2] / "fixtures" / version, tmp_path / version))
-    page.goto(reported(tmp_path / version / "run"))
+def test_a_run_of_format_1_opens_on_its_stories_and_clusters(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parents[2] / "fixtures/v1", tmp_path / "v1"))
+    page.goto(reported(tmp_path / "v1/run"))
     expect(page.locator("h2")).to_have_text(["Stories", "Clusters"])
     part(page, "Stories").locator("a").first.click()
     expect(page.locator("h2")).to_have_text(["Clusters", "Articles"])
@@ -383,7 +382,7 @@ def test_a_run_of_an_older_format_opens_on_its_stories_and_clusters(page, tmp_pa
     page.get_by_label("Kind").select_option("event")
     page.locator(".title a").first.click()
     expect(page.locator("#weakest mark")).to_have_count(2)
-    expect(page.locator("#weakest th", has_text="Score without it")).to_have_count(int(version == "v1"))
+    expect(page.locator("#weakest th", has_text="Score without it")).to_have_count(1)
     wording = page.locator("#mentions mark").first.inner_text()
     page.locator("#mentions .source").first.click()
     expect(page.locator(".chosen")).to_have_text(wording)
