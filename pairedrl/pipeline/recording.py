@@ -11,7 +11,7 @@ from pairedrl.runs.manifest import InputRecord, Manifest, NearestRecord, Network
 from pairedrl.runs.run import DOCUMENT_TABLES, Run
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
-from pairedrl.storage.stage import commit, part_in
+from pairedrl.storage.stage import commit, part_in, read_receipt
 from pairedrl.vocabulary import ROLES
 
 
@@ -86,7 +86,8 @@ def recorded(job: Job, done: Outcome) -> Run:
     new |= {"segments": list(map(partitions.store.file, partitions.sizes)), "edges": done.linked.edges}
     new |= {"index": done.new.index_parts}
     if len(keys := done.boilerplate.keys):
-        commit(part := part_in(run.location / "increments/boilerplate", done.boilerplate.name), keys, {})
-        new["boilerplate"] = [part]
+        new["boilerplate"] = [part := part_in(run.location / "increments/boilerplate", done.boilerplate.name)]
+        if read_receipt(part) is None:
+            commit(part, keys, {})
     run = run.with_parts(**{table: run.parts(table) + parts for table, parts in new.items()})
     return run.with_parts(frequencies=done.index.sample, names=done.linked.names)

@@ -16,7 +16,7 @@ from scipy import sparse
 from pairedrl.documents.parts import Documents, Part
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
-from pairedrl.storage.stage import commit, part_in, read_where
+from pairedrl.storage.stage import commit, part_in, read_receipt, read_where
 from pairedrl.storage.tables import concatenated, counted, renamed, rows_of, semi_join
 from pairedrl.text.english.stop_words import DOCUMENT_STOP_WORDS
 from pairedrl.text.terms import TERMS, terms_of
@@ -109,7 +109,8 @@ class Index:
         if self.frequencies.documents == SAMPLE_DOCUMENTS:
             return self
         part = part_in(folder, fingerprint([each.name for each in self.sample], documents.text_fingerprint))
-        commit(part, self.frequencies.with_parts(documents.parts).to_table(), {})
+        if read_receipt(part) is None:
+            commit(part, self.frequencies.with_parts(documents.parts).to_table(), {})
         return replace(self, sample=[part])
 
     @cached_property

@@ -171,8 +171,7 @@ def hold_before_the_commit(job):
 
 
 def rewritten(before, after):
-    """The sample of words is no stage's part, and is written each time."""
-    return {file for file, time in before.items() if after[file] != time and file.parent.name != "frequencies"}
+    return {file for file, time in before.items() if after[file] != time}
 
 
 @pytest.mark.slow
@@ -273,7 +272,7 @@ def test_a_truncated_part_in_every_stage_is_redone_and_no_other(job):
     job.ends_whole()
     assert after.keys() == whole.keys()
     # A task that writes several files writes them all again.
-    redone, damaged = rewritten(whole, after), [file for file in damaged if file.parent.name != "frequencies"]
+    redone = rewritten(whole, after)
     assert redone >= set(damaged) and {file.stem for file in redone} == {file.stem for file in damaged}
     assert len(redone) < 1.5 * len(damaged)
 
