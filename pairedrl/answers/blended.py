@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 from scipy.special import expit
 
 from pairedrl.clusters.apart import contradiction, facts_in
+from pairedrl.clusters.entities.topic import bearers_in
+from pairedrl.clusters.members import Members
 from pairedrl.config import BlendSettings
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.pairs.likeness import Likeness
@@ -52,6 +54,9 @@ def blended_score(run: Run, model: Model, blend: BlendSettings, found: Sequence[
         if len(edges := part.read_table().filter(pc.field("left").isin(keys) & pc.field("right").isin(keys))):
             paired = edges["score"].to_numpy()[:1]
             scores["paired"], logits = int(paired[0]) / SCORE_SCALE, likeness.blended(left, right, paired)
-    stated = facts_in(table, np.sort(likeness.places[[*left, *right]]), blend.apart)
+    table = table.append_column("topic_id", pa.repeat("", len(table)))
+    members = Members.of(table, np.arange(len(table)), blend.binding)
+    bearers = bearers_in(table, members) if "names" in blend.apart else np.full(len(members.keys), -1)
+    stated = facts_in(table, np.sort(likeness.places[[*left, *right]]), blend.apart, bearers)
     topic = rows_with(run, topic_id=distinct(renamed(indexed["topic_id"], run.manifest.joined_topics)))
     return Blended(float(expit(logits[0])), scores, contradiction(*stated), alone=len(distinct(topic["doc_id"])) == 1)

@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 
 from pairedrl.answers.query import Fit, Query
 from pairedrl.clusters.entities.counts import ENTITIES
-from pairedrl.clusters.entities.lexicon import BEFORE_A_NAME
 from pairedrl.clusters.tables import EVENT_RANK, STORED_EVENTS
 from pairedrl.documents.fields import whole_characters
 from pairedrl.errors import ConfigError
+from pairedrl.names.lexicon import BEFORE_A_NAME
 from pairedrl.runs.lookup import current_ids, entity_names, mentions_named
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location

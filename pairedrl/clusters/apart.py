@@ -1,13 +1,12 @@
 """Keeps clusters apart that cannot be one, whatever their scores.
 
-A mention may state some *facts*, such as a month or a person's name, and a cluster states those of its members.
+A mention may state some *facts*, such as a month or the bearer of its name, and a cluster states those of its members.
 Two clusters stay apart if both state a fact of one sort, and none of the one's agrees with any of the other's. So a
-cluster that already holds two spellings of a name accepts either. `benchmarks/budget.py` measures each rule.
+cluster that already holds two dates accepts either. `benchmarks/budget.py` measures each rule.
 """
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import groupby, product
 from typing import Any
@@ -16,10 +15,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.labels import is_common
+from pairedrl.names.lexicon import is_common
+from pairedrl.names.name import plain_type
 from pairedrl.text.english.calendar import MONTHS, WEEKDAYS
-from pairedrl.text.english.stop_words import ARTICLES
-from pairedrl.text.english.titles import STYLES, TITLES
 from pairedrl.text.lemmas import head_lemma, head_word
 from pairedrl.text.words import split_words, word_set
 from pairedrl.vocabulary import KINDS
@@ -31,14 +29,7 @@ _CALENDAR = {form: ("month", name) for name in MONTHS for form in (name, name[:3
 _CALENDAR |= {name: ("weekday", name) for name in WEEKDAYS}
 _AROUND_A_DATE = word_set("on in of the last next this early late morning afternoon evening night , .")
 _YEAR, _DAY = re.compile(r"(?:1[89]|20)\d\d"), re.compile(r"(\d\d?)(?:st|nd|rd|th)?")
-_PERSON = frozenset({"person", "per", "human_part_per"})
 _PLACE = "place", "loc", "gpe"
-_STYLES = STYLES | {"jr", "sr"}
-_SHORT = """bill:william billy:william bob:robert bobby:robert dick:richard ted:edward ned:edward tony:anthony
-liz:elizabeth beth:elizabeth betty:elizabeth peggy:margaret kate:catherine sandy:alexander sasha:alexander"""
-_SHORT_FORMS = dict(each.split(":") for each in _SHORT.split())
-"""These nicknames start with another letter than the full name."""
-_ALIKE = 0.7
 _OPENING = 2
 """A document's opening has this many segments: a headline and a lead."""
 _MOST_COMPARED = 256
@@ -70,21 +61,6 @@ def _date(text: str) -> dict[str, str]:
     return found if all(parts) and ("day" not in found or "month" in found) else {}
 
 
-def _name(text: str) -> tuple[str, ...]:
-    """Returns the capitalised words that end with the head, after any title or common word; none if over three."""
-    name: list[str] = []
-    for word in (words := split_words(text, 0, head_word(text, (0, len(text))).end)):
-        form = word.form.lower()
-        if len(form) == 1 and (word.form.isupper() or form in ".-'"):
-            continue
-        if form in TITLES or form in _STYLES or not word.form[0].isupper() or word.form.isupper():
-            name = []
-        elif name or form in _SHORT_FORMS or not is_common(word.form):
-            name.append(form)
-    describes = len(name) == 1 and words[0].form.lower() in ARTICLES  # "the Frenchman"
-    return tuple(name) if len(name) <= 3 and not describes else ()
-
-
 def _numbers(text: str) -> list[str]:
     """Returns the numbers of a name that ends in one, such as "Boeing 737 Max 8" or "A350", but not "Nearly 600"."""
     forms = [word.form for word in split_words(text, 0, head_word(text, (0, len(text))).end)]
@@ -102,10 +78,7 @@ def facts_of(text: str, kind: str, type: str | None, rules: tuple[str, ...]) -> 
         stated["opposites", axis] = [side]
     elif date := _date(text):
         stated = {("dates", part): [value] for part, value in date.items()}
-    elif (type or "").lower() in _PERSON:
-        stated["names", "word"] = name = _name(text)
-        stated["names", "full"] = [name] if len(name) > 1 else []
-    else:
+    elif plain_type(type) != "person":
         stated["numbers", ""] = _numbers(text)
     return {sort: frozenset(values) for sort, values in stated.items() if any(values) and sort[0] in rules}
 
@@ -121,9 +94,10 @@ def _setting(entities: Iterable[tuple[str, str | None]]) -> Facts:
     return {("settings", ""): frozenset([(dates[0], frozenset(places))])} if len(dates) == 1 and places else {}
 
 
-def facts_in(table: pa.Table, rows: np.ndarray, rules: tuple[str, ...]) -> list[Facts]:
+def facts_in(table: pa.Table, rows: np.ndarray, rules: tuple[str, ...], bearers: np.ndarray) -> list[Facts]:
     """Returns the facts of the mentions at these rows of the segments' list. They are of one kind, and in order.
 
+    `bearers` has a number for each mention of the list, or -1.
     An event in a document's opening also states its sentence's setting. Later dates and places are often background.
     """
     lists = table["mentions"].combine_chunks()
@@ -136,7 +110,8 @@ def facts_in(table: pa.Table, rows: np.ndarray, rules: tuple[str, ...]) -> list[
         for segment, listed in groupby(opening.tolist(), segments.__getitem__):
             settings[segment] = _setting((texts[row], types[row]) for row in listed if kinds[row] == "entity")
     stated = ((row, facts_of(texts[row], kinds[row], types[row], rules)) for row in rows.tolist())
-    return [{**facts, **settings.get(segments[row], {})} for row, facts in stated]
+    named = {row: {("names", ""): frozenset([bearers[row]])} for row in rows[bearers[rows] >= 0].tolist()}
+    return [{**facts, **settings.get(segments[row], {}), **named.get(row, {})} for row, facts in stated]
 
 
 def together(facts: Iterable[Facts]) -> Facts:
@@ -144,20 +119,6 @@ def together(facts: Iterable[Facts]) -> Facts:
     for each in facts:
         union |= {sort: values | union.get(sort, values) for sort, values in each.items()}
     return union
-
-
-@lru_cache(1 << 14)
-def _alike(one: str, other: str) -> bool:
-    one, other = sorted((one, other))
-    is_short = _SHORT_FORMS.get(one, one) == _SHORT_FORMS.get(other, other)
-    return is_short or SequenceMatcher(None, one, other).ratio() >= _ALIKE
-
-
-def _may_be_one(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Tells whether two full names may be one in any spelling or order. A short form keeps its initial, like "Mike"."""
-    alike = {pair for pair in product(one, other) if _alike(*pair)}
-    initials = {word[0] for word in one[:-1]} & {word[0] for word in other[:-1]}
-    return len(alike) > 1 or bool(initials and (one[-1], other[-1]) in alike)
 
 
 def _may_coincide(one: tuple[frozenset, frozenset], other: tuple[frozenset, frozenset]) -> bool:
@@ -169,11 +130,7 @@ def _may_coincide(one: tuple[frozenset, frozenset], other: tuple[frozenset, froz
     return all(ours[part] == theirs[part] for part in ours.keys() & theirs.keys()) or not one[1].isdisjoint(other[1])
 
 
-_NEARLY: Mapping[tuple[str, str], Callable[..., bool]] = {
-    ("names", "word"): _alike,
-    ("names", "full"): _may_be_one,
-    ("settings", ""): _may_coincide,
-}
+_NEARLY: Mapping[tuple[str, str], Callable[..., bool]] = {("settings", ""): _may_coincide}
 """The values of these sorts can agree without being equal."""
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from scipy.special import expit, logit
 
 from pairedrl.clusters.apart import Facts, contradiction, facts_in, together
+from pairedrl.clusters.entities.topic import bearers_in
 from pairedrl.clusters.linkage import Edges, scores_within, weakest_within
 from pairedrl.clusters.linker import Linked
 from pairedrl.clusters.members import Members
@@ -78,6 +80,12 @@ class Topic:
     paired: Edges
     blend: BlendSettings
 
+    @cached_property
+    def bearers(self) -> np.ndarray:
+        """Gives the chains with the names of one bearer the same number, and any other mention -1."""
+        by_names = "names" in self.blend.apart and not self.members.alone.all()
+        return bearers_in(self.table, self.members) if by_names else np.full(len(self.members.keys), -1)
+
     def _among(self, mentions: np.ndarray, edges: Edges) -> Edges:
         """Returns the edges between these mentions, with each end numbered by its row among them."""
         rows = np.full(len(self.members.keys), -1)
@@ -105,7 +113,7 @@ class Topic:
         rows = np.flatnonzero(self.members.is_copy[likeness.places])
         originals = likeness.places.searchsorted(self.members.original[likeness.places[rows]])
         facts: dict[int, Facts] = {}
-        stated = facts_in(self.table, likeness.places, self.blend.apart) if len(rows) else []
+        stated = facts_in(self.table, likeness.places, self.blend.apart, self.bearers) if len(rows) else []
         for chain, more in zip(likeness.chains.tolist(), stated, strict=False):
             facts[chain] = together([facts.get(chain, {}), more])
         pairs = zip(likeness.chains[originals].tolist(), likeness.chains[rows].tolist(), strict=True)
@@ -125,7 +133,7 @@ class Topic:
         return Known(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _voters(self, likeness: Likeness, wholes: np.ndarray) -> _Voters:
-        facts = facts_in(self.table, likeness.places, self.blend.apart)
+        facts = facts_in(self.table, likeness.places, self.blend.apart, self.bearers)
         if "fixed" in self.table.schema.names:
             is_fixed = self.table["fixed"].combine_chunks().flatten().to_numpy(zero_copy_only=False)[likeness.places]
             for row in np.flatnonzero(is_fixed).tolist():
@@ -145,7 +153,7 @@ class Topic:
             return members.wholes(nothing[0]), confidence, nothing
         likeness = Likeness.of(self.table, kind, self.blend)
         joins, with_original = self._following(likeness, threshold)
-        wholes = members.wholes(joins)
+        wholes = members.wholes(joins, self.bearers)
         follows = wholes[joins] == wholes[members.original[joins]]
         joins, with_original = joins[follows], with_original[follows]
         confidence[joins] = confidence[members.original[joins]] = expit(with_original)

@@ -72,6 +72,11 @@ class Members(NamedTuple):
         return first_in_group(components(size, [(left, right, scores)], -1)) if len(left) else np.arange(size)
 
     @property
+    def chains(self) -> np.ndarray:
+        """Returns for each mention the first of its known cluster, or of those that the links which hold join it to."""
+        return np.where(self.pinned < 0, self._joined_by(self.holds), self.pinned)
+
+    @property
     def weak_links(self) -> Edges:
         """Returns the links that count as one score among others. A reprint's would only repeat its original's."""
         left, right, scores = self.links
@@ -87,14 +92,16 @@ class Members(NamedTuple):
         """Returns the mentions whose scores decide the clusters."""
         return np.flatnonzero(self.votes & ~self.is_copy)
 
-    def wholes(self, joins: np.ndarray) -> np.ndarray:
+    def wholes(self, joins: np.ndarray, bearers: np.ndarray | None = None) -> np.ndarray:
         """Returns for each mention the first of those that linkage must keep together with it.
 
         `joins` are the copies that score as their originals do. A chain in which these are at least half of the votes
         follows the chain that has most of their originals. It follows only one, so a reprint that was read otherwise
-        cannot join two chains of the original.
+        cannot join two chains of the original. A chain with a name follows only its entry in `bearers`.
         """
-        size, chains = len(self.keys), np.where(self.pinned < 0, self._joined_by(self.holds), self.pinned)
+        size, chains = len(self.keys), self.chains
+        if bearers is not None:
+            chains, joins = np.where(bearers < 0, chains, bearers), joins[bearers[joins] < 0]
         joins = joins[self.pinned[joins] < 0]
         ours, theirs = chains[joins], chains[self.original[joins]]
         enough = 2 * np.bincount(ours, minlength=size) >= np.bincount(chains[self.votes], minlength=size)

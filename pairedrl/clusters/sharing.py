@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from pairedrl.names.parsing import name_in
 from pairedrl.text.english.pronouns import is_pronoun
 from pairedrl.text.english.stop_words import NAME_STOP_WORDS
-from pairedrl.text.english.titles import TITLES
 from pairedrl.text.words import split_words
 
 
@@ -26,15 +26,12 @@ def words_of(texts: Iterable[str]) -> frozenset[str]:
 
 
 def name_words(texts: Collection[str]) -> frozenset[str]:
-    """Returns the words of the names among a cluster's wordings, after any title, or else those of all its wordings.
+    """Returns the words of the names among a cluster's wordings, or else those of all its wordings.
 
     Two stories that both say "US President" or "the mayor" are no likelier to mean one of two namesakes.
     """
-    names = []
-    for forms in ([word.form for word in split_words(text)] for text in texts if not is_pronoun(text)):
-        start = max((at + 1 for at, form in enumerate(forms) if form.lower() in TITLES), default=0)
-        names += [form for form in forms[start:] if form[0].isupper()]
-    return words_of(names) or words_of(texts)
+    names = (name_in(text, None) or name_in(text, "person") for text in texts)
+    return words_of(each.shown for each in names if each) or words_of(texts)
 
 
 def overlap(ones: frozenset[str], others: frozenset[str]) -> float:

@@ -87,6 +87,7 @@ class Cluster(Shuffle[Clustering]):
 
     method: Method
     naming: Naming
+    has_vectors: bool
     title = "Clustering"
     noun = "mentions"
 
@@ -95,8 +96,8 @@ class Cluster(Shuffle[Clustering]):
 
     def compute(self, task: Task[Clustering]) -> tuple[pa.Table, Receipt]:
         draft = task.payload.draft
-        segments = draft.segments(vectors=self.naming.has_vectors)
-        rows, seeking = self.naming.name(self.method.cluster(segments, draft.mentions(segments), task), segments, draft)
+        segments = draft.segments(vectors=self.has_vectors)
+        rows, seeking = self.naming.name(self.method.cluster(segments, draft.mentions(segments), task), draft)
         commit(draft.decisions, rows.select(DECISIONS.names), {})
         if kept := task.payload.kept_edges:
             commit(kept, pa.concat_tables(map(Location.read_table, task.payload.evidence.edges)), {})

@@ -9,6 +9,8 @@ import pyarrow.compute as pc
 from pairedrl.clusters.labels import label_of
 from pairedrl.clusters.linkage import Edges, weakest_within
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, names_of
+from pairedrl.names.parsing import name_of
+from pairedrl.storage.tables import rows_of
 
 WEAKEST = ["weakest_first", "weakest_second", "weakest_score"]
 
@@ -35,9 +37,11 @@ def summarise(table: pa.Table, pairs: pa.Table) -> pa.Table:
     rows, counts = _distinct(clusters, table["text"])
     rows = rows[np.lexsort((rows, -counts, clusters[rows]))]
     wordings, bounds = table["text"].take(rows).to_pylist(), np.searchsorted(clusters[rows], range(len(firsts) + 1))
+    described = rows_of(table.take(rows), "kind", "text", "type", "name")
+    named = [kind == "entity" and name_of(*rest) is not None for kind, *rest in described]
     labels = [
-        label_of(wordings[start:end], kind) if end - start > 1 else wordings[start]
-        for (start, end), kind in zip(pairwise(bounds.tolist()), table["kind"].take(firsts).to_pylist(), strict=True)
+        label_of(wordings[start:end], named[start:end]) if end - start > 1 else wordings[start]
+        for start, end in pairwise(bounds.tolist())
     ]
     left, right, scores = _weakest(names, memberships, pairs)
     link = pc.index_in(pa.array(np.arange(len(firsts))), pa.array(clusters[left]))

@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-CLUSTERS = pa.schema(
+PUBLIC_CLUSTERS = pa.schema(
     [
         ("doc_id", pa.string()),
         ("mention_id", pa.string()),
@@ -18,6 +18,10 @@ CLUSTERS = pa.schema(
         ("entity_id", pa.string()),
     ]
 )
+CLUSTERS = pa.schema(
+    [*PUBLIC_CLUSTERS, ("name", pa.string()), ("facts", pa.string()), ("month", pa.int32()), ("known_id", pa.string())]
+)
+"""In its partition a mention also has all that its entity is found by, and its cluster's id in the user's table."""
 DRAFTS = pa.schema(
     [*CLUSTERS, ("weakest_second", pa.string()), ("weakest_score", pa.float64()), ("label", pa.string())]
 )

@@ -24,6 +24,8 @@ _CHAINS = {  # null without the reader
     "anchor_end": _OFFSET,
     "best_link": _OFFSET,  # the place of its antecedent, or of the one that a lower threshold would give it
     "best_score": pa.uint16(),  # the highest threshold at which that link holds, in ten-thousandths
+    "name": _TEXT,  # the name that it gives, or "" for none
+    "facts": _TEXT,  # what the words around that name state, with spaces between
 }
 SCHEMAS = {
     "documents": pa.schema(

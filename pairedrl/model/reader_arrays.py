@@ -82,3 +82,4 @@ class Scores(NamedTuple):
     vectors: np.ndarray
     roles: np.ndarray
     """[row, role, 3]: the first and last word in the sentence of an event's likeliest span, and its probability."""
+    names: np.ndarray | None = None

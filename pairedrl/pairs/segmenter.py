@@ -1,5 +1,6 @@
 """Cuts documents into segments, once, so that no later step truncates or searches for a mention."""
 
+import json
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from pairedrl.documents.dates import date_of
 from pairedrl.documents.tables import Tables
 from pairedrl.pairs.table import SEGMENTS
 from pairedrl.storage.hashing import key_of
@@ -15,7 +17,7 @@ from pairedrl.storage.tables import rows_by, rows_of, table_of
 from pairedrl.text.lemmas import head_lemma
 from pairedrl.text.sentences import sentence_index
 from pairedrl.text.subwords import SubwordTokenizer, cut_points
-from pairedrl.vocabulary import KINDS, ROLES, Kind, Span
+from pairedrl.vocabulary import KINDS, ROLES, DateOrder, Kind, Span
 
 _NO_ROLES = [0, 0] * len(ROLES)
 
@@ -30,11 +32,14 @@ class _Mention(NamedTuple):
     antecedent: int | None
     score: int | None
     pronoun: bool | None
+    name: str | None
+    facts: str | None
 
-    def listed(self, text: str) -> tuple[Any, ...]:
+    def listed(self, text: str, month: int | None) -> tuple[Any, ...]:
         """Returns it as the column `mentions` holds it."""
         fields = self.key, KINDS.index(self.kind), self.id, self.start, self.end, text[self.start : self.end]
-        return *fields, self.type, self.antecedent, self.score, not self.pronoun
+        naming = self.name, self.facts, month if self.kind == "entity" and self.name != "" else None
+        return *fields, self.type, self.antecedent, self.score, not self.pronoun, *naming
 
 
 class _Piece(NamedTuple):
@@ -125,16 +130,17 @@ class Segmenter:
             spans += _role_spans(piece.starts, piece.ends, roles) if roles else _NO_ROLES
         return spans
 
-    def cut(self, tables: Tables, *, gold: bool = True) -> pa.Table:
+    def cut(self, tables: Tables, *, gold: bool = True, order: DateOrder | None = None) -> pa.Table:
         """Returns the segments of these documents. Only the sentences with a mention are tokenised.
 
-        Without `gold` that column has zeros, which take no room.
+        Without `gold` that column has zeros, which take no room. `order` decides the documents' doubtful dates.
         """
         sentences = rows_by(tables.sentences, "doc_id", "start", "end")
         mentions = rows_by(tables.mentions, "doc_id", "start", "end", "mention_id", *_Mention._fields[3:])
         arguments = rows_by(tables.arguments, "key", "role", "start", "end")
         clusters, rows = dict(rows_of(tables.gold, "key", "cluster")), []
-        for doc_id, text, subtopic in rows_of(tables.documents, "doc_id", "text", "gold_subtopic"):
+        for doc_id, text, subtopic, meta in rows_of(tables.documents, "doc_id", "text", "gold_subtopic", "meta"):
+            month = _month(meta and date_of(json.loads(meta), order))
             wanted = [each for each in map(_Mention._make, sorted(mentions[doc_id])) if each.kind in self._kinds]
             ranks, document = _ranks(wanted), key_of(doc_id)
             for index, piece in self._numbered(text, sentences[doc_id], wanted):
@@ -150,13 +156,17 @@ class Segmenter:
                         self._spans(piece, inside, arguments),
                         [_lemma(text, each) if self._lemmas else 0 for each in inside],
                         [_gold(each, clusters) if gold else 0 for each in inside],
-                        [each.listed(text) for each in piece.mentions],
+                        [each.listed(text, month) for each in piece.mentions],
                         doc_id,
                         subtopic or "",
                         *piece.span,
                     )
                 )
         return table_of(rows, SEGMENTS)
+
+
+def _month(date: str | None) -> int | None:
+    return 12 * int(date[:4]) + int(date[5:7] or 6) - 1 if date else None
 
 
 def _ranks(mentions: list[_Mention]) -> dict[int, int]:

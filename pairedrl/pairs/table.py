@@ -21,6 +21,7 @@ _FOR_THE_MODEL = {"document": pa.int64(), "index": pa.int64(), "token_ids": _LON
 _MENTION = pa.struct(
     {"key": pa.int64(), "kind": pa.int8(), "mention_id": pa.string(), "start": pa.int32(), "end": pa.int32()}
     | {"text": pa.string(), "type": pa.string(), "antecedent": pa.int64(), "score": pa.uint16(), "votes": pa.bool_()}
+    | {"name": pa.string(), "facts": pa.string(), "month": pa.int32()}
 )
 MODEL_COLUMNS = list(_FOR_THE_MODEL)
 KNOWN = "known"
@@ -97,12 +98,17 @@ def topic_rows(partition: pa.Table) -> Iterator[tuple[str, slice]]:
     return ((topic, slice(*rows)) for topic, rows in zip(runs.values.to_pylist(), bounds, strict=True))
 
 
+def listed_mentions(segments: pa.Table) -> pa.StructArray:
+    """Returns the mentions of all segments. Those that format 5 stored have nulls for their names."""
+    return segments["mentions"].combine_chunks().flatten().cast(_MENTION)
+
+
 def mentions_of(partition: pa.Table) -> pa.Table:
     """Returns one row per mention, ordered by topic, document id and offsets."""
-    named = partition["mentions"].combine_chunks()
-    owners = partition.select(["topic_id", "doc_id"]).take(pc.list_parent_indices(named))
+    listed, parents = listed_mentions(partition), pc.list_parent_indices(partition["mentions"].combine_chunks())
+    owners = partition.select(["topic_id", "doc_id"]).take(parents)
     columns = {name: owners[name] for name in owners.column_names}
-    columns |= {field.name: named.flatten().field(field.name) for field in _MENTION}
+    columns |= {field.name: listed.field(field.name) for field in _MENTION}
     votes = columns["votes"].to_numpy(zero_copy_only=False)
     gold = (keys := columns.pop("key").to_numpy()).copy()
     gold[votes] = flat(partition["gold"])[0]

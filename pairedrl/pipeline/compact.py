@@ -37,7 +37,8 @@ def _groups(parts: Sequence[Location], most_bytes: int) -> Iterator[list[Locatio
 
 
 def _whole(parts: Sequence[Location]) -> pa.Table:
-    return pa.concat_tables((part.read_table().replace_schema_metadata() for part in parts), promote_options="default")
+    tables = (part.read_table().replace_schema_metadata() for part in parts)
+    return pa.concat_tables(tables, promote_options="permissive")
 
 
 def _tag(parts: Sequence[Location]) -> str:

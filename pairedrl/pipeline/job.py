@@ -59,7 +59,6 @@ class Linked(NamedTuple):
     tag: str
     drafts: dict[int, Draft]
     edges: list[Location]
-    names: list[Location]
 
 
 class Outcome:

@@ -90,4 +90,4 @@ def recorded(job: Job, done: Outcome) -> Run:
         if read_receipt(part) is None:
             commit(part, keys, {})
     run = run.with_parts(**{table: run.parts(table) + parts for table, parts in new.items()})
-    return run.with_parts(frequencies=done.index.sample, names=done.linked.names)
+    return run.with_parts(frequencies=done.index.sample)

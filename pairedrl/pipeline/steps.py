@@ -24,7 +24,7 @@ from pairedrl.pipeline.job import Job, Linked
 from pairedrl.runs.context import Context, with_context
 from pairedrl.runs.lookup import read_aliases, with_aliases
 from pairedrl.runs.run import Run
-from pairedrl.runs.upsert import Upserted, entity_partitions, rewritten, upsert
+from pairedrl.runs.upsert import Upserted, entity_partitions, upsert
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.shuffle import Shuffled
 from pairedrl.storage.stage import Task, name_of, number_of, numbered, part_in
@@ -124,7 +124,6 @@ class Clustered(NamedTuple):
     tasks: list[Task[Clustering]]
     named: Shuffled
     """These are the clusters that look for an entity, by the partition of their names."""
-    partitions: int
 
 
 def cluster(job: Job, new: ByTopic, context: Context, scored: Scored, partitioning: Partitioning) -> Clustered:
@@ -137,25 +136,22 @@ def cluster(job: Job, new: ByTopic, context: Context, scored: Scored, partitioni
             kept = part_in(job.out / "increments/edges", f"{name_of(new.partitions.store.file(name))}-{scored.name}")
         clustering = Clustering(draft, scored.candidates, evidence, context.edges.get(name, []), kept)
         tasks.append(Task(name, clustering, size.mentions))
-    count = run.count("names") if job.asking else entity_partitions(run, "names", partitioning)
+    count = run.count("names") if job.asking else entity_partitions(run, partitioning)
     allowance = int(_MOST_RENAMED * run.manifest.mentions / max(len(sizes), 1))
-    naming = Naming(bool(blend), bool(blend and "names" in blend.apart), count, run.next_increment, allowance)
-    stage = Cluster(job.work / f"clustered-{tag}", job.given_clusters or job.linkage, naming)
+    naming = Naming(count, run.next_increment, allowance)
+    stage = Cluster(job.work / f"clustered-{tag}", job.given_clusters or job.linkage, naming, bool(blend))
     named, _ = stage.run(tasks, job.executor)
-    return Clustered(tag, tasks, named, count)
+    return Clustered(tag, tasks, named)
 
 
 def link_entities(job: Job, clustered: Clustered) -> Linked:
-    (tag, clustering, named, count), run = clustered, job.run
-    numbers = named if run.count("names") == count else range(count)
-    names_folder = None if job.asking else job.out / "current/names"
-    stage = LinkEntities(job.work / f"linked-{tag}", count, run.parts("aliases"), names_folder)
-    tasks = [Task(numbered(tag, at), Blocks(run.partition("names", at), named.get(at, ()))) for at in numbers]
-    links, _ = stage.run(tasks, job.executor)
+    (tag, clustering, named), run = clustered, job.run
+    tasks = [Task(numbered(tag, at), Blocks(run.partition("names", at), each)) for at, each in named.items()]
+    links, joins = LinkEntities(job.work / f"linked-{tag}", run.next_increment).link(tasks, job.executor)
     drafts = {number_of(task.name): task.payload.draft for task in clustering}
     edges = [task.payload.kept_edges for task in clustering if task.payload.kept_edges]
-    drafts = {number: replace(draft, links=links.get(number, ())) for number, draft in drafts.items()}
-    return Linked(tag, drafts, edges, rewritten(run, "names", count, tag, numbers))
+    drafts = {number: replace(draft, links=links.get(number, ()), joins=joins) for number, draft in drafts.items()}
+    return Linked(tag, drafts, edges)
 
 
 def store(job: Job, run: Run, new: ByTopic, linked: Linked, partitioning: Partitioning) -> Upserted:

@@ -73,9 +73,9 @@ def _from_format_1(old: Run, model: Model, work: Location, executor: Executor) -
 
 
 def _from_format_5(old: Run, work: Location, executor: Executor) -> Run:
-    """Splits the partitions to today's size, and counts the entities by topic. It reads no document."""
+    """Splits the partitions to today's size, and counts the entities and their names. It reads no document."""
     size = old.manifest.input.documents, old.manifest.mentions
-    run = old.with_fields(entities=0).with_parts(entities=[], entity_counts=[])
+    run = old.with_fields(entities=0).with_parts(entities=[], entity_counts=[], names=[])
     tag = fingerprint(old.manifest.fingerprint, RUN_FORMAT)
     return upsert(run, Partitioning.of(size, size, old.count("clusters")), {}, (), tag, work, executor).run
 

@@ -77,7 +77,7 @@ class ReadContext(Stage[Fragments]):
             if name in files:
                 topics, ids = zip(*rows, strict=True)
                 found.append(read_where(files[name], new.schema.names, topic_id=set(topics), doc_id=ids))
-        table = pa.concat_tables(found)
+        table = pa.concat_tables(each.cast(new.schema) for each in found)  # Format 5 stored no names.
         theirs = looked_up(table["doc_id"], documents["doc_id"], documents)
         table = with_columns(table, table.schema, topic_id=theirs["group"]).append_column("topic", theirs["topic_id"])
         table = table.append_column("is_new", theirs[SEGMENT_FILE].is_null())

@@ -19,7 +19,6 @@ from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, TEXT_ORD
 from pairedrl.runs.corrections import Correction, documents_of, located, read_corrections
 from pairedrl.runs.lookup import parts_with, read_aliases, rows_with, with_aliases
 from pairedrl.runs.matching import IDS, count_shared_mentions, overlaid
-from pairedrl.runs.names import with_names
 from pairedrl.runs.run import Run
 from pairedrl.runs.upsert import upsert
 from pairedrl.storage import Location
@@ -99,7 +98,7 @@ def _weakest_pairs(run: Run, rows: pa.Table) -> dict[str, pa.ChunkedArray]:
     return drafted(rows, concatenated(CLUSTER_SUMMARY, summaries))
 
 
-def _stored_moves(part: Location, moves: dict[str, str | None]) -> Location:
+def _stored_moves(part: Location, moves: dict[str, str]) -> Location:
     commit(part, table_of(sorted(moves.items()), _MOVES), {}, row_group_size=_MOVES_GROUP)
     return part
 
@@ -151,7 +150,7 @@ def apply_corrections(
     aliases = read_aliases(past)
     succession = Succession(aliases, past.next_increment, past.index.increments, _rule(earlier, withdrawn))
     ids = _ids(run, regrouped, overlaps, succession)
-    of_others: dict[str, str | None] = dict(ids) if earlier else {}
+    of_others = ids if earlier else {}
 
     part = part_in(run.location / "current/corrected", tag)
     commit(part, with_columns(corrected, CORRECTED, entity_id=renamed(corrected["entity_id"], ids)), {})
@@ -159,12 +158,7 @@ def apply_corrections(
     columns = {
         key: pc.coalesce(renamed(labelled[key], ids), renamed(stored[key], ids if earlier else {})) for key in IDS
     }
-    new, in_question = (
-        with_columns(labelled, DRAFTS, **columns, **_weakest_pairs(run, stored)),
-        labelled["entity_id"].is_valid(),
-    )
-    if moves := of_others | dict.fromkeys(distinct(stored["entity_id"].filter(in_question))):
-        run = with_names(run, _stored_moves(part_in(scratch, "names-0"), moves), new.filter(in_question), tag, executor)
+    new = with_columns(labelled, DRAFTS, **columns, **_weakest_pairs(run, stored))
 
     changed, gone = new.filter(_differ(stored, new)), stored.filter(pc.not_equal(stored["topic_id"], new["topic_id"]))
     rows = pa.concat_tables([new if of_others else changed, with_columns(gone.drop_columns("cluster_id"), DRAFTS)])

@@ -116,8 +116,7 @@ class Publish(Stage[PublicFile]):
         if earlier and sizes:
             rows, starts = earlier.read_table(), accumulate(sizes.values(), initial=0)
             pieces = {name: rows.slice(start, size) for (name, size), start in zip(sizes.items(), starts, strict=False)}
-        columns = PUBLIC[table].names
-        tables = {part.name: pieces[part.name] if part.name in pieces else part.read_table(columns) for part in parts}
+        tables = {part.name: pieces[part.name] if part.name in pieces else part.read_table() for part in parts}
         sizes = {name: len(each) for name, each in tables.items()}
         return concatenated(PUBLIC[table], tables.values()), {"rows": sizes}
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from pairedrl import __version__
 from pairedrl.clusters.entities.counts import ENTITIES
-from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, CLUSTERS, EVENTS, TOPICS
+from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, EVENTS, PUBLIC_CLUSTERS, TOPICS
 from pairedrl.config import InputSettings
 from pairedrl.documents.tables import SCHEMAS, Tables
 from pairedrl.errors import InputError
@@ -31,7 +31,7 @@ MANIFEST = "manifest.json"
 REPORT = "report.html"
 SET_ASIDE = "set-aside.txt"
 DOCUMENT_TABLES = ("documents", "sentences", "mentions", "arguments")
-PUBLIC = {"clusters": CLUSTERS, "cluster_summary": CLUSTER_SUMMARY, "entities": ENTITIES, "aliases": ALIASES}
+PUBLIC = {"clusters": PUBLIC_CLUSTERS, "cluster_summary": CLUSTER_SUMMARY, "entities": ENTITIES, "aliases": ALIASES}
 PUBLIC |= {"events": EVENTS, "topics": TOPICS}
 """These tables are also kept in a folder of their name, for other programs."""
 SINGLE_FILE_ROWS = 50_000
@@ -197,7 +197,7 @@ class Run:
 
     def clusters(self) -> pa.Table:
         """Returns one row per mention."""
-        return self.read("clusters", CLUSTERS)
+        return self.read("clusters", PUBLIC_CLUSTERS)
 
     def cluster_summary(self) -> pa.Table:
         """Returns one row per cluster."""

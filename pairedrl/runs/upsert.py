@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_COUNTS, count_entities, entities_of, total
+from pairedrl.clusters.entities.index import NAMES, NAMES_GROUP, count_names, summed
 from pairedrl.clusters.events import events_of
 from pairedrl.clusters.summary import WEAKEST, pairs_in, summarise
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, STORED_EVENTS, TEXT_ORDER, TOPICS, names_of
@@ -35,7 +36,7 @@ _BY_TOPIC = {
     "topics": TOPICS,
     "notes": NOTES,
 }
-_BY_ENTITY = {"entities": ENTITIES, "entity_counts": ENTITY_COUNTS}
+_BY_ENTITY = {"entities": ENTITIES, "entity_counts": ENTITY_COUNTS, "names": NAMES}
 _PER_ENTITY_PARTITION = 8
 """There is a partition of entities, and one of names, for so many of topics."""
 _GROUP_ROWS = 8192
@@ -46,12 +47,12 @@ class Patch(Protocol):
         """Returns rows of `DRAFTS`. One without a cluster only removes its mention, which has moved."""
 
 
-def entity_partitions(run: Run, table: str, partitioning: Partitioning) -> int:
-    """Returns how many partitions a table of entities or of names is to have."""
-    return grown(run.count(table), math.ceil(partitioning.stored / _PER_ENTITY_PARTITION))
+def entity_partitions(run: Run, partitioning: Partitioning) -> int:
+    """Returns how many partitions the tables of entities and of names are to have."""
+    return grown(run.count("entities"), math.ceil(partitioning.stored / _PER_ENTITY_PARTITION))
 
 
-def rewritten(run: Run, table: str, count: int, tag: str, numbers: Collection[int]) -> list[Location]:
+def _rewritten(run: Run, table: str, count: int, tag: str, numbers: Collection[int]) -> list[Location]:
     """Returns a table's `count` parts, once those with these numbers have been written anew."""
     parts, folder = run.parts(table), run.location / "current" / table
     return [part_in(folder, numbered(tag, number)) if number in numbers else parts[number] for number in range(count)]
@@ -59,9 +60,10 @@ def rewritten(run: Run, table: str, count: int, tag: str, numbers: Collection[in
 
 def _stored(run: Run, table: str, number: int, count: int) -> pa.Table:
     """Reads the rows of one of `count` partitions, which may be more than the run has now."""
+    schema = (_BY_TOPIC | _BY_ENTITY)[table]
     if not (part := run.partition(table, number)):
-        return (_BY_TOPIC | _BY_ENTITY)[table].empty_table()
-    rows, key = part.read_table(), "topic_id" if table in _BY_TOPIC else "entity_id"
+        return schema.empty_table()
+    rows, key = with_columns(part.read_table(), schema), "topic_id" if table in _BY_TOPIC else schema.names[0]
     return rows if run.count(table) == count else rows.filter(partitions_of(rows[key], count) == number)
 
 
@@ -72,10 +74,17 @@ def _counts(rows: pa.Table, summary: pa.Table) -> Counter[str]:
     )
 
 
+def _touched(rows: pa.Table, patch: pa.Table) -> set[str]:
+    """Returns the clusters that a patch takes mentions from or gives them to."""
+    return distinct(rows["cluster_id"].filter(pc.is_in(names_of(rows), names_of(patch)))) | distinct(
+        patch["cluster_id"]
+    )
+
+
 def _patched(rows: pa.Table, summary: pa.Table, patch: pa.Table) -> tuple[pa.Table, pa.Table]:
     """Puts a patch's rows in place of those of the same mentions, and sums up the clusters that this touches."""
-    is_replaced, patch = pc.is_in(names_of(rows), names_of(patch)), patch.filter(patch["cluster_id"].is_valid())
-    touched = distinct(rows["cluster_id"].filter(is_replaced)) | distinct(patch["cluster_id"])
+    is_replaced, touched = pc.is_in(names_of(rows), names_of(patch)), _touched(rows, patch)
+    patch = patch.filter(patch["cluster_id"].is_valid())
     rows = pa.concat_tables([rows.filter(pc.invert(is_replaced)), patch.select(CLUSTERS.names)]).sort_by(TEXT_ORDER)
     pairs = pa.concat_tables([semi_join(summary, "cluster_id", touched).select(WEAKEST).drop_null(), pairs_in(patch)])
     renewed = summarise(semi_join(rows, "cluster_id", touched), pairs)
@@ -124,8 +133,8 @@ class Upsert(Shuffle[Change]):
         notes = semi_join(pa.concat_tables(found), "topic_id", [*topics.difference(self.joined), *guests])
         return with_columns(notes, NOTES, topic_id=renamed(notes["topic_id"], self.joined))
 
-    def _upsert(self, number: int, patch: pa.Table, new_notes: pa.Table) -> tuple[pa.Table, Counter[str]]:
-        """Writes one stored partition, and returns what that changes in the entities' counts and in the run's."""
+    def _upsert(self, number: int, patch: pa.Table, new_notes: pa.Table) -> tuple[pa.Table, pa.Table, Counter[str]]:
+        """Writes one stored partition. Returns the changes to the entities' counts, to their names and to the run."""
         old = {table: _stored(self.target, table, number, self.partitioning.stored) for table in _BY_TOPIC}
         named = [*distinct(patch["topic_id"]), *distinct(renamed(new_notes["topic_id"], self.joined)), *self.rejoined]
         topics = distinct(self._in(pa.table({"topic_id": pa.array(named, pa.string())}), number)["topic_id"])
@@ -145,24 +154,33 @@ class Upsert(Shuffle[Change]):
         counts.subtract(_counts(*before))
         counts["topics"] = len(distinct(rows["topic_id"])) - len(distinct(before[0]["topic_id"]))
         if not self.target.count("entity_counts"):
-            return count_entities(tables[0]), counts
-        return total(count_entities(rows), count_entities(before[0], -1)), counts
+            return count_entities(tables[0]), count_names(tables[0]), counts
+        now, was = (semi_join(each, "cluster_id", _touched(before[0], patch)) for each in (rows, before[0]))
+        entities = total(count_entities(rows), count_entities(before[0], -1))
+        return entities, summed(count_names(now), count_names(was, -1)), counts
 
-    def compute(self, task: Task[Change]) -> tuple[pa.Table, Receipt]:
+    def compute(self, task: Task[Change]) -> tuple[list[pa.Table], Receipt]:
         patch, receipt = task.payload.patch.patch() if task.payload.patch else (DRAFTS.empty_table(), {})
         notes = gather([each for fragments in task.payload.notes.values() for each in fragments], schema=NOTES)
-        changes, counts = [], Counter[str]()
-        for number in task.payload.stored:
-            entities, of_partition = self._upsert(number, patch, notes)
-            changes.append(entities)
+        *changes, counted = zip(*(self._upsert(number, patch, notes) for number in task.payload.stored), strict=True)
+        counts = Counter[str]()
+        for of_partition in counted:
             counts.update(of_partition)
-        shuffled = partitioned_by(pa.concat_tables(changes), "entity_id", self.entity_partitions)
+        tables = map(pa.concat_tables, changes)
+        shuffled = [partitioned_by(each, each.schema.names[0], self.entity_partitions) for each in tables]
         return shuffled, receipt | {"counts": counts}
 
 
+class Counted(NamedTuple):
+    """Holds the changes to one partition of the entities, and to that of the names."""
+
+    entities: Fragments
+    names: Fragments
+
+
 @dataclass
-class UpsertEntities(Stage[Fragments]):
-    """Writes one partition of the entities' counts, and beside it the entities themselves."""
+class UpsertEntities(Stage[Counted]):
+    """Writes one partition of the entities' counts, and beside it the entities themselves and the index of names."""
 
     target: Run
     partitions: int
@@ -171,12 +189,16 @@ class UpsertEntities(Stage[Fragments]):
     title = "Storing entities"
     is_light = True
 
-    def beside(self, task: Task[Fragments]) -> list[Location]:
-        return [part_in(self.folder.parent / "entities", task.name)]
+    def beside(self, task: Task[Counted]) -> list[Location]:
+        return [part_in(self.folder.parent / table, task.name) for table in ("entities", "names")]
 
-    def compute(self, task: Task[Fragments]) -> tuple[pa.Table, Receipt]:
-        changes = gather(task.payload, schema=ENTITY_COUNTS)
-        old, counts = (_stored(self.target, table, number_of(task.name), self.partitions) for table in _BY_ENTITY)
+    def compute(self, task: Task[Counted]) -> tuple[pa.Table, Receipt]:
+        changes, number = gather(task.payload.entities, schema=ENTITY_COUNTS), number_of(task.name)
+        old, counts, names = (_stored(self.target, table, number, self.partitions) for table in _BY_ENTITY)
+        named = gather(task.payload.names, schema=NAMES)
+        rest, touched = (join(names, "block", named["block"]) for join in (anti_join, semi_join))
+        names = pa.concat_tables([rest, summed(touched, named)]).sort_by("block")
+        commit(self.beside(task)[1], names, {}, row_group_size=NAMES_GROUP)
         renewed = total(semi_join(counts, "entity_id", changes["entity_id"]), changes)
         new = pa.concat_tables([anti_join(old, "entity_id", changes["entity_id"]), entities_of(renewed)])
         commit(self.beside(task)[0], new.sort_by("entity_id"), {})
@@ -231,21 +253,23 @@ def upsert(
         needed = {at, *(int(guest) for host, guest in guests if host == at)} & notes.keys()
         change = Change(of_task, patches.get(at), {each: notes[each] for each in sorted(needed)})
         tasks.append(Task(numbered(tag, at), change))
-    count = entity_partitions(run, "entities", partitioning)
+    count = entity_partitions(run, partitioning)
     shuffle = Upsert(work / f"upserted-{tag}", run, tag, partitioning, joined, rejoined, count)
     changes, receipts = shuffle.run(tasks, executor)
     merged = {was: now for each in receipts for was, now in each.get("merged", {}).items()}
     moved = {was: now for each in receipts for was, now in each.get("moved", {}).items()}
-    changed = {*changes, *partitions_of(list(moved), count).tolist()}
+    names = shuffle.fragments(tasks, receipts, 1)
+    changed = {*changes, *names, *partitions_of(list(moved), count).tolist()}
     by_entity = sorted(changed) if run.count("entities") == count else range(count)
     stage = UpsertEntities(run.location / "current/entity_counts", run, count, list(moved))
-    renewed = executor.run(stage, [Task[Fragments](numbered(tag, at), changes.get(at, ())) for at in by_entity])
+    payloads = {at: Counted(changes.get(at, ()), names.get(at, ())) for at in by_entity}
+    renewed = executor.run(stage, [Task(numbered(tag, at), each) for at, each in payloads.items()])
     counts = Counter(entities=sum(each["entities"] for each in renewed))
     alive = {id for each in renewed for id in each["alive"]}
     for receipt in receipts:
         counts.update(receipt["counts"])
-    parts = {table: rewritten(run, table, stored, tag, numbers) for table in _BY_TOPIC}
-    parts |= {table: rewritten(run, table, count, tag, by_entity) for table in _BY_ENTITY}
+    parts = {table: _rewritten(run, table, stored, tag, numbers) for table in _BY_TOPIC}
+    parts |= {table: _rewritten(run, table, count, tag, by_entity) for table in _BY_ENTITY}
     run = _with_counts(run.with_fields(joined_topics=joined).with_parts(**parts), counts)
     retired = merged | {old: new for old, new in moved.items() if old not in alive}
     return Upserted(run, retired, sum(each.get("joined", 0) for each in receipts))

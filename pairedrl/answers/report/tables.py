@@ -13,9 +13,9 @@ from pairedrl.answers.report.groups import ranked
 from pairedrl.answers.report.passages import shortened
 from pairedrl.answers.report.selection import Selection
 from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_RANK
-from pairedrl.clusters.entities.names import name_of
 from pairedrl.clusters.ids import first_member
 from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, ENTITY_MARK, EVENT_RANK, names_of
+from pairedrl.names.parsing import name_in
 from pairedrl.runs.run import Run
 from pairedrl.storage.tables import concatenated, looked_up, rows_of, semi_join
 
@@ -100,7 +100,7 @@ class PageTables:
             "id": self._ids(self._entities["entity_id"], ENTITY_MARK),
             "name": _short(self._entities["name"]),
             "others": [[shortened(each) for each in names if each != name] for name, names, _ in rows],
-            "named": [int(name_of(name, type) is not None) for name, _, type in rows],
+            "named": [int(name_in(name, type) is not None) for name, _, type in rows],
             "type": coded(self._entities["type"].to_pylist()),
             "mentions": self._entities["mentions"].to_pylist(),
             "documents": self._entities["documents"].to_pylist(),

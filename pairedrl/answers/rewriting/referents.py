@@ -7,12 +7,14 @@ comes from the document itself, since an entity's name has all the mistakes of l
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from pairedrl.answers.rewriting.grammar import GENDERS, Gender, Wording
-from pairedrl.clusters.entities.lexicon import BEFORE_A_NAME
-from pairedrl.clusters.entities.names import FAMOUS_NAMES, Name, folded, may_be_one_person, name_of, plain_type
-from pairedrl.clusters.labels import is_common
+from pairedrl.names.forms import is_short_for, without_generation
+from pairedrl.names.lexicon import BEFORE_A_NAME, is_common
+from pairedrl.names.name import Name, is_region, plain_type
+from pairedrl.names.parsing import name_in
 
 THRESHOLDS: dict[Gender, float] = {"he": 0.8, "she": 0.8, "it": 0.8, "they": 0.85}
 DISPUTED = 0.95
@@ -23,9 +25,7 @@ _TYPES: dict[Gender, tuple[str | None, ...]] = {
     "it": ("organization", "place", "other", None),
     "they": ("organization",),
 }
-_WITH_ARTICLE = re.compile(
-    r"United |European Union|Netherlands|Philippines|Bahamas|Maldives|Gambia|.*(Republic|Islands)"
-)
+_WITH_ARTICLE = re.compile(r"united |netherlands|philippines|bahamas|maldives|gambia|.*(republic|islands)")
 
 
 class Linked(NamedTuple):
@@ -53,14 +53,6 @@ class _Way(NamedTuple):
     """This is set if the path passes a "he" or a "she"."""
 
 
-def _is_short_for(short: Name, full: Name) -> bool:
-    if full.sort != "person":
-        return short.key == full.key or (short.sort == "acronym" and short.block == full.block)
-    if short.sort == "person":
-        return short.block == full.block and may_be_one_person(short.key, full.key)
-    return short.key in (full.block, full.key.partition(" ")[0])
-
-
 class Referents:
     def __init__(self, text: str, mentions: Sequence[Linked], entity_names: Mapping[str, str]) -> None:
         self._text, self._entity_names = text, entity_names
@@ -77,7 +69,7 @@ class Referents:
         self._genders: defaultdict[str, set[Gender | None]] = defaultdict(set)
         for each in self._mentions:
             self._genders[each.entity].add(self._gender(each))
-            if name := name_of(wording := text[each.start : each.end], type := plain_type(each.type)):
+            if name := name_in(wording := text[each.start : each.end], type := plain_type(each.type)):
                 self._ways[each.id] = _Way(name, type, 1)
                 self._names[each.entity][name] += 1
                 self._note(name, wording)
@@ -85,11 +77,11 @@ class Referents:
                 self._follow_correction(each, each.told)
 
     def _note(self, name: Name, wording: str) -> None:
-        if name.sort == "person":
+        if name.is_person and not name.is_lone:
             self._people.add(name)
-            self._surely_names.update(name.key.split())
-        if name.sort == "surname" and (before := wording.partition(name.shown)[0].split()):
-            if folded(before[-1]) in BEFORE_A_NAME:
+            self._surely_names.update(name.words)
+        if name.is_lone and (before := wording.partition(name.shown)[0].split()):
+            if before[-1].lower().rstrip(".") in BEFORE_A_NAME:
                 self._surely_names.add(name.key)
             elif before[-1].istitle():
                 self._shared.add(name.key)
@@ -103,7 +95,7 @@ class Referents:
         gender = self._gender(mention)
         type = _TYPES[gender][0] if gender else plain_type(mention.type)
         for wording in (told, self._entity_names.get(mention.entity, "")):
-            if name := name_of(wording, type):
+            if name := name_in(wording, type):
                 self._ways[mention.id] = _Way(name, type, 1)
                 return self._note(name, wording)
 
@@ -125,24 +117,24 @@ class Referents:
 
     def _fullest(self, name: Name, entity: str, type: str | None) -> Name:
         """Returns the entity's name if this is a form of it. A surname that two people here share stays short."""
-        namesakes = [each for each in self._people if _is_short_for(name, each)]
-        are_one = all(_is_short_for(one, other) for one in namesakes for other in namesakes)
+        namesakes = [each for each in self._people if is_short_for(name, each)]
+        are_one = all(is_short_for(*pair) or is_short_for(*pair[::-1]) for pair in combinations(namesakes, 2))
         if not are_one or name.key in self._shared or self._genders[entity] >= {"he", "she"}:
             return name
-        forms = [each for each, _ in self._names[entity].most_common() if _is_short_for(name, each)]
-        known = name_of(self._entity_names.get(entity, ""), type)
+        forms = [each for each, _ in self._names[entity].most_common() if is_short_for(name, each)]
+        known = name_in(self._entity_names.get(entity, ""), type)
         # Only the document shows whether a thing's name takes an article.
-        if known and _is_short_for(name, known) and (known.sort == "person" or known in forms):
+        if known and is_short_for(name, known) and (known.is_person or known in forms):
             forms.insert(0, known)
         if namesakes:
-            forms = [each for each in forms if _is_short_for(each, namesakes[0])]
-        return min([*forms, name], key=lambda each: each.sort not in ("person", "thing"))
+            forms = [each for each in forms if is_short_for(each, namesakes[0]) or is_short_for(namesakes[0], each)]
+        return min([*forms, name], key=lambda each: each.is_lone or len(each.words) == 1)
 
     def _wording(self, way: _Way, entity: str, *, is_person: bool) -> Wording | None:
         """Returns the name as it is to be written, or None for a headline's "Driver", which only looks like one."""
         name = self._fullest(way.name, entity, way.type)
-        if not is_person and (famous := FAMOUS_NAMES.get(name.key)):
-            return Wording(f"the {famous}" if _WITH_ARTICLE.match(famous) else famous, is_person=False)
+        if is_region(name) and _WITH_ARTICLE.match(name.key) and name.shown not in ("America", "Britain"):
+            return Wording(f"the {name.shown}", is_person=False)
         if is_person and " " not in name.shown and is_common(name.shown) and name.key not in self._surely_names:
             return None
         return Wording(f"the {name.shown}" if name.shown in self._after_the else name.shown, is_person=is_person)
@@ -151,7 +143,7 @@ class Referents:
         """Tells whether someone else is the last named person whom the pronoun could mean."""
         other = "he" if gender == "she" else "she"
         entity, last = next((each for each in reversed(named) if other not in self._genders[each[0]]), ("", name))
-        return entity != pronoun.entity and last.block != name.block
+        return entity != pronoun.entity and without_generation(last)[-1] != without_generation(name)[-1]
 
     def pronouns(self) -> Iterator[tuple[Linked, Wording]]:
         """Yields each pronoun whose name is sure enough, with that name, in the order of the text."""
@@ -165,6 +157,6 @@ class Referents:
             is_person = gender in ("he", "she")
             is_disputed = is_person and self._is_disputed(each, gender, way.name, named)
             is_sure = way.score >= (DISPUTED if is_disputed else THRESHOLDS[gender])
-            fits = is_person or way.name.sort != "person"
+            fits = is_person or way.name.is_lone or not way.name.is_person
             if is_sure and fits and (wording := self._wording(way, each.entity, is_person=is_person)):
                 yield each, wording

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.corrections import Pair, Sides
-from pairedrl.clusters.entities.naming import entity_clusters
+from pairedrl.clusters.entities.index import clusters_named
 from pairedrl.clusters.summary import drafted, pairs_in
 from pairedrl.clusters.tables import CLUSTERS, DRAFTS, names_of
 from pairedrl.storage.tables import anti_join, looked_up, renamed, rows_of, with_columns
@@ -61,7 +61,7 @@ def _proposed(known: pa.Table, labels: pa.ChunkedArray) -> list[list[str]]:
 def _merged(known: pa.Table, groups: list[list[str]], allowance: int) -> tuple[dict[str, _Known], dict[str, _Known]]:
     """Returns by a known id the cluster that it is now part of, and the one that takes its group's new mentions."""
     sizes, entities = Counter(known["cluster_id"].to_pylist()), dict(rows_of(known, "cluster_id", "entity_id"))
-    named = {entities[each.id] for each in entity_clusters(known) if each.sought}
+    named = {entities[id] for id in clusters_named(known)}
     rows = rows_of(known, "cluster_id", "entity_id", "age", "is_corrected", "is_fixed")
     clusters = {row[0]: _Known(sizes[row[0]], row[1] in named, *row) for row in rows}
     hosts: dict[str, _Known] = {}

@@ -9,8 +9,9 @@ import pyarrow.compute as pc
 from scipy.special import expit, softmax
 
 from pairedrl.documents.tables import SCHEMAS
-from pairedrl.mentions.reader.clues import Clues, clues_of
 from pairedrl.mentions.reader.layout import Layout
+from pairedrl.mentions.reader.naming import Naming
+from pairedrl.mentions.reader.speakers import speakers_of
 from pairedrl.model.reader_arrays import Scores
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.storage.tables import with_columns
@@ -30,6 +31,14 @@ class Chains(NamedTuple):
     missed: np.ndarray
     missed_scores: np.ndarray
     """These two are the antecedent and the score of a best link that fell short of the threshold; or -1 and 0."""
+
+
+class Clues(NamedTuple):
+    """Holds for each mention what is decided before any score is."""
+
+    bearers: np.ndarray
+    """These are the `groups` of its `Naming`."""
+    speakers: np.ndarray
 
 
 def _join_speaker(chains: Chains, pronoun: int, speaker: int) -> None:
@@ -52,19 +61,22 @@ def build_chains(
     A chain's score is the chance that the antecedent is one of its members, weighed with the mean chance of
     coreferring with each. The mean keeps one confident link from joining a "she" to a chain full of "he".
 
-    Two mentions with one anchor, such as "Ames and Bell" and "Bell", never share a chain. Nor does a name join a chain
-    whose last name has nothing in common with it. The "I" of '"I agree," said Bell' waits for its speaker.
+    Two mentions with one anchor, such as "Ames and Bell" and "Bell", never share a chain. The names of one bearer
+    always do, and those of two never. The "I" of '"I agree," said Bell' waits for its speaker.
     """
     count, counts = len(earlier), (earlier >= 0).sum(1)
     firsts, antecedents, missed = np.arange(count), np.full(count, -1), np.full(count, -1)
     scores, missed_scores = np.full(count, np.nan, np.float32), np.zeros(count, np.float32)
     result = Chains(firsts, antecedents, scores, missed, missed_scores)
     ranks = softmax(np.pad(np.where(earlier >= 0, logits[..., 0], -np.inf), ((0, 0), (0, 1))), axis=1)
-    chances, named = expit(logits[..., 1]), dict[int, frozenset[str]]()
+    chances, last_named = expit(logits[..., 1]), dict[int, int]()
     may_link = RANK_WEIGHT * ranks[:, -1] < 1 - thresholds
     waiting = {speaker: pronoun for pronoun, speaker in enumerate(clues.speakers.tolist()) if speaker >= 0}
-    for mention, name in enumerate(clues.names):
-        if counts[mention] and clues.speakers[mention] < 0:
+    for mention, bearer in enumerate(clues.bearers.tolist()):
+        if (named := last_named.get(bearer)) is not None:
+            if thresholds[mention] < 1 and anchors[named] != anchors[mention]:
+                firsts[mention], antecedents[mention], scores[mention] = firsts[named], named, 1
+        elif counts[mention] and clues.speakers[mention] < 0:
             candidates, rank = earlier[mention, : counts[mention]], ranks[mention, : counts[mention]]
             if mention in waiting:  # Its "I" will follow it anyway, and must not outbid an earlier mention of it.
                 others = firsts[candidates] != waiting[mention]
@@ -73,8 +85,8 @@ def build_chains(
             mean = np.bincount(members, chances[mention, : counts[mention]]) / sizes
             totals = RANK_WEIGHT * np.bincount(members, rank) + (1 - RANK_WEIGHT) * mean
             totals[members[anchors[candidates] == anchors[mention]]] = -1
-            if name:
-                totals[[name.isdisjoint(named.get(chain, name)) for chain in chains.tolist()]] = -1
+            if bearer >= 0:
+                totals[np.isin(chains, firsts[list(last_named.values())])] = -1
             best = totals.argmax()
             likeliest = candidates[np.where(members == best, rank, -1).argmax()]
             if may_link[mention] and totals[best] > thresholds[mention]:
@@ -83,8 +95,8 @@ def build_chains(
                 missed[mention], missed_scores[mention] = likeliest, totals[best]
         if mention in waiting and thresholds[mention] < 1:
             _join_speaker(result, waiting[mention], mention)
-        if name:
-            named[int(firsts[mention])] = name
+        if bearer >= 0:
+            last_named[bearer] = mention
     return result
 
 
@@ -94,11 +106,11 @@ def types_of(logits: np.ndarray, kinds: np.ndarray) -> list[str]:
     return [names[best] for best in np.where(kinds[:, None] == of_kind, logits, -np.inf).argmax(1).tolist()]
 
 
-def chains_of(layout: Layout, scores: Scores, thresholds: np.ndarray) -> Chains:
+def chains_of(layout: Layout, scores: Scores, naming: Naming, thresholds: np.ndarray) -> Chains:
     """Builds the chains of a document that the network has read. There is a threshold for each of KINDS."""
     (words, kinds), logits = scores.anchored, np.zeros((*scores.earlier.shape, 2), np.float32)
     logits[scores.earlier >= 0] = scores.links
-    clues = clues_of(layout, words, types_of(scores.types, kinds))
+    clues = Clues(naming.groups, speakers_of(layout, words, naming.types))
     return build_chains(scores.earlier, logits, words, thresholds[kinds], clues)
 
 

@@ -50,7 +50,7 @@ def _quotations(text: str, forms: list[str], starts: list[int]) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Layout:
-    """Describes a document's words. All but `ids`, `offsets` and `bounds` have a row per word."""
+    """Describes a document's words. All but `ids`, `offsets`, `bounds` and `text` have a row per word."""
 
     forms: list[str]
     starts: np.ndarray
@@ -63,6 +63,7 @@ class Layout:
     ids: np.ndarray
     offsets: np.ndarray
     """Where each word starts in `ids`, and their number."""
+    text: str
 
     @classmethod
     def of(cls, text: str, sentences: Sequence[Span], tokenizer: SubwordTokenizer) -> "Layout":
@@ -82,7 +83,7 @@ class Layout:
         counts, cases = np.array(lengths, np.int64), np.array(list(map(_case, forms)), np.int8)
         numbers = np.arange(len(counts)).repeat(counts)
         quotations = _quotations(text, forms, starts.tolist())
-        return cls(forms, starts, ends, cases, quotations, numbers, offsets_of(counts), ids, offsets_of(sizes))
+        return cls(forms, starts, ends, cases, quotations, numbers, offsets_of(counts), ids, offsets_of(sizes), text)
 
     def __len__(self) -> int:
         return len(self.forms)

@@ -15,7 +15,9 @@ from pairedrl.mentions.reader.event_nouns import fold_into_events
 from pairedrl.mentions.reader.folder import ReaderInfo
 from pairedrl.mentions.reader.inputs import LaidOut
 from pairedrl.mentions.reader.layout import Layout
+from pairedrl.mentions.reader.naming import naming_of
 from pairedrl.model.reader_arrays import EVENT, Anchored, Scores
+from pairedrl.names.name import plain_type
 from pairedrl.storage.hashing import key_of
 from pairedrl.storage.tables import table_of, with_columns
 from pairedrl.vocabulary import KINDS, ROLES
@@ -72,7 +74,13 @@ def reading_of(
     """Returns the reading of one document. Given mentions stay as they are, but for a missing type."""
     (layout, order), anchored = laid_out, scores.anchored
     limits = np.array([info.thresholds[kind] for kind in KINDS])
-    chains, kept = chains_of(layout, scores, limits), np.arange(len(anchored.words))
+    spans, types = scores.spans, types_of(scores.types, anchored.kinds)
+    if order is not None:
+        spans = np.stack([given[edge].to_numpy()[order] for edge in ("start", "end")], 1)
+        pairs = zip(given["type"].take(order).to_pylist(), types, strict=True)
+        types = [stated or guessed for stated, guessed in pairs]
+    naming = naming_of(doc_id, layout, scores, spans, [plain_type(each) or "other" for each in types])
+    chains, kept = chains_of(layout, scores, naming, limits), np.arange(len(anchored.words))
     if order is not None:
         mentions, rows = given, order.argsort()
     else:
@@ -84,11 +92,14 @@ def reading_of(
         rows = np.lexsort((-anchored.kinds, -spans[:, 1], spans[:, 0]))
         mentions = _found(doc_id, spans[rows], anchored.kinds[rows])
     sources, anchored = kept[rows], Anchored(anchored.words[rows], anchored.kinds[rows])
-    types = zip(mentions["type"].to_pylist(), types_of(scores.types[sources], anchored.kinds), strict=True)
+    guesses = zip(types_of(scores.types[sources], anchored.kinds), sources.tolist(), strict=True)
+    guessed = (naming.types[row] if naming.names[row] else type for type, row in guesses)
     mentions = with_columns(
         mentions,
         SCHEMAS["mentions"],
-        type=[stated or guessed for stated, guessed in types],
+        type=[stated or type for stated, type in zip(mentions["type"].to_pylist(), guessed, strict=True)],
+        name=[naming.names[row] for row in sources.tolist()],
+        facts=[naming.facts[row] or None for row in sources.tolist()],
         pronoun=pronouns_among(layout, anchored.words, mentions["start"].to_numpy()),
         anchor_start=layout.starts[anchored.words],
         anchor_end=layout.ends[anchored.words],

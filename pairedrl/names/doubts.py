@@ -1,0 +1,117 @@
+"""Describes a doubtful join by its spelling and its context, as the features that the learnt score weighs."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from pairedrl.names import lexicon
+from pairedrl.names.bearers import Bearer, commonest
+from pairedrl.names.forms import Form, sound
+from pairedrl.names.name import Name, is_region
+
+Scope = Literal["article", "topic", "run"]
+Features = dict[str, float]
+_YEARS = 2
+"""Two ages of one person may be so far apart."""
+_FADING = 0.7
+"""A month later, a mention counts this much towards who is meant at that time."""
+
+
+class Option(NamedTuple):
+    """Holds a bearer that another could follow, and the one of its names that the other's could be a form of."""
+
+    bearer: Bearer
+    name: Name
+    form: Form
+    context: Mapping[str, float] = {}
+
+    def distance(self) -> tuple[object, ...]:
+        return len(self.form.changes), len(self.form.extra), -self.bearer.names[self.name], self.name
+
+
+class Doubt(NamedTuple):
+    scope: Scope
+    bearer: Bearer
+    options: list[Option]
+
+
+def _agreement(one: Bearer, other: Bearer, sort: str) -> int:
+    """Gives 1 if two bearers' facts of a sort agree, -1 if they do not, and 0 if one of them has none."""
+    if not (one.facts and other.facts and (ours := one.stated(sort)) and (theirs := other.stated(sort))):
+        return 0
+    if sort == "sex":
+        return 1 if commonest(ours) == commonest(theirs) else -1
+    if sort in ("age", "born"):
+        return 1 if any(abs(int(mine) - int(each)) <= _YEARS for mine in ours for each in theirs) else -1
+    return -1 if ours.keys().isdisjoint(theirs) else 1
+
+
+def contradiction(one: Bearer, other: Bearer) -> bool:
+    """Tells whether two bearers have different ages, or lie in different states or countries."""
+    return any(_agreement(one, other, sort) < 0 for sort in ("age", "born", "in"))
+
+
+def _weight_then(bearer: Bearer, other: Bearer) -> tuple[float, int]:
+    """Returns how often the other is mentioned at a bearer's time, and by how many months the two miss each other."""
+    if not (bearer.months and other.months):
+        return other.count, 0
+    month = max(bearer.months, key=lambda each: (bearer.months[each], each))
+    weight = sum(count * _FADING ** abs(each - month) for each, count in other.months.items())
+    return max(weight, 1e-6), min(abs(each - month) for each in other.months)
+
+
+def _are_common(words: tuple[str, ...]) -> float:
+    return sum(lexicon.is_common(word.title()) for word in words) / max(len(words), 1)
+
+
+def _of_spelling(short: Name, long: Name, form: Form) -> Features:
+    extra, first_names = form.extra, lexicon.formal_names()
+    return dict.fromkeys([f"shape {form.shape}", *(f"change {each}" for each in form.changes)], 1.0) | {
+        f"short is {short.type}": 1,
+        f"long is {long.type}": 1,
+        "same type": short.type == long.type,
+        "lone": short.is_lone,
+        "words": len(short.words),
+        "letters": math.log(len(short.key)),
+        "in capitals": short.shown.isupper(),
+        "unlike": 1 - form.likeness,
+        "sounds alike": "spelling" in form.changes and set(map(sound, short.words)) <= set(map(sound, long.words)),
+        "common words": _are_common(short.words),
+        "first name": short.words[0] in first_names,
+        "region": is_region(short),
+        "long is a region": is_region(long),
+        "extra words": len(extra),
+        "extra common words": _are_common(extra),
+        "extra region": bool(extra) and is_region(Name(extra, "place", "")),
+        "extra generation": not lexicon.GENERATIONS.isdisjoint(extra),
+        "extra initial": any(len(word) == 1 for word in extra),
+        "extra number": any(word.isdigit() for word in extra),
+        "linking word": not lexicon.LINKING.isdisjoint(long.words),
+    }
+
+
+def features_of(doubt: Doubt) -> Iterator[Features]:
+    """Yields the features of each option. One that is missing is 0."""
+    scope, bearer, options = doubt
+    times = [_weight_then(bearer, each.bearer) for each in options]
+    fitting = [each.name.type == bearer.main.type and not each.form.changes for each in options]
+    rivals = sum(weight for (weight, _), fits in zip(times, fitting, strict=True) if fits)
+    for (other, name, form, context), (weight, months), fits in zip(options, times, fitting, strict=True):
+        goes_by = sum(count for each, count in other.names.items() if each.words == bearer.main.words)
+        yield {
+            **_of_spelling(bearer.main, name, form),
+            **context,
+            f"in the {scope}": 1,
+            "mentions": math.log(bearer.count),
+            "their mentions": math.log(other.count),
+            "ratio": math.log(other.count / bearer.count),
+            "goes by it": goes_by / other.count,
+            "share": weight / (rivals + weight * (not fits)),
+            "rivals": math.log1p(sum(fitting) - fits),
+            "months apart": math.log1p(months),
+            "contradiction": contradiction(bearer, other),
+            "place agrees": _agreement(bearer, other, "in"),
+            "sex agrees": _agreement(bearer, other, "sex"),
+            "job agrees": _agreement(bearer, other, "job"),
+            "titled": bool(bearer.facts and bearer.stated("job")),
+        }

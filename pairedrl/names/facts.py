@@ -1,0 +1,63 @@
+"""Reads what the words around a name state of its bearer. A fact is a sort and a value, as in `age:58`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pairedrl.names import lexicon
+from pairedrl.names.name import Name, is_region
+from pairedrl.vocabulary import Span
+
+_NEAR = 80
+"""So many characters on each side of a name are looked at."""
+_AGE_AFTER = re.compile(r"\s*[,(]\s*(?:aged? |now |an? )?(\d\d?)(?:\s*[,).]|-year-old)")
+_AGE_BEFORE = re.compile(r"\b(\d\d?)-year-old(?:\s+\w+){0,2}\s*$")
+_AGE_LATER = re.compile(r"[^.;]*?\b(?:aged|at the age of) (\d\d?)\b")
+_WORD_BEFORE = re.compile(r"([^\W\d]{2,})\s*\.?\s*$")
+_COMMA = re.compile(r"\s*,\s*")
+_ALIAS = re.compile(
+    r"""[\s,(]* (?:(?:who|which)\ (?:is|was)\ )? (?:(?:also|better|commonly|now|formerly|later|since)\ )?
+    (?:known\ as|a\.?k\.?a\.?|alias|renamed|nicknamed|formerly) [\s"“‘']+ (?:the\ )?""",
+    re.VERBOSE,
+)
+
+
+class Placed(NamedTuple):
+    """Holds a name, and where it and its mention are in their text."""
+
+    name: Name
+    span: Span
+    mention_start: int
+
+
+def sex_in(word: str) -> list[str]:
+    """Returns the fact that a pronoun or a style such as "Mrs" states, if the word is one."""
+    return ["sex:m"] if (word := word.lower()) in lexicon.MALE else ["sex:f"] if word in lexicon.FEMALE else []
+
+
+def _of_person(text: str, each: Placed, next_person: int) -> Iterator[str]:
+    (start, end), first = each.span, max(each.span[0] - _NEAR, 0)
+    age = _AGE_AFTER.match(text, end) or _AGE_BEFORE.search(text, first, start)
+    if age := age or _AGE_LATER.match(text, end, min(end + _NEAR, next_person)):
+        yield f"age:{int(age[1])}"
+    if before := _WORD_BEFORE.search(text, first, start):
+        word = before[1].lower()
+        if word in lexicon.BEFORE_A_NAME or (before.start() >= each.mention_start and word != "the"):
+            yield from sex_in(word) or [f"job:{word[:3]}"]  # "Sen." is "Senator".
+
+
+def facts_around(text: str, names: Sequence[Placed]) -> list[list[str]]:
+    """Returns the facts of each of a text's names, which are in order."""
+    facts, next_person = list[list[str]](), len(text)
+    for each, following in zip(reversed(names), [None, *names[:0:-1]], strict=False):
+        facts.append(list(_of_person(text, each, next_person)) if each.name.is_person else [])
+        next_person = each.span[0] if each.name.is_person else next_person
+        is_town, end = each.name.type == "place" and not is_region(each.name), each.span[1]
+        if is_town and following and is_region(following.name) and _COMMA.fullmatch(text, end, following.span[0]):
+            facts[-1].append("in:" + "_".join(following.name.words))
+    return facts[::-1]
+
+
+def is_alias(text: str, one: Placed, following: Placed) -> bool:
+    """Tells whether the words between two names say that they have one bearer."""
+    return bool(_ALIAS.fullmatch(text, one.span[1], following.span[0]))
