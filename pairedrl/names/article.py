@@ -50,7 +50,7 @@ def groups_in(doc_id: str, text: str, names: Sequence[Placed], facts: Sequence[l
     bearers, sets = [], DisjointSet(range(len(names)))
     for rows in _alike(names, facts):
         bearers.append(Bearer.of([Named(doc_id, names[row].name, facts[row], None) for row in rows]))
-        bearers[-1].source = rows
+        bearers[-1].source, bearers[-1].start = rows, names[rows[0]].span[0]
     for members in grouped(bearers, "article", _places).values():
         for one, other in pairwise(row for each in members for row in each.source):
             sets.merge(one, other)

@@ -37,7 +37,8 @@ class Bearer:
     source: Any = None
     """The caller knows it by this."""
     doc_id: str = ""
-    """This document has the main name."""
+    start: int | None = None
+    """This document has the main name. Inside an article, it first stands at this offset."""
 
     @classmethod
     def of(cls, mentions: list[Named], pronouns: Iterable[str] = ()) -> "Bearer":

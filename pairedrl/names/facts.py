@@ -15,6 +15,7 @@ _AGE_BEFORE = re.compile(r"\b(\d\d?)-year-old(?:\s+\w+){0,2}\s*$")
 _AGE_LATER = re.compile(r"[^.;]*?\b(?:aged|at the age of) (\d\d?)\b")
 _WORD_BEFORE = re.compile(r"([^\W\d]{2,})\s*\.?\s*$")
 _COMMA = re.compile(r"\s*,\s*")
+_LIST_GOES_ON = re.compile(r"\s*(?:,|,?\s*(?:and|or))\s+(?:[A-Z]|the [A-Z])")
 _ALIAS = re.compile(
     r"""[\s,(]* (?:(?:who|which)\ (?:is|was)\ )? (?:(?:also|better|commonly|now|formerly|later|since)\ )?
     (?:known\ as|a\.?k\.?a\.?|alias|renamed|nicknamed|formerly) [\s"“‘']+ (?:the\ )?""",
@@ -53,7 +54,8 @@ def facts_around(text: str, names: Sequence[Placed]) -> list[list[str]]:
         facts.append(list(_of_person(text, each, next_person)) if each.name.is_person else [])
         next_person = each.span[0] if each.name.is_person else next_person
         is_town, end = each.name.type == "place" and not is_region(each.name), each.span[1]
-        if is_town and following and is_region(following.name) and _COMMA.fullmatch(text, end, following.span[0]):
+        is_placed = following and is_region(following.name) and _COMMA.fullmatch(text, end, following.span[0])
+        if is_town and following and is_placed and not _LIST_GOES_ON.match(text, following.span[1]):
             facts[-1].append("in:" + "_".join(following.name.words))
     return facts[::-1]
 
