@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pairedrl import Resolver
+from pairedrl import Resolver, Result
 from pairedrl.config import ResolveConfig, load_config
 from pairedrl.documents.validation import write_documents
 from pairedrl.evaluation.corpora.convert import read_corpus
@@ -22,13 +22,18 @@ from pairedrl.vocabulary import Span
 DATA = "the folder of public corpora, as in docs/corpora.md"
 
 
-def options_of(description: str | None, data: str = DATA, limit: int | None = None) -> argparse.Namespace:
+def parser_of(description: str | None, data: str = DATA, limit: int | None = None) -> argparse.ArgumentParser:
+    """Returns a parser with the shared options, to which a benchmark may add its own."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help=data)
     parser.add_argument("--model", default="small")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of `resolve`")
     parser.add_argument("--limit", type=int, default=limit, metavar="N", help="take only the first so many")
-    return parser.parse_args()
+    return parser
+
+
+def options_of(description: str | None, data: str = DATA, limit: int | None = None) -> argparse.Namespace:
+    return parser_of(description, data, limit).parse_args()
 
 
 def dev_documents(source: Path, limit: int | None) -> list[Document]:
@@ -51,14 +56,23 @@ class System:
         settings = load_config(ResolveConfig, None, options.set).model_dump(exclude_unset=True)
         return cls(Resolver.load(options.model), settings)
 
+    def result(self, documents: Sequence[Document], **own: Any) -> Result:
+        """Resolves the documents. Stray markup stays, since a key's offsets count it."""
+        return self.resolver.resolve(documents, **{"topics": "document", "keep_markup": True} | own | self.settings)
+
     def resolve(self, documents: Sequence[Document], **own: Any) -> list[Document]:
-        """With the mentions and clusters of the result. Stray markup stays, since a key's offsets count it."""
-        settings = {"topics": "document", "keep_markup": True} | own | self.settings
-        mentions = defaultdict(list)
-        for row in self.resolver.resolve(documents, **settings).mentions.to_pylist():
-            place = {key: row[key] for key in ("kind", "start", "end")}
-            mentions[row["doc_id"]].append(Mention(id=row["mention_id"], cluster=row["cluster_id"], **place))
-        return [Document(id=each.id, text=each.text, mentions=mentions[each.id]) for each in documents]
+        """Returns the documents with the mentions and clusters of their result."""
+        return with_mentions(documents, self.result(documents, **own))
+
+
+def with_mentions(documents: Sequence[Document], result: Result, *, by_entity: bool = False) -> list[Document]:
+    """Gives the documents the result's mentions. With `by_entity`, an entity's id stands for its mentions' cluster."""
+    mentions = defaultdict(list)
+    for row in result.mentions.to_pylist():
+        place = {key: row[key] for key in ("kind", "start", "end")}
+        cluster = row["entity_id"] if by_entity and row["entity_id"] else row["cluster_id"]
+        mentions[row["doc_id"]].append(Mention(id=row["mention_id"], cluster=cluster, **place))
+    return [Document(id=each.id, text=each.text, mentions=mentions[each.id]) for each in documents]
 
 
 def last_word_mention(document: Document, span: Span) -> Mention | None:

@@ -77,4 +77,34 @@ def test_a_possessive_must_be_a_mention_of_its_own(words, found):
 def test_a_case_means_the_shortest_mention_on_a_last_word(response, faults):
     ada, bea, she = ((0, *span(words)) for words in ("Ada Lin", "Bea Roe", "She"))
     case = cases.Case(name="a", documents=[TEXT], same=[(bea, she)], different=[(ada, she)])
-    assert cases.faults(case, [chains(*response)]) == faults
+    assert cases.faults(case, [chains(*response)], {}) == faults
+
+
+@pytest.mark.parametrize(
+    ("demand", "event", "faults"),
+    [
+        ({"when": "2020-03"}, {"date": "2020-03-02"}, []),
+        ({"when": "2020-03-02"}, {"date": "2020-03"}, ["'met' has 2020-03, not 2020-03-02"]),
+        ({"when": "2020"}, {"date": None}, ["'met' has no date, not 2020"]),
+        ({"when": None}, {"date": None}, []),
+        ({"when": None}, {"date": "2020-03-04"}, ["'met' has the date of its document"]),
+        ({"when": None}, None, ["'met' is no event"]),
+        ({"status": "planned"}, {"status": "planned"}, []),
+        ({"status": "planned"}, {"status": "happened"}, ["'met' has happened, not planned"]),
+        ({"status": "planned"}, {"date": None}, ["'met' has no status, not planned"]),
+    ],
+)
+def test_a_case_may_demand_the_date_or_status_of_an_event(demand, event, faults):
+    demands = {key: [((0, *span("met")), value)] for key, value in demand.items()}
+    case = cases.Case(name="a", documents=[TEXT], dates=["2020-03-04"], **demands)
+    response = document("d", TEXT, mention("m", *span("met"), "e", "event" if event else "entity"))
+    assert cases.faults(case, [response], {"e": event}) == faults
+
+
+def test_a_case_gives_its_dates_and_follows_an_entity_across_topics():
+    texts = ["Edwina Tarrowby resigned on Monday.", "Edwina Tarrowby won a prize."]
+    demands = {"same": [((0, 0, 15), (1, 0, 15))], "when": [((0, 16, 24), "2020-03-02")]}
+    case = cases.Case(name="a", documents=texts, topics="each", dates=["2020-03-04"] * 2, **demands)
+    response, events = cases.answer(case, System(Resolver.load("small"), {}))
+    assert cases.faults(case, response, events) == []
+    assert len({each["topic_id"] for each in events.values()}) == 2
