@@ -15,6 +15,7 @@ from pairedrl.documents.inputs import AnyDocuments, input_of
 from pairedrl.errors import ConfigError
 from pairedrl.model.folders.loaded import obeying
 from pairedrl.pairs.models import Model
+from pairedrl.pipeline.entities_file import AnyEntities, read_entities
 from pairedrl.pipeline.rerun import with_input_settings
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.result import Corrections, Result
@@ -38,11 +39,18 @@ class Resolver:
         return cls(place if isinstance(place, str) else place.uri)
 
     def resolve(
-        self, documents: AnyDocuments, *, out: str | Path | None = None, overwrite: bool = False, **settings: Any
+        self,
+        documents: AnyDocuments,
+        *,
+        out: str | Path | None = None,
+        overwrite: bool = False,
+        entities: AnyEntities | None = None,
+        **settings: Any,
     ) -> Result:
         """`settings` are the keys of a resolve config. With `out`, the run is also kept there.
 
-        `overwrite` lets it drop the documents of a run in `out` that are not among these.
+        `overwrite` lets it drop the documents of a run in `out` that are not among these. `entities` is the
+        user's table of entities, whose ids become `known_id`.
         """
         if "model" in settings:
             raise ConfigError("model: a Resolver keeps its model; choose it with Resolver.load(model)")
@@ -50,10 +58,10 @@ class Resolver:
         if out:
             path = documents if isinstance(documents, Path) else None
             config = with_input_settings(config, folder := Location.of(out), path, overwrite=overwrite)
-            return Result(_run(config, documents, folder, overwrite=overwrite), resources=config.resources)
+            return Result(_run(config, documents, entities, folder, overwrite=overwrite), resources=config.resources)
         with ExitStack() as stack:
             scratch = stack.enter_context(scratch_folder())
-            result = Result(_run(config, documents, scratch), resources=config.resources)
+            result = Result(_run(config, documents, entities, scratch), resources=config.resources)
             discard(scratch / "work", scratch / "work")
             # `explain` and `report` read the run's documents, so the folder lives as long as the result.
             weakref.finalize(result, stack.pop_all().close)
@@ -73,10 +81,15 @@ class Resolver:
         return self._opened(run).match(documents, **settings)
 
     def correct(
-        self, run: Result | str | Path, corrections: Corrections = (), *, take_back: int | Collection[int] = ()
+        self,
+        run: Result | str | Path,
+        corrections: Corrections = (),
+        *,
+        take_back: int | Collection[int] = (),
+        entities: AnyEntities | None = None,
     ) -> Result:
         """Calls `Result.correct`."""
-        return self._opened(run).correct(corrections, take_back=take_back)
+        return self._opened(run).correct(corrections, take_back=take_back, entities=entities)
 
     def entities(self, run: Result | str | Path) -> pa.Table:
         """Calls `Result.entities`."""
@@ -99,7 +112,15 @@ class Resolver:
         return self._opened(run).resolved_texts
 
 
-def _run(config: ResolveConfig, documents: AnyDocuments, out: Location, *, overwrite: bool = False) -> Run:
-    job = ResolveJob.plan(config, input_of(documents, config.input), out, overwrite=overwrite)
+def _run(
+    config: ResolveConfig,
+    documents: AnyDocuments,
+    entities: AnyEntities | None,
+    out: Location,
+    *,
+    overwrite: bool = False,
+) -> Run:
+    table = read_entities(entities)
+    job = ResolveJob.plan(config, input_of(documents, config.input), out, overwrite=overwrite, entities=table)
     with hold(job.work) as lease, obeying(config.resources):
         return job.run(Executor(), lease)

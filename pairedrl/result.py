@@ -29,6 +29,7 @@ from pairedrl.pipeline.compact import compact
 from pairedrl.pipeline.continuing import continuing
 from pairedrl.pipeline.correct import correct
 from pairedrl.pipeline.corrections_file import corrections_in, read_corrections_file
+from pairedrl.pipeline.entities_file import AnyEntities, read_entities
 from pairedrl.pipeline.match import Matcher
 from pairedrl.runs.corrections import Correction, read_corrections
 from pairedrl.runs.lookup import current_ids
@@ -172,10 +173,13 @@ class Result:
         self._resources = given.resources
         return given
 
-    def add(self, documents: AnyDocuments, **settings: Any) -> "Result":
-        """Adds the documents that the run lacks. `settings` say how to read them, as in `Resolver.resolve`."""
+    def add(self, documents: AnyDocuments, *, entities: AnyEntities | None = None, **settings: Any) -> "Result":
+        """Adds the documents that the run lacks. `settings` say how to read them, as in `Resolver.resolve`.
+
+        `entities` replaces the run's table of entities.
+        """
         config, model = continuing(run := self._stored(), self._given(settings))
-        job = AddJob(run, config, model, input_of(documents, config.input))
+        job = AddJob(run, config, model, input_of(documents, config.input), read_entities(entities))
         with hold(job.work) as lease, obeying(config.resources):
             added = job.run(Executor(), lease)
         return self._show(added.run, added.warnings, set_aside_in(added.run))
@@ -190,16 +194,25 @@ class Result:
             matches, self.warnings = matcher.match(input_of(documents, matcher.config.input), Executor())
         return matches
 
-    def correct(self, corrections: Corrections = (), *, take_back: int | Collection[int] = ()) -> "Result":
-        """Takes a CSV file, or rows of two mentions and `same` or `different`. `take_back` takes numbers."""
+    def correct(
+        self,
+        corrections: Corrections = (),
+        *,
+        take_back: int | Collection[int] = (),
+        entities: AnyEntities | None = None,
+    ) -> "Result":
+        """Takes a CSV file, or rows of two mentions and `same` or `different`. `take_back` takes numbers.
+
+        `entities` replaces the run's table of entities.
+        """
         if isinstance(corrections, str | Path):
             rows = read_corrections_file(str(corrections))
         else:
             records = corrections.to_dict("records") if hasattr(corrections, "to_dict") else corrections
             rows = corrections_in(row if isinstance(row, Mapping) else list(map(_name, row)) for row in records)
         numbers = [take_back] if isinstance(take_back, int) else take_back
-        corrected = correct(self._stored().location, rows, numbers, Executor(), self._model)
-        return self._show(corrected.run, [], self.set_aside)
+        corrected = correct(self._stored().location, rows, numbers, Executor(), self._model, read_entities(entities))
+        return self._show(corrected.run, corrected.warnings, self.set_aside)
 
     def compact(self) -> "Result":
         """Merges the run's small files, and upgrades an older format."""

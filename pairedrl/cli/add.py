@@ -21,6 +21,7 @@ def add(
     address: options.Address = None,
     ray: options.UseRay = None,
     date_column: options.DateColumn = None,
+    entities: options.Entities = None,
 ) -> None:
     """Add documents to a run, with the settings that made it. Its clusters keep their ids."""
     from pairedrl.cli.summaries import describe_added
@@ -29,6 +30,7 @@ def add(
     from pairedrl.documents.inputs import open_input
     from pairedrl.pipeline.add import AddJob
     from pairedrl.pipeline.continuing import continuing
+    from pairedrl.pipeline.entities_file import read_entities
     from pairedrl.runs.run import Run
     from pairedrl.storage.lease import hold
 
@@ -37,7 +39,7 @@ def add(
     given = load_config(ResolveConfig, config, assignments or [], flags)
     check_place(address, ray)
     settings, opened_model = continuing(opened := Run.open(run), given)
-    job = AddJob(opened, settings, opened_model, open_input(documents, settings.input))
+    job = AddJob(opened, settings, opened_model, open_input(documents, settings.input), read_entities(entities))
     with (
         hold(job.work) as lease,
         calm_terminal(job.work) as terminal,

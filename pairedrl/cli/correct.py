@@ -1,12 +1,36 @@
 """`pairedrl correct`."""
 
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from pairedrl.cli.executors import check_place, executor_for
 from pairedrl.cli.messages import plain
-from pairedrl.cli.options import MovedModel, RunPath
+from pairedrl.cli.options import Address, Entities, MovedModel, RunPath, UseRay
 from pairedrl.errors import ConfigError
+
+if TYPE_CHECKING:
+    from pairedrl.runs.known_entities import KnownTable
+    from pairedrl.storage.executor import Executor
+
+
+@contextmanager
+def _executor(run: str, table: "KnownTable", ray: bool | None, address: str | None) -> "Iterator[Executor]":
+    """A new table touches every partition, so for a large run it is applied on Ray."""
+    from pairedrl.cli.terminal import calm_terminal
+    from pairedrl.config import Resources
+    from pairedrl.pipeline.resolve import SMALL_JOB_DOCUMENTS
+    from pairedrl.runs.run import Run
+
+    opened = Run.open(run)
+    is_small = opened.manifest.input.documents <= SMALL_JOB_DOCUMENTS or not table.differs_from(opened)
+    with (
+        calm_terminal(opened.location / "work") as terminal,
+        executor_for(Resources(), is_small, ray, address, terminal) as executor,
+    ):
+        yield executor
 
 
 def _list(run: str) -> None:
@@ -32,24 +56,32 @@ def correct(
     ] = None,
     as_list: Annotated[bool, Option("--list", help="Print the corrections in force, with their numbers.")] = False,
     model: MovedModel = None,
+    entities: Entities = None,
+    address: Address = None,
+    ray: UseRay = None,
 ) -> None:
-    """Say that two mentions are the same, or are not. That holds through every later change to the run."""
+    """Say that two mentions are the same, or are not, or give a new table of entities. That holds from then on."""
+    from pairedrl.cli.summaries import describe_table
     from pairedrl.pipeline import correct as correcting
     from pairedrl.pipeline.corrections_file import read_corrections_file
+    from pairedrl.pipeline.entities_file import read_entities
     from pairedrl.storage import Location
     from pairedrl.storage.executor import Executor
 
-    if not (file or take_back or as_list):
-        raise ConfigError("give a FILE of corrections, --take-back NUMBER or --list")
-    if file or take_back:
-        rows = read_corrections_file(file) if file else []
-        done = correcting.correct(Location.of(run), rows, take_back or [], Executor(), model)
+    if not (file or take_back or as_list or entities):
+        raise ConfigError("give a FILE of corrections, --take-back NUMBER, --entities FILE or --list")
+    check_place(address, ray)
+    if file or take_back or entities:
+        rows, table = read_corrections_file(file) if file else [], read_entities(entities)
+        with _executor(run, table, ray, address) if table else nullcontext(Executor()) as executor:
+            done = correcting.correct(Location.of(run), rows, take_back or [], executor, model, table)
         print(f"Run: {done.run.location}")
         if file:
             print(f"  new corrections: {len(done.given):,} of {len(rows):,} rows")
         if take_back:
             print(f"  taken back: {len(done.withdrawn):,}")
-        print(f"  mentions changed: {done.changed:,}; ids retired: {done.retired:,}")
+        changed = f"mentions changed: {done.changed:,}; " if file or take_back else ""
+        print(f"  {changed}ids retired: {done.retired:,}", *describe_table(done.run), sep="\n")
         for topic, host in done.joined.items():
             print(f"  the topic {topic!r} has joined {host!r}, since they share an event")
     if as_list:

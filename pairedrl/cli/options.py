@@ -45,6 +45,14 @@ DateColumn = Annotated[
     str | None,
     Option("--date-column", metavar="NAME", help="The day of publication. Default: date, where there is one."),
 ]
+Entities = Annotated[
+    str | None,
+    Option(
+        "--entities",
+        metavar="FILE",
+        help="Your table of id,name,type,aliases, with | between aliases. Its ids become known_id. The run keeps it.",
+    ),
+]
 SkipInvalid = Annotated[bool, Option("--skip-invalid", help="Set bad rows aside, list them, and go on.")]
 Overwrite = Annotated[
     bool, Option("--overwrite", help="Also replace a file that is not this command's own unedited output.")

@@ -49,12 +49,14 @@ def resolve(
     overwrite: Annotated[
         bool, Option("--overwrite", help="Drop the run's documents that the input lacks, or has with another text.")
     ] = False,
+    entities: options.Entities = None,
 ) -> None:
     """Find which mentions in some documents refer to the same event or entity."""
     from pairedrl.cli.summaries import describe_estimate, describe_run
     from pairedrl.cli.terminal import calm_terminal
     from pairedrl.config import ResolveConfig, load_config
     from pairedrl.documents.inputs import open_input
+    from pairedrl.pipeline.entities_file import read_entities
     from pairedrl.pipeline.rerun import with_input_settings
     from pairedrl.pipeline.resolve import ResolveJob
     from pairedrl.storage import Location
@@ -65,7 +67,8 @@ def resolve(
     settings = load_config(ResolveConfig, config, assignments or [], flags | reading | _threshold_keys(threshold or []))
     check_place(address, ray)
     settings = with_input_settings(settings, folder := Location.of(out), documents, overwrite=overwrite)
-    job = ResolveJob.plan(settings, open_input(documents, settings.input), folder, overwrite=overwrite, dry_run=dry_run)
+    table, input = read_entities(entities), open_input(documents, settings.input)
+    job = ResolveJob.plan(settings, input, folder, overwrite=overwrite, dry_run=dry_run, entities=table)
     with (
         hold(job.work) as lease,
         calm_terminal(job.work) as terminal,

@@ -11,6 +11,7 @@ from pairedrl.pipeline.add import Added
 from pairedrl.pipeline.dry_run import Estimate
 from pairedrl.pipeline.plan import date_order
 from pairedrl.pipeline.resolve import ResolveJob
+from pairedrl.runs.known_entities import count_found
 from pairedrl.runs.run import SET_ASIDE, Run
 
 _TOPIC_SOURCES = {
@@ -52,12 +53,20 @@ def _dated(dated: int, documents: int) -> str:
     return f"  with a date: {dated:,} of {documents:,}{hint}"
 
 
+def describe_table(run: Run) -> Iterator[str]:
+    if rows := run.manifest.known_entities.rows:
+        yield f"  your table of entities: {rows:,} row{'s' * (rows > 1)}, {count_found(run):,} found"
+    elif any(each.known_entities == 0 for each in run.manifest.increments[-2:]):
+        yield "  your table of entities: none, since the last one had no rows"
+
+
 def _totals(run: Run) -> Iterator[str]:
     for kind, counts in run.manifest.counts.items():
         across = f"{counts.cross_document_clusters:,} across documents (threshold {run.manifest.thresholds[kind]:g})"
         yield f"  {counts.mentions:,} {kind} mentions in {counts.clusters:,} clusters, {across}"
     if entities := run.manifest.entities:
         yield f"  entities, across all topics: {entities:,}"
+    yield from describe_table(run)
 
 
 def describe_added(added: Added) -> Iterator[str]:

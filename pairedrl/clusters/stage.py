@@ -24,7 +24,7 @@ from pairedrl.pairs.table import known_clusters
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.shuffle import Shuffle
-from pairedrl.storage.stage import Receipt, Task, commit
+from pairedrl.storage.stage import Receipt, Task, commit, number_of
 from pairedrl.storage.tables import with_columns
 from pairedrl.vocabulary import Kind
 
@@ -97,7 +97,8 @@ class Cluster(Shuffle[Clustering]):
     def compute(self, task: Task[Clustering]) -> tuple[pa.Table, Receipt]:
         draft = task.payload.draft
         segments = draft.segments(vectors=self.has_vectors)
-        rows, seeking = self.naming.name(self.method.cluster(segments, draft.mentions(segments), task), draft)
+        rows = self.method.cluster(segments, draft.mentions(segments), task)
+        rows, seeking = self.naming.name(rows, number_of(draft.partition), draft.known_rows() if draft.known else None)
         commit(draft.decisions, rows.select(DECISIONS.names), {})
         if kept := task.payload.kept_edges:
             commit(kept, pa.concat_tables(map(Location.read_table, task.payload.evidence.edges)), {})

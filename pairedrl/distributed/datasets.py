@@ -19,6 +19,7 @@ from pairedrl.documents.formats.columns import Records
 from pairedrl.documents.ingest import Parse
 from pairedrl.documents.inputs import LargeInput
 from pairedrl.documents.reading import Reading
+from pairedrl.pipeline.entities_file import AnyEntities, read_entities
 from pairedrl.pipeline.rerun import with_input_settings
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.progress import Progress
@@ -79,15 +80,23 @@ def _pieces(dataset: ray.data.Dataset) -> Iterator[list[Parse]]:
 
 
 def resolve_dataset(
-    dataset: ray.data.Dataset, out: str | Path, *, model: str | Path = "small", overwrite: bool = False, **settings: Any
+    dataset: ray.data.Dataset,
+    out: str | Path,
+    *,
+    model: str | Path = "small",
+    overwrite: bool = False,
+    entities: AnyEntities | None = None,
+    **settings: Any,
 ) -> ray.data.Dataset:
     """One row per document in, and one row per mention out, with its `cluster_id`, `type` and `entity_id`.
 
     `out` is a folder or URI that every node can write; it becomes a run. `settings` are the keys of a resolve config.
-    `overwrite` lets it drop the documents of a run in `out` that the dataset lacks.
+    `overwrite` lets it drop the documents of a run in `out` that the dataset lacks. `entities` is the user's table
+    of entities.
     """
     config = check(ResolveConfig, settings | {"model": model if isinstance(model, str) else str(model.absolute())})
     config = with_input_settings(config, folder := Location.of(out), None, overwrite=overwrite)
+    table = read_entities(entities)
     # Documents without an id are numbered in the order of the rows.
     ordered = dataset.copy(dataset, _deep_copy=True)
     ordered.context.execution_options.preserve_order = True
@@ -95,7 +104,7 @@ def resolve_dataset(
     # The executor switches the progress bars off, so it gets a copy of the caller's settings.
     with _pieces(rows) as pieces, DataContext.current(DataContext.get_current().copy()):
         input = LargeInput("the dataset", config.input, lambda scratch, executor: (pieces, False))
-        job = ResolveJob.plan(config, input, folder, overwrite=overwrite)
+        job = ResolveJob.plan(config, input, folder, overwrite=overwrite, entities=table)
         executor = RayExecutor(config.resources, _Logged())
         with hold(job.work) as lease:
             try:

@@ -16,8 +16,10 @@ from pairedrl.pipeline.job import Job
 from pairedrl.pipeline.known import GIVEN, Sift, compare, kept_texts_note
 from pairedrl.pipeline.plan import date_order
 from pairedrl.pipeline.recording import files_read
+from pairedrl.pipeline.relinking import relinked
 from pairedrl.pipeline.resolve import SMALL_JOB_DOCUMENTS
 from pairedrl.pipeline.upgrade import upgraded
+from pairedrl.runs.known_entities import KnownTable
 from pairedrl.runs.manifest import Increment
 from pairedrl.runs.publishing import commit_run, enter_documents, set_aside_in
 from pairedrl.runs.run import Run
@@ -45,6 +47,7 @@ class AddJob:
     config: ResolveConfig
     model: Model
     input: Input
+    entities: KnownTable | None = None
 
     @property
     def work(self) -> Location:
@@ -52,8 +55,9 @@ class AddJob:
 
     @property
     def is_small(self) -> bool:
-        upgrading = 0 if self.opened.has_answers else self.opened.manifest.input.documents
-        return isinstance(self.input, HeldInput) and self.input.census.documents + upgrading <= SMALL_JOB_DOCUMENTS
+        reads_all = not self.opened.has_answers or (self.entities and self.entities.differs_from(self.opened))
+        known = self.opened.manifest.input.documents if reads_all else 0
+        return isinstance(self.input, HeldInput) and self.input.census.documents + known <= SMALL_JOB_DOCUMENTS
 
     def _new_documents(self, run: Run, work: Location, executor: Executor) -> tuple[Documents, int]:
         """Stores the new documents in the run, once none is at fault. It also counts those that the run has already."""
@@ -108,8 +112,9 @@ class AddJob:
         executor.check(self.work)
         run = upgraded(stored, self.model, work, executor)
         documents, skipped = self._new_documents(run, work, executor)
-        if documents.parts:
-            plan = plan_joining(run, self.config, self.model, self.input.name, documents)
+        plan = plan_joining(run, self.config, self.model, self.input.name, documents) if documents.parts else None
+        run, _, of_table = relinked(run, self.entities, work, executor)
+        if plan:
             run, warnings = self._add(Job(run, plan, work, executor), documents, started), plan.warnings
         else:
             executor.warn(*(warnings := list(dict.fromkeys(documents.notes))))
@@ -118,4 +123,4 @@ class AddJob:
         run = commit_run(run, stored, lease, executor, set_aside)
         discard(work, work)
         increment = run.manifest.increments[-1] if documents.parts else None
-        return Added(run, increment, skipped, documents.set_aside, warnings)
+        return Added(run, increment, skipped, documents.set_aside, of_table + warnings)

@@ -1,4 +1,4 @@
-"""Runs `correct`. It needs no model and no cluster."""
+"""Runs `correct`. It needs no model."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -7,9 +7,11 @@ from typing import NamedTuple
 from pairedrl.clusters.corrections import first_contradiction
 from pairedrl.errors import InputError
 from pairedrl.pipeline.corrections_file import Given
+from pairedrl.pipeline.relinking import relinked
 from pairedrl.pipeline.upgrade import upgraded
-from pairedrl.runs.correcting import apply_corrections
+from pairedrl.runs.correcting import apply_corrections, overruled_among
 from pairedrl.runs.corrections import CorrectedMention, Correction, documents_of, located, read_corrections, with_log
+from pairedrl.runs.known_entities import KnownTable
 from pairedrl.runs.lookup import mentions_named, rows_with
 from pairedrl.runs.manifest import Increment
 from pairedrl.runs.publishing import commit_run
@@ -31,10 +33,13 @@ class Corrected(NamedTuple):
     retired: int = 0
     joined: dict[str, str] = {}
     """These topics have now joined another."""
+    warnings: list[str] = []
 
 
-def _new_corrections(run: Run, rows: Sequence[Given], standing: Sequence[Correction], last: int) -> list[Correction]:
-    """Returns those that are not yet in force. Raises unless they can all hold, together with the `standing`."""
+def _new_corrections(
+    run: Run, rows: Sequence[Given], standing: Sequence[Correction], last: int
+) -> dict[Correction, str]:
+    """Returns those that are not yet in force, with their places. Raises unless they can hold with the `standing`."""
     named = mentions_named(run, {name for row in rows for name in (row.first, row.second)})
     new: dict[Correction, str] = {}
     for row in rows:
@@ -68,7 +73,18 @@ def _new_corrections(run: Run, rows: Sequence[Given], standing: Sequence[Correct
         if pair.first != pair.second:
             firsts.setdefault((frozenset(pair[:2]), pair.is_same), each)
     kept = (each for each in firsts.values() if each in new)
-    return [replace(each, number=number) for number, each in enumerate(kept, last + 1)]
+    return {replace(each, number=number): new[each] for number, each in enumerate(kept, last + 1)}
+
+
+def _refuse_overruled(
+    run: Run, given: dict[Correction, str], kept: list[Correction], withdrawn: list[Correction]
+) -> None:
+    for each, (one, other) in overruled_among(run, [*kept, *given], withdrawn).items() if given else ():
+        if each in given:
+            raise InputError(
+                f"{given[each]}: {each.first.name} and {each.second.name} would join {one!r} and {other!r}, two rows "
+                "of the table of entities. Make them one row, or also call the misplaced mention different from its own"
+            )
 
 
 def _applied(
@@ -86,9 +102,17 @@ def _applied(
 
 
 def correct(
-    out: Location, rows: Sequence[Given], take_back: Collection[int], executor: Executor, model: str | None = None
+    out: Location,
+    rows: Sequence[Given],
+    take_back: Collection[int],
+    executor: Executor,
+    model: str | None = None,
+    entities: KnownTable | None = None,
 ) -> Corrected:
-    """Applies and takes back corrections. A repeated one changes nothing. `model` is only for an upgrade."""
+    """Applies a table of entities, and then gives and takes back corrections. What is repeated changes nothing.
+
+    `model` is only for an upgrade.
+    """
     Run.open(out)  # Taking the lease writes, so the folder must be known as a run first.
     with hold(out / "work") as lease:
         stored, work = Run.open(out), out / "work" / ADDING
@@ -98,7 +122,9 @@ def correct(
         kept = [each for each in standing if each.number not in take_back]
         withdrawn = [each for each in standing if each.number in take_back]
         given = _new_corrections(stored, rows, kept, last)
-        done = _applied(upgraded(stored, model, work, executor), given, withdrawn, work, executor)
+        run, retired, warnings = relinked(upgraded(stored, model, work, executor), entities, work, executor)
+        _refuse_overruled(run, given, kept, withdrawn)
+        done = _applied(run, list(given), withdrawn, work, executor)
         commit_run(done.run, stored, lease, executor)
         discard(work, work)
-    return done
+    return done._replace(retired=retired + done.retired, warnings=warnings)

@@ -32,6 +32,8 @@ class Job:
     """The documents of this run, which the job resolves again, keep their increments."""
     given_clusters: Method | None = None
     """With these, no pair is chosen or scored."""
+    names: Location | None = None
+    """A job that only asks reads this index of names, where the run's own is of an older format."""
 
     @property
     def is_first(self) -> bool:

@@ -7,7 +7,8 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.tables import DRAFTS, TEXT_ORDER
+from pairedrl.clusters.entities.index import NAMES, NAMES_GROUP, count_names, summed
+from pairedrl.clusters.tables import CLUSTERS, DRAFTS, TEXT_ORDER
 from pairedrl.config import ResolveConfig
 from pairedrl.documents.inputs import Input
 from pairedrl.documents.parts import Documents, cut_parts
@@ -16,14 +17,17 @@ from pairedrl.pipeline.increment import next_run
 from pairedrl.pipeline.job import Job
 from pairedrl.pipeline.plan import Plan
 from pairedrl.pipeline.upgrade import upgraded
+from pairedrl.runs.known_entities import known_ids
+from pairedrl.runs.manifest import RUN_FORMAT
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.folders import scratch_folder
-from pairedrl.storage.tables import concatenated, distinct, with_columns
+from pairedrl.storage.stage import commit, part_in
+from pairedrl.storage.tables import concatenated, distinct, rows_of, with_columns
 
 _KEPT = "doc_id", "mention_id", "kind", "start", "end", "text", "type", "topic_id", "cluster_id", "entity_id"
-MATCHES = pa.schema([*map(DRAFTS.field, _KEPT), ("score", pa.float64())])
+MATCHES = pa.schema([*map(DRAFTS.field, _KEPT), ("score", pa.float64()), DRAFTS.field("known_id")])
 _MARK = "\0\x1f"
 """This stands before the id of each document that is asked about, since the run may have that id too."""
 
@@ -49,11 +53,22 @@ class Matcher:
         self.config, self._model = continuing(run, given)
         self._run = run if run.has_answers else self._upgraded_copy(run)
         self._index = replace(self._run.index, in_memory=True)
+        self._names = None if self._run.manifest.format == RUN_FORMAT else self._names_anew(run)
 
-    def _upgraded_copy(self, run: Run) -> Run:
+    def _own_folder(self) -> Location:
         folder = tempfile.TemporaryDirectory(prefix="pairedrl-")
         weakref.finalize(self, folder.cleanup)
-        copy = Run(Location.of(folder.name), run.manifest)
+        return Location.of(folder.name)
+
+    def _names_anew(self, run: Run) -> Location:
+        """Builds today's index of names for a run of format 5."""
+        counts = (count_names(with_columns(part.read_table(), CLUSTERS)) for part in run.parts("clusters"))
+        names = summed(NAMES.empty_table(), *counts).sort_by("block")
+        commit(part := part_in(self._own_folder(), "names"), names, {}, row_group_size=NAMES_GROUP)
+        return part
+
+    def _upgraded_copy(self, run: Run) -> Run:
+        copy = Run(self._own_folder(), run.manifest)
         for name in run.file_names():
             (run.location / name).copy_to(copy.location / name)
         return upgraded(copy, self._model, copy.location / "work", Executor())
@@ -67,14 +82,17 @@ class Matcher:
             parts = [part.store(tables) for part in cut_parts(marked, gold=False)]
             documents = Documents(parts, set_aside=given.set_aside, notes=given.notes)
             plan = _only_for_scores(plan_joining(self._run, self.config, self._model, input.name, documents))
-            job = Job(self._run, plan, work, executor, asking=self._index)
+            job = Job(self._run, plan, work, executor, asking=self._index, names=self._names)
             drafts = next_run(job, documents, until="entities").linked.drafts if documents.parts else {}
             rows = concatenated(DRAFTS, (draft.patch()[0] for draft in drafts.values()))
         rows = rows.filter(pc.starts_with(rows["doc_id"], _MARK))
         ids, clusters = pc.utf8_slice_codeunits(rows["doc_id"], len(_MARK)), _known(rows["cluster_id"])
         sizes = self._index.sizes(distinct(rows["topic_id"]))
         topics = [topic if topic in sizes else None for topic in rows["topic_id"].to_pylist()]
+        listed = dict(rows_of(rows.filter(rows["known_id"].is_valid()), "entity_id", "known_id"))
+        listed |= known_ids(self._run, distinct(rows["entity_id"]))
         known = {"topic_id": topics, "entity_id": _known(rows["entity_id"])}
+        known["known_id"] = list(map(listed.get, rows["entity_id"].to_pylist()))
         score = pc.if_else(clusters.is_valid(), rows["confidence"], None)
         rows = with_columns(rows, MATCHES, doc_id=ids, cluster_id=clusters, score=score, **known)
         order = pc.index_in(ids, pa.array([each.id for each in asked], pa.string()))

@@ -7,7 +7,7 @@ from pairedrl.config import ResolveConfig
 from pairedrl.documents.census import Census
 from pairedrl.documents.parts import Documents, Group, Part
 from pairedrl.pipeline.known import Sift
-from pairedrl.runs.correcting import apply_corrections
+from pairedrl.runs.correcting import apply_corrections, overruled_warnings
 from pairedrl.runs.manifest import Increment
 from pairedrl.runs.publishing import earlier_run
 from pairedrl.runs.run import Run
@@ -74,8 +74,8 @@ def carry_over(run: Run, earlier: Run | None, work: Location, executor: Executor
         return run.with_parts(aliases=earlier.parts("aliases"))
     tag = fingerprint(run.manifest.fingerprint, earlier.manifest.fingerprint, earlier.next_increment)
     run = run.with_parts(corrections=earlier.parts("corrections"))
-    run, _, retired, lost, idle = apply_corrections(run, (), earlier, tag, work, executor)
-    warnings = []
+    run, _, retired, lost, idle, overruled = apply_corrections(run, (), earlier, tag, work, executor)
+    warnings = overruled_warnings(overruled)
     if lost and earlier.has_changes:
         warnings.append(f"{lost:,} earlier ids lead nowhere, since none of their mentions was found again")
     if idle:

@@ -15,6 +15,7 @@ from pairedrl.pipeline.job import Job
 from pairedrl.pipeline.plan import Plan, asked_kinds, choose_blend
 from pairedrl.pipeline.recording import empty_run, files_read
 from pairedrl.pipeline.rerun import added_documents, carry_over, topics_of_added, with_added
+from pairedrl.runs.known_entities import KnownTable, with_table, with_table_of
 from pairedrl.runs.manifest import InputRecord
 from pairedrl.runs.publishing import commit_run, earlier_run, enter_documents
 from pairedrl.runs.run import Run, is_run
@@ -40,10 +41,19 @@ class ResolveJob:
     """It is None for a large input, of which nothing is known until the workers have read it."""
     overwrite: bool
     """The job may drop documents that the run in `out` holds."""
+    entities: KnownTable | None = None
+    """Without a new table of entities, the run in `out` keeps its own."""
 
     @classmethod
     def plan(
-        cls, config: ResolveConfig, input: Input, out: Location, *, overwrite: bool = False, dry_run: bool = False
+        cls,
+        config: ResolveConfig,
+        input: Input,
+        out: Location,
+        *,
+        overwrite: bool = False,
+        dry_run: bool = False,
+        entities: KnownTable | None = None,
     ) -> "ResolveJob":
         """Raises for anything that can be known to be wrong before work starts. Writes nothing."""
         if not is_run(out):
@@ -58,7 +68,8 @@ class ResolveJob:
         if isinstance(input, HeldInput):
             if listed:
                 listed.check_covers(input.ids())
-            return cls(config, input, out, model, listed, Plan.of(config, model, listed, input.name, input), overwrite)
+            early = Plan.of(config, model, listed, input.name, input)
+            return cls(config, input, out, model, listed, early, overwrite, entities)
         asked_kinds(config.kind, model)
         reader = model.open_reader(config.reader)
         blend = choose_blend(config, model, reader is not None)
@@ -67,7 +78,7 @@ class ResolveJob:
             model.folder.fetch_encoder()
         if reader:
             reader.fetch_encoder()
-        return cls(config, input, out, model, listed, None, overwrite)
+        return cls(config, input, out, model, listed, None, overwrite, entities)
 
     @property
     def work(self) -> Location:
@@ -116,6 +127,12 @@ class ResolveJob:
         files = files_read(self.input, self.config, earlier.manifest.input.places if earlier and added else [])
         run = empty_run(self.out, plan, InputRecord(self.input.name, documents.fingerprint, places=files))
         run = run.with_fields(added=added, set_aside=len(documents.set_aside))
+        if self.entities:
+            plan.warnings.extend(self.entities.notes)
+        if not dry_run:
+            run = with_table(run, self.entities) if self.entities else with_table_of(run, earlier)
+            # The stages from clustering on are named after the run's fingerprint, and the earlier ones are not.
+            run = run.with_fields(fingerprint=run.manifest.known_entities.fingerprint)
         return Job(run, plan, self.work, executor, replaced=earlier).check(self.work), documents, refused
 
     def estimate(self, executor: Executor) -> Estimate:

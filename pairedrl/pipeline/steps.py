@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from pairedrl.arguments.stage import label_arguments
@@ -22,6 +23,7 @@ from pairedrl.pairs.scoring import Scored, score_pairs
 from pairedrl.pairs.support import Evidence
 from pairedrl.pipeline.job import Job, Linked
 from pairedrl.runs.context import Context, with_context
+from pairedrl.runs.known_entities import known_ids
 from pairedrl.runs.lookup import read_aliases, with_aliases
 from pairedrl.runs.run import Run
 from pairedrl.runs.upsert import Upserted, entity_partitions, upsert
@@ -136,9 +138,9 @@ def cluster(job: Job, new: ByTopic, context: Context, scored: Scored, partitioni
             kept = part_in(job.out / "increments/edges", f"{name_of(new.partitions.store.file(name))}-{scored.name}")
         clustering = Clustering(draft, scored.candidates, evidence, context.edges.get(name, []), kept)
         tasks.append(Task(name, clustering, size.mentions))
-    count = run.count("names") if job.asking else entity_partitions(run, partitioning)
+    count = 1 if job.names else run.count("names") if job.asking else entity_partitions(run, partitioning)
     allowance = int(_MOST_RENAMED * run.manifest.mentions / max(len(sizes), 1))
-    naming = Naming(count, run.next_increment, allowance)
+    naming = Naming(count, run.next_increment, allowance, run.partition("known_entities", 0))
     stage = Cluster(job.work / f"clustered-{tag}", job.given_clusters or job.linkage, naming, bool(blend))
     named, _ = stage.run(tasks, job.executor)
     return Clustered(tag, tasks, named)
@@ -146,8 +148,11 @@ def cluster(job: Job, new: ByTopic, context: Context, scored: Scored, partitioni
 
 def link_entities(job: Job, clustered: Clustered) -> Linked:
     (tag, clustering, named), run = clustered, job.run
-    tasks = [Task(numbered(tag, at), Blocks(run.partition("names", at), each)) for at, each in named.items()]
-    links, joins = LinkEntities(job.work / f"linked-{tag}", run.next_increment).link(tasks, job.executor)
+    tasks = [
+        Task(numbered(tag, at), Blocks(job.names or run.partition("names", at), each)) for at, each in named.items()
+    ]
+    stage = LinkEntities(job.work / f"linked-{tag}", run.next_increment)
+    links, joins = stage.link(tasks, job.executor, partial(known_ids, run))
     drafts = {number_of(task.name): task.payload.draft for task in clustering}
     edges = [task.payload.kept_edges for task in clustering if task.payload.kept_edges]
     drafts = {number: replace(draft, links=links.get(number, ()), joins=joins) for number, draft in drafts.items()}

@@ -4,7 +4,7 @@ It holds the rows of the corrected clusters and entities, and the ids whose grou
 passes through the workers, a partition at a time.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairedrl.clusters.corrections import Pair
 from pairedrl.clusters.ids import Rule, Succession, changed_overlaps, count_overlaps
 from pairedrl.clusters.regrouping import CORRECTED, joined_topics, regroup
 from pairedrl.clusters.summary import drafted
@@ -30,6 +31,7 @@ from pairedrl.topics.partitioning import Partitioning
 
 _MOVES = pa.schema({"old": pa.string(), "new": pa.string()})
 _MOVES_GROUP = 4096
+_LISTED = ["entity_id", "known_id"]
 
 
 class _Regrouped(NamedTuple):
@@ -39,14 +41,21 @@ class _Regrouped(NamedTuple):
     corrected: pa.Table
     joined: dict[str, str]
     idle: list[int]
+    overruled: dict[Correction, list[str]]
 
 
 def _topics_of(run: Run, ids: set[str]) -> dict[str, str]:
     return dict(rows_of(run.index.rows("topic_id", doc_id=ids), "doc_id", "topic_id"))
 
 
-def _regrouped(run: Run, withdrawn: Sequence[Correction]) -> _Regrouped:
-    standing, _ = read_corrections(run)
+def _overruled(pairs: Mapping[Correction, Pair], labelled: pa.Table) -> dict[Correction, list[str]]:
+    """Returns the corrections that would join two rows of the user's table, each with the ids of those rows."""
+    entities, ids = labelled["entity_id"].to_pylist(), dict(rows_of(labelled.select(_LISTED).drop_null(), *_LISTED))
+    sides = ((each, entities[first], entities[second]) for each, (first, second, is_same) in pairs.items() if is_same)
+    return {each: [ids[one], ids[other]] for each, one, other in sides if one != other and {one, other} <= ids.keys()}
+
+
+def _regrouped(run: Run, standing: Sequence[Correction], withdrawn: Sequence[Correction]) -> _Regrouped:
     near = rows_with(run, doc_id=documents_of([*standing, *withdrawn]))
     found = located([*standing, *withdrawn], near)
     named = near.take(pa.array([row for pair in found.values() for row in pair[:2]], pa.int64()))
@@ -58,10 +67,29 @@ def _regrouped(run: Run, withdrawn: Sequence[Correction]) -> _Regrouped:
     rows = rows_with(run, distinct(named["topic_id"]), cluster_id=clusters, entity_id=entities, topic_id=moving)
     rows = rows.sort_by(TEXT_ORDER[1:])
     topics = renamed(renamed(rows["doc_id"], _topics_of(run, distinct(rows["doc_id"]))), joined)
-    pairs = list(located(standing, rows).values())[::-1]  # Should two no longer agree, the later holds.
+    placed = located(standing, rows)
+    pairs = list(placed.values())[::-1]  # Should two no longer agree, the later holds.
     moved, before = with_columns(rows, CLUSTERS, topic_id=topics), run.read("corrected", CORRECTED)
     labelled, corrected = regroup(moved, pairs, before, entities, run.next_increment)
-    return _Regrouped(rows, labelled, corrected, joined, [each.number for each in standing if each not in found])
+    idle = [each.number for each in standing if each not in found]
+    return _Regrouped(rows, labelled, corrected, joined, idle, _overruled(placed, labelled))
+
+
+def overruled_among(
+    run: Run, standing: Sequence[Correction], withdrawn: Sequence[Correction]
+) -> dict[Correction, list[str]]:
+    """Tries some corrections, and returns those that the user's table would overrule. It writes nothing."""
+    return _regrouped(run, standing, withdrawn).overruled if run.count("known_entities") else {}
+
+
+def overruled_warnings(overruled: Mapping[Correction, list[str]]) -> list[str]:
+    if not overruled:
+        return []
+    first, (one, other) = next(iter(overruled.items()))
+    return [
+        f"{len(overruled):,} corrections would join two rows of the table of entities, as number {first.number} would "
+        f"join {one!r} and {other!r}; they are kept, and have no effect"
+    ]
 
 
 def _labels(tables: Iterator[pa.Table], key: str, names: set[str]) -> dict[str, str]:
@@ -85,8 +113,9 @@ def _ids(run: Run, regrouped: _Regrouped, overlaps: list[Location] | None, succe
     return ids
 
 
-def _differ(ones: pa.Table, others: pa.Table) -> pa.ChunkedArray:
-    pairs = ((ones[column], others[column]) for column in ("topic_id", *IDS, "confidence"))
+def differ(ones: pa.Table, others: pa.Table) -> pa.ChunkedArray:
+    """Tells for each mention whether two tables have decided otherwise about it."""
+    pairs = ((ones[column], others[column]) for column in ("topic_id", *IDS, "confidence", "known_id"))
     differs = (pc.coalesce(pc.not_equal(one, other), pc.xor(one.is_null(), other.is_null())) for one, other in pairs)
     return reduce(pc.or_, differs)
 
@@ -114,11 +143,11 @@ class _Patch:
     def patch(self) -> tuple[pa.Table, Receipt]:
         if not self.ids:
             return self.rows, {}
-        old = self.stored.read_table()
+        old = with_columns(self.stored.read_table(), CLUSTERS)
         old = old.filter(pc.invert(pc.is_in(names_of(old), names_of(self.rows))))
         ids = dict(rows_of(read_where(self.ids, old=distinct(old[IDS[0]]) | distinct(old[IDS[1]])), *_MOVES.names))
         new = with_columns(old, DRAFTS, **{key: renamed(old[key], ids) for key in IDS})
-        return pa.concat_tables([self.rows, new.filter(_differ(old, new))]), {}
+        return pa.concat_tables([self.rows, new.filter(differ(old, new))]), {}
 
 
 class Applied(NamedTuple):
@@ -130,6 +159,8 @@ class Applied(NamedTuple):
     """So many ids lead nowhere, since the run no longer has any of their mentions."""
     idle: list[int]
     """These corrections name a mention that the run no longer has."""
+    overruled: dict[Correction, list[str]]
+    """These would join the two rows of the user's table that have these ids."""
 
 
 def _rule(earlier: Run | None, withdrawn: Sequence[Correction]) -> Rule:
@@ -139,16 +170,29 @@ def _rule(earlier: Run | None, withdrawn: Sequence[Correction]) -> Rule:
 
 
 def apply_corrections(
-    run: Run, withdrawn: Sequence[Correction], earlier: Run | None, tag: str, work: Location, executor: Executor
+    run: Run,
+    withdrawn: Sequence[Correction],
+    earlier: Run | None,
+    tag: str,
+    work: Location,
+    executor: Executor,
+    *,
+    keeps_ids: bool = False,
 ) -> Applied:
-    """Makes the run's corrections hold. With an `earlier` result, `run` is a fresh one that takes over its ids."""
+    """Makes the run's corrections hold. With an `earlier` result, `run` is a fresh one that takes over its ids.
+
+    If that was never changed, its ids only lead to the fresh ones, unless the caller `keeps_ids`.
+    """
     past, scratch, overlaps = earlier or run, work / f"regrouped-{tag}", None
-    stored, labelled, corrected, joined, idle = regrouped = _regrouped(run, withdrawn)
+    stored, labelled, corrected, joined, idle, overruled = regrouped = _regrouped(
+        run, read_corrections(run)[0], withdrawn
+    )
     if earlier:
         commit(overlay := part_in(scratch, "rows-0"), labelled, {})
         overlaps = count_shared_mentions(run, overlay, earlier, tag, work, executor)
     aliases = read_aliases(past)
-    succession = Succession(aliases, past.next_increment, past.index.increments, _rule(earlier, withdrawn))
+    rule = "keep" if keeps_ids else _rule(earlier, withdrawn)
+    succession = Succession(aliases, past.next_increment, past.index.increments, rule)
     ids = _ids(run, regrouped, overlaps, succession)
     of_others = ids if earlier else {}
 
@@ -160,11 +204,12 @@ def apply_corrections(
     }
     new = with_columns(labelled, DRAFTS, **columns, **_weakest_pairs(run, stored))
 
-    changed, gone = new.filter(_differ(stored, new)), stored.filter(pc.not_equal(stored["topic_id"], new["topic_id"]))
+    changed, gone = new.filter(differ(stored, new)), stored.filter(pc.not_equal(stored["topic_id"], new["topic_id"]))
     rows = pa.concat_tables([new if of_others else changed, with_columns(gone.drop_columns("cluster_id"), DRAFTS)])
     parts, listed = run.parts("clusters"), _stored_moves(part_in(scratch, "ids-0"), of_others) if of_others else None
     partitions = partitions_of(rows["topic_id"], len(parts))
     touched = range(len(parts)) if listed else set(partitions.tolist())
     patches = {at: _Patch(rows.filter(partitions == at), parts[at], listed) for at in touched}
     run = upsert(run, Partitioning(len(parts), len(parts)), patches, touched, tag, work, executor, joined=joined).run
-    return Applied(run, len(changed), len(succession.aliases.keys() - aliases.keys()), len(succession.lost), idle)
+    retired = len(succession.aliases.keys() - aliases.keys())
+    return Applied(run, len(changed), retired, len(succession.lost), idle, overruled)

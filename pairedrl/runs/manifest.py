@@ -33,6 +33,16 @@ class NetworkRecord:
 
 
 @dataclass(frozen=True)
+class KnownRecord:
+    """Describes the user's table of entities. A run without one has no rows."""
+
+    fingerprint: str = ""
+    rows: int = 0
+    place: str | None = None
+    """It was read from this file."""
+
+
+@dataclass(frozen=True)
 class TopicsRecord:
     source: str
     count: int = 0
@@ -81,6 +91,8 @@ class Increment:
     in_known_clusters: int | None = None
     given: int | None = None
     taken_back: int | None = None
+    known_entities: int | None = None
+    """The increment gave the run a table of entities with so many rows."""
     retired: int | None = None
     seconds: float | None = None
     stage_seconds: dict[str, float] | None = None
@@ -115,6 +127,7 @@ class Manifest:
     role_coverage: dict[str, float] = field(default_factory=dict)
     counts: dict[Kind, Counts] = field(default_factory=dict)
     entities: int = 0
+    known_entities: KnownRecord = KnownRecord()
     seconds: float = 0
     stage_seconds: dict[str, float] = field(default_factory=dict)
     increments: list[Increment] = field(default_factory=list)

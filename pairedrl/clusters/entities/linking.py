@@ -69,9 +69,11 @@ def link_block(block: str, bearers: Sequence[Bearer], seekers: Mapping[Bearer, S
     return decided
 
 
-def joined(followers: Iterable[tuple[Found, str]], labels: Mapping[str, Found]) -> dict[str, str]:
+def joined(
+    followers: Iterable[tuple[Found, str]], labels: Mapping[str, Found], in_table: Iterable[str] = ()
+) -> dict[str, str]:
     """Returns the id that takes the place of each new one. Two known entities, or two of the user's, stay apart."""
-    sets, heads, listed = DisjointSet(), dict[str, Found](), set[str]()
+    sets, heads, listed = DisjointSet(), dict[str, Found](), set(in_table)
     for follower, label in sorted(followers):
         for each in (follower, leader := labels[label]):
             sets.add(each.entity_id)

@@ -1,13 +1,14 @@
 """Gives each cluster its entity, by one shuffle of the named clusters on their names' blocks, and back."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairedrl.clusters.entities.claims import claimed
 from pairedrl.clusters.entities.index import LISTED, NAMES, bearer_from, blocks_of, clusters_named, home_of, traits_of
 from pairedrl.clusters.entities.linking import Found, Seeker, joined, link_block
 from pairedrl.clusters.entities.merging import KNOWN_ROWS, with_known
@@ -19,7 +20,7 @@ from pairedrl.pairs.table import mentions_of
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.shuffle import Fragments, Shuffle, Shuffled, gather, partitioned_by
-from pairedrl.storage.stage import Receipt, Task, commit, number_of, part_in, read_where
+from pairedrl.storage.stage import Receipt, Task, commit, part_in, read_where
 from pairedrl.storage.tables import (
     anti_join,
     distinct,
@@ -69,6 +70,15 @@ def _seekers(
                 yield Seeker(False, entity if is_own and not is_listed else born_in(ENTITY_MARK + id, increment), id)
 
 
+def linked_entities(decisions: pa.Table, links: Fragments, joins: Location | None) -> pa.ChunkedArray:
+    """Returns each row's entity: the one that its cluster has found, or else its own."""
+    linked = gather(links, schema=_LINKS)
+    found = linked["entity_id"]
+    if joins:
+        found = renamed(found, dict(rows_of(read_where(joins, old=distinct(found)), *_JOINS.names)))
+    return pc.coalesce(looked_up(decisions["cluster_id"], linked["cluster_id"], found), decisions["entity_id"])
+
+
 @dataclass(frozen=True)
 class Draft:
     """Locates the rows of one partition on their way into a run: first the known ones, and then the new mentions."""
@@ -96,20 +106,18 @@ class Draft:
 
     def patch(self) -> tuple[pa.Table, Receipt]:
         """Returns the rows of every cluster that is new or has changed, and which ids have given way to others."""
-        known, links = self.known_rows(), gather(self.links, schema=_LINKS)
+        known = self.known_rows()
         new = with_columns(anti_join(self.mentions(self.segments()), "doc_id", known["doc_id"]), DRAFTS)
         mentions = pa.concat_tables([known.select(_MENTION), new.select(_MENTION)])
         decisions = self.decisions.read_table()
-        ids, found = decisions["cluster_id"], links["entity_id"]
-        if self.joins:
-            found = renamed(found, dict(rows_of(read_where(self.joins, old=distinct(found)), *_JOINS.names)))
-        linked = pc.coalesce(looked_up(ids, links["cluster_id"], found), decisions["entity_id"])
+        ids, linked = decisions["cluster_id"], linked_entities(decisions, self.links, self.joins)
         columns = {name: mentions[name] for name in _MENTION}
         rows = with_columns(decisions, DRAFTS, entity_id=linked, **columns)
         before, after = known.select(_IDS), rows.slice(0, len(known))
         both = pa.table([*before.columns, *after.select(_IDS).columns], ["was_cluster_id", "was_entity_id", *_IDS])
         merged, moved = (both.filter(pc.field(f"was_{key}") != pc.field(key)) for key in _IDS)
-        changed = distinct(merged["cluster_id"]) | distinct(moved["cluster_id"])
+        listed = after.filter(pc.and_(after["known_id"].is_valid(), known["known_id"].is_null()))
+        changed = distinct(merged["cluster_id"]) | distinct(moved["cluster_id"]) | distinct(listed["cluster_id"])
         return semi_join(rows, "cluster_id", changed | distinct(ids[len(known) :])), {
             "merged": dict(rows_of(merged, "was_cluster_id", "cluster_id")),
             "moved": dict(rows_of(moved, "was_entity_id", "entity_id")),
@@ -126,14 +134,23 @@ class Naming:
     increment: int
     allowance: int
     """So many known mentions of a partition may get another cluster's id."""
+    table: Location | None = None
+    """This is the user's table of entities."""
 
-    def name(self, rows: pa.Table, draft: Draft) -> tuple[pa.Table, pa.Table]:
-        """Returns the known and the new rows with their own entities, and the clusters that look for another."""
-        stored = draft.known_rows()
-        rows = with_known(rows, stored, self.allowance) if draft.known else rows
-        known, corrected = rows.slice(0, len(stored)), distinct(stored.filter(stored["is_corrected"])["entity_id"])
-        bearers, seeking, source = clusters_named(rows), [], number_of(draft.partition)
-        for is_new, own_id, id in _seekers(bearers, known, corrected, self.increment):
+    def name(self, rows: pa.Table, source: int, stored: pa.Table | None = None) -> tuple[pa.Table, pa.Table]:
+        """Returns the known and the new rows with their own entities, and the clusters that look for another.
+
+        `source` is the partition's number, and `stored` has its `KNOWN_ROWS`.
+        """
+        if stored is None:
+            stored = KNOWN_ROWS.empty_table()
+        else:
+            rows = with_known(rows, stored, self.allowance)
+        known, corrected = rows.slice(0, len(stored)), stored.filter(stored["is_corrected"])
+        if self.table:
+            rows = claimed(rows, len(stored), distinct(corrected["cluster_id"]), self.table)
+        bearers, seeking = clusters_named(rows), []
+        for is_new, own_id, id in _seekers(bearers, known, distinct(corrected["entity_id"]), self.increment):
             traits = list(zip(*traits_of(each := bearers[id]), strict=True))
             seeking += [(block, each.source, id, own_id, is_new, source, *traits) for block in sorted(blocks_of(each))]
         ids = rows["cluster_id"]
@@ -185,10 +202,16 @@ class LinkEntities(Shuffle[Blocks]):
         commit(self.beside(task)[0], table_of(sorted(labels), _LABELS), {}, row_group_size=_GROUP_ROWS)
         return table_of(links, _LINKS), {"followers": followers}
 
-    def link(self, tasks: Sequence[Task[Blocks]], executor: Executor) -> tuple[Shuffled, Location | None]:
+    def link(
+        self,
+        tasks: Sequence[Task[Blocks]],
+        executor: Executor,
+        listed: Callable[[set[str]], Collection[str]] | None = None,
+    ) -> tuple[Shuffled, Location | None]:
         """Runs the stage, and returns a `Draft`'s `links` by partition, and its `joins`.
 
-        The driver holds only the entities that have followed a guest, and those guests' labels.
+        The driver holds only the entities that have followed a guest, and those guests' labels. `listed` tells which of
+        some known entities are in the user's table.
         """
         links, receipts = self.run(tasks, executor)
         followers = [(Found(*found), label) for receipt in receipts for found, label in receipt["followers"]]
@@ -197,6 +220,7 @@ class LinkEntities(Shuffle[Blocks]):
         wanted = {label for _, label in followers}
         found = (read_where(part, label=wanted) for task in tasks for part in self.beside(task))
         labels = {label: Found(*rest) for rows in found for label, *rest in rows_of(rows, *_LABELS.names)}
-        joins = table_of(sorted(joined(followers, labels).items()), _JOINS)
+        ids = {each.entity_id for each in (*labels.values(), *(found for found, _ in followers))}
+        joins = table_of(sorted(joined(followers, labels, listed(ids) if listed else ()).items()), _JOINS)
         commit(part := part_in(self.folder / "labels", "joins-0"), joins, {}, row_group_size=_GROUP_ROWS)
         return links, part
