@@ -72,9 +72,11 @@ class Resolver:
         result.use_model(self.model)
         return result
 
-    def add(self, run: Result | str | Path, documents: AnyDocuments, **settings: Any) -> Result:
+    def add(
+        self, run: Result | str | Path, documents: AnyDocuments, *, entities: AnyEntities | None = None, **settings: Any
+    ) -> Result:
         """Calls `Result.add`, on a result or on the run in a folder. Its model must be this one."""
-        return self._opened(run).add(documents, **settings)
+        return self._opened(run).add(documents, entities=entities, **settings)
 
     def match(self, run: Result | str | Path, documents: AnyDocuments, **settings: Any) -> pa.Table:
         """Calls `Result.match`. Give a `Result` to ask many times without loading the run again."""

@@ -163,6 +163,7 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path):
         ("how-it-works.md", EVERY_BLOCK),
         ("resolving.md", ("console",)),
         ("adding.md", ("console", "csv", "python")),
+        ("own-entities.md", ("console", "csv", "python")),
     ],
 )
 def test_examples_beside_the_demos_run_print_what_they_show(readme, tmp_path, page, languages):

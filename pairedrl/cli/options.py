@@ -50,7 +50,7 @@ Entities = Annotated[
     Option(
         "--entities",
         metavar="FILE",
-        help="Your table of id,name,type,aliases, with | between aliases. Its ids become known_id. The run keeps it.",
+        help="Your table of id,name,type,aliases, whose ids become known_id. The run keeps it; `none` removes it.",
     ),
 ]
 SkipInvalid = Annotated[bool, Option("--skip-invalid", help="Set bad rows aside, list them, and go on.")]

@@ -57,7 +57,7 @@ def describe_table(run: Run) -> Iterator[str]:
     if rows := run.manifest.known_entities.rows:
         yield f"  your table of entities: {rows:,} row{'s' * (rows > 1)}, {count_found(run):,} found"
     elif any(each.known_entities == 0 for each in run.manifest.increments[-2:]):
-        yield "  your table of entities: none, since the last one had no rows"
+        yield "  your table of entities: none"
 
 
 def _totals(run: Run) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -23,10 +24,18 @@ from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.tables import table_of
 
 AnyEntities = str | Path | Iterable[Mapping[str, Any]]
-"""A string is a file's name or URI. A DataFrame and an Arrow table do too."""
+"""A string is a file's name or URI, or "none" for no table. A DataFrame and an Arrow table do too."""
 _COLUMNS = "id", "name", "type", "aliases"
-_TYPES = {each: each for each in ("person", "organization", "place", "other")}
-_TYPES |= dict.fromkeys(["organisation", "org", "company"], "organization") | {"location": "place", "": ""}
+_SYNONYMS = {
+    "person": ["per", "people"],
+    "organization": ["organisation", "org", "company"],
+    "place": ["location", "loc", "gpe", "city", "country"],
+    "other": [],
+    "": [],
+}
+_TYPES = {word: type for type, others in _SYNONYMS.items() for word in (type, *others)}
+_BETWEEN_ALIASES = re.compile(r"[|;\n]")
+_FLOAT = re.compile(r"-?\d+\.0")
 
 
 @lru_cache(64)
@@ -50,16 +59,21 @@ def _text(cell: Any, column: str) -> str:
 
 
 def _aliases(cell: Any) -> list[str]:
+    if cell is None:
+        return []
     if isinstance(cell, str) and cell.startswith(("['", '["', "[]")):  # pandas writes a list so into CSV.
         cell = parse_literal("aliases", cell)
-    if cell is None or isinstance(cell, str | Mapping) or not isinstance(cell, Iterable):
-        cell = _text(cell, "aliases").split("|")
-    return [alias for each in cell if each and (alias := _text(each, "alias"))]
+    if isinstance(cell, str | Mapping) or not isinstance(cell, Iterable):
+        cell = _BETWEEN_ALIASES.split(_text(cell, "aliases"))
+    aliases = (_text(each, "alias") for each in cell)
+    return [each for each in aliases if any(map(str.isalnum, each))]
 
 
-def _orders(written: str, type: str) -> list[str]:
-    """Reads "Ames, Jo" as "Jo Ames". Without a type it may also be meant as it stands, as "Paris, Texas" is."""
-    if "," not in written or type not in ("person", ""):
+def _readings(written: str, type: str) -> list[str]:
+    """Returns the names that a cell may mean. "Ames, Jo" is "Jo Ames", but without a type it may be "Paris, Texas"."""
+    if type not in ("person", ""):  # The ending of "Moody's" in an article is often taken for a possessive.
+        return [written, written[:-2]] if written.endswith(("'s", "’s")) else [written]
+    if "," not in written:
         return [written]
     surname, given, *rest = (part.strip() for part in written.split(","))
     *firsts, last = given.split() or [""]
@@ -85,7 +99,7 @@ def _keyed(record: Any) -> list[tuple[str, str, str | None, str]]:
         )
     if (type := _TYPES.get(said.lower())) is None:
         raise ValueError(f"the type of {id!r} must be person, organization, place, other or blank, not {said!r}")
-    names = dict.fromkeys(way for each in (name, *aliases) for way in _orders(" ".join(each.split()), type))
+    names = dict.fromkeys(way for each in (name, *aliases) for way in _readings(" ".join(each.split()), type))
     keys, lines = {key_for(each, type): each for each in names}, "\n".join(names)
     if None in keys:
         raise ValueError(f"the name {keys[None]!r} of {id!r} has no letter or digit")
@@ -106,6 +120,8 @@ def _checked(records: Iterable[tuple[str, Any]], place: str | None, notes: list[
                 raise InputError(f"{location}: repeats the id {id!r} of {seen[id]}; put its other names under aliases")
             seen[id] = location
             rows += keyed
+    if all(map(_FLOAT.fullmatch, seen)):  # pandas writes whole numbers so if their column has a blank.
+        rows = [(key, id.removesuffix(".0"), type, names) for key, id, type, names in rows]
     table = table_of(rows, KNOWN_ENTITIES).sort_by([("key", "ascending"), ("known_id", "ascending")])
     pyarrow.csv.write_csv(table, content := pa.BufferOutputStream())
     name = fingerprint(hashlib.sha256(content.getvalue()).hexdigest()) if rows else ""
@@ -125,8 +141,13 @@ def read_entities(given: Any) -> KnownTable | None:
     if given is None:
         return None
     notes: list[str] = []
+    if isinstance(given, str) and given == "none":
+        given = []
     if isinstance(given, str | Path):
-        return _checked(_file_records(str(given), notes), str(Location.of(given)), notes)
+        table = _checked(_file_records(str(given), notes), str(Location.of(given)), notes)
+        if not table.record.rows:  # A failed export must not take the run's table away.
+            raise InputError(f"{given}: has no row of entities; to remove a run's table, give `--entities none`")
+        return table
     if hasattr(given, "to_dict"):
         given = given.astype(object).where(given.notna(), None).to_dict("records")
     records = given.to_pylist() if isinstance(given, pa.Table) else given

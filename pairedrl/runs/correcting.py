@@ -26,7 +26,7 @@ from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.shuffle import partitions_of
 from pairedrl.storage.stage import Receipt, commit, part_in, read_where
-from pairedrl.storage.tables import concatenated, distinct, renamed, rows_of, semi_join, table_of, with_columns
+from pairedrl.storage.tables import concatenated, distinct, renamed, rows_of, semi_join, table_of, unequal, with_columns
 from pairedrl.topics.partitioning import Partitioning
 
 _MOVES = pa.schema({"old": pa.string(), "new": pa.string()})
@@ -115,9 +115,8 @@ def _ids(run: Run, regrouped: _Regrouped, overlaps: list[Location] | None, succe
 
 def differ(ones: pa.Table, others: pa.Table) -> pa.ChunkedArray:
     """Tells for each mention whether two tables have decided otherwise about it."""
-    pairs = ((ones[column], others[column]) for column in ("topic_id", *IDS, "confidence", "known_id"))
-    differs = (pc.coalesce(pc.not_equal(one, other), pc.xor(one.is_null(), other.is_null())) for one, other in pairs)
-    return reduce(pc.or_, differs)
+    columns = "topic_id", *IDS, "confidence", "known_id"
+    return reduce(pc.or_, (unequal(ones[column], others[column]) for column in columns))
 
 
 def _weakest_pairs(run: Run, rows: pa.Table) -> dict[str, pa.ChunkedArray]:

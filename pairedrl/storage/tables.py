@@ -54,6 +54,11 @@ def looked_up(keys: pa.ChunkedArray, listed: pa.ChunkedArray, values: pa.Chunked
     return values.take(pc.index_in(keys, listed, skip_nulls=True))
 
 
+def unequal(ones: pa.ChunkedArray, others: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Tells for each row whether two columns differ. Null equals only null."""
+    return pc.coalesce(pc.not_equal(ones, others), pc.xor(ones.is_null(), others.is_null()))
+
+
 def concatenated(schema: pa.Schema, tables: Iterable[pa.Table]) -> pa.Table:
     """Puts any number of tables end to end, in this schema."""
     return pa.concat_tables([schema.empty_table(), *(with_columns(table, schema) for table in tables)])

@@ -1,7 +1,8 @@
 """Gives clusters their rows of the user's table, and splits a cluster that holds two of them.
 
 Each name of a cluster *claims* the row that it fits best, unless it is short there for another thing's name. Where
-several rows fit, the names around it choose. All of a cluster's mentions then get the claimed row's id.
+several rows fit, the names around it choose. A surname stays with the person whom its document names in full, whatever
+the table says. All of a cluster's mentions then get the claimed row's id.
 """
 
 from collections import Counter, defaultdict
@@ -16,7 +17,8 @@ from pairedrl.clusters.sharing import Worded, share_out, words_of
 from pairedrl.clusters.tables import DRAFTS, names_of
 from pairedrl.names import lexicon
 from pairedrl.names.bearers import commonest
-from pairedrl.names.forms import form_of
+from pairedrl.names.facts import sex_in
+from pairedrl.names.forms import form_of, is_short_for
 from pairedrl.names.name import Name, countries, name_from
 from pairedrl.names.parsing import name_of
 from pairedrl.storage import Location
@@ -36,6 +38,7 @@ class _Mention:
     type: str | None
     known_id: str | None
     name: Name | None
+    facts: list[str]
     is_known: bool
     claim: Row | None = None
 
@@ -134,20 +137,25 @@ def _sides(cluster: Sequence[_Mention], rivals: Collection[Name], *, is_correcte
 
 
 def _shared_out(cluster: Sequence[_Mention], given: Mapping[int, str | None]) -> list[str | None]:
+    """Returns the row of each mention. In a document that names one side only, all are on that side."""
     if len(ids := list(dict.fromkeys(given.values())) or [None]) == 1:
         return ids * len(cluster)
+    named = defaultdict[str, set[str | None]](set)
+    for at, id in given.items():
+        named[cluster[at].doc_id].add(id)
     worded = [Worded(words_of([each.name.shown if each.name else each.text]), each.doc_id) for each in cluster]
-    return [ids[side] for side in share_out(worded, {at: ids.index(id) for at, id in given.items()})]
+    shared = zip(cluster, share_out(worded, {at: ids.index(id) for at, id in given.items()}), strict=True)
+    return [next(iter(own)) if len(own := named[each.doc_id]) == 1 else ids[side] for each, side in shared]
 
 
 def _clusters(rows: pa.Table, known: int) -> dict[str, list[_Mention]]:
     """Groups the entity mentions by cluster. The names of a cluster all get its commonest type."""
     clusters = defaultdict(list)
-    columns = "kind", "name", "cluster_id", "doc_id", "topic_id", "text", "type", "known_id"
-    for at, (kind, marked, id, doc_id, topic, text, type, known_id) in enumerate(rows_of(rows, *columns)):
+    columns = "kind", "name", "cluster_id", "doc_id", "topic_id", "text", "type", "known_id", "facts"
+    for at, (kind, marked, id, doc_id, topic, text, type, known_id, stated) in enumerate(rows_of(rows, *columns)):
         if kind == "entity":
-            name = name_of(text, type, marked)
-            clusters[id].append(_Mention(at, id, doc_id, topic, text, type, known_id, name, at < known))
+            name, facts = name_of(text, type, marked), (stated or "").split() + sex_in(text)
+            clusters[id].append(_Mention(at, id, doc_id, topic, text, type, known_id, name, facts, at < known))
     for cluster in clusters.values():
         if types := Counter(each.name.type for each in cluster if each.name):
             type = commonest(types)
@@ -174,6 +182,47 @@ def _claim(clusters: Mapping[str, list[_Mention]], table: Location) -> dict[str,
     return options
 
 
+def _sexes(mentions: Iterable[_Mention]) -> set[str]:
+    return {fact for each in mentions for fact in each.facts if fact.startswith("sex:")}
+
+
+def _bearer_for(ours: Sequence[_Mention], document: Mapping[str, list[_Mention]]) -> _Mention | None:
+    """Returns the full name in a document that some mentions mean, if they have no more than a part of it."""
+    names = {each.name for each in ours if each.name}
+    lone = [name for each in names if each.type in ("person", "other") and (name := name_from(each.shown, "person"))]
+    if not names or len(lone) < len(names) or not all(each.is_lone for each in lone):
+        return None
+    sexes = _sexes(ours)
+    fitting = (
+        each
+        for theirs in document.values()
+        if not (sexes and _sexes(theirs) and sexes.isdisjoint(_sexes(theirs)))
+        for each in theirs
+        if each.name and each.name.is_person and not each.name.is_lone
+        if all(is_short_for(name, each.name) for name in lone)
+    )
+    return min(fitting, key=lambda each: (each.at > ours[0].at, abs(each.at - ours[0].at)), default=None)
+
+
+def _with_surnames_returned(clusters: Mapping[str, list[_Mention]]) -> dict[str, list[_Mention]]:
+    """Takes "Bell" out of a cluster that has a row, to the "Tom Bell" of its own document. Its pronouns go along."""
+    documents = defaultdict[str, defaultdict[str, list[_Mention]]](lambda: defaultdict(list))
+    mentions = sorted((each for cluster in clusters.values() for each in cluster), key=lambda each: each.at)
+    for each in (each for each in mentions if not each.is_known):
+        documents[each.doc_id][each.cluster_id].append(each)
+    listed = {each.cluster_id for each in mentions if each.claim or each.known_id}
+    for document in documents.values():
+        for id in listed.intersection(document):
+            if bearer := _bearer_for(document[id], document):
+                for each in document[id]:
+                    each.cluster_id, each.claim = bearer.cluster_id, None
+                    each.name = each.name and name_from(each.name.shown, "person")
+    returned = defaultdict(list)
+    for each in mentions:
+        returned[each.cluster_id].append(each)
+    return returned
+
+
 def claimed(rows: pa.Table, known: int, corrected: Collection[str], table: Location) -> pa.Table:
     """Sets `known_id` in the rows of whole clusters, of which the first `known` are in the run already.
 
@@ -182,16 +231,16 @@ def claimed(rows: pa.Table, known: int, corrected: Collection[str], table: Locat
     clusters, names = _clusters(rows, known), names_of(rows).to_pylist()
     options = _claim(clusters, table)
     ids, known_ids, confidence = (rows[column].to_pylist() for column in ("cluster_id", "known_id", "confidence"))
-    for id, cluster in clusters.items():
+    for id, cluster in _with_surnames_returned(clusters).items():
         rivals = _rivals(cluster, options[id]) if any(each.claim for each in cluster) else ()
         parts = defaultdict(list)
         sides = _shared_out(cluster, _sides(cluster, rivals, is_corrected=id in corrected))
         for each, side in zip(cluster, sides, strict=True):
             parts[side].append(each.at)
         for side, part in parts.items():
-            stays = len(parts) == 1 or any(at < known or names[at] == id for at in part)
+            stays = any(at < known or names[at] == id for at in part)
             for at in part:
                 ids[at], known_ids[at] = id if stays else names[part[0]], side
-            if len(part) == 1 < len(parts):
+            if len(part) == 1:
                 confidence[part[0]] = None
     return with_columns(rows, DRAFTS, cluster_id=ids, known_id=known_ids, confidence=confidence)

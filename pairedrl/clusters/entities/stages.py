@@ -29,6 +29,7 @@ from pairedrl.storage.tables import (
     rows_of,
     semi_join,
     table_of,
+    unequal,
     with_columns,
 )
 
@@ -116,7 +117,7 @@ class Draft:
         before, after = known.select(_IDS), rows.slice(0, len(known))
         both = pa.table([*before.columns, *after.select(_IDS).columns], ["was_cluster_id", "was_entity_id", *_IDS])
         merged, moved = (both.filter(pc.field(f"was_{key}") != pc.field(key)) for key in _IDS)
-        listed = after.filter(pc.and_(after["known_id"].is_valid(), known["known_id"].is_null()))
+        listed = after.filter(unequal(after["known_id"], known["known_id"]))
         changed = distinct(merged["cluster_id"]) | distinct(moved["cluster_id"]) | distinct(listed["cluster_id"])
         return semi_join(rows, "cluster_id", changed | distinct(ids[len(known) :])), {
             "merged": dict(rows_of(merged, "was_cluster_id", "cluster_id")),
