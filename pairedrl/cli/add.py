@@ -24,7 +24,7 @@ def add(
     entities: options.Entities = None,
 ) -> None:
     """Add documents to a run, with the settings that made it. Its clusters keep their ids."""
-    from pairedrl.cli.summaries import describe_added
+    from pairedrl.cli.summaries import describe_added, describe_table
     from pairedrl.cli.terminal import calm_terminal
     from pairedrl.config import ResolveConfig, load_config
     from pairedrl.documents.inputs import open_input
@@ -47,3 +47,5 @@ def add(
     ):
         added = job.run(executor, lease)
     print(*describe_added(added), sep="\n")
+    if job.entities:
+        print(describe_table(added.run))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def _executor(run: str, table: "KnownTable", ray: bool | None, address: str | None) -> "Iterator[Executor]":
-    """A new table touches every partition, so for a large run it is applied on Ray."""
+    """Starts the executor for a table. A new one touches every partition, so for a large run it is applied on Ray."""
     from pairedrl.cli.terminal import calm_terminal
     from pairedrl.config import Resources
     from pairedrl.pipeline.resolve import SMALL_JOB_DOCUMENTS
@@ -81,7 +81,9 @@ def correct(
         if take_back:
             print(f"  taken back: {len(done.withdrawn):,}")
         changed = f"mentions changed: {done.changed:,}; " if file or take_back else ""
-        print(f"  {changed}ids retired: {done.retired:,}", *describe_table(done.run), sep="\n")
+        print(f"  {changed}ids retired: {done.retired:,}")
+        if table:
+            print(describe_table(done.run))
         for topic, host in done.joined.items():
             print(f"  the topic {topic!r} has joined {host!r}, since they share an event")
     if as_list:

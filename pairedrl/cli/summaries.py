@@ -53,11 +53,11 @@ def _dated(dated: int, documents: int) -> str:
     return f"  with a date: {dated:,} of {documents:,}{hint}"
 
 
-def describe_table(run: Run) -> Iterator[str]:
-    if rows := run.manifest.known_entities.rows:
-        yield f"  your table of entities: {rows:,} row{'s' * (rows > 1)}, {count_found(run):,} found"
-    elif any(each.known_entities == 0 for each in run.manifest.increments[-2:]):
-        yield "  your table of entities: none"
+def describe_table(run: Run) -> str:
+    """Counts the rows that have an entity. That reads all entities, so a daily `add` does not."""
+    if not (rows := run.manifest.known_entities.rows):
+        return "  your table of entities: none"
+    return f"  your table of entities: {rows:,} {'row' if rows == 1 else 'rows'}, {count_found(run):,} found"
 
 
 def _totals(run: Run) -> Iterator[str]:
@@ -66,7 +66,6 @@ def _totals(run: Run) -> Iterator[str]:
         yield f"  {counts.mentions:,} {kind} mentions in {counts.clusters:,} clusters, {across}"
     if entities := run.manifest.entities:
         yield f"  entities, across all topics: {entities:,}"
-    yield from describe_table(run)
 
 
 def describe_added(added: Added) -> Iterator[str]:
@@ -110,6 +109,8 @@ def describe_run(run: Run) -> Iterator[str]:
         if nearest.topics:
             yield _where_nearest(nearest.topics, nearest.largest)
     yield from _totals(run)
+    if manifest.known_entities.rows:
+        yield describe_table(run)
     if coverage := manifest.role_coverage:
         yield "  events with " + ", ".join(f"{role} {fraction:.0%}" for role, fraction in coverage.items())
 

@@ -88,7 +88,7 @@ def _readings(written: str, type: str) -> list[str]:
 def _keyed(record: Any) -> list[tuple[str, str, str | None, str]]:
     """Returns a record as rows of `KNOWN_ENTITIES`, and a blank one as none."""
     if not isinstance(record, Mapping):
-        raise ValueError("is not a row with the columns id and name")
+        raise ValueError("is not a table with the columns id and name")
     id, name, said, aliases = map(record.get, _columns(tuple(record)))
     id, name, said, aliases = _text(id, "id"), _text(name, "name"), _text(said, "type"), _aliases(aliases)
     if not (id and name):

@@ -87,8 +87,8 @@ def overruled_warnings(overruled: Mapping[Correction, list[str]]) -> list[str]:
         return []
     first, (one, other) = next(iter(overruled.items()))
     return [
-        f"{len(overruled):,} corrections would join two rows of the table of entities, as number {first.number} would "
-        f"join {one!r} and {other!r}; they are kept, and have no effect"
+        f"correction number {first.number} would join {one!r} and {other!r}, two rows of the table of entities, so it "
+        f"is kept without effect. Such corrections: {len(overruled):,}"
     ]
 
 

@@ -65,7 +65,7 @@ def _sides(members: Sequence[Member], groups: Groups, pairs: Sequence[Pair]) -> 
 
 
 def outranked(rows: pa.Table, members: Sequence[Member], groups: Groups, pairs: Sequence[Pair]) -> Groups:
-    """Takes the corrected groups, with the ids that their rows have without corrections. The oldest pair comes first."""
+    """Takes the corrected groups, with the ids that they have without corrections. The oldest pair comes first."""
     if not any(groups.known_ids):
         return groups
     ids = _kept_ids(rows, groups, pairs)
