@@ -13,9 +13,11 @@ import torch
 from torch import Tensor
 
 from pairedrl.model.candidates import earlier_mentions
-from pairedrl.model.finding import Limits, choose_anchors, choose_reaches, extents, without_overlapping_events
+from pairedrl.model.finding import Limits, choose_anchors, choose_reaches, extents, is_entity, without_overlapping_events
 from pairedrl.model.grid import views
 from pairedrl.model.linear import only_products_on_onednn
+from pairedrl.model.name_mentions import anchors_with_names, extents_with_names
+from pairedrl.model.name_tags import decode_names, name_hints
 from pairedrl.model.precision import checked
 from pairedrl.model.reader import Anchors, Pairs, ReaderNetwork, Windows, Words
 from pairedrl.model.reader_arrays import CASE, ENTITY, EVENT, Anchored, Scores, Text, Tokens
@@ -34,18 +36,38 @@ def _by_document(download: Download, sizes: Iterable[int]) -> list[np.ndarray]:
     return views(download.wait(), np.fromiter(sizes, np.int64))
 
 
-def _anchors(text: Text, chances: np.ndarray, limits: Limits) -> Anchored:
+def name_inputs(texts: Sequence[Text]) -> list[Tensor]:
+    """Returns what the name head takes besides the words: their hints, and whether each opens a sentence."""
+    opens = [each.tokens.sentences[:, 0] == np.arange(len(each.traits)) for each in texts]
+    return [torch.from_numpy(np.concatenate(each)) for each in (list(map(name_hints, texts)), opens)]
+
+
+def _names(texts: Sequence[Text], tags: Download | None) -> Sequence[np.ndarray | None]:
+    if tags is None:
+        return [None] * len(texts)
+    return list(map(decode_names, texts, map(checked, _by_document(tags, (len(each.traits) for each in texts)))))
+
+
+def _anchors(text: Text, chances: np.ndarray, names: np.ndarray | None, limits: Limits) -> Anchored:
     checked(chances)
     if isinstance(text.mentions, Anchored):
         return text.mentions
-    return choose_anchors(text.traits[:, CASE], chances, limits, event_nouns=True)
+    anchored = choose_anchors(text.traits[:, CASE], chances, limits, event_nouns=True)
+    return anchored if names is None else anchors_with_names(anchored, names, text.traits[:, CASE], chances, limits)
 
 
-def _mentions(text: Text, chances: np.ndarray, anchored: Anchored, *edges: np.ndarray) -> tuple[Anchored, np.ndarray]:
+def _mentions(
+    text: Text, chances: np.ndarray, names: np.ndarray | None, anchored: Anchored, *edges: np.ndarray, limits: Limits
+) -> tuple[Anchored, np.ndarray]:
     """Returns the anchors that give a mention, and their spans."""
     if isinstance(text.mentions, Anchored):
         return anchored, np.zeros((len(anchored.words), 2), np.int64)
-    found = extents(text.mentions, text.tokens.sentences, anchored, choose_reaches(anchored, *edges))
+    reaches = choose_reaches(anchored, *edges)
+    if names is None:
+        found = extents(text.mentions, text.tokens.sentences, anchored, reaches)
+    else:
+        is_added = ~is_entity(chances, limits, event_nouns=True)[anchored.words]
+        found = extents_with_names(text.mentions, text.tokens.sentences, anchored, reaches, names, is_added)
     found = without_overlapping_events(found, chances[anchored.words, EVENT])
     rows = np.fromiter(found.values(), np.int64)
     spans, order = np.array(list(found), np.int64).reshape(-1, 3)[:, :2], rows.argsort()
@@ -72,6 +94,10 @@ class BatchReader:
         read = [self.network.read(each.to(self._device), tapped=tapped) for each in batches]
         return read[0] if len(read) == 1 else Words(*map(torch.cat, zip(*read, strict=True)))
 
+    def _name_tags(self, words: Words, texts: Sequence[Text]) -> Download | None:
+        head = self.network.names
+        return Download(head(*words, *(upload(each, self._device) for each in name_inputs(texts)))) if head else None
+
     def _links(self, sides: Tensor, pairs: Pairs) -> Tensor:
         size = _PAIRS_A_WINDOW * self._limit.size if self._limit.size > 1 else _PAIRS_IN_CACHE
         pieces = zip(pairs.earlier.split(size), pairs.later.split(size), strict=True)
@@ -91,16 +117,18 @@ class BatchReader:
     def _steps(self, texts: Sequence[Text], *, roles: bool) -> Iterator[list[Scores]]:
         """Yields an empty list at each pause, and at last the scores."""
         network, tokens = self.network, [each.tokens for each in texts]
-        words = self.words(tokens, tapped=roles)
-        pending = Download(network.anchor(words.states).sigmoid())
+        words = self.words(tokens, tapped=roles or network.names is not None)
+        pending, tags = Download(network.anchor(words.states).sigmoid()), self._name_tags(words, texts)
         yield []
+        names = _names(texts, tags)
+        shaping = names if self._limits.entity <= 1 else [None] * len(texts)  # It may find only events.
         chances = _by_document(pending, (len(each.traits) for each in texts))
-        anchored = [_anchors(*each, self._limits) for each in zip(texts, chances, strict=True)]
+        anchored = [_anchors(*each, self._limits) for each in zip(texts, chances, shaping, strict=True)]
         anchors = Anchors.of(tokens, anchored).to(self._device)
         edges = [Download(head(words.states, anchors)) for head in (network.before, network.after)]
         yield []
         logits = [_by_document(side, (len(each.words) for each in anchored)) for side in edges]
-        found, spans = zip(*map(_mentions, texts, chances, anchored, *logits), strict=True)
+        found, spans = zip(*map(partial(_mentions, limits=self._limits), texts, chances, shaping, anchored, *logits), strict=True)
         earlier = [earlier_mentions(text.traits, each) for text, each in zip(texts, found, strict=True)]
         pairs = Pairs.of([text.traits[each.words] for text, each in zip(texts, found, strict=True)], earlier)
         anchors = Anchors.of(tokens, found).to(self._device)
@@ -118,7 +146,7 @@ class BatchReader:
         counts = (int(np.count_nonzero(each >= 0)) for each in earlier)
         by_mention = _by_document(types, map(len, spans)), earlier, _by_document(links, counts), pronouns
         by_row = (_by_document(each, (len(one.words) for one in both)) for each in (vectors, fillers))
-        yield list(map(Scores, chances, found, spans, *by_mention, *by_row))
+        yield list(map(Scores, chances, found, spans, *by_mention, *by_row, names))
 
     def _in_turns(self, texts: Sequence[Text], *, roles: bool) -> list[Scores]:
         """Starts a batch in each turn, so that the device has work while the host takes the earlier ones a step on."""

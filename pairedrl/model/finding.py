@@ -18,11 +18,18 @@ class Limits(NamedTuple):
     phrase_weight: float
 
 
+def entity_chances(chances: np.ndarray, limits: Limits) -> np.ndarray:
+    return limits.phrase_weight * chances[:, PHRASE] + (1 - limits.phrase_weight) * chances[:, ENTITY]
+
+
+def is_entity(chances: np.ndarray, limits: Limits, *, event_nouns: bool) -> np.ndarray:
+    as_noun = event_nouns & (chances[:, PHRASE] > limits.entity)
+    return np.where(chances[:, EVENT] > limits.event, as_noun, entity_chances(chances, limits) > limits.entity)
+
+
 def choose_anchors(cases: np.ndarray, chances: np.ndarray, limits: Limits, *, event_nouns: bool) -> Anchored:
     """Gives a word at most one mention, unless `event_nouns` makes "the attack" an entity too."""
-    events, phrase = chances[:, EVENT] > limits.event, chances[:, PHRASE]
-    entity = limits.phrase_weight * phrase + (1 - limits.phrase_weight) * chances[:, ENTITY]
-    entities = np.where(events, event_nouns & (phrase > limits.entity), entity > limits.entity)
+    events, entities = chances[:, EVENT] > limits.event, is_entity(chances, limits, event_nouns=event_nouns)
     return Anchored(*np.nonzero(np.stack([events, entities], 1) & (cases != SIGN)[:, None]))
 
 

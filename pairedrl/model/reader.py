@@ -16,6 +16,7 @@ from torch.nn import functional
 from pairedrl.model.candidates import pair_features
 from pairedrl.model.grid import split
 from pairedrl.model.linear import use_onednn
+from pairedrl.model.name_head import NameHead
 from pairedrl.model.packed import Packed, encode
 from pairedrl.model.reader_arrays import Anchored, Tokens
 from pairedrl.model.roles import RoleHead
@@ -113,7 +114,7 @@ class Words(NamedTuple):
     static: Tensor
     """The encoder's embedding of the word alone."""
     layers: Tensor
-    """For the role head, which needs the syntax that the last layer has shed: TAPS layers side by side, or nothing."""
+    """For the heads of roles and names, which need what the last layer has shed: TAPS layers abreast, or nothing."""
 
 
 def _mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
@@ -228,7 +229,8 @@ class ReaderNetwork(nn.Module):
         self.vector = VectorHead(hidden, width, vector_width)
         self.vector_score = VectorScore(vector_width)
         self.roles: RoleHead | None = None
-        """It is trained afterwards, on the finished encoder."""
+        self.names: NameHead | None = None
+        """These two are trained afterwards, on the finished encoder."""
         use_onednn(self.encoder)
 
     def read(self, windows: Windows, *, tapped: bool = False) -> Words:

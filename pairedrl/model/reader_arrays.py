@@ -10,6 +10,7 @@ from pairedrl.vocabulary import Span
 EVENT, ENTITY, PHRASE = range(3)
 """What a word may anchor. A phrase is an entity in a corpus without events. The first two are also places in KINDS."""
 SMALL, CAPITALISED, CAPITALS, NUMBER, SIGN = range(5)
+ARTICLE, APART = 1, 2
 NAME_WORDS = 6
 POSITION, CASE, SENTENCE, QUOTATION, WORD, STEM, BEFORE, MODIFIER, BEFORE_IN_NAME, WHOLE, INITIALS, OPENS = range(12)
 TRAITS = OPENS + 1 + NAME_WORDS
@@ -48,6 +49,8 @@ class Edges(NamedTuple):
     """The offset of the next bracket, tag or emoji; or -1 if the word itself starts or ends with a sign."""
     trimmed: Callable[[Span, Span, int], Span]
     """Takes a sentence, a span that is not plain, and its anchor's offset. Gives what stays, which may be empty."""
+    before_names: np.ndarray
+    """Whether it is an ARTICLE, or a word such as "which" that stays APART from the mention of a name; else 0."""
 
 
 class Text(NamedTuple):
@@ -82,3 +85,6 @@ class Scores(NamedTuple):
     vectors: np.ndarray
     roles: np.ndarray
     """[row, role, 3]: the first and last word in the sentence of an event's likeliest span, and its probability."""
+    names: np.ndarray | None = None
+    """[name, 3]: its first word, its last word and its place in TYPES["entity"]. They are in order, and never overlap
+    or cross a sentence. It is None if the reader has no head for names."""

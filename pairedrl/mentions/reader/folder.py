@@ -75,6 +75,19 @@ class RoleHeadInfo(Settings):
     threshold: Fraction
 
 
+class NameSettings(Settings):
+    """Gives the size of the head that marks names, and how it is trained."""
+
+    width: PositiveInt = 160
+    layers: PositiveInt = 3
+    epochs: PositiveInt = 6
+    batch_words: PositiveInt = 1000
+    learning_rate: PositiveFloat = 2e-3
+    recased: Fraction = 0.06
+    """Of the sentences, those that are read in Title Case, in capitals or in small letters."""
+    seed: int = Field(default=0, ge=0, lt=2**32)
+
+
 class ReaderInfo(NetworkInfo, frozen=True):
     settings: ReaderSettings
     kinds: tuple[Kind, ...]
@@ -83,6 +96,16 @@ class ReaderInfo(NetworkInfo, frozen=True):
     thresholds: dict[Kind, Fraction]
     roles: RoleHeadInfo | None = None
     """None if it has no head for events' arguments."""
+    names: NameSettings | None = None
+    """None if it has no head for names."""
+
+    NEWEST_FORMAT = 2
+
+    def stored(self) -> dict[str, Any]:
+        """Returns the JSON. Without a head for names a reader keeps format 1, which older releases open."""
+        if self.names:
+            return super().stored() | {"format": self.NEWEST_FORMAT}
+        return self.model_dump(mode="json", exclude={"names"})
 
 
 class ReaderFolder(PackableFolder[ReaderInfo]):
@@ -106,6 +129,7 @@ class ReaderFolder(PackableFolder[ReaderInfo]):
         )
 
     def load_model(self) -> "ReaderNetwork":
+        from pairedrl.model.name_head import NameHead
         from pairedrl.model.reader import TAPS, ReaderNetwork
         from pairedrl.model.roles import RoleHead
 
@@ -115,6 +139,8 @@ class ReaderFolder(PackableFolder[ReaderInfo]):
                 network.roles = RoleHead(
                     TAPS * encoder.config.hidden_size, roles.width, roles.layers, len(roles.labels)
                 )
+            if names := self.info.names:
+                network.names = NameHead(encoder.config.hidden_size, TAPS, names.width, names.layers)
             return network
 
         return self._load(build)

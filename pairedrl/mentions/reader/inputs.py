@@ -10,7 +10,7 @@ from pairedrl.mentions.edges import MAY_TRIM, trim
 from pairedrl.mentions.reader.anchors import PERSONAL_PRONOUNS, anchor_given, is_pronoun
 from pairedrl.mentions.reader.layout import Layout
 from pairedrl.mentions.tags import Found
-from pairedrl.model.reader_arrays import CAPITALISED, CAPITALS, NAME_WORDS, TRAITS, WORD, Edges, Text
+from pairedrl.model.reader_arrays import APART, ARTICLE, CAPITALISED, CAPITALS, NAME_WORDS, TRAITS, WORD, Edges, Text
 from pairedrl.schema import Document
 from pairedrl.text.sentences import sentences_of
 from pairedrl.text.spans import spans_outside
@@ -25,6 +25,9 @@ _NO_MODIFIERS = frozenset(_FUNCTION_WORDS.split())
 _GOES_ON = _INSIDE_NAMES | {"of", "for"}
 _ALWAYS_ALONE = PERSONAL_PRONOUNS - {"mine", "i"}
 """Those two also end "the coal mine" and "World War I"."""
+_APART = """both either neither all each that which who whom whose what when where while why how if whether because but
+and or nor as than since until after before"""
+_BEFORE_NAMES = dict.fromkeys(("a", "an", "the"), ARTICLE) | dict.fromkeys(_APART.split(), APART)
 
 
 class LaidOut(NamedTuple):
@@ -91,7 +94,8 @@ def _edges(text: str, layout: Layout, pronouns: np.ndarray) -> Edges:
     is_plain = [form[0].isalnum() and form[-1].isalnum() for form in layout.forms]
     plain_until = np.where(is_plain, marks[marks.searchsorted(layout.starts)], -1)
     is_alone = pronouns & [form.lower() in _ALWAYS_ALONE for form in layout.forms]
-    return Edges(layout.starts, layout.ends, is_alone, plain_until, partial(_trimmed, text))
+    before_names = np.array([_BEFORE_NAMES.get(form.lower(), 0) for form in layout.forms], np.int8)
+    return Edges(layout.starts, layout.ends, is_alone, plain_until, partial(_trimmed, text), before_names)
 
 
 def lay_out(document: Document, boilerplate: list[Span], tokenizer: SubwordTokenizer) -> tuple[LaidOut, Text | None]:

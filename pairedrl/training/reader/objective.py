@@ -85,7 +85,7 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
         torch.manual_seed(settings.seed)
         if self._start:
             network = self._start.load_model()
-            network.roles = None  # It would no longer fit the encoder.
+            network.roles = network.names = None  # They would no longer fit the encoder.
             network.encoder = with_adapter_from(network.encoder, base, settings.lora_rank)
         else:
             network = ReaderNetwork(base, settings.head_width, settings.vector_width)

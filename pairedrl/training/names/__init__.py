@@ -1,0 +1,1 @@
+"""Trains the head that marks names, and makes and reads its labels."""
