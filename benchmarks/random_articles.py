@@ -31,7 +31,9 @@ def article(seed: int) -> Text:
         words // _SENTENCE,
         random.random(len(words)) < 0.2,
     )
-    edges = Edges(2 * words, 2 * words + 1, words < 0, np.full(len(words), 2 * len(words)), lambda _, span, __: span, 0 * words)
+    edges = Edges(
+        2 * words, 2 * words + 1, words < 0, np.full(len(words), 2 * len(words)), lambda _, span, __: span, 0 * words
+    )
     tokens = Tokens(ids, shapes, *sizes, np.stack([places, places]), sentences)
     return Text(tokens, traits, random.random(len(words)) < 0.1, edges)
 

@@ -1,4 +1,4 @@
-"""Chooses where `train-reader`, `train-mentions` and `train-roles` train, and runs them there."""
+"""Chooses where `train-reader`, `train-names`, `train-mentions` and `train-roles` train, and runs them there."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple

@@ -69,21 +69,22 @@ def pack(
     folder: Annotated[str, Argument(metavar="DIR")],
     overwrite: Overwrite = False,
     over: Annotated[
-        str | None, Option(metavar="NAME", help="The shipped model that it started from. Store only the change since.")
+        str | None, Option(metavar="NAME", help="The shipped network that it started from. Store only the change.")
     ] = None,
 ) -> None:
     """Store only what training changed, in half precision. After LoRA that is a few megabytes."""
     from pairedrl.mentions.folder import DetectorFolder
     from pairedrl.mentions.reader.folder import READER_IN_MODEL, ReaderFolder
     from pairedrl.model.folders.model_folder import ModelFolder
+    from pairedrl.model.folders.stackable_folder import StackableFolder
     from pairedrl.storage import Location
 
     sorts: dict[str, type[PackableFolder]] = {"detector": DetectorFolder, "reader": ReaderFolder}
     sort = next((name for name, each in sorts.items() if (Location.of(model) / each.DESCRIPTION).exists()), "model")
     source = sorts.get(sort, ModelFolder).open(model)
-    if over and not isinstance(source, ModelFolder):
-        raise ConfigError(f"--over is for models, and {model} is a {sort}")
-    source = source.over(over) if over and isinstance(source, ModelFolder) else source
+    if over and not isinstance(source, StackableFolder):
+        raise ConfigError(f"--over is for models and readers, and {model} is a {sort}")
+    source = source.over(over) if over and isinstance(source, StackableFolder) else source
     has_reader = sort == "model" and (source.location / READER_IN_MODEL).is_dir()
     reader = ReaderFolder.open(source.location / READER_IN_MODEL) if has_reader else None
     outputs = _outputs(source, Location.of(folder), f"packed {sort}", overwrite)

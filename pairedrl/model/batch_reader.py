@@ -13,7 +13,14 @@ import torch
 from torch import Tensor
 
 from pairedrl.model.candidates import earlier_mentions
-from pairedrl.model.finding import Limits, choose_anchors, choose_reaches, extents, is_entity, without_overlapping_events
+from pairedrl.model.finding import (
+    Limits,
+    choose_anchors,
+    choose_reaches,
+    extents,
+    is_entity,
+    without_overlapping_events,
+)
 from pairedrl.model.grid import views
 from pairedrl.model.linear import only_products_on_onednn
 from pairedrl.model.name_mentions import anchors_with_names, extents_with_names
@@ -128,7 +135,9 @@ class BatchReader:
         edges = [Download(head(words.states, anchors)) for head in (network.before, network.after)]
         yield []
         logits = [_by_document(side, (len(each.words) for each in anchored)) for side in edges]
-        found, spans = zip(*map(partial(_mentions, limits=self._limits), texts, chances, shaping, anchored, *logits), strict=True)
+        found, spans = zip(
+            *map(partial(_mentions, limits=self._limits), texts, chances, shaping, anchored, *logits), strict=True
+        )
         earlier = [earlier_mentions(text.traits, each) for text, each in zip(texts, found, strict=True)]
         pairs = Pairs.of([text.traits[each.words] for text, each in zip(texts, found, strict=True)], earlier)
         anchors = Anchors.of(tokens, found).to(self._device)

@@ -64,8 +64,29 @@ def _own_start(edges: Edges, name_of: np.ndarray, name: list[int], first: int) -
     return start
 
 
+def _mended(
+    edges: Edges, found: dict[Found, int], anchored: Anchored, names: np.ndarray, name_of: np.ndarray
+) -> dict[Found, int]:
+    """Undoes what trimming has done to names: it may take the full stop of "Inc.", or cut a name at a bracket."""
+    spans, inside = {row: mention for mention, row in found.items()}, name_of[anchored.words]
+    at_end = name_of[edges.ends.searchsorted([end for _, end, _ in found])].tolist()
+    for ((start, _, kind), row), name in zip(found.items(), at_end, strict=True):
+        if name not in (-1, inside[row]):
+            spans[row] = start, int(edges.ends[anchored.words[row]]), kind
+    own = np.flatnonzero((anchored.kinds == ENTITY) & (inside >= 0))
+    starts, ends = edges.starts[names[inside[own], 0]].tolist(), edges.ends[names[inside[own], 1]].tolist()
+    for row, start, end in zip(own.tolist(), starts, ends, strict=True):
+        spans[row] = min(start, spans[row][0]) if row in spans else start, end, ENTITY
+    return {spans[row]: row for row in sorted(spans)}
+
+
 def extents_with_names(
-    edges: Edges, sentences: np.ndarray, anchored: Anchored, reaches: list[np.ndarray], names: np.ndarray, added: np.ndarray
+    edges: Edges,
+    sentences: np.ndarray,
+    anchored: Anchored,
+    reaches: list[np.ndarray],
+    names: np.ndarray,
+    added: np.ndarray,
 ) -> dict[Found, int]:
     """Does as `extents`, but no mention takes in part of a name. `added` tells which anchors only a name has given."""
     if not len(names):
@@ -84,11 +105,5 @@ def extents_with_names(
     # Inside a longer mention, as in "the Trump campaign", the words before a name belong to the longer one.
     covers = np.bincount(ranges(firsts[entities], (lasts - firsts + 1)[entities]), minlength=len(sentences))
     firsts[own] = np.where(covers[lasts[own]] > 1, names[inside[own], 0], firsts[own])
-
     found = extents(edges, sentences, anchored, [words - firsts, lasts - words])
-    spans = {row: mention for mention, row in found.items()}
-    for row, (first, last, _) in zip(own.tolist(), names[inside[own]].tolist(), strict=True):
-        # Trimming may have taken the full stop of "Inc.", or cut the name at a bracket.
-        start = min(int(edges.starts[first]), spans[row][0]) if row in spans else int(edges.starts[first])
-        spans[row] = start, int(edges.ends[last]), ENTITY
-    return {spans[row]: row for row in sorted(spans)}
+    return _mended(edges, found, anchored, names, name_of)

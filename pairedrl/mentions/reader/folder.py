@@ -7,8 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from pairedrl.config import Fraction, Settings
 from pairedrl.model.finding import Limits
-from pairedrl.model.folders.network_folder import NetworkInfo
-from pairedrl.model.folders.packable_folder import PackableFolder
+from pairedrl.model.folders.stackable_folder import StackableFolder, StackableInfo
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.vocabulary import KINDS, Kind
 
@@ -88,7 +87,7 @@ class NameSettings(Settings):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
-class ReaderInfo(NetworkInfo, frozen=True):
+class ReaderInfo(StackableInfo, frozen=True):
     settings: ReaderSettings
     kinds: tuple[Kind, ...]
     """Those that it has learnt to find."""
@@ -102,15 +101,16 @@ class ReaderInfo(NetworkInfo, frozen=True):
     NEWEST_FORMAT = 2
 
     def stored(self) -> dict[str, Any]:
-        """Returns the JSON. Without a head for names a reader keeps format 1, which older releases open."""
-        if self.names:
+        """Returns the JSON. A reader that has no use for format 2 keeps format 1, which older releases open."""
+        if self.names or self.packed_over:
             return super().stored() | {"format": self.NEWEST_FORMAT}
-        return self.model_dump(mode="json", exclude={"names"})
+        return self.model_dump(mode="json", exclude={"names", "packed_over"}) | {"format": 1}
 
 
-class ReaderFolder(PackableFolder[ReaderInfo]):
+class ReaderFolder(StackableFolder[ReaderInfo]):
     DESCRIPTION = "reader.json"
     INFO = ReaderInfo
+    NOUN = "reader"
     NAMES = {DEFAULT_READER: DEFAULT_READER}
     ABSENT = f"not a reader; give `{DEFAULT_READER}` or the --out folder of `pairedrl train-reader`"
 

@@ -22,7 +22,9 @@ vietnamese welsh western yazidi yemeni""")
 _BEFORE_GROUPS = word_set("north south east west central middle native anti pro non neo")
 _GROUP_ENDING = re.compile(r"(?:[iecbl]an|ese|ish|ist)s?$")
 _TITLES = "|".join(sorted(TITLES | STYLES | RANKS | {"vice", "prime", "sens", "reps"}))
-_AHEAD = re.compile(r"\W*(?:(?:[Tt]he|THE|s|of|or|and|for)\s+|(?:anti|pro|non|post|pre|ex|then) ?- ?|[DRI] ?- ?(?=[A-Z][a-z.]))?")
+_AHEAD = re.compile(
+    r"\W*(?:(?:[Tt]he|THE|s|of|or|and|for)\s+|(?:anti|pro|non|post|pre|ex|then) ?- ?|[DRI] ?- ?(?=[A-Z][a-z.]))?"
+)
 _TITLED = re.compile(rf"(?:(?:{_TITLES})\b ?\.? *)+(?=\w)", re.IGNORECASE)
 _BEHIND = re.compile(r"(?: ?['’]s| ?- ?[a-z]{3,}(?:ed|ing|era|style|born)| (?:of|in|for|and|the))?\W*$")
 _SUFFIX = re.compile(r"(?: ?,)? (?:Jr|Sr|Inc|Corp|Co|Ltd|LLC)\b(?!-)")

@@ -69,7 +69,9 @@ class NameHeadObjective(EpochObjective[NameHead, int]):
         documents = [each for file in train.values() for each in file if any(map(str.isalnum, each.text))]
         if not documents:
             raise InputError("--train: has no document with a word")
-        self._train = [recased(each, settings.recased, random.Random(f"{settings.seed} {each.text}")) for each in documents]
+        self._train = [
+            recased(each, settings.recased, random.Random(f"{settings.seed} {each.text}")) for each in documents
+        ]
         self._dev, self._reader, order = dev, reader, random.Random(settings.seed)
         epochs = [_steps(documents, settings.batch_words, order) for _ in range(settings.epochs)]
         super().__init__(epochs, (0.0, settings.learning_rate), settings.seed, "learning_rate")
@@ -132,12 +134,14 @@ class NameHeadObjective(EpochObjective[NameHead, int]):
 
     def describe(self, epoch: int, evaluation: Evaluation) -> str:
         files = evaluation.details["files"].items()
-        lines = (f"  {name}: F1 {100 * f1['typed']:.1f}, and {100 * f1['spans']:.1f} without types" for name, f1 in files)
+        lines = (
+            f"  {name}: F1 {100 * f1['typed']:.1f}, and {100 * f1['spans']:.1f} without types" for name, f1 in files
+        )
         return "\n".join([f"Epoch {epoch}, dev {100 * evaluation.score:.1f}", *lines])
 
     def save(self, network: NameHead, place: Location, evaluations: Sequence[Evaluation]) -> None:
         reader, info = self._reader.load_model(), self._reader.info
         reader.names = network
-        notes = {"kept_epoch": len(evaluations), "dev_f1": evaluations[-1].details["files"]}
-        changes = {"names": self.settings, "training": info.training | {"names": notes}, "unpacked_from": None}
+        notes = info.training | {"names": {"kept_epoch": len(evaluations), "dev_f1": evaluations[-1].details["files"]}}
+        changes = {"names": self.settings, "training": notes, "unpacked_from": None, "packed_over": None}
         ReaderFolder.save(place, reader, self._reader.load_tokenizer(), info.model_copy(update=changes))

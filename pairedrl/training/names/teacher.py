@@ -52,7 +52,9 @@ class Teacher:
     @torch.inference_mode()
     def tag(self, document: Document) -> list[Tagged]:
         """Gives each word the tags of its first subword. A word beyond the tagger's reach gets zeros."""
-        sentences = sorted(filter(None, (split_words(document.text, *each) for each in sentences_of(document))), key=len)
+        sentences = sorted(
+            filter(None, (split_words(document.text, *each) for each in sentences_of(document))), key=len
+        )
         tagged = []
         while sentences:
             count = max(_SUBWORDS_A_BATCH // (2 * len(sentences[-1])), 1)
@@ -76,7 +78,7 @@ def _is_loud(words: list[Word]) -> bool:
 
 
 def _marked(text: str, sentence: Tagged) -> Iterator[tuple[Name, np.ndarray]]:
-    """Yields each name with its chances of each type. The tagger breaks "F.B.I." and "al-Assad", so those are joined."""
+    """Yields each name with its chance of each type. It joins "F.B.I." and "al-Assad", which the tagger breaks."""
     words, chances = sentence.words, sentence.chances[:, 1:].astype(np.float32).reshape(-1, len(_TYPES), 2)
     runs: list[list[int]] = []
     for at in np.flatnonzero(chances.sum((1, 2)) > 0.5).tolist():
@@ -121,7 +123,9 @@ def _voted(name: Name, key: str, here: dict[str, np.ndarray], everywhere: dict[s
 def _doubtful(sentence: Tagged, usually_named: set[str]) -> Iterator[Span]:
     if _is_loud(sentence.words):
         yield sentence.words[0].start, sentence.words[-1].end
-    for word, outside, inside in zip(sentence.words, sentence.chances[:, 0], sentence.chances[:, 1:].sum(1), strict=True):
+    for word, outside, inside in zip(
+        sentence.words, sentence.chances[:, 0], sentence.chances[:, 1:].sum(1), strict=True
+    ):
         if word.form.isalnum() and (max(outside, inside) < _SURE or (outside > 0.5 and word.form in usually_named)):
             yield word.start, word.end
 
@@ -131,7 +135,9 @@ def labelled(documents: Sequence[Document], tagged: Sequence[list[Tagged]]) -> I
     found, votes = [], Counter[str]()
     for document, sentences in zip(documents, tagged, strict=True):
         quiet = [each for each in sentences if not _is_loud(each.words)]
-        found.append([(name, _key(document.text, name), types) for each in quiet for name, types in _marked(document.text, each)])
+        found.append(
+            [(name, _key(document.text, name), types) for each in quiet for name, types in _marked(document.text, each)]
+        )
         for words, chances in quiet:
             for word, outside in zip(words, chances[:, 0].tolist(), strict=True):
                 votes[word.form] += 1 if outside < 0.5 else -3

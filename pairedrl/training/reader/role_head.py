@@ -117,5 +117,5 @@ class RoleHeadObjective(LabellerObjective):
         sizes = {"width": self.settings.head_width, "layers": self.settings.head_layers}
         roles = RoleHeadInfo(**sizes, labels=list(self._labels), threshold=best.details["threshold"])
         notes = info.training | {"roles": {"kept_epoch": len(evaluations), "dev_f1": best.score}}
-        changes = {"roles": roles, "training": notes, "unpacked_from": None}
+        changes = {"roles": roles, "training": notes, "unpacked_from": None, "packed_over": None}
         ReaderFolder.save(place, reader, self._reader.load_tokenizer(), info.model_copy(update=changes))

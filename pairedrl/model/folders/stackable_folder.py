@@ -1,0 +1,47 @@
+"""Lets a model or a reader be packed over a shipped one, so that it stores only the change from that one's encoder."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+from pairedrl.errors import ModelError
+from pairedrl.model.folders.network_folder import NetworkInfo
+from pairedrl.model.folders.packable_folder import PackableFolder
+from pairedrl.storage import Location
+from pairedrl.storage.owned import Outputs
+
+if TYPE_CHECKING:
+    from torch.nn import Module
+
+
+class StackableInfo(NetworkInfo, frozen=True):
+    packed_over: str | None = None
+    """It names a shipped network. The packed weights then hold only the change from that network's encoder."""
+
+
+Info = TypeVar("Info", bound=StackableInfo)
+
+
+class StackableFolder(PackableFolder[Info]):
+    NOUN: ClassVar[str]
+
+    def over(self, shipped: str) -> Self:
+        """Returns this whole network, marked so that `pack_to` packs it over the shipped one."""
+        if self.is_packed:
+            raise ModelError(
+                f"{self.name}: is packed already; --over takes a whole {self.NOUN}, as `download` writes it"
+            )
+        if shipped not in self.NAMES:
+            raise ModelError(f"--over {shipped}: expected a shipped {self.NOUN}, one of {', '.join(self.NAMES)}")
+        if (theirs := self.open(shipped).info.encoder) != self.info.encoder:
+            raise ModelError(f"--over {shipped}: has the encoder {theirs.name}, and {self.name} has another")
+        return replace(self, info=self.info.model_copy(update={"packed_over": self.NAMES[shipped]}))
+
+    def unpack_to(self, target: Location | Outputs) -> Self:
+        info = self.info.model_copy(update={"unpacked_from": self.fingerprint, "packed_over": None})
+        return self.save(target, self.load_model(), self.load_tokenizer(), info)
+
+    def _base_encoder(self) -> "Module":
+        if not self.info.packed_over:
+            return super()._base_encoder()
+        below: Any = self.open(self.info.packed_over).load_model()
+        return below.encoder
