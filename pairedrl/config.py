@@ -224,7 +224,7 @@ class TrainConfig(Settings):
     def _vectors_have_a_reader(self) -> Self:
         if not self.reader and (self.pairs.doubtful_per_linked or self.blend != BlendSettings()):
             key = "pairs.doubtful_per_linked" if self.pairs.doubtful_per_linked else "blend"
-            raise ValueError(f"{key} needs the vectors of a reader; set reader, say to reader-v1")
+            raise ValueError(f"{key} needs the vectors of a reader; set reader, say to reader-v2")
         return self
 
 

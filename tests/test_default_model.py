@@ -1,4 +1,4 @@
-"""The default model's results are pinned, and its accuracy has a floor. `fixtures/v5-small/write.py` made the pins."""
+"""`small-v2` has the results that `fixtures/v5-small/write.py` pinned, and the default model has a floor."""
 
 import json
 from pathlib import Path
@@ -20,7 +20,7 @@ def test_raw_articles_give_the_pinned_mentions_clusters_entities_and_events(topi
         {"id": file.name, "text": file.read_text(), "date": file.name[:10], "topic": file.name[:10]}
         for file in sorted(FIXTURE.glob("news/*/*.txt"))
     ]
-    result = Resolver.load("small").resolve(articles, topics=topics, precision="fp32")
+    result = Resolver.load("small-v2").resolve(articles, topics=topics, precision="fp32")
     pinned = json.loads((FIXTURE / f"fresh-{topics}.json").read_text())
     for table, score in SCORES.items():  # The last digits of a score depend on the processor.
         pinned[table] = [row | {score: pytest.approx(row[score], abs=2e-3)} for row in pinned[table]]

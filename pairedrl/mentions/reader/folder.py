@@ -14,7 +14,7 @@ from pairedrl.vocabulary import KINDS, Kind
 if TYPE_CHECKING:
     from pairedrl.model.reader import ReaderNetwork
 
-DEFAULT_READER = "reader-v1"
+DEFAULT_READER = "reader-v2"
 READER_IN_MODEL = "reader"
 """A model's folder may hold a reader under this name, as those of `pairedrl download` do."""
 
@@ -111,7 +111,7 @@ class ReaderFolder(StackableFolder[ReaderInfo]):
     DESCRIPTION = "reader.json"
     INFO = ReaderInfo
     NOUN = "reader"
-    NAMES = {DEFAULT_READER: DEFAULT_READER}
+    NAMES = {name: name for name in ("reader-v1", "reader-v2")}
     ABSENT = f"not a reader; give `{DEFAULT_READER}` or the --out folder of `pairedrl train-reader`"
 
     @property

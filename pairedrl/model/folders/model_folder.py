@@ -42,8 +42,8 @@ class ModelFolder(StackableFolder[ModelInfo]):
     DESCRIPTION = "model.json"
     INFO = ModelInfo
     NOUN = "model"
-    NAMES = {"small": "small-v2", "base": "base-v2"} | {
-        name: name for name in ("small-v1", "small-v2", "base-v1", "base-v2")
+    NAMES = {"small": "small-v3", "base": "base-v3"} | {
+        name: name for name in ("small-v1", "small-v2", "small-v3", "base-v1", "base-v2", "base-v3")
     }
     ABSENT = "not a model; give `small`, `base`, `lemma` or the --out folder of a finished `pairedrl train`"
 

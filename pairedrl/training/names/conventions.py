@@ -21,6 +21,7 @@ shiite somali southern soviet spanish sunni swede swedish swiss syrian thai tori
 vietnamese welsh western yazidi yemeni""")
 _BEFORE_GROUPS = word_set("north south east west central middle native anti pro non neo")
 _GROUP_ENDING = re.compile(r"(?:[iecbl]an|ese|ish|ist)s?$")
+_NO_NAMES = STYLES | word_set("anti judge reps sens singer")
 _TITLES = "|".join(sorted(TITLES | STYLES | RANKS | {"vice", "prime", "sens", "reps"}))
 _AHEAD = re.compile(
     r"\W*(?:(?:[Tt]he|THE|s|of|or|and|for)\s+|(?:anti|pro|non|post|pre|ex|then) ?- ?|[DRI] ?- ?(?=[A-Z][a-z.]))?"
@@ -67,7 +68,7 @@ def tidied(text: str, name: Name) -> Iterator[Name]:
             start = titled.end()
         if behind := _BEHIND.search(text, start, end):
             end = behind.start()
-        if end - start < 2 or text[start:end].lower() in STYLES or not any(map(str.isupper, text[start:end])):
+        if end - start < 2 or text[start:end].lower() in _NO_NAMES or not any(map(str.isupper, text[start:end])):
             continue
         if suffix := _SUFFIX.match(text, end):
             end = suffix.end()

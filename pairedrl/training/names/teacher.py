@@ -24,7 +24,7 @@ _SURE = 0.75
 _ORGANIZATIONS = word_set("gop isis isil taliban twitter facebook instagram youtube kremlin pentagon") | {"white house"}
 """CoNLL-2003 would make places or adjectives of these."""
 _JOINT = re.compile(r"(?<=\b[A-Z]) ?\. ?|(?<=\b[A-Z])['’&]|(?<=\b[a-z]{2})-|(?<=\b(?:St|Ft|Mt))\. ")
-_PERSONS_JOINT = re.compile(r' ?["“”] ?|-(?=[a-z]{2,4}\b)')
+_NICKNAMES_EDGE = re.compile(' ?["“”] ?')
 
 
 class Tagged(NamedTuple):
@@ -77,21 +77,29 @@ def _is_loud(words: list[Word]) -> bool:
     return len(initials) > 3 and sum(map(str.isupper, initials)) > 0.85 * len(initials)
 
 
+def _goes_on(text: str, words: list[Word], chances: np.ndarray, run: list[int], at: int) -> bool:
+    """Tells whether a word belongs to the name before it. The tagger breaks "F.B.I.", "al-Assad" and "Smith-Jones"."""
+    last = next((each for each in reversed(run) if words[each].form.isalnum()), None)
+    if last is None:
+        return False
+    (opens, goes_on), end, start = chances[at].sum(0), words[last].end, words[at].start
+    is_person = chances[[last, at], 0].sum(1).min() > 0.5
+    if _JOINT.fullmatch(text, end, start) and (is_person or text[end:start] != ". " or goes_on > opens):
+        return True
+    if is_person and text[end:start] == "-" and (len(run) > 1 or words[at].form.islower()):
+        return True
+    return bool(is_person and _NICKNAMES_EDGE.fullmatch(text, end, start)) or (run[-1] == at - 1 and goes_on > opens)
+
+
 def _marked(text: str, sentence: Tagged) -> Iterator[tuple[Name, np.ndarray]]:
-    """Yields each name with its chance of each type. It joins "F.B.I." and "al-Assad", which the tagger breaks."""
+    """Yields each name with its chance of each type."""
     words, chances = sentence.words, sentence.chances[:, 1:].astype(np.float32).reshape(-1, len(_TYPES), 2)
     runs: list[list[int]] = []
     for at in np.flatnonzero(chances.sum((1, 2)) > 0.5).tolist():
-        opens, goes_on = chances[at].sum(0)
-        last = next((each for each in reversed(runs[-1]) if words[each].form.isalnum()), None) if runs else None
-        if last is not None:
-            is_person = chances[[last, at], 0].sum(1).min() > 0.5
-            joint = _JOINT.match(text, words[last].end) or (is_person and _PERSONS_JOINT.match(text, words[last].end))
-            is_joined = joint and joint.end() == words[at].start and (is_person or joint[0] != ". " or goes_on > opens)
-            if is_joined or (runs[-1][-1] == at - 1 and goes_on > opens):
-                runs[-1].append(at)
-                continue
-        runs.append([at])
+        if runs and _goes_on(text, words, chances, runs[-1], at):
+            runs[-1].append(at)
+        else:
+            runs.append([at])
     for run in runs:
         types = chances[run].sum((0, 2))
         for name in tidied(text, Name(words[run[0]].start, words[run[-1]].end, _TYPES[types.argmax()])):

@@ -55,8 +55,8 @@ def test_another_encoder_under_the_same_name_is_refused(twice_adapted, tiny_enco
         ModelFolder.open(tmp_path / "packed").load_model()
 
 
-def test_all_shipped_weights_stay_under_60_mb():
-    assert 10e6 < sum(file.stat().st_size for file in SHIPPED.rglob("*")) < 60e6
+def test_all_shipped_weights_stay_under_75_mb():
+    assert 10e6 < sum(file.stat().st_size for file in SHIPPED.rglob("*")) < 75e6
 
 
 @pytest.mark.parametrize("name", ["small", "base"])
@@ -77,7 +77,16 @@ def test_the_second_version_includes_the_reader_and_the_first_does_not(tmp_path)
         Resolver.load(name).resolve(articles, out=tmp_path, **settings | own)
         manifest = Run.open(tmp_path).manifest
         assert manifest.detector.name == "mentions-v1" and not (manifest.reader or manifest.blend)
-    assert Resolver.load("small").resolve(articles).mentions == Resolver.load("small-v2").resolve(articles).mentions
+    assert Resolver.load("small").resolve(articles).mentions == Resolver.load("small-v3").resolve(articles).mentions
+
+
+@pytest.mark.parametrize("size", ["small", "base"])
+def test_the_third_version_is_the_second_behind_the_reader_that_marks_names(size):
+    old, new = (ModelFolder.open(name) for name in (f"{size}-v2", size))
+    assert (old.info.reader, new.name, new.info.reader) == ("reader-v1", f"{size}-v3", "reader-v2")
+    weights = new.load_model().state_dict()
+    assert all(weights[name].equal(each) for name, each in old.load_model().state_dict().items())
+    assert (old.info.thresholds, old.info.blend) == (new.info.thresholds, new.info.blend)
 
 
 def test_a_model_packed_over_a_shipped_one_is_smaller_and_has_the_same_weights(tmp_path):
