@@ -51,6 +51,9 @@ def label_names(
     teacher: Annotated[
         str, Option(metavar="NAME", help="A tagger with CoNLL-2003's tags, on the model hub or in a folder.")
     ] = "dslim/bert-base-NER",
+    types: Annotated[
+        str | None, Option(metavar="FILE", help="A table of `name,type`, which outranks the tagger's types.")
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Mark the names in raw text with a larger tagger, for `train-names` to learn from."""
@@ -58,10 +61,12 @@ def label_names(
     from pairedrl.evaluation.labelled import read_labelled
     from pairedrl.storage import Location
     from pairedrl.storage.owned import Outputs
+    from pairedrl.training.names.corpora import read_types
 
     target = Location.of(out)
     outputs = Outputs(target.parent, "labelled names", overwrite, lambda: [Location.of(source)])
     outputs.check([target.name])
+    listed = read_types(Location.of(types)) if types else {}
     documents, warnings = read_labelled(source)
     warn(warnings)
 
@@ -71,6 +76,6 @@ def label_names(
     tagger = Teacher(teacher, visible_device())
     with plain_bars() as bars:
         tagged = [tagger.tag(each) for each in bars.track(documents, description="labelling")]
-    documents = list(labelled(documents, tagged))
+    documents = list(labelled(documents, tagged, listed))
     outputs.write({target.name: ((each.to_json() + "\n").encode() for each in documents)})
     print(f"Wrote {sum(len(each.mentions or []) for each in documents):,} model-labelled names to {out}")

@@ -26,7 +26,10 @@ from pairedrl.text.spans import text_outside
 from pairedrl.vocabulary import Span
 
 _WORK_FORMAT = 9
-"""It enters every part's name, and so every stage's. Raise it with any change to what a stage writes."""
+"""It enters every part's name, and so every stage's. Raise it with any change to what a stage writes.
+
+A new fit of the score for names is such a change.
+"""
 _PART_CHARACTERS = 1 << 19
 """A part has so many characters of JSON on average, and at most four times that unless one document has."""
 _GOLD: Any = {"gold_topic": True, "gold_subtopic": True, "mentions": {"__all__": {"cluster"}}}

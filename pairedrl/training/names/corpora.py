@@ -1,13 +1,17 @@
-"""Reads the files that teach names: Universal NER, DocRED, or documents whose entity mentions are the names."""
+"""Reads the files that teach names: Universal NER, DocRED, GUM, or documents whose entity mentions are the names."""
 
 import gzip
 import json
 import re
 from collections.abc import Callable, Iterator
 
+from pairedrl.documents.formats.delimited import read_table
 from pairedrl.errors import InputError
+from pairedrl.evaluation.corpora.conllu import layout_of, visible_pieces
+from pairedrl.evaluation.formats.conllu import read_conllu
 from pairedrl.evaluation.labelled import read_labelled
 from pairedrl.model.name_tags import CLASSES
+from pairedrl.names.parsing import name_in
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.text.tokens import TokenText
@@ -52,8 +56,23 @@ def _docred(content: str) -> Iterator[Document]:
         yield _document(number, TokenText(article["sents"]), spans)
 
 
+def _gum(file: Location) -> Iterator[Document]:
+    """It types mentions and not names, so the parser finds the name in each. Other capitalised words teach nothing."""
+    for number, each in enumerate(read_conllu(file)):
+        layout, names = layout_of(each), list[Name]()
+        text = layout.text
+        for mention in (one for one in each.mentions if one.type in ("person", "organization", "place")):
+            for start, end in visible_pieces(layout, mention)[:1]:
+                if (name := name_in(text[start:end], mention.type)) and (at := text.find(name.shown, start, end)) >= 0:
+                    names += tidied(text, Name(at, at + len(name.shown), str(mention.type)))
+        large = (span for span in layout.tokens if text[span[0] : span[1]][:1].isupper())
+        unknown = [(start, end) for start, end in large if not any(one.start <= start < one.end for one in names)]
+        document = named_document(str(number), text, names, unknown)
+        yield document.model_copy(update={"sentences": layout.visible_sentences})
+
+
 def read_names(file: str, warn: Callable[[list[str]], None]) -> list[Document]:
-    """Reads `.iob2` as Universal NER, `.json` as DocRED, either also with `.gz`, and any other file as documents."""
+    """Reads `.iob2` as Universal NER, `.json` as DocRED, either also with `.gz`, `.conllu` as GUM, or documents."""
     location = Location.of(file)
     parse = {"iob2": _uner, "json": _docred}.get(location.name.removesuffix(".gz").rpartition(".")[2])
     if parse:
@@ -62,6 +81,8 @@ def read_names(file: str, warn: Callable[[list[str]], None]) -> list[Document]:
             documents = list(parse((gzip.decompress(content) if file.endswith(".gz") else content).decode()))
         except (ValueError, LookupError, TypeError, OSError, EOFError) as error:
             raise InputError(f"{file}: is neither Universal NER's .iob2 nor DocRED's .json ({error!r})") from error
+    elif file.endswith(".conllu"):
+        documents = list(_gum(location))
     else:
         documents, warnings = read_labelled(file)
         warn(warnings)
@@ -69,3 +90,17 @@ def read_names(file: str, warn: Callable[[list[str]], None]) -> list[Document]:
     if not labels or labels - {*CLASSES}:
         raise InputError(f"{file}: must have entity mentions, each a name with one of the types {', '.join(CLASSES)}")
     return documents
+
+
+def read_types(file: Location) -> dict[str, str]:
+    """Reads a table of `name,type`. An empty type says that the words are no name."""
+    columns, rows = read_table(file, [{"name"}, {"type"}], spaced=True)
+    if not columns:
+        raise InputError(f"{file}: must have the columns name and type")
+    types = {}
+    for line, cells in rows:
+        row = dict(zip(columns, map(str.strip, cells), strict=False))
+        if (type := row.get("type", "").lower()) not in ("", *CLASSES):
+            raise InputError(f"{file}, line {line}: the type must be empty or one of {', '.join(CLASSES)}")
+        types[row.get("name", "")] = type
+    return types

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from pairedrl.model.linear import HAS_BF16
 from pairedrl.model.name_tags import GROUP
 from pairedrl.schema import Document
 from pairedrl.text.sentences import sentences_of
-from pairedrl.text.words import Word, split_words, word_set
+from pairedrl.text.words import Word, split_words
 from pairedrl.training.names.conventions import CONLL_TYPES, Name, named_document, tidied
 from pairedrl.vocabulary import Span
 
@@ -21,8 +21,6 @@ _TAGS = ["O", *(f"{place}-{label}" for label in CONLL_TYPES for place in "BI")]
 _TYPES = list(CONLL_TYPES.values())
 _SUBWORDS_A_BATCH = 768
 _SURE = 0.75
-_ORGANIZATIONS = word_set("gop isis isil taliban twitter facebook instagram youtube kremlin pentagon") | {"white house"}
-"""CoNLL-2003 would make places or adjectives of these."""
 _JOINT = re.compile(r"(?<=\b[A-Z]) ?\. ?|(?<=\b[A-Z])['’&]|(?<=\b[a-z]{2})-|(?<=\b(?:St|Ft|Mt))\. ")
 _NICKNAMES_EDGE = re.compile(' ?["“”] ?')
 
@@ -119,8 +117,6 @@ def _mean_types(found: Sequence[tuple[str, np.ndarray]]) -> dict[str, np.ndarray
 
 def _voted(name: Name, key: str, here: dict[str, np.ndarray], everywhere: dict[str, np.ndarray]) -> Name:
     """Types a name by all its uses in the document and in the corpus. A full name follows a person's surname."""
-    if key in _ORGANIZATIONS:
-        return name._replace(type="organization")
     if name.type == GROUP:
         return name
     surname = key.partition(" ")[2]
@@ -138,13 +134,19 @@ def _doubtful(sentence: Tagged, usually_named: set[str]) -> Iterator[Span]:
             yield word.start, word.end
 
 
-def labelled(documents: Sequence[Document], tagged: Sequence[list[Tagged]]) -> Iterator[Document]:
-    """Yields the documents with their names as mentions. What the tagger is unsure of lies outside `annotated`."""
+def labelled(
+    documents: Sequence[Document], tagged: Sequence[list[Tagged]], types: Mapping[str, str]
+) -> Iterator[Document]:
+    """Yields the documents with their names as mentions. What the tagger is unsure of lies outside `annotated`.
+
+    `types` outranks the tagger for the names that it lists, and an empty type says that the words are no name.
+    """
+    listed = {_key(name, Name(0, len(name), type)): type for name, type in types.items()}
     found, votes = [], Counter[str]()
     for document, sentences in zip(documents, tagged, strict=True):
         quiet = [each for each in sentences if not _is_loud(each.words)]
         found.append(
-            [(name, _key(document.text, name), types) for each in quiet for name, types in _marked(document.text, each)]
+            [(name, _key(document.text, name), row) for each in quiet for name, row in _marked(document.text, each)]
         )
         for words, chances in quiet:
             for word, outside in zip(words, chances[:, 0].tolist(), strict=True):
@@ -154,5 +156,8 @@ def labelled(documents: Sequence[Document], tagged: Sequence[list[Tagged]]) -> I
     for document, sentences, names in zip(documents, tagged, found, strict=True):
         here = _mean_types([each[1:] for each in names])
         unknown = [span for each in sentences for span in _doubtful(each, usually_named)]
-        voted = [_voted(name, key, here, everywhere) for name, key, _ in names]
-        yield named_document(document.id, document.text, voted, unknown)
+        voted = (
+            name._replace(type=listed[key]) if key in listed else _voted(name, key, here, everywhere)
+            for name, key, _ in names
+        )
+        yield named_document(document.id, document.text, (name for name in voted if name.type), unknown)

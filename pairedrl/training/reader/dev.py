@@ -9,8 +9,9 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from pairedrl.evaluation.metrics import score_labels
-from pairedrl.mentions.reader.chains import chains_of
+from pairedrl.mentions.reader.chains import chains_of, types_of
 from pairedrl.mentions.reader.folder import Finding
+from pairedrl.mentions.reader.naming import naming_of
 from pairedrl.model.batch_reader import BatchReader
 from pairedrl.model.finding import choose_anchors
 from pairedrl.model.reader_arrays import Text
@@ -33,7 +34,8 @@ class Attempt(NamedTuple):
 def attempt(reader: BatchReader, lesson: Lesson, template: Sequence[int | None], cuts: Sequence[float]) -> Attempt:
     layout = lesson.layout
     [scores] = reader.read([Text(layout.tokens(template), lesson.traits, np.zeros(len(layout), bool), lesson.anchored)])
-    chains = {cut: chains_of(layout, scores, np.full(len(KINDS), cut)).firsts for cut in cuts}
+    naming = naming_of("", layout, scores, lesson.spans, types_of(scores.types, lesson.kinds))
+    chains = {cut: chains_of(layout, scores, naming, np.full(len(KINDS), cut)).firsts for cut in cuts}
     return Attempt(scores.chances, chains, scores.vectors)
 
 

@@ -60,6 +60,7 @@ class Lesson:
     traits: np.ndarray
     topic: str | None
     anchors: np.ndarray
+    spans: np.ndarray
     types: np.ndarray
     reaches: np.ndarray
     clusters: np.ndarray
@@ -109,6 +110,7 @@ def lesson_of(marked: Marked, conventions: Conventions, settings: CorpusSettings
         traits_of(layout),
         document.gold_topic or document.topic,
         _anchor_targets(marked, conventions, judged, types),
+        np.array([(each.start, each.end) for each in mentions], np.int64).reshape(-1, 2),
         types,
         _reaches(marked, settings),
         np.array([key_of(*name) for name in names], np.int64),
