@@ -15,23 +15,9 @@ def stated(text, type):
 @pytest.mark.parametrize(
     "one, other, type, rule",
     [
-        ("Scott Carson", "CEO Louis Gallois", "person", "names"),
-        ("Barack Obama", "Michelle Obama", "person", "names"),
-        ("Mr Justice Anthony Mann", "Martin Mann", "HUMAN_PART_PER", "names"),
-        ("Dr. Collins", "Dr. Benjamin", "person", "names"),
-        ("Regina", "Regina Benjamin", "person", None),
-        ("Bill Clinton", "William Clinton", "person", None),
-        ("the Frenchman", "Arsene Wenger", "person", None),
         ("Boeing 737", "the Boeing 737 Max 8", "other", None),
         ("Some 500", "Nearly 600", "other", None),
         ("March 5", "March 05", "time", None),
-        ("Bettie Page", "Betty Page", "person", None),
-        ("Muammar Gaddafi", "Moammar Qaddafi", "person", None),
-        ("Michael Ames", "Mike Ames", "person", None),
-        ("Regina M. Benjamin", "Dr. Regina Benjamin, MD", "person", None),
-        ("Defensive Tackle", "Jamal Williams", "person", None),
-        ("President Obama", "Barack Obama", "person", None),
-        ("Scott Carson", "Louis Gallois", "organization", None),
         ("the Boeing 777", "the Boeing 787", "other", "numbers"),
         ("A350", "the Airbus A380", "other", "numbers"),
         ("the A380", "Airbus A380s", "other", None),
@@ -52,10 +38,10 @@ def test_a_rule_parts_only_what_cannot_be_one(one, other, type, rule):
     assert contradiction(*facts) == contradiction(*facts[::-1]) == rule
 
 
-def test_a_cluster_that_holds_two_names_accepts_either():
-    both = together([stated("William Clinton", "person"), stated("Jefferson Blythe", "person")])
-    assert not contradiction(both, stated("Jefferson Blythe", "person"))
-    assert contradiction(both, stated("Hillary Rodham", "person")) == "names"
+def test_a_cluster_that_holds_two_dates_accepts_either():
+    both = together([stated("Friday", "time"), stated("Saturday", "time")])
+    assert not contradiction(both, stated("Saturday", "time"))
+    assert contradiction(both, stated("Monday", "time")) == "dates"
 
 
 def test_a_rule_can_be_switched_off():

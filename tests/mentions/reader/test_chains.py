@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pairedrl.mentions.reader.chains import build_chains
-from pairedrl.mentions.reader.clues import Clues, clues_of
+from pairedrl.mentions.reader.chains import Clues, build_chains
 from pairedrl.mentions.reader.inputs import traits_of
+from pairedrl.mentions.reader.speakers import speakers_of
 from pairedrl.model.candidates import CANDIDATES, earlier_mentions, pair_features
 from pairedrl.model.reader import PAIR_FEATURES, Pairs
 from pairedrl.model.reader_arrays import INITIALS, OPENS, WORD, Anchored
@@ -70,7 +70,7 @@ def chains_of(logits, anchors=None, threshold=0.5, clues=None):
     count = len(logits)
     earlier = np.where(np.tri(count, k=-1, dtype=bool), np.arange(count), -1)
     anchors = np.arange(count) if anchors is None else np.array(anchors)
-    clues = clues or Clues([frozenset()] * count, np.full(count, -1))
+    clues = clues or Clues(np.full(count, -1), np.full(count, -1))
     return build_chains(earlier, np.asarray(logits, np.float32), anchors, np.full(count, threshold), clues)
 
 
@@ -102,11 +102,11 @@ def test_one_likely_antecedent_does_not_outweigh_the_rest_of_its_chain():
     assert chains_of(logits).firsts.tolist() == [0] * 5
 
 
-def clues_in(text, words, sort="person"):
+def clues_in(text, words, bearers):
     layout, anchors = layout_of(text), [-1]
     for word in words.split():
         anchors.append(layout.forms.index(word, anchors[-1] + 1))
-    return clues_of(layout, np.array(anchors[1:]), [sort] * len(anchors[1:]))
+    return Clues(np.array(bearers), speakers_of(layout, np.array(anchors[1:]), ["person"] * len(bearers)))
 
 
 def nearest_is_likeliest(count):
@@ -115,16 +115,13 @@ def nearest_is_likeliest(count):
     return logits
 
 
-def test_two_full_names_stay_apart_but_a_surname_or_an_office_may_join_one():
-    text = "Foreign Minister Ann Bell came, and Bell met Judge Tom Cole and the Dalai Lama."
-    clues = clues_in(text, "Minister Bell Bell Cole Lama")
-    assert [sorted(each) for each in clues.names] == [[], ["ann", "bell", "foreign"], [], ["cole", "tom"], []]
-    assert chains_of(nearest_is_likeliest(5), clues=clues).firsts.tolist() == [0, 0, 0, 3, 3]
-
-
-def test_two_acronyms_stay_apart_unless_they_start_alike():
-    clues = clues_in("Then the US, or as some say the USA, went and sued the WTO.", "US USA WTO", "place")
-    assert chains_of(nearest_is_likeliest(3), clues=clues).firsts.tolist() == [0, 0, 2]
+@given(st.integers(0, 99))
+def test_whatever_the_scores_a_chain_holds_all_names_of_one_bearer_and_none_of_another(seed):
+    random = np.random.default_rng(seed)
+    bearers = random.integers(-4, 4, size=25).clip(min=-1)
+    firsts = chains_of(random.normal(0, 5, (25, 25, 2)), clues=Clues(bearers, np.full(25, -1))).firsts
+    bearers, firsts = bearers[bearers >= 0], firsts[bearers >= 0]
+    assert np.array_equal(np.equal.outer(firsts, firsts), np.equal.outer(bearers, bearers))
 
 
 @pytest.mark.parametrize(
@@ -138,6 +135,7 @@ def test_two_acronyms_stay_apart_unless_they_start_alike():
     ],
 )
 def test_the_i_of_a_quotation_goes_with_the_speaker_named_after_it(attribution, words, expected):
-    clues = clues_in(f'Ann Bell said she lost. "I won by my luck," {attribution}.', f"Bell she I my {words}")
+    text = f'Ann Bell said she lost. "I won by my luck," {attribution}.'
+    clues = clues_in(text, f"Bell she I my {words}", [0, -1, -1, -1, int(words == "Cole")])
     firsts, antecedents, *_ = chains_of(nearest_is_likeliest(5), clues=clues)
     assert firsts.tolist() == expected and (antecedents < np.arange(5)).all()
