@@ -11,6 +11,7 @@ from pairedrl.evaluation.corpora.conllu import layout_of, visible_pieces
 from pairedrl.evaluation.formats.conllu import read_conllu
 from pairedrl.evaluation.labelled import read_labelled
 from pairedrl.model.name_tags import CLASSES
+from pairedrl.names.lexicon import is_common
 from pairedrl.names.parsing import name_in
 from pairedrl.schema import Document
 from pairedrl.storage import Location
@@ -56,6 +57,12 @@ def _docred(content: str) -> Iterator[Document]:
         yield _document(number, TokenText(article["sents"]), spans)
 
 
+def _is_doubtful(name: str) -> bool:
+    """Tells whether the parser may have been misled by a sentence's first capital, or have taken in a phrase."""
+    words = name.split()
+    return len(words) > 4 or (len(words) == 1 and is_common(name))
+
+
 def _gum(file: Location) -> Iterator[Document]:
     """It types mentions and not names, so the parser finds the name in each. Other capitalised words teach nothing."""
     for number, each in enumerate(read_conllu(file)):
@@ -63,7 +70,8 @@ def _gum(file: Location) -> Iterator[Document]:
         text = layout.text
         for mention in (one for one in each.mentions if one.type in ("person", "organization", "place")):
             for start, end in visible_pieces(layout, mention)[:1]:
-                if (name := name_in(text[start:end], mention.type)) and (at := text.find(name.shown, start, end)) >= 0:
+                name = name_in(text[start:end], mention.type)
+                if name and not _is_doubtful(name.shown) and (at := text.find(name.shown, start, end)) >= 0:
                     names += tidied(text, Name(at, at + len(name.shown), str(mention.type)))
         large = (span for span in layout.tokens if text[span[0] : span[1]][:1].isupper())
         unknown = [(start, end) for start, end in large if not any(one.start <= start < one.end for one in names)]
