@@ -13,8 +13,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pairedrl.documents.boilerplate.passages import boilerplate_of
 from pairedrl.documents.boilerplate.stages import Boilerplate, counts_by_row
+from pairedrl.documents.boilerplate.widgets import marked_spans
 from pairedrl.documents.parts import Documents, Part
 from pairedrl.documents.tables import Tables
 from pairedrl.schema import Document
@@ -88,7 +88,7 @@ class Prepare(Stage[Unprepared]):
         documents, counts = part.read("documents"), counts_by_row(gather(keys)) if keys else {}
         rows, examples, languages = [], [], {}
         for row, (doc_id, text, has_mentions) in enumerate(rows_of(documents, "doc_id", "text", "has_mentions")):
-            if spans := boilerplate_of(text, counts[row], self.frequent) if row in counts else []:
+            if spans := marked_spans(text, counts[row], self.frequent) if row in counts else []:
                 longest = max((text[start:end] for start, end in spans), key=len)
                 example = shorten(longest, _EXAMPLE_CHARACTERS, placeholder=" ...")
                 examples.append((-max(counts[row].values()), doc_id, example))

@@ -5,7 +5,7 @@ not cover its footer, and since the same text must be cut the same way in every 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import groupby
@@ -50,6 +50,10 @@ def _word(token: str) -> Word | None:
     if _ADDRESS.search(token) or _DATE.search(found[0]):
         return _SLOT
     return Word(found[0].lower().replace("’", "'"), "name" if found[0][0].isupper() else "plain")
+
+
+def words_of(tokens: Iterable[str]) -> list[Word]:
+    return list(filter(None, map(_word, tokens)))
 
 
 def _key(forms: Sequence[str]) -> int:
@@ -107,7 +111,7 @@ def clauses_of(text: str) -> list[Clause]:
     """Returns the clauses of a text that have a word."""
     clauses, start = [], len(text) - len(text.lstrip())
     for end in (*(found.end() for found in _BREAK.finditer(text, start)), len(text)):
-        if words := list(filter(None, map(_word, (piece := text[start:end].rstrip()).split()))):
+        if words := words_of((piece := text[start:end].rstrip()).split()):
             clauses.append(Clause(start, start + len(piece), words))
         start = end
     return clauses

@@ -11,7 +11,7 @@ from pairedrl.vocabulary import Span
 FEWEST_DOCUMENTS = 3
 _LONG_WORDS = 15
 """So many words do not recur by chance, wherever they stand."""
-_FEWEST_WORDS = 3
+FEWEST_WORDS = 3
 """Dates and addresses are not counted. "Published 3 May" only says when its story happened."""
 _GAP_WORDS = 12
 """So many words may stand between two clauses of one passage."""
@@ -45,7 +45,7 @@ def _joint(clause: Clause, beside: list[Counted], counts: Mapping[int, int], *, 
 
     `beside` has the clauses on that side, the nearest first. The passage goes on there, or else the text ends.
     """
-    neighbour = next((each for each in beside if each.keys or each.clause.length >= _FEWEST_WORDS), None)
+    neighbour = next((each for each in beside if each.keys or each.clause.length >= FEWEST_WORDS), None)
     if neighbour and not neighbour.keys:
         return 0, {}
     ends = [
@@ -113,7 +113,7 @@ def in_passages(text: str, counted: list[Counted], frequent: int) -> list[int]:
         ]
         length = sum(counted[number].clause.length for number in group)
         often = sum(counted[number].clause.length for number in group if counted[number].documents >= frequent)
-        if length >= _LONG_WORDS or (often >= _FEWEST_WORDS and _stands_apart(text, counted, group)):
+        if length >= _LONG_WORDS or (often >= FEWEST_WORDS and _stands_apart(text, counted, group)):
             kept += group
     return kept
 
@@ -126,7 +126,7 @@ def _fillers(counted: list[Counted], kept: set[int]) -> Iterator[int]:
     told = {word.form for word in story}
     for stretch, said in zip(stretches, words, strict=True):
         are_strangers = (kind == "name" and form not in told for form, kind in content(said))
-        if said is not story and (len(said) < _FEWEST_WORDS or (len(said) <= _GAP_WORDS and all(are_strangers))):
+        if said is not story and (len(said) < FEWEST_WORDS or (len(said) <= _GAP_WORDS and all(are_strangers))):
             yield from stretch
 
 

@@ -1,7 +1,8 @@
 """Searches all documents for boilerplate, by two shuffles on the keys of their clauses.
 
 The first counts the documents that have each key. Only those with a recurring passage go on to the second, which asks
-whether they are otherwise unrelated.
+whether they are otherwise unrelated. The frames of widgets travel among these keys. For a frame, its uses take
+the place of the documents.
 """
 
 import math
@@ -18,6 +19,7 @@ import pyarrow.compute as pc
 
 from pairedrl.documents.boilerplate.clauses import keys_of
 from pairedrl.documents.boilerplate.passages import FEWEST_DOCUMENTS, counted_clauses, frequent_among, in_passages
+from pairedrl.documents.boilerplate.widgets import frames_of, uses_of
 from pairedrl.documents.boilerplate.witnesses import WITNESSES, are_unrelated, testimonies
 from pairedrl.documents.parts import Documents, Group
 from pairedrl.storage import Location
@@ -52,7 +54,7 @@ class HashClauses(Shuffle[Group]):
     def compute(self, task: Task[Group]) -> tuple[list[pa.Table], Receipt]:
         tables = []
         for number, part in task.payload.items():
-            by_document = [np.fromiter(keys_of(text), np.int64) for text in part.stories().values()]
+            by_document = [np.array([*keys_of(text), *frames_of(text)], np.int64) for text in part.stories().values()]
             keys, rows = np.concatenate(by_document), np.arange(len(by_document)).repeat(list(map(len, by_document)))
             columns = [keys % self.partitions, keys, np.full(len(keys), number), rows]
             tables.append(pa.table(columns, schema=pa.schema(_OCCURRENCE)))
@@ -98,7 +100,8 @@ class SampleContexts(Shuffle[Recurring]):
             for row, counts in sorted(counts_by_row(keys.filter(pc.field("part") == number)).items()):
                 counted = counted_clauses(texts[row], counts)
                 clauses = in_passages(texts[row], counted, self.frequent)
-                for key, (rank, terms) in dict(testimonies(counted, clauses) if clauses else ()).items():
+                witnesses = dict(testimonies(counted, clauses) if clauses else ())
+                for key, (rank, terms) in (*witnesses.items(), *uses_of(texts[row], counts)):
                     is_sent = rank not in sent[key] and sum(each < rank for each in sent[key]) < WITNESSES
                     if is_sent:
                         sent[key].add(rank)

@@ -3,35 +3,12 @@ import random
 import pytest
 
 from benchmarks.boilerplate import CHANGING, LONG, SHORT, Addition
-from pairedrl.config import InputSettings
 from pairedrl.documents import parts
-from pairedrl.documents.boilerplate.stages import find_boilerplate
-from pairedrl.documents.inputs import HeldInput
-from pairedrl.documents.preparing import prepare_documents
-from pairedrl.storage import Location
-from pairedrl.storage.executor import Executor
 from tests.documents.boilerplate.news import ON_THE_FLOOD, STORIES
 
 TEXTS = list(STORIES.values())
 WIRE = f"{ON_THE_FLOOD[0]} {ON_THE_FLOOD[1]}"
 WIRE_SENTENCES = WIRE.replace(". ", ".\n").split("\n")
-
-
-@pytest.fixture
-def stories(tmp_path):
-    """Gives what is left of each text."""
-
-    def run(texts):
-        records = [(str(number), {"id": str(number), "text": text}) for number, text in enumerate(texts)]
-        work, executor = Location.of(tmp_path), Executor()
-        documents = HeldInput.of_records("news", records, InputSettings()).store(work / "documents", work, executor)
-        found = find_boilerplate(documents, [], work, executor)
-        marked, amount, *_ = prepare_documents(documents, found, "none", work / "documents", work, executor)
-        left = [story for part in marked.parts for story in part.stories().values()]
-        assert amount.documents == sum(story != text for story, text in zip(left, texts, strict=True))
-        return left
-
-    return run
 
 
 def added(texts, text, header=False, separator="\n\n"):
