@@ -25,7 +25,7 @@ from pairedrl.storage.tables import rows_of
 from pairedrl.text.spans import text_outside
 from pairedrl.vocabulary import Span
 
-_WORK_FORMAT = 9
+_WORK_FORMAT = 10
 """It enters every part's name, and so every stage's. Raise it with any change to what a stage writes."""
 _PART_CHARACTERS = 1 << 19
 """A part has so many characters of JSON on average, and at most four times that unless one document has."""

@@ -1,12 +1,11 @@
 """Searches all documents for boilerplate, by two shuffles on the keys of their clauses.
 
 The first counts the documents that have each key. Only those with a recurring passage go on to the second, which asks
-whether they are otherwise unrelated. The frames of widgets travel among these keys. For a frame, its uses take
-the place of the documents.
+whether they are otherwise unrelated. The keys of widgets' frames take the same way, but are counted by their uses.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -139,11 +138,19 @@ class Boilerplate(NamedTuple):
     """These were found in the new documents alone. Later documents are marked by them too."""
 
 
+def _is_too_little(documents: Documents) -> bool:
+    """Tells whether nothing can recur often enough. A frame can do so within one document, unlike a clause."""
+    if documents.census.documents >= FEWEST_DOCUMENTS:
+        return False
+    uses = Counter(key for part in documents.parts for text in part.stories().values() for key in frames_of(text))
+    return max(uses.values(), default=0) < FEWEST_DOCUMENTS
+
+
 def find_boilerplate(
     documents: Documents, known: Sequence[Location], work: Location, executor: Executor
 ) -> Boilerplate:
     """Finds the keys of each part's boilerplate. `known` has those of earlier documents."""
-    if documents.census.documents < FEWEST_DOCUMENTS and not known:
+    if not known and _is_too_little(documents):
         return Boilerplate()
     name = fingerprint(documents.text_fingerprint, [each.name for each in known])
     groups, partitions = documents.groups(), math.isqrt(len(documents.parts))

@@ -1,8 +1,8 @@
 """Finds what a page's widgets leave in a text, such as a video's caption or a card that opens over a name.
 
 Their content changes from page to page, so it seldom recurs word for word. But a widget says something twice, once for
-each of its states, and its labels are fixed. So each echo proposes a frame, and a frame is boilerplate once it has
-several unrelated uses.
+each of its states: that is its *echo*. Its fixed labels are its *frame*. Each echo proposes a frame, and a frame marks
+boilerplate once it has several unrelated uses.
 """
 
 import re

@@ -1,10 +1,12 @@
 import random
+import shutil
 from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
 from benchmarks.boilerplate import SHORT
-from pairedrl import Document, Resolver
+from pairedrl import Document, Resolver, Result
 from pairedrl.documents import parts
 from pairedrl.documents.boilerplate.clauses import keys_of
 from pairedrl.documents.boilerplate.widgets import frames_of, marked_spans, widget_spans
@@ -61,9 +63,18 @@ def test_a_name_that_opens_a_sentence_stays_though_its_card_recurs(stories):
     assert stories(texts) == [text.replace(". ", ". Bob Marsh\nsaid that ", 1) for text in TEXTS]
 
 
-def test_one_page_with_three_cards_is_enough(stories):
+@pytest.mark.parametrize("others", [[], TEXTS[3:]], ids=["alone", "among others"])
+def test_one_page_with_three_cards_is_enough(stories, others):
     texts, left = zip(*map(with_card, TEXTS[:3], range(3)), strict=True)
-    assert stories(["\n".join(texts), *TEXTS[3:]]) == ["\n".join(left), *TEXTS[3:]]
+    assert stories(["\n".join(texts), *others]) == ["\n".join(left), *others]
+
+
+def test_wire_copy_and_a_recurring_quotation_stay_where_cards_go(stories):
+    quotation = "“We will rebuild every house on this street, and we will do it before the first snow falls,” he said."
+    reports = [f"{text} {quotation}" for text in ON_THE_FLOOD]
+    clean = [*[reports[0]] * 3, *reports, *TEXTS[1:]]
+    texts, left = zip(*map(with_card, clean, range(len(clean))), strict=True)
+    assert stories(texts) == list(left)
 
 
 def test_captions_go_though_their_titles_differ_and_their_articles_are_on_one_story(stories):
@@ -103,7 +114,7 @@ def test_reprints_do_not_make_a_frame_recur(stories, line):
 
 
 def test_neither_the_order_nor_the_parts_change_which_widgets_go(stories, monkeypatch):
-    """There are more uses than are heard."""
+    """There are more uses than are sampled as witnesses."""
     words, draw = sorted({word for text in TEXTS for word in text.split() if word.isalpha()}), random.Random(0)
     clean = [". The ".join(" ".join(draw.sample(words, 9)).lower() for _ in range(2)) for _ in range(40)]
     texts, left = zip(*map(with_card, clean, range(40)), strict=True)
@@ -124,6 +135,14 @@ def test_a_run_knows_its_frames_in_one_new_document_and_ends_sentences_at_a_card
         assert all(row["end"] < start or end <= row["start"] < new.text.index("NOW") for row in rows)
     stored = next(each for each in Run.open(tmp_path).documents() if each.id == new.id)
     assert "According to Eli Roth-Baum" in [new.text[start:end] for start, end in stored.sentences]
+
+
+def test_a_run_of_format_5_learns_frames_from_added_documents(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[2] / "fixtures/v5/run", tmp_path / "run")
+    texts = [with_card(text, number)[0] for number, text in enumerate(TEXTS)]
+    *first, last = ({"id": f"new-{at}", "text": text, "topic": "t", "mentions": []} for at, text in enumerate(texts))
+    amount = Result.open(folder).add(first).add([last]).boilerplate
+    assert (amount.documents, amount.characters) == (6, sum(len(card(number)) for number in range(6)))
 
 
 @pytest.mark.parametrize("seed", range(30))
