@@ -128,7 +128,8 @@ def _labels(folder: Path) -> Iterator[tuple[str, str, int]]:
     for sheet in _rows(file) if (file := folder / "events.jsonl.gz").exists() else ():
         mentions = [number for event in sheet["events"] for number in event["mentions"]]
         for kind, numbers in (("events", mentions), ("junk", sheet["junk"])):
-            yield from ((kind, *sheet["candidates"][number][:2]) for number in numbers)
+            candidates = (sheet["candidates"][number] for number in numbers)
+            yield from ((kind, doc_id, start) for doc_id, start, _ in candidates)
     for name in _rows(file) if (file := folder / "names.jsonl.gz").exists() else ():
         yield from (("names", doc_id, start) for doc_id, start, _ in name["mentions"])
 
