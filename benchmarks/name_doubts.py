@@ -17,6 +17,9 @@ from pairedrl.storage import Location
 from pairedrl.storage.tables import rows_of
 
 LABELS = Path(__file__).parents[1] / "labels/names"
+JOINS = LABELS / "joins.jsonl"
+LETTERS = "abcdefgh"
+"""These name the choices of a question on a sheet."""
 _AROUND = 70
 
 
@@ -94,5 +97,13 @@ def questions(feed: str, documents: list[Document]) -> Iterator[Question]:
 
 
 def read_labels() -> dict[tuple[Any, ...], bool]:
-    rows = (json.loads(line) for file in sorted(LABELS.glob("joins*.jsonl")) for line in file.open())
-    return {tuple(row[:-1]): row[-1] for row in rows}
+    return {tuple(row[:-1]): row[-1] for row in map(json.loads, JOINS.read_text().splitlines())}
+
+
+def add_answers(file: Path) -> None:
+    """Stores a labeller's answers to the sheet of the same name."""
+    labels, keys = read_labels(), list(map(json.loads, file.with_suffix(".keys").read_text().splitlines()))
+    for number, letters in (line.split() for line in file.read_text().splitlines() if line.strip()):
+        if letters != "?":
+            labels |= {tuple(key): at in letters for at, key in zip(LETTERS, keys[int(number) - 1], strict=False)}
+    JOINS.write_text("".join(sorted(json.dumps([*key, same]) + "\n" for key, same in labels.items())))

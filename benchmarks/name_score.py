@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.feature_extraction import DictVectorizer
 
-from benchmarks.name_doubts import Question, feeds, questions, read_labels
+from benchmarks.name_doubts import LETTERS, Question, add_answers, feeds, questions, read_labels
 from benchmarks.resolving import DATA, percent, show
 from pairedrl.names.doubts import Features
 from pairedrl.names.score import SCORE_FILE, THRESHOLD, Trees
@@ -58,7 +58,7 @@ def write_sheet(asked: Sequence[Question], file: Path) -> None:
     """Writes questions for a labeller, and beside them the keys of their labels."""
     with file.open("w") as sheet, file.with_suffix(".keys").open("w") as keys:
         for number, each in enumerate(asked, 1):
-            options = "".join(f"  {letter}) {one.shown}\n" for letter, one in zip("abcdefgh", each.choices, strict=False))
+            options = "".join(f"  {letter}) {one.shown}\n" for letter, one in zip(LETTERS, each.choices, strict=False))
             sheet.write(f"{number}. [{each.scope}] {each.shown}\n{options}")
             keys.write(json.dumps(each.keys()) + "\n")
 
@@ -68,14 +68,18 @@ def main() -> None:
     parser.add_argument("data", type=Path, help=DATA)
     parser.add_argument("--write", action="store_true", help="replace the package's score with the new fit")
     parser.add_argument("--sheet", type=Path, help="write 500 doubts that have no label to this file")
-    options, labels = parser.parse_args(), read_labels()
+    parser.add_argument("--answers", type=Path, help="first store these answers to a sheet")
+    options = parser.parse_args()
+    if options.answers:
+        add_answers(options.answers)
+    labels = read_labels()
     asked = [each for feed in feeds(options.data / "news").items() for each in questions(*feed)]
     labelled = [each for each in asked if all(key in labels for key in each.keys())]
     cross_validate(labelled, labels)
     if options.write:
         SCORE_FILE.write_text(fitted_to(labelled, labels).stored())
     if options.sheet:
-        others = [each for each in asked if len(each.choices) <= 8 and each.keys()[0] not in labels]
+        others = [each for each in asked if len(each.choices) <= len(LETTERS) and each.keys()[0] not in labels]
         write_sheet(random.Random(0).sample(others, min(len(others), 500)), options.sheet)
 
 
