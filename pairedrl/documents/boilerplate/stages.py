@@ -1,11 +1,11 @@
 """Searches all documents for boilerplate, by two shuffles on the keys of their clauses.
 
 The first counts the documents that have each key. Only those with a recurring passage go on to the second, which asks
-whether they are otherwise unrelated.
+whether they are otherwise unrelated. The keys of widgets' frames take the same way, but are counted by their uses.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 
 from pairedrl.documents.boilerplate.clauses import keys_of
 from pairedrl.documents.boilerplate.passages import FEWEST_DOCUMENTS, counted_clauses, frequent_among, in_passages
+from pairedrl.documents.boilerplate.widgets import frames_of, uses_of
 from pairedrl.documents.boilerplate.witnesses import WITNESSES, are_unrelated, testimonies
 from pairedrl.documents.parts import Documents, Group
 from pairedrl.storage import Location
@@ -52,7 +53,7 @@ class HashClauses(Shuffle[Group]):
     def compute(self, task: Task[Group]) -> tuple[list[pa.Table], Receipt]:
         tables = []
         for number, part in task.payload.items():
-            by_document = [np.fromiter(keys_of(text), np.int64) for text in part.stories().values()]
+            by_document = [np.array([*keys_of(text), *frames_of(text)], np.int64) for text in part.stories().values()]
             keys, rows = np.concatenate(by_document), np.arange(len(by_document)).repeat(list(map(len, by_document)))
             columns = [keys % self.partitions, keys, np.full(len(keys), number), rows]
             tables.append(pa.table(columns, schema=pa.schema(_OCCURRENCE)))
@@ -98,7 +99,8 @@ class SampleContexts(Shuffle[Recurring]):
             for row, counts in sorted(counts_by_row(keys.filter(pc.field("part") == number)).items()):
                 counted = counted_clauses(texts[row], counts)
                 clauses = in_passages(texts[row], counted, self.frequent)
-                for key, (rank, terms) in dict(testimonies(counted, clauses) if clauses else ()).items():
+                witnesses = dict(testimonies(counted, clauses) if clauses else ())
+                for key, (rank, terms) in (*witnesses.items(), *uses_of(texts[row], counts)):
                     is_sent = rank not in sent[key] and sum(each < rank for each in sent[key]) < WITNESSES
                     if is_sent:
                         sent[key].add(rank)
@@ -136,11 +138,19 @@ class Boilerplate(NamedTuple):
     """These were found in the new documents alone. Later documents are marked by them too."""
 
 
+def _is_too_little(documents: Documents) -> bool:
+    """Tells whether nothing can recur often enough. A frame can do so within one document, unlike a clause."""
+    if documents.census.documents >= FEWEST_DOCUMENTS:
+        return False
+    uses = Counter(key for part in documents.parts for text in part.stories().values() for key in frames_of(text))
+    return max(uses.values(), default=0) < FEWEST_DOCUMENTS
+
+
 def find_boilerplate(
     documents: Documents, known: Sequence[Location], work: Location, executor: Executor
 ) -> Boilerplate:
     """Finds the keys of each part's boilerplate. `known` has those of earlier documents."""
-    if documents.census.documents < FEWEST_DOCUMENTS and not known:
+    if not known and _is_too_little(documents):
         return Boilerplate()
     name = fingerprint(documents.text_fingerprint, [each.name for each in known])
     groups, partitions = documents.groups(), math.isqrt(len(documents.parts))
