@@ -15,7 +15,6 @@ import pyarrow as pa
 from pairedrl.clusters.entities.known import CONFUSED, Fit, Row, best_fits, has_legal_form, rows_near
 from pairedrl.clusters.sharing import Worded, share_out, words_of
 from pairedrl.clusters.tables import DRAFTS, names_of
-from pairedrl.names import lexicon
 from pairedrl.names.bearers import commonest
 from pairedrl.names.facts import sex_in
 from pairedrl.names.forms import form_of, is_short_for
@@ -57,7 +56,7 @@ def _may_stand_for(name: Name, long: Name, fit: Fit) -> bool:
     """Tells whether a longer name that the table lacks can be the row's too, as "Apple Computer" can be "Apple"."""
     if spelled_out := _longer(name, fit.row.read_as(name.type)):
         return _are_forms([long], spelled_out)
-    if not (form := form_of(name, long)) or fit.typing == CONFUSED or lexicon.GENERATIONS.intersection(form.extra):
+    if not (form := form_of(name, long)) or fit.typing == CONFUSED:
         return False
     return name.is_person or form.shape in ("initials", "first") or form.extra in countries()
 
@@ -187,7 +186,10 @@ def _sexes(mentions: Iterable[_Mention]) -> set[str]:
 
 
 def _bearer_for(ours: Sequence[_Mention], document: Mapping[str, list[_Mention]]) -> _Mention | None:
-    """Returns the full name in a document that some mentions mean, if they have no more than a part of it."""
+    """Returns the full name in a document that some mentions mean, if they have no more than a part of it.
+
+    A full name has a space, since the "Bell-Ames" of a bill is nobody's.
+    """
     names = {each.name for each in ours if each.name}
     lone = [name for each in names if each.type in ("person", "other") and (name := name_from(each.shown, "person"))]
     if not names or len(lone) < len(names) or not all(each.is_lone for each in lone):
@@ -198,7 +200,7 @@ def _bearer_for(ours: Sequence[_Mention], document: Mapping[str, list[_Mention]]
         for theirs in document.values()
         if not (sexes and _sexes(theirs) and sexes.isdisjoint(_sexes(theirs)))
         for each in theirs
-        if each.name and each.name.is_person and not each.name.is_lone
+        if each.name and each.name.is_person and not each.name.is_lone and " " in each.name.shown
         if all(is_short_for(name, each.name) for name in lone)
     )
     return min(fitting, key=lambda each: (each.at > ours[0].at, abs(each.at - ours[0].at)), default=None)

@@ -64,6 +64,14 @@ def test_a_surname_may_come_first(name, type, claim):
     assert claim([name, type], ["Jo Ames Jr/person" if "Jr" in name else "Jo Ames/person"]) == [("a:m0", "7")]
 
 
+def test_a_row_needs_no_generation_if_the_articles_also_leave_it_out(claim):
+    assert claim(["Jo Ames"], ["Jo Ames III/person", "Jo Ames/person"]) == [("a:m0", "7")] * 2
+
+
+def test_a_surname_does_not_go_to_a_pair_of_surnames(claim):
+    assert claim(["Ann Bell", "person", "Bell"], ["Ames-Bell/person"], ["Bell/person"])[1] == ("a:m1", "7")
+
+
 @pytest.mark.parametrize(
     ("surname", "expected"),
     [
