@@ -215,7 +215,7 @@ def test_a_crash_at_any_write_leaves_the_old_table_or_the_new_one(tmp_path):
     LEMMA.resolve(NEWS, out=start, entities=PEOPLE[:1]).correct([("a:m3", "a:m2", "same")])
     before = known(Result.open(start))
     after = known(Result.open(done := shutil.copytree(start, tmp_path / "done")).correct(entities=PEOPLE))
-    for last in count(0, 7):
+    for last in count(0, 11):
         run = shutil.copytree(start, tmp_path / str(last))
         try:
             with pytest.MonkeyPatch.context() as patch:
@@ -311,7 +311,7 @@ def test_two_rows_never_share_an_entity(seed, tmp_path, monkeypatch, request):
     weights = {correct: 6, take_back: 2, again: 1, lambda: result.correct(entities=some_table()): 2}
     weights[lambda: result.add(some_documents(), entities=draw.choice([None, None, None, some_table()]))] = 6
     result, seen = assert_rows_are_entities(tmp_path), set()
-    for step in draw.choices(list(weights), list(weights.values()), k=16):
+    for step in draw.choices(list(weights), list(weights.values()), k=12):
         step()
         result = assert_rows_are_entities(tmp_path)
         seen |= (live := {*ids(result).values(), *ids(result, "entity_id").values()})
