@@ -83,17 +83,18 @@ def questions(feed: str, documents: list[Document]) -> Iterator[Question]:
                 places[name].setdefault(doc_id, start)
     score.OBSERVERS.remove(observe)
 
-    def shown(seen: _Seen) -> str:
+    def shown(seen: _Seen, around: int = _AROUND) -> str:
         doc_id = seen.doc if seen.doc in places[seen.name] or seen.start else next(iter(places[seen.name]), seen.doc)
         start, text = seen.start or places[seen.name].get(doc_id, 0), texts.get(doc_id, "")
-        return f"{seen.summary}: " + " ".join(f"{text[:start][-_AROUND:]}»{text[start:][: _AROUND + 20]}".split())
+        return f"{seen.summary}: " + " ".join(f"{text[:start][-around:]}»{text[start:][: around + 20]}".split())
 
     for scope, short, options, features in doubts:
         choices = [
             Choice(each.key, each.doc if each.key == short.key else None, row, shown(each))
             for each, row in zip(options, features, strict=True)
         ]
-        yield Question(feed, scope, short.doc, short.start, short.key, shown(short), choices)
+        around = _AROUND * (3 if len(choices) > 1 else 1)
+        yield Question(feed, scope, short.doc, short.start, short.key, shown(short, around), choices)
 
 
 def read_labels() -> dict[tuple[Any, ...], bool]:

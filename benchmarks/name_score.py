@@ -21,10 +21,11 @@ Labels = Mapping[tuple[Any, ...], bool]
 
 
 def fitted(rows: Sequence[Features], answers: Sequence[bool]) -> Trees:
+    """A doubt about many mentions weighs more."""
     table = DictVectorizer(sparse=False)
     settings = {"n_estimators": 200, "max_depth": 5, "learning_rate": 0.05, "min_samples_leaf": 5, "subsample": 0.7}
     model = GradientBoostingClassifier(init="zero", max_features=0.3, random_state=0, **settings)
-    model.fit(table.fit_transform(rows), answers)
+    model.fit(table.fit_transform(rows), answers, [1 + each["mentions"] for each in rows])
 
     def node(tree: Any, at: int) -> Any:
         if tree.children_left[at] < 0:

@@ -39,6 +39,7 @@ def _places(bearer: Bearer, options: Sequence[Sequence[Bearer]]) -> list[dict[st
             "nearest": last == max(lasts) >= 0,
             "named first": first == min(firsts),
             "names between": math.log1p(distance),
+            "uses before": math.log1p(bisect_left(bearer.source, first)),
             "place": math.log1p(at),
         }
         for first, last, distance in zip(firsts, lasts, nearest, strict=True)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pairedrl.names import lexicon
 from pairedrl.names.bearers import Bearer, commonest
-from pairedrl.names.forms import Form, sound
+from pairedrl.names.forms import Form, are_akin, sound
 from pairedrl.names.name import Name, is_region
 
 Scope = Literal["article", "topic", "run"]
@@ -39,7 +39,7 @@ def _agreement(one: Bearer, other: Bearer, sort: str) -> int:
     """Gives 1 if two bearers' facts of a sort agree, -1 if they do not, and 0 if one of them has none."""
     if not (one.facts and other.facts and (ours := one.stated(sort)) and (theirs := other.stated(sort))):
         return 0
-    if sort == "sex":
+    if sort in ("sex", "pronoun"):
         return 1 if commonest(ours) == commonest(theirs) else -1
     if sort in ("age", "born"):
         return 1 if any(abs(int(mine) - int(each)) <= _YEARS for mine in ours for each in theirs) else -1
@@ -66,7 +66,9 @@ def _are_common(words: tuple[str, ...]) -> float:
 
 def _of_spelling(short: Name, long: Name, form: Form) -> Features:
     extra, first_names = form.extra, lexicon.formal_names()
-    return dict.fromkeys([f"shape {form.shape}", *(f"change {each}" for each in form.changes)], 1.0) | {
+    words = {"extra": extra, "ends in": short.words[-1:]}
+    common = (f"{place} '{word}'" for place, each in words.items() for word in each if lexicon.is_common(word.title()))
+    return dict.fromkeys([f"shape {form.shape}", *(f"change {each}" for each in form.changes), *common], 1.0) | {
         f"short is {short.type}": 1,
         f"long is {long.type}": 1,
         "same type": short.type == long.type,
@@ -85,6 +87,8 @@ def _of_spelling(short: Name, long: Name, form: Form) -> Features:
         "extra region": bool(extra) and is_region(Name(extra, "place", "")),
         "extra generation": not lexicon.GENERATIONS.isdisjoint(extra),
         "extra initial": any(len(word) == 1 for word in extra),
+        "own initial": any(len(word) == 1 for word in short.words),
+        "their common words": _are_common(long.words),
         "extra number": any(word.isdigit() for word in extra),
         "linking word": not lexicon.LINKING.isdisjoint(long.words),
     }
@@ -98,6 +102,7 @@ def features_of(doubt: Doubt) -> Iterator[Features]:
     rivals = sum(weight for (weight, _), fits in zip(times, fitting, strict=True) if fits)
     for (other, name, form, context), (weight, months), fits in zip(options, times, fitting, strict=True):
         goes_by = sum(count for each, count in other.names.items() if each.words == bearer.main.words)
+        strangers = sum(count for each, count in other.names.most_common(8) if not are_akin(each, bearer.main))
         yield {
             **_of_spelling(bearer.main, name, form),
             **context,
@@ -112,6 +117,12 @@ def features_of(doubt: Doubt) -> Iterator[Features]:
             "contradiction": contradiction(bearer, other),
             "place agrees": _agreement(bearer, other, "in"),
             "sex agrees": _agreement(bearer, other, "sex"),
+            "pronoun agrees": _agreement(bearer, other, "pronoun"),
+            "after the": bearer.facts["after:the"] / bearer.count,
+            "they are after the": other.facts["after:the"] / other.count,
+            "their use of that name": other.names[name] / other.count,
+            "strangers": strangers / other.count,
             "job agrees": _agreement(bearer, other, "job"),
-            "titled": bool(bearer.facts and bearer.stated("job")),
+            "titled": bearer.stated("job").total() / bearer.count,
+            "they are titled": other.stated("job").total() / other.count,
         }

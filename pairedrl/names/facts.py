@@ -14,6 +14,8 @@ _AGE_AFTER = re.compile(r"\s*[,(]\s*(?:aged? |now |an? )?(\d\d?)(?:\s*[,).]|-yea
 _AGE_BEFORE = re.compile(r"\b(\d\d?)-year-old(?:\s+\w+){0,2}\s*$")
 _AGE_LATER = re.compile(r"[^.;]*?\b(?:aged|at the age of) (\d\d?)\b")
 _WORD_BEFORE = re.compile(r"([^\W\d]{2,})\s*\.?\s*$")
+_PRONOUN = re.compile(r"\b(?:he|his|him|she|her)\b", re.IGNORECASE)
+_THE = re.compile(r"\b[Tt]he\s+$")
 _COMMA = re.compile(r"\s*,\s*")
 _LIST_GOES_ON = re.compile(r"\s*(?:,|,?\s*(?:and|or))\s+(?:[A-Z]|the [A-Z])")
 _ALIAS = re.compile(
@@ -41,6 +43,8 @@ def _of_person(text: str, each: Placed, next_person: int) -> Iterator[str]:
     age = _AGE_AFTER.match(text, end) or _AGE_BEFORE.search(text, first, start)
     if age := age or _AGE_LATER.match(text, end, min(end + _NEAR, next_person)):
         yield f"age:{int(age[1])}"
+    if pronoun := _PRONOUN.search(text, end, min(end + 2 * _NEAR, next_person)):
+        yield sex_in(pronoun[0])[0].replace("sex", "pronoun")  # It may mean someone else, so it is only a hint.
     if before := _WORD_BEFORE.search(text, first, start):
         word = before[1].lower()
         if word in lexicon.BEFORE_A_NAME or (before.start() >= each.mention_start and word != "the"):
@@ -52,6 +56,8 @@ def facts_around(text: str, names: Sequence[Placed]) -> list[list[str]]:
     facts, next_person = list[list[str]](), len(text)
     for each, following in zip(reversed(names), [None, *names[:0:-1]], strict=False):
         facts.append(list(_of_person(text, each, next_person)) if each.name.is_person else [])
+        if not each.name.is_person and _THE.search(text, max(each.span[0] - _NEAR, 0), each.span[0]):
+            facts[-1].append("after:the")
         next_person = each.span[0] if each.name.is_person else next_person
         is_town, end = each.name.type == "place" and not is_region(each.name), each.span[1]
         is_placed = following and is_region(following.name) and _COMMA.fullmatch(text, end, following.span[0])

@@ -108,6 +108,10 @@ def form_of(short: Name, long: Name) -> Form | None:
     return _aligned(ours, theirs, long.is_person) if len(ours) <= len(theirs) else None
 
 
+def are_akin(one: Name, other: Name) -> bool:
+    return bool(form_of(one, other) or form_of(other, one))
+
+
 def _first_names(name: Name, word: str) -> set[str]:
     return {word, *(lexicon.formal_names().get(word, ()) if name.is_person else ())}
 

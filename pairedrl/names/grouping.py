@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from pairedrl.names.bearers import Bearer
 from pairedrl.names.doubts import Doubt, Option, Scope, contradiction
-from pairedrl.names.forms import Form, form_of, listed_under, sought_under, telling
+from pairedrl.names.forms import Form, are_akin, form_of, listed_under, sought_under, telling
 from pairedrl.names.name import Name
 from pairedrl.names.score import judge
 
@@ -22,6 +22,16 @@ Context = Callable[[Bearer, Sequence[Sequence[Bearer]]], Sequence[Mapping[str, f
 def _rank(bearer: Bearer) -> tuple[object, ...]:
     main = bearer.main
     return main.is_lone, bearer.may_follow, -len(telling(main)), -bearer.count, main.words, main.type
+
+
+def _is_stranger(bearer: Bearer, group: Bearer) -> bool:
+    """Tells whether a name of several words is no form of a group's commonest name, or of its commonest shorter one.
+
+    Two names that were marked as one, as in a caption, would otherwise be joined by following it.
+    """
+    full = [name for name, _ in group.names.most_common(_MOST_NAMES) if len(telling(name)) > 1 and not name.is_lone]
+    shorter = [name for name in full if len(name.words) < len(group.main.words)]
+    return len(telling(bearer.main)) > 1 and not all(are_akin(name, bearer.main) for name in full[:1] + shorter[:1])
 
 
 class _Grouping:
@@ -70,7 +80,7 @@ class _Grouping:
             for group, names in self._listed.get(handle, {}).items():
                 for option in (Option(group, name, form) for name in names if (form := form_of(bearer.main, name))):
                     best[group] = min(best.get(group, option), option, key=Option.distance)
-        return list(best.values())
+        return [option for group, option in best.items() if not _is_stranger(bearer, group)]
 
     def _list(self, group: Bearer, bearer: Bearer) -> None:
         """Lists a bearer's names as the group's. A surname or an acronym is found by the name that it is short for."""
