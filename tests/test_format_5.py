@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from pairedrl import Resolver, Result
@@ -21,8 +22,24 @@ def folder(tmp_path):
     return shutil.copytree(FIXTURE / "run", tmp_path / "run")
 
 
+def with_nulls(entities):
+    """Gives stored entities the columns that they lack."""
+    return [row | {"is_named": None, "known_id": None} for row in entities]
+
+
+def test_its_entities_are_found_reported_and_exported_with_nulls_for_the_columns_that_they_lack(folder, tmp_path):
+    [found] = map(json.loads, pairedrl_here("find", folder, "Jo Ames", "--json").stdout.splitlines())
+    assert (found["name"], found["is_named"], found["known_id"]) == ("Jo Ames", None, None)
+    assert pairedrl_here("find", folder, "ames").stdout.startswith("Jo Ames (person)")
+    pairedrl_here("report", folder, "--out", tmp_path / "page.html").check_returncode()
+    for suffix, read in {"csv": pd.read_csv, "parquet": pd.read_parquet}.items():
+        pairedrl_here("export", folder, file := tmp_path / f"out.{suffix}", "--what", "entities").check_returncode()
+        assert len(table := read(file)) and table[["is_named", "known_id"]].isna().all(axis=None)
+
+
 def test_its_tables_open_and_it_takes_documents_and_gives_back_a_correction(folder):
-    assert state(folder) == json.loads((FIXTURE / "tables.json").read_text())
+    stored = json.loads((FIXTURE / "tables.json").read_text())
+    assert state(folder) == [*stored[:2], with_nulls(stored[2]), *stored[3:]]
     result = Result.open(folder).add([told("e", "{1Jo Ames/person} was [arrested].", topic="t")])
     assert result.find("detained")[0]["documents"] == 4
     assert result.correct(take_back=1).find("detained")[0]["documents"] == 1
@@ -38,6 +55,7 @@ def newsroom(tmp_path):
 def test_a_run_of_the_default_model_opens_whole_and_takes_its_whole_folder_again(newsroom):
     stored, result = json.loads((newsroom / "tables.json").read_text()), Result.open(newsroom / "run")
     assert result.texts == stored.pop("texts") and len(result.corrections) == 3
+    stored["entities"] = with_nulls(stored["entities"])
     assert {table: getattr(result, table).to_pylist() for table in stored} == stored
     (newsroom / "news/tuesday/2023-06-15-dam.txt").write_text("Police arrested Pavel Ostrander over the Harrow Dam.")
     ended = pairedrl_here("add", newsroom / "run", newsroom / "news/tuesday")

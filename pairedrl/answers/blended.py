@@ -9,8 +9,6 @@ import pyarrow.compute as pc
 from scipy.special import expit
 
 from pairedrl.clusters.apart import contradiction, facts_in
-from pairedrl.clusters.entities.topic import bearers_in
-from pairedrl.clusters.members import Members
 from pairedrl.config import BlendSettings
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.pairs.likeness import Likeness
@@ -29,6 +27,7 @@ class Blended(NamedTuple):
     scores: dict[str, float]
     """It holds each scorer's score, under the scorer's name."""
     apart: str | None
+    """It names a rule that keeps them apart. That of names depends on the whole topic, so `by_names` tells it."""
     alone: bool
     """It is true if their topic has one document, so that the run used no score of theirs."""
 
@@ -54,9 +53,7 @@ def blended_score(run: Run, model: Model, blend: BlendSettings, found: Sequence[
         if len(edges := part.read_table().filter(pc.field("left").isin(keys) & pc.field("right").isin(keys))):
             paired = edges["score"].to_numpy()[:1]
             scores["paired"], logits = int(paired[0]) / SCORE_SCALE, likeness.blended(left, right, paired)
-    table = table.append_column("topic_id", pa.repeat("", len(table)))
-    members = Members.of(table, np.arange(len(table)), blend.binding)
-    bearers = bearers_in(table, members) if "names" in blend.apart else np.full(len(members.keys), -1)
-    stated = facts_in(table, np.sort(likeness.places[[*left, *right]]), blend.apart, bearers)
+    unnamed = np.full(len(table["mentions"].combine_chunks().flatten()), -1)
+    stated = facts_in(table, np.sort(likeness.places[[*left, *right]]), blend.apart, unnamed)
     topic = rows_with(run, topic_id=distinct(renamed(indexed["topic_id"], run.manifest.joined_topics)))
     return Blended(float(expit(logits[0])), scores, contradiction(*stated), alone=len(distinct(topic["doc_id"])) == 1)

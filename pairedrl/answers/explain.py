@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pairedrl.answers.blended import blended_score
+from pairedrl.answers.by_names import ByNames, by_names
 from pairedrl.clusters.tables import cluster_id
 from pairedrl.config import Resources
 from pairedrl.documents.tables import Tables
@@ -18,7 +18,7 @@ from pairedrl.model.folders.loaded import obeying
 from pairedrl.model.segments import SCORE_SCALE, Segments
 from pairedrl.pairs.models import LemmaScorer, load_neural_scorer
 from pairedrl.pairs.table import to_segments
-from pairedrl.runs.lookup import mentions_named
+from pairedrl.runs.lookup import Row, mentions_named, rows_with
 from pairedrl.runs.networks import model_of
 from pairedrl.runs.run import Mark, Run
 from pairedrl.schema import Document, Mention
@@ -80,6 +80,8 @@ class Explanation:
     apart: str | None = None
     """It names the rule that keeps these two apart."""
     one_document: bool = False
+    by_names: ByNames | None = None
+    """It is set if their names made two entity mentions one, or kept them apart."""
 
 
 class InSegment(NamedTuple):
@@ -180,9 +182,13 @@ def in_run_order(found: Iterable[Found]) -> list[Found]:
     return sorted(found, key=lambda each: (each[0].id, each[1].start, each[1].end, each[1].id))
 
 
-def _side(run: Run, document: Document, mention: Mention, located: InSegment) -> Side:
-    ours = (pc.field("doc_id") == document.id) & (pc.field("mention_id") == mention.id)
-    row = next(row for table in run.tables("clusters") for row in table.filter(ours).to_pylist())
+def _stored(run: Run, found: Sequence[Found]) -> list[Row]:
+    rows = rows_with(run, doc_id={document.id for document, _ in found}).to_pylist()
+    by_ids = {(row["doc_id"], row["mention_id"]): row for row in rows}
+    return [by_ids[document.id, mention.id] for document, mention in found]
+
+
+def _side(run: Run, document: Document, mention: Mention, row: Row, located: InSegment) -> Side:
     start, end = min(located.span[0], mention.start), max(located.span[1], mention.end)
     span = (mention.start - start, mention.end - start)
     ids, name = (row["topic_id"], row["cluster_id"], row["entity_id"]), cluster_id(document.id, mention.id)
@@ -218,14 +224,16 @@ def explain(run: Run, first: str, second: str, model_path: str | None = None) ->
         raise InputError(f"{first} and {second} are an event and an entity, which never corefer")
     if left.kind not in run.manifest.thresholds:
         raise InputError(f"{run.location}: did not resolve {left.kind} mentions")
-    explainer = Explainer(run, left.kind, model_path)
-    a, b = (_side(run, *each, explainer.locate(*each)) for each in found)
-    explanation = partial(Explanation, left.kind, (a, b), one_document=one.id == other.id)
+    explainer, rows = Explainer(run, left.kind, model_path), _stored(run, found)
+    a, b = (_side(run, *each, row, explainer.locate(*each)) for each, row in zip(found, rows, strict=True))
+    marks = {name: run.marks(name) for name in {one.id, other.id}} if run.manifest.reader else {}
+    links = _path(one, marks[one.id], left.id, right.id) if marks and one.id == other.id else []
+    named = None if a.corrected or b.corrected else by_names(run, rows, in_one_chain=bool(links))
+    explanation = partial(Explanation, left.kind, (a, b), one_document=one.id == other.id, by_names=named)
     unused: Literal["pronoun", "document"] | None = None
     threshold = run.manifest.thresholds[left.kind]
     if run.manifest.reader:
-        marks = {name: run.marks(name) for name in {one.id, other.id}}
-        if one.id == other.id and (links := _path(one, marks[one.id], left.id, right.id)):
+        if links:
             weakest, threshold = min(each.score for each in links), run.manifest.reader.thresholds[left.kind]
             return explanation(weakest, threshold, [], "reader", links, None)
         has_pronoun = marks[one.id][left.id].pronoun or marks[other.id][right.id].pronoun
@@ -234,7 +242,8 @@ def explain(run: Run, first: str, second: str, model_path: str | None = None) ->
             roles = explainer.score(found)[1] if explainer.roles and "paired" in blended.scores else []
             unused, scores = "document" if blended.alone else None, blended.scores
             judged = blended.probability, threshold, roles, blended.scorer
-            return explanation(*judged, [], unused, scores, blended.apart)
+            apart = "names" if named and named.before_scores and not named.are_one else blended.apart
+            return explanation(*judged, [], unused, scores, apart)
         unused = "document" if one.id == other.id else "pronoun" if has_pronoun else None
     probability, roles = explainer.score(found)
     return explanation(probability, threshold, roles, explainer.scorer, [], unused)

@@ -3,15 +3,15 @@
 from collections.abc import Callable, Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.answers.query import Fit, Query
-from pairedrl.clusters.entities.counts import ENTITIES
+from pairedrl.answers.standing import WHOLE_WEIGHT, Match
+from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_RANK
 from pairedrl.clusters.tables import EVENT_RANK, STORED_EVENTS
 from pairedrl.documents.fields import whole_characters
 from pairedrl.errors import ConfigError
@@ -20,13 +20,11 @@ from pairedrl.runs.lookup import current_ids, entity_names, mentions_named
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.stage import read_rows
-from pairedrl.storage.tables import among, rows_of
+from pairedrl.storage.tables import among, anti_join, concatenated, rows_of, with_columns
 
 Found = dict[str, Any]
 LIMIT = 5
 _THREADS = 4
-_WEIGHTS = np.array([0, 1, 1, 8])
-"""It gives, for each `Fit`, the weight of one document in the ranking."""
 _TYPO_ODDS = 10
 """A name that needs a typo is shown beside one that does not if it is in this many times as many documents."""
 _IN_TIME = [("date", "ascending"), *EVENT_RANK]
@@ -35,18 +33,27 @@ _WORTH_SHOWING = [EVENT_RANK[0], ("date_source", "descending"), *EVENT_RANK[1:]]
 _SCHEMAS = {"entities": ENTITIES, "events": STORED_EVENTS}
 
 
+class _Rated(NamedTuple):
+    """Holds for each row its best `Fit`, its `Standing`, and the weight of each of its documents."""
+
+    fits: np.ndarray
+    standings: np.ndarray
+    weights: np.ndarray
+
+
 def _rows(run: Run, table: str, columns: list[str], choose: Callable[[pa.Table], Any]) -> pa.Table:
     """Reads the rows that `choose` picks from these columns of each part. The other columns are read only then."""
+    chosen_by = pa.schema(map(_SCHEMAS[table].field, columns))
 
     def read(part: Location) -> pa.Table:
-        return read_rows(part, np.asarray(choose(part.read_table(columns))))
+        return read_rows(part, np.asarray(choose(with_columns(part.read_table(columns), chosen_by))))
 
     with ThreadPoolExecutor(_THREADS) as threads:
-        return pa.concat_tables([_SCHEMAS[table].empty_table(), *threads.map(read, run.parts(table))])
+        return concatenated(_SCHEMAS[table], threads.map(read, run.parts(table)))
 
 
-def _with_ids(run: Run, table: str, ids: Collection[str]) -> pa.Table:
-    key, wanted = _SCHEMAS[table].names[0], pa.array(list(ids), pa.string())
+def _with_ids(run: Run, table: str, ids: Collection[str], column: str | None = None) -> pa.Table:
+    key, wanted = column or _SCHEMAS[table].names[0], pa.array(list(ids), pa.string())
     return _rows(run, table, [key], lambda rows: np.flatnonzero(among(rows, key, wanted)))
 
 
@@ -59,14 +66,25 @@ def _by_id(run: Run, name: str) -> tuple[pa.Table, pa.Table]:
     return entities, events
 
 
-def _fits_of_lists(column: str, query: Query, rows: pa.Table) -> np.ndarray:
-    """Returns the best fit among each row's texts."""
-    lists, best = rows[column].combine_chunks(), np.zeros(len(rows), np.int8)
+def _rated_entities(query: Query, rows: pa.Table) -> _Rated:
+    """Rates each entity by the best match among its names."""
+    lists, best = rows["names"].combine_chunks(), dict[int, Match]()
+    fits, rated = query.fits(texts := lists.flatten()), _Rated(*np.zeros((3, len(rows)), np.int64))
+    hits = np.flatnonzero(fits)
+    owners = pc.list_parent_indices(lists).to_numpy()[hits]
+    np.maximum.at(rated.fits, owners, fits[hits])
+    described = rows_of(rows.drop_columns("names").take(owners), "name", "type", "is_named")
+    for row, fit, text, entity in zip(owners, fits[hits], texts.take(hits).to_pylist(), described, strict=True):
+        match = Match.of(int(fit), text, *entity)
+        _, rated.standings[row], rated.weights[row] = best[row] = max(match, best.get(row, match))
+    return rated
+
+
+def _wording_fits(query: Query, rows: pa.Table) -> np.ndarray:
+    """Returns the best fit among each event's wordings."""
+    lists, best = rows["wordings"].combine_chunks(), np.zeros(len(rows), np.int8)
     np.maximum.at(best, pc.list_parent_indices(lists).to_numpy(), query.fits(lists.flatten()))
     return best
-
-
-_name_fits, _wording_fits = (partial(_fits_of_lists, column) for column in ("names", "wordings"))
 
 
 def _sentence_fits(query: Query, rows: pa.Table) -> np.ndarray:
@@ -79,27 +97,30 @@ def _sentence_fits(query: Query, rows: pa.Table) -> np.ndarray:
     return best
 
 
-def _best(rows: pa.Table, fits: np.ndarray, limit: int) -> np.ndarray:
-    """Returns the best rows that need no typo, and then the best that do. Speech comes after other events."""
+def _rated_events(query: Query, rows: pa.Table) -> _Rated:
+    """Rates each event by its wordings. Speech stands below other events."""
+    fits = _sentence_fits(query, rows) if len(query.words) > 1 else _wording_fits(query, rows)
+    return _Rated(fits, np.where(rows["is_speech"].to_numpy(), 0, 1), np.where(fits == Fit.WHOLE, WHOLE_WEIGHT, 1))
+
+
+def _best(rows: pa.Table, rated: _Rated, limit: int) -> np.ndarray:
+    """Returns the best rows that need no typo, and then the best that do."""
     documents, mentions = (rows[key].to_numpy() for key in ("documents", "mentions"))
-    is_speech = rows["is_speech"].to_numpy() if "is_speech" in rows.schema.names else np.zeros(len(rows))
+    fits, standings, weights = rated
     order = np.flatnonzero(fits)
-    order = order[np.lexsort((-mentions[order], -(_WEIGHTS[fits] * documents)[order], is_speech[order]))]
+    order = order[np.lexsort((-mentions[order], -(weights * documents)[order], -standings[order]))]
     return np.concatenate([order[fits[order] > Fit.TYPO][:limit], order[fits[order] == Fit.TYPO][:limit]])
 
 
 def _by_name(run: Run, table: str, query: Query, limit: int) -> tuple[pa.Table, np.ndarray]:
-    fit: Callable[[Query, pa.Table], np.ndarray]
     if table == "entities":
-        columns, fit = ["names"], _name_fits
-    elif len(query.words) > 1:
-        columns, fit = ["wordings", "is_speech", "description"], _sentence_fits
+        columns, rate = ["name", "names", "type", "is_named"], _rated_entities
     else:
-        columns, fit = ["wordings", "is_speech"], _wording_fits
-    rows = _rows(run, table, [*columns, "documents", "mentions"], lambda rows: _best(rows, fit(query, rows), limit))
+        columns, rate = ["wordings", "is_speech", *(["description"] if len(query.words) > 1 else [])], _rated_events
+    rows = _rows(run, table, [*columns, "documents", "mentions"], lambda rows: _best(rows, rate(query, rows), limit))
     rows = rows.sort_by(rows.schema.names[0])
-    order = _best(rows, fits := fit(query, rows), limit)
-    return rows.take(order), fits[order]
+    order = _best(rows, rated := rate(query, rows), limit)
+    return rows.take(order), rated.fits[order]
 
 
 def _entities_named(run: Run, query: Query, limit: int) -> tuple[pa.Table, np.ndarray]:
@@ -149,6 +170,7 @@ def find(run: Run, typed: str, limit: int = LIMIT, most_events: int | None = Non
     """Finds up to `limit` entities and as many events, the best first. Each is its table's row, with its `kind`.
 
     An event also has its `participant_names`. An entity has its `events` in order of date, and their `event_count`.
+    An entity whose `known_id` is the query comes before all others.
     """
     if limit < 1:
         raise ConfigError("limit: must be 1 or more")
@@ -160,6 +182,9 @@ def find(run: Run, typed: str, limit: int = LIMIT, most_events: int | None = Non
     events_lead = False
     if not (len(entities) or len(events)):
         entities, events, events_lead = _by_names(run, Query.of(typed), limit)
+    if len(known := _with_ids(run, "entities", {typed, typed.strip()}, "known_id").sort_by(ENTITY_RANK)):
+        entities = pa.concat_tables([known, anti_join(entities, "entity_id", known["entity_id"])])[:limit]
+        events_lead = False
     theirs = _taking_part(run, entities["entity_id"])
     timelines = [_timeline(theirs, entity, most_events) for entity in entities["entity_id"].to_pylist()]
     names = _participant_names(run, [events, *(rows for rows, _ in timelines)])

@@ -10,12 +10,12 @@ from pairedrl.cli.messages import plain
 from pairedrl.cli.options import MovedModel
 
 if TYPE_CHECKING:
+    from pairedrl.answers.by_names import ByNames
     from pairedrl.answers.explain import Explanation
 
 
 _SCORERS = {"lemma": "their head lemmas", "paired": "the paired encoder", "reader": "the reader"}
 _RULES = {
-    "names": "their names differ",
     "numbers": "the numbers in their names differ",
     "dates": "their dates differ",
     "settings": "their sentences give other dates and other places",
@@ -32,6 +32,14 @@ def _scorer(explanation: "Explanation") -> str:
     return f"Scored by {_SCORERS[explanation.scorer]}."
 
 
+def _names(named: "ByNames") -> str:
+    names = plain('"{}" and "{}"'.format(*named.names))
+    if named.before_scores:
+        verdict = "make them one" if named.are_one else "keep them apart"
+        return f"Their names, {names}, {verdict}, whatever the score."
+    return f"Their clusters are {'one entity' if named.are_one else 'two entities'}, by their names: {names}."
+
+
 def _outcome(explanation: "Explanation") -> str:
     first, second = explanation.sides
     is_one_entity = first.entity_id is not None and first.entity_id == second.entity_id
@@ -41,12 +49,13 @@ def _outcome(explanation: "Explanation") -> str:
         place = "one entity" if is_one_entity and not is_one_cluster else clusters
         return f"They are in {place}. Corrections bear on both, and go before any score; `correct --list` shows them."
     if first.topic_id != second.topic_id:
-        linked = " Their clusters are one entity, by their names." if is_one_entity else ""
-        return f"They are in different topics, so the run never compared them.{linked}"
+        return "They are in different topics, so the run never compared them."
     if explanation.links:
         parted = "" if is_one_cluster else ", but the clustering parted them"
         return f"The reader put them in one chain{parted}. The probability is that of its weakest link between them:"
     outcome = f"The run put them in {clusters}"
+    if explanation.by_names and explanation.by_names.before_scores:
+        return f"{outcome}."
     if explanation.unused == "pronoun":
         return f"{outcome} without that score: a pronoun follows the chain that the reader gave it."
     if explanation.unused == "document":
@@ -67,12 +76,17 @@ def _print(explanation: "Explanation") -> None:
     probability = f"{explanation.probability:.3f} (threshold {explanation.threshold:g})"
     print(f"\nProbability of one {explanation.kind}: {probability}")
     print(_scorer(explanation))
-    if explanation.apart:
+    named = explanation.by_names
+    if named and named.before_scores:
+        print(_names(named))
+    elif explanation.apart:
         rule = _RULES[explanation.apart]
         print(f"A rule keeps two such mentions apart, unless their clusters agree elsewhere: {rule}.")
     print(_outcome(explanation))
     for link in explanation.links:
         print(plain(f"{link.score:.3f} {link.name} [{link.text}] refers to {link.earlier_name} [{link.earlier_text}]"))
+    if named and not named.before_scores:
+        print(_names(named))
     if not explanation.roles:
         return
     alone = explanation.scores.get("paired", explanation.probability)

@@ -31,7 +31,9 @@ def event_lines(event: dict[str, Any]) -> Iterator[str]:
 def _entity_line(entity: dict[str, Any]) -> str:
     counts = f"{_counted(entity['documents'], 'document')}, {_counted(entity['event_count'], 'event')}"
     also = "; also " + ", ".join(others) if (others := entity["names"][1 : 1 + _OTHER_NAMES]) else ""
-    return plain(f"{entity['name']} ({entity['type']}{also})  [{counts}, {entity['entity_id']}]")
+    unnamed = ", without a name" if entity["is_named"] is False else ""
+    known = "" if entity["known_id"] is None else f", known id {entity['known_id']}"
+    return plain(f"{entity['name']} ({entity['type']}{unnamed}{also})  [{counts}, {entity['entity_id']}{known}]")
 
 
 def found_lines(found: list[dict[str, Any]]) -> list[str]:
@@ -54,7 +56,9 @@ def found_lines(found: list[dict[str, Any]]) -> list[str]:
 
 def find(
     run: RunPath,
-    query: Annotated[str, Argument(metavar="QUERY", help="A name, an event's word, or an id.")],
+    query: Annotated[
+        str, Argument(metavar="QUERY", help="A name, an event's word, an id, or an id of your own table.")
+    ],
     as_json: Annotated[
         bool, Option("--json", help="Print a line of JSON for each entity, with all its events, and for each event.")
     ] = False,

@@ -1,4 +1,7 @@
-"""Hands ids on when mentions are regrouped. In a merge the older id stays, and in a split the larger part keeps it.
+"""Hands ids on when mentions are regrouped, so that each keeps its meaning.
+
+In a split the id stays with the part that has its name, and else with the larger part. In a merge the oldest id stays
+among those that had the whole's name, and else the oldest of those without a name.
 
 A group is first known by a *label*, which is the name of one of its mentions.
 """
@@ -13,12 +16,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.tables import ENTITY_MARK
+from pairedrl.names.bearers import commonest
+from pairedrl.names.forms import is_short_for
+from pairedrl.names.name import Name, name_from
+from pairedrl.names.parsing import name_of
 from pairedrl.storage.tables import rows_of, semi_join
 
 Aliases = dict[str, tuple[str, int]]
 """A retired id leads to the current one, and to the increment that retired it."""
-Overlap = tuple[str | None, str | None, int]
-"""An old id and a label have so many mentions in common. A mention that is new or gone has None on one side."""
+Overlap = tuple[str | None, str | None, str, int]
+"""An old id and a label share so many mentions with one typed name. One that is new or gone has None on one side."""
 Rule = Literal["keep", "restore", "relabel"]
 """`restore` first gives retired ids back to the parts that had them. Under `relabel` a group's id is its label."""
 
@@ -49,23 +56,77 @@ def retire(aliases: Aliases, heirs: Mapping[str, str | None], increment: int) ->
     return {old: (current, since) for old, (current, since) in moved.items() if current is not None}
 
 
-def count_overlaps(old: pa.ChunkedArray, labels: pa.ChunkedArray) -> pa.Table:
-    """Counts the mentions that each old group has in each new one."""
-    counts = pa.table({"old": old, "label": labels}).group_by(["old", "label"]).aggregate([([], "count_all")])
+def typed_names(rows: pa.Table) -> pa.Array:
+    """Returns each mention's name after its type, as in "person Ann Bell", or null if it has none."""
+    names = (kind == "entity" and name_of(*rest) for kind, *rest in rows_of(rows, "kind", "text", "type", "name"))
+    return pa.array((f"{each.type} {each.shown}" if each else None for each in names), pa.string())
+
+
+def count_overlaps(old: pa.ChunkedArray, labels: pa.ChunkedArray, names: pa.Array | pa.ChunkedArray) -> pa.Table:
+    """Counts the mentions that each old group has in each new one, by their `typed_names`."""
+    mentions = pa.table({"old": old, "label": labels, "name": names.fill_null("")})
+    counts = mentions.group_by(mentions.column_names).aggregate([([], "count_all")])
     return counts.filter(pc.field("old").is_valid() | pc.field("label").is_valid())
 
 
 def changed_overlaps(read: Callable[[], Iterable[pa.Table]]) -> list[Overlap]:
-    """Reads such counts twice, in pieces, and sums those of the groups that do not keep their mentions and name."""
-    sums, columns = Counter[tuple[str | None, str | None]](), ("old", "label", "count_all")
+    """Reads such counts twice, in pieces, and sums those of the groups that do not keep their mentions and label."""
+    sums, columns = Counter[tuple[str | None, str | None, str]](), ("old", "label", "name", "count_all")
     is_same = pc.coalesce(pc.field("old") == pc.field("label"), pc.scalar(False))
     for counts in read():
-        sums.update({(old, label): count for old, label, count in rows_of(counts.filter(~is_same), *columns)})
-    changed = pa.array({id for pair in sums for id in pair}, pa.string())
+        sums.update({row[:-1]: row[-1] for row in rows_of(counts.filter(~is_same), *columns)})
+    changed = pa.array({id for old, label, _ in sums for id in (old, label)}, pa.string())
     for counts in read() if sums else ():
         kept = semi_join(counts.filter(is_same), "old", changed)
-        sums.update({(old, label): count for old, label, count in rows_of(kept, *columns)})
-    return [(*pair, count) for pair, count in sums.items()]
+        sums.update({row[:-1]: row[-1] for row in rows_of(kept, *columns)})
+    return [(*key, count) for key, count in sums.items()]
+
+
+def _counted_names(typed: Mapping[str, int], type: str) -> Counter[Name]:
+    """Reads typed names as those of one type, and counts all spellings of a name under the first."""
+    firsts, names = dict[str, Name](), Counter[Name]()
+    for each in sorted(typed):
+        if name := name_from(each.partition(" ")[2], type):
+            names[firsts.setdefault(name.key, name)] += typed[each]
+    return names
+
+
+def _main_name(typed: Mapping[str, int]) -> Name | None:
+    """Returns the name that a group goes by: its commonest, and for a person the commonest in full."""
+    types = Counter[str]()
+    for each, count in typed.items():
+        types[each.partition(" ")[0]] += count
+    names = _counted_names(typed, commonest(types))
+    return min(names, key=lambda each: (each.is_lone, -names[each], each), default=None)
+
+
+class _Meanings:
+    """Knows the names of the old groups and of the new ones, by the mentions that both results have."""
+
+    def __init__(self, changed: Iterable[Overlap]) -> None:
+        olds, labels = defaultdict[str, Counter[str]](Counter), defaultdict[str, Counter[str]](Counter)
+        self._shared: dict[tuple[str, str], Counter[str]] = {}
+        for old, label, name, count in changed:
+            if old and label and name:
+                for names in (olds[old], labels[label], self._shared.setdefault((old, label), Counter())):
+                    names[name] += count
+        self._olds, self._labels = ({id: _main_name(names) for id, names in side.items()} for side in (olds, labels))
+
+    def is_named(self, old: str, label: str) -> bool:
+        """Tells whether a new group has a name from an old one."""
+        return (old, label) in self._shared
+
+    def is_renamed(self, old: str, label: str) -> bool:
+        """Tells whether an old group's mentions have joined others, and now go by a name that is no form of theirs."""
+        was, now = self.is_named(old, label) and _main_name(self._shared[old, label]), self._labels.get(label)
+        return bool(was and now and not (is_short_for(was, now) or is_short_for(now, was)))
+
+    def uses(self, old: str, label: str) -> int:
+        """Counts the mentions with an old group's own name that a new group has from it."""
+        if not (was := self._olds.get(old)):
+            return 0
+        names = _counted_names(self._shared.get((old, label), {}), was.type)
+        return sum(count for name, count in names.items() if name.words == was.words)
 
 
 @dataclass
@@ -86,9 +147,13 @@ class Succession:
         labels = ((holder.get(first_member(id)), id) for id in retired)
         return {label: id for label, id in labels if label and label in parts.get(self.aliases[id][0], ())}
 
-    def _heir(self, old: str, parts: Mapping[str, int], revivals: Mapping[str, str], holder: str | None) -> str:
-        def claim(label: str) -> tuple[bool, int, bool]:
-            return self.rule == "restore" and label in revivals and label != holder, -parts[label], label != holder
+    def _heir(
+        self, old: str, parts: Mapping[str, int], meanings: _Meanings, revivals: Mapping[str, str], holder: str | None
+    ) -> str:
+        def claim(label: str) -> tuple[bool, bool, int, int, bool]:
+            has_own_id = self.rule == "restore" and label in revivals and label != holder
+            uses = meanings.uses(old, label)
+            return has_own_id, not uses or meanings.is_renamed(old, label), -uses, -parts[label], label != holder
 
         return min(sorted(parts), key=claim)
 
@@ -97,20 +162,26 @@ class Succession:
 
         `labels_of` looks up the labels of the mentions with some names.
         """
-        parts: defaultdict[str, dict[str, int]] = defaultdict(dict)
-        for old, label, count in changed:
+        parts, meanings = defaultdict[str, Counter[str]](Counter), _Meanings(changed)
+        for old, label, _, count in changed:
             if old and label:
-                parts[old][label] = count
-        olds, labels = {old for old, _, _ in changed if old}, {label for _, label, _ in changed if label}
+                parts[old][label] += count
+        olds, labels = {old for old, *_ in changed if old}, {label for _, label, *_ in changed if label}
         former = [id for id, (current, _) in self.aliases.items() if current in parts]
         ages = ages_of([*parts, *former], self.increments)
         holder = labels_of(set(map(first_member, ages)))
         revivals = self._revivals(sorted(former, key=lambda id: (ages[id], id), reverse=True), parts, holder)
-        heirs = {old: self._heir(old, each, revivals, holder.get(first_member(old))) for old, each in parts.items()}
+        heirs = {
+            old: self._heir(old, each, meanings, revivals, holder.get(first_member(old))) for old, each in parts.items()
+        }
+
+        def seniority(old: str) -> tuple[bool, int, int, str]:
+            return not meanings.is_named(old, heirs[old]), ages[old], -parts[old].total(), old
 
         ids: dict[str, str] = {}
-        for old in sorted(heirs, key=lambda old: (ages[old], -sum(parts[old].values()), old)):
-            ids.setdefault(heirs[old], old)
+        for old in sorted(heirs, key=seniority):
+            if not meanings.is_renamed(old, heirs[old]):
+                ids.setdefault(heirs[old], old)
         has_past = {label for each in parts.values() for label in each}
         for label in labels - ids.keys():
             is_free = not (label in has_past or label in olds or label in self.aliases)

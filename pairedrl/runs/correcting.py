@@ -12,7 +12,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.ids import Rule, Succession, changed_overlaps, count_overlaps
+from pairedrl.clusters.ids import Rule, Succession, changed_overlaps, count_overlaps, typed_names
 from pairedrl.clusters.regrouping import CORRECTED, joined_topics, regroup
 from pairedrl.clusters.summary import drafted
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, TEXT_ORDER, names_of
@@ -76,7 +76,7 @@ def _ids(run: Run, regrouped: _Regrouped, overlaps: list[Location] | None, succe
 
     def counts(key: str) -> Iterator[pa.Table]:
         if overlaps is None:
-            return iter([count_overlaps(stored[key], labelled[key]).drop_null()])
+            return iter([count_overlaps(stored[key], labelled[key], typed_names(stored)).drop_null()])
         return (part.read_table().filter(pc.field("level") == key) for part in overlaps)
 
     for key in IDS:

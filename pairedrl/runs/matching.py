@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.ids import count_overlaps
+from pairedrl.clusters.ids import count_overlaps, typed_names
 from pairedrl.clusters.tables import CLUSTERS, names_of
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
@@ -46,7 +46,7 @@ class ShuffleSpans(Shuffle[Side]):
         span = pc.binary_join_element_wise(*(rows[column].cast(pa.string()) for column in _SPAN), " ")
         repeat = pc.subtract(pc.rank(span, tiebreaker="first"), pc.rank(span, tiebreaker="min")).cast(pa.string())
         keys = pc.binary_join_element_wise(span, repeat, " ")
-        columns = {"key": keys, "is_new": pa.repeat(bool(labelled), len(rows))}
+        columns = {"key": keys, "is_new": pa.repeat(bool(labelled), len(rows)), "name": typed_names(rows)}
         partitions = partitions_of(rows["doc_id"], self.partitions)
         return pa.table(columns | {key: rows[key] for key in IDS} | {"partition": partitions}), {}
 
@@ -58,7 +58,8 @@ class CountOverlaps(Stage[Fragments]):
         rows = gather(task.payload)
         new, old = (rows.filter(pc.field("is_new") == is_new).drop_columns("is_new") for is_new in (True, False))
         both = new.join(old, "key", join_type="full outer", right_suffix="_old", use_threads=False)
-        counts = {key: count_overlaps(both[f"{key}_old"], both[key]) for key in IDS}
+        names = pc.coalesce(both["name_old"], both["name"])
+        counts = {key: count_overlaps(both[f"{key}_old"], both[key], names) for key in IDS}
         levels = (each.append_column("level", pa.repeat(key, len(each))) for key, each in counts.items())
         return pa.concat_tables(levels), {}
 

@@ -1,4 +1,5 @@
 import json
+from itertools import combinations
 
 import pytest
 
@@ -6,7 +7,8 @@ from pairedrl import Resolver
 from pairedrl.answers.explain import explain
 from pairedrl.errors import InputError, ModelError
 from pairedrl.runs.run import Run
-from tests.builders import marked, pairedrl
+from tests.builders import marked, pairedrl, pairedrl_here
+from tests.pipeline.invariants import LEMMA, ids, typed
 
 
 def documents(drop=None):
@@ -65,3 +67,29 @@ def test_two_mentions_of_one_sentence_are_explained_with_the_score_of_the_run(ti
     events = resolver.resolve([document], thresholds={"event": 0}, out=tmp_path).to_pandas().query("kind == 'event'")
     explanation = explain(Run.open(tmp_path), "a:m2", "a:m0")
     assert explanation.probability == pytest.approx(events.confidence.iloc[0], abs=1e-4)
+
+
+def test_it_says_when_names_made_two_clusters_one_entity_or_two(tmp_path):
+    names = {"a": "Jo Ames", "b": "Mayor Jo Ames", "c": "Tom Reed", "d": "the mayor"}
+    result = LEMMA.resolve([typed(id, f"{{{name}/person}} won.", topic=id) for id, name in names.items()], out=tmp_path)
+    shown = [pairedrl_here("explain", tmp_path, "a:m0", f"{id}:m0").stdout for id in "bcd"]
+    assert 'one entity, by their names: "Jo Ames" and "Jo Ames".' in shown[0]
+    assert 'two entities, by their names: "Jo Ames" and "Tom Reed".' in shown[1] and "names" not in shown[2]
+    assert result.correct([("a:m0", "c:m0", "same")]).explain("a:m0", "c:m0").by_names is None
+
+
+@pytest.mark.parametrize("rules", [["names"], []])
+def test_on_a_budget_it_says_what_the_names_of_the_whole_topic_decided(tiny_model, random_reader, tmp_path, rules):
+    """The surname has two bearers in the topic, though it has only one in any two articles."""
+    names = {"a": "Jo Ames", "b": "Mayor Jo Ames", "c": "Lena Ames", "d": "Ames"}
+    documents = [typed(id, f"{{{name}/person}} won race {id}.", topic="t") for id, name in names.items()]
+    settings = {"reader": random_reader.name, "candidates": "doubtful", "passes_per_sentence": 0, "out": tmp_path}
+    result = Resolver.load(tiny_model.name).resolve(documents, blend={"apart": rules}, **settings)
+    clusters = ids(result)
+    for pair in combinations(clusters, 2):
+        told, are_one = result.explain(*pair), clusters[pair[0]] == clusters[pair[1]]
+        assert (told.apart == "names") == (bool(rules) and not are_one)
+        assert not (are_one and told.by_names and not told.by_names.are_one)
+    shown = [pairedrl_here("explain", tmp_path, "a:m0", f"{id}:m0").stdout for id in "bc"]
+    assert ('"Jo Ames" and "Jo Ames", make them one' in shown[0]) == bool(rules)
+    assert ('"Jo Ames" and "Lena Ames", keep them apart' in shown[1]) == bool(rules)

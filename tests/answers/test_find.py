@@ -11,6 +11,7 @@ from pairedrl import Result
 from pairedrl.answers.query import Fit, Query
 from pairedrl.errors import InputError
 from pairedrl.topics import partitioning
+from tests.answers.namesakes import KNOWN_ID, RANKINGS, write_run
 from tests.answers.news import told
 from tests.builders import pairedrl_here
 from tests.pipeline.invariants import LEMMA
@@ -46,7 +47,7 @@ def names(run, query, **options):
         ),
         *((each, ["Beto O'Rourke"]) for each in ("O'Rourke", "orourke", "o’rourke's", "ORourk")),
         ("general motors", ["General Motors"]),
-        ("us", ["United States"]),
+        ("us", ["U.S."]),
         ("iran", ["Iran"]),
         ("irak", ["Iran", "Iraq"]),
         ("rescue", ["rescued", "rescues"]),
@@ -106,6 +107,29 @@ def test_a_typo_that_the_articles_make_too_does_not_hide_the_name():
     common = [told(f"a{each}", "{Nora Halvex/person}", topic=str(each)) for each in range(10)]
     found = LEMMA.resolve([*common, told("b", "{Ida Halvx/person}", topic="b")]).find("halvx")
     assert [each["name"] for each in found] == ["Ida Halvx", "Nora Halvex"]
+
+
+@pytest.fixture(scope="module")
+def namesakes(tmp_path_factory):
+    return write_run(tmp_path_factory.mktemp("namesakes"))
+
+
+@pytest.mark.parametrize("query", RANKINGS)
+def test_a_name_comes_before_a_description_and_before_a_stray_alias(namesakes, query):
+    assert names(namesakes, query, limit=9) == RANKINGS[query]
+    assert names(namesakes, query, limit=1) == RANKINGS[query][:1]
+
+
+def test_the_same_holds_with_a_typo(namesakes):
+    assert names(namesakes, "Claper") == RANKINGS["Clapper"]
+
+
+def test_an_id_of_the_users_table_finds_its_entity_first_and_is_shown(namesakes):
+    [found] = map(json.loads, pairedrl_here("find", namesakes, KNOWN_ID, "--json").stdout.splitlines())
+    assert (found["name"], found["known_id"], found["is_named"]) == ("Ida Clapper", KNOWN_ID, True)
+    assert pairedrl_here("find", namesakes, "clapper").stdout.splitlines()[0].endswith(f", known id {KNOWN_ID}]")
+    assert "the Voss inquiry (other, without a name)" in pairedrl_here("find", namesakes, "voss inquiry").stdout
+    assert names(namesakes, "Tower") == ["Meta", "Voss Tower"] and names(namesakes, "tower") == ["Voss Tower"]
 
 
 def test_an_older_run_says_how_to_upgrade_it():

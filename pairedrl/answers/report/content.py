@@ -8,6 +8,7 @@ from pairedrl.answers.report.mistakes import Mistakes
 from pairedrl.answers.report.selection import PER_STORY, Room, Selection, select, top_clusters
 from pairedrl.answers.report.tables import PageTables
 from pairedrl.answers.report.weakest import explained_links, weakest_links
+from pairedrl.answers.standing import WHOLE_WEIGHT
 from pairedrl.errors import PairedRLError
 from pairedrl.evaluation.labelled import read_labelled
 from pairedrl.runs.corrections import read_corrections
@@ -57,6 +58,7 @@ class Content:
             "warnings": self.warnings,
             "left_out": self._left_out(run, selection, limit),
             "folds": _FOLDS,
+            "whole_weight": WHOLE_WEIGHT,
             "topics": tables.topics(),
             "documents": articles.columns | tables.headings(),
             "mentions": articles.spans | tables.mention_columns(),

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.answers.report.groups import ranked
-from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS
+from pairedrl.clusters.tables import CLUSTER_SUMMARY, PUBLIC_CLUSTERS
 from pairedrl.runs.run import Run
 from pairedrl.storage.tables import rows_of, semi_join
 
@@ -89,5 +89,5 @@ def select(run: Run, room: Room, clusters: Collection[str] | None = None, first:
     ids = pa.array(sorted(chosen), pa.string())
     parts = (semi_join(shown(part), "doc_id", ids) for part in run.tables("clusters"))
     order = [(name, "ascending") for name in ("doc_id", "start", "end", "mention_id")]
-    mentions = pa.concat_tables([CLUSTERS.empty_table(), *parts]).sort_by(order).combine_chunks()
+    mentions = pa.concat_tables([PUBLIC_CLUSTERS.empty_table(), *parts]).sort_by(order).combine_chunks()
     return Selection({id: topics.get(id) for id in sorted(chosen)}, mentions, sizes, is_full=len(chosen) < len(lengths))

@@ -12,10 +12,10 @@ from pairedrl.answers.report.columns import NONE, Column, coded, numbers_in
 from pairedrl.answers.report.groups import ranked
 from pairedrl.answers.report.passages import shortened
 from pairedrl.answers.report.selection import Selection
+from pairedrl.answers.standing import has_name, is_form
 from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_RANK
 from pairedrl.clusters.ids import first_member
 from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, ENTITY_MARK, EVENT_RANK, names_of
-from pairedrl.names.parsing import name_in
 from pairedrl.runs.run import Run
 from pairedrl.storage.tables import concatenated, looked_up, rows_of, semi_join
 
@@ -28,6 +28,13 @@ def _short(texts: Column) -> list[str | None]:
 
 def _letters(text: str) -> str:
     return "".join(text.split()).strip("…")
+
+
+def _other_names(name: str, names: list[str], type: str, *, is_named: bool) -> tuple[list[str], int]:
+    """Returns an entity's other names with the forms of its own name first, and the number of those."""
+    others = [each for each in names if each != name]
+    forms = [each for each in others if is_named and is_form(each, name, type)]
+    return list(map(shortened, dict.fromkeys([*forms, *others]))), len(forms)
 
 
 class PageTables:
@@ -95,12 +102,16 @@ class PageTables:
         }
 
     def entities(self) -> Columns:
-        rows = list(rows_of(self._entities, "name", "names", "type"))
+        named = [has_name(*row) for row in rows_of(self._entities, "name", "type", "is_named")]
+        rows = zip(rows_of(self._entities, "name", "names", "type"), named, strict=True)
+        others = [_other_names(*row, is_named=is_named) for row, is_named in rows]
         return {
             "id": self._ids(self._entities["entity_id"], ENTITY_MARK),
             "name": _short(self._entities["name"]),
-            "others": [[shortened(each) for each in names if each != name] for name, names, _ in rows],
-            "named": [int(name_in(name, type) is not None) for name, _, type in rows],
+            "others": [names for names, _ in others],
+            "forms": [count for _, count in others],
+            "named": list(map(int, named)),
+            "known_id": self._entities["known_id"].to_pylist(),
             "type": coded(self._entities["type"].to_pylist()),
             "mentions": self._entities["mentions"].to_pylist(),
             "documents": self._entities["documents"].to_pylist(),

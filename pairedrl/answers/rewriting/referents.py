@@ -13,8 +13,8 @@ from typing import NamedTuple
 from pairedrl.answers.rewriting.grammar import GENDERS, Gender, Wording
 from pairedrl.names.forms import is_short_for, without_generation
 from pairedrl.names.lexicon import BEFORE_A_NAME, is_common
-from pairedrl.names.name import Name, is_region, plain_type
-from pairedrl.names.parsing import name_in
+from pairedrl.names.name import Name, is_region, name_from, plain_type
+from pairedrl.names.parsing import name_in, name_of
 
 THRESHOLDS: dict[Gender, float] = {"he": 0.8, "she": 0.8, "it": 0.8, "they": 0.85}
 DISPUTED = 0.95
@@ -25,7 +25,8 @@ _TYPES: dict[Gender, tuple[str | None, ...]] = {
     "it": ("organization", "place", "other", None),
     "they": ("organization",),
 }
-_WITH_ARTICLE = re.compile(r"united |netherlands|philippines|bahamas|maldives|gambia|.*(republic|islands)")
+_WITH_ARTICLE = re.compile(r"United |Netherlands|Philippines|Bahamas|Maldives|Gambia|.*(Republic|Islands)")
+_INITIALS = re.compile(r"(?:[A-Z]\.?){2,3}")
 
 
 class Linked(NamedTuple):
@@ -41,6 +42,8 @@ class Linked(NamedTuple):
     """This is the score of that link."""
     told: str | None = None
     """If a user's correction equates it with another mention, this is a wording of that."""
+    name: str | None = None
+    """This is the name that the run stored for it. It is empty for no name, and None if the run stores none."""
 
 
 class _Way(NamedTuple):
@@ -53,7 +56,19 @@ class _Way(NamedTuple):
     """This is set if the path passes a "he" or a "she"."""
 
 
+def _are_one(one: Name, other: Name) -> bool:
+    return is_short_for(one, other) or is_short_for(other, one)
+
+
+def _of_region(name: Name) -> str:
+    """Writes out a country's initials, and adds the article that some countries take."""
+    shown = name.key.title() if _INITIALS.fullmatch(name.shown) else name.shown
+    return f"the {shown}" if _WITH_ARTICLE.match(shown) else shown
+
+
 class Referents:
+    """Knows the names of one document, and which of them each of its pronouns leads to."""
+
     def __init__(self, text: str, mentions: Sequence[Linked], entity_names: Mapping[str, str]) -> None:
         self._text, self._entity_names = text, entity_names
         self._mentions = sorted(mentions, key=lambda each: (each.start, each.end))
@@ -69,8 +84,8 @@ class Referents:
         self._genders: defaultdict[str, set[Gender | None]] = defaultdict(set)
         for each in self._mentions:
             self._genders[each.entity].add(self._gender(each))
-            if name := name_in(wording := text[each.start : each.end], type := plain_type(each.type)):
-                self._ways[each.id] = _Way(name, type, 1)
+            if name := name_of(wording := text[each.start : each.end], each.type, each.name):
+                self._ways[each.id] = _Way(name, plain_type(each.type), 1)
                 self._names[each.entity][name] += 1
                 self._note(name, wording)
             elif each.told:
@@ -118,23 +133,23 @@ class Referents:
     def _fullest(self, name: Name, entity: str, type: str | None) -> Name:
         """Returns the entity's name if this is a form of it. A surname that two people here share stays short."""
         namesakes = [each for each in self._people if is_short_for(name, each)]
-        are_one = all(is_short_for(*pair) or is_short_for(*pair[::-1]) for pair in combinations(namesakes, 2))
+        are_one = all(_are_one(*pair) for pair in combinations(namesakes, 2))
         if not are_one or name.key in self._shared or self._genders[entity] >= {"he", "she"}:
             return name
         forms = [each for each, _ in self._names[entity].most_common() if is_short_for(name, each)]
-        known = name_in(self._entity_names.get(entity, ""), type)
+        written = self._entity_names.get(entity, "")
+        known = name_from(written, type) if type else name_in(written, None)
         # Only the document shows whether a thing's name takes an article.
         if known and is_short_for(name, known) and (known.is_person or known in forms):
             forms.insert(0, known)
-        if namesakes:
-            forms = [each for each in forms if is_short_for(each, namesakes[0]) or is_short_for(namesakes[0], each)]
+        forms = [each for each in forms if all(_are_one(each, other) for other in namesakes)]
         return min([*forms, name], key=lambda each: each.is_lone or len(each.words) == 1)
 
     def _wording(self, way: _Way, entity: str, *, is_person: bool) -> Wording | None:
         """Returns the name as it is to be written, or None for a headline's "Driver", which only looks like one."""
         name = self._fullest(way.name, entity, way.type)
-        if is_region(name) and _WITH_ARTICLE.match(name.key) and name.shown not in ("America", "Britain"):
-            return Wording(f"the {name.shown}", is_person=False)
+        if not is_person and is_region(name):
+            return Wording(_of_region(name), is_person=False)
         if is_person and " " not in name.shown and is_common(name.shown) and name.key not in self._surely_names:
             return None
         return Wording(f"the {name.shown}" if name.shown in self._after_the else name.shown, is_person=is_person)
@@ -157,6 +172,6 @@ class Referents:
             is_person = gender in ("he", "she")
             is_disputed = is_person and self._is_disputed(each, gender, way.name, named)
             is_sure = way.score >= (DISPUTED if is_disputed else THRESHOLDS[gender])
-            fits = is_person or way.name.is_lone or not way.name.is_person
+            fits = is_person or not way.name.is_person
             if is_sure and fits and (wording := self._wording(way, each.entity, is_person=is_person)):
                 yield each, wording

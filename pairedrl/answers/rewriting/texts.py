@@ -22,7 +22,7 @@ WITHOUT_READER = (
     "the run was made without the reader, so its pronouns follow their clusters, which are more often wrong; "
     "for resolved text, resolve with the model small or base"
 )
-_COLUMNS = ("mention_id", "start", "end", "type", "entity_id", "cluster_id", "confidence")
+_COLUMNS = ("mention_id", "start", "end", "type", "entity_id", "cluster_id", "name", "confidence")
 _Links = dict[str, tuple[str | None, float]]
 """It maps a mention's id to the id of its antecedent and the link's score."""
 
@@ -77,8 +77,8 @@ def resolved_texts(run: Run) -> Iterator[ResolvedText]:
         for doc_id, text, links in islice(documents, len(ids)):
             rows, corrected = batch.of(doc_id), told.get(doc_id, {})
             links = _links_in_clusters(rows) if links is None else links
-            mentions = [
-                Linked(id, start, end, type, entity or cluster, *links.get(id, (None, 0)), corrected.get((start, end)))
-                for id, start, end, type, entity, cluster in rows_of(rows, *_COLUMNS[:-1])
-            ]
+            mentions = []
+            for id, start, end, type, entity, cluster, name in rows_of(rows, *_COLUMNS[:-1]):
+                link, wording = links.get(id, (None, 0)), corrected.get((start, end))
+                mentions.append(Linked(id, start, end, type, entity or cluster, *link, wording, name))
             yield ResolvedText(doc_id, text, replacements(text, mentions, names))

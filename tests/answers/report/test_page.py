@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from pairedrl import Resolver, Result
+from tests.answers.namesakes import KNOWN_ID, RANKINGS, write_run
 from tests.answers.report.news import AWKWARD_IDS, HOSTILE, paper, write_lines
 from tests.builders import marked, pairedrl_here
 
@@ -186,6 +187,28 @@ def test_search_forgives_and_puts_whole_words_and_names_first(page):
     link(page, "A long tour").click()
     expect(page.locator(".chosen").first).to_have_text("In week 33,")
     expect(page.locator(".chosen").first).to_be_in_viewport()
+
+
+def test_search_ranks_entities_as_find_does_and_knows_the_users_ids(page, tmp_path):
+    page.goto(reported(write_run(tmp_path / "run")))
+    for query, expected in RANKINGS.items():
+        page.fill("#search", query)
+        expect(part(page, "People, places and things").locator(".title")).to_have_text(expected[:5])
+    page.fill("#search", KNOWN_ID)
+    expect(part(page, "With this id").locator(".title")).to_have_text("Ida Clapper")
+    link(page, "Ida Clapper").click()
+    expect(page.locator("h1 + .foot")).to_contain_text(f"known id {KNOWN_ID}")
+    assert_is_plain(page)
+    go(page, "people", "People")
+    expect(page.locator(".title")).to_have_text(["Joe Reed", "Don Voss", "Mel Voss", "Ida Clapper", "Driver"])
+
+
+@at_one_width
+def test_a_run_of_format_5_has_its_people_without_known_ids(page, tmp_path):
+    page.goto(reported(shutil.copytree(Path(__file__).parents[2] / "fixtures/v5/run", tmp_path / "run")))
+    part(page, "People").get_by_role("link", name="Jo Ames").click()
+    expect(page.locator("h1")).to_have_text("Jo Ames")
+    expect(page.locator("h1 + .foot")).not_to_contain_text("known id")
 
 
 def test_mistakes_come_by_wrong_pairs_with_their_parts(page):

@@ -92,6 +92,21 @@ def test_the_name_is_the_fullest_that_the_document_bears_out():
     assert resolved("{Driver} Says {he} ran.") == "Driver Says he ran."
 
 
+@pytest.mark.parametrize(
+    ("country", "written"),
+    [("The U.K.", "The United Kingdom"), ("Great Britain", "Great Britain"), ("Russia", "Russia")],
+)
+def test_only_some_countries_take_an_article(country, written):
+    assert resolved(f"{{{country}|l}} won. {{It|l}} paid.") == f"{country} won. {written} paid."
+
+
+@pytest.mark.parametrize(("stored", "written"), [(None, "Ames"), ("Peaches Ames", "Peaches Ames"), ("", "she")])
+def test_the_name_that_the_run_stored_goes_before_the_parsers(stored, written):
+    text, (first, pronoun) = linked("{Peaches Ames} said {she} ran.")
+    found = replacements(text, [first._replace(name=stored), pronoun], {})
+    assert replaced(text, found) == f"Peaches Ames said {written} ran."
+
+
 def test_a_link_past_another_person_must_be_surer():
     marked = "{Ann Ames} met {Sam Reed|p2}. {She|p 0.9} left"
     assert resolved(marked).endswith("She left")

@@ -64,7 +64,10 @@ class Cluster extends Group {
 }
 class Entity extends Group {
   others;
+  /** So many of its first `others` are forms of its name. */
+  forms;
   named;
+  knownId;
   type;
   get prefix() {
     return "entity:";
@@ -115,7 +118,9 @@ const entities = decoded(data.entities.type).map((type, row) => {
     columns.documents[row],
   );
   entity.others = columns.others[row];
+  entity.forms = columns.forms[row];
   entity.named = columns.named[row] === 1;
+  entity.knownId = columns.known_id[row];
   entity.type = type;
   return entity;
 });

@@ -45,7 +45,11 @@ function entityView(entity) {
     el(
       "div",
       { class: "foot" },
-      note(spread(entity), entity.others.length > 0 && `also ${entity.others.slice(0, 8).join(", ")}`),
+      note(
+        spread(entity),
+        knownIdNote(entity),
+        entity.others.length > 0 && `also ${entity.others.slice(0, 8).join(", ")}`,
+      ),
       groupButtons(entity),
     ),
     heldNote(entity.mentions.length, entity.size, "mention"),

@@ -33,7 +33,7 @@ class Query {
     if (plain && !terms.length) terms.push(plain.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
     this.isEmpty = !terms.length;
     this.anywhere = terms.map((term) => new RegExp(term, "u"));
-    this.line = new RegExp(`^${terms.join(GAP)}\\.?$`, "mu");
+    this.line = new RegExp(`^(?:the )?${terms.join(GAP)}\\.?$`, "mu");
     // With the term in front, the browser can skip quickly to where it stands.
     this.whole = terms.map((term) => new RegExp(`${term}(?!${LETTER})(?<!${LETTER}${term})`, "u"));
   }

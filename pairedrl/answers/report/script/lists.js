@@ -95,6 +95,8 @@ function otherWordings(label, texts, query) {
   );
 }
 
+const knownIdNote = ({ knownId }) => knownId !== null && `known id ${knownId}`;
+
 function entityRow(entity, query = NO_QUERY) {
   const texts = query.isEmpty
     ? entity.others
@@ -104,6 +106,7 @@ function entityRow(entity, query = NO_QUERY) {
     note(
       !query.isEmpty && entity.type !== "other" && entity.type,
       spread(entity),
+      knownIdNote(entity),
       otherWordings(entity.label, texts, query),
     ),
   );

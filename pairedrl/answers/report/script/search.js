@@ -30,17 +30,43 @@ function searchable(title, draw, isIn, items, ...fields) {
   };
 }
 
+const STANDING = { wording: 0, description: 1, otherName: 2, name: 3 };
+
+/** An entity's standing and the weight of each of its articles, as `answers/standing.py` gives them to `find`. */
+function rated(entity, query, terms) {
+  const [label, ...others] = [entity.label, ...entity.others].map(folded),
+    own = [label, ...others.slice(0, entity.forms)];
+  const isQuery = (text) => query.line.test(text),
+    hasWords = (text) => terms.every((term) => term.test(text));
+  if (!entity.named)
+    return [isQuery(label) ? STANDING.name : hasWords(label) ? STANDING.description : STANDING.wording, 1];
+  if (own.some(hasWords)) return [STANDING.name, own.some(isQuery) ? data.whole_weight : 1];
+  return [others.some(isQuery) ? STANDING.otherName : STANDING.wording, 1];
+}
+
+function byStanding(found, query, terms) {
+  const rows = found.map((entity) => {
+    const [standing, weight] = rated(entity, query, terms);
+    return { entity, standing, score: weight * entity.documents };
+  });
+  rows.sort((a, b) => b.standing - a.standing || b.score - a.score || b.entity.size - a.entity.size);
+  return rows.map(({ entity }) => entity);
+}
+
 const groupIsIn = (group, story) => group.mentions.some(({ article }) => article.story === story);
 const SEARCHED = [
-  searchable(
-    "People, places and things",
-    entityRow,
-    groupIsIn,
-    () => entities,
-    ({ label }) => label,
-    ({ others }) => lines(others),
-    allWordings,
-  ),
+  {
+    ...searchable(
+      "People, places and things",
+      entityRow,
+      groupIsIn,
+      () => entities,
+      ({ label }) => label,
+      ({ others }) => lines(others),
+      allWordings,
+    ),
+    ranked: byStanding,
+  },
   searchable(
     "Entities",
     clusterRow,
@@ -91,11 +117,13 @@ function prepareSearch(next = 0) {
 }
 
 function withThatId(id) {
-  if (!id.includes(":")) return null;
-  const entity = findEntity(id),
-    cluster = findCluster(id),
-    mention = findMention(id);
-  const rows = [entity && entityRow(entity), cluster && clusterRow(cluster), mention && mentionRow(mention)];
+  const rows = entities.filter(({ knownId }) => knownId === id).map((entity) => entityRow(entity));
+  if (id.includes(":")) {
+    const entity = findEntity(id),
+      cluster = findCluster(id),
+      mention = findMention(id);
+    rows.push(entity && entityRow(entity), cluster && clusterRow(cluster), mention && mentionRow(mention));
+  }
   return rows.some(Boolean) && section("With this id", el("ol", { class: "rows" }, rows));
 }
 
@@ -108,10 +136,15 @@ function searchView() {
       heading(null, "Search"),
       note("Type a name, some words or an id. Put words in quotes to find them together."),
     ];
-  const found = SEARCHED.map(({ title, draw, isIn, index }) => {
+  const found = SEARCHED.map(({ title, draw, isIn, index, ranked = (items) => items }) => {
     const { whole, partly } = query.among(...index()),
       kept = (items) => (story ? items.filter((item) => isIn(item, story)) : items);
-    return { title, draw, whole: kept(whole), partly: kept(partly) };
+    return {
+      title,
+      draw,
+      whole: ranked(kept(whole), query, query.whole),
+      partly: ranked(kept(partly), query, query.anywhere),
+    };
   });
   const sections = (tier, suffix) =>
     found
