@@ -4,8 +4,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from pairedrl.answers.query import Fit
-from pairedrl.names.forms import form_of
-from pairedrl.names.name import name_from
+from pairedrl.names.forms import form_of, telling
+from pairedrl.names.name import is_within, name_from
 from pairedrl.names.parsing import name_in
 
 WHOLE_WEIGHT = 8
@@ -35,7 +35,8 @@ def is_form(other: str, name: str, type: str) -> bool:
     if not ((ours := name_from(name, type)) and (theirs := name_from(other, type))):
         return False
     short, long = sorted((ours, theirs), key=lambda each: len(each.words))
-    is_acronym = short.shown.isupper() and len(short.words) == 1 < len(long.words) and short.key[0] == long.key[0]
+    initials = "".join(word[0] for word in telling(long))
+    is_acronym = short.shown.isupper() and len(short.words) == 1 < len(initials) and is_within(initials, short.key)
     return is_acronym or bool(form_of(short, long) or form_of(long, short))
 
 

@@ -8,7 +8,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from pairedrl.clusters.sharing import Worded, name_words, overlap, share_out, words_of
+from pairedrl.clusters.sharing import Worded, overlap, share_out, words_of
+from pairedrl.names.name import Name
 
 
 class Pair(NamedTuple):
@@ -29,6 +30,7 @@ class Member(NamedTuple):
     model_cluster: str
     model_entity: str | None
     """These are its groups without corrections. The entity is None for an event, and where it is not in question."""
+    name: Name | None = None
 
 
 class Sides:
@@ -90,7 +92,12 @@ def _grouped(numbers: Iterable[int], key: Callable[[int], Hashable]) -> dict[Has
 
 
 def _as_worded(cluster: list[Member]) -> Worded:
-    return Worded(name_words({each.text for each in cluster}), cluster[0].topic_id, cluster[0].entity)
+    """Describes a cluster by the words of its names, or else by those of all its wordings.
+
+    Two stories that both say "US President" or "the mayor" are no likelier to mean one of two namesakes.
+    """
+    words = words_of({each.name.shown for each in cluster if each.name}) or words_of({each.text for each in cluster})
+    return Worded(words, cluster[0].topic_id, cluster[0].entity)
 
 
 class _Regrouping:

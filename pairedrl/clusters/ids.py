@@ -15,11 +15,11 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairedrl.clusters.entities.counts import ranked_names
+from pairedrl.clusters.labels import names_given
 from pairedrl.clusters.tables import ENTITY_MARK
-from pairedrl.names.bearers import commonest
 from pairedrl.names.forms import is_short_for
 from pairedrl.names.name import Name, name_from
-from pairedrl.names.parsing import name_of
 from pairedrl.storage.tables import rows_of, semi_join
 
 Aliases = dict[str, tuple[str, int]]
@@ -58,8 +58,7 @@ def retire(aliases: Aliases, heirs: Mapping[str, str | None], increment: int) ->
 
 def typed_names(rows: pa.Table) -> pa.Array:
     """Returns each mention's name after its type, as in "person Ann Bell", or null if it has none."""
-    names = (kind == "entity" and name_of(*rest) for kind, *rest in rows_of(rows, "kind", "text", "type", "name"))
-    return pa.array((f"{each.type} {each.shown}" if each else None for each in names), pa.string())
+    return pa.array((f"{each.type} {each.shown}" if each else None for each in names_given(rows)), pa.string())
 
 
 def count_overlaps(old: pa.ChunkedArray, labels: pa.ChunkedArray, names: pa.Array | pa.ChunkedArray) -> pa.Table:
@@ -82,32 +81,21 @@ def changed_overlaps(read: Callable[[], Iterable[pa.Table]]) -> list[Overlap]:
     return [(*key, count) for key, count in sums.items()]
 
 
-def _counted_names(typed: Mapping[str, int], type: str) -> Counter[Name]:
-    """Reads typed names as those of one type, and counts all spellings of a name under the first."""
-    firsts, names = dict[str, Name](), Counter[Name]()
-    for each in sorted(typed):
-        if name := name_from(each.partition(" ")[2], type):
-            names[firsts.setdefault(name.key, name)] += typed[each]
-    return names
-
-
-def _main_name(typed: Mapping[str, int]) -> Name | None:
-    """Returns the name that a group goes by: its commonest, and for a person the commonest in full."""
-    types = Counter[str]()
-    for each, count in typed.items():
-        types[each.partition(" ")[0]] += count
-    names = _counted_names(typed, commonest(types))
-    return min(names, key=lambda each: (each.is_lone, -names[each], each), default=None)
+def _main_name(names: Counter[Name]) -> Name | None:
+    """Returns the name that the table of entities would give a group."""
+    listed, type = ranked_names(names)
+    return name_from(listed[0], type)
 
 
 class _Meanings:
     """Knows the names of the old groups and of the new ones, by the mentions that both results have."""
 
     def __init__(self, changed: Iterable[Overlap]) -> None:
-        olds, labels = defaultdict[str, Counter[str]](Counter), defaultdict[str, Counter[str]](Counter)
-        self._shared: dict[tuple[str, str], Counter[str]] = {}
-        for old, label, name, count in changed:
-            if old and label and name:
+        olds, labels = defaultdict[str, Counter[Name]](Counter), defaultdict[str, Counter[Name]](Counter)
+        self._shared: dict[tuple[str, str], Counter[Name]] = {}
+        for old, label, typed, count in changed:
+            type, _, shown = typed.partition(" ")
+            if old and label and shown and (name := name_from(shown, type)):
                 for names in (olds[old], labels[label], self._shared.setdefault((old, label), Counter())):
                     names[name] += count
         self._olds, self._labels = ({id: _main_name(names) for id, names in side.items()} for side in (olds, labels))
@@ -125,8 +113,9 @@ class _Meanings:
         """Counts the mentions with an old group's own name that a new group has from it."""
         if not (was := self._olds.get(old)):
             return 0
-        names = _counted_names(self._shared.get((old, label), {}), was.type)
-        return sum(count for name, count in names.items() if name.words == was.words)
+        shared = self._shared.get((old, label), Counter())
+        retyped = ((name_from(name.shown, was.type), count) for name, count in shared.items())
+        return sum(count for name, count in retyped if name and name.words == was.words)
 
 
 @dataclass

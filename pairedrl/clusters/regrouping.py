@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.corrections import Member, Pair, Sides, obey
+from pairedrl.clusters.labels import names_given
 from pairedrl.clusters.sharing import Worded, share_out, words_of
 from pairedrl.clusters.tables import CLUSTERS, ENTITY_MARK, names_of
 from pairedrl.storage.tables import rows_of, table_of, with_columns
@@ -57,8 +58,8 @@ def _members(rows: pa.Table, earlier: pa.Table, entities: set[str], mark: str) -
     rows = with_columns(rows, CLUSTERS, confidence=pc.coalesce(earlier["confidence"], rows["confidence"]))
     columns = rows_of(rows, "doc_id", "topic_id", "text", "confidence", "cluster_id", "entity_id")
     return [
-        Member._make((*row, cluster, of_clusters[cluster] if row[-1] in entities else None))
-        for row, cluster in zip(columns, clusters, strict=True)
+        Member._make((*row, cluster, of_clusters[cluster] if row[-1] in entities else None, name))
+        for row, cluster, name in zip(columns, clusters, names_given(rows), strict=True)
     ]
 
 

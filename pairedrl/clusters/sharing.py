@@ -1,10 +1,9 @@
 """Shares out the members of a group that must be split, when the side of a few is given."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from pairedrl.names.parsing import name_in
 from pairedrl.text.english.pronouns import is_pronoun
 from pairedrl.text.english.stop_words import NAME_STOP_WORDS
 from pairedrl.text.words import split_words
@@ -23,15 +22,6 @@ class Worded(NamedTuple):
 def words_of(texts: Iterable[str]) -> frozenset[str]:
     words = (word.form.lower() for text in texts if not is_pronoun(text) for word in split_words(text))
     return frozenset(word for word in words if word[0].isalnum()) - NAME_STOP_WORDS
-
-
-def name_words(texts: Collection[str]) -> frozenset[str]:
-    """Returns the words of the names among a cluster's wordings, or else those of all its wordings.
-
-    Two stories that both say "US President" or "the mayor" are no likelier to mean one of two namesakes.
-    """
-    names = (name_in(text, None) or name_in(text, "person") for text in texts)
-    return words_of(each.shown for each in names if each) or words_of(texts)
 
 
 def overlap(ones: frozenset[str], others: frozenset[str]) -> float:

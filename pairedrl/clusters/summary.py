@@ -6,11 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.labels import label_of
+from pairedrl.clusters.labels import label_of, names_given
 from pairedrl.clusters.linkage import Edges, weakest_within
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, names_of
-from pairedrl.names.parsing import name_of
-from pairedrl.storage.tables import rows_of
 
 WEAKEST = ["weakest_first", "weakest_second", "weakest_score"]
 
@@ -37,8 +35,7 @@ def summarise(table: pa.Table, pairs: pa.Table) -> pa.Table:
     rows, counts = _distinct(clusters, table["text"])
     rows = rows[np.lexsort((rows, -counts, clusters[rows]))]
     wordings, bounds = table["text"].take(rows).to_pylist(), np.searchsorted(clusters[rows], range(len(firsts) + 1))
-    described = rows_of(table.take(rows), "kind", "text", "type", "name")
-    named = [kind == "entity" and name_of(*rest) is not None for kind, *rest in described]
+    named = [name is not None for name in names_given(table.take(rows))]
     labels = [
         label_of(wordings[start:end], named[start:end]) if end - start > 1 else wordings[start]
         for start, end in pairwise(bounds.tolist())

@@ -18,6 +18,7 @@ _ENTITIES = [
     (["National Rifle Association", "NRA"], "organization", True, 2, None),
     (["NRA Foundation"], "organization", True, 3, None),
     (["FBI", "Federal Bureau of Investigation", "NRA"], "organization", True, 30, None),
+    (["National Public Radio", "NRA"], "organization", True, 20, None),
     (["Federal Bureau of Investigation Academy"], "organization", True, 2, None),
     (["Islamic State", "ISIS"], "organization", True, 5, None),
     (["ISIS Watch"], "organization", True, 1, None),
@@ -30,7 +31,7 @@ _ENTITIES = [
 RANKINGS = {
     "Voss": ["Don Voss", "Mel Voss", "Voss Tower", "Joe Reed", "the Voss inquiry"],
     "Clapper": ["Ida Clapper", "Don Voss"],
-    "NRA": ["National Rifle Association", "NRA Foundation", "FBI"],
+    "NRA": ["National Rifle Association", "NRA Foundation", "FBI", "National Public Radio"],
     "Federal Bureau of Investigation": ["FBI", "Federal Bureau of Investigation Academy"],
     "ISIS": ["Islamic State", "ISIS Watch"],
     "Facebook": ["Meta", "the Facebook post"],

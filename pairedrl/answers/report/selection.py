@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.answers.report.groups import ranked
-from pairedrl.clusters.tables import CLUSTER_SUMMARY, PUBLIC_CLUSTERS
+from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, PUBLIC_CLUSTERS
 from pairedrl.runs.run import Run
-from pairedrl.storage.tables import rows_of, semi_join
+from pairedrl.storage.tables import rows_of, semi_join, with_columns
 
 PER_STORY = 50
 """If not all documents fit, each story gets this many before any gets more."""
+_MENTIONS = PUBLIC_CLUSTERS.append(CLUSTERS.field("name"))
 
 
 class Room(NamedTuple):
@@ -87,7 +88,8 @@ def select(run: Run, room: Room, clusters: Collection[str] | None = None, first:
             room = left
             chosen.append(id)
     ids = pa.array(sorted(chosen), pa.string())
-    parts = (semi_join(shown(part), "doc_id", ids) for part in run.tables("clusters"))
+    stored = (with_columns(part.read_table(), _MENTIONS) for part in run.parts("clusters"))
+    parts = (semi_join(shown(part), "doc_id", ids) for part in stored)
     order = [(name, "ascending") for name in ("doc_id", "start", "end", "mention_id")]
-    mentions = pa.concat_tables([PUBLIC_CLUSTERS.empty_table(), *parts]).sort_by(order).combine_chunks()
+    mentions = pa.concat_tables([_MENTIONS.empty_table(), *parts]).sort_by(order).combine_chunks()
     return Selection({id: topics.get(id) for id in sorted(chosen)}, mentions, sizes, is_full=len(chosen) < len(lengths))

@@ -15,6 +15,7 @@ from pairedrl.answers.report.selection import Selection
 from pairedrl.answers.standing import has_name, is_form
 from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_RANK
 from pairedrl.clusters.ids import first_member
+from pairedrl.clusters.labels import names_given
 from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, ENTITY_MARK, EVENT_RANK, names_of
 from pairedrl.runs.run import Run
 from pairedrl.storage.tables import concatenated, looked_up, rows_of, semi_join
@@ -86,6 +87,7 @@ class PageTables:
             "cluster": self._cluster_numbers,
             "confidence": coded(pc.round(self._mentions["confidence"], 2).to_pylist()),
             "type": coded(_short(self._mentions["type"])),
+            "given_name": coded([name and shortened(name.shown) for name in names_given(self._mentions)]),
         }
 
     def cluster_columns(self) -> Columns:

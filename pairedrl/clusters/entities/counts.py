@@ -62,7 +62,7 @@ def total(*counts: pa.Table) -> pa.Table:
     return summed.filter((pc.field("mentions") != 0) | (pc.field("documents") != 0))
 
 
-def _by_names(counts: Counter[Name]) -> tuple[list[str], str]:
+def ranked_names(counts: Counter[Name]) -> tuple[list[str], str]:
     """Returns a named entity's names and type. The first is the commonest, and for a person the commonest in full."""
     types, spellings = Counter[str](), defaultdict[tuple[str, ...], Counter[Name]](Counter)
     for name, count in counts.items():
@@ -74,7 +74,8 @@ def _by_names(counts: Counter[Name]) -> tuple[list[str], str]:
 
     def rank(name: Name) -> tuple[object, ...]:
         shouts = name.shown.isupper() and len(name.shown) > 6  # A headline or a dateline is no clean name.
-        return name.is_lone, -spellings[name.words].total(), name.words, shouts, -spellings[name.words][name], name
+        own = spellings[name.words]
+        return name.is_lone, -own.total(), -len(name.words), name.words, shouts, -own[name], name
 
     main, *others = sorted((name for each in spellings.values() for name in each), key=rank)
     least = _RARE * counts.total()
@@ -104,7 +105,7 @@ def _described(wordings: Sequence[_Wording]) -> tuple[str, list[str], str, bool,
             names[name] += each.mentions
         if each.known_id is not None:
             ids[each.known_id] += each.mentions
-    listed, type = _by_names(names) if names else _by_wordings(wordings)
+    listed, type = ranked_names(names) if names else _by_wordings(wordings)
     return listed[0], list(dict.fromkeys(listed))[:_MOST_NAMES], type, bool(names), commonest(ids) if ids else None
 
 

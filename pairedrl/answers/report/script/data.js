@@ -11,7 +11,7 @@ const decoded = ({ values, codes }) => codes.map((code) => values[code]);
 const byId = (items) => once(() => new Map(items.map((item) => [item.id, item])));
 
 class Mention {
-  constructor(article, ownId, start, end, cluster, confidence, type) {
+  constructor(article, ownId, start, end, cluster, confidence, type, name) {
     this.article = article;
     this.ownId = ownId;
     this.start = start;
@@ -19,6 +19,8 @@ class Mention {
     this.cluster = cluster;
     this.confidence = confidence;
     this.type = type;
+    /** The name that it gives, or null. */
+    this.name = name;
     this.roles = null;
   }
   get id() {
@@ -134,9 +136,9 @@ const clusters = decoded(data.clusters.kind).map((kind, row) => {
 });
 
 function readMentions() {
-  const { start, length, cluster } = data.mentions,
+  const { id, start, length, cluster, confidence, type, given_name: name } = data.mentions,
     all = [];
-  const [ids, confidences, types] = [data.mentions.id, data.mentions.confidence, data.mentions.type].map(decoded);
+  const [ids, confidences, types, names] = [id, confidence, type, name].map(decoded);
   articles.forEach((article, row) => {
     for (let left = data.documents.mentions[row]; left > 0; left--) {
       const row = all.length;
@@ -148,6 +150,7 @@ function readMentions() {
         clusters[cluster[row]],
         confidences[row],
         types[row],
+        names[row],
       );
       all.push(mention);
       article.mentions.push(mention);

@@ -37,12 +37,14 @@ function restFor(stray, stay) {
   return standIn(named.length ? named : stay, label);
 }
 
-function wordsIn(some, pattern) {
-  const words = some.flatMap(({ text }) => text.match(pattern) ?? []).map((word) => word.toLowerCase());
+function wordsIn(texts) {
+  const words = texts.flatMap((text) => text?.match(/[\p{L}\p{N}]+/gu) ?? []).map((word) => word.toLowerCase());
   return [...new Set(words)].filter((word) => !["a", "an", "of", "s", "the"].includes(word)).sort();
 }
-const allWords = (some) => wordsIn(some, /[\p{L}\p{N}]+/gu);
-const nameWords = (some) => wordsIn(some, /(?<![\p{L}\p{N}])\p{Lu}[\p{L}\p{N}]*/gu);
+const allWords = (some) => wordsIn(some.map(({ text }) => text));
+const nameWords = (some) => wordsIn(some.map(({ name }) => name));
+/** The words by which `correct` compares clusters. */
+const clusterWords = (some) => (some.some(({ name }) => name) ? nameWords(some) : allWords(some));
 
 /** A mention for each wording among `groups` that shares a word with `words`. The very same wording is enough. */
 function wordedLike(words, groups, wordsOf) {
@@ -56,8 +58,7 @@ function followers(stray, leaving, stay) {
   const clusters = Map.groupBy(stay, ({ cluster }) => cluster),
     inCluster = clusters.get(stray.cluster) ?? [],
     beside = inCluster.filter(({ article }) => article === stray.article);
-  const elsewhere = [...clusters.values()].filter((each) => each !== inCluster),
-    wordsOf = nameWords(leaving).length ? nameWords : allWords;
+  const elsewhere = [...clusters.values()].filter((each) => each !== inCluster);
   return [
     beside.findLast(({ start }) => start <= stray.start),
     beside.find(({ start }) => start > stray.start),
@@ -66,7 +67,7 @@ function followers(stray, leaving, stay) {
       inCluster.map((each) => [each]),
       allWords,
     ),
-    ...wordedLike(wordsOf(leaving), elsewhere, wordsOf),
+    ...wordedLike(clusterWords(leaving), elsewhere, clusterWords),
   ];
 }
 
