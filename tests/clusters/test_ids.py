@@ -1,9 +1,13 @@
 """An id keeps its meaning when groups split and merge."""
 
+from collections import defaultdict
+
 import pyarrow as pa
 import pytest
 
+from pairedrl import Resolver
 from pairedrl.clusters.ids import Succession, changed_overlaps, count_overlaps
+from pairedrl.storage.tables import rows_of
 from tests.pipeline.invariants import LEMMA, assert_is_whole, ids, typed
 
 ANN, TOM = "person Ann Bell", "person Tom Reed"
@@ -75,4 +79,39 @@ def test_under_a_repeated_resolve_an_entity_keeps_its_id_on_its_name(tmp_path):
     documents[1]["topic"] = "u"
     entities = ids(LEMMA.resolve(documents, out=tmp_path), "entity_id")
     assert entities["b:m0"] == id != entities["a:m0"] == entities["c:m0"]
+    assert_is_whole(tmp_path)
+
+
+_FEED = [
+    {
+        "vote": "{Ann Bell/person} won. {The mayor/person} left {the White House/organization}.",
+        "fair": "{Reed/person} ate.",
+    },
+    {"vote": "{Tom Bell/person} lost in {the House/organization}. " * 3, "guns": "{The NRA/organization} met."},
+    {
+        "vote": "{Tom Bell/person} spoke to {the House/organization}. {Bell/person} left. " * 2,
+        "fair": "{Jo Reed/person} paid.",
+        "guns": "{The National Rifle Association/organization} sued {Ann Bell/person}. " * 2,
+    },
+    {"fair": "{Lena Reed/person} sang. " * 5, "guns": "{The National Restaurant Association/organization} met. " * 5},
+]
+"""Each day has an article by topic. A later name is like an earlier one, and is used more often."""
+
+
+def test_under_add_an_entity_never_comes_to_mean_another(tiny_model, random_reader, tmp_path):
+    """At a threshold of 0 the scores would join all of a topic."""
+    first, *days = (
+        [typed(f"{topic}-{day}", text, topic=topic) for topic, text in texts.items()] for day, texts in enumerate(_FEED)
+    )
+    settings = {"reader": random_reader.name, "candidates": "doubtful", "passes_per_sentence": 0}
+    result = Resolver.load(tiny_model.name).resolve(first, out=tmp_path, thresholds={"entity": 0}, **settings)
+    meanings = defaultdict(set)
+    for day in days:
+        before = dict(rows_of(result.entities, "entity_id", "name"))
+        after = dict(rows_of((result := result.add(day)).entities, "entity_id", "name"))
+        for id, name in before.items():
+            meanings[name].add(after[result.current_id(id)])
+    fuller = {"Reed": "Jo Reed", "NRA": "National Rifle Association"}
+    assert all(later <= {name, fuller.get(name)} for name, later in meanings.items()), meanings
+    assert {"Ann Bell", "Tom Bell", "White House", "House", "Lena Reed"} <= set(after.values())
     assert_is_whole(tmp_path)
