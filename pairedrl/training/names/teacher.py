@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from pairedrl.model.linear import HAS_BF16
 from pairedrl.model.name_tags import GROUP
 from pairedrl.schema import Document
 from pairedrl.text.sentences import sentences_of
-from pairedrl.text.words import Word, split_words, word_set
+from pairedrl.text.words import Word, split_words
 from pairedrl.training.names.conventions import CONLL_TYPES, Name, named_document, tidied
 from pairedrl.vocabulary import Span
 
@@ -21,10 +21,8 @@ _TAGS = ["O", *(f"{place}-{label}" for label in CONLL_TYPES for place in "BI")]
 _TYPES = list(CONLL_TYPES.values())
 _SUBWORDS_A_BATCH = 768
 _SURE = 0.75
-_ORGANIZATIONS = word_set("gop isis isil taliban twitter facebook instagram youtube kremlin pentagon") | {"white house"}
-"""CoNLL-2003 would make places or adjectives of these."""
 _JOINT = re.compile(r"(?<=\b[A-Z]) ?\. ?|(?<=\b[A-Z])['’&]|(?<=\b[a-z]{2})-|(?<=\b(?:St|Ft|Mt))\. ")
-_PERSONS_JOINT = re.compile(r' ?["“”] ?|-(?=[a-z]{2,4}\b)')
+_NICKNAMES_EDGE = re.compile(' ?["“”] ?')
 
 
 class Tagged(NamedTuple):
@@ -77,21 +75,29 @@ def _is_loud(words: list[Word]) -> bool:
     return len(initials) > 3 and sum(map(str.isupper, initials)) > 0.85 * len(initials)
 
 
+def _goes_on(text: str, words: list[Word], chances: np.ndarray, run: list[int], at: int) -> bool:
+    """Tells whether a word belongs to the name before it. The tagger breaks "F.B.I.", "al-Assad" and "Smith-Jones"."""
+    last = next((each for each in reversed(run) if words[each].form.isalnum()), None)
+    if last is None:
+        return False
+    (opens, goes_on), end, start = chances[at].sum(0), words[last].end, words[at].start
+    is_person = chances[[last, at], 0].sum(1).min() > 0.5
+    if _JOINT.fullmatch(text, end, start) and (is_person or text[end:start] != ". " or goes_on > opens):
+        return True
+    if is_person and text[end:start] == "-" and (len(run) > 1 or words[at].form.islower()):
+        return True
+    return bool(is_person and _NICKNAMES_EDGE.fullmatch(text, end, start)) or (run[-1] == at - 1 and goes_on > opens)
+
+
 def _marked(text: str, sentence: Tagged) -> Iterator[tuple[Name, np.ndarray]]:
-    """Yields each name with its chance of each type. It joins "F.B.I." and "al-Assad", which the tagger breaks."""
+    """Yields each name with its chance of each type."""
     words, chances = sentence.words, sentence.chances[:, 1:].astype(np.float32).reshape(-1, len(_TYPES), 2)
     runs: list[list[int]] = []
     for at in np.flatnonzero(chances.sum((1, 2)) > 0.5).tolist():
-        opens, goes_on = chances[at].sum(0)
-        last = next((each for each in reversed(runs[-1]) if words[each].form.isalnum()), None) if runs else None
-        if last is not None:
-            is_person = chances[[last, at], 0].sum(1).min() > 0.5
-            joint = _JOINT.match(text, words[last].end) or (is_person and _PERSONS_JOINT.match(text, words[last].end))
-            is_joined = joint and joint.end() == words[at].start and (is_person or joint[0] != ". " or goes_on > opens)
-            if is_joined or (runs[-1][-1] == at - 1 and goes_on > opens):
-                runs[-1].append(at)
-                continue
-        runs.append([at])
+        if runs and _goes_on(text, words, chances, runs[-1], at):
+            runs[-1].append(at)
+        else:
+            runs.append([at])
     for run in runs:
         types = chances[run].sum((0, 2))
         for name in tidied(text, Name(words[run[0]].start, words[run[-1]].end, _TYPES[types.argmax()])):
@@ -111,8 +117,6 @@ def _mean_types(found: Sequence[tuple[str, np.ndarray]]) -> dict[str, np.ndarray
 
 def _voted(name: Name, key: str, here: dict[str, np.ndarray], everywhere: dict[str, np.ndarray]) -> Name:
     """Types a name by all its uses in the document and in the corpus. A full name follows a person's surname."""
-    if key in _ORGANIZATIONS:
-        return name._replace(type="organization")
     if name.type == GROUP:
         return name
     surname = key.partition(" ")[2]
@@ -130,13 +134,19 @@ def _doubtful(sentence: Tagged, usually_named: set[str]) -> Iterator[Span]:
             yield word.start, word.end
 
 
-def labelled(documents: Sequence[Document], tagged: Sequence[list[Tagged]]) -> Iterator[Document]:
-    """Yields the documents with their names as mentions. What the tagger is unsure of lies outside `annotated`."""
+def labelled(
+    documents: Sequence[Document], tagged: Sequence[list[Tagged]], types: Mapping[str, str]
+) -> Iterator[Document]:
+    """Yields the documents with their names as mentions. What the tagger is unsure of lies outside `annotated`.
+
+    `types` outranks the tagger for the names that it lists, and an empty type says that the words are no name.
+    """
+    listed = {_key(name, Name(0, len(name), type)): type for name, type in types.items()}
     found, votes = [], Counter[str]()
     for document, sentences in zip(documents, tagged, strict=True):
         quiet = [each for each in sentences if not _is_loud(each.words)]
         found.append(
-            [(name, _key(document.text, name), types) for each in quiet for name, types in _marked(document.text, each)]
+            [(name, _key(document.text, name), row) for each in quiet for name, row in _marked(document.text, each)]
         )
         for words, chances in quiet:
             for word, outside in zip(words, chances[:, 0].tolist(), strict=True):
@@ -146,5 +156,8 @@ def labelled(documents: Sequence[Document], tagged: Sequence[list[Tagged]]) -> I
     for document, sentences, names in zip(documents, tagged, found, strict=True):
         here = _mean_types([each[1:] for each in names])
         unknown = [span for each in sentences for span in _doubtful(each, usually_named)]
-        voted = [_voted(name, key, here, everywhere) for name, key, _ in names]
-        yield named_document(document.id, document.text, voted, unknown)
+        voted = (
+            name._replace(type=listed[key]) if key in listed else _voted(name, key, here, everywhere)
+            for name, key, _ in names
+        )
+        yield named_document(document.id, document.text, (name for name in voted if name.type), unknown)
