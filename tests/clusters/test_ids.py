@@ -1,12 +1,14 @@
 """An id keeps its meaning when groups split and merge."""
 
 from collections import defaultdict
+from functools import partial
 
 import pyarrow as pa
 import pytest
 
 from pairedrl import Resolver
 from pairedrl.clusters.ids import Succession, changed_overlaps, count_overlaps
+from pairedrl.pipeline.steps import NEAREST_TO_ADDED
 from pairedrl.storage.tables import rows_of
 from tests.pipeline.invariants import LEMMA, assert_is_whole, ids, typed
 
@@ -84,12 +86,12 @@ def test_under_a_repeated_resolve_an_entity_keeps_its_id_on_its_name(tmp_path):
 
 _FEED = [
     {
-        "vote": "{Ann Bell/person} won. {The mayor/person} left {the White House/organization}.",
+        "vote": "{Ann Bell/person} won. {The mayor/person} left {the Varden Globe/organization}.",
         "fair": "{Reed/person} ate.",
     },
-    {"vote": "{Tom Bell/person} lost in {the House/organization}. " * 3, "guns": "{The NRA/organization} met."},
+    {"vote": "{Tom Bell/person} lost in {the Orlanth Globe/organization}. " * 3, "guns": "{The NRA/organization} met."},
     {
-        "vote": "{Tom Bell/person} spoke to {the House/organization}. {Bell/person} left. " * 2,
+        "vote": "{Tom Bell/person} spoke to {the Orlanth Globe/organization}. {Bell/person} left. " * 2,
         "fair": "{Jo Reed/person} paid.",
         "guns": "{The National Rifle Association/organization} sued {Ann Bell/person}. " * 2,
     },
@@ -98,14 +100,18 @@ _FEED = [
 """Each day has an article by topic. A later name is like an earlier one, and is used more often."""
 
 
-def test_under_add_an_entity_never_comes_to_mean_another(tiny_model, random_reader, tmp_path):
-    """At a threshold of 0 the scores would join all of a topic."""
+@pytest.fixture
+def resolve_eagerly(tiny_model, random_reader, tmp_path):
+    """Resolves on a budget at a threshold of 0, where the scores would join all of a topic."""
+    settings = {"reader": random_reader.name, "candidates": "doubtful", "passes_per_sentence": 0}
+    return partial(Resolver.load(tiny_model.name).resolve, out=tmp_path, thresholds={"entity": 0}, **settings)
+
+
+def test_under_add_an_entity_never_comes_to_mean_another(resolve_eagerly, tmp_path):
     first, *days = (
         [typed(f"{topic}-{day}", text, topic=topic) for topic, text in texts.items()] for day, texts in enumerate(_FEED)
     )
-    settings = {"reader": random_reader.name, "candidates": "doubtful", "passes_per_sentence": 0}
-    result = Resolver.load(tiny_model.name).resolve(first, out=tmp_path, thresholds={"entity": 0}, **settings)
-    meanings = defaultdict(set)
+    result, meanings = resolve_eagerly(first), defaultdict(set)
     for day in days:
         before = dict(rows_of(result.entities, "entity_id", "name"))
         after = dict(rows_of((result := result.add(day)).entities, "entity_id", "name"))
@@ -113,5 +119,16 @@ def test_under_add_an_entity_never_comes_to_mean_another(tiny_model, random_read
             meanings[name].add(after[result.current_id(id)])
     fuller = {"Reed": "Jo Reed", "NRA": "National Rifle Association"}
     assert all(later <= {name, fuller.get(name)} for name, later in meanings.items()), meanings
-    assert {"Ann Bell", "Tom Bell", "White House", "House", "Lena Reed"} <= set(after.values())
+    assert {"Ann Bell", "Tom Bell", "Varden Globe", "Orlanth Globe", "Lena Reed"} <= set(after.values())
     assert_is_whole(tmp_path)
+
+
+@pytest.mark.parametrize(("name", "joins"), [("Tom Reed", False), ("Bell", True)])
+def test_a_cluster_keeps_its_name_though_add_compares_only_its_descriptions(resolve_eagerly, tmp_path, name, joins):
+    known = [typed(f"d{at}", f"{{The driver/person}} crashed {at}.", topic="t") for at in range(NEAREST_TO_ADDED)]
+    result = resolve_eagerly([*known, typed("z", "{Ann Bell/person} grew tulips.", topic="t")])
+    [ann] = result.entities["entity_id"].to_pylist()
+    result.add([typed("new", f"{{{name}/person}} crashed. {{{name}/person}} fled.", topic="t")])
+    result = assert_is_whole(tmp_path)
+    assert dict(rows_of(result.entities, "entity_id", "name"))[ann] == "Ann Bell"
+    assert (ids(result)["new:m0"] == ids(result)["z:m0"]) == joins

@@ -10,7 +10,9 @@ from pairedrl.clusters.corrections import Pair, Sides
 from pairedrl.clusters.entities.index import clusters_named
 from pairedrl.clusters.summary import drafted, pairs_in
 from pairedrl.clusters.tables import CLUSTERS, DRAFTS, names_of
-from pairedrl.storage.tables import anti_join, looked_up, renamed, rows_of, with_columns
+from pairedrl.names.bearers import Bearer
+from pairedrl.names.forms import form_of
+from pairedrl.storage.tables import among, anti_join, counted, looked_up, renamed, rows_of, semi_join, with_columns
 
 KNOWN_ROWS = pa.schema([*CLUSTERS, ("age", pa.int64()), ("is_corrected", pa.bool_()), ("is_fixed", pa.bool_())])
 """The last columns are of a row's cluster: the increment in which its id was born, whether a user has corrected it or
@@ -78,6 +80,26 @@ def _merged(known: pa.Table, groups: list[list[str]], allowance: int) -> tuple[d
     return now, hosts
 
 
+def _may_be(one: Bearer, other: Bearer) -> bool:
+    return any(form_of(one.main, name) or form_of(name, one.main) for name in other.names)
+
+
+def _without_strangers(new: pa.Table, fixed: pa.Table) -> pa.Table:
+    """Gives new mentions a cluster of their own where they would bring another name into a fixed cluster.
+
+    The clustering saw only part of that cluster, and perhaps none of its names. A model without a reader stores no
+    names and does not cluster by them, so its clusters stay.
+    """
+    named = semi_join(new.filter(new["name"].is_valid()), "cluster_id", fixed["cluster_id"])
+    theirs, labels = clusters_named(semi_join(fixed, "cluster_id", named["cluster_id"])), {}
+    for id, ours in clusters_named(named).items():
+        if id in theirs and not (_may_be(ours, theirs[id]) or _may_be(theirs[id], ours)):
+            labels[id] = names_of(semi_join(new, "cluster_id", [id]))[0].as_py()
+    alone = [id for id, count in counted(new["cluster_id"]).items() if count == 1 and id in labels]
+    confidence = pc.if_else(among(new, "cluster_id", alone), None, new["confidence"])
+    return with_columns(new, DRAFTS, cluster_id=renamed(new["cluster_id"], labels), confidence=confidence)
+
+
 def with_known(draft: pa.Table, known: pa.Table, allowance: int) -> pa.Table:
     """Returns the known rows, and then the draft's new ones.
 
@@ -98,4 +120,5 @@ def with_known(draft: pa.Table, known: pa.Table, allowance: int) -> pa.Table:
     )
     new = anti_join(draft, "doc_id", known["doc_id"])
     new = with_columns(new, DRAFTS, cluster_id=renamed(new["cluster_id"], {id: each.id for id, each in hosts.items()}))
-    return pa.concat_tables([rows, new])
+    fixed = semi_join(rows, "cluster_id", rows["cluster_id"].filter(known["is_fixed"]))
+    return pa.concat_tables([rows, _without_strangers(new, fixed)])
