@@ -151,7 +151,7 @@ def test_the_timeline_is_filtered_by_titled_stories_and_by_people_and_hides_spee
 
 
 def test_a_link_holds_an_id_follows_aliases_and_says_what_is_gone(page, corrected):
-    for query, title, now in (("blaze", "blaze", "2 mentions"), ("Jameson", "Ann Jameson", "2 mentions")):
+    for query, title, now in (("blaze", "blaze", "2 mentions"), ("Rourke", "Nora O'Rourke", "2 mentions")):
         page.fill("#search", query)
         link(page, title).click()
         shared = page.url.partition("#")[2]
