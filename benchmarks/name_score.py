@@ -3,7 +3,7 @@
 import argparse
 import json
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,11 +21,13 @@ Labels = Mapping[tuple[Any, ...], bool]
 
 
 def fitted(rows: Sequence[Features], answers: Sequence[bool]) -> Trees:
-    """A doubt about many mentions weighs more."""
+    """A doubt about many mentions weighs more. A word that is seen less than four times is no feature."""
     table = DictVectorizer(sparse=False)
     settings = {"n_estimators": 200, "max_depth": 5, "learning_rate": 0.05, "min_samples_leaf": 5, "subsample": 0.7}
     model = GradientBoostingClassifier(init="zero", max_features=0.3, random_state=0, **settings)
-    model.fit(table.fit_transform(rows), answers, [1 + each["mentions"] for each in rows])
+    seen = Counter(name for each in rows for name in each)
+    common = [{name: value for name, value in each.items() if seen[name] > 3} for each in rows]
+    model.fit(table.fit_transform(common), answers, [1 + each["mentions"] for each in rows])
 
     def node(tree: Any, at: int) -> Any:
         if tree.children_left[at] < 0:

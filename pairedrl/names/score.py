@@ -12,7 +12,8 @@ from pairedrl.names.bearers import Bearer
 from pairedrl.names.doubts import Doubt, Features, features_of
 
 SCORE_FILE = Path(__file__).with_name("score.json")
-THRESHOLD = 0.5
+THRESHOLD = 0.55
+"""It is above one half, since a wrong join does more harm than a missed one."""
 OBSERVERS: list[Callable[[Doubt], None]] = []
 """Each is shown every doubt of this process. That is how the score's examples are collected."""
 
