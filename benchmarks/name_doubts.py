@@ -40,7 +40,8 @@ class Question(NamedTuple):
     shown: str
     choices: list[Choice]
 
-    def keys(self) -> list[tuple[Any, ...]]:
+    @property
+    def label_keys(self) -> list[tuple[Any, ...]]:
         """Returns for each choice the fields by which its label is stored."""
         return [(self.doc, self.start, self.short, each.long, each.other_doc) for each in self.choices]
 

@@ -23,8 +23,8 @@ Labels = Mapping[tuple[Any, ...], bool]
 def fitted(rows: Sequence[Features], answers: Sequence[bool]) -> Trees:
     """A doubt about many mentions weighs more. A word that is seen less than four times is no feature."""
     table = DictVectorizer(sparse=False)
-    settings = {"n_estimators": 200, "max_depth": 5, "learning_rate": 0.05, "min_samples_leaf": 5, "subsample": 0.7}
-    model = GradientBoostingClassifier(init="zero", max_features=0.3, random_state=0, **settings)
+    settings = {"n_estimators": 300, "max_depth": 6, "learning_rate": 0.05, "min_samples_leaf": 3, "subsample": 0.7}
+    model = GradientBoostingClassifier(init="zero", max_features=0.25, random_state=0, **settings)
     seen = Counter(name for each in rows for name in each)
     common = [{name: value for name, value in each.items() if seen[name] > 3} for each in rows]
     model.fit(table.fit_transform(common), answers, [1 + each["mentions"] for each in rows])
@@ -39,7 +39,7 @@ def fitted(rows: Sequence[Features], answers: Sequence[bool]) -> Trees:
 
 
 def fitted_to(asked: Sequence[Question], labels: Labels) -> Trees:
-    known = [(each.features, labels[key]) for one in asked for each, key in zip(one.choices, one.keys(), strict=True)]
+    known = [(each.features, labels[key]) for one in asked for each, key in zip(one.choices, one.label_keys, strict=True)]
     return fitted(*zip(*known, strict=True))
 
 
@@ -49,7 +49,7 @@ def cross_validate(asked: Sequence[Question], labels: Labels) -> None:
     for feed in sorted({each.feed for each in asked}):
         trees = fitted_to([each for each in asked if each.feed != feed], labels)
         for each in (each for each in asked if each.feed == feed):
-            chances, answers = [trees.chance(one.features) for one in each.choices], [labels[k] for k in each.keys()]
+            chances, answers = [trees.chance(one.features) for one in each.choices], [labels[k] for k in each.label_keys]
             joins = max(chances) > THRESHOLD
             for scope in (each.scope, "all"):
                 counts[scope] += 1, joins and answers[np.argmax(chances)], joins, any(answers)
@@ -63,7 +63,7 @@ def write_sheet(asked: Sequence[Question], file: Path) -> None:
         for number, each in enumerate(asked, 1):
             options = "".join(f"  {letter}) {one.shown}\n" for letter, one in zip(LETTERS, each.choices, strict=False))
             sheet.write(f"{number}. [{each.scope}] {each.shown}\n{options}")
-            keys.write(json.dumps(each.keys()) + "\n")
+            keys.write(json.dumps(each.label_keys) + "\n")
 
 
 def main() -> None:
@@ -77,12 +77,12 @@ def main() -> None:
         add_answers(options.answers)
     labels = read_labels()
     asked = [each for feed in feeds(options.data / "news").items() for each in questions(*feed)]
-    labelled = [each for each in asked if all(key in labels for key in each.keys())]
+    labelled = [each for each in asked if all(key in labels for key in each.label_keys)]
     cross_validate(labelled, labels)
     if options.write:
         SCORE_FILE.write_text(fitted_to(labelled, labels).stored())
     if options.sheet:
-        others = [each for each in asked if len(each.choices) <= len(LETTERS) and each.keys()[0] not in labels]
+        others = [each for each in asked if len(each.choices) <= len(LETTERS) and each.label_keys[0] not in labels]
         write_sheet(random.Random(0).sample(others, min(len(others), 500)), options.sheet)
 
 

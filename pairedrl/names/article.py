@@ -40,6 +40,7 @@ def _places(bearer: Bearer, options: Sequence[Sequence[Bearer]]) -> list[dict[st
             "named first": first == min(firsts),
             "names between": math.log1p(distance),
             "uses before": math.log1p(bisect_left(bearer.source, first)),
+            "names before theirs": math.log1p(max(first - at, 0)),
             "place": math.log1p(at),
         }
         for first, last, distance in zip(firsts, lasts, nearest, strict=True)

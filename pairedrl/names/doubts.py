@@ -39,11 +39,17 @@ def _agreement(one: Bearer, other: Bearer, sort: str) -> int:
     """Gives 1 if two bearers' facts of a sort agree, -1 if they do not, and 0 if one of them has none."""
     if not (one.facts and other.facts and (ours := one.stated(sort)) and (theirs := other.stated(sort))):
         return 0
-    if sort in ("sex", "pronoun"):
+    if sort == "sex":
         return 1 if commonest(ours) == commonest(theirs) else -1
     if sort in ("age", "born"):
         return 1 if any(abs(int(mine) - int(each)) <= _YEARS for mine in ours for each in theirs) else -1
     return -1 if ours.keys().isdisjoint(theirs) else 1
+
+
+def _femininity(bearer: Bearer) -> float:
+    """Goes from -1 to 1 with all that hints at a sex. A pronoun nearby counts for less than a stated sex."""
+    female, male = (3 * bearer.facts[f"sex:{each}"] + bearer.facts[f"pronoun:{each}"] for each in "fm")
+    return (female - male) / (female + male + 1)
 
 
 def contradiction(one: Bearer, other: Bearer) -> bool:
@@ -58,6 +64,11 @@ def _weight_then(bearer: Bearer, other: Bearer) -> tuple[float, int]:
     month = max(bearer.months, key=lambda each: (bearer.months[each], each))
     weight = sum(count * _FADING ** abs(each - month) for each, count in other.months.items())
     return max(weight, 1e-6), min(abs(each - month) for each in other.months)
+
+
+def _other_titles(bearer: Bearer, other: Bearer) -> int:
+    theirs = other.stated("job")
+    return sum(count for job, count in bearer.stated("job").items() if job not in theirs)
 
 
 def _are_common(words: tuple[str, ...]) -> float:
@@ -103,8 +114,10 @@ def features_of(doubt: Doubt) -> Iterator[Features]:
     for (other, name, form, context), (weight, months), fits in zip(options, times, fitting, strict=True):
         goes_by = sum(count for each, count in other.names.items() if each.words == bearer.main.words)
         strangers = sum(count for each, count in other.names.most_common(8) if not are_akin(each, bearer.main))
+        # Few namesakes are labelled, and nearly all are towns. Without its type, a person is judged as those are.
+        is_namesake = form.shape == "same" and not name.is_lone and contradiction(bearer, other)
         yield {
-            **_of_spelling(bearer.main, name, form),
+            **({"namesake": 1} if is_namesake else _of_spelling(bearer.main, name, form)),
             **context,
             f"in the {scope}": 1,
             "mentions": math.log(bearer.count),
@@ -117,12 +130,13 @@ def features_of(doubt: Doubt) -> Iterator[Features]:
             "contradiction": contradiction(bearer, other),
             "place agrees": _agreement(bearer, other, "in"),
             "sex agrees": _agreement(bearer, other, "sex"),
-            "pronoun agrees": _agreement(bearer, other, "pronoun"),
+            "hints of sex agree": _femininity(bearer) * _femininity(other),
             "after the": bearer.facts["after:the"] / bearer.count,
             "they are after the": other.facts["after:the"] / other.count,
             "their use of that name": other.names[name] / other.count,
             "strangers": strangers / other.count,
             "job agrees": _agreement(bearer, other, "job"),
             "titled": bearer.stated("job").total() / bearer.count,
+            "other titles": math.log1p(_other_titles(bearer, other)),
             "they are titled": other.stated("job").total() / other.count,
         }

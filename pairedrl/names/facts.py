@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pairedrl.names import lexicon
 from pairedrl.names.name import Name, is_region
+from pairedrl.text.english.pronouns import is_pronoun
 from pairedrl.vocabulary import Span
 
 _NEAR = 80
@@ -34,7 +35,7 @@ class Placed(NamedTuple):
 
 
 def sex_in(word: str) -> list[str]:
-    """Returns the fact that a pronoun or a style such as "Mrs" states, if the word is one."""
+    """Returns the fact that a pronoun or a word such as "Mrs" or "son" states, if the word is one."""
     return ["sex:m"] if (word := word.lower()) in lexicon.MALE else ["sex:f"] if word in lexicon.FEMALE else []
 
 
@@ -47,8 +48,11 @@ def _of_person(text: str, each: Placed, next_person: int) -> Iterator[str]:
         yield sex_in(pronoun[0])[0].replace("sex", "pronoun")  # It may mean someone else, so it is only a hint.
     if before := _WORD_BEFORE.search(text, first, start):
         word = before[1].lower()
-        if word in lexicon.BEFORE_A_NAME or (before.start() >= each.mention_start and word != "the"):
-            yield from sex_in(word) or [f"job:{word[:3]}"]  # "Sen." is "Senator".
+        is_title = word in lexicon.BEFORE_A_NAME or (before.start() >= each.mention_start and word != "the")
+        if sex_in(word) and not is_pronoun(word):
+            yield from sex_in(word)
+        elif is_title:
+            yield f"job:{word[:3]}"  # "Sen." is "Senator".
 
 
 def facts_around(text: str, names: Sequence[Placed]) -> list[list[str]]:

@@ -12,7 +12,8 @@ REIGNING = word_set("emperor empress king pope prince princess queen")
 GENERATIONS = word_set("jr sr ii iii iv vi xvi")
 PARTICLES = word_set("al bin da de del den der di dos du el la le van von")
 LINKING = word_set("& and at de for in of on the to")
-MALE, FEMALE = HE | {"himself", "mr"}, SHE | {"herself", "mrs", "ms", "miss"}
+MALE = HE | word_set("himself mr brother father husband king prince sir son")
+FEMALE = SHE | word_set("herself miss mrs ms actress daughter lady mother princess queen sister wife")
 DETERMINERS = POSSESSIVES | word_set("a an another any each every many no one other several some these those two")
 """This leaves out "the", which may stand before a name."""
 PEOPLES = word_set("""afghan african albanian algerian american andorran angolan arab argentine argentinian armenian

@@ -89,7 +89,7 @@ def test_the_types_of_corpora_are_understood():
     assert list(map(plain_type, types)) == ["person", "organization", "place", "time", "other", "other", None]
 
 
-PIECES = [*"Jo AMES the of Jr van U.S. Inc . , 's - & ( É \u0301 中 7 King".split(), " ", " ", "\n"]
+PIECES = ["Jo", "AMES", "the", "of", "Jr", "van", "U.S.", "Inc", "'s", "King", *".,-&(É\u0301中7  \n"]
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=7).map("".join)
 TYPES = st.sampled_from([None, "person", "organization", "place"])
 
