@@ -53,6 +53,15 @@ def _join_speaker(chains: Chains, pronoun: int, speaker: int) -> None:
         firsts[pronoun:speaker][firsts[pronoun:speaker] == pronoun] = firsts[speaker]
 
 
+def _merge(chains: Chains, anchors: np.ndarray, firsts: tuple[int, int], score: float) -> None:
+    """Joins two chains by a link between their first mentions, unless they share an anchor."""
+    earlier, later = sorted(firsts)
+    members = chains.firsts == later
+    if not np.isin(anchors[members], anchors[chains.firsts == earlier]).any():
+        chains.firsts[members], chains.antecedents[later], chains.scores[later] = earlier, earlier, score
+        chains.missed[later], chains.missed_scores[later] = -1, 0
+
+
 def build_chains(
     earlier: np.ndarray, logits: np.ndarray, anchors: np.ndarray, thresholds: np.ndarray, clues: Clues
 ) -> Chains:
@@ -62,7 +71,8 @@ def build_chains(
     coreferring with each. The mean keeps one confident link from joining a "she" to a chain full of "he".
 
     Two mentions with one anchor, such as "Ames and Bell" and "Bell", never share a chain. The names of one bearer
-    always do, and those of two never. The "I" of '"I agree," said Bell' waits for its speaker.
+    always do, and those of two never. A name that is used again may bring a chain without a name along. The "I" of
+    '"I agree," said Bell' waits for its speaker.
     """
     count, counts = len(earlier), (earlier >= 0).sum(1)
     firsts, antecedents, missed = np.arange(count), np.full(count, -1), np.full(count, -1)
@@ -73,10 +83,10 @@ def build_chains(
     may_link = RANK_WEIGHT * ranks[:, -1] < 1 - thresholds
     waiting = {speaker: pronoun for pronoun, speaker in enumerate(clues.speakers.tolist()) if speaker >= 0}
     for mention, bearer in enumerate(clues.bearers.tolist()):
-        if (named := last_named.get(bearer)) is not None:
-            if thresholds[mention] < 1 and anchors[named] != anchors[mention]:
-                firsts[mention], antecedents[mention], scores[mention] = firsts[named], named, 1
-        elif counts[mention] and clues.speakers[mention] < 0:
+        named = last_named.get(bearer, -1)
+        if named >= 0 and thresholds[mention] < 1 and anchors[named] != anchors[mention]:
+            firsts[mention], antecedents[mention], scores[mention] = firsts[named], named, 1
+        if counts[mention] and clues.speakers[mention] < 0:
             candidates, rank = earlier[mention, : counts[mention]], ranks[mention, : counts[mention]]
             if mention in waiting:  # Its "I" will follow it anyway, and must not outbid an earlier mention of it.
                 others = firsts[candidates] != waiting[mention]
@@ -89,7 +99,11 @@ def build_chains(
                 totals[np.isin(chains, firsts[list(last_named.values())])] = -1
             best = totals.argmax()
             likeliest = candidates[np.where(members == best, rank, -1).argmax()]
-            if may_link[mention] and totals[best] > thresholds[mention]:
+            is_likely = may_link[mention] and totals[best] > thresholds[mention]
+            if named >= 0:
+                if is_likely:
+                    _merge(result, anchors, (firsts[mention], chains[best]), min(totals[best], 1))
+            elif is_likely:
                 firsts[mention], antecedents[mention], scores[mention] = chains[best], likeliest, min(totals[best], 1)
             elif totals[best] > 0:
                 missed[mention], missed_scores[mention] = likeliest, totals[best]

@@ -139,3 +139,10 @@ def test_the_i_of_a_quotation_goes_with_the_speaker_named_after_it(attribution, 
     clues = clues_in(text, f"Bell she I my {words}", [0, -1, -1, -1, int(words == "Cole")])
     firsts, antecedents, *_ = chains_of(nearest_is_likeliest(5), clues=clues)
     assert firsts.tolist() == expected and (antecedents < np.arange(5)).all()
+
+
+def test_a_name_that_is_used_again_brings_its_description_along():
+    """The mentions are "Ann Bell", "the senator" and "Bell"."""
+    logits = np.full((3, 3, 2), -8.0)
+    logits[2, 1] = 8
+    assert chains_of(logits, clues=Clues(np.array([0, -1, 0]), np.full(3, -1))).firsts.tolist() == [0, 0, 0]
