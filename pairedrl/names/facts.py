@@ -20,8 +20,8 @@ _THE = re.compile(r"\b[Tt]he\s+$")
 _COMMA = re.compile(r"\s*,\s*")
 _LIST_GOES_ON = re.compile(r"\s*(?:,|,?\s*(?:and|or))\s+(?:[A-Z]|the [A-Z])")
 _ALIAS = re.compile(
-    r"""[\s,(]* (?:(?:who|which)\ (?:is|was)\ )? (?:(?:also|better|commonly|now|formerly|later|since)\ )?
-    (?:known\ as|a\.?k\.?a\.?|alias|renamed|nicknamed|formerly) [\s"“‘']+ (?:the\ )?""",
+    r"""[\s,(]* (?:(?:who\ |which\ )?(?:is|was)\ )? (?:(?:also|better|commonly|now|formerly|later|since)\ )?
+    (?:known\ as|a\.?k\.?a\.?|alias|renamed|nicknamed|formerly|born|n[eé]e) [\s"“‘']+ (?:the\ )?""",
     re.VERBOSE,
 )
 
@@ -72,4 +72,4 @@ def facts_around(text: str, names: Sequence[Placed]) -> list[list[str]]:
 
 def is_alias(text: str, one: Placed, following: Placed) -> bool:
     """Tells whether the words between two names say that they have one bearer."""
-    return bool(_ALIAS.fullmatch(text, one.span[1], following.span[0]))
+    return one.name.is_person == following.name.is_person and bool(_ALIAS.fullmatch(text, one.span[1], following.span[0]))

@@ -36,6 +36,7 @@ def marked(text):
         ("The {Water Safety Board/o} ({WSB/o}) sued the {WTO/o}.", [0, 0, 2]),
         ("{Ardwell/l} reads the {Ardwell Times/o}.", [0, 1]),
         ("{Norvik/o}, formerly known as {Halvex/o}, grew.", [0, 0]),
+        ("{Ida Voss/p}, born {Ida Cole/p}, met the {Ohio/l} born {Tom Bell/p}.", [0, 0, 2, 3]),
         ("{Portland/l}, {Maine/l}, is far from {Portland/l}, {Oregon/l}.", [0, 1, 2, 3]),
     ],
 )

@@ -88,8 +88,8 @@ def build_chains(
             firsts[mention], antecedents[mention], scores[mention] = firsts[named], named, 1
         if counts[mention] and clues.speakers[mention] < 0:
             candidates, rank = earlier[mention, : counts[mention]], ranks[mention, : counts[mention]]
-            if mention in waiting:  # Its "I" will follow it anyway, and must not outbid an earlier mention of it.
-                others = firsts[candidates] != waiting[mention]
+            if mention in waiting or named >= 0:  # Its "I" and its name go with it anyway, and must outbid nothing.
+                others = ~np.isin(firsts[candidates], [waiting.get(mention, -1), firsts[mention]])
                 rank = rank * others / (rank @ others + ranks[mention, -1] + 1e-9)
             chains, members, sizes = np.unique(firsts[candidates], return_inverse=True, return_counts=True)
             mean = np.bincount(members, chances[mention, : counts[mention]]) / sizes
@@ -99,11 +99,10 @@ def build_chains(
                 totals[np.isin(chains, firsts[list(last_named.values())])] = -1
             best = totals.argmax()
             likeliest = candidates[np.where(members == best, rank, -1).argmax()]
-            is_likely = may_link[mention] and totals[best] > thresholds[mention]
             if named >= 0:
-                if is_likely:
+                if min(totals[best], mean[best]) > thresholds[mention]:
                     _merge(result, anchors, (firsts[mention], chains[best]), min(totals[best], 1))
-            elif is_likely:
+            elif may_link[mention] and totals[best] > thresholds[mention]:
                 firsts[mention], antecedents[mention], scores[mention] = chains[best], likeliest, min(totals[best], 1)
             elif totals[best] > 0:
                 missed[mention], missed_scores[mention] = likeliest, totals[best]
