@@ -15,19 +15,21 @@ from sklearn.feature_extraction import DictVectorizer
 from benchmarks.name_doubts import LETTERS, Question, add_answers, feeds, questions, read_labels
 from benchmarks.resolving import DATA, percent, show
 from pairedrl.names.doubts import Features
-from pairedrl.names.score import SCORE_FILE, THRESHOLD, Trees
+from pairedrl.names.score import SCORE_FILE, Trees, chosen
 
 Labels = Mapping[tuple[Any, ...], bool]
+_ENOUGH = 25
+"""All doubts about one name together weigh as much as so many."""
 
 
-def fitted(rows: Sequence[Features], answers: Sequence[bool]) -> Trees:
-    """A doubt about many mentions weighs more. A word that is seen less than four times is no feature."""
+def fitted(rows: Sequence[Features], answers: Sequence[bool], weights: Sequence[float]) -> Trees:
+    """A word that is seen less than four times is no feature."""
     table = DictVectorizer(sparse=False)
     settings = {"n_estimators": 300, "max_depth": 6, "learning_rate": 0.05, "min_samples_leaf": 3, "subsample": 0.7}
     model = GradientBoostingClassifier(init="zero", max_features=0.25, random_state=0, **settings)
     seen = Counter(name for each in rows for name in each)
     common = [{name: value for name, value in each.items() if seen[name] > 3} for each in rows]
-    model.fit(table.fit_transform(common), answers, [1 + each["mentions"] for each in rows])
+    model.fit(table.fit_transform(common), answers, weights)
 
     def node(tree: Any, at: int) -> Any:
         if tree.children_left[at] < 0:
@@ -39,7 +41,13 @@ def fitted(rows: Sequence[Features], answers: Sequence[bool]) -> Trees:
 
 
 def fitted_to(asked: Sequence[Question], labels: Labels) -> Trees:
-    known = [(each.features, labels[key]) for one in asked for each, key in zip(one.choices, one.label_keys, strict=True)]
+    """A doubt about many mentions weighs more. One about a much-labelled name weighs less, or a few families rule."""
+    times = Counter((each.scope, each.short) for each in asked)
+    known = [
+        (each.features, labels[key], (1 + each.features["mentions"]) * min(_ENOUGH / times[one.scope, one.short], 1))
+        for one in asked
+        for each, key in zip(one.choices, one.label_keys, strict=True)
+    ]
     return fitted(*zip(*known, strict=True))
 
 
@@ -49,10 +57,13 @@ def cross_validate(asked: Sequence[Question], labels: Labels) -> None:
     for feed in sorted({each.feed for each in asked}):
         trees = fitted_to([each for each in asked if each.feed != feed], labels)
         for each in (each for each in asked if each.feed == feed):
-            chances, answers = [trees.chance(one.features) for one in each.choices], [labels[k] for k in each.label_keys]
-            joins = max(chances) > THRESHOLD
+            chances, answers = (
+                [trees.chance(one.features) for one in each.choices],
+                [labels[k] for k in each.label_keys],
+            )
+            best = chosen(chances, [" " not in one.long and "long is person" in one.features for one in each.choices])
             for scope in (each.scope, "all"):
-                counts[scope] += 1, joins and answers[np.argmax(chances)], joins, any(answers)
+                counts[scope] += 1, best is not None and answers[best], best is not None, any(answers)
     for scope, (doubts, right, made, due) in sorted(counts.items()):
         show(scope=scope, doubts=int(doubts), precision=percent(right / made), recall=percent(right / due))
 

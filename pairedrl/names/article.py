@@ -1,9 +1,11 @@
 """Groups the names of one article, before any pronoun or description is linked."""
 
 import math
+import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
 from scipy.cluster.hierarchy import DisjointSet
@@ -11,6 +13,11 @@ from scipy.cluster.hierarchy import DisjointSet
 from pairedrl.names.bearers import Bearer, Named
 from pairedrl.names.facts import Placed, is_alias
 from pairedrl.names.grouping import grouped
+
+_WORD = re.compile(r"\b[a-z]{4,}\b")
+_AROUND, _MOST_COMPARED = 120, 16
+_FADING = 0.85
+"""One name later, a mention counts this much towards who is being talked about."""
 
 
 def _alike(names: Sequence[Placed], facts: Sequence[list[str]]) -> list[list[int]]:
@@ -24,27 +31,53 @@ def _alike(names: Sequence[Placed], facts: Sequence[list[str]]) -> list[list[int
     return list(together.values())
 
 
-def _places(bearer: Bearer, options: Sequence[Sequence[Bearer]]) -> list[dict[str, float]]:
-    """Tells where the names of each option lie, as seen from a bearer's first mention. Its `source` lists them all."""
-    at, firsts, lasts, nearest = bearer.source[0], [], [], []
-    for members in options:
-        named = [each.source for each in members if each.main.words != bearer.main.words] or [members[0].source]
-        before = [rows[bisect_left(rows, at) - 1] for rows in named if rows[0] < at]
-        firsts.append(min(rows[0] for rows in named))
-        lasts.append(max(before, default=-1))
-        nearest.append(min(abs(each - at) for each in (*before, firsts[-1])))
-    return [
-        {
-            "named before": last >= 0,
-            "nearest": last == max(lasts) >= 0,
-            "named first": first == min(firsts),
-            "names between": math.log1p(distance),
-            "uses before": math.log1p(bisect_left(bearer.source, first)),
-            "names before theirs": math.log1p(max(first - at, 0)),
-            "place": math.log1p(at),
-        }
-        for first, last, distance in zip(firsts, lasts, nearest, strict=True)
-    ]
+class _Article:
+    """Describes where the names of a doubt lie. A bearer's `source` lists the numbers of its names."""
+
+    def __init__(self, text: str, names: Sequence[Placed]) -> None:
+        self._text, self._names = text, names
+
+    @cached_property
+    def _around(self) -> list[set[str]]:
+        """Gives the longer words in small letters that stand around each name."""
+        spans = (each.span for each in self._names)
+        return [set(_WORD.findall(self._text, max(start - _AROUND, 0), end + _AROUND)) for start, end in spans]
+
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        return Counter(_WORD.findall(self._text))
+
+    def _shared(self, at: int, rows: list[int]) -> float:
+        """Weighs the words around a name that also stand around those others. A rare word counts for more."""
+        near = sorted(rows, key=lambda row: abs(row - at))[:_MOST_COMPARED]
+        shared = self._around[at] & set[str]().union(*(self._around[row] for row in near))
+        return math.fsum(1 / max(self._counts[word], 1) for word in shared) / math.sqrt(len(near))
+
+    def features(self, bearer: Bearer, options: Sequence[Sequence[Bearer]]) -> list[dict[str, float]]:
+        """Sees each option from the bearer's first mention. Mentions with the bearer's own name tell nothing."""
+        at, named = bearer.source[0], []
+        for members in options:
+            others = [each for each in members if each.main.words != bearer.main.words] or members[:1]
+            named.append(sorted(row for each in others for row in each.source))
+        lasts = [rows[bisect_left(rows, at) - 1] if rows[0] < at else -1 for rows in named]
+        shared = [self._shared(at, rows) if len(named) > 1 else 0.0 for rows in named]
+        start, first = self._names[at].span[0], min(rows[0] for rows in named)
+        recent = [sum(_FADING ** (at - row) for row in rows if row < at) for rows in named]
+        return [
+            {
+                "named before": last >= 0,
+                "nearest": last == max(lasts) >= 0,
+                "named first": rows[0] == first,
+                "names between": math.log1p(abs(at - (rows[0] if last < 0 else last))),
+                "letters between": math.log1p(abs(start - self._names[rows[0] if last < 0 else last].span[1])),
+                "uses before": math.log1p(bisect_left(bearer.source, rows[0])),
+                "names before theirs": math.log1p(max(rows[0] - at, 0)),
+                "share of the recent": weight / (sum(recent) or 1),
+                "share of the words": words / (sum(shared) or 1),
+                "place": math.log1p(at),
+            }
+            for rows, last, words, weight in zip(named, lasts, shared, recent, strict=True)
+        ]
 
 
 def groups_in(doc_id: str, text: str, names: Sequence[Placed], facts: Sequence[list[str]]) -> list[int]:
@@ -53,7 +86,7 @@ def groups_in(doc_id: str, text: str, names: Sequence[Placed], facts: Sequence[l
     for rows in _alike(names, facts):
         bearers.append(Bearer.of([Named(doc_id, names[row].name, facts[row], None) for row in rows]))
         bearers[-1].source, bearers[-1].start = rows, names[rows[0]].span[0]
-    for members in grouped(bearers, "article", _places).values():
+    for members in grouped(bearers, "article", _Article(text, names).features).values():
         for one, other in pairwise(row for each in members for row in each.source):
             sets.merge(one, other)
     for at, pair in enumerate(pairwise(names)):

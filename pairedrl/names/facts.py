@@ -72,4 +72,6 @@ def facts_around(text: str, names: Sequence[Placed]) -> list[list[str]]:
 
 def is_alias(text: str, one: Placed, following: Placed) -> bool:
     """Tells whether the words between two names say that they have one bearer."""
-    return one.name.is_person == following.name.is_person and bool(_ALIAS.fullmatch(text, one.span[1], following.span[0]))
+    return one.name.is_person == following.name.is_person and bool(
+        _ALIAS.fullmatch(text, one.span[1], following.span[0])
+    )

@@ -1,7 +1,7 @@
 """Decides doubtful joins of names by a learnt score, which is stored as plain data."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,9 +40,15 @@ def shipped() -> Trees:
     return Trees(json.loads(SCORE_FILE.read_text()))
 
 
+def chosen(chances: Sequence[float], are_lone: Sequence[bool]) -> int | None:
+    """Returns the place of the likeliest option that is likely enough. A full name goes before a lone one."""
+    likely = (at for at, chance in enumerate(chances) if chance > THRESHOLD)
+    return max(likely, key=lambda at: (not are_lone[at], chances[at]), default=None)
+
+
 def judge(doubt: Doubt) -> Bearer | None:
-    """Returns the likeliest option, if it is likely enough."""
     for observe in OBSERVERS:
         observe(doubt)
     chances = list(map(shipped().chance, features_of(doubt)))
-    return doubt.options[chances.index(max(chances))].bearer if max(chances) > THRESHOLD else None
+    best = chosen(chances, [each.bearer.main.is_lone for each in doubt.options])
+    return None if best is None else doubt.options[best].bearer
