@@ -19,5 +19,6 @@ def names_given(mentions: pa.Table) -> list[Name | None]:
 
 def label_of(wordings: Sequence[str], named: Sequence[bool] = ()) -> str:
     """Picks from `wordings`, commonest first. It takes one that is `named` before a noun, and a pronoun last."""
-    nouns = (wording for wording in wordings if not is_pronoun(wording))
-    return next(compress(wordings, named), None) or next(nouns, wordings[0])
+    nouns = [wording for wording in wordings if not is_pronoun(wording)] or wordings
+    common = nouns[0].split()  # Beside "the pirates", "Pirates" only opens a sentence.
+    return next((each for each in compress(wordings, named) if each.lower() not in common), nouns[0])

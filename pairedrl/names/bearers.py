@@ -66,8 +66,8 @@ class Bearer:
 
     def stated(self, sort: str) -> Counter[str]:
         """Counts the values of its facts of one sort."""
-        split = ((*fact.split(":", 1), count) for fact, count in self.facts.items())
-        return Counter({value: count for of, value, count in split if of == sort})
+        split = ((fact.partition(":"), count) for fact, count in self.facts.items())
+        return Counter({value: count for (of, _, value), count in split if of == sort})
 
     def copy(self) -> "Bearer":
         return replace(self, names=self.names.copy(), facts=self.facts.copy(), months=self.months.copy())

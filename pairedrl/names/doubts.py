@@ -114,14 +114,16 @@ def features_of(doubt: Doubt) -> Iterator[Features]:
     for (other, name, form, context), (weight, months), fits in zip(options, times, fitting, strict=True):
         goes_by = sum(count for each, count in other.names.items() if each.words == bearer.main.words)
         strangers = sum(count for each, count in other.names.most_common(8) if not are_akin(each, bearer.main))
-        # Few namesakes are labelled, and nearly all are towns. Without its type, a person is judged as those are.
-        is_namesake = form.shape == "same" and not name.is_lone and contradiction(bearer, other)
+        sizes = {"mentions": math.log(bearer.count), "their mentions": math.log(other.count)}
+        if form.shape == "same" and not name.is_lone and contradiction(bearer, other):
+            # Few namesakes are labelled, and nearly all are towns. Told no more, the score judges people as those.
+            yield sizes | {"namesake": 1}
+            continue
         yield {
-            **({"namesake": 1} if is_namesake else _of_spelling(bearer.main, name, form)),
+            **_of_spelling(bearer.main, name, form),
+            **sizes,
             **context,
             f"in the {scope}": 1,
-            "mentions": math.log(bearer.count),
-            "their mentions": math.log(other.count),
             "ratio": math.log(other.count / bearer.count),
             "goes by it": goes_by / other.count,
             "share": weight / (rivals + weight * (not fits)),

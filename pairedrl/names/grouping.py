@@ -15,6 +15,7 @@ from pairedrl.names.name import Name
 from pairedrl.names.score import judge
 
 _MOST_OPTIONS, _MOST_NAMESAKES, _MOST_NAMES = 32, 8, 16
+_OFTEN = 0.2
 Context = Callable[[Bearer, Sequence[Sequence[Bearer]]], Sequence[Mapping[str, float]]]
 """It takes a bearer and the members of each group that it could follow, and gives further features for each."""
 
@@ -32,6 +33,13 @@ def _is_stranger(bearer: Bearer, group: Bearer) -> bool:
     full = [name for name, _ in group.names.most_common(_MOST_NAMES) if len(telling(name)) > 1 and not name.is_lone]
     shorter = [name for name in full if len(name.words) < len(group.main.words)]
     return len(telling(bearer.main)) > 1 and not all(are_akin(name, bearer.main) for name in full[:1] + shorter[:1])
+
+
+def _is_called(group: Bearer, bearer: Bearer) -> bool:
+    """Tells whether a group often goes by a bearer's very name, as after "known as" or a user's correction."""
+    uses = sum(count for name, count in group.names.items() if name.words == bearer.main.words)
+    is_full = len(telling(bearer.main)) > 1 and not bearer.main.is_lone
+    return is_full and uses >= _OFTEN * group.count and not contradiction(bearer, group)
 
 
 class _Grouping:
@@ -80,7 +88,13 @@ class _Grouping:
             for group, names in self._listed.get(handle, {}).items():
                 for option in (Option(group, name, form) for name in names if (form := form_of(bearer.main, name))):
                     best[group] = min(best.get(group, option), option, key=Option.distance)
-        return [option for group, option in best.items() if not _is_stranger(bearer, group)]
+        return list(best.values())
+
+    def _host(self, bearer: Bearer) -> Bearer | None:
+        options = self._options(bearer)
+        free = (each.bearer for each in options if None in (each.bearer.fixed, bearer.fixed))
+        sure = next((group for group in free if _is_called(group, bearer)), None)
+        return sure or self._chosen(bearer, [each for each in options if not _is_stranger(bearer, each.bearer)])
 
     def _list(self, group: Bearer, bearer: Bearer) -> None:
         """Lists a bearer's names as the group's. A surname or an acronym is found by the name that it is short for."""
@@ -96,7 +110,7 @@ class _Grouping:
 
     def join_forms(self) -> None:
         for group in sorted(self.members, key=_rank):
-            host = self._chosen(group, self._options(group)) if group.may_follow else None
+            host = self._host(group) if group.may_follow else None
             self._list(host or group, group)
             if host:
                 self._join(host, group)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pairedrl.names import lexicon
 from pairedrl.names.lexicon import is_common
 from pairedrl.names.name import Name, is_region, name_from, plain_type
+from pairedrl.text.english.calendar import WEEKDAYS
 from pairedrl.text.english.pronouns import is_pronoun
 from pairedrl.text.lemmas import head_word
 
@@ -106,7 +107,7 @@ def _thing(text: str, type: str | None) -> Name | None:
 @lru_cache(1 << 16)
 def name_in(text: str, type: str | None) -> Name | None:
     """Returns the name that a mention gives, if any. `type` is a `plain_type`."""
-    if type == "time" or text.islower() or len(text) > _LONGEST:
+    if type == "time" or text.islower() or len(text) > _LONGEST or text in WEEKDAYS:
         return None
     text = _POSSESSIVE.sub("", " ".join(unicodedata.normalize("NFC", text).replace("’", "'").split()))
     if not text:

@@ -82,7 +82,7 @@ class ShuffleByTopic(Shuffle[Grouped]):
         tables = replace(tables, mentions=chained_at(tables.mentions, self.cutting.chain_thresholds or {}))
         table = (
             held(self.folder, self.cutting.segmenter)
-            .cut(tables, gold="gold" in part.files, order=self.recording and self.recording.date_order)
+            .cut(tables, gold="gold" in part.files, order=self.recording.date_order if self.recording else None)
             .drop_columns(["start", "end"])
         )
         table = table.append_column("topic_id", looked_up(table["doc_id"], tables.documents["doc_id"], topics))

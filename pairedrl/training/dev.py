@@ -114,7 +114,7 @@ class BudgetDev:
         thresholds = np.array([self.blend.thresholds[kind]]) if kind in self.blend.thresholds else _BUDGET_THRESHOLDS
         keys, responses, first = [], [], 0
         for name in self.choice.pairs:
-            table = self.choice.partitions.store.read(name, "topic_id", *COLUMNS)
+            table = self.choice.partitions.store.read(name, "topic_id", "doc_id", *COLUMNS)
             inside = np.isin(scored.left, flat(table["keys"])[0])
             paired = ScoredPairs(*(each[inside] for each in scored))
             original = Candidates.read(self.choice.folder, name).original

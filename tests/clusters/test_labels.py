@@ -26,5 +26,6 @@ def test_a_label_is_a_name_else_a_noun_and_then_the_commonest(kind, wordings, la
     texts = [*wordings, "it"]
     columns = {name: [value] * len(texts) for name, value in {"kind": kind, "topic_id": "t", "doc_id": "a"}.items()}
     columns |= {"mention_id": list(map(str, range(len(texts)))), "cluster_id": ["a:0"] * len(wordings) + ["other"]}
+    columns |= dict.fromkeys(["type", "name"], pa.nulls(len(texts), pa.string()))
     no_pairs = pairs_in(DRAFTS.empty_table())
     assert summarise(pa.table(columns | {"text": texts}), no_pairs)["label"].to_pylist() == [label, "it"]

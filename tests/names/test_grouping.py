@@ -62,6 +62,13 @@ def test_namesakes_whose_ages_contradict_stay_apart():
     assert sorted(map(len, grouped(bearers, "run").values())) == [1, 2]
 
 
+@pytest.mark.parametrize("scope", ["topic", "run"])
+@pytest.mark.parametrize("counts", [(1, 1), (3, 40), (40, 3)])
+def test_the_house_is_not_the_white_house(scope, counts):
+    named = (Named("a", name_from(name, "organization"), ["after:the"], 24_000) for name in ("House", "White House"))
+    assert len(grouped([Bearer.of([each] * count) for each, count in zip(named, counts, strict=True)], scope)) == 2
+
+
 def test_one_odd_mention_does_not_rename_a_bearer():
     names = [("a", "Ida Voss"), ("a", "Voss"), ("b", "Ida Voss"), ("c", "Voss Ida Voss")]
     assert Bearer.of([Named(doc, name_from(name, "person"), [], None) for doc, name in names]).main.key == "ida voss"

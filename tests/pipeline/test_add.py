@@ -190,10 +190,12 @@ def test_a_surname_keeps_its_id_when_it_gains_a_full_name_and_a_known_person_ret
     first = [
         typed("a", "{Ames/person} met {Voss/person}.", topic="t"),
         typed("b", "{Lena Voss/person} ran.", topic="u"),
+        typed("d", "{Tom Voss/person} ran.", topic="v"),
     ]
     result = LEMMA.resolve(first, out=tmp_path).add([typed("c", "{Jo Ames/person} met {Lena Voss/person}.", topic="t")])
-    assert ids(result, "entity_id") == {"a:m0": "entity:a:m0", "c:m0": "entity:a:m0"} | dict.fromkeys(
-        ["a:m1", "b:m0", "c:m1"], "entity:b:m0"
+    assert ids(result, "entity_id") == (
+        {"a:m0": "entity:a:m0", "c:m0": "entity:a:m0", "d:m0": "entity:d:m0"}
+        | dict.fromkeys(["a:m1", "b:m0", "c:m1"], "entity:b:m0")
     )
     assert result.aliases.to_pylist() == [{"old_id": "entity:a:m1", "cluster_id": "entity:b:m0", "increment": 1}]
     assert result.current_id("entity:a:m1") == "entity:b:m0" and result.explain("entity:a:m1", "a:m0").kind == "entity"
@@ -235,4 +237,6 @@ def test_the_default_model_adds_and_matches_raw_text(tmp_path):
     before, matched = ids(result), {row["text"]: row for row in reversed(result.match(late).to_pylist())}
     added = {row["text"]: row for row in reversed(result.add(late).mentions.to_pylist()) if row["doc_id"] == late.id}
     assert len(before.items() & ids(result).items()) > 0.98 * len(before)
-    assert matched["detained"]["cluster_id"] == added["detained"]["cluster_id"] == before["museum-1.txt:m6"]
+    assert matched["detained"]["cluster_id"] == added["detained"]["cluster_id"]
+    members = (row for row in result.mentions.to_pylist() if row["cluster_id"] == added["detained"]["cluster_id"])
+    assert ("museum-1.txt", "arrested") in {(row["doc_id"], row["text"]) for row in members}

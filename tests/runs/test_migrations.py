@@ -41,6 +41,11 @@ def unordered(tables):
     return [sorted(rows, key=repr) for rows in tables]
 
 
+def without_names(tables):
+    """An upgrade gives each entity its clean names, and says whether it has one."""
+    return [[row | dict.fromkeys({"name", "names", "is_named"} & {*row}) for row in rows] for rows in tables]
+
+
 def contents(folder, names):
     return {name: (folder / name).read_bytes() for name in names}
 
@@ -72,7 +77,8 @@ def test_format_5_keeps_every_row_id_and_correction(copy, name, command, multipl
     new = Run.open(folder)
     assert (old.manifest.format, new.manifest.format) == (5, RUN_FORMAT)
     assert (new.count("clusters") > 1) == (new.count("entities") > 1) == multiplies
-    assert unordered(state(folder)) == unordered(before) and assert_is_whole(folder).corrections == corrections
+    assert unordered(without_names(state(folder))) == unordered(without_names(before))
+    assert assert_is_whole(folder).corrections == corrections
 
 
 def test_format_5_takes_documents_and_gives_back_a_correction_alike_in_one_partition_and_in_many(copy, monkeypatch):
@@ -93,7 +99,7 @@ def test_format_5_answers_as_it_is_what_it_answers_once_upgraded(copy, tmp_path)
         result.report(report)
         asked = typed("x", "{Jo Ames/person} was [arrested].", topic="t")
         entity = result.entities["entity_id"][0].as_py()
-        found = [result.find(query) for query in ("ames", "detained", entity)]
+        found = [[row | {"is_named": None} for row in result.find(query)] for query in ("ames", "detained", entity)]
         return result.match(asked).to_pylist(), found, result.explain(entity, "b:m0"), clusters_in(data_of(report))
 
     before = files(folder := copy("v5"))
@@ -132,7 +138,8 @@ def test_an_upgrade_that_is_killed_leaves_the_old_run_and_is_finished_later(copy
     assert subprocess.run([sys.executable, "-c", KILLED, "manifest", "compact", folder]).returncode == -signal.SIGKILL
     assert contents(folder, before) == before and (folder / "current/entity_counts").exists()
     Result.open(folder).compact()
-    assert Run.open(folder).manifest.format == RUN_FORMAT and state(folder) == tables and assert_is_whole(folder)
+    assert Run.open(folder).manifest.format == RUN_FORMAT and assert_is_whole(folder)
+    assert without_names(state(folder)) == without_names(tables)
 
 
 @pytest.mark.parametrize("format", [2, 3, 4])

@@ -31,7 +31,7 @@ def story(doc_id, topic, name="Jo Ames"):
 
 DOCUMENTS = [story(f"d{number}", f"t{number}", name) for number, name in enumerate(NAMES)]
 CHANGES = {
-    "add": lambda result: result.add([story("new", "t0"), story("newer", "t0", "Tom Wick")]),
+    "add": lambda result: result.add([story("new", "t0", "a man"), story("newer", "t0", "a boy")]),
     "correct": lambda result: result.correct([("d0:m1", "d0:m2", "same")]),
 }
 [TOUCHED] = partitions_of(["t0"], PARTITIONS)

@@ -34,7 +34,8 @@ class StackableFolder(PackableFolder[Info]):
             raise ModelError(f"--over {shipped}: expected a shipped {self.NOUN}, one of {', '.join(self.NAMES)}")
         if (theirs := self.open(shipped).info.encoder) != self.info.encoder:
             raise ModelError(f"--over {shipped}: has the encoder {theirs.name}, and {self.name} has another")
-        return replace(self, info=self.info.model_copy(update={"packed_over": self.NAMES[shipped]}))
+        info: Any = self.info.model_copy(update={"packed_over": self.NAMES[shipped]})
+        return replace(self, info=info)
 
     def unpack_to(self, target: Location | Outputs) -> Self:
         info = self.info.model_copy(update={"unpacked_from": self.fingerprint, "packed_over": None})

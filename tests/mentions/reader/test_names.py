@@ -125,7 +125,7 @@ def scores_of(reader, documents, **options):
 def test_the_shipped_head_marks_names_with_their_types_and_without_titles_or_nationalities():
     text = (
         "CHICAGO (AP) - Boston Police Commissioner Ed Holm thanked FBI agents and the Department of Justice on Monday. "
-        "Republicans in Congress blamed two Chechen brothers from Cambridge, Mass., and President Ida Voss's staff."
+        "Republicans in Congress blamed two German brothers from Cambridge, Mass., and President Ida Voss's staff."
     )
     (layout, _), [scores] = laid(text), scores_of("reader-v2", [Document(id="a", text=text)])
     found = {text[layout.starts[first] : layout.ends[last]]: TYPES["entity"][at] for first, last, at in scores.names}

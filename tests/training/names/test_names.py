@@ -79,8 +79,11 @@ def test_a_head_learns_its_names_and_leaves_the_reader_as_it_is(random_reader, t
     assert with_head.info.training["names"]["dev_f1"][str(file)]["typed"] > 0.95 and with_head.info.format == 2
     weights = with_head.load_model().state_dict()
     assert all(torch.equal(each, weights[name]) for name, each in random_reader.load_model().state_dict().items())
-    documents = list(read_documents(DEMO / "train.jsonl"))
-    assert small_reader(tiny_encoder, documents, init_from=with_head.name).network().names is None
+
+
+def test_the_default_reader_can_be_trained_further_and_then_has_no_head_for_names(tiny_encoder):
+    documents = list(read_documents(DEMO / "train.jsonl"))[:2]
+    assert small_reader(tiny_encoder, documents, init_from="reader-v2").network().names is None
 
 
 @pytest.mark.parametrize(
