@@ -15,7 +15,7 @@ from pairedrl.names.facts import Placed, is_alias
 from pairedrl.names.grouping import grouped
 
 _WORD = re.compile(r"\b[a-z]{4,}\b")
-_AROUND, _MOST_COMPARED = 120, 16
+_AROUND, _MOST_COMPARED, _MOST_MEMBERS = 120, 16, 64
 _FADING = 0.85
 """One name later, a mention counts this much towards who is being talked about."""
 
@@ -29,6 +29,11 @@ def _alike(names: Sequence[Placed], facts: Sequence[list[str]]) -> list[list[int
         telling = [fact for fact in stated if fact.startswith(("in:", "sex:f"))]
         together[at if is_shared else (each.name.words, *telling)].append(at)
     return list(together.values())
+
+
+def _window(rows: list[int], at: int) -> list[int]:
+    place = bisect_left(rows, at)
+    return rows[max(place - _MOST_COMPARED, 0) : place + _MOST_COMPARED]
 
 
 class _Article:
@@ -49,7 +54,7 @@ class _Article:
 
     def _shared(self, at: int, rows: list[int]) -> float:
         """Weighs the words around a name that also stand around those others. A rare word counts for more."""
-        near = sorted(rows, key=lambda row: abs(row - at))[:_MOST_COMPARED]
+        near = sorted(_window(rows, at), key=lambda row: abs(row - at))[:_MOST_COMPARED]
         shared = self._around[at] & set[str]().union(*(self._around[row] for row in near))
         return math.fsum(1 / max(self._counts[word], 1) for word in shared) / math.sqrt(len(near))
 
@@ -57,8 +62,8 @@ class _Article:
         """Sees each option from the bearer's first mention. Mentions with the bearer's own name tell nothing."""
         at, named = bearer.source[0], []
         for members in options:
-            others = [each for each in members if each.main.words != bearer.main.words] or members[:1]
-            named.append(sorted(row for each in others for row in each.source))
+            others = [each for each in members[:_MOST_MEMBERS] if each.main.words != bearer.main.words] or members[:1]
+            named.append(sorted({row for each in others for row in (each.source[0], *_window(each.source, at))}))
         lasts = [rows[bisect_left(rows, at) - 1] if rows[0] < at else -1 for rows in named]
         shared = [self._shared(at, rows) if len(named) > 1 else 0.0 for rows in named]
         start, first = self._names[at].span[0], min(rows[0] for rows in named)

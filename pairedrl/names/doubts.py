@@ -57,6 +57,12 @@ def contradiction(one: Bearer, other: Bearer) -> bool:
     return any(_agreement(one, other, sort) < 0 for sort in ("age", "born", "in"))
 
 
+def are_two(bearer: Bearer, option: Option) -> bool:
+    """Tells whether two names in full are unequal, and their bearers' ages, states or sexes differ too."""
+    differ = contradiction(bearer, option.bearer) or _agreement(bearer, option.bearer, "sex") < 0
+    return differ and not bearer.main.is_lone and bool(option.form.changes or option.form.shape == "order")
+
+
 def _weight_then(bearer: Bearer, other: Bearer) -> tuple[float, int]:
     """Returns how often the other is mentioned at a bearer's time, and by how many months the two miss each other."""
     if not (bearer.months and other.months):

@@ -11,17 +11,20 @@ from pairedrl.vocabulary import Span
 
 _NEAR = 80
 """So many characters on each side of a name are looked at."""
-_AGE_AFTER = re.compile(r"\s*[,(]\s*(?:aged? |now |an? )?(\d\d?)(?:\s*[,).]|-year-old)")
+_AGE_AFTER = re.compile(r"\s*(?:,\s*(?:aged? |now |an? )?|\(aged? )(\d\d?)(?:\s*[,).](?!\d)|-year-old)")
+"""A bare number in brackets is as often a score or a seed."""
 _AGE_BEFORE = re.compile(r"\b(\d\d?)-year-old(?:\s+\w+){0,2}\s*$")
 _AGE_LATER = re.compile(r"[^.;]*?\b(?:aged|at the age of) (\d\d?)\b")
 _WORD_BEFORE = re.compile(r"([^\W\d]{2,})\s*\.?\s*$")
-_PRONOUN = re.compile(r"\b(?:he|his|him|she|her)\b", re.IGNORECASE)
+_PRONOUN = re.compile(r"\b(?:[Hh](?:e|is|im|er)|[Ss]he)\b")
 _THE = re.compile(r"\b[Tt]he\s+$")
 _COMMA = re.compile(r"\s*,\s*")
 _LIST_GOES_ON = re.compile(r"\s*(?:,|,?\s*(?:and|or))\s+(?:[A-Z]|the [A-Z])")
+_PHRASE_ENDS = re.compile(r"""\s*(?:[,.;:)"”]|['’](?!s)|$)""")
+_POSSESSIVE = re.compile(r"\s*['’]s\b")
 _ALIAS = re.compile(
     r"""[\s,(]* (?:(?:who\ |which\ )?(?:is|was)\ )? (?:(?:also|better|commonly|now|formerly|later|since)\ )?
-    (?:known\ as|a\.?k\.?a\.?|alias|renamed|nicknamed|formerly|born|n[eé]e) [\s"“‘']+ (?:the\ )?""",
+    (?P<link>known\ as|a\.?k\.?a\.?|alias|renamed|nicknamed|formerly|born|n[eé]e) [\s"“‘']+ (?:the\ )?""",
     re.VERBOSE,
 )
 
@@ -71,7 +74,8 @@ def facts_around(text: str, names: Sequence[Placed]) -> list[list[str]]:
 
 
 def is_alias(text: str, one: Placed, following: Placed) -> bool:
-    """Tells whether the words between two names say that they have one bearer."""
-    return one.name.is_person == following.name.is_person and bool(
-        _ALIAS.fullmatch(text, one.span[1], following.span[0])
-    )
+    """Tells whether the words between two names say that they have one bearer. "formerly Voss's aide" does not."""
+    between, end = _ALIAS.fullmatch(text, one.span[1], following.span[0]), following.span[1]
+    if not between or one.name.is_person != following.name.is_person or _POSSESSIVE.match(text, end):
+        return False
+    return between["link"] != "formerly" or bool(_PHRASE_ENDS.match(text, end))

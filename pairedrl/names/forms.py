@@ -57,6 +57,8 @@ def _change(one: str, other: str, is_first_name: bool) -> str | None:
     formal = lexicon.formal_names()
     if is_first_name and (one in formal.get(other, ()) or other in formal.get(one, ())):
         return "nickname"
+    if one in formal and other in formal:  # "Paula" is no slip for "Paul".
+        return None
     if long == short + "s":
         return "plural"
     if len(short) > 3 and len(long) - len(short) < 3 and Indel.normalized_similarity(short, long) >= _ALIKE:
@@ -100,7 +102,8 @@ def form_of(short: Name, long: Name) -> Form | None:
         return Form("same")
     ours, theirs = telling(short), telling(long)
     if sorted(ours) == sorted(theirs):
-        return Form("order")
+        is_western = long.is_person and ours != theirs and any(word in lexicon.formal_names() for word in ours)
+        return None if is_western else Form("order")  # Ming Yao is Yao Ming, but Ryan Paul is not Paul Ryan.
     if short.key in _initials(long) and sum(map(str.isupper, short.shown)) > 1:
         return Form("initials")
     if len(ours) == 1:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from pairedrl.names.bearers import Bearer
-from pairedrl.names.doubts import Doubt, Option, Scope, contradiction
+from pairedrl.names.doubts import Doubt, Option, Scope, are_two, contradiction
 from pairedrl.names.forms import Form, are_akin, form_of, listed_under, sought_under, telling
 from pairedrl.names.name import Name
 from pairedrl.names.score import judge
@@ -94,7 +94,8 @@ class _Grouping:
         options = self._options(bearer)
         free = (each.bearer for each in options if None in (each.bearer.fixed, bearer.fixed))
         sure = next((group for group in free if _is_called(group, bearer)), None)
-        return sure or self._chosen(bearer, [each for each in options if not _is_stranger(bearer, each.bearer)])
+        possible = [each for each in options if not (_is_stranger(bearer, each.bearer) or are_two(bearer, each))]
+        return sure or self._chosen(bearer, possible)
 
     def _list(self, group: Bearer, bearer: Bearer) -> None:
         """Lists a bearer's names as the group's. A surname or an acronym is found by the name that it is short for."""

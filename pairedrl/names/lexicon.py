@@ -42,6 +42,8 @@ _EVERYDAY = {
     "AE": ["UAE"],
 }
 """The standard lacks these names of countries."""
+_NO_NICKNAMES = [set(pair.split("-")) for pair in word_set("robert-bill robert-billy john-ian andrew-andrea")]
+"""The package lists these, but in news they are two people."""
 _TRADING = "United States of America", "United Kingdom", "Germany", "Netherlands", "Switzerland", "Sweden", "Spain"
 """English news writes out the legal forms of these countries. Those of others, such as "as", are words too."""
 
@@ -63,7 +65,7 @@ def formal_names() -> dict[str, frozenset[str]]:
     for name, nicknames in NickNamer().nickname_lookup.items():
         formal.setdefault(name, set())
         for each in nicknames:
-            formal.setdefault(each, set()).add(name)
+            formal.setdefault(each, set()).update([] if {name, each} in _NO_NICKNAMES else [name])
     return {name: frozenset(each) for name, each in formal.items()}
 
 

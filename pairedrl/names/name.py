@@ -12,6 +12,7 @@ _WORD = re.compile(r"[a-z0-9]+")
 _DOTTED = re.compile(r"\b[a-z](?: ?\. ?[a-z]\b)+")
 _APOSTROPHE = re.compile(r" ?'(?=\w)")
 _CLIPPED = re.compile(r"(?:[A-Z]\. ?)?[A-Z][a-z]{1,4} ?\.")
+_MARKS = str.maketrans("", "", "®™©℠")
 _TYPES = {
     "person": ("per", "human_part_per"),
     "organization": ("org", "human_part_org"),
@@ -51,7 +52,7 @@ def plain_type(type: str | None) -> str | None:
 
 def _words(written: str, is_person: bool) -> Words:
     """Splits a name. The letters of "U.S." are one word, and a person's initials are a word each."""
-    text = folded(written).replace("&", " and ")
+    text = folded(written.translate(_MARKS)).replace("&", " and ")
     if "'" in text:
         text = _APOSTROPHE.sub("", text) if text.count("'") == 1 else text
     if "." in text and not is_person:

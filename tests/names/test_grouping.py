@@ -37,6 +37,8 @@ def marked(text):
         ("{Ardwell/l} reads the {Ardwell Times/o}.", [0, 1]),
         ("{Norvik/o}, formerly known as {Halvex/o}, grew.", [0, 0]),
         ("{Ida Voss/p}, born {Ida Cole/p}, met the {Ohio/l} born {Tom Bell/p}.", [0, 0, 2, 3]),
+        ("{Ida Voss/p}, formerly {Tom Cole/p}'s aide, left {Norvik/o}, formerly the {WSB/o} owner.", [0, 1, 2, 3]),
+        ("{Norvik/o} (formerly {Halvex/o}) ſaid that {Voss/p} ſaid ſhe left.", [0, 0, 2]),
         ("{Portland/l}, {Maine/l}, is far from {Portland/l}, {Oregon/l}.", [0, 1, 2, 3]),
     ],
 )
@@ -67,6 +69,26 @@ def test_namesakes_whose_ages_contradict_stay_apart():
 def test_the_house_is_not_the_white_house(scope, counts):
     named = (Named("a", name_from(name, "organization"), ["after:the"], 24_000) for name in ("House", "White House"))
     assert len(grouped([Bearer.of([each] * count) for each, count in zip(named, counts, strict=True)], scope)) == 2
+
+
+@pytest.mark.parametrize("scope", ["topic", "run"])
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("Paul Reed", "Paula Reed"), ("Daniel Reed", "Danielle Reed"), ("Julia Reed", "Julian Reed")]
+    + [("Martin Reed", "Marvin Reed"), ("Bill Gates", "Robert Gates"), ("Paul Ryan", "Ryan Paul")],
+)
+def test_two_people_with_like_names_are_two(scope, one, other):
+    assert len(grouped([bearer(one, count=2), bearer(other, count=2)], scope)) == 2
+
+
+def test_a_nickname_joins_unless_the_facts_differ():
+    assert len(grouped([bearer("Chris Reed"), bearer("Christopher Reed")], "topic")) == 1
+    assert len(grouped([bearer("Chris Reed", "sex:f"), bearer("Christopher Reed", "sex:m")], "topic")) == 2
+
+
+def test_a_score_in_brackets_is_no_age():
+    text, names = marked("{Cook/p} (85) and {Root/p} (aged 24) beat {Bell/p}, 10,000 fans watching.")
+    assert facts_around(text, names) == [[], ["age:24"], []]
 
 
 def test_one_odd_mention_does_not_rename_a_bearer():

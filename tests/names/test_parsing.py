@@ -57,6 +57,7 @@ def test_a_description_gives_none(text, type):
     [
         ("Norvik Foods Co.", "the NORVIK FOODS", "organization"),
         ("Ames & Bell, Inc.", "Ames and Bell", "organization"),
+        ("Norvik®", "Norvik", "organization"),
         ("F.B.I.", "FBI", "organization"),
         ("Conn.", "Connecticut", "place"),
         ("Russian Federation", "Russia", "place"),

@@ -104,8 +104,8 @@ class _Context:
                 return fits[0].row
         said = words_of(self._texts[mention.doc_id]) - words_of([mention.text])
         scores = [(len(said & words_of(each.row.names)), each.is_its_name) for each in fits]
-        best = [each for each, score in zip(fits, scores, strict=True) if score == max(scores)]
-        return best[0].row if len(best) == 1 else None
+        best = max(scores)
+        return fits[scores.index(best)].row if scores.count(best) == 1 else None
 
 
 def _rivals(cluster: Sequence[_Mention], options: Collection[Name]) -> set[Name]:
