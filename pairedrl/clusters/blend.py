@@ -26,12 +26,20 @@ from pairedrl.vocabulary import KINDS, Kind
 
 _UNCHAINED, _UNLIKE = 16, -2.0
 """Of a mention's pairs inside its document, only so many with a logit above this are worth marking down."""
+_RARE = 0.15
 _FIXED = "fixed", ""
 """This sort of fact keeps two fixed clusters apart."""
 
 
 def _stored(logits: np.ndarray) -> np.ndarray:
     return np.asarray(np.rint(expit(logits) * SCORE_SCALE).astype(np.uint16))
+
+
+def _without_rare_names(clusters: np.ndarray, wholes: np.ndarray, is_named: np.ndarray) -> np.ndarray:
+    """Takes named chains out of a cluster of which they are a small part. They would name 300 uses of "the bill"."""
+    is_rare = (np.bincount(clusters, is_named) < _RARE * np.bincount(clusters))[clusters]
+    leaves = is_rare & np.isin(wholes, wholes[is_named])
+    return np.unique(2 * clusters + leaves, return_inverse=True)[1] if leaves.any() else clusters
 
 
 @dataclass(frozen=True)
@@ -163,6 +171,7 @@ class Topic:
 
         voters, voting = self._voters(likeness, wholes), likeness.places
         clusters, firsts = voters.link(threshold), np.arange(len(wholes))
+        clusters = _without_rare_names(clusters, voters.wholes, self.bearers[voting] >= 0)
         lowest = np.full(len(voting), len(wholes))
         np.minimum.at(lowest, clusters, wholes[voting])
         firsts[wholes[voting]] = lowest[clusters]

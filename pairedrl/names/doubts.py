@@ -63,6 +63,14 @@ def are_two(bearer: Bearer, option: Option) -> bool:
     return differ and not bearer.main.is_lone and bool(option.form.changes or option.form.shape == "order")
 
 
+def are_father_and_son(one: Bearer, other: Bearer) -> bool:
+    """Tells whether "Jr." sets two people apart. A lone surname may be the son's, unless he goes by "Ames Jr."."""
+    father, son = sorted((one, other), key=lambda each: "jr" in each.main.words)
+    if "jr" not in son.main.words or "jr" in father.main.words:
+        return False
+    return not father.main.is_lone or any(name.words == (*father.main.words, "jr") for name in son.names)
+
+
 def _weight_then(bearer: Bearer, other: Bearer) -> tuple[float, int]:
     """Returns how often the other is mentioned at a bearer's time, and by how many months the two miss each other."""
     if not (bearer.months and other.months):

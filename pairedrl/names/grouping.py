@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
 from pairedrl.names.bearers import Bearer
-from pairedrl.names.doubts import Doubt, Option, Scope, are_two, contradiction
+from pairedrl.names.doubts import Doubt, Option, Scope, are_father_and_son, are_two, contradiction
 from pairedrl.names.forms import Form, are_akin, form_of, listed_under, sought_under, telling
 from pairedrl.names.name import Name
 from pairedrl.names.score import judge
@@ -91,7 +91,7 @@ class _Grouping:
         return list(best.values())
 
     def _host(self, bearer: Bearer) -> Bearer | None:
-        options = self._options(bearer)
+        options = [each for each in self._options(bearer) if not are_father_and_son(bearer, each.bearer)]
         free = (each.bearer for each in options if None in (each.bearer.fixed, bearer.fixed))
         sure = next((group for group in free if _is_called(group, bearer)), None)
         possible = [each for each in options if not (_is_stranger(bearer, each.bearer) or are_two(bearer, each))]

@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pairedrl.clusters.apart import contradiction, facts_of, together
+from pairedrl.clusters.blend import _without_rare_names
 from pairedrl.config import BlendSettings
 
 RULES = BlendSettings().apart
@@ -51,3 +53,8 @@ def test_a_rule_can_be_switched_off():
 @given(st.text("aA1 .-'\n²İ\u200b", min_size=1) | st.text(min_size=1), st.sampled_from(["event", "person", None]))
 def test_nothing_contradicts_itself(text, type):
     assert contradiction(stated(text, type), stated(text, type)) is None
+
+
+def test_named_chains_leave_only_a_cluster_of_which_they_are_a_small_part():
+    clusters, is_named = np.array([0] * 20 + [1] * 3), np.isin(np.arange(23), [0, 20])
+    assert _without_rare_names(clusters, np.arange(23), is_named).tolist() == [1] + [0] * 19 + [2] * 3

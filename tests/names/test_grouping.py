@@ -39,6 +39,9 @@ def marked(text):
         ("{Ida Voss/p}, born {Ida Cole/p}, met the {Ohio/l} born {Tom Bell/p}.", [0, 0, 2, 3]),
         ("{Ida Voss/p}, formerly {Tom Cole/p}'s aide, left {Norvik/o}, formerly the {WSB/o} owner.", [0, 1, 2, 3]),
         ("{Norvik/o} (formerly {Halvex/o}) ſaid that {Voss/p} ſaid ſhe left.", [0, 0, 2]),
+        ("{Tom Cole/p} met {Tom Cole Jr./p}. {Cole Jr./p} left, and {Cole/p} stayed.", [0, 1, 1, 0]),
+        ("{Tom Cole Jr./p} came. {Cole Jr./p} said that President {Cole/p} knew.", [0, 0, 2]),
+        ("{Tom Cole Jr./p} came, and {Cole/p} left.", [0, 0]),
         ("{Portland/l}, {Maine/l}, is far from {Portland/l}, {Oregon/l}.", [0, 1, 2, 3]),
     ],
 )
@@ -75,7 +78,8 @@ def test_the_house_is_not_the_white_house(scope, counts):
 @pytest.mark.parametrize(
     ("one", "other"),
     [("Paul Reed", "Paula Reed"), ("Daniel Reed", "Danielle Reed"), ("Julia Reed", "Julian Reed")]
-    + [("Martin Reed", "Marvin Reed"), ("Bill Gates", "Robert Gates"), ("Paul Ryan", "Ryan Paul")],
+    + [("Martin Reed", "Marvin Reed"), ("Bill Gates", "Robert Gates"), ("Paul Ryan", "Ryan Paul")]
+    + [("Tom Cole", "Tom Cole Jr.")],
 )
 def test_two_people_with_like_names_are_two(scope, one, other):
     assert len(grouped([bearer(one, count=2), bearer(other, count=2)], scope)) == 2

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.labels import label_of
 from pairedrl.names.bearers import commonest
-from pairedrl.names.forms import form_of
+from pairedrl.names.forms import form_of, without_generation
 from pairedrl.names.name import Name, is_region, name_from, plain_type
 from pairedrl.names.parsing import name_of
 from pairedrl.storage.tables import rows_of, table_of, with_columns
@@ -75,7 +75,15 @@ def ranked_names(counts: Counter[Name]) -> tuple[list[str], str]:
     def rank(name: Name) -> tuple[object, ...]:
         shouts = name.shown.isupper() and len(name.shown) > 6  # A headline or a dateline is no clean name.
         own = spellings[name.words]
-        return name.is_lone, -own.total(), -len(name.words), name.words, shouts, -own[name], name
+        return (
+            name._replace(words=without_generation(name)).is_lone,
+            -own.total(),
+            -len(name.words),
+            name.words,
+            shouts,
+            -own[name],
+            name,
+        )
 
     main, *others = sorted((name for each in spellings.values() for name in each), key=rank)
     least = _RARE * counts.total()
