@@ -26,7 +26,7 @@ from pairedrl.vocabulary import KINDS, Kind
 
 _UNCHAINED, _UNLIKE = 16, -2.0
 """Of a mention's pairs inside its document, only so many with a logit above this are worth marking down."""
-_RARE = 0.15
+_RARE, _LARGE = 0.15, 40
 _FIXED = "fixed", ""
 """This sort of fact keeps two fixed clusters apart."""
 
@@ -36,8 +36,9 @@ def _stored(logits: np.ndarray) -> np.ndarray:
 
 
 def _without_rare_names(clusters: np.ndarray, wholes: np.ndarray, is_named: np.ndarray) -> np.ndarray:
-    """Takes named chains out of a cluster of which they are a small part. They would name 300 uses of "the bill"."""
-    is_rare = (np.bincount(clusters, is_named) < _RARE * np.bincount(clusters))[clusters]
+    """Takes named chains out of a large cluster of which they are a small part, or they name every "the bill"."""
+    sizes = np.bincount(clusters)
+    is_rare = ((sizes >= _LARGE) & (np.bincount(clusters, is_named) < _RARE * sizes))[clusters]
     leaves = is_rare & np.isin(wholes, wholes[is_named])
     return np.unique(2 * clusters + leaves, return_inverse=True)[1] if leaves.any() else clusters
 

@@ -55,6 +55,6 @@ def test_nothing_contradicts_itself(text, type):
     assert contradiction(stated(text, type), stated(text, type)) is None
 
 
-def test_named_chains_leave_only_a_cluster_of_which_they_are_a_small_part():
-    clusters, is_named = np.array([0] * 20 + [1] * 3), np.isin(np.arange(23), [0, 20])
-    assert _without_rare_names(clusters, np.arange(23), is_named).tolist() == [1] + [0] * 19 + [2] * 3
+def test_named_chains_leave_only_a_large_cluster_of_which_they_are_a_small_part():
+    clusters, is_named = np.array([0] * 50 + [1] * 10), np.isin(np.arange(60), [0, 50])
+    assert _without_rare_names(clusters, np.arange(60), is_named).tolist() == [1] + [0] * 49 + [2] * 10
