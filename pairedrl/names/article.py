@@ -16,6 +16,8 @@ from pairedrl.names.grouping import grouped
 
 _WORD = re.compile(r"\b[a-z]{4,}\b")
 _AROUND, _MOST_COMPARED, _MOST_MEMBERS = 120, 16, 64
+_IN_HEADINGS = 2
+"""A headline and a caption may use a surname so often before the text gives the full name."""
 _FADING = 0.85
 """One name later, a mention counts this much towards who is being talked about."""
 
@@ -58,8 +60,11 @@ class _Article:
         shared = self._around[at] & set[str]().union(*(self._around[row] for row in near))
         return math.fsum(1 / max(self._counts[word], 1) for word in shared) / math.sqrt(len(near))
 
-    def features(self, bearer: Bearer, options: Sequence[Sequence[Bearer]]) -> list[dict[str, float]]:
-        """Sees each option from the bearer's first mention. Mentions with the bearer's own name tell nothing."""
+    def features(self, bearer: Bearer, options: Sequence[Sequence[Bearer]]) -> list[dict[str, float] | None]:
+        """Sees each option from the bearer's first mention. Mentions with the bearer's own name tell nothing.
+
+        A surname that is in use long before a full name mostly means a better known relative, so the topic decides it.
+        """
         at, named = bearer.source[0], []
         for members in options:
             others = [each for each in members[:_MOST_MEMBERS] if each.main.words != bearer.main.words] or members[:1]
@@ -81,6 +86,8 @@ class _Article:
                 "share of the words": words / (sum(shared) or 1),
                 "place": math.log1p(at),
             }
+            if not bearer.main.is_lone or bisect_left(bearer.source, rows[0]) <= _IN_HEADINGS
+            else None
             for rows, last, words, weight in zip(named, lasts, shared, recent, strict=True)
         ]
 

@@ -16,8 +16,11 @@ from pairedrl.names.score import judge
 
 _MOST_OPTIONS, _MOST_NAMESAKES, _MOST_NAMES = 32, 8, 16
 _OFTEN = 0.2
-Context = Callable[[Bearer, Sequence[Sequence[Bearer]]], Sequence[Mapping[str, float]]]
-"""It takes a bearer and the members of each group that it could follow, and gives further features for each."""
+Context = Callable[[Bearer, Sequence[Sequence[Bearer]]], Sequence[Mapping[str, float] | None]]
+"""It takes a bearer and the members of each group that it could follow, and gives further features for each.
+
+None rules that group out.
+"""
 
 
 def _rank(bearer: Bearer) -> tuple[object, ...]:
@@ -58,8 +61,9 @@ class _Grouping:
             return None
         if self._context:
             contexts = self._context(bearer, [self.members[each.bearer] for each in options])
-            options = [each._replace(context=more) for each, more in zip(options, contexts, strict=True)]
-        host = judge(Doubt(self._scope, bearer, options))
+            described = zip(options, contexts, strict=True)
+            options = [each._replace(context=more) for each, more in described if more is not None]
+        host = judge(Doubt(self._scope, bearer, options)) if options else None
         return host if host and None in (host.fixed, bearer.fixed) else None
 
     def _same_name(self, bearer: Bearer, namesakes: list[Bearer]) -> Bearer | None:

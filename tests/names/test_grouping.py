@@ -42,6 +42,7 @@ def marked(text):
         ("{Tom Cole/p} met {Tom Cole Jr./p}. {Cole Jr./p} left, and {Cole/p} stayed.", [0, 1, 1, 0]),
         ("{Tom Cole Jr./p} came. {Cole Jr./p} said that President {Cole/p} knew.", [0, 0, 2]),
         ("{Tom Cole Jr./p} came, and {Cole/p} left.", [0, 0]),
+        ("{Cole/p} won. {Cole/p} spoke. {Cole/p} left with young {Tim Cole/p}.", [0, 0, 0, 3]),
         ("{Portland/l}, {Maine/l}, is far from {Portland/l}, {Oregon/l}.", [0, 1, 2, 3]),
     ],
 )
