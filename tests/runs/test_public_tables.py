@@ -31,7 +31,7 @@ def story(doc_id, topic, name="Jo Ames"):
 
 DOCUMENTS = [story(f"d{number}", f"t{number}", name) for number, name in enumerate(NAMES)]
 CHANGES = {
-    "add": lambda result: result.add([story("new", "t0", "a man"), story("newer", "t0", "a boy")]),
+    "add": lambda result: result.add([story("new", "t0"), story("newer", "t0", "Tom Wick")]),
     "correct": lambda result: result.correct([("d0:m1", "d0:m2", "same")]),
 }
 [TOUCHED] = partitions_of(["t0"], PARTITIONS)
@@ -88,7 +88,9 @@ def test_a_large_table_has_a_file_for_each_partition_and_opens_as_the_same_rows(
 def test_a_change_replaces_only_the_files_of_the_partitions_that_it_touches(resolved, command):
     folder = resolved(single_file_rows=0)
     before = {table: stamps(folder, table) for table in PUBLIC}
-    CHANGES[command](Result.open(folder))
+    # A name would also touch the partitions of the blocks that it is listed in.
+    changes = CHANGES | {"add": lambda result: result.add([story("new", "t0", "a man")])}
+    changes[command](Result.open(folder))
     replaced = {table: sorted(dict(stamps(folder, table).items() - before[table].items())) for table in PUBLIC}
     assert [replaced[table] for table in BY_TOPIC] == [[f"part-{TOUCHED:05d}.parquet"]] * len(BY_TOPIC)
     assert len(replaced["entities"]) in ((1, 2) if command == "add" else (0,))
