@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from pairedrl.answers.query import Fit
-from pairedrl.names.forms import form_of, telling
+from pairedrl.names.forms import are_akin, telling
 from pairedrl.names.name import is_within, name_from
 from pairedrl.names.parsing import name_in
 
@@ -37,7 +37,7 @@ def is_form(other: str, name: str, type: str) -> bool:
     short, long = sorted((ours, theirs), key=lambda each: len(each.words))
     initials = "".join(word[0] for word in telling(long))
     is_acronym = short.shown.isupper() and len(short.words) == 1 < len(initials) and is_within(initials, short.key)
-    return is_acronym or bool(form_of(short, long) or form_of(long, short))
+    return is_acronym or are_akin(short, long)
 
 
 class Match(NamedTuple):

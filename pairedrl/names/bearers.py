@@ -64,6 +64,10 @@ class Bearer:
     def count(self) -> int:
         return self.names.total()
 
+    def uses_of(self, name: Name) -> int:
+        """Counts its mentions that have the words of a name."""
+        return sum(count for each, count in self.names.items() if each.words == name.words)
+
     def stated(self, sort: str) -> Counter[str]:
         """Counts the values of its facts of one sort."""
         split = ((fact.partition(":"), count) for fact, count in self.facts.items())

@@ -126,7 +126,6 @@ def features_of(doubt: Doubt) -> Iterator[Features]:
     fitting = [each.name.type == bearer.main.type and not each.form.changes for each in options]
     rivals = sum(weight for (weight, _), fits in zip(times, fitting, strict=True) if fits)
     for (other, name, form, context), (weight, months), fits in zip(options, times, fitting, strict=True):
-        goes_by = sum(count for each, count in other.names.items() if each.words == bearer.main.words)
         strangers = sum(count for each, count in other.names.most_common(8) if not are_akin(each, bearer.main))
         sizes = {"mentions": math.log(bearer.count), "their mentions": math.log(other.count)}
         if form.shape == "same" and not name.is_lone and contradiction(bearer, other):
@@ -139,7 +138,7 @@ def features_of(doubt: Doubt) -> Iterator[Features]:
             **context,
             f"in the {scope}": 1,
             "ratio": math.log(other.count / bearer.count),
-            "goes by it": goes_by / other.count,
+            "goes by it": other.uses_of(bearer.main) / other.count,
             "share": weight / (rivals + weight * (not fits)),
             "rivals": math.log1p(sum(fitting) - fits),
             "months apart": math.log1p(months),

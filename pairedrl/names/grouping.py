@@ -40,9 +40,8 @@ def _is_stranger(bearer: Bearer, group: Bearer) -> bool:
 
 def _is_called(group: Bearer, bearer: Bearer) -> bool:
     """Tells whether a group often goes by a bearer's very name, as after "known as" or a user's correction."""
-    uses = sum(count for name, count in group.names.items() if name.words == bearer.main.words)
     is_full = len(telling(bearer.main)) > 1 and not bearer.main.is_lone
-    return is_full and uses >= _OFTEN * group.count and not contradiction(bearer, group)
+    return is_full and group.uses_of(bearer.main) >= _OFTEN * group.count and not contradiction(bearer, group)
 
 
 class _Grouping:

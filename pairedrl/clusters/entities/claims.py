@@ -17,7 +17,7 @@ from pairedrl.clusters.sharing import Worded, share_out, words_of
 from pairedrl.clusters.tables import DRAFTS, names_of
 from pairedrl.names.bearers import commonest
 from pairedrl.names.facts import sex_in
-from pairedrl.names.forms import form_of, is_short_for
+from pairedrl.names.forms import are_akin, form_of, is_short_for
 from pairedrl.names.name import Name, countries, name_from
 from pairedrl.names.parsing import name_of
 from pairedrl.storage import Location
@@ -43,7 +43,7 @@ class _Mention:
 
 
 def _are_forms(ones: Iterable[Name], others: Iterable[Name]) -> bool:
-    return any(form_of(one, other) or form_of(other, one) for one, other in product(ones, others))
+    return any(are_akin(one, other) for one, other in product(ones, others))
 
 
 def _longer(name: Name, others: Iterable[Name]) -> list[Name]:

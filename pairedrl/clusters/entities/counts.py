@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.labels import label_of
 from pairedrl.names.bearers import commonest
-from pairedrl.names.forms import form_of, without_generation
+from pairedrl.names.forms import are_akin, without_generation
 from pairedrl.names.name import Name, is_region, name_from, plain_type
 from pairedrl.names.parsing import name_of
 from pairedrl.storage.tables import rows_of, table_of, with_columns
@@ -87,9 +87,7 @@ def ranked_names(counts: Counter[Name]) -> tuple[list[str], str]:
 
     main, *others = sorted((name for each in spellings.values() for name in each), key=rank)
     least = _RARE * counts.total()
-    kept = (
-        each for each in others if spellings[each.words].total() >= least or form_of(each, main) or form_of(main, each)
-    )
+    kept = (each for each in others if spellings[each.words].total() >= least or are_akin(each, main))
     return [each.shown for each in (main, *kept)], "place" if is_region(main) and type != "other" else type
 
 

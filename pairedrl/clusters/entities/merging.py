@@ -11,7 +11,7 @@ from pairedrl.clusters.entities.index import clusters_named
 from pairedrl.clusters.summary import drafted, pairs_in
 from pairedrl.clusters.tables import CLUSTERS, DRAFTS, names_of
 from pairedrl.names.bearers import Bearer
-from pairedrl.names.forms import form_of
+from pairedrl.names.forms import are_akin
 from pairedrl.storage.tables import among, anti_join, counted, looked_up, renamed, rows_of, semi_join, with_columns
 
 KNOWN_ROWS = pa.schema([*CLUSTERS, ("age", pa.int64()), ("is_corrected", pa.bool_()), ("is_fixed", pa.bool_())])
@@ -81,7 +81,7 @@ def _merged(known: pa.Table, groups: list[list[str]], allowance: int) -> tuple[d
 
 
 def _may_be(one: Bearer, other: Bearer) -> bool:
-    return any(form_of(one.main, name) or form_of(name, one.main) for name in other.names)
+    return any(are_akin(one.main, name) for name in other.names)
 
 
 def _without_strangers(new: pa.Table, fixed: pa.Table) -> pa.Table:
