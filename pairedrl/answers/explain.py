@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pairedrl.answers.blended import blended_score
+from pairedrl.answers.blended import Found, PartScore, blended_score
 from pairedrl.answers.by_names import ByNames, by_names
 from pairedrl.clusters.tables import cluster_id
 from pairedrl.config import Resources
@@ -25,7 +25,6 @@ from pairedrl.schema import Document, Mention
 from pairedrl.storage.stage import read_where
 from pairedrl.vocabulary import ROLES, Kind, Role, Span
 
-Found = tuple[Document, Mention]
 
 
 @dataclass(frozen=True)
@@ -69,7 +68,7 @@ class Explanation:
     probability: float
     threshold: float
     roles: list[RoleMatch]
-    scorer: Literal["lemma", "paired", "reader", "vector"]
+    scorer: Literal["learnt", "lemma", "paired", "reader", "vector"]
     """It names who gave `probability`. The reader gives the weakest of `links`. On a budget, `paired` is a blend."""
     links: list[Link]
     """These lead from one mention to the other, if the reader put them in one chain."""
@@ -82,6 +81,8 @@ class Explanation:
     one_document: bool = False
     by_names: ByNames | None = None
     """It is set if their names made two entity mentions one, or kept them apart."""
+    parts: list[PartScore] = field(default_factory=list)
+    """These are the parts of the learnt score, if that compared two events."""
 
 
 class InSegment(NamedTuple):
@@ -243,7 +244,7 @@ def explain(run: Run, first: str, second: str, model_path: str | None = None) ->
             unused, scores = "document" if blended.alone else None, blended.scores
             judged = blended.probability, threshold, roles, blended.scorer
             apart = "names" if named and named.before_scores and not named.are_one else blended.apart
-            return explanation(*judged, [], unused, scores, apart)
+            return explanation(*judged, [], unused, scores, apart, parts=blended.parts)
         unused = "document" if one.id == other.id else "pronoun" if has_pronoun else None
     probability, roles = explainer.score(found)
     return explanation(probability, threshold, roles, explainer.scorer, [], unused)

@@ -1,6 +1,7 @@
 """`pairedrl explain`."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,10 +12,12 @@ from pairedrl.cli.options import MovedModel
 
 if TYPE_CHECKING:
     from pairedrl.answers.by_names import ByNames
-    from pairedrl.answers.explain import Explanation
+    from pairedrl.answers.explain import Explanation, RoleMatch
+    from pairedrl.answers.blended import PartScore
 
 
 _SCORERS = {"lemma": "their head lemmas", "paired": "the paired encoder", "reader": "the reader"}
+_SCORERS |= {"learnt": "the learnt score", "vector": "their vectors"}
 _RULES = {
     "numbers": "the numbers in their names differ",
     "dates": "their dates differ",
@@ -24,11 +27,11 @@ _RULES = {
 
 
 def _scorer(explanation: "Explanation") -> str:
-    if explanation.scorer == "vector":
-        return "Scored by their vectors alone; no paired pass was spent on their sentences."
-    if explanation.scores:
-        paired, vector = explanation.scores["paired"], explanation.scores["vector"]
-        return f"Scored by the paired encoder ({paired:.3f}), blended with their vectors ({vector:.3f})."
+    own = "learnt" if explanation.parts else "vector"
+    if explanation.scorer == own:
+        return f"Scored by {_SCORERS[own]} alone; no paired score counts for them." if explanation.parts else "Scored by their vectors alone; no paired pass was spent on their sentences."
+    if scores := explanation.scores:
+        return f"Scored by the paired encoder ({scores['paired']:.3f}), blended with {_SCORERS[own]} ({scores[own]:.3f})."
     return f"Scored by {_SCORERS[explanation.scorer]}."
 
 
@@ -61,11 +64,25 @@ def _outcome(explanation: "Explanation") -> str:
     if explanation.unused == "document":
         joined = ", and other documents joined those" if is_one_cluster else ""
         return f"{outcome} without that score: the reader gave them different chains{joined}."
-    if explanation.scores and explanation.one_document:
+    if "vector" in explanation.scores and explanation.one_document:
         return (
             f"{outcome}. The reader gave them different chains, which lowers that score in the mean between clusters."
         )
     return f"{outcome}; that follows from the mean score between clusters, not one pair."
+
+
+def _print_parts(noun: str, parts: "Sequence[tuple[str, PartScore | RoleMatch]]", whole: float) -> None:
+    rows = [(noun, "A", "B", "match", f"without the {noun}")]
+    for name, part in parts:
+        change = f"{part.probability_without:.3f} ({part.probability_without - whole:+.3f})"
+        a, b = (plain(text) if text else "-" for text in part.texts)
+        match = "-" if part.match is None else f"{part.match:.2f}"
+        rows.append((name, a, b, match, change if noun == "part" or any(part.texts) else "-"))
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print()
+    for row in rows:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    print()
 
 
 def _print(explanation: "Explanation") -> None:
@@ -87,20 +104,13 @@ def _print(explanation: "Explanation") -> None:
         print(plain(f"{link.score:.3f} {link.name} [{link.text}] refers to {link.earlier_name} [{link.earlier_text}]"))
     if named and not named.before_scores:
         print(_names(named))
-    if not explanation.roles:
-        return
-    alone = explanation.scores.get("paired", explanation.probability)
-    rows = [("role", "A", "B", "match", "without the role")]
-    for role in explanation.roles:
-        change = f"{role.probability_without:.3f} ({role.probability_without - alone:+.3f})"
-        a, b = (plain(text) if text else "-" for text in role.texts)
-        match = "-" if role.match is None else f"{role.match:.2f}"
-        rows.append((role.role, a, b, match, change if any(role.texts) else "-"))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    print()
-    for row in rows:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
-    print("\nEach role is removed alone. The classifier is not linear, so the changes do not add up.")
+    if explanation.parts:
+        _print_parts("part", [(each.part, each) for each in explanation.parts], explanation.scores["learnt"])
+        print("Each part in turn is made as in an average pair. The score is not linear, so the changes do not add up.")
+    if explanation.roles:
+        alone = explanation.scores.get("paired", explanation.probability)
+        _print_parts("role", [(each.role, each) for each in explanation.roles], alone)
+        print("Each role is removed alone. The classifier is not linear, so the changes do not add up.")
 
 
 def explain(

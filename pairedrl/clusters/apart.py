@@ -17,6 +17,9 @@ import pyarrow.compute as pc
 
 from pairedrl.names.lexicon import is_common
 from pairedrl.names.name import plain_type
+from pairedrl.pairs.events.likeness import LearntLikeness
+from pairedrl.pairs.events.profiles import NO_DAY
+from pairedrl.pairs.likeness import Likeness
 from pairedrl.text.english.calendar import MONTHS, WEEKDAYS
 from pairedrl.text.lemmas import head_lemma, head_word
 from pairedrl.text.words import split_words, word_set
@@ -30,6 +33,7 @@ _CALENDAR |= {name: ("weekday", name) for name in WEEKDAYS}
 _AROUND_A_DATE = word_set("on in of the last next this early late morning afternoon evening night , .")
 _YEAR, _DAY = re.compile(r"(?:1[89]|20)\d\d"), re.compile(r"(\d\d?)(?:st|nd|rd|th)?")
 _PLACE = "place", "loc", "gpe"
+_DAYS = "dates", "days"
 _OPENING = 2
 """A document's opening has this many segments: a headline and a lead."""
 _MOST_COMPARED = 256
@@ -114,11 +118,34 @@ def facts_in(table: pa.Table, rows: np.ndarray, rules: tuple[str, ...], bearers:
     return [{**facts, **settings.get(segments[row], {}), **named.get(row, {})} for row, facts in stated]
 
 
+def facts_for(table: pa.Table, likeness: Likeness, bearers: np.ndarray) -> list[Facts]:
+    """Returns the facts of these voters. Under a learnt score an event states only its date, if it has one."""
+    if not isinstance(likeness, LearntLikeness):
+        return facts_in(table, likeness.places, likeness.blend.apart, bearers)
+    days = likeness.events.stated[likeness.rows(np.arange(len(likeness.places)))].tolist()
+    is_ruled = "dates" in likeness.blend.apart
+    return [{_DAYS: frozenset([(first, last)])} if is_ruled and first != NO_DAY else {} for first, last in days]
+
+
 def together(facts: Iterable[Facts]) -> Facts:
     union: dict[tuple[str, str], frozenset[Any]] = {}
     for each in facts:
         union |= {sort: values | union.get(sort, values) for sort, values in each.items()}
     return union
+
+
+def facts_by_group(facts: Sequence[Facts], groups: np.ndarray) -> list[Facts]:
+    """Returns what each group states. `groups` numbers them from 0, without a gap."""
+    stated: list[Facts] = [{}] * (groups.max(initial=-1) + 1)
+    for group, more in zip(groups.tolist(), facts, strict=True):
+        if more:
+            stated[group] = together([stated[group], more])
+    return stated
+
+
+def _overlap(one: tuple[int, int], other: tuple[int, int]) -> bool:
+    """Allows for a day between two dates, as a night or a time zone makes."""
+    return max(one[0], other[0]) <= min(one[1], other[1]) + 1
 
 
 def _may_coincide(one: tuple[frozenset, frozenset], other: tuple[frozenset, frozenset]) -> bool:
@@ -130,7 +157,7 @@ def _may_coincide(one: tuple[frozenset, frozenset], other: tuple[frozenset, froz
     return all(ours[part] == theirs[part] for part in ours.keys() & theirs.keys()) or not one[1].isdisjoint(other[1])
 
 
-_NEARLY: Mapping[tuple[str, str], Callable[..., bool]] = {("settings", ""): _may_coincide}
+_NEARLY: Mapping[tuple[str, str], Callable[..., bool]] = {("settings", ""): _may_coincide, _DAYS: _overlap}
 """The values of these sorts can agree without being equal."""
 
 

@@ -1,5 +1,6 @@
-"""Links mentions by the vector score of every pair in their topic, and the paired scores of the doubtful pairs."""
+"""Links mentions by their vector score or learnt score, and by the paired scores of the doubtful pairs."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import expit, logit
 
-from pairedrl.clusters.apart import Facts, contradiction, facts_in, together
+from pairedrl.clusters.apart import Facts, contradiction, facts_for, together
 from pairedrl.clusters.entities.topic import bearers_in
 from pairedrl.clusters.linkage import Edges, scores_within, weakest_within
 from pairedrl.clusters.linker import Linked
 from pairedrl.clusters.members import Members
 from pairedrl.clusters.summed_linkage import Items, Known, link_summed
+from pairedrl.clusters.sampled_linkage import Mentions, link_sampled
+from pairedrl.model.event_score import EventScore
+from pairedrl.pairs.events.likeness import LearntLikeness, likeness_of
 from pairedrl.config import BlendSettings
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs, offsets_of
 from pairedrl.pairs.likeness import Likeness
@@ -44,25 +48,22 @@ def _without_rare_names(clusters: np.ndarray, wholes: np.ndarray, is_named: np.n
 
 
 @dataclass(frozen=True)
-class _Voters:
+class _Voters(ABC):
     """Holds the mentions of one kind and topic whose scores count: no pronoun, and no copy that follows another."""
 
     likeness: Likeness
-    items: Items
     paired: Edges
-    """All three number the mentions by their rows among the voters."""
+    """Both number the mentions by their rows among the voters."""
     wholes: np.ndarray
     """Voters that have the same number here must stay together."""
 
+    @abstractmethod
     def link(self, threshold: float) -> np.ndarray:
-        """Numbers the voters' clusters. A chain that ends in a cluster that it does not fit then looks for another."""
-        likeness, chains = self.likeness, self.items.grouped(self.wholes)
-        cut, numbers = likeness.product_of(logit(threshold)), np.arange(len(chains.sizes))
-        memberships = link_summed(chains, cut)
-        misfits = likeness.logit_of(chains.fits(memberships, numbers)) <= logit(threshold) - likeness.blend.misfit
-        if misfits.any():
-            memberships = link_summed(chains, cut, np.where(misfits, len(numbers) + numbers, memberships))
-        return memberships[self.wholes]
+        """Numbers the voters' clusters."""
+
+    @abstractmethod
+    def fits(self, clusters: np.ndarray) -> np.ndarray:
+        """Returns each voter's logit with its cluster outside its whole, or nan if the cluster has nothing else."""
 
     def weakest(self, clusters: np.ndarray, fits: np.ndarray) -> Edges:
         """Pairs each cluster's worst-fitting member with the member of another chain that is least like it."""
@@ -81,6 +82,35 @@ class _Voters:
 
 
 @dataclass(frozen=True)
+class _ByVectors(_Voters):
+    items: Items
+
+    def link(self, threshold: float) -> np.ndarray:
+        """Numbers the voters' clusters. A chain that ends in a cluster that it does not fit then looks for another."""
+        likeness, chains = self.likeness, self.items.grouped(self.wholes)
+        cut, numbers = likeness.product_of(logit(threshold)), np.arange(len(chains.sizes))
+        memberships = link_summed(chains, cut)
+        misfits = likeness.logit_of(chains.fits(memberships, numbers)) <= logit(threshold) - likeness.blend.misfit
+        if misfits.any():
+            memberships = link_summed(chains, cut, np.where(misfits, len(numbers) + numbers, memberships))
+        return memberships[self.wholes]
+
+    def fits(self, clusters: np.ndarray) -> np.ndarray:
+        return self.likeness.logit_of(self.items.fits(clusters, self.wholes))
+
+
+@dataclass(frozen=True)
+class _ByLearntScore(_Voters):
+    mentions: Mentions
+
+    def link(self, threshold: float) -> np.ndarray:
+        return link_sampled(self.mentions, self.wholes, logit(threshold))
+
+    def fits(self, clusters: np.ndarray) -> np.ndarray:
+        return self.mentions.fits(clusters, self.wholes)
+
+
+@dataclass(frozen=True)
 class Topic:
     """Links the mentions of one topic, which are numbered in the order of its segments."""
 
@@ -88,6 +118,7 @@ class Topic:
     members: Members
     paired: Edges
     blend: BlendSettings
+    score: EventScore | None
 
     @cached_property
     def bearers(self) -> np.ndarray:
@@ -122,7 +153,7 @@ class Topic:
         rows = np.flatnonzero(self.members.is_copy[likeness.places])
         originals = likeness.places.searchsorted(self.members.original[likeness.places[rows]])
         facts: dict[int, Facts] = {}
-        stated = facts_in(self.table, likeness.places, self.blend.apart, self.bearers) if len(rows) else []
+        stated = facts_for(self.table, likeness, self.bearers) if len(rows) else []
         for chain, more in zip(likeness.chains.tolist(), stated, strict=False):
             facts[chain] = together([facts.get(chain, {}), more])
         pairs = zip(likeness.chains[originals].tolist(), likeness.chains[rows].tolist(), strict=True)
@@ -142,14 +173,22 @@ class Topic:
         return Known(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _voters(self, likeness: Likeness, wholes: np.ndarray) -> _Voters:
-        facts = facts_in(self.table, likeness.places, self.blend.apart, self.bearers)
+        facts = facts_for(self.table, likeness, self.bearers)
         if "fixed" in self.table.schema.names:
             is_fixed = self.table["fixed"].combine_chunks().flatten().to_numpy(zero_copy_only=False)[likeness.places]
             for row in np.flatnonzero(is_fixed).tolist():
                 facts[row] = {**facts[row], _FIXED: frozenset([self.members.pinned[likeness.places[row]]])}
         paired = self._among(likeness.places, self.paired)
-        items = Items(likeness.vectors, np.ones(len(facts)), self._known(likeness, paired), facts)
-        return _Voters(likeness, items, paired, np.unique(wholes[likeness.places], return_inverse=True)[1])
+        numbered = np.unique(wholes[likeness.places], return_inverse=True)[1]
+        if not isinstance(likeness, LearntLikeness):
+            items = Items(likeness.vectors, np.ones(len(facts)), self._known(likeness, paired), facts)
+            return _ByVectors(likeness, paired, numbered, items)
+        counted = likeness.paired_weights(*paired[:2]) > 0
+        left, right, scores = (each[counted] for each in paired)
+        shifts = Known(left, right, np.zeros(len(left)), likeness.shifts(left, right, scores), np.ones(len(left)))
+        keys, is_new = self.members.keys.to_numpy()[likeness.places], self.members.pinned[likeness.places] < 0
+        mentions = Mentions(likeness.vectors, keys, likeness.logits, likeness.score.cut, shifts, facts, is_new)
+        return _ByLearntScore(likeness, (left, right, scores), numbered, mentions)
 
     def link(self, kind: Kind, threshold: float) -> tuple[np.ndarray, np.ndarray, Edges]:
         """Returns the first of each mention's cluster, its mean score with the other chains there, and some weak pairs.
@@ -160,7 +199,7 @@ class Topic:
         nothing: Edges = members.links[0][:0], members.links[0][:0], members.links[2][:0]
         if members.alone.all():
             return members.wholes(nothing[0]), confidence, nothing
-        likeness = Likeness.of(self.table, kind, self.blend)
+        likeness = likeness_of(self.table, kind, self.blend, self.score)
         joins, with_original = self._following(likeness, threshold)
         wholes = members.wholes(joins, self.bearers)
         follows = wholes[joins] == wholes[members.original[joins]]
@@ -176,14 +215,14 @@ class Topic:
         lowest = np.full(len(voting), len(wholes))
         np.minimum.at(lowest, clusters, wholes[voting])
         firsts[wholes[voting]] = lowest[clusters]
-        fits = likeness.logit_of(voters.items.fits(clusters, voters.wholes))
+        fits = voters.fits(clusters)
         confidence[voting] = np.where(np.isnan(fits), confidence[voting], expit(fits))
         left, right, scores = voters.weakest(clusters, fits)
         ones, others, weak = map(np.concatenate, zip(copies, (voting[left], voting[right], scores), strict=True))
         return firsts[wholes], confidence, (ones, others, weak)
 
 
-def topics_of(table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend: BlendSettings) -> Iterator[Topic]:
+def topics_of(table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend: BlendSettings, score: EventScore | None) -> Iterator[Topic]:
     """Yields the topics of one partition. `original` has each segment's original."""
     lists = table["mentions"].combine_chunks()
     starts, keys = offsets_of(lists.value_lengths().to_numpy()), lists.flatten().field("key")
@@ -193,15 +232,15 @@ def topics_of(table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend:
     for _, rows in topic_rows(table):
         inside, first = slice(*left.searchsorted(starts[[rows.start, rows.stop]])), starts[rows.start]
         members = Members.of(table[rows], original[rows] - rows.start, blend.binding)
-        yield Topic(table[rows], members, (left[inside] - first, right[inside] - first, scores[inside]), blend)
+        yield Topic(table[rows], members, (left[inside] - first, right[inside] - first, scores[inside]), blend, score)
 
 
 def link_blended(
-    table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend: BlendSettings, thresholds: Mapping[Kind, float]
+    table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend: BlendSettings, score: EventScore | None, thresholds: Mapping[Kind, float]
 ) -> Linked:
     """Clusters a partition. A mention that only its chain speaks for has the mean of its links as its confidence."""
     parts, first = [], 0
-    for topic in topics_of(table, original, paired, blend):
+    for topic in topics_of(table, original, paired, blend, score):
         members, weak = topic.members, [topic.members.links]
         memberships, confidence = np.arange(len(members.keys)), np.full(len(members.keys), np.nan)
         for kind, threshold in thresholds.items():

@@ -16,6 +16,7 @@ from pairedrl.clusters.members import ChainRules
 from pairedrl.clusters.summary import WEAKEST, drafted
 from pairedrl.clusters.tables import DRAFTS, names_of
 from pairedrl.config import BlendSettings
+from pairedrl.model.event_score import EventScore
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs
 from pairedrl.pairs.candidates import Candidates
 from pairedrl.pairs.scoring import read_edges
@@ -56,10 +57,12 @@ class Linkage(Method):
     thresholds: dict[Kind, float]
     rules: ChainRules | None
     blend: BlendSettings | None
+    score: EventScore | None
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(self.thresholds, self.blend.model_dump() if self.blend else self.rules)
+        method = self.blend.model_dump() if self.blend else self.rules
+        return fingerprint(self.thresholds, method, self.score and self.score.fingerprint)
 
     def linker(self, segments: pa.Table, original: np.ndarray, edges: Sequence[Location]) -> Linker:
         return Linker(segments, original, edges, self.thresholds, self.rules)
@@ -69,7 +72,7 @@ class Linkage(Method):
         first, edges = Candidates.read(candidates, task.name), evidence.edges + known_edges
         if self.blend:
             paired = ScoredPairs.join(list(map(read_edges, edges)))
-            return link_blended(segments, first.original, paired, self.blend, self.thresholds)
+            return link_blended(segments, first.original, paired, self.blend, self.score, self.thresholds)
         linker, earlier = self.linker(segments, first.original, edges), evidence.memberships(task.name)
         return linker.assess(earlier if earlier is not None and evidence.settled else linker.link(earlier, first.whole))
 
@@ -87,7 +90,8 @@ class Cluster(Shuffle[Clustering]):
 
     method: Method
     naming: Naming
-    has_vectors: bool
+    columns: Sequence[str]
+    """The method needs these of the segments, besides the usual ones."""
     title = "Clustering"
     noun = "mentions"
 
@@ -96,7 +100,7 @@ class Cluster(Shuffle[Clustering]):
 
     def compute(self, task: Task[Clustering]) -> tuple[pa.Table, Receipt]:
         draft = task.payload.draft
-        segments = draft.segments(vectors=self.has_vectors)
+        segments = draft.segments(*self.columns)
         rows = self.method.cluster(segments, draft.mentions(segments), task)
         rows, seeking = self.naming.name(rows, number_of(draft.partition), draft.known_rows() if draft.known else None)
         commit(draft.decisions, rows.select(DECISIONS.names), {})

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from pairedrl.clusters.apart import Facts, contradiction, together
+from pairedrl.clusters.apart import Facts, contradiction, facts_by_group, together
 from pairedrl.clusters.sparse_linkage import Clusters, agglomerate
 from pairedrl.pairs.likeness import mean_shift
 from pairedrl.pairs.neighbours import LENGTH, dots, neighbours
@@ -47,10 +47,7 @@ class Items(NamedTuple):
     def grouped(self, groups: np.ndarray) -> "Items":
         """Sums up the items of each group. `groups` numbers the groups from 0, without a gap."""
         holds = sparse.csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
-        facts: list[Facts] = [{}] * holds.shape[0]
-        for group, stated in zip(groups.tolist(), self.facts, strict=True):
-            if stated:
-                facts[group] = together([facts[group], stated])
+        facts = facts_by_group(self.facts, groups)
         return Items(holds @ self.sums, np.bincount(groups, self.sizes), self.known.between(groups), facts)
 
     def lifted(self, threshold: float) -> np.ndarray:

@@ -13,8 +13,9 @@ from pairedrl.documents.parts import Documents, Group, Part
 from pairedrl.documents.tables import Tables
 from pairedrl.mentions.notes import notes_of
 from pairedrl.mentions.reader.chains import chained_at
+from pairedrl.pairs.events.profiles import profiles_of
 from pairedrl.pairs.segments import Cutting, Partitions, SegmentStore, Sizes, commit_segments, digest_of, sizes_of
-from pairedrl.pairs.table import with_terms, with_vectors
+from pairedrl.pairs.table import with_profiles, with_terms, with_vectors
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint, key_of
@@ -80,11 +81,10 @@ class ShuffleByTopic(Shuffle[Grouped]):
 
     def _segments(self, part: Part, tables: Tables, topics: pa.ChunkedArray) -> pa.Table:
         tables = replace(tables, mentions=chained_at(tables.mentions, self.cutting.chain_thresholds or {}))
-        table = (
-            held(self.folder, self.cutting.segmenter)
-            .cut(tables, gold="gold" in part.files, order=self.recording.date_order if self.recording else None)
-            .drop_columns(["start", "end"])
-        )
+        order, segmenter = self.recording.date_order if self.recording else None, held(self.folder, self.cutting.segmenter)
+        table = segmenter.cut(tables, gold="gold" in part.files, order=order).drop_columns(["start", "end"])
+        if self.cutting.profiles:
+            table = with_profiles(table, profiles_of(tables, order))
         table = table.append_column("topic_id", looked_up(table["doc_id"], tables.documents["doc_id"], topics))
         if self.cutting.vectors:
             return with_vectors(table, part.read("vectors"))

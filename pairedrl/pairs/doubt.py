@@ -9,10 +9,11 @@ from scipy.special import expit
 from pairedrl.config import BlendSettings
 from pairedrl.pairs.candidates import NONE, Choice, Choose, Chosen, worth_scoring
 from pairedrl.pairs.cost import TopicPlan
-from pairedrl.pairs.likeness import COLUMNS, Likeness
+from pairedrl.pairs.events.likeness import likeness_of
+from pairedrl.model.event_score import EventScore
 from pairedrl.pairs.neighbours import neighbours
 from pairedrl.pairs.segments import Partitions
-from pairedrl.pairs.table import new_rows
+from pairedrl.pairs.table import blended_columns, new_rows
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
@@ -24,11 +25,11 @@ _HUMILITY = 0.6
 """The logit is scaled by this for the doubt, since the vector score is surer than it has reason to be."""
 _LEAST_DOUBT = 0.05
 """A pass that settles less is not made, even if the budget has room for it."""
-_DECIDING = {"passes_per_sentence", "passes_per_document", "event", "entity", "steepness", "light_verbs"}
+_DECIDING = {"passes_per_sentence", "passes_per_document", "event", "entity", "steepness", "light_verbs", "found_weight"}
 """The other settings only weigh the scores, so the same passes serve."""
 
 
-def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings) -> tuple[np.ndarray, np.ndarray]:
+def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings, score: EventScore | None) -> tuple[np.ndarray, np.ndarray]:
     """Returns pairs of one topic's segments, across documents.
 
     Only the segments `asked` take part. The new among them pay for the passes, and every pair has one of those.
@@ -40,8 +41,8 @@ def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings) -> 
         return NONE, NONE
     codes, doubts = [], []
     for kind in KINDS:
-        likeness = Likeness.of(table, kind, blend)
-        rows = np.flatnonzero(np.isin(likeness.segments, asked))
+        likeness = likeness_of(table, kind, blend, score)
+        rows = np.flatnonzero(np.isin(likeness.segments, asked) & likeness.may_ask)
         found = neighbours(likeness.vectors[rows], documents[likeness.segments[rows]], _NEIGHBOURS)
         left, right = (rows[side] for side in found)
         has_new = is_new[likeness.segments[right]]
@@ -58,25 +59,29 @@ def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings) -> 
 @dataclass
 class ChooseDoubtful(Choose):
     blend: BlendSettings
+    score: EventScore | None
     most_mentions: int
     """A job with more of one kind in one topic will be refused, so nothing is computed for it."""
     title = "Comparing vectors"
-    columns = COLUMNS
+
+    @property
+    def columns(self) -> list[str]:
+        return ["mentions", *blended_columns(has_score=bool(self.score))]
 
     def _choose(
         self, topic: str, table: pa.Table, counts: np.ndarray, original: np.ndarray, documents: np.ndarray
     ) -> tuple[Chosen, TopicPlan]:
         is_copy, most = original != np.arange(len(original)), int(counts.sum(axis=0).max())
         asked = np.flatnonzero(counts.any(axis=1) & ~is_copy) if most <= self.most_mentions else NONE
-        left, right, mention_pairs = worth_scoring(counts, *doubtful_pairs(table, asked, self.blend))
+        left, right, mention_pairs = worth_scoring(counts, *doubtful_pairs(table, asked, self.blend, self.score))
         sizes = int(np.ptp(documents)) + 1, int((~is_copy).sum()), int(is_copy.sum()), most
         return (left, right, NONE, original), TopicPlan(topic, *sizes, True, len(left), mention_pairs)
 
 
 def choose_doubtful(
-    partitions: Partitions, blend: BlendSettings, most_mentions: int, work: Location, executor: Executor
+    partitions: Partitions, blend: BlendSettings, score: EventScore | None, most_mentions: int, work: Location, executor: Executor
 ) -> Choice:
     store, settings = partitions.store, blend.model_dump(include=_DECIDING)
     most_mentions = min(most_mentions, max((each.mentions for each in partitions.sizes.values()), default=0))
-    folder = work / f"candidates-{fingerprint(store.name, store.tag, settings, most_mentions)}"
-    return ChooseDoubtful(folder, store, False, blend, most_mentions).choose(partitions, executor)
+    folder = work / f"candidates-{fingerprint(store.name, store.tag, settings, score and score.fingerprint, most_mentions)}"
+    return ChooseDoubtful(folder, store, False, blend, score, most_mentions).choose(partitions, executor)

@@ -7,8 +7,9 @@ their means. A score depends on its two documents alone.
 """
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -19,14 +20,12 @@ from scipy.special import logit
 from pairedrl.config import BlendSettings
 from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.pairs.neighbours import dots, whole_numbers
-from pairedrl.pairs.table import vectors_of
+from pairedrl.pairs.table import chains_of, vectors_of
 from pairedrl.text.english.stop_words import MENTION_STOP_WORDS
 from pairedrl.text.lemmas import head_lemma
 from pairedrl.text.words import split_words, word_set
 from pairedrl.vocabulary import KINDS, Kind
 
-COLUMNS = "mentions", "vectors"
-"""The score needs these columns of the segments, besides the model's."""
 _WORD_BYTES = 16
 _LIGHT_VERBS = word_set("say tell add state report accord note ask write comment explain be have")
 """Two reports of one story each have a dozen of these, and they are seldom the same event."""
@@ -61,15 +60,6 @@ def _wording(text: str) -> tuple[np.ndarray, bool]:
     return (2 * bits.astype(np.float32) - 1).sum(axis=0), head_lemma(text, (0, len(text))) in _LIGHT_VERBS
 
 
-def _chains(mentions: pa.StructArray) -> np.ndarray:
-    """Returns for each mention the root of its chain."""
-    earlier = pc.index_in(mentions.field("antecedent"), mentions.field("key")).fill_null(-1).to_numpy()
-    roots = np.where(earlier < 0, np.arange(len(earlier)), earlier)
-    while not np.array_equal(roots, above := roots[roots]):
-        roots = above
-    return roots
-
-
 @dataclass(frozen=True)
 class Likeness:
     """Holds the vectors of the mentions of one kind that have a vote, in some whole documents."""
@@ -93,7 +83,7 @@ class Likeness:
         chosen = voters[ours]
         if not len(chosen):
             return cls(kind, blend, chosen, chosen, chosen, vectors[ours])
-        chains = _chains(mentions)[chosen]
+        chains = chains_of(mentions)[chosen]
         words, light = zip(*map(_wording, mentions.field("text").take(chosen).to_pylist()), strict=True)
         documents, document_of = _pooled(table["document"].to_numpy()[segments], vectors)
         parts = [
@@ -114,10 +104,18 @@ class Likeness:
     def product_of(self, logit: float) -> float:
         return logit / self.blend.steepness + self.blend.of(self.kind).middle
 
-    def without(self, rows: np.ndarray) -> "Likeness":
+    def without(self, rows: np.ndarray) -> Self:
         kept = ~np.isin(self.places, rows) if len(rows) else slice(None)
-        columns = self.places, self.segments, self.chains, self.vectors
-        return Likeness(self.kind, self.blend, *(each[kept] for each in columns))
+        columns = {name: getattr(self, name)[kept] for name in ("places", "segments", "chains", "vectors")}
+        return replace(self, **columns)
+
+    @property
+    def may_ask(self) -> np.ndarray:
+        """Tells for each mention whether a paired score would count."""
+        return np.ones(len(self.places), bool)
+
+    def paired_weights(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        return np.full(len(left), self.blend.paired_weight)
 
     def logits(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return self.logit_of(dots(self.vectors, left, right))
@@ -125,7 +123,7 @@ class Likeness:
     def shifts(self, left: np.ndarray, right: np.ndarray, paired: np.ndarray) -> np.ndarray:
         """Returns how far the paired encoder's stored scores of these pairs pull their logits."""
         theirs = logit(paired / SCORE_SCALE).clip(-_SUREST_LOGIT, _SUREST_LOGIT) * self.blend.paired_scale
-        return np.asarray(self.blend.paired_weight * (theirs - self.logits(left, right)))
+        return np.asarray(self.paired_weights(left, right) * (theirs - self.logits(left, right)))
 
     def blended(self, left: np.ndarray, right: np.ndarray, paired: np.ndarray) -> np.ndarray:
         """Returns the logits of these pairs, each moved by its paired score."""

@@ -25,6 +25,11 @@ def whole_numbers(vectors: np.ndarray) -> np.ndarray:
     return np.rint(vectors * np.float32(LENGTH)).astype(np.float32)
 
 
+def directions(vectors: np.ndarray) -> np.ndarray:
+    """Returns vectors of any length as `whole_numbers` of length 1."""
+    return whole_numbers(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9))
+
+
 def dots(vectors: np.ndarray, left: np.ndarray, right: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
     """Returns the dot products of rows `left[i]` and `right[i]`, with `LENGTH` as 1. `right` may index `others`."""
     others = vectors if others is None else others

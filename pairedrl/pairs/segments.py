@@ -33,6 +33,8 @@ class Cutting:
     lemmas: bool = False
     vectors: bool = False
     """They carry the reader's vectors, and not their documents' terms."""
+    profiles: bool = False
+    """They also carry the events' profiles, for a learnt score."""
     chain_thresholds: Mapping[Kind, float] | None = None
     """These differ from the reader's own. It is None where no reader has run."""
 

@@ -4,8 +4,9 @@
 chains and have no vote. So a segment may have nothing for the model to score.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,7 @@ _MENTION = pa.struct(
     | {"text": pa.string(), "type": pa.string(), "antecedent": pa.int64(), "score": pa.uint16(), "votes": pa.bool_()}
     | {"name": pa.string(), "facts": pa.string(), "month": pa.int32()}
 )
+PROFILE = pa.struct({"terms": _INTS, "weights": pa.list_(pa.uint8()), "traits": _INTS})
 MODEL_COLUMNS = list(_FOR_THE_MODEL)
 KNOWN = "known"
 """When documents are added, this column has each mention's cluster, or null in a new document. Inside a comparison
@@ -61,6 +63,26 @@ def with_vectors(table: pa.Table, vectors: pa.Table) -> pa.Table:
     keys, offsets = flat(table["keys"])
     rows = vectors["vector"].take(pc.index_in(pa.array(keys), vectors["key"])).combine_chunks()
     return table.append_column("vectors", pa.LargeListArray.from_arrays(offsets, rows))
+
+
+def with_profiles(table: pa.Table, profiles: Mapping[int, Any]) -> pa.Table:
+    """Adds the column `profiles`, for the events in the model's lists."""
+    listed = [[profiles[key] for key in keys if key in profiles] for keys in table["keys"].to_pylist()]
+    return table.append_column("profiles", pa.array(listed, pa.list_(PROFILE)))
+
+
+def blended_columns(*, has_score: bool) -> list[str]:
+    """Names the columns that a budget needs besides `mentions` and the model's. A learnt score needs one more."""
+    return ["vectors", "profiles"] if has_score else ["vectors"]
+
+
+def chains_of(mentions: pa.StructArray) -> np.ndarray:
+    """Returns for each listed mention the root of its chain."""
+    earlier = pc.index_in(mentions.field("antecedent"), mentions.field("key")).fill_null(-1).to_numpy()
+    roots = np.where(earlier < 0, np.arange(len(earlier)), earlier)
+    while not np.array_equal(roots, above := roots[roots]):
+        roots = above
+    return roots
 
 
 def with_terms(table: pa.Table, prepared: pa.Table) -> pa.Table:

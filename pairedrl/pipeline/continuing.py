@@ -5,7 +5,7 @@ from pairedrl.documents.parts import Documents
 from pairedrl.errors import ConfigError
 from pairedrl.pairs.models import Model
 from pairedrl.pipeline.plan import Plan
-from pairedrl.runs.networks import check_reader, model_of
+from pairedrl.runs.networks import reader_of, model_of
 from pairedrl.runs.run import Run
 from pairedrl.topics.choice import TopicChoice
 
@@ -30,7 +30,7 @@ def continuing(run: Run, given: ResolveConfig) -> tuple[ResolveConfig, Model]:
     if changes.get("topics_file") and stored["topics"] == "given":
         stored["topics"] = "auto"
     config = check(ResolveConfig, with_values(stored, changes))
-    check_reader(run, model, config.reader)
+    reader_of(run, model, config.reader)
     return config, model
 
 

@@ -46,7 +46,7 @@ class Job:
 
     @property
     def linkage(self) -> Linkage:
-        return Linkage(self.plan.thresholds, self.plan.rules, self.plan.blend)
+        return Linkage(self.plan.thresholds, self.plan.rules, self.plan.blend, self.plan.score)
 
     def check(self, shared: Location) -> "Job":
         """Raises unless every worker can write in a folder and load the networks. Then it says the plan's warnings."""

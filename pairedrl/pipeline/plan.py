@@ -14,6 +14,7 @@ from pairedrl.errors import ConfigError, InputError, ModelError
 from pairedrl.mentions.folder import DetectorFolder
 from pairedrl.mentions.reader.folder import DEFAULT_READER
 from pairedrl.mentions.reader.stage import ReaderUse
+from pairedrl.model.event_score import EventScore
 from pairedrl.model.folders.network_folder import NetworkFolder
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.segments import Cutting
@@ -189,8 +190,13 @@ class Plan:
         return plan
 
     @property
+    def score(self) -> EventScore | None:
+        """Returns the reader's learnt score, if the job uses it."""
+        return self.reader.folder.info.score if self.reader and self.blend and "event" in self.thresholds else None
+
+    @property
     def cutting(self) -> Cutting:
-        cutting = replace(self.model.cutting(tuple(self.thresholds)), vectors=self.blend is not None)
+        cutting = replace(self.model.cutting(tuple(self.thresholds)), vectors=bool(self.blend), profiles=bool(self.score))
         return replace(cutting, chain_thresholds=self.reader.changed_thresholds) if self.reader else cutting
 
     @property

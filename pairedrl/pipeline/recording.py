@@ -33,6 +33,7 @@ def empty_run(out: Location, plan: Plan, input: InputRecord) -> Run:
         config=plan.config,
         thresholds=plan.thresholds,
         blend=plan.blend,
+        score=plan.score.fingerprint if plan.score else None,
         precision=plan.precision,
         date_order=date_order(plan.config, plan.census),
         topics=TopicsRecord(plan.topics.mode),

@@ -21,6 +21,7 @@ from pairedrl.pairs.doubt import choose_doubtful
 from pairedrl.pairs.estimate import refusal
 from pairedrl.pairs.scoring import Scored, score_pairs
 from pairedrl.pairs.support import Evidence
+from pairedrl.pairs.table import blended_columns
 from pairedrl.pipeline.job import Job, Linked
 from pairedrl.runs.context import Context, with_context
 from pairedrl.runs.known_entities import known_ids
@@ -108,7 +109,7 @@ def choose(job: Job, context: Context) -> Choice:
     if job.given_clusters:
         return Choice(job.work, partitions, Cost.of([]), {}, [])
     if plan.blend:
-        return choose_doubtful(partitions, plan.blend, plan.config.max_vector_mentions, job.work, job.executor)
+        return choose_doubtful(partitions, plan.blend, plan.score, plan.config.max_vector_mentions, job.work, job.executor)
     return choose_candidates(partitions, plan.config, plan.model.reads_position, job.work, job.executor)
 
 
@@ -141,7 +142,8 @@ def cluster(job: Job, new: ByTopic, context: Context, scored: Scored, partitioni
     count = 1 if job.names else run.count("names") if job.asking else entity_partitions(run, partitioning)
     allowance = int(_MOST_RENAMED * run.manifest.mentions / max(len(sizes), 1))
     naming = Naming(count, run.next_increment, allowance, run.partition("known_entities", 0))
-    stage = Cluster(job.work / f"clustered-{tag}", job.given_clusters or job.linkage, naming, bool(blend))
+    columns = blended_columns(has_score=bool(job.plan.score)) if blend and not job.given_clusters else []
+    stage = Cluster(job.work / f"clustered-{tag}", job.given_clusters or job.linkage, naming, columns)
     named, _ = stage.run(tasks, job.executor)
     return Clustered(tag, tasks, named)
 

@@ -113,6 +113,8 @@ class Manifest:
     config: ResolveConfig
     thresholds: dict[Kind, float]
     blend: BlendSettings | None = None
+    score: str | None = None
+    """This is the fingerprint of the reader's learnt score, if the run uses one."""
     precision: str
     date_order: DateOrder | None = None
     topics: TopicsRecord

@@ -1,6 +1,7 @@
 """Opens the networks that made a run, and refuses others."""
 
 from pairedrl.errors import ModelError, StorageError
+from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.pairs.models import Model
 from pairedrl.runs.run import Run
 
@@ -20,11 +21,13 @@ def model_of(run: Run, moved_to: str | None = None) -> Model:
     return model
 
 
-def check_reader(run: Run, model: Model, name: str | None) -> None:
-    """Refuses another reader than the run's, since the vectors of two cannot be compared."""
-    reader, stored = model.open_reader(name), run.manifest.reader
+def reader_of(run: Run, model: Model, name: str | None) -> ReaderFolder | None:
+    """Refuses another reader than the run's, since neither the vectors nor the scores of two can be compared."""
+    reader, manifest = model.open_reader(name), run.manifest
     known = {reader.fingerprint, reader.info.unpacked_from or ""} if reader else {None}
-    if (stored and stored.fingerprint) not in known:
+    score = reader.info.score if reader and manifest.blend and "event" in manifest.thresholds else None
+    if ((stored := manifest.reader) and stored.fingerprint) not in known or manifest.score != (score and score.fingerprint):
         raise ModelError(
             f"{run.location}: was made with another reader; name {stored.name if stored else 'none'} with --set reader="
         )
+    return reader

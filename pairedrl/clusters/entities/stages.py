@@ -94,8 +94,8 @@ class Draft:
     joins: Location | None = None
     """This has the ids among those that have given way, once the blocks were joined."""
 
-    def segments(self, *, vectors: bool = False) -> pa.Table:
-        return self.store.read(self.partition, "topic_id", "doc_id", "mentions", *(["vectors"] if vectors else []))
+    def segments(self, *columns: str) -> pa.Table:
+        return self.store.read(self.partition, "topic_id", "doc_id", "mentions", *columns)
 
     def mentions(self, segments: pa.Table) -> pa.Table:
         """Returns the mentions of the segments with their topics, and not their comparison groups."""

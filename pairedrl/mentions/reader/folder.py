@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from pairedrl.config import Fraction, Settings
+from pairedrl.model.event_score import EventScore
 from pairedrl.model.finding import Limits
 from pairedrl.model.folders.stackable_folder import StackableFolder, StackableInfo
 from pairedrl.storage.hashing import fingerprint
@@ -87,6 +88,10 @@ class NameSettings(Settings):
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 
+class EventSettings(Settings):
+    pass
+
+
 class ReaderInfo(StackableInfo, frozen=True):
     settings: ReaderSettings
     kinds: tuple[Kind, ...]
@@ -97,14 +102,18 @@ class ReaderInfo(StackableInfo, frozen=True):
     """None if it has no head for events' arguments."""
     names: NameSettings | None = None
     """None if it has no head for names."""
+    events: EventSettings | None = None
+    """None if its events have no head of their own for their vectors and chains."""
+    score: EventScore | None = None
+    """None if events are compared by the vector score, as entities are. A reading does not depend on it."""
 
     NEWEST_FORMAT = 2
 
     def stored(self) -> dict[str, Any]:
         """Returns the JSON. A reader that has no use for format 2 keeps format 1, which older releases open."""
-        if self.names or self.packed_over:
+        if self.names or self.events or self.score or self.packed_over:
             return super().stored() | {"format": self.NEWEST_FORMAT}
-        return self.model_dump(mode="json", exclude={"names", "packed_over"}) | {"format": 1}
+        return self.model_dump(mode="json", exclude={"names", "events", "score", "packed_over"}) | {"format": 1}
 
 
 class ReaderFolder(StackableFolder[ReaderInfo]):

@@ -1,0 +1,1 @@
+"""Compares events role by role, with a score that is learnt from labelled articles."""
