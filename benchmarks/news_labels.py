@@ -5,30 +5,14 @@ import gzip
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel
 
-Place = tuple[str, int, int]
-"""This is a document's id, a start and an end."""
+from pairedrl.evaluation.sheets.sheet import Place, Sheet, read_sheets
+from pairedrl.storage import Location
+
 _UNKNOWN_STORY = "?"
-
-
-class Event(BaseModel):
-    mentions: list[int]
-    """These are numbers of the sheet's candidates."""
-    rank: Literal["key", "major", "minor"]
-    date: str | None = None
-    who: str | None = None
-
-
-class Sheet(BaseModel):
-    """Holds the events that some articles share. A candidate in none of them is in no other article of the sheet."""
-
-    candidates: list[Place]
-    events: list[Event]
-    unsure: list[int] = []
-    junk: list[int] = []
 
 
 class Name(BaseModel):
@@ -55,7 +39,7 @@ class Labels:
         events, names, stories = (folder / name for name in ("events.jsonl.gz", "names.jsonl.gz", "stories.csv"))
         rows = csv.DictReader(stories.read_text(encoding="utf-8").splitlines()) if stories.exists() else ()
         return cls(
-            [Sheet(**line) for line in read_lines(events)] if events.exists() else [],
+            read_sheets(Location.of(events)) if events.exists() else [],
             [Name(**line) for line in read_lines(names)] if names.exists() else [],
             {row["doc_id"]: row["story"] for row in rows if row["story"] != _UNKNOWN_STORY},
         )

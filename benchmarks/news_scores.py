@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 
 import pyarrow.parquet as pq
 
-from benchmarks.news_labels import Event, Labels, Name, Place, Sheet
+from benchmarks.news_labels import Labels, Name
 from benchmarks.resolving import percent
+from pairedrl.evaluation.sheets.sheet import Event, Place, Sheet
 
 Row = Mapping[str, Any]
 Id = str | Place

@@ -53,7 +53,15 @@ class Document(_Record):
     mentions: list[Mention] | None = None
     gold_topic: str | None = None
     gold_subtopic: str | None = None
+    partly_labelled: bool = False
+    """If it is true, only some pairs of event mentions are labelled, and `gold_topic` names the document's sheet."""
     meta: dict[str, Any] = {}
+
+    @model_validator(mode="after")
+    def _check_sheet(self) -> Self:
+        if self.partly_labelled and self.gold_topic is None:
+            raise ValueError("is `partly_labelled`, so it needs a `gold_topic` that names its sheet")
+        return self
 
     @model_validator(mode="after")
     def _check_spans(self) -> Self:

@@ -25,6 +25,7 @@ from pairedrl.cli import (
     report,
     resolve,
     roles,
+    sheets,
     train,
     tune,
 )
@@ -45,6 +46,7 @@ for command in (
     demo.demo,
     corpora.download,
     corpora.convert,
+    sheets.convert_sheets,
     train.train,
     tune.tune,
     resolve.resolve,

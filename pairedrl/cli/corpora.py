@@ -20,7 +20,7 @@ _FORMATS = (
 _DOWNLOADS = "A corpus: ecb+, litbank, tne, gap or meantime. Or a model: small, base or a packed one."
 
 
-def _table(corpus: "Corpus") -> str:
+def counts_table(corpus: "Corpus") -> str:
     from pairedrl.evaluation.corpora.corpus import count
 
     kinds = [kind for kind in KINDS if count(corpus.documents, kind).mentions]
@@ -79,7 +79,7 @@ def convert(
     for what, times in corpus.notes.items():
         tell("note", f"{what}: {times:,}")
     warn(warnings)
-    print(f"Converted {name} into {folder}\n{_table(corpus)}")
+    print(f"Converted {name} into {folder}\n{counts_table(corpus)}")
 
 
 def download(

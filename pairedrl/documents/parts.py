@@ -32,7 +32,7 @@ A new fit of the score for names is such a change.
 """
 _PART_CHARACTERS = 1 << 19
 """A part has so many characters of JSON on average, and at most four times that unless one document has."""
-_GOLD: Any = {"gold_topic": True, "gold_subtopic": True, "mentions": {"__all__": {"cluster"}}}
+_GOLD: Any = {"gold_topic": True, "gold_subtopic": True, "partly_labelled": True, "mentions": {"__all__": {"cluster"}}}
 
 
 @dataclass(frozen=True)

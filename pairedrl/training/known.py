@@ -1,0 +1,51 @@
+"""Says which pairs of mentions the labels decide. Any other pair is neither a positive nor a negative example."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from pairedrl.schema import Document
+
+FULLY_LABELLED, UNLABELLED = -1, -2
+"""A mention has the first for a sheet if its document is fully labelled, and the second if it is a sheet's entity."""
+NO_CLUSTER = -1
+
+
+class GoldLabels(NamedTuple):
+    """Has three numbers for each mention."""
+
+    sheets: np.ndarray
+    documents: np.ndarray
+    clusters: np.ndarray
+
+    @classmethod
+    def of(cls, documents: Iterable[Document]) -> "GoldLabels":
+        """Numbers the mentions in the order of the documents, and of `mentions` in each."""
+        sheets: dict[str | None, int] = {}
+        clusters: dict[tuple[str, str], int] = {}
+        rows = []
+        for number, document in enumerate(documents):
+            sheet = sheets.setdefault(document.gold_topic, len(sheets)) if document.partly_labelled else FULLY_LABELLED
+            for each in document.mentions or []:
+                cluster = NO_CLUSTER
+                if each.cluster is not None:
+                    cluster = clusters.setdefault((each.kind, each.cluster), len(clusters))
+                rows.append(
+                    (UNLABELLED if document.partly_labelled and each.kind != "event" else sheet, number, cluster)
+                )
+        return cls(*np.array(rows, np.int64).reshape(-1, 3).T)
+
+
+def known_pairs(labels: GoldLabels, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Tells for each pair of mention numbers whether the labels say if they corefer. The two arrays broadcast.
+
+    Fully labelled documents decide all their pairs. A sheet decides the pairs of its own events, except those of two
+    mentions of one article that both have no cluster.
+    """
+    sheets, documents, clusters = labels
+    both_alone = (
+        (documents[left] == documents[right]) & (clusters[left] == NO_CLUSTER) & (clusters[right] == NO_CLUSTER)
+    )
+    is_decided = (sheets[left] == FULLY_LABELLED) | ((sheets[left] != UNLABELLED) & ~both_alone)
+    return np.asarray((sheets[left] == sheets[right]) & is_decided)
