@@ -46,6 +46,8 @@ for command in (
     demo.demo,
     corpora.download,
     corpora.convert,
+    sheets.make_sheets,
+    sheets.import_sheets,
     sheets.convert_sheets,
     train.train,
     tune.tune,

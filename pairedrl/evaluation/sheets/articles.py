@@ -1,4 +1,4 @@
-"""Finds the articles of some sheets among a user's files, with the very text that was labelled."""
+"""Finds the articles of some sheets in a run or among a user's files, with the very text that was labelled."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -7,7 +7,9 @@ from pairedrl.documents.reading import Reading, file_records, input_files
 from pairedrl.documents.validation import validate_documents
 from pairedrl.errors import InputError
 from pairedrl.evaluation.sheets.sheet import Sheet, text_hash
+from pairedrl.runs.run import Run, is_run
 from pairedrl.schema import Document
+from pairedrl.storage import Location
 
 
 def _documents(source: str, reading: Reading, wanted: Collection[str]) -> Iterator[Document]:
@@ -17,9 +19,18 @@ def _documents(source: str, reading: Reading, wanted: Collection[str]) -> Iterat
         given = record.get(reading.id_column or "id") if isinstance(record, dict) else None
         return isinstance(given, str) and given not in wanted
 
+    if is_run(Location.of(source)):
+        yield from Run.open(source).documents(wanted)
+        return
     for file, name in input_files(source, reading):
         records = (each for each in file_records(file, name, reading) if not is_other(each[1]))
         yield from (each for each in validate_documents(records, reading) if each.id in wanted)
+
+
+def files_of(source: str, reading: Reading) -> list[Location]:
+    """Lists the user's files that hold the articles. A run has none."""
+    found = [] if is_run(Location.of(source)) else input_files(source, reading)
+    return [file for file, _ in found if isinstance(file, Location)]
 
 
 def find_articles(sheets: Sequence[Sheet], source: str, reading: Reading) -> dict[str, Document]:

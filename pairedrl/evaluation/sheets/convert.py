@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pairedrl.documents.reading import Reading, input_files
+from pairedrl.documents.reading import Reading
 from pairedrl.errors import InputError
 from pairedrl.evaluation.corpora.corpus import UNSPLIT, Corpus, mention_fields
-from pairedrl.evaluation.sheets.articles import find_articles
+from pairedrl.evaluation.sheets.articles import files_of, find_articles
 from pairedrl.evaluation.sheets.sheet import Sheet, read_sheets
 from pairedrl.schema import Document
 from pairedrl.storage import Location
@@ -76,8 +76,7 @@ def convert_sheets(labels: Location, articles: str, reading: Reading | None = No
         if (first := first_files.setdefault(sheet.sheet, file)) != file:
             raise InputError(f"{file}: {first} also has a sheet named {sheet.sheet!r}; rename one of them")
     found = find_articles([sheet for _, _, sheet in listed], articles, reading)
-    inputs = [file for file, _ in input_files(articles, reading) if isinstance(file, Location)]
-    corpus = Corpus(files=[*first_files.values(), *inputs])
+    corpus = Corpus(files=[*first_files.values(), *files_of(articles, reading)])
     for split, file, sheet in listed:
         add_sheet(corpus, split, sheet, found, file)
     return corpus

@@ -80,6 +80,12 @@ class Sheet(BaseModel):
                 raise ValueError(f"there is no candidate {number}; the sheet has {len(self.candidates)}, from 0")
         if repeated := [number for number, times in Counter(placed).items() if times > 1]:
             raise ValueError(f"candidate {repeated[0]} is listed twice among the events, `unsure` and `junk`")
+        for event in self.events:
+            if not self.is_shared(event):
+                raise ValueError(
+                    f"the event of candidate {event.mentions[0]} lies in one article, so it belongs in "
+                    "`single_article_events`"
+                )
         for event in self.single_article_events:
             if self.is_shared(event):
                 raise ValueError(
