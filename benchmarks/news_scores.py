@@ -8,10 +8,12 @@ from pathlib import Path
 from statistics import mean
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow.parquet as pq
 
 from benchmarks.news_labels import Labels, Name
 from benchmarks.resolving import percent
+from pairedrl.evaluation.links import Links, count_links, numbered, shortest_overlapping
 from pairedrl.evaluation.sheets.sheet import Event, Place, Sheet
 
 Row = Mapping[str, Any]
@@ -33,27 +35,27 @@ class Response:
         self.topics: dict[str, str] = {row["doc_id"]: row["topic_id"] for row in mentions}
         self.events: dict[Id, Row] = {row["cluster_id"]: row for row in events}
         self.entities: dict[Id, Row] = {row["entity_id"]: row for row in entities}
-        self._shortest_first: dict[tuple[str, str], list[Row]] = defaultdict(list)
-        for row in sorted(mentions, key=lambda row: row["end"] - row["start"]):
-            self._shortest_first[row["kind"], row["doc_id"]].append(row)
+        self._mentions: dict[tuple[str, str], list[Row]] = defaultdict(list)
+        for row in mentions:
+            self._mentions[row["kind"], row["doc_id"]].append(row)
 
     @classmethod
     def read(cls, run: Path) -> "Response":
         """Reads the public tables of a run."""
         return cls(*(pq.read_table(run / table).to_pylist() for table in ("clusters", "events", "entities")))
 
-    def _overlapping(self, kind: str, place: Place) -> Iterator[Row]:
-        document, start, end = place
-        return (row for row in self._shortest_first[kind, document] if max(start, row["start"]) < min(end, row["end"]))
+    def _id_at(self, kind: str, column: str, place: Place) -> Id:
+        rows = self._mentions[kind, place[0]]
+        found = shortest_overlapping(place[1:], [(row["start"], row["end"]) for row in rows])
+        return place if found is None else rows[found][column]
 
     def event_at(self, place: Place) -> Id:
-        return next((row["cluster_id"] for row in self._overlapping("event", place)), place)
+        return self._id_at("event", "cluster_id", place)
 
     def entity_at(self, place: Place) -> Id:
         """Looks at a name's last character but one, since it may begin with a title and end with a full stop."""
         document, _, end = place
-        inside = document, end - 2, end - 1
-        return next((row["entity_id"] for row in self._overlapping("entity", inside)), inside)
+        return self._id_at("entity", "entity_id", (document, end - 2, end - 1))
 
 
 def _average(values: Iterable[float]) -> float:
@@ -87,8 +89,7 @@ class AlignedSheet:
         self.document = [document for document, _, _ in sheet.candidates]
         self.label = {candidate: number for number, event in enumerate(sheet.events) for candidate in event.mentions}
         self.cluster = [response.event_at(place) for place in sheet.candidates]
-        self.counted = sorted(set(range(len(sheet.candidates))).difference(sheet.unsure, sheet.junk))
-        self.members = self._by_cluster(self.counted)
+        self.counted = sheet.counted
 
     def _by_cluster(self, candidates: Iterable[int]) -> dict[Id, list[int]]:
         members = defaultdict(list)
@@ -99,20 +100,13 @@ class AlignedSheet:
     def _elsewhere(self, candidate: int, others: Iterable[int]) -> set[int]:
         return {other for other in others if self.document[other] != self.document[candidate]}
 
-    def _links(self, candidate: int) -> tuple[set[int], set[int]]:
-        """Returns the candidates of other articles that the run links it to, and those that the labels do."""
-        labelled = self.sheet.events[self.label[candidate]].mentions if candidate in self.label else []
-        return self._elsewhere(candidate, self.members[self.cluster[candidate]]), self._elsewhere(candidate, labelled)
-
-    def precisions(self) -> list[float]:
-        """Returns one for each candidate that the run links to another article."""
-        return [len(found & wanted) / len(found) for found, wanted in map(self._links, self.counted) if found]
-
-    def recalls(self, rank: str | None = None) -> list[float]:
-        """Returns one for each mention of a labelled event, or of those with this rank."""
-        labelled = (each for each in self.counted if each in self.label)
-        chosen = (each for each in labelled if rank in (None, self.sheet.events[self.label[each]].rank))
-        return [len(found & wanted) / len(wanted) if wanted else 0 for found, wanted in map(self._links, chosen)]
+    def links(self, rank: str | None = None) -> Links:
+        """Returns the links of the candidates that count, or of those in an event of this rank."""
+        labels = [self.label.get(each) for each in self.counted]
+        clusters, documents = ([column[each] for each in self.counted] for column in (self.cluster, self.document))
+        links = count_links(numbered(labels), numbered(clusters), numbered(documents), np.zeros(len(labels), int))
+        ranks = np.array([None if each is None else self.sheet.events[each].rank for each in labels])
+        return links.among(ranks == rank) if rank else links
 
     def main_events(self) -> list[tuple[Event, Row]]:
         """Pairs each key or major event with the run's event that has most of its mentions, or with an empty row."""
@@ -157,13 +151,13 @@ def _takes_part(who: str, event: Row, response: Response) -> bool:
 def event_figures(sheets: Sequence[Sheet], response: Response) -> Figures:
     aligned = [AlignedSheet(sheet, response) for sheet in sheets]
     links = _b_cubed(
-        (value for sheet in aligned for value in sheet.precisions()),
-        (value for sheet in aligned for value in sheet.recalls()),
+        (value for sheet in aligned for value in sheet.links().precisions),
+        (value for sheet in aligned for value in sheet.links().recalls),
     )
     main = [pair for sheet in aligned for pair in sheet.main_events()]
     dates = [(event.date, row.get("date")) for event, row in main if event.date]
     return {
-        "events": links | {"key_recall": _average(value for sheet in aligned for value in sheet.recalls("key"))},
+        "events": links | {"key_recall": _average(value for sheet in aligned for value in sheet.links("key").recalls)},
         "dates": {
             "right": _average(labelled == found for labelled, found in dates),
             "wrong": _average(_contradicts(labelled, found) for labelled, found in dates),

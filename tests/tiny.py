@@ -48,7 +48,9 @@ def write_tiny_reader(encoder, folder):
     network = ReaderNetwork(base.module, 16, 8)
     info = ReaderInfo(
         encoder=EncoderRecord(name=str(encoder), revision=None, sha256=base.sha256),
-        settings=ReaderSettings(corpora={"none": {"train": "none"}}, head_width=16, vector_width=8),
+        settings=ReaderSettings(
+            encoder=str(encoder), corpora={"none": {"train": "none"}}, head_width=16, vector_width=8
+        ),
         kinds=("event", "entity"),
         finding=Finding(),
         thresholds={"event": 0.35, "entity": 0.35},

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
+from dataclasses import asdict
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +13,7 @@ from pairedrl.cli.messages import warn
 from pairedrl.cli.options import IdColumn, OneKind, SkipInvalid, TextColumn, input_flags
 
 if TYPE_CHECKING:
-    from pairedrl.evaluation.evaluate import Section
+    from pairedrl.evaluation.evaluate import LinkSection, Section
 
 _METRICS = {"muc": "MUC", "bcub": "B3", "ceafm": "CEAF-m", "ceafe": "CEAF-e", "blanc": "BLANC", "lea": "LEA"}
 _WAYS = {"exact": "exactly", "head": "by head"}
@@ -41,6 +42,16 @@ def _table(section: "Section", *, singletons: bool, match: Match) -> Iterator[st
     for way, tally in section.found.items():
         precision, recall, f1 = (100 * value for value in tally.to_dict().values())
         yield f"{_WAYS[way]:8}{recall:10.2f}{precision:11.2f}{f1:8.2f}"
+
+
+def _link_table(section: "LinkSection") -> Iterator[str]:
+    sizes = f"{section.key_mentions:,} in the key, of which the response has {section.found_mentions:,}"
+    yield f"partly labelled events: {sizes}; scored by the links to other articles, in {section.sheets:,} sheets"
+    yield f"{'':8}{'recall':>10}{'precision':>11}{'F1':>8}"
+    metric = section.metric
+    yield f"{'links':8}{100 * metric.recall:10.2f}{100 * metric.precision:11.2f}{100 * metric.f1:8.2f}"
+    if section.key_recall is not None:
+        yield f"{'key':8}{100 * section.key_recall:10.2f}"
 
 
 def _found(sections: "list[Section]") -> dict[str, dict[str, dict[str, float]]]:
@@ -82,10 +93,16 @@ def evaluate(
     )
     warn(result.warnings)
     if not as_json:
-        tables = ("\n".join(_table(section, singletons=singletons, match=match)) for section in result.sections)
-        print(*tables, sep="\n\n")
+        tables = [_table(section, singletons=singletons, match=match) for section in result.sections]
+        if result.links:
+            tables.append(_link_table(result.links))
+        print(*map("\n".join, tables), sep="\n\n")
         return
     if len(result.sections) > 1:
         print("These scores sum the counts of events and entities; --kind gives one kind.", file=sys.stderr)
-    found = {"mentions": _found(result.sections)} if result.sections[-1].found else {}
-    print(json.dumps({**result.scores.to_dict(), **found}, indent=2))
+    scores = result.scores.to_dict() if result.sections else {}
+    if result.sections and result.sections[-1].found:
+        scores["mentions"] = _found(result.sections)
+    if result.links:
+        scores["links"] = asdict(result.links.metric) | {"key_recall": result.links.key_recall}
+    print(json.dumps(scores, indent=2))

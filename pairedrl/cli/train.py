@@ -10,15 +10,18 @@ if TYPE_CHECKING:
 
 def print_model(model: "ModelFolder") -> None:
     from pairedrl.config import DevSettings
+    from pairedrl.training.dev_key import figure_name
 
     record = model.info.training
-    metric = DevSettings(metric=record["config"]["dev"]["metric"]).metric_name
+    settings, dev = DevSettings(metric=record["config"]["dev"]["metric"]), record["dev"]
     print(f"Model: {model.location} (step {record['best_step']:,} of {record['steps']:,})")
     for kind, scopes in record["dev_scores"].items():
         for scope, score in scopes.items():
             blend = model.info.blend if scope == "blended" else None
             threshold = blend.thresholds[kind] if blend else model.info.thresholds[kind][scope]
             where = "across documents, on a budget" if blend else f"{scope} documents"
+            partly_labelled = dev.get("partly_labelled", 0) if kind == "event" and scope != "within" else 0
+            metric = figure_name(settings, dev["documents"], partly_labelled)
             print(f"  {kind} mentions {where}: dev {metric} {100 * score:.1f} at threshold {threshold:g}")
     print(f"  dev topics: {record['dev']['topics']}")
 

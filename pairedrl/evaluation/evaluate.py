@@ -12,7 +12,8 @@ from pairedrl.evaluation.alignment import MatchedDocuments, Memberships, align, 
 from pairedrl.evaluation.found import Tally, count_found
 from pairedrl.evaluation.from_conllu import without_empty_nodes
 from pairedrl.evaluation.labelled import Where
-from pairedrl.evaluation.metrics import ABSENT, Scores, score_labels
+from pairedrl.evaluation.links import LinkKey, numbered
+from pairedrl.evaluation.metrics import ABSENT, Metric, Scores, score_labels
 from pairedrl.evaluation.reading import read_side
 from pairedrl.evaluation.sides import Side
 from pairedrl.vocabulary import KINDS, Kind
@@ -34,13 +35,29 @@ class Section:
 
 
 @dataclass(frozen=True)
+class LinkSection:
+    """Holds the scores of the links between the articles of a key's partly labelled documents."""
+
+    metric: Metric
+    key_recall: float | None
+    """This is the recall for the events whose rank is `key`, if any of those spans articles."""
+    sheets: int
+    key_mentions: int
+    found_mentions: int
+    """It counts the key's mentions that overlap one of the response's."""
+
+
+@dataclass(frozen=True)
 class Evaluation:
     sections: list[Section]
-    """There is one per kind and, if there are two kinds, a last one for both."""
+    """There is one per kind and, if there are two kinds, a last one for both. They cover fully labelled documents."""
     warnings: list[str]
+    links: LinkSection | None = None
 
     @property
     def scores(self) -> Scores:
+        if not self.sections:
+            raise InputError("the key is partly labelled, so only its links between articles have a score")
         return self.sections[-1].scores
 
 
@@ -100,6 +117,49 @@ def _has_texts(documents: MatchedDocuments) -> bool:
     return all(key.text is not None or response.text is not None for key, response in both)
 
 
+def _link_section(key: Side, response: Side, documents: MatchedDocuments, warnings: list[str]) -> LinkSection:
+    """Scores the partly labelled documents. Their labels are found by offsets, so both sides need the same text."""
+    labels = LinkKey.of(each.partly_labelled for each, _ in documents if each.partly_labelled)
+    labels.check(key.location)
+    if response.format not in ("documents", "csv"):
+        raise InputError(f"{response.location}: against a partly labelled key, give a run, documents or CSV")
+    if changed := [ours.id for ours, theirs in documents if theirs.text not in (None, ours.text)]:
+        raise InputError(f"{response.location}: the text of {changed[0]!r} is not the key's, so their offsets differ")
+    mentions = [(ours.id, each) for ours, theirs in documents for each in theirs.of_kind("event").mentions]
+    if unplaced := [doc_id for doc_id, each in mentions if each.span is None]:
+        raise InputError(f"{response.location}: a mention of {unplaced[0]!r} lacks `start` and `end`")
+    if not mentions:
+        warnings.append("the response has no event mentions in the partly labelled documents")
+    rows = labels.rows_in((doc_id, each.span) for doc_id, each in mentions if each.span)
+    links = labels.links(numbered(each.cluster for _, each in mentions), rows)
+    of_key_events = links.among(labels.is_key)
+    key_recall = of_key_events.metric.recall if of_key_events.labelled.any() else None
+    return LinkSection(links.metric, key_recall, len(np.unique(labels.sheets)), len(rows), int((rows >= 0).sum()))
+
+
+def _apart_from_sheets(
+    key: Side, response: Side, warnings: list[str], *, wanted: bool
+) -> tuple[Side, Side, LinkSection | None]:
+    """Returns both sides without the key's partly labelled documents, and the scores of those if they are `wanted`."""
+    full = [each for each in key.documents if not each.partly_labelled]
+    if not (wanted or full):
+        raise ConfigError(
+            f"{key.location}: is partly labelled, so only the links between its articles' events can be scored; "
+            "leave out --kind entity and --within-documents"
+        )
+    notes: list[str] = []
+    documents = [pair for pair in match_documents(key, response, notes) if pair[0].partly_labelled]
+    if not wanted:
+        warnings.append(f"the key's {len(documents)} partly labelled documents say nothing of this, and are not scored")
+    elif not full:
+        warnings += notes
+    elif lacking := [ours.id for ours, theirs in documents if ours.mentions and not theirs.mentions]:
+        warnings.append(f"the response lacks {len(lacking)} of the partly labelled documents, such as {lacking[0]!r}")
+    taken = {theirs.id for _, theirs in documents}
+    rest = replace(response, documents=[each for each in response.documents if each.id not in taken])
+    return replace(key, documents=full), rest, _link_section(key, response, documents, warnings) if wanted else None
+
+
 def evaluate(
     key: Where,
     response: Where,
@@ -115,6 +175,13 @@ def evaluate(
         raise ConfigError(f"match is 'exact' or 'head', not {match!r}")
     key_side, response_side = _read(key, response, input or InputSettings())
     warnings = [*key_side.warnings, *response_side.warnings]
+    links = None
+    if any(each.partly_labelled for each in key_side.documents):
+        key_side, response_side, links = _apart_from_sheets(
+            key_side, response_side, warnings, wanted=kind != "entity" and not within_documents
+        )
+        if not key_side.documents:
+            return Evaluation([], warnings, links)
     kinds = _kinds(key_side, response_side, kind, warnings)
     documents = match_documents(key_side, response_side, warnings)
     line_up = partial(
@@ -141,4 +208,4 @@ def evaluate(
         sections = [replace(each, found={way: ways[way][row] for way in ways}) for row, each in enumerate(sections)]
     if not sections[-1].key_mentions:
         warnings.append("the key has no mentions, so every score is 0")
-    return Evaluation(sections, warnings)
+    return Evaluation(sections, warnings, links)

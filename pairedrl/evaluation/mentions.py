@@ -22,7 +22,7 @@ class Example(NamedTuple):
 def scored_sentences(document: Document) -> list[Span]:
     """Returns the fully annotated sentences. The others may hold mentions that nobody marked, and so prove nothing."""
     ranges = [(0, len(document.text))] if document.annotated is None else document.annotated
-    sentences = sentences_of(document) if document.mentions is not None else []
+    sentences = sentences_of(document) if document.mentions is not None and not document.partly_labelled else []
     return [(start, end) for start, end in sentences if any(first <= start and end <= last for first, last in ranges)]
 
 

@@ -63,6 +63,8 @@ class SideDocument:
     """It has each token's parent, if the file has dependency trees."""
     is_named: bool = True
     """It is false if the id was made up from the text or from the file's name."""
+    partly_labelled: Document | None = None
+    """This is the document itself, if it is partly labelled."""
 
     def of_kind(self, kind: Kind | None) -> "SideDocument":
         """Keeps the mentions of one kind, and those whose format does not say their kind."""
@@ -119,6 +121,7 @@ def side_documents(documents: Iterable[Document]) -> list[SideDocument]:
             document.text,
             [] if document.mentions is None else document.annotated,
             is_named=not _GENERATED_ID.fullmatch(document.id),
+            partly_labelled=document if document.partly_labelled else None,
         )
         for document in documents
     ]

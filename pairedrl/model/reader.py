@@ -211,6 +211,8 @@ class Answers(NamedTuple):
     links: Tensor
     by_cosine: Tensor
     by_head: Tensor
+    layers: Tensor | None = None
+    """[layer, subword, width]: the output of each of the encoder's layers, if it was asked for."""
 
 
 class ReaderNetwork(nn.Module):
@@ -233,12 +235,14 @@ class ReaderNetwork(nn.Module):
         """These two are trained afterwards, on the finished encoder."""
         use_onednn(self.encoder)
 
-    def read(self, windows: Windows, *, tapped: bool = False) -> Words:
+    def read(self, windows: Windows, *, tapped: bool = False, every_layer: list[Tensor] | None = None) -> Words:
+        """`every_layer` receives the output of each of the encoder's layers, with a row for each subword."""
         taps: list[Tensor] = []
         packed, hints = windows.packed, self.shape(windows.shapes)
-        subwords = encode(
-            self.encoder, packed, checkpointing=self.checkpointing, hints=hints, taps=taps if tapped else None
-        )
+        wanted = taps if tapped or every_layer is not None else None
+        subwords = encode(self.encoder, packed, checkpointing=self.checkpointing, hints=hints, taps=wanted)
+        if every_layer is not None:
+            every_layer += [each[: len(subwords)] for each in taps or [subwords]]
         firsts, subwords = windows.firsts, subwords if self.training else subwords.to(hints.dtype)
         states = self.dropout((subwords[firsts] + subwords[windows.lasts]) / 2) + hints[firsts]
         joined = (windows.sentences[1:] == windows.sentences[:-1])[:, None]
@@ -249,9 +253,12 @@ class ReaderNetwork(nn.Module):
         layers = torch.cat([taps[-(-len(taps) * (at + 1) // TAPS) - 1][firsts] for at in range(TAPS)], 1)
         return Words(states, self.encoder.get_input_embeddings()(packed.ids[firsts]), layers.detach().half())
 
-    def forward(self, windows: Windows, anchors: Anchors, candidates: Pairs, compared: Tensor) -> Answers:
+    def forward(
+        self, windows: Windows, anchors: Anchors, candidates: Pairs, compared: Tensor, *, with_layers: bool = False
+    ) -> Answers:
         """Runs every head at once, as training needs it. `compared` is [2, pair]: mentions for the vector score."""
-        words = self.read(windows)
+        layers: list[Tensor] = []
+        words = self.read(windows, every_layer=layers if with_layers else None)
         states, vectors = words.states, self.vector(words, anchors)
         return Answers(
             self.anchor(states).float(),
@@ -260,4 +267,5 @@ class ReaderNetwork(nn.Module):
             self.after(states, anchors),
             self.link(self.link.sides_of(states, anchors), candidates),
             *self.vector_score(*functional.embedding(compared, vectors.to(states.dtype))),
+            layers=torch.stack(layers) if with_layers else None,
         )

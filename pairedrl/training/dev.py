@@ -8,16 +8,17 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.blend import topics_of
 from pairedrl.clusters.linkage import Dendrogram
-from pairedrl.config import BlendSettings, DevSettings
+from pairedrl.config import BlendSettings
 from pairedrl.errors import StorageError
-from pairedrl.evaluation.metrics import score_labels
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs
 from pairedrl.pairs.candidates import Candidates, Choice
 from pairedrl.pairs.likeness import COLUMNS
 from pairedrl.pairs.segments import Partitions
 from pairedrl.pairs.table import flat, mentions_of
 from pairedrl.pairs.tiles import Tile, plan_tiles
+from pairedrl.storage.tables import looked_up
 from pairedrl.training.checkpoints import Curve
+from pairedrl.training.dev_key import DevKey, Scoring
 from pairedrl.vocabulary import KINDS, Kind, Scope
 
 THRESHOLDS = np.round(np.arange(0.02, 1, 0.02), 2)
@@ -49,50 +50,43 @@ def edges_among(mentions: pa.Table, scored: ScoredPairs) -> tuple[np.ndarray, np
     return left, right, scored.scores[ours].astype(np.float64)
 
 
-def _numbered(column: pa.ChunkedArray) -> np.ndarray:
-    return np.asarray(column.combine_chunks().dictionary_encode().indices)
-
-
 @dataclass(frozen=True)
 class DevSet:
     partitions: Partitions
     kinds: tuple[Kind, ...]
     scopes: tuple[Scope, ...]
     """The first decides which model is best."""
-    settings: DevSettings
+    key: DevKey
 
     def tiles(self) -> list[Tile]:
         """Returns the tiles of every pair in every topic."""
         return plan_tiles({name: sizes.segment_pairs for name, sizes in self.partitions.sizes.items()})
 
-    def _curve(self, key: np.ndarray, edges: tuple[np.ndarray, ...], documents: np.ndarray | None) -> Curve:
-        """With `documents`, only the links inside each one count."""
-        if documents is not None:
+    def _curve(self, mentions: pa.Table, edges: tuple[np.ndarray, ...], scoring: Scoring, *, within: bool) -> Curve:
+        if within:
+            documents = mentions["doc_id"].combine_chunks().dictionary_encode().indices.to_numpy()
             inside = documents[edges[0]] == documents[edges[1]]
             edges = tuple(each[inside] for each in edges)
         left, right, scores = edges
         cuts = np.round(THRESHOLDS * SCORE_SCALE)
-        dendrogram = Dendrogram(len(key), left, right, scores, floor=cuts[0])
-        results = (
-            score_labels(key, dendrogram.cut(cut), singletons=self.settings.singletons, documents=documents)
-            for cut in cuts
-        )
-        return choose_threshold(np.array([getattr(result, self.settings.metric) for result in results]))
+        dendrogram = Dendrogram(len(mentions), left, right, scores, floor=cuts[0])
+        return choose_threshold(np.array([scoring(dendrogram.cut(cut)) for cut in cuts]))
 
     def mentions(self) -> pa.Table:
         store, columns = self.partitions.store, ("topic_id", "doc_id", "mentions")
         return mentions_of(pa.concat_tables(store.read(name, *columns) for name in self.partitions.sizes))
 
     def tune(self, scored: ScoredPairs) -> dict[Kind, dict[Scope, Curve]]:
-        """Raises unless every pair of dev has exactly one score."""
+        """Raises unless every pair of dev has exactly one score. A scope of which no label speaks gets no curve."""
         table = self.mentions()
         curves: dict[Kind, dict[Scope, Curve]] = {}
         for kind in self.kinds:
             mentions = table.filter(pc.field("kind") == kind)
             edges = edges_among(mentions, scored)
-            key, documents = _numbered(mentions["gold"]), _numbered(mentions["doc_id"])
             curves[kind] = {
-                scope: self._curve(key, edges, documents if scope == "within" else None) for scope in self.scopes
+                scope: self._curve(mentions, edges, scoring, within=scope == "within")
+                for scope in self.scopes
+                if (scoring := self.key.scoring(mentions, kind, within=scope == "within"))
             }
         return curves
 
@@ -104,7 +98,7 @@ class BudgetDev:
     choice: Choice
     blend: BlendSettings
     kinds: tuple[Kind, ...]
-    settings: DevSettings
+    key: DevKey
 
     def tiles(self) -> list[Tile]:
         """Returns the tiles of the doubtful pairs."""
@@ -112,9 +106,10 @@ class BudgetDev:
 
     def _curve(self, kind: Kind, scored: ScoredPairs, gold: pa.Table) -> Curve:
         thresholds = np.array([self.blend.thresholds[kind]]) if kind in self.blend.thresholds else _BUDGET_THRESHOLDS
-        keys, responses, first = [], [], 0
+        keys, responses, listed, first = [], [], [], 0
         for name in self.choice.pairs:
             table = self.choice.partitions.store.read(name, "topic_id", "doc_id", *COLUMNS)
+            listed.append(mentions_of(table).select(["keys", "doc_id", "start", "end"]))
             inside = np.isin(scored.left, flat(table["keys"])[0])
             paired = ScoredPairs(*(each[inside] for each in scored))
             original = Candidates.read(self.choice.folder, name).original
@@ -123,11 +118,13 @@ class BudgetDev:
                 keys.append(topic.members.keys.filter(ours))
                 responses.append([topic.link(kind, each)[0][ours] + first for each in thresholds])
                 first += len(ours)
-        clusters = gold["gold"].take(pc.index_in(pa.chunked_array(keys), gold["keys"]))
-        key = np.unique(clusters.to_numpy(), return_inverse=True)[1]
-        results = (score_labels(key, each, singletons=self.settings.singletons) for each in np.hstack(responses))
-        return choose_threshold(np.array([getattr(result, self.settings.metric) for result in results]), thresholds)
+        mentions = pa.concat_tables(listed)
+        mentions = mentions.take(pc.index_in(pa.chunked_array(keys), mentions["keys"]))
+        mentions = mentions.append_column("gold", looked_up(mentions["keys"], gold["keys"], gold["gold"]))
+        scoring = self.key.scoring(mentions, kind)
+        assert scoring, "the plan has checked that dev has labels of each kind"
+        return choose_threshold(np.array(list(map(scoring, np.hstack(responses)))), thresholds)
 
     def tune(self, scored: ScoredPairs, gold: pa.Table) -> dict[Kind, Curve]:
-        """`gold` has that column and `keys` for every mention, the pronouns too."""
+        """`gold` has that column and `keys` for every given mention, the pronouns too."""
         return {kind: self._curve(kind, scored, gold) for kind in self.kinds}

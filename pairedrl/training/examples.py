@@ -25,6 +25,7 @@ from pairedrl.storage.shuffle import Fragments, Shuffle, gather, gathering
 from pairedrl.storage.stage import Receipt, Stage, Task, part_in, part_name
 from pairedrl.topics.partitioning import FEWEST_DOCUMENTS, Partitioning
 from pairedrl.training.changes import Changes
+from pairedrl.training.known import GoldLabels, Sheets
 from pairedrl.training.sampling import Sampling, linked_among, sample_pairs
 
 _PAIRS_PER_PART = 8192
@@ -127,6 +128,7 @@ class Sample(Stage[None]):
     sampling: Sampling
     epochs: int
     seed: int
+    sheets: Sheets
     title = "Choosing sentence pairs"
 
     def compute(self, task: Task[None]) -> tuple[pa.Table, Receipt]:
@@ -141,7 +143,8 @@ class Sample(Stage[None]):
                 random = np.random.default_rng([self.seed, epoch, key_of(topic)])
                 of_topic = segments.take(np.arange(rows.start, rows.stop))
                 vectors = vectors_of(partition[rows]) if doubts else None
-                first, second = sample_pairs(of_topic, subtopics[rows], self.sampling, random, vectors)
+                labels = GoldLabels.of_segments(of_topic, self.sheets)
+                first, second = sample_pairs(of_topic, subtopics[rows], self.sampling, random, vectors, labels)
                 pairs = np.stack([first + rows.start, second + rows.start, *np.full((2, len(first)), -1)], axis=1)
                 if changes:
                     linked = pairs[linked_among(of_topic, first, second), :2]
@@ -194,13 +197,20 @@ class StoreExamples(Stage[Fragments]):
 
 
 def build_examples(
-    partitions: Partitions, sampling: Sampling, training: TrainingSettings, work: Location, executor: Executor
+    partitions: Partitions,
+    sheets: Sheets,
+    sampling: Sampling,
+    training: TrainingSettings,
+    work: Location,
+    executor: Executor,
 ) -> Examples:
     # The store's name covers only what the model reads, and these two also read vectors and types.
     read = partitions.store.tag if sampling.doubtful_per_linked or sampling.changed_per_linked else None
     recipe = asdict(sampling), training.epochs, training.seed, training.batch_size, training.batch_counts
     name = fingerprint(partitions.store.name, read, *recipe)
-    sample = Sample(work / f"sample-{name}", partitions.store, sampling, training.epochs, training.seed)
+    if sheets:
+        name = fingerprint(name, sorted(sheets.items()))
+    sample = Sample(work / f"sample-{name}", partitions.store, sampling, training.epochs, training.seed, sheets)
     receipts = executor.run(sample, [Task(name, None) for name in partitions.sizes])
     counts = np.array([receipt["pairs"] for receipt in receipts])
     if not counts.any():

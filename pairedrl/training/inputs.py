@@ -16,8 +16,9 @@ from pairedrl.documents.parts import cut_parts
 from pairedrl.documents.reading import Reading, file_records, input_files
 from pairedrl.documents.validation import validate_documents
 from pairedrl.schema import Document
-from pairedrl.storage.hashing import fingerprint
+from pairedrl.storage.hashing import fingerprint, key_of
 from pairedrl.topics.choice import TopicChoice, choose_topics, named_topics
+from pairedrl.training.known import Sheets
 from pairedrl.vocabulary import Kind
 
 
@@ -43,6 +44,16 @@ def _corpora(files: dict[str, Corpus], links: set[tuple[str, str]]) -> dict[str,
     return {name: corpora[tied[name]] for name in files}
 
 
+def _without_entity_clusters(document: Document) -> Document:
+    """Leaves a partly labelled document its entities, which may fill roles, but no label of theirs."""
+    if document.mentions is None:
+        return document
+    mentions = [
+        each if each.kind == "event" else each.model_copy(update={"cluster": None}) for each in document.mentions
+    ]
+    return document.model_copy(update={"mentions": mentions})
+
+
 @dataclass
 class GoldInput(HeldInput):
     fingerprint: str = ""
@@ -50,6 +61,20 @@ class GoldInput(HeldInput):
     clustered: Counter[Kind] = field(default_factory=Counter)
     corpora: list[Corpus] = field(default_factory=list)
     """It has the corpus of each document."""
+    partly_labelled: list[Document] = field(default_factory=list)
+    """The stored tables do not say which documents these are."""
+
+    @property
+    def sheets(self) -> Sheets:
+        return {key_of(each.id): key_of(each.gold_topic or "") for each in self.partly_labelled}
+
+    def with_raw_articles(self) -> HeldInput:
+        """Returns the documents with no mentions in the partly labelled ones, so that a reader finds them."""
+        if not (ids := {each.id for each in self.partly_labelled}):
+            return self
+        documents = (each for part in self.parts for each in part.tables.to_documents())
+        raw = (each.model_copy(update={"mentions": None}) if each.id in ids else each for each in documents)
+        return HeldInput(self.name, parts=list(cut_parts(raw, gold=True)))
 
     @classmethod
     def open(cls, path: str) -> "GoldInput":
@@ -66,6 +91,8 @@ class GoldInput(HeldInput):
         def documents() -> Iterator[Document]:
             for document in validate_documents(records(), reading):
                 digest.update(document.to_json().encode())
+                if document.partly_labelled:
+                    gold.partly_labelled.append(document := _without_entity_clusters(document))
                 file = files.setdefault(current, Corpus(current))
                 file.census = Census.total([file.census, Census.of([document])])
                 for mention in document.mentions or []:

@@ -1,7 +1,7 @@
 """Does what comes before and after a training's loop: it checks, prepares the data, and publishes the model."""
 
 import sys
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -10,8 +10,10 @@ from pairedrl.arguments.identity import check_source, needed_by_workers, source_
 from pairedrl.arguments.stage import label_arguments
 from pairedrl.config import ArgumentSettings, TopicSettings, TrainConfig, check
 from pairedrl.documents.boilerplate.stages import Boilerplate
+from pairedrl.documents.inputs import HeldInput
 from pairedrl.documents.preparing import prepare_documents
 from pairedrl.errors import ConfigError, InputError
+from pairedrl.evaluation.links import LinkKey
 from pairedrl.mentions.reader.folder import READER_IN_MODEL, ReaderFolder
 from pairedrl.mentions.reader.stage import ReaderUse, run_reader
 from pairedrl.model.folders.model_folder import ModelFolder, ModelInfo
@@ -28,8 +30,10 @@ from pairedrl.topics.assign import assign_topics
 from pairedrl.topics.choice import TopicChoice, choose_topics
 from pairedrl.training.checkpoints import TrainingFolder
 from pairedrl.training.dev import BudgetDev, DevSet
+from pairedrl.training.dev_key import DevKey
 from pairedrl.training.examples import ExampleOrder, Examples, build_examples
 from pairedrl.training.inputs import GoldInput, TrainingTopics, training_topics
+from pairedrl.training.known import Sheets
 from pairedrl.training.records import refuse_changes
 from pairedrl.training.sampling import Sampling
 
@@ -41,6 +45,7 @@ _FREE_TO_CHANGE: Any = {"engine": True, "resources": True, "arguments": {"enviro
 _FREE_IN_A_NEW_STAGE = ("kinds", "max_length")
 _OWN_TOPICS = "the topics of each corpus"
 _START = "the weights of training.init_from"
+_ONLY_EVENTS = "; partly labelled documents label only events, so add fully labelled ones or set model.kinds=[event]"
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,8 @@ class Prepared:
     examples: Examples
     dev: DevSet
     budget: BudgetDev | None = None
+    sheets: Sheets = field(default_factory=dict)
+    """These are of the documents to learn from."""
 
     @property
     def steps(self) -> int:
@@ -127,6 +134,7 @@ class TrainJob:
                 if not gold.clustered[kind]:
                     raise InputError(
                         f"{gold.name}: no {kind} mention has a `cluster`, so there is nothing to learn from"
+                        + (_ONLY_EVENTS if gold.partly_labelled and kind == "entity" else "")
                     )
         if config.pairs.changed_per_linked and "entity" not in config.model.kinds:
             raise ConfigError("pairs.changed_per_linked changes entities, and model.kinds has none")
@@ -139,6 +147,13 @@ class TrainJob:
         train_topics = training_topics(config.pairs.topics, train, by_corpus=by_corpus)
         follows = config.dev.topics == "auto" and train_topics.choice.mode == "document"
         dev_topics = choose_topics(dev.name, dev.census, "document" if follows else config.dev.topics)
+        if dev.partly_labelled:
+            LinkKey.of(dev.partly_labelled).check(dev.name)
+            if dev_topics.mode == "document":
+                raise ConfigError(
+                    f"{dev.name}: partly labelled documents are scored by their links to other articles, which "
+                    "topics of one document cannot have; set dev.topics=gold_topic"
+                )
         refuse_foreign(out / "training")
         ModelFolder.check_target(out)
         if config.reader:
@@ -190,7 +205,7 @@ class TrainJob:
 
         return initial_model(self.config, self.start)
 
-    def _segments(self, gold: GoldInput, topics: TopicChoice, cutting: Cutting, executor: Executor) -> Partitions:
+    def _segments(self, gold: HeldInput, topics: TopicChoice, cutting: Cutting, executor: Executor) -> Partitions:
         """Cuts a corpus as `resolve` would. The reader goes first if `cutting` wants its vectors."""
         work, tables = self.work, self.work / "documents"
         stored = gold.store(tables, work, executor)
@@ -215,17 +230,23 @@ class TrainJob:
         for_train = replace(cutting, vectors=bool(config.pairs.doubtful_per_linked))
         train = self._segments(self.train, self.train_topics.choice, for_train, executor)
         sampling = Sampling(**config.pairs.model_dump(exclude={"topics"}))
-        examples = build_examples(train, sampling, config.training, self.work, executor)
+        examples = build_examples(train, self.train.sheets, sampling, config.training, self.work, executor)
         partitions = self._segments(self.dev, self.dev_topics, cutting, executor)
-        within_only, budget = self.dev_topics.mode == "document", None
+        within_only, budget, key = self.dev_topics.mode == "document", None, DevKey.of(self.dev, config.dev)
         if self.reader and not within_only:
-            read = self._segments(self.dev, self.dev_topics, replace(cutting, vectors=True), executor)
+            read = self._segments(
+                self.dev.with_raw_articles(), self.dev_topics, replace(cutting, vectors=True), executor
+            )
+            if not read.sizes:
+                raise InputError(
+                    f"{self.dev.name}: the reader {self.reader.name} finds no mention of model.kinds in it"
+                )
             choice = choose_doubtful(read, config.blend, sys.maxsize, self.work, executor)
-            budget = BudgetDev(choice, config.blend, config.model.kinds, config.dev)
+            budget = BudgetDev(choice, config.blend, config.model.kinds, key)
         executor.release()
-        dev = DevSet(partitions, config.model.kinds, ("within",) if within_only else ("across", "within"), config.dev)
+        dev = DevSet(partitions, config.model.kinds, ("within",) if within_only else ("across", "within"), key)
         self.folder.record.write_json(self.record)
-        return Prepared(config, self.folder, initial, examples, dev, budget)
+        return Prepared(config, self.folder, initial, examples, dev, budget, self.train.sheets)
 
     def publish(self, target: Location | None = None, **notes: Any) -> ModelFolder:
         """Copies the best model so far to `--out`, or to `target`, with the record of its training."""
@@ -234,6 +255,8 @@ class TrainJob:
         if self.reader and not isinstance(self.reader.place, str):
             self.reader.copy_to((target or self.out) / READER_IN_MODEL)
         dev = {"documents": self.dev.census.documents, "fingerprint": self.dev.fingerprint}
+        if self.dev.partly_labelled:
+            dev["partly_labelled"] = len(self.dev.partly_labelled)
         scores = {kind: {scope: each.score for scope, each in both.items()} for kind, both in best.curves.items()}
         return ModelFolder.open(self.folder.model_at(best.step)).copy_to(
             target or self.out,

@@ -1,15 +1,19 @@
 """Says which pairs of mentions the labels decide. Any other pair is neither a positive nor a negative example."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
+from pairedrl.model.segments import Segments
 from pairedrl.schema import Document
+from pairedrl.vocabulary import KINDS
 
 FULLY_LABELLED, UNLABELLED = -1, -2
 """A mention has the first for a sheet if its document is fully labelled, and the second if it is a sheet's entity."""
 NO_CLUSTER = -1
+Sheets = Mapping[int, int]
+"""It has a hash of each partly labelled document's sheet, under the hash of the document's id."""
 
 
 class GoldLabels(NamedTuple):
@@ -35,6 +39,13 @@ class GoldLabels(NamedTuple):
                     (UNLABELLED if document.partly_labelled and each.kind != "event" else sheet, number, cluster)
                 )
         return cls(*np.array(rows, np.int64).reshape(-1, 3).T)
+
+    @classmethod
+    def of_segments(cls, segments: Segments, sheets: Sheets) -> "GoldLabels":
+        rows = segments.segment_of_mention()
+        ours = np.array([sheets.get(each, FULLY_LABELLED) for each in segments.documents.tolist()], np.int64)[rows]
+        ours[(ours != FULLY_LABELLED) & (segments.kinds != KINDS.index("event"))] = UNLABELLED
+        return cls(ours, segments.documents[rows], np.where(segments.gold == segments.keys, NO_CLUSTER, segments.gold))
 
 
 def known_pairs(labels: GoldLabels, left: np.ndarray, right: np.ndarray) -> np.ndarray:

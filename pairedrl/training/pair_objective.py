@@ -23,6 +23,7 @@ from pairedrl.pairs.tiles import Tile
 from pairedrl.storage import Location
 from pairedrl.training.checkpoints import DevResult, Evaluation
 from pairedrl.training.examples import Pair, pairs_by_step
+from pairedrl.training.known import GoldLabels, known_pairs
 from pairedrl.training.objective import Objective, Recipe, Worker
 from pairedrl.training.rates import rate_factor
 from pairedrl.training.trainable import make_trainable, merged, without_input_casts
@@ -69,7 +70,8 @@ class PairObjective(Objective[PairModel, Pair]):
         architecture = self._prepared.initial.info.architecture
         inputs = build_batch(segments[0], first, second, self._template, architecture, reverse)
         ones, others = gold[inputs.left_rows], gold[inputs.right_rows]
-        known = (ones != UNKNOWN) & (others != UNKNOWN)
+        labels = GoldLabels.of_segments(segments[0], self._prepared.sheets)
+        known = (ones != UNKNOWN) & (others != UNKNOWN) & known_pairs(labels, inputs.left_rows, inputs.right_rows)
         targets = torch.as_tensor(np.where(known, ones == others, np.nan), dtype=torch.float32, device=device)
         return Batch(inputs.to(device), targets, int(known.sum()))
 

@@ -10,12 +10,14 @@ from scipy.special import expit
 from pairedrl.model.segments import Segments
 from pairedrl.pairs.neighbours import dots, neighbours, whole_numbers
 from pairedrl.pairs.tiles import triangle
+from pairedrl.training.known import FULLY_LABELLED, GoldLabels, known_pairs
 from pairedrl.vocabulary import KINDS
 
 _MOST_CANDIDATES = 2_000_000
 """A topic with more pairs than this draws its negatives from a random subset of this size."""
 _NEIGHBOURS, _STEEPNESS, _MIDDLE = 24, 6.0, 0.65
 """These shape the doubt. It is gentler than in `resolve`, since the reader may have learnt these very documents."""
+_CHECKED_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,17 @@ def _comparable(segments: Segments, random: np.random.Generator, *, every: bool)
     return np.unique(rows[usable] * size + columns[usable])
 
 
+def _with_known_pair(segments: Segments, labels: GoldLabels | None, codes: np.ndarray) -> np.ndarray:
+    """Keeps those of these pairs, coded as in `_linked`, of whose mention pairs the labels decide at least one."""
+    if labels is None or (labels.sheets == FULLY_LABELLED).all():
+        return codes
+    kept = np.zeros(len(codes), bool)
+    for start in range(0, len(codes), _CHECKED_AT_ONCE):
+        pairs, left, right = segments.mention_pairs(*np.divmod(codes[start : start + _CHECKED_AT_ONCE], len(segments)))
+        kept[start + pairs[known_pairs(labels, left, right)]] = True
+    return np.asarray(codes[kept])
+
+
 def _doubtful(segments: Segments, vectors: np.ndarray, count: float, random: np.random.Generator) -> np.ndarray:
     """Draws pairs across documents by the vectors' doubt about their mention pairs, coded as in `_linked`."""
     rows, codes, doubts = segments.segment_of_mention(), [], []
@@ -71,10 +84,11 @@ def sample_pairs(
     sampling: Sampling,
     random: np.random.Generator,
     vectors: np.ndarray | None = None,
+    labels: GoldLabels | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns the rows and columns of every linked pair in a subtopic, some unlinked ones, and some across subtopics.
 
-    With the reader's `vectors`, also some about which those are in doubt.
+    With the reader's `vectors`, also some about which those are in doubt. With `labels`, none that they leave unknown.
     """
 
     def draw(codes: np.ndarray, count: float | None) -> np.ndarray:
@@ -83,14 +97,16 @@ def sample_pairs(
     def inside(codes: np.ndarray) -> np.ndarray:
         return np.asarray(subtopics[codes // len(segments)] == subtopics[codes % len(segments)])
 
-    linked = _linked(segments)
+    linked = _with_known_pair(segments, labels, _linked(segments))
     linked = linked[inside(linked)]
     rest = np.setdiff1d(_comparable(segments, random, every=sampling.unlinked_per_linked is None), linked)
+    rest = _with_known_pair(segments, labels, rest)
     base = max(len(linked), 1)
     unlinked = None if sampling.unlinked_per_linked is None else base * sampling.unlinked_per_linked
     chosen = [linked, draw(rest[inside(rest)], unlinked), draw(rest[~inside(rest)], base * sampling.sibling_per_linked)]
     if vectors is not None:
-        chosen.append(_doubtful(segments, vectors, base * sampling.doubtful_per_linked, random))
+        doubtful = _doubtful(segments, vectors, base * sampling.doubtful_per_linked, random)
+        chosen.append(_with_known_pair(segments, labels, doubtful))
     return np.divmod(np.sort(draw(np.concatenate(chosen), sampling.max_per_topic)), len(segments))
 
 

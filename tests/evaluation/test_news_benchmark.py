@@ -11,11 +11,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from benchmarks import news
-from benchmarks.news_labels import Event, Labels, Name, Sheet
+from benchmarks.news_labels import Labels, Name
 from benchmarks.news_scores import Response, name_misses, score
 from benchmarks.resolving import System
 from pairedrl import Resolver, Result
 from pairedrl.errors import ConfigError
+from pairedrl.evaluation.sheets.sheet import Event, Sheet
 from pairedrl.mentions.reader.stage import Read
 
 
@@ -37,7 +38,7 @@ def test_the_figures_of_events_on_a_worked_example():
     mentions.append(mention("event", ("a", 0, 9), "w"))  # It is longer than the others there, and so gets no label.
     events = [event("x", "2020-03-04", ["navy"]), event("y"), event("z", "2020-06-01", ["navy"]), event("w")]
     response = Response(mentions, events, [{"entity_id": "navy", "names": ["the US Navy"]}])
-    assert score(Labels([Sheet(candidates=places, events=[raid, trial], unsure=[6])]), response) == {
+    assert score(Labels([Sheet(sheet="s", candidates=places, events=[raid, trial], unsure=[6])]), response) == {
         # The members of x have precisions of 1/2, 1/2 and 0. Two of the five labelled mentions have a recall of 1/2.
         "events": {"precision": 33.3, "recall": 20, "f1": 25, "key_recall": 33.3},
         "dates": {"right": 50, "wrong": 50},

@@ -6,8 +6,10 @@ from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import average_precision_score
 
+from pairedrl.evaluation.links import count_links
 from pairedrl.evaluation.metrics import score_labels
 from pairedrl.mentions.reader.chains import chains_of, types_of
 from pairedrl.mentions.reader.folder import Finding
@@ -15,12 +17,14 @@ from pairedrl.mentions.reader.naming import naming_of
 from pairedrl.model.batch_reader import BatchReader
 from pairedrl.model.finding import choose_anchors
 from pairedrl.model.reader_arrays import Text
-from pairedrl.training.reader.lessons import Lesson
+from pairedrl.training.reader.lessons import Lesson, labels_of
 from pairedrl.vocabulary import KINDS, Kind
 
 THRESHOLDS = (0.5, 0.45, 0.55, 0.4, 0.6, 0.35, 0.3)
 """Among equals, the first is chosen."""
 _MOST_COMPARED = 2000
+_DISTANCES = np.arange(0.05, 1, 0.05)
+"""A sheet's events are clustered up to each of these cosine distances."""
 
 
 class Attempt(NamedTuple):
@@ -48,6 +52,18 @@ class Exam(NamedTuple):
     @property
     def kinds(self) -> list[Kind]:
         return [kind for place, kind in enumerate(KINDS) if any((one.kinds == place).any() for one in self.lessons)]
+
+    def _part(self, *, partly_labelled: bool) -> "Exam":
+        rows = [row for row, each in enumerate(self.lessons) if each.is_partly_labelled == partly_labelled]
+        return Exam([self.lessons[row] for row in rows], [self.attempts[row] for row in rows])
+
+    @property
+    def fully_labelled(self) -> "Exam":
+        return self._part(partly_labelled=False)
+
+    @property
+    def partly_labelled(self) -> "Exam":
+        return self._part(partly_labelled=True)
 
     def _of_kind(self, kind: Kind, columns: Sequence[np.ndarray]) -> np.ndarray:
         rows = (one[lesson.kinds == KINDS.index(kind)] for lesson, one in zip(self.lessons, columns, strict=True))
@@ -87,18 +103,36 @@ class Exam(NamedTuple):
         linked = np.concatenate(same)
         return float(average_precision_score(linked, np.concatenate(cosines))) if linked.any() else None
 
+    def links(self) -> float:
+        """Returns the link F1 of partly labelled documents, when average linkage clusters each sheet's vectors.
+
+        The figure is that of the best distance, since a reader has no threshold for links between articles.
+        """
+        sheets, documents, _ = labels_of(self.lessons)
+        key = np.concatenate([each.clusters for each in self.lessons])
+        vectors = np.concatenate([one.vectors[: len(each.kinds)] for each, one in zip(*self, strict=True)])
+        responses = np.zeros((len(_DISTANCES), len(key)), np.int64)
+        for rows in (np.flatnonzero(sheets == sheet) for sheet in np.unique(sheets)):
+            if len(rows) > 1:
+                tree = linkage(vectors[rows].astype(np.float64), "average", "cosine")
+                responses[:, rows] = [fcluster(tree, distance, "distance") for distance in _DISTANCES]
+        return max(count_links(key, response, documents, sheets).metric.f1 for response in responses)
+
 
 def best_threshold(exams: Mapping[str, Exam], kind: Kind) -> float:
-    with_kind = [exam for exam in exams.values() if kind in exam.kinds]
+    with_kind = [exam.fully_labelled for exam in exams.values() if kind in exam.fully_labelled.kinds]
     return max(THRESHOLDS, key=lambda threshold: sum(exam.chains(kind, threshold) for exam in with_kind))
 
 
 def marks(exam: Exam, finding: Finding, kinds: tuple[Kind, ...], thresholds: Mapping[Kind, float]) -> dict[str, float]:
     scores: dict[str, float | None] = {}
+    sheets, exam = exam.partly_labelled, exam.fully_labelled
     for kind in exam.kinds:
         scores[f"{kind} mentions"] = exam.mentions(kind, finding, kinds)
         scores[f"{kind} chains"] = exam.chains(kind, thresholds[kind])
         scores[f"{kind} vectors"] = exam.vectors(kind)
+    if sheets.kinds:
+        scores["event links"] = sheets.links()
     return {name: score for name, score in scores.items() if score is not None}
 
 

@@ -17,6 +17,7 @@ from pairedrl.schema import Document, Mention
 from pairedrl.storage.hashing import key_of
 from pairedrl.text.sentences import sentences_of
 from pairedrl.text.subwords import SubwordTokenizer
+from pairedrl.training.known import FULLY_LABELLED, NO_CLUSTER, GoldLabels
 from pairedrl.training.reader.conventions import UNKNOWN, Conventions, type_of
 from pairedrl.vocabulary import KINDS
 
@@ -30,12 +31,14 @@ class Marked(NamedTuple):
     mentions: list[Mention]
     """One for each anchor. Of two of a kind that share an anchor, the shorter."""
     annotated: np.ndarray
-    """Per word."""
+    """Per word: whether its mentions are complete, which they are nowhere in a partly labelled document."""
 
 
 def mark(document: Document, tokenizer: SubwordTokenizer) -> Marked | None:
     """Lays a document out up to one sentence past its annotation. Returns None if there is nothing to learn from."""
     text, sentences, given = blank_tags(document.text), sentences_of(document), document.mentions or []
+    if document.partly_labelled:
+        given = [each for each in given if each.kind == "event"]
     ranges = [(0, len(text))] if document.annotated is None else document.annotated
     last = max([end for _, end in ranges] + [each.end for each in given], default=0)
     layout = Layout.of(text, sentences[: sum(start < last for start, _ in sentences) + 1], tokenizer)
@@ -44,7 +47,7 @@ def mark(document: Document, tokenizer: SubwordTokenizer) -> Marked | None:
     anchored, order = anchor_given(text, layout, given)
     _, rows = np.unique(anchored.words * len(KINDS) + anchored.kinds, return_index=True)
     annotated = np.zeros(len(layout), bool)
-    for span in ranges:
+    for span in () if document.partly_labelled else ranges:
         annotated[layout.words_in(span)] = True
     return Marked(
         document, layout, Anchored(*(each[rows] for each in anchored)), [given[at] for at in order[rows]], annotated
@@ -67,15 +70,35 @@ class Lesson:
     pronouns: np.ndarray
     judged: np.ndarray
     """Per word: whether the corpus would have marked a mention there."""
+    sheet: int
+    """This is a hash of the sheet of a partly labelled document, or else FULLY_LABELLED."""
+    has_cluster: np.ndarray
+
+    @property
+    def is_partly_labelled(self) -> bool:
+        return self.sheet != FULLY_LABELLED
 
     @property
     def kinds(self) -> np.ndarray:
         return self.anchored.kinds
 
 
+def labels_of(lessons: Sequence[Lesson]) -> GoldLabels:
+    """Returns what `known_pairs` needs, for the mentions of these lessons end to end."""
+    counts = [len(each.kinds) for each in lessons]
+    return GoldLabels(
+        np.repeat(np.array([each.sheet for each in lessons], np.int64), counts),
+        np.repeat(np.arange(len(lessons)), counts),
+        np.concatenate([np.where(each.has_cluster, each.clusters, NO_CLUSTER) for each in lessons]),
+    )
+
+
 def _anchor_targets(marked: Marked, conventions: Conventions, judged: np.ndarray, types: np.ndarray) -> np.ndarray:
     layout, (words, kinds) = marked.layout, marked.anchored
     targets = np.full((len(layout), 3), UNKNOWN, np.int8)
+    if marked.document.partly_labelled:
+        # Its mentions would be positive examples without any negative one, and ever more words would pass for events.
+        return targets
     for kind, output in conventions.outputs.items():
         targets[judged, output] = 0
         targets[words[kinds == KINDS.index(kind)], output] = 1
@@ -116,6 +139,8 @@ def lesson_of(marked: Marked, conventions: Conventions, settings: CorpusSettings
         np.array([key_of(*name) for name in names], np.int64),
         pronouns_among(layout, anchored.words, [each.start for each in mentions]),
         judged,
+        key_of(document.gold_topic or "") if document.partly_labelled else FULLY_LABELLED,
+        np.array([each.cluster is not None for each in mentions], bool),
     )
 
 

@@ -11,7 +11,9 @@ from torch.nn import functional
 from pairedrl.model.candidates import earlier_mentions
 from pairedrl.model.reader import NEVER, Anchors, Answers, Pairs, Windows
 from pairedrl.model.transfer import Movable
+from pairedrl.training.known import known_pairs
 from pairedrl.training.reader.conventions import UNKNOWN
+from pairedrl.training.reader.lessons import Lesson, labels_of
 from pairedrl.training.reader.schedule import Group
 from pairedrl.vocabulary import KINDS, TYPES
 
@@ -40,9 +42,15 @@ def _compared(group: Group) -> tuple[np.ndarray, np.ndarray]:
     kinds, pronouns = (np.concatenate([getattr(each, name) for each in group]) for name in ("kinds", "pronouns"))
     named = np.flatnonzero(~pronouns)[:_MOST_COMPARED]
     pairs = named[np.stack(np.triu_indices(len(named), 1))]
-    pairs = pairs[:, kinds[pairs[0]] == kinds[pairs[1]]]
+    pairs = pairs[:, (kinds[pairs[0]] == kinds[pairs[1]]) & known_pairs(labels_of(group), *pairs)]
     # The vectors are for links across documents, and a long document must not drown those out.
     return pairs, np.full(pairs.shape[1], 1.0 if len(group) > 1 else min(0.3, 10 / max(len(named), 1)), np.float32)
+
+
+def _earlier(lesson: Lesson) -> np.ndarray:
+    """Returns each mention's candidates for an antecedent, without those of which the labels say nothing."""
+    earlier = earlier_mentions(lesson.traits, lesson.anchored)
+    return np.where(known_pairs(labels_of([lesson]), np.arange(len(earlier))[:, None], earlier), earlier, -1)
 
 
 def batch_of(
@@ -56,7 +64,7 @@ def batch_of(
     tokens, anchored = [each.layout.tokens(template) for each in lessons], [each.anchored for each in lessons]
     [windows], anchors = Windows.of(tokens), Anchors.of(tokens, anchored)
     starts = np.cumsum([0, *(len(each.kinds) for each in lessons[:-1])]).tolist()
-    earlier = [earlier_mentions(each.traits, each.anchored) for each in lessons]
+    earlier = list(map(_earlier, lessons))
     pairs = Pairs.of([each.traits[each.anchored.words] for each in lessons], earlier)
     places = torch.as_tensor(np.nonzero(np.concatenate(earlier) >= 0)[1])
 

@@ -21,6 +21,7 @@ from pairedrl.training.epoch_job import EpochObjective
 from pairedrl.training.objective import Worker
 from pairedrl.training.reader import dev
 from pairedrl.training.reader.corpora import Corpora
+from pairedrl.training.reader.late_heads import LateHeads, holding_loss
 from pairedrl.training.reader.loss import batch_of, summed_loss
 from pairedrl.training.reader.schedule import Course, Group, plan_epochs
 from pairedrl.training.trainable import merged, with_adapter_from, without_input_casts
@@ -40,6 +41,7 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
         """Takes the documents of both splits by the names of `settings.corpora`."""
         self._start = start = ReaderFolder.open(settings.init_from) if settings.init_from else None
         self.settings = settings = _going_on(settings, start) if start else settings
+        self._late = late if start and (late := LateHeads(start)).names else None
         self.encoder = BaseEncoder.find(settings.encoder)
         self.data = {"init_from's weights": start.fingerprint} if start else {}
         tokenizer = self.encoder.tokenizer()
@@ -69,7 +71,10 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
         outputs = {pair for each in judging for pair in each.outputs.items()}
         kinds = {kind for kind, _ in outputs}.union(self._start.info.kinds if self._start else ())
         if not kinds:
-            raise ConfigError("no corpus marks all its mentions, so none could be found; see corpora.*.complete")
+            raise ConfigError(
+                "no corpus marks all its mentions, so none could be found; see corpora.*.complete, or, for partly "
+                "labelled documents, set init_from or add a fully labelled corpus"
+            )
         finding = self._start.info.finding if self._start else Finding()
         if len(taught := [output for kind, output in outputs if kind == "entity"]) == 1:
             finding = finding.model_copy(update={"phrase_weight": float(taught == [PHRASE])})
@@ -85,8 +90,9 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
         torch.manual_seed(settings.seed)
         if self._start:
             network = self._start.load_model()
-            network.roles = network.names = None  # They would no longer fit the encoder.
             network.encoder = with_adapter_from(network.encoder, base, settings.lora_rank)
+            if self._late:
+                self._late.freeze(network)
         else:
             network = ReaderNetwork(base, settings.head_width, settings.vector_width)
             network.encoder = with_adapter(base, settings.lora_rank)
@@ -99,10 +105,14 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
 
     def batch(self, examples: Sequence[Group], device: torch.device) -> Batch:
         words = sum(len(lesson.layout) for group in examples for lesson in group)
-        return Batch(*batch_of(examples or self._stand_in, self._template, device), words)
+        inputs, targets = batch_of(examples or self._stand_in, self._template, device)
+        return Batch(inputs, (targets, self._late.layers(inputs[0]) if self._late else None), words)
 
     def loss(self, network: Any, batch: Batch) -> Tensor:
-        return summed_loss(network(*batch.inputs), batch.targets)
+        targets, starting = batch.targets
+        answers = network(*batch.inputs, with_layers=starting is not None)
+        loss = summed_loss(answers, targets)
+        return loss if starting is None else loss + holding_loss(answers.layers, starting)
 
     def evaluate(self, network: ReaderNetwork, worker: Worker, show: Callable[[str], None]) -> DevResult:
         reader, exams = BatchReader(merged(network).to(worker.device), self._finding.limits(self._kinds)), {}
@@ -115,7 +125,7 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
             attempts = dict(each for shard in worker.gather(ours) for each in shard)
             exams[name] = dev.Exam(lessons, [attempts[number] for number in range(len(lessons))])
         inherited = self._start.info.thresholds if self._start else {}
-        examined = {kind for exam in exams.values() for kind in exam.kinds}
+        examined = {kind for exam in exams.values() for kind in exam.fully_labelled.kinds}
         chosen = {kind: dev.best_threshold(exams, kind) for kind in KINDS if kind in examined}
         thresholds = dict.fromkeys(KINDS, dev.THRESHOLDS[0]) | inherited | chosen | self.settings.thresholds
         scores = {name: dev.marks(exam, self._finding, self._kinds, thresholds) for name, exam in exams.items()}
@@ -139,6 +149,7 @@ class ReaderObjective(EpochObjective[ReaderNetwork, Group]):
             finding=self._finding,
             thresholds=details["thresholds"],
             encoder=self.encoder.record,
-            training=notes,
+            training=notes | (self._late.notes if self._late else {}),
+            **(self._late.fields if self._late else {}),
         )
         ReaderFolder.save(place, merged(network), self.encoder.tokenizer(), info)

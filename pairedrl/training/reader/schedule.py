@@ -21,6 +21,12 @@ def crosses_documents(lessons: Sequence[Lesson]) -> bool:
     return max(counts.values(), default=0) > 1
 
 
+def _has_room(group: Sequence[Lesson]) -> bool:
+    """Tells whether a group takes another document. A sheet's article is long, but alone it teaches no vector much."""
+    is_lone_article = len(group) == 1 and group[0].is_partly_labelled
+    return is_lone_article or 0 < subwords_in(group) < _GROUP_SUBWORDS
+
+
 class Course:
     """Holds the lessons of one corpus."""
 
@@ -38,8 +44,11 @@ class Course:
         """Draws excerpts. Where clusters cross documents, each joins some of a topic, to teach event links."""
         topics = defaultdict(list)
         for marked, whole in zip(self._marked, self.lessons, strict=True):
-            topics[whole.topic].append(marked)
+            if not whole.is_partly_labelled:  # An excerpt passes for a fully labelled document.
+                topics[whole.topic].append(marked)
         for number in order.choices(range(len(self.lessons)), k=count):
+            if self.lessons[number].is_partly_labelled:
+                continue
             first, topic = self._marked[number], topics[self.lessons[number].topic]
             drawn = order.sample(topic, min(len(topic), _JOINED)) if self.crosses else []
             sources = [first, *(each for each in drawn if each is not first)][:_JOINED]
@@ -54,7 +63,7 @@ class Course:
                 changed = order.random() < fraction and self._lesson(recased(self._marked[number], order))
                 lesson = changed or self.lessons[number]
                 group = open_groups[lesson.topic]
-                if not (self.crosses and 0 < subwords_in(group) < _GROUP_SUBWORDS):
+                if not (self.crosses and _has_room(group)):
                     groups.append(group := [])
                     open_groups[lesson.topic] = group
                 group.append(lesson)

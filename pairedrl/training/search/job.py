@@ -5,6 +5,7 @@ from typing import Any
 
 from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.storage import Location
+from pairedrl.training.dev_key import figure_name
 from pairedrl.training.inputs import GoldInput
 from pairedrl.training.job import TrainJob
 from pairedrl.training.search.settings import TuneConfig
@@ -21,7 +22,7 @@ class SearchJob(Search[TrainJob]):
 
     @property
     def metric_name(self) -> str:
-        return self.config.dev.metric_name
+        return figure_name(self.config.dev, self.dev.census.documents, len(self.dev.partly_labelled))
 
     def _job(self, values: dict[str, Any], out: Location) -> TrainJob:
         config = self.config.of_trial(values)

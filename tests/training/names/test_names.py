@@ -81,9 +81,9 @@ def test_a_head_learns_its_names_and_leaves_the_reader_as_it_is(random_reader, t
     assert all(torch.equal(each, weights[name]) for name, each in random_reader.load_model().state_dict().items())
 
 
-def test_the_default_reader_can_be_trained_further_and_then_has_no_head_for_names(tiny_encoder):
+def test_the_default_reader_can_be_trained_further_and_keeps_its_head_for_names(tiny_encoder):
     documents = list(read_documents(DEMO / "train.jsonl"))[:2]
-    assert small_reader(tiny_encoder, documents, init_from="reader-v2").network().names is None
+    assert small_reader(tiny_encoder, documents, init_from="reader-v2").network().names is not None
 
 
 @pytest.mark.parametrize(

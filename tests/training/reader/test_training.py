@@ -87,7 +87,7 @@ def test_a_role_head_gives_arguments_in_the_readers_pass_and_changes_nothing_els
         entities = {(each.start, each.end) for each in one.document.mentions if each.kind == "entity"}
         assert {span for each in other.document.mentions for span in each.arguments.values()} <= entities
     assert any(each.arguments for one in labelled for each in one.document.mentions)
-    assert small_reader(tiny_encoder, list(read_documents(FILE)), init_from=with_head.name).network().roles is None
+    assert small_reader(tiny_encoder, list(read_documents(FILE)), init_from=with_head.name).network().roles is not None
 
 
 def test_going_on_with_events_alone_keeps_how_entities_are_found(trained):
