@@ -260,12 +260,14 @@ class ReaderNetwork(nn.Module):
         layers: list[Tensor] = []
         words = self.read(windows, every_layer=layers if with_layers else None)
         states, vectors = words.states, self.vector(words, anchors)
+        by_cosine, by_head = self.vector_score(*functional.embedding(compared, vectors.to(states.dtype)))
         return Answers(
             self.anchor(states).float(),
             self.kind_of_thing(states[anchors.words]).float(),
             self.before(states, anchors),
             self.after(states, anchors),
             self.link(self.link.sides_of(states, anchors), candidates),
-            *self.vector_score(*functional.embedding(compared, vectors.to(states.dtype))),
-            layers=torch.stack(layers) if with_layers else None,
+            by_cosine,
+            by_head,
+            torch.stack(layers) if with_layers else None,
         )
