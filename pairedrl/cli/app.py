@@ -25,6 +25,7 @@ from pairedrl.cli import (
     report,
     resolve,
     roles,
+    sheets,
     train,
     tune,
 )
@@ -45,6 +46,9 @@ for command in (
     demo.demo,
     corpora.download,
     corpora.convert,
+    sheets.make_sheets,
+    sheets.import_sheets,
+    sheets.convert_sheets,
     train.train,
     tune.tune,
     resolve.resolve,
