@@ -18,7 +18,7 @@ from pairedrl.clusters.linker import Linked
 from pairedrl.clusters.members import Members
 from pairedrl.clusters.summed_linkage import Items, Known, link_summed
 from pairedrl.clusters.sampled_linkage import Mentions, link_sampled
-from pairedrl.model.event_score import EventScore
+from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.pairs.events.likeness import LearntLikeness, likeness_of
 from pairedrl.config import BlendSettings
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs, offsets_of

@@ -16,7 +16,7 @@ from pairedrl.clusters.members import ChainRules
 from pairedrl.clusters.summary import WEAKEST, drafted
 from pairedrl.clusters.tables import DRAFTS, names_of
 from pairedrl.config import BlendSettings
-from pairedrl.model.event_score import EventScore
+from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs
 from pairedrl.pairs.candidates import Candidates
 from pairedrl.pairs.scoring import read_edges

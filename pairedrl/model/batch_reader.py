@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from pairedrl.model.candidates import earlier_mentions
+from pairedrl.model.event_head import surroundings
 from pairedrl.model.finding import (
     Limits,
     choose_anchors,
@@ -105,10 +106,26 @@ class BatchReader:
         head = self.network.names
         return Download(head(*words, *(upload(each, self._device) for each in name_inputs(texts)))) if head else None
 
-    def _links(self, sides: Tensor, pairs: Pairs) -> Tensor:
+    def _links(self, words: Words, anchors: Anchors, pairs: Pairs) -> Tensor:
+        """Returns the logits of the pairs. Both arguments are still on the host. Events may have their own head."""
         size = _PAIRS_A_WINDOW * self._limit.size if self._limit.size > 1 else _PAIRS_IN_CACHE
-        pieces = zip(pairs.earlier.split(size), pairs.later.split(size), strict=True)
-        return torch.cat([self.network.link(sides, Pairs(*piece, pairs.traits)) for piece in pieces])
+        network, logits = self.network, torch.empty(len(pairs.later), 2, device=self._device)
+        for kind, head in (EVENT, (network.events or network).link), (ENTITY, network.link):
+            mentions = anchors.kinds == kind
+            rows, numbers = mentions[pairs.later].nonzero()[:, 0], mentions.cumsum(0) - 1
+            ours = Pairs(numbers[pairs.earlier[rows]], numbers[pairs.later[rows]], pairs.traits[mentions]).to(self._device)
+            sides = head.sides_of(words.states, anchors.among(mentions).to(self._device))
+            pieces = zip(ours.earlier.split(size), ours.later.split(size), strict=True)
+            logits[upload(rows, self._device)] = torch.cat([head(sides, Pairs(*piece, ours.traits)) for piece in pieces])
+        return logits
+
+    def _vectors(self, words: Words, anchors: Anchors) -> Tensor:
+        """Returns a row for each of `anchors`, which are still on the host."""
+        vectors, is_event = self.network.vector(words, anchors.to(self._device)), anchors.kinds == EVENT
+        if (head := self.network.events) and is_event.any():
+            rows = upload(is_event.nonzero()[:, 0], self._device)
+            vectors[rows] = head.vectors(surroundings(words, anchors.among(is_event).to(self._device)))
+        return vectors.half()
 
     def _roles(self, words: Words, anchors: Anchors, *, wanted: bool) -> Tensor:
         """Returns the rows of `Scores.roles`, for `anchors` that are still on the host."""
@@ -124,7 +141,7 @@ class BatchReader:
     def _steps(self, texts: Sequence[Text], *, roles: bool) -> Iterator[list[Scores]]:
         """Yields an empty list at each pause, and at last the scores."""
         network, tokens = self.network, [each.tokens for each in texts]
-        words = self.words(tokens, tapped=roles or network.names is not None)
+        words = self.words(tokens, tapped=bool(roles or network.names or network.events))
         pending, tags = Download(network.anchor(words.states).sigmoid()), self._name_tags(words, texts)
         yield []
         names = _names(texts, tags)
@@ -140,16 +157,16 @@ class BatchReader:
         )
         earlier = [earlier_mentions(text.traits, each) for text, each in zip(texts, found, strict=True)]
         pairs = Pairs.of([text.traits[each.words] for text, each in zip(texts, found, strict=True)], earlier)
-        anchors = Anchors.of(tokens, found).to(self._device)
-        types = Download(network.kind_of_thing(words.states[anchors.words]))
-        links = Download(self._links(network.link.sides_of(words.states, anchors), pairs.to(self._device)))
+        anchors = Anchors.of(tokens, found)
+        types = Download(network.kind_of_thing(words.states[upload(anchors.words, self._device)]))
+        links = Download(self._links(words, anchors, pairs))
         # Only the chains, which are built later, tell whether an "it" is an event. So it is read as both kinds.
         pronouns = [
             np.flatnonzero(text.pronouns[each.words] & (each.kinds == ENTITY))
             for text, each in zip(texts, found, strict=True)
         ]
         anchors = Anchors.of(tokens, both := list(map(_with_events, found, pronouns)))
-        vectors = Download(network.vector(words, anchors.to(self._device)).half())
+        vectors = Download(self._vectors(words, anchors))
         fillers = Download(self._roles(words, anchors, wanted=roles))
         yield []
         counts = (int(np.count_nonzero(each >= 0)) for each in earlier)

@@ -6,7 +6,7 @@ nest, corpora that disagree on extents can teach together, and no head ever look
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
@@ -24,6 +24,9 @@ from pairedrl.model.segments import offsets_of
 from pairedrl.model.transfer import Movable
 from pairedrl.model.vector_score import VectorScore
 from pairedrl.vocabulary import KINDS, TYPES
+
+if TYPE_CHECKING:
+    from pairedrl.model.event_head import EventHead
 
 SHAPES = 20
 PAIR_FEATURES = 64
@@ -85,6 +88,9 @@ class Anchors(Movable):
             at += len(tokens.sentences)
         return cls(*(torch.from_numpy(np.concatenate(column)) for column in zip(*rows, strict=True)))
 
+    def among(self, rows: Tensor) -> "Anchors":
+        return Anchors(*(getattr(self, field.name)[rows] for field in fields(self)))
+
     def pieces(self) -> list["Anchors"]:
         size = MENTIONS_A_PIECE if self.words.is_cpu else MENTIONS_A_PIECE * _GPU_PIECES
         columns = (getattr(self, field.name).split(size) for field in fields(self))
@@ -114,7 +120,7 @@ class Words(NamedTuple):
     static: Tensor
     """The encoder's embedding of the word alone."""
     layers: Tensor
-    """For the heads of roles and names, which need what the last layer has shed: TAPS layers abreast, or nothing."""
+    """For the late heads, which need what the last layer has shed: TAPS layers abreast, or nothing."""
 
 
 def _mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
@@ -125,6 +131,12 @@ def _small_embedding(rows: int, width: int) -> nn.Embedding:
     embedding = nn.Embedding(rows, width)
     nn.init.normal_(embedding.weight, std=0.02)
     return embedding
+
+
+def running_totals(rows: Tensor) -> Tensor:
+    """Returns the sum of the rows before each, and of all. In single precision a mean would depend on where it lies."""
+    # A GPU sums along the last dimension in parallel, and along the first in turn.
+    return functional.pad(rows.T, (1, 0)).double().contiguous().cumsum_(1).T
 
 
 class EdgeHead(nn.Module):
@@ -188,9 +200,7 @@ class VectorHead(nn.Module):
         self.direct, self.mixed = nn.Linear(2 * hidden, vector_width), _mlp(4 * hidden, width, vector_width)
 
     def forward(self, words: Words, anchors: Anchors) -> Tensor:
-        # Sums over a long document need double precision, or a sentence's mean would depend on where it lies.
-        # A GPU sums along the last dimension in parallel, and along the first in turn.
-        totals = functional.pad(words.states.T, (1, 0)).double().contiguous().cumsum_(1).T
+        totals = running_totals(words.states)
         return torch.cat([self._vectors(words, totals, piece) for piece in anchors.pieces()])
 
     def _vectors(self, words: Words, totals: Tensor, anchors: Anchors) -> Tensor:
@@ -232,7 +242,8 @@ class ReaderNetwork(nn.Module):
         self.vector_score = VectorScore(vector_width)
         self.roles: RoleHead | None = None
         self.names: NameHead | None = None
-        """These two are trained afterwards, on the finished encoder."""
+        self.events: EventHead | None = None
+        """These three are trained afterwards, on the finished encoder."""
         use_onednn(self.encoder)
 
     def read(self, windows: Windows, *, tapped: bool = False, every_layer: list[Tensor] | None = None) -> Words:

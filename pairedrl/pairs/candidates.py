@@ -134,9 +134,12 @@ class Choose(Stage[None]):
 
     store: SegmentStore
     position: bool
-    columns: ClassVar[tuple[str, ...]]
-    """`_choose` reads these, besides the model's."""
     noun = "sentences"
+
+    @property
+    @abstractmethod
+    def columns(self) -> list[str]:
+        """Names what `_choose` reads, besides the model's columns."""
 
     @abstractmethod
     def _choose(
@@ -192,7 +195,10 @@ class ChooseAllOrNearest(Choose):
     """A topic with more distinct segments than this is scored by neighbours."""
     neighbours: int
     title = "Choosing pairs"
-    columns = ("terms",)
+
+    @property
+    def columns(self) -> list[str]:
+        return ["terms"]
 
     def _nearest(self, topic: pa.Table, kept: np.ndarray, documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         present, document_of = np.unique(documents[kept], return_inverse=True)

@@ -10,7 +10,7 @@ from pairedrl.config import BlendSettings
 from pairedrl.pairs.candidates import NONE, Choice, Choose, Chosen, worth_scoring
 from pairedrl.pairs.cost import TopicPlan
 from pairedrl.pairs.events.likeness import likeness_of
-from pairedrl.model.event_score import EventScore
+from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.pairs.neighbours import neighbours
 from pairedrl.pairs.segments import Partitions
 from pairedrl.pairs.table import blended_columns, new_rows

@@ -14,7 +14,7 @@ from pairedrl.errors import ConfigError, InputError, ModelError
 from pairedrl.mentions.folder import DetectorFolder
 from pairedrl.mentions.reader.folder import DEFAULT_READER
 from pairedrl.mentions.reader.stage import ReaderUse
-from pairedrl.model.event_score import EventScore
+from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.model.folders.network_folder import NetworkFolder
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.segments import Cutting

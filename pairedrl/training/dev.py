@@ -12,9 +12,9 @@ from pairedrl.config import BlendSettings
 from pairedrl.errors import StorageError
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs
 from pairedrl.pairs.candidates import Candidates, Choice
-from pairedrl.pairs.likeness import COLUMNS
+from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.pairs.segments import Partitions
-from pairedrl.pairs.table import flat, mentions_of
+from pairedrl.pairs.table import blended_columns, flat, mentions_of
 from pairedrl.pairs.tiles import Tile, plan_tiles
 from pairedrl.storage.tables import looked_up
 from pairedrl.training.checkpoints import Curve
@@ -97,6 +97,7 @@ class BudgetDev:
 
     choice: Choice
     blend: BlendSettings
+    score: EventScore | None
     kinds: tuple[Kind, ...]
     key: DevKey
 
@@ -108,12 +109,12 @@ class BudgetDev:
         thresholds = np.array([self.blend.thresholds[kind]]) if kind in self.blend.thresholds else _BUDGET_THRESHOLDS
         keys, responses, listed, first = [], [], [], 0
         for name in self.choice.pairs:
-            table = self.choice.partitions.store.read(name, "topic_id", "doc_id", *COLUMNS)
+            table = self.choice.partitions.store.read(name, "topic_id", "doc_id", "mentions", *blended_columns(has_score=bool(self.score)))
             listed.append(mentions_of(table).select(["keys", "doc_id", "start", "end"]))
             inside = np.isin(scored.left, flat(table["keys"])[0])
             paired = ScoredPairs(*(each[inside] for each in scored))
             original = Candidates.read(self.choice.folder, name).original
-            for topic in topics_of(table, original, paired, self.blend):
+            for topic in topics_of(table, original, paired, self.blend, self.score):
                 ours = topic.members.kinds == KINDS.index(kind)
                 keys.append(topic.members.keys.filter(ours))
                 responses.append([topic.link(kind, each)[0][ours] + first for each in thresholds])

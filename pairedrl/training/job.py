@@ -211,7 +211,9 @@ class TrainJob:
         stored = gold.store(tables, work, executor)
         documents = prepare_documents(stored, Boilerplate(), "none", tables, work, executor).documents
         if reader := self.reader if cutting.vectors else None:
-            documents = run_reader(documents, ReaderUse(reader), tables, executor, searched=False)
+            # The learnt score reads the roles of found events. A model's own must come from its source.
+            has_roles = cutting.profiles and reader.info.roles and documents.census.unmarked and not self.arguments
+            documents = run_reader(documents, ReaderUse(reader, roles=bool(has_roles)), tables, executor, searched=False)
             cutting = replace(cutting, chain_thresholds={})
         documents = label_arguments(documents, self.arguments, tables, executor)
         assigned = assign_topics(documents, topics, TopicSettings(method=self.config.dev.predict), work, executor)
@@ -234,15 +236,15 @@ class TrainJob:
         partitions = self._segments(self.dev, self.dev_topics, cutting, executor)
         within_only, budget, key = self.dev_topics.mode == "document", None, DevKey.of(self.dev, config.dev)
         if self.reader and not within_only:
-            read = self._segments(
-                self.dev.with_raw_articles(), self.dev_topics, replace(cutting, vectors=True), executor
-            )
+            score = self.reader.info.score if "event" in config.model.kinds else None
+            blended = replace(cutting, vectors=True, profiles=bool(score))
+            read = self._segments(self.dev.with_raw_articles(), self.dev_topics, blended, executor)
             if not read.sizes:
                 raise InputError(
                     f"{self.dev.name}: the reader {self.reader.name} finds no mention of model.kinds in it"
                 )
-            choice = choose_doubtful(read, config.blend, sys.maxsize, self.work, executor)
-            budget = BudgetDev(choice, config.blend, config.model.kinds, key)
+            choice = choose_doubtful(read, config.blend, score, sys.maxsize, self.work, executor)
+            budget = BudgetDev(choice, config.blend, score, config.model.kinds, key)
         executor.release()
         dev = DevSet(partitions, config.model.kinds, ("within",) if within_only else ("across", "within"), key)
         self.folder.record.write_json(self.record)

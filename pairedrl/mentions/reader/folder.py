@@ -1,18 +1,20 @@
 """Defines a reader's settings and its folder."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from pairedrl.config import Fraction, Settings
-from pairedrl.model.event_score import EventScore
+from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.model.finding import Limits
 from pairedrl.model.folders.stackable_folder import StackableFolder, StackableInfo
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.vocabulary import KINDS, Kind
 
 if TYPE_CHECKING:
+    from pairedrl.model.event_head import EventHead
     from pairedrl.model.reader import ReaderNetwork
 
 DEFAULT_READER = "reader-v2"
@@ -89,7 +91,17 @@ class NameSettings(Settings):
 
 
 class EventSettings(Settings):
-    pass
+    """Gives the size of the head for the events' vectors and chains, and how it is trained."""
+
+    width: PositiveInt = 256
+    held_out: float = Field(default=0.3, gt=0, lt=1)
+    """This share of the stories chooses the best epoch, and is left for the learnt score."""
+    epochs: PositiveInt = 6
+    documents: PositiveInt = 9
+    """A step takes about so many documents of one story."""
+    learning_rate: PositiveFloat = 1e-3
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
 
 class ReaderInfo(StackableInfo, frozen=True):
@@ -108,6 +120,11 @@ class ReaderInfo(StackableInfo, frozen=True):
     """None if events are compared by the vector score, as entities are. A reading does not depend on it."""
 
     NEWEST_FORMAT = 2
+
+    def event_head(self, hidden: int, settings: EventSettings) -> "EventHead":
+        from pairedrl.model.event_head import EventHead
+
+        return EventHead(hidden, settings.width, self.settings.vector_width, self.settings.head_width)
 
     def stored(self) -> dict[str, Any]:
         """Returns the JSON. A reader that has no use for format 2 keeps format 1, which older releases open."""
@@ -131,6 +148,9 @@ class ReaderFolder(StackableFolder[ReaderInfo]):
             info.files, info.kinds, info.finding.model_dump(), info.thresholds, info.roles and info.roles.threshold
         )
 
+    def with_score(self, score: EventScore) -> Self:
+        return replace(self, info=self.info.model_copy(update={"score": score}))
+
     def _offline_advice(self) -> str:
         return (
             "Without a network, run `pairedrl download small DIR` on a machine that has one, copy DIR here, and give "
@@ -150,6 +170,8 @@ class ReaderFolder(StackableFolder[ReaderInfo]):
                 )
             if names := self.info.names:
                 network.names = NameHead(encoder.config.hidden_size, TAPS, names.width, names.layers)
+            if events := self.info.events:
+                network.events = self.info.event_head(encoder.config.hidden_size, events)
             return network
 
         return self._load(build)

@@ -6,6 +6,7 @@ save cannot pass for a whole one. `PackableFolder` and `PeftFolder` read the two
 
 import hashlib
 import json
+import re
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -20,6 +21,8 @@ from pairedrl.storage import Location
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.owned import Outputs
 
+_NUMBERS = re.compile(r"\[\n[-\d.e,\s]+\]")
+"""A list of numbers takes one line, or a learnt score would take thousands."""
 FORMAT = 1
 SHIPPED = Path(__file__).parents[2] / "weights"
 
@@ -167,11 +170,16 @@ class NetworkFolder(Generic[Info]):
     def _write(cls, target: Location | Outputs, contents: Mapping[str, Iterable[bytes]], info: Info) -> Self:
         outputs = target if isinstance(target, Outputs) else cls.outputs(target)
         description = json.dumps(info.stored(), indent=2, ensure_ascii=False) + "\n"
+        description = _NUMBERS.sub(lambda listed: "".join(listed[0].split()), description)
         outputs.write({**contents, cls.DESCRIPTION: [description.encode()]}, cls.DESCRIPTION)
         return cls(outputs.folder, info)
 
     def _read(self, name: str) -> bytes:
         return (self.location / name).read_bytes()
+
+    def check_copy(self, target: Location) -> None:
+        """Raises, before any long work, if `copy_to` could not write there."""
+        self.outputs(target).check([self.DESCRIPTION, *self._files])
 
     def copy_to(self, target: Location, **training: Any) -> Self:
         """Copies the network, and adds `training` to its training record."""

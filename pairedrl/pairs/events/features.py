@@ -54,6 +54,8 @@ class Events:
         columns = profiles.field("traits").flatten().to_numpy().reshape(-1, len(Traits._fields)).T
         self.traits: dict[str, np.ndarray] = dict(zip(Traits._fields, columns, strict=True))
         self._pooled = {name: directions(_membership(each) @ self.vectors) for name, each in self.groups.items()}
+        opening = self.vectors / (1 + self.traits["sentence"][:, None]).astype(np.float32)
+        self._leads = directions(_membership(self.groups["document"]) @ opening)
         self._pooled_bags: dict[tuple[str, str], sparse.csr_matrix] = {}
 
     @classmethod
@@ -181,7 +183,7 @@ class Events:
         found = {name: self._overlap(left, right, name) for name in names}
         found |= {f"both_{name}": self._filled(left, right, name) == 2 for name in ("names", "numbers")}
         found |= {f"chain_{name}": self._overlap(left, right, name, "chain") for name in ("near", "names")}
-        found |= _ordered("trigger_in_other", *self._crossed(left, right, "sentence", "near"))
+        found |= _ordered("near_in_other", *self._crossed(left, right, "sentence", "near"))
         segments, crowd = self.groups["segment"], np.log(self.traits["events_in_sentence"])
         found |= {"cosine": self._cosine(left, right, "segment"), "is_one": segments[left] == segments[right]}
         return found | {"events": crowd[left] + crowd[right]}
@@ -194,8 +196,12 @@ class Events:
         ones, others = cosines - self._rivals(left, right), cosines - self._rivals(right, left)
         found |= _ordered("behind_best", ones[0], others[0]) | _ordered("share", ones[1], others[1])
         found |= _ordered("place", places[left], places[right]) | {"events": sizes[left] + sizes[right]}
+        found["lead_cosine"] = dots(self._leads, documents[left], documents[right])
+        for name, theirs in {"own_lead": (left, right), "other_lead": (right, left)}.items():
+            sides = zip((left, right), theirs, strict=True)
+            found |= _ordered(name, *(dots(self.vectors, rows, documents[of], self._leads) for rows, of in sides))
         distance = np.log1p(abs(self.traits["sentence"][left] - self.traits["sentence"][right]))
-        return found | {"distance": distance * is_one, "given": self.traits["is_given"][left] | self.traits["is_given"][right]}
+        return found | {"distance": distance * is_one}
 
     def features(self, left: np.ndarray, right: np.ndarray) -> Features:
         """Describes at least one pair."""

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from pairedrl.config import BlendSettings
-from pairedrl.model.event_score import EventScore
+from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.pairs.events.features import Events
 from pairedrl.pairs.likeness import Likeness
 from pairedrl.vocabulary import Kind

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import squareform
 from sklearn.metrics import average_precision_score
 
 from pairedrl.evaluation.links import count_links
@@ -104,19 +105,23 @@ class Exam(NamedTuple):
         return float(average_precision_score(linked, np.concatenate(cosines))) if linked.any() else None
 
     def links(self) -> float:
-        """Returns the link F1 of partly labelled documents, when average linkage clusters each sheet's vectors.
-
-        The figure is that of the best distance, since a reader has no threshold for links between articles.
-        """
-        sheets, documents, _ = labels_of(self.lessons)
-        key = np.concatenate([each.clusters for each in self.lessons])
         vectors = np.concatenate([one.vectors[: len(each.kinds)] for each, one in zip(*self, strict=True)])
-        responses = np.zeros((len(_DISTANCES), len(key)), np.int64)
-        for rows in (np.flatnonzero(sheets == sheet) for sheet in np.unique(sheets)):
-            if len(rows) > 1:
-                tree = linkage(vectors[rows].astype(np.float64), "average", "cosine")
-                responses[:, rows] = [fcluster(tree, distance, "distance") for distance in _DISTANCES]
-        return max(count_links(key, response, documents, sheets).metric.f1 for response in responses)
+        return best_link_f1(self.lessons, vectors, labels_of(self.lessons).sheets)
+
+
+def best_link_f1(lessons: Sequence[Lesson], vectors: np.ndarray, sheets: np.ndarray) -> float:
+    """Returns the link F1 when average linkage clusters the vectors of each sheet. Both arrays have a row per mention.
+
+    The figure is that of the best distance, since a reader has no threshold for links between articles.
+    """
+    key, documents = np.concatenate([each.clusters for each in lessons]), labels_of(lessons).documents
+    responses = np.zeros((len(_DISTANCES), len(key)), np.int64)
+    for rows in (np.flatnonzero(sheets == sheet) for sheet in np.unique(sheets)):
+        if len(rows) > 1:
+            units = vectors[rows].astype(np.float64)
+            tree = linkage(squareform((1 - units @ units.T).clip(min=0), checks=False), "average")
+            responses[:, rows] = [fcluster(tree, distance, "distance") for distance in _DISTANCES]
+    return max(count_links(key, response, documents, sheets).metric.f1 for response in responses)
 
 
 def best_threshold(exams: Mapping[str, Exam], kind: Kind) -> float:

@@ -14,7 +14,7 @@ from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.model.linear import only_products_on_onednn
 from pairedrl.model.reader import ReaderNetwork, Windows
 
-LATE_HEADS = ("roles", "names")
+LATE_HEADS = ("roles", "names", "events")
 """Each is a child of the network, a field of `ReaderInfo`, and a key in the notes on its training."""
 _HOLD = 10.0
 """This weighs the squared change in a subword's layers, as a share of their square, against the other losses."""
@@ -26,17 +26,18 @@ class LateHeads:
     def __init__(self, start: ReaderFolder) -> None:
         self._start = start
         self.names = [name for name in LATE_HEADS if getattr(start.info, name) is not None]
+        self._carried = [*self.names, "score"] if start.info.events else self.names
 
     @property
     def fields(self) -> dict[str, Any]:
-        """Returns what the new reader's `ReaderInfo` says of them."""
-        return {name: getattr(self._start.info, name) for name in self.names}
+        """Returns what the new reader's `ReaderInfo` says of them. The learnt score goes with the head for events."""
+        return {name: getattr(self._start.info, name) for name in self._carried}
 
     @property
     def notes(self) -> dict[str, Any]:
         """Returns the notes on their own training, whose scores are those of the starting reader."""
         notes = self._start.info.training
-        return {name: notes[name] | {"carried_over": True} for name in self.names if name in notes}
+        return {name: notes[name] | {"carried_over": True} for name in self._carried if name in notes}
 
     def freeze(self, network: ReaderNetwork) -> None:
         for module in (network.shape, network.neighbours, network.norm, *map(network.get_submodule, self.names)):

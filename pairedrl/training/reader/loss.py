@@ -47,7 +47,7 @@ def _compared(group: Group) -> tuple[np.ndarray, np.ndarray]:
     return pairs, np.full(pairs.shape[1], 1.0 if len(group) > 1 else min(0.3, 10 / max(len(named), 1)), np.float32)
 
 
-def _earlier(lesson: Lesson) -> np.ndarray:
+def known_candidates(lesson: Lesson) -> np.ndarray:
     """Returns each mention's candidates for an antecedent, without those of which the labels say nothing."""
     earlier = earlier_mentions(lesson.traits, lesson.anchored)
     return np.where(known_pairs(labels_of([lesson]), np.arange(len(earlier))[:, None], earlier), earlier, -1)
@@ -64,7 +64,7 @@ def batch_of(
     tokens, anchored = [each.layout.tokens(template) for each in lessons], [each.anchored for each in lessons]
     [windows], anchors = Windows.of(tokens), Anchors.of(tokens, anchored)
     starts = np.cumsum([0, *(len(each.kinds) for each in lessons[:-1])]).tolist()
-    earlier = list(map(_earlier, lessons))
+    earlier = list(map(known_candidates, lessons))
     pairs = Pairs.of([each.traits[each.anchored.words] for each in lessons], earlier)
     places = torch.as_tensor(np.nonzero(np.concatenate(earlier) >= 0)[1])
 
@@ -94,15 +94,20 @@ def _yes_or_no(logits: Tensor, targets: Tensor, weights: Tensor | None = None) -
     return functional.binary_cross_entropy_with_logits(logits, targets.float(), weights, reduction="sum")
 
 
-def _antecedents(logits: Tensor, targets: Targets) -> Tensor:
-    """Returns the loss of ranking. Any earlier member of the chain is right, and "none" scores 0 (Lee et al. 2017)."""
-    shape = len(targets.kinds), int(targets.places.max()) + 2 if len(logits) else 1
-    places = targets.later, targets.places + 1
-    grid = logits.new_full(shape, NEVER).index_put(places, logits)
+def chain_loss(links: Tensor, mentions: int, later: Tensor, places: Tensor, linked: Tensor) -> Tensor:
+    """Returns the loss of both logits of a link head. The last three arguments are as in `Targets`.
+
+    In the ranking any earlier member of the chain is right, and "none" scores 0 (Lee et al. 2017).
+    """
+    (rank, chain), cells = links.unbind(1), (later, places + 1)
+    grid = rank.new_full((mentions, int(places.max()) + 2 if len(rank) else 1), NEVER).index_put(cells, rank)
     grid = functional.pad(grid[:, 1:], (1, 0))
-    right = torch.zeros_like(grid, dtype=torch.bool).index_put(places, targets.linked)
+    right = torch.zeros_like(grid, dtype=torch.bool).index_put(cells, linked)
     right[:, 0] = ~right.any(1)
-    return (grid.logsumexp(1) - grid.masked_fill(~right, NEVER).logsumexp(1)).sum()
+    ranking = (grid.logsumexp(1) - grid.masked_fill(~right, NEVER).logsumexp(1)).sum()
+    # A long chain has many pairs, which say much the same.
+    counts = later.new_zeros(mentions).index_add(0, later, linked.long())
+    return ranking + _CHAINS * _yes_or_no(chain, linked, (1 + counts[later]) ** -0.5)
 
 
 def summed_loss(answers: Answers, targets: Targets) -> Tensor:
@@ -110,10 +115,6 @@ def summed_loss(answers: Answers, targets: Targets) -> Tensor:
     extents = _choice(answers.before, targets.reaches[:, 0]) + _choice(answers.after, targets.reaches[:, 1])
     by_kind = enumerate(answers.types.split([len(TYPES[kind]) for kind in KINDS], 1))
     types = sum(_choice(logits, targets.types.where(targets.kinds == kind, UNKNOWN)) for kind, logits in by_kind)
-    rank, chain = answers.links.unbind(1)
-    # A long chain has many pairs, which say much the same.
-    links = torch.zeros_like(targets.kinds).index_add(0, targets.later, targets.linked.long())
-    chains = _yes_or_no(chain, targets.linked, (1 + links[targets.later]) ** -0.5)
+    chains = chain_loss(answers.links, len(targets.kinds), targets.later, targets.places, targets.linked)
     vectors = sum(_yes_or_no(each, targets.same, targets.weights) for each in (answers.by_cosine, answers.by_head))
-    sides = _EXTENTS * extents + _TYPES * types + _CHAINS * chains + _VECTORS * vectors
-    return anchors + _antecedents(rank, targets) + sides
+    return anchors + chains + _EXTENTS * extents + _TYPES * types + _VECTORS * vectors

@@ -1,7 +1,6 @@
 """Holds the learnt score of two event mentions: a small network, stored as plain numbers. It needs no torch."""
 
 from collections.abc import Mapping
-from functools import cached_property
 
 import numpy as np
 from pydantic import BaseModel
@@ -26,7 +25,7 @@ class EventScore(BaseModel, frozen=True):
     cut: float
     """Two clusters are best joined where the mean chance of their pairs has this logit. Users see that as one half."""
 
-    @cached_property
+    @property
     def fingerprint(self) -> str:
         return fingerprint(self.model_dump())
 

@@ -1,0 +1,58 @@
+"""Groups labelled documents into those that were labelled together: a sheet, or a gold topic."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from pairedrl.errors import InputError
+from pairedrl.evaluation.labelled import read_labelled
+from pairedrl.mentions.reader.folder import ReaderFolder
+from pairedrl.schema import Document
+from pairedrl.storage.hashing import fingerprint
+
+Stories = list[list[Document]]
+
+
+def _has_link(story: Sequence[Document]) -> bool:
+    clusters = [name for each in story for name in {one.cluster for one in each.mentions or [] if one.cluster}]
+    return len(set(clusters)) < len(clusters)
+
+
+def read_stories(files: Sequence[str], warn: Callable[[list[str]], None]) -> Stories:
+    """Reads the documents that have an event mention. Raises if no event of a file spans two of them."""
+    stories: Stories = []
+    for file in files:
+        documents, warnings = read_labelled(file)
+        warn(warnings)
+        by_topic = defaultdict(list)
+        for each in documents:
+            if any(one.kind == "event" for one in each.mentions or []) and each.text.strip():
+                if not (topic := each.gold_topic or each.topic):
+                    raise InputError(f"{file}, document {each.id!r}: has no `gold_topic`, which names its sheet or story")
+                by_topic[topic].append(each)
+        if not any(_has_link(list(map(events_only, each))) for each in by_topic.values()):
+            raise InputError(f"{file}: no `cluster` of events spans two documents of one `gold_topic`")
+        stories += [by_topic[topic] for topic in sorted(by_topic)]
+    return stories
+
+
+def hold_out(stories: Stories, share: float) -> tuple[Stories, Stories]:
+    """Returns the stories to learn from and those held out. These are evenly spaced, so that every sort has some."""
+    is_held = [int((at + 1) * share + 0.5) > int(at * share + 0.5) for at in range(len(stories))]
+    train, dev = ([each for each, held in zip(stories, is_held, strict=True) if held == side] for side in (False, True))
+    if not (train and dev):
+        raise InputError(f"--train: has {len(stories)} stories, too few to hold out {share:g} of them; label more sheets")
+    return train, dev
+
+
+def name_of(story: Sequence[Document]) -> str:
+    return fingerprint(sorted(each.id for each in story))
+
+
+def unseen_by(reader: ReaderFolder, stories: Stories) -> Stories:
+    """Drops the stories that taught the reader's head for events. A score that is fitted to them trusts it too much."""
+    learnt = set(reader.info.training.get("events", {}).get("learnt_from", "").split())
+    return [each for each in stories if name_of(each) not in learnt]
+
+
+def events_only(document: Document) -> Document:
+    return document.model_copy(update={"mentions": [each for each in document.mentions or [] if each.kind == "event"]})
