@@ -231,9 +231,10 @@ class TrainConfig(Settings):
 class TopicSettings(Settings):
     method: Literal["neighbours", "paper"] = "neighbours"
     whole_up_to: int = Field(default=1000, ge=0, le=5000)
-    """It counts documents, and is limited because either method holds a matrix of all their pairs."""
+    """One task finds the topics of so many documents. The paper's method takes no more, since it holds all pairs."""
     similarity: Fraction = 0.1
-    max_documents: PositiveInt = 200
+    """The mean cosine that the learnt score asks of two groups rises in proportion to this."""
+    max_documents: PositiveInt | None = None
 
 
 class NearestSettings(Settings):

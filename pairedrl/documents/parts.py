@@ -25,10 +25,10 @@ from pairedrl.storage.tables import rows_of
 from pairedrl.text.spans import text_outside
 from pairedrl.vocabulary import Span
 
-_WORK_FORMAT = 11
+_WORK_FORMAT = 12
 """It enters every part's name, and so every stage's. Raise it with any change to what a stage writes.
 
-A new fit of the score for names is such a change.
+A new fit of the score for names or for stories is such a change.
 """
 _PART_CHARACTERS = 1 << 19
 """A part has so many characters of JSON on average, and at most four times that unless one document has."""

@@ -3,6 +3,7 @@
 A part with boilerplate is then named after that too, so later stages redo a part only if its own boilerplate changes.
 """
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -10,11 +11,11 @@ from itertools import pairwise
 from textwrap import shorten
 from typing import Literal, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from pairedrl.documents.boilerplate.stages import Boilerplate, counts_by_row
 from pairedrl.documents.boilerplate.widgets import marked_spans
+from pairedrl.documents.formats.columns import given_title
 from pairedrl.documents.parts import Documents, Part
 from pairedrl.documents.tables import Tables
 from pairedrl.schema import Document
@@ -27,15 +28,16 @@ from pairedrl.storage.tables import distinct, rows_of, table_of
 from pairedrl.text.language import foreign_language
 from pairedrl.text.sentences import split_sentences
 from pairedrl.text.spans import text_outside
-from pairedrl.text.terms import terms_of
+from pairedrl.text.terms import marked_terms
 from pairedrl.vocabulary import Span
 
 _NUMBERS = pa.large_list(pa.int32())
 PREPARED = pa.schema(
     {"doc_id": pa.string(), "boilerplate": pa.list_(pa.list_(pa.int32())), "terms": _NUMBERS, "counts": _NUMBERS}
-    | {"wording": pa.int64()}
+    | {"marks": pa.large_list(pa.uint8()), "wording": pa.int64()}
 )
-"""Every step that compares documents by their hashed words reads them here. `wording` is a hash of them all."""
+"""Every step that compares documents by their hashed words reads them here. `wording` is a hash of them all.
+A word that only the document's given title has is counted 0 times."""
 Checked = Literal["all", "unmarked", "none"]
 """These are the documents whose language is checked."""
 _EXAMPLE_CHARACTERS = 80
@@ -87,13 +89,15 @@ class Prepare(Stage[Unprepared]):
         part, keys, split = task.payload
         documents, counts = part.read("documents"), counts_by_row(gather(keys)) if keys else {}
         rows, examples, languages = [], [], {}
-        for row, (doc_id, text, has_mentions) in enumerate(rows_of(documents, "doc_id", "text", "has_mentions")):
+        given = rows_of(documents, "doc_id", "text", "has_mentions", "meta")
+        for row, (doc_id, text, has_mentions, meta) in enumerate(given):
             if spans := marked_spans(text, counts[row], self.frequent) if row in counts else []:
                 longest = max((text[start:end] for start, end in spans), key=len)
                 example = shorten(longest, _EXAMPLE_CHARACTERS, placeholder=" ...")
                 examples.append((-max(counts[row].values()), doc_id, example))
-            terms = terms_of(story := text_outside(text, spans))
-            rows.append((doc_id, spans, *np.unique(terms, return_counts=True), key_of(terms.tobytes().hex())))
+            story = text_outside(text, spans)
+            terms, times, marks = marked_terms(story, given_title(json.loads(meta)) if meta else None)
+            rows.append((doc_id, spans, terms, times, marks, key_of(terms.tobytes().hex(), times.tobytes().hex())))
             is_checked = self.checked == "all" or (self.checked == "unmarked" and not has_mentions)
             if is_checked and (language := foreign_language(story)):
                 languages[doc_id] = language

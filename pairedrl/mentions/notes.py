@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from pairedrl.documents.dates import date_of
-from pairedrl.documents.formats.columns import path_to
+from pairedrl.documents.formats.columns import given_title
 from pairedrl.mentions.actors import Phrase, actors_in, filling, is_preposition
 from pairedrl.mentions.times import date_in
 from pairedrl.storage.tables import rows_by, rows_of, table_of
@@ -115,9 +115,8 @@ def _shortened(text: str) -> str:
 
 def title_of(text: str, meta: Mapping[str, Any], sentences: Sequence[Span]) -> str | None:
     """Returns the given title, or the first sentence with the rest of its line if that is as short as a headline."""
-    given = (meta[path[0]] for key in ("title", "headline") if (path := path_to(meta, key)))
-    if title := next((each for each in given if isinstance(each, str) and each.strip()), None):
-        return _shortened(title.strip())
+    if title := given_title(meta):
+        return _shortened(title)
     start, end = sentences[0] if sentences else (0, 0)
     if not (line := _LINE.search(text, start)):
         return None

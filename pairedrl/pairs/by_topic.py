@@ -92,10 +92,11 @@ class ShuffleByTopic(Shuffle[Grouped]):
 
     def _index_rows(self, recording: Recording, parts: Group, documents: pa.Table) -> pa.Table:
         files = [numbered(self.tag, at) for at in self.partitioning.partitions(documents["stored_topic"])]
-        signatures, ids = recording.index.frequencies.signatures(parts.values()), documents["doc_id"].to_pylist()
+        signatures = recording.index.weighing.signatures(parts.values(), recording.date_order)
+        ids = documents["doc_id"].to_pylist()
         earlier = recording.earlier.increments(ids)
         increments = [earlier.get(doc_id, recording.increment) for doc_id in ids]
-        columns = {SEGMENT_FILE: files, "terms": signatures["terms"], "counts": signatures["counts"]}
+        columns = {SEGMENT_FILE: files} | {name: signatures[name] for name in signatures.schema.names}
         return with_columns(documents, INDEX, increment=increments, **columns)
 
     def compute(self, task: Task[Grouped]) -> tuple[list[pa.Table], Receipt]:

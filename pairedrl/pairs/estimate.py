@@ -53,8 +53,8 @@ def refusal(cost: Cost, config: ResolveConfig, *, on_budget: bool) -> InputError
         )
     return InputError(
         f"the job needs about {passes:,} encoder passes ({plan.passes:,} in the topic {plan.topic_id!r}), and the "
-        f"budget is {config.max_passes:,}; {fewer}, make smaller topics (--topics predict; lower predict.whole_up_to "
-        f"and predict.max_documents), or allow it with --set max_passes={passes}. --dry-run estimates the time"
+        f"budget is {config.max_passes:,}; {fewer}, make smaller topics (--topics predict; set "
+        f"predict.max_documents), or allow it with --set max_passes={passes}. --dry-run estimates the time"
     )
 
 

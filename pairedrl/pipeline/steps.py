@@ -1,6 +1,5 @@
 """Gives each step of `next_run` its settings from the job."""
 
-import math
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -71,18 +70,18 @@ def read(job: Job, documents: Documents) -> Documents:
 
 
 def index_and_partitioning(job: Job, documents: Documents) -> tuple[Index, Partitioning]:
-    index = job.asking or job.run.index.with_sample(documents, job.out / "current/frequencies")
+    index = job.asking or job.run.index.with_sample(documents, job.out / "current/frequencies", job.work, job.executor)
     new, manifest = (documents.census.documents, sum(documents.census.mentions.values())), job.run.manifest
     total = manifest.input.documents + new[0], manifest.mentions + new[1]
     return index, Partitioning.of(new, total, job.run.count("clusters"))
 
 
 def find_topics(job: Job, documents: Documents, index: Index, partitioning: Partitioning) -> Assignment:
-    plan, manifest = job.plan, job.run.manifest
+    plan, manifest, settings = job.plan, job.run.manifest, job.plan.config.predict
     if job.is_first:
-        return assign_topics(documents, plan.topics, plan.config.predict, job.work, job.executor)
-    most = math.inf if job.asking else plan.config.predict.max_documents
-    known = KnownTopics(index, manifest.input.documents, manifest.scored.sentences, most, partitioning)
+        return assign_topics(documents, plan.topics, settings, job.work, job.executor, index, manifest.date_order)
+    settings = settings.model_copy(update={"max_documents": None}) if job.asking else settings
+    known = KnownTopics(index, manifest.input.documents, manifest.scored.sentences, settings, partitioning)
     return join_known_topics(documents, plan.topics, known, job.work, job.executor)
 
 

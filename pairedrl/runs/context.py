@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pairedrl.clusters.entities.merging import KNOWN_ROWS
 from pairedrl.clusters.ids import ages_of
 from pairedrl.clusters.tables import names_of
+from pairedrl.config import TopicSettings
 from pairedrl.model.segments import offsets_of
 from pairedrl.pairs.scoring import EDGES
 from pairedrl.pairs.segments import Partitions, SegmentStore, Sizes, sizes_of
@@ -24,8 +25,11 @@ from pairedrl.storage.shuffle import Fragments, gather
 from pairedrl.storage.stage import Receipt, Stage, Task, commit, number_of, numbered, part_in, part_name, read_where
 from pairedrl.storage.tables import among, concatenated, distinct, looked_up, rows_by, semi_join, with_columns
 from pairedrl.topics.choice import Assignment
+from pairedrl.topics.groups import Groups
 from pairedrl.topics.index import SEGMENT_FILE, Index
-from pairedrl.topics.known import comparison_groups
+from pairedrl.topics.known import nearest_known
+from pairedrl.topics.signatures import SIGNATURES, days_of
+from pairedrl.topics.stories import find_stories
 
 _COMPARED = pa.schema(dict.fromkeys(["doc_id", "topic_id", "group", "stored_topic", SEGMENT_FILE], pa.string()))
 """The documents of a *comparison group* are compared with each other. A new document lacks the last two columns."""
@@ -59,15 +63,23 @@ class ReadContext(Stage[Fragments]):
     def beside(self, task: Task[Fragments]) -> list[Location]:
         return [part_in(self.folder / table, task.name) for table in ("rows", "edges")]
 
+    def _groups(self, topic: str, ours: pa.Table, theirs: pa.Table) -> Iterator[tuple[str, pa.Table]]:
+        """A topic is one comparison group. Only that of a run which began too small to be grouped may mix stories."""
+        weighing = self.index.weighing
+        theirs = theirs.take(nearest_known(weighing.vectors(ours), weighing.vectors(theirs), self.nearest))
+        rows = concatenated(theirs.schema, [ours, theirs]).sort_by("doc_id")
+        if not ours["is_mixed"][0].as_py():
+            yield topic, rows
+            return
+        stories = find_stories(Groups.of(weighing.vectors(rows), days_of(rows)), weighing.score, TopicSettings())
+        for story in np.unique(stories[rows[SEGMENT_FILE].is_null().to_numpy()]):
+            yield f"{topic}\0{story}", rows.filter(stories == story)
+
     def _compared(self, new: pa.Table) -> Iterator[pa.Table]:
-        known = self.index.members(distinct(new["topic_id"]), "doc_id", "stored_topic", SEGMENT_FILE, "terms", "counts")
+        known = self.index.members(distinct(new["topic_id"]), "stored_topic", SEGMENT_FILE, *SIGNATURES.names)
         for topic in sorted(distinct(new["topic_id"])):
-            ours, theirs = (semi_join(rows, "topic_id", [topic]) for rows in (new, known))
-            is_whole, vectors = ours["is_whole"][0].as_py(), self.index.frequencies.vectors
-            groups = comparison_groups(vectors(ours), vectors(theirs), self.nearest, is_whole=is_whole)
-            for number, rows in enumerate(groups):
-                for side in map(pa.Table.take, (ours, theirs), rows):
-                    yield side.append_column("group", pa.repeat(topic if is_whole else f"{topic}\0{number}", len(side)))
+            for name, rows in self._groups(topic, *(semi_join(each, "topic_id", [topic]) for each in (new, known))):
+                yield rows.append_column("group", pa.repeat(name, len(rows)))
 
     def _segments(self, partition: str, documents: pa.Table) -> pa.Table:
         content = "vectors" if self.run.manifest.blend else "terms"

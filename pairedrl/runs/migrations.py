@@ -15,10 +15,20 @@ from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.tables import semi_join
 
+_FORMER_CAP = 200
+
+
+def _without_cap(config: dict[str, Any]) -> dict[str, Any]:
+    """Those versions stored their default for the size of a topic, which would now cut a story that grows."""
+    if config.get("predict", {}).get("max_documents") != _FORMER_CAP:
+        return config
+    return config | {"predict": config["predict"] | {"max_documents": None}}
+
 
 def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
     first = {"command": "resolve", "documents": stored["input"]["documents"]}
     return stored | {
+        "config": _without_cap(stored["config"]),
         "base_fingerprint": stored["fingerprint"],
         "precision": stored["config"]["precision"],
         "increments": [first],
@@ -31,7 +41,7 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
 def _from_format_5(stored: dict[str, Any]) -> dict[str, Any]:
     names = {"register": "index", "tallies": "entity_counts"}
     parts = {names.get(table, table): files for table, files in stored["parts"].items()}
-    known = {"base_fingerprint": stored["birth"], "parts": parts}
+    known = {"base_fingerprint": stored["birth"], "parts": parts, "config": _without_cap(stored["config"])}
     return {"precision": stored["config"]["precision"]} | stored | known
 
 

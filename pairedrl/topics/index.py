@@ -1,93 +1,30 @@
-"""Keeps the index of a run's documents, by which `add` finds those like a new one without reading them.
-
-A document's *signature* there is its few heaviest words.
-"""
+"""Keeps the index of a run's documents, by which `add` finds those like a new one without reading them."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
 
-import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from pairedrl.documents.parts import Documents, Part
+from pairedrl.documents.parts import Documents
 from pairedrl.storage import Location
+from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.stage import commit, part_in, read_receipt, read_where
 from pairedrl.storage.tables import concatenated, counted, renamed, rows_of, semi_join
-from pairedrl.text.english.stop_words import DOCUMENT_STOP_WORDS
-from pairedrl.text.terms import TERMS, terms_of
+from pairedrl.topics.frequencies import Frequencies, sample_of
+from pairedrl.topics.signatures import SIGNATURES, Weighing
 
-SIGNATURES = pa.schema({"doc_id": pa.string(), "terms": pa.large_list(pa.int32()), "counts": pa.large_list(pa.uint8())})
-SAMPLE_DOCUMENTS = 2000
-_SIGNATURE_TERMS = 64
-_UNSEEN_DOCUMENTS = 100
-"""So many more are counted, with no word of the sample. In a run of one story, its words then still weigh."""
-_STOPS = terms_of(" ".join(DOCUMENT_STOP_WORDS))
 SEGMENT_FILE = "home"
 """The column of this name says which part holds a document's segments. The parts of its paired scores begin so."""
 INDEX = pa.schema(
     {"doc_id": pa.string(), "digest": pa.int64(), "topic_id": pa.string(), "increment": pa.int64()}
     | {SEGMENT_FILE: pa.string(), "stored_topic": pa.string()}
-    | {name: SIGNATURES.field(name).type for name in ("terms", "counts")}
+    | {name: SIGNATURES.field(name).type for name in SIGNATURES.names[1:]}
 )
 """`topic_id` is a document's own, whatever a correction has joined that to. Its segments bear `stored_topic`."""
-
-
-@dataclass(frozen=True)
-class Frequencies:
-    """Counts the documents of a sample that have each term."""
-
-    documents: int
-    terms: np.ndarray
-    counts: np.ndarray
-
-    @classmethod
-    def of(cls, table: pa.Table | None = None) -> "Frequencies":
-        if table is None:
-            return cls(0, np.empty(0, np.int32), np.empty(0, np.int64))
-        return cls(table["documents"][0].as_py(), *(table[name][0].values.to_numpy() for name in ("terms", "counts")))
-
-    def to_table(self) -> pa.Table:
-        return pa.table({"documents": [self.documents], "terms": [self.terms], "counts": [self.counts]})
-
-    def with_parts(self, parts: Iterable[Part]) -> "Frequencies":
-        """Adds as many of their documents as the sample has room for."""
-        documents = (terms for part in parts for terms in part.read("prepared", ["terms"])["terms"].to_numpy())
-        new = list(islice(documents, SAMPLE_DOCUMENTS - self.documents))
-        terms, which = np.unique(np.concatenate([self.terms, *new]), return_inverse=True)
-        counts = np.bincount(which, np.append(self.counts, np.ones(len(which) - len(self.counts))))
-        return Frequencies(self.documents + len(new), terms, counts.astype(np.int64))
-
-    @cached_property
-    def weights(self) -> np.ndarray:
-        """Gives the weight of every term."""
-        weights = np.full(TERMS, np.log(self.documents + _UNSEEN_DOCUMENTS), np.float32)
-        weights[self.terms] -= np.log(self.counts + 1)
-        weights[_STOPS] = 0
-        return weights
-
-    def signatures(self, parts: Iterable[Part]) -> pa.Table:
-        """Returns each document's id, and its heaviest `terms` with their `counts`."""
-        rows = pa.concat_tables(part.read("prepared", SIGNATURES.names) for part in parts)
-        all_terms, all_counts = [], []
-        for terms, counts in zip(rows["terms"].to_numpy(), rows["counts"].to_numpy(), strict=True):
-            weights = (1 + np.log(counts)) * self.weights[terms]
-            kept = np.sort(np.argsort(-weights, kind="stable")[: min(_SIGNATURE_TERMS, np.count_nonzero(weights))])
-            all_terms.append(terms[kept])
-            all_counts.append(counts[kept].clip(max=255).astype(np.uint8))
-        return pa.table([rows["doc_id"], all_terms, all_counts], schema=SIGNATURES)
-
-    def vectors(self, signatures: pa.Table) -> sparse.csr_matrix:
-        """Returns a row of length 1, or 0, for each signature."""
-        terms, counts = (signatures[name].combine_chunks() for name in ("terms", "counts"))
-        columns, offsets = terms.values.to_numpy(), terms.offsets.to_numpy()
-        values = (1 + np.log(counts.values.to_numpy(), dtype=np.float32)) * self.weights[columns]
-        lengths = np.sqrt(np.add.reduceat(np.append(values**2, np.float32(0)), offsets[:-1])) if len(terms) else values
-        return sparse.csr_matrix((values / lengths.repeat(np.diff(offsets)), columns, offsets), (len(terms), TERMS))
 
 
 @dataclass(frozen=True)
@@ -101,17 +38,21 @@ class Index:
     """It is read once and kept, for many questions in one process. Otherwise each question reads it part by part."""
 
     @cached_property
-    def frequencies(self) -> Frequencies:
-        return Frequencies.of(self.sample[0].read_table() if self.sample else None)
+    def weighing(self) -> Weighing:
+        return Weighing(Frequencies.of(self.sample[0].read_table() if self.sample else None))
 
-    def with_sample(self, documents: Documents, folder: Location) -> "Index":
-        """Adds the words of these documents to the frequencies, while the sample has room."""
-        if self.frequencies.documents == SAMPLE_DOCUMENTS:
+    def with_sample(self, documents: Documents, folder: Location, work: Location, executor: Executor) -> "Index":
+        """Adds the words of these documents to the frequencies, which it stores in `folder`."""
+        if not documents.parts:
             return self
         part = part_in(folder, fingerprint([each.name for each in self.sample], documents.text_fingerprint))
         if read_receipt(part) is None:
-            commit(part, self.frequencies.with_parts(documents.parts).to_table(), {})
+            commit(part, self.weighing.frequencies.with_sample(sample_of(documents, work, executor)).to_table(), {})
         return replace(self, sample=[part])
+
+    def __reduce__(self) -> tuple[type["Index"], tuple[object, ...]]:
+        """Leaves behind what has been read, so that a stage which holds the index is small on its way to a worker."""
+        return Index, (self.parts, self.sample, self.joined, self.in_memory)
 
     @cached_property
     def _whole(self) -> pa.Table:
@@ -143,5 +84,5 @@ class Index:
     @cached_property
     def by_term(self) -> tuple[pa.ChunkedArray, sparse.csr_matrix]:
         """Gives every document's topic, and the signatures with a row for each term."""
-        rows = self._whole if self.in_memory else self.rows("topic_id", "terms", "counts")
-        return renamed(rows["topic_id"], self.joined), self.frequencies.vectors(rows).T.tocsr()
+        rows = self._whole if self.in_memory else self.rows("topic_id", "terms", "counts", "marks")
+        return renamed(rows["topic_id"], self.joined), self.weighing.vectors(rows).T.tocsr()

@@ -1,7 +1,6 @@
 """Gives new documents their topics in a run that has some. The search of its index is spread over the workers."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -9,20 +8,27 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
+from pairedrl.config import TopicSettings
 from pairedrl.documents.parts import Documents, Group, Part
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.shuffle import Shuffle
 from pairedrl.storage.stage import Receipt, Stage, Task, part_name
-from pairedrl.storage.tables import rows_of, table_of
+from pairedrl.storage.tables import concatenated, distinct, table_of
+from pairedrl.text.vectors import best_of_each
 from pairedrl.topics.choice import FOUND, ONLY_TOPIC, Assignment, TopicChoice, is_one_topic, named_topics
+from pairedrl.topics.groups import Groups
 from pairedrl.topics.index import Index
-from pairedrl.topics.known import NEIGHBOURS, join_topics, nearest_rows
+from pairedrl.topics.known import nearest_rows
 from pairedrl.topics.partitioning import Partitioning
+from pairedrl.topics.signatures import SIGNATURES, days_of
+from pairedrl.topics.stories import find_stories
 
 _BLOCK_DOCUMENTS = 50_000
 """One task searches so many documents of the index."""
+_NEAREST = 16
+"""A new document can join the topics of so many known ones."""
 _SIMILAR = pa.schema({"doc_id": pa.string(), "cosine": pa.float32(), "topic_id": pa.string()})
 
 
@@ -38,8 +44,8 @@ class FindSimilar(Stage[Search]):
 
     def compute(self, task: Task[Search]) -> tuple[pa.Table, Receipt]:
         block, queries = task.payload
-        (topics, by_term), signatures = block.by_term, block.frequencies.signatures(queries.values())
-        found = nearest_rows(block.frequencies.vectors(signatures), by_term, NEIGHBOURS)
+        (topics, by_term), signatures = block.by_term, block.weighing.signatures(queries.values())
+        found = nearest_rows(block.weighing.vectors(signatures), by_term, _NEAREST)
         by_query = zip(signatures["doc_id"].to_pylist(), found, strict=True)
         rows = [(doc_id, cosine, topics[row].as_py()) for doc_id, nearest in by_query for cosine, row in nearest]
         return table_of(rows, _SIMILAR), {}
@@ -53,8 +59,7 @@ class KnownTopics:
     documents: int
     sentences: int
     """The run has so many that hold a mention."""
-    most_documents: float
-    """A predicted topic of this size takes no more."""
+    settings: TopicSettings
     partitioning: Partitioning
 
 
@@ -62,7 +67,7 @@ class KnownTopics:
 class JoinTopics(Shuffle[Sequence[Part]]):
     """Sends each part its topics, and in a second table each partition the signatures of its new documents.
 
-    It is one task, since a document may follow the one before it. Of the run it holds only the nearest documents.
+    It is one task, since new documents also group with each other. Of the run it holds only the topics near them.
     """
 
     known: KnownTopics
@@ -79,35 +84,45 @@ class JoinTopics(Shuffle[Sequence[Part]]):
         is_one = self.known.index.sizes([ONLY_TOPIC]).total() == self.known.documents
         return is_one and is_one_topic(documents, sentences, self.choice.most_unasked)
 
-    def _nearest(self, ids: list[str]) -> dict[int, list[tuple[float, str]]]:
-        numbers = {doc_id: at for at, doc_id in enumerate(ids)}
-        nearest = defaultdict[int, list[tuple[float, str]]](list)
-        for rows in map(Location.read_table, self.similar):
-            for doc_id, cosine, topic in rows_of(rows, *_SIMILAR.names):
-                nearest[numbers[doc_id]].append((cosine, topic))
-            for number in map(numbers.__getitem__, rows["doc_id"].unique().to_pylist()):
-                nearest[number] = sorted(nearest[number], reverse=True)[:NEIGHBOURS]
-        return nearest
+    def _near_topics(self) -> set[str]:
+        """Returns the topics of each new document's nearest, over all blocks of the index."""
+        rows = concatenated(_SIMILAR, map(Location.read_table, self.similar)).sort_by("topic_id")
+        queries = rows["doc_id"].combine_chunks().dictionary_encode().indices.to_numpy()
+        return distinct(rows["topic_id"].take(best_of_each(queries, rows["cosine"].to_numpy(), _NEAREST)))
+
+    def _predicted(self, new: pa.Table) -> dict[str, str]:
+        """Groups the new documents with the topics near them. A new topic gets a name from its first document."""
+        index, named = self.known.index, distinct(new["topic_id"])
+        members = index.members(self._near_topics() | named, *SIGNATURES.names)
+        rows = concatenated(members.schema, [members, new]).sort_by("doc_id")
+        topics = rows["topic_id"].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
+        documents = Groups.of(index.weighing.vectors(rows), days_of(rows))
+        stories = find_stories(documents, index.weighing.score, self.known.settings, topics).tolist()
+        ids, given = rows["doc_id"].to_pylist(), rows["topic_id"].to_pylist()
+        names = {story: topic for story, topic in zip(stories, given, strict=True) if topic is not None}
+        founders = {story: ids[story] for story in stories if story not in names}
+        taken = {*index.sizes(set(founders.values())), *index.joined, *named}
+        for story, name in founders.items():
+            names[story] = f"predicted {name}" if name in taken or self.choice.mode == "given" else name
+        return dict(zip(ids, map(names.__getitem__, stories), strict=True))
 
     def compute(self, task: Task[Sequence[Part]]) -> tuple[list[pa.Table], Receipt]:
         parts, index, mode = task.payload, self.known.index, self.choice.mode
         documents = pa.concat_tables(part.read("documents", ["doc_id", "topic"]) for part in parts)
-        ids, signatures = documents["doc_id"].to_pylist(), index.frequencies.signatures(parts)
+        ids, signatures = documents["doc_id"].to_pylist(), index.weighing.signatures(parts)
         named = [""] * len(ids) if mode == "predict" else named_topics(documents, mode)
         otherwise = ONLY_TOPIC if self._is_tiny(parts) else None
-        given, nearest = [index.joined.get(topic, topic) or otherwise for topic in named], self._nearest(ids)
-        sizes = index.sizes({*ids, *filter(None, given), *(topic for each in nearest.values() for _, topic in each)})
-        taken, whole = {*sizes, *index.joined, *given}, {*given, *index.joined.values()}
-        names = [f"predicted {each}" if each in taken or mode == "given" else each for each in ids]
-        sizes += index.sizes({name for name in names if name not in sizes and name.startswith("predicted ")})
-        vectors = index.frequencies.vectors(signatures)
-        topics = join_topics(vectors, given, names, nearest, sizes, self.known.most_documents)
+        given = [index.joined.get(topic, topic) or otherwise for topic in named]
+        new = signatures.append_column("topic_id", pa.array(given, pa.string()))
+        predicted = self._predicted(new) if None in given else {}
+        topics = [topic or predicted[doc_id] for doc_id, topic in zip(ids, given, strict=True)]
 
         numbers = [number for number, part in enumerate(parts) for _ in range(part.census.documents)]
         stored = [name or topic for name, topic in zip(named, topics, strict=True)]
-        found = pa.table([numbers, ids, stored], schema=FOUND)
-        is_whole = [each in whole for each in topics]
-        queries = signatures.append_column("topic_id", [topics]).append_column("is_whole", [is_whole])
+        found, sizes = pa.table([numbers, ids, stored], schema=FOUND), index.sizes(set(topics))
+        is_mixed = ONLY_TOPIC not in {*given, *index.joined.values()}
+        queries = signatures.append_column("topic_id", [topics])
+        queries = queries.append_column("is_mixed", [[is_mixed and each == ONLY_TOPIC for each in topics]])
         receipt = {"in_known_topics": sum(topic in sizes for topic in topics), "new_topics": len({*topics} - {*sizes})}
         return [found, self.known.partitioning.apply(queries, queries["topic_id"])], receipt
 
@@ -118,7 +133,7 @@ def join_known_topics(
     """Gives each document the topic that it names, or the known one that it fits, or a new one."""
     index = known.index
     inputs = [part.name for part in (*index.parts, *index.sample)], index.joined, documents.text_fingerprint
-    name = fingerprint(inputs, choice.mode, repr(known.partitioning))
+    name = fingerprint(inputs, choice.mode, repr(known.partitioning), known.settings.model_dump())
     step = math.ceil(len(index.parts) * _BLOCK_DOCUMENTS / max(known.documents, 1))
     starts = range(0, len(index.parts), step or 1)
     blocks = [index] if index.in_memory else [replace(index, parts=index.parts[at : at + step]) for at in starts]

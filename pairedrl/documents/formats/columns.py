@@ -84,3 +84,9 @@ def offered(record: Mapping[Any, Any]) -> str:
         values |= {f"{key}.{inner}": each for inner, each in value.items()} if is_nested else {str(key): value}
     longest = sorted(values, key=lambda name: -len(text) if isinstance(text := values[name], str) else 0)[:_OFFERED]
     return ", ".join(repr(name[:30]) for name in values if name in longest) or "none"
+
+
+def given_title(meta: Mapping[str, Any]) -> str | None:
+    """Returns the title that a document's other fields give it."""
+    given = (meta[path[0]] for key in ("title", "headline") if (path := path_to(meta, key)))
+    return next((each.strip() for each in given if isinstance(each, str) and each.strip()), None)

@@ -1,0 +1,116 @@
+"""Holds the learnt score for stories, which is stored as plain data, and says what its two parts see.
+
+The first part gives each term of a document a weight. The second decides whether two groups of documents are one story.
+"""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from pairedrl.text.terms import IN_TITLE, NAME, NUMBER, PLACE, TERMS, hashed
+
+SCORE_FILE = Path(__file__).with_name("score.json")
+ORDINARY_FILE = Path(__file__).with_name("ordinary_words.json")
+"""It says of each word that is common in the news of any year how many of 1,000 articles have it."""
+TERM_FEATURES = "count", "ordinary", "common", "share", "name", "number", "title", "place"
+MERGE_FEATURES: tuple[str, ...] = "bias", "cosine", "tighter", "looser", "shorter", "longer", "smaller", "larger"
+MERGE_FEATURES += "days", "undated", "undated_grown", "undated_grown_likeness"
+_RARE = 0.01
+"""Below this share of the documents, a rarer word is hardly more telling."""
+_LEAST_COSINE = 1e-4
+_GROWN = 3, 8
+"""From the first of these sizes to the second, a group comes to show what its story is about."""
+_LONGEST_GAP = 60
+"""More days count no more, so that a piece which looks back on a story can still join it."""
+
+
+@cache
+def ordinary_shares() -> np.ndarray:
+    """Returns for every term the share of the articles that have it in ordinary news."""
+    words, shares = json.loads(ORDINARY_FILE.read_text()), np.zeros(TERMS, np.float32)
+    shares[hashed(words)] = np.array(list(words.values())) / 1000
+    return shares
+
+
+def term_features(counts: np.ndarray, marks: np.ndarray, ordinary: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """Returns a row for each term of a document. `shares` of the corpus have it, and `ordinary` of any news."""
+    logarithms = np.log(np.maximum(counts, 1.0)), np.log1p(ordinary / _RARE) / 2, np.log1p(shares / _RARE) / 2
+    flags = (marks & flag > 0 for flag in (NAME, NUMBER, IN_TITLE))
+    return np.column_stack([*logarithms, shares, *flags, np.minimum(marks // PLACE, 10) / 4])
+
+
+class Traits(NamedTuple):
+    """Describes some groups of documents by sums over their members, so that merging two groups adds them up."""
+
+    documents: np.ndarray
+    brevity: np.ndarray
+    """A document adds one over the root of its number of terms."""
+    dated: np.ndarray
+    days: np.ndarray
+    squared_days: np.ndarray
+
+    @classmethod
+    def of(cls, terms: np.ndarray, days: np.ndarray) -> "Traits":
+        """Describes single documents by their numbers of terms and their days, which are NaN where unknown."""
+        known = np.nan_to_num(days)
+        return cls(np.ones(len(days)), np.maximum(terms, 1) ** -0.5, 1.0 * np.isfinite(days), known, known**2)
+
+    def take(self, rows: np.ndarray) -> "Traits":
+        return Traits(*(each[rows] for each in self))
+
+    def period(self) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the middle of each group's days, and how far they would reach from it if they were spread evenly."""
+        middle, square = (each / np.maximum(self.dated, 1) for each in (self.days, self.squared_days))
+        return middle, np.sqrt(3 * np.maximum(square - middle**2, 0))
+
+
+def merge_features(cosines: np.ndarray, cohesions: np.ndarray, ones: Traits, others: Traits) -> np.ndarray:
+    """Returns a row for each pair of groups, from the mean cosine between them and the two mean cosines inside them.
+
+    A size enters as one over its root, so a thousand articles look much like fifty. Reprints count as about one.
+    """
+    (one, one_reach), (other, other_reach) = ones.period(), others.period()
+    is_dated = (ones.dated > 0) & (others.dated > 0)
+    gap = is_dated * np.clip(np.abs(one - other) - one_reach - other_reach, 0, _LONGEST_GAP)
+    between, inside = (np.log(np.maximum(each, _LEAST_COSINE)) for each in (cosines, cohesions))
+    brevity = np.log([ones.brevity / ones.documents, others.brevity / others.documents])
+    sizes = np.array([ones.documents, others.documents])
+    smallness = np.maximum(sizes**-0.5, cohesions**2)
+    extremes = (choose(each, axis=0) for each in (inside, brevity, smallness) for choose in (np.max, np.min))
+    # Without dates, two grown groups may be one event and its like of another year. Parts of one story have about the
+    # cosine between them that two different members of either have.
+    grown = ~is_dated * np.interp(smallness.max(axis=0) ** -2, _GROWN, (0, 1))
+    apart = np.maximum((cohesions * sizes - 1) / np.maximum(sizes - 1, 1), _LEAST_COSINE)
+    in_time = np.log1p(gap), ~is_dated, grown, grown * (between - np.log(apart).mean(axis=0))
+    return np.column_stack([np.ones(len(gap)), between, *extremes, *in_time])
+
+
+@dataclass(frozen=True)
+class StoryScore:
+    hidden: np.ndarray
+    """It has a row for each of TERM_FEATURES, and a last one for the biases."""
+    output: np.ndarray
+    merging: np.ndarray
+    """It has a weight for each of MERGE_FEATURES. Two groups are one story if their weighted sum is above 0."""
+
+    def term_weights(self, features: np.ndarray) -> np.ndarray:
+        """The weights are rounded, so that none depends on which rows were computed with it."""
+        logarithms = np.tanh(features @ self.hidden[:-1] + self.hidden[-1]) @ self.output
+        return np.asarray(np.exp(logarithms.round(4)), np.float32)
+
+    def stored(self) -> str:
+        rows = dict(zip([*TERM_FEATURES, "bias", "output"], [*self.hidden, self.output], strict=True))
+        terms = ",\n".join(f'  "{name}": {row.round(4).tolist()}' for name, row in rows.items())
+        merging = json.dumps(dict(zip(MERGE_FEATURES, self.merging.round(4).tolist(), strict=True)))
+        return f'{{\n"terms": {{\n{terms}\n}},\n"merging": {merging}\n}}\n'
+
+
+@cache
+def shipped() -> StoryScore:
+    terms, merging = map(json.loads(SCORE_FILE.read_text()).get, ("terms", "merging"))
+    hidden = [terms[name] for name in (*TERM_FEATURES, "bias")]
+    return StoryScore(np.array(hidden), np.array(terms["output"]), np.array([merging[each] for each in MERGE_FEATURES]))
