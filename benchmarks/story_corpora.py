@@ -3,7 +3,7 @@
 import csv
 import random
 import tempfile
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -38,7 +38,7 @@ _BRIEF_CHARACTERS = 250
 @dataclass(frozen=True)
 class Corpus:
     source: str
-    """Corpora of one source are held out together."""
+    """It names a year, a spell such as 2014-08, or a part of another corpus. A source is held out as a whole."""
     kind: str
     rows: pa.Table
     """These have all terms of each document, and its `wording`."""
@@ -129,22 +129,21 @@ def _spell(name: str, articles: Sequence[Article], stories: list[str], year: Fre
     yield from _single_stories(whole)
 
 
-def spells(years: dict[str, list[Article]]) -> Iterator[Corpus]:
-    """Yields the labelled spells of politics with their variants. An article without a story is one of its own."""
+def labelled_politics(years: dict[str, list[Article]]) -> Iterator[Corpus]:
+    """Yields each whole year, most of which has no labels, and its labelled spells with their variants.
+
+    An article with a blank story is one of its own.
+    """
     labels = defaultdict[str, dict[str, str]](dict)
     for row in csv.DictReader(LABELS.read_text(encoding="utf-8").splitlines()):
         labels[row["spell"]][row["id"]] = row["story"] or row["id"]
-    samples = {year: Frequencies.of().with_sample(prepared(articles[::8])) for year, articles in years.items()}
-    for name, stories in labels.items():
-        articles = [each for each in years[name[:4]] if each["id"] in stories]
-        yield from _spell(name, articles, [stories[each["id"]] for each in articles], samples[name[:4]])
-
-
-def together(corpora: Sequence[Corpus]) -> Corpus:
-    """Puts the spells into one corpus, which shows what months apart mean."""
-    feeds = [each for each in corpora if each.kind == "feed"]
-    rows, stories = pa.concat_tables(each.rows for each in feeds), np.concatenate([each.stories for each in feeds])
-    return Corpus.of("all", "years", rows, stories)
+    known = ChainMap(*labels.values())
+    for name, articles in years.items():
+        yield (year := Corpus.of(name, "year", prepared(articles), [known.get(each["id"], UNKNOWN) for each in articles]))
+        yield year.undated("undated year")
+        for spell in (each for each in labels if each.startswith(name)):
+            chosen = [each for each in articles if each["id"] in labels[spell]]
+            yield from _spell(spell, chosen, [known[each["id"]] for each in chosen], year.frequencies)
 
 
 def world(data: Path) -> Corpus:

@@ -1,27 +1,29 @@
 """Fits the two parts of the score for stories to labelled corpora."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 import torch
-from scipy import sparse
-from scipy.cluster.hierarchy import linkage
-from scipy.spatial.distance import squareform
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.story_corpora import UNKNOWN, Corpus
+from pairedrl.config import TopicSettings
+from pairedrl.text.vectors import best_of_each
 from pairedrl.topics.groups import Groups
-from pairedrl.topics.score import TERM_FEATURES, StoryScore, Traits
+from pairedrl.topics.score import MERGE_FEATURES, TERM_FEATURES, StoryScore
 from pairedrl.topics.signatures import days_of
+from pairedrl.topics.stories import find_stories
 
 _HIDDEN, _STEPS, _RATE, _DECAY = 8, 500, 0.03, 0.002
 _FLATTENING = 0.6
 """Two documents are best compared by few terms. Groups average the noise away, and do better with flatter weights."""
 _EMPHASIS = 2
 """Single stories and look-alikes hold few merges, which therefore weigh so much more."""
+_AVERAGE_LINKAGE = {"bias": 10.0, "cosine": 4.0, "days_apart": -0.5}
+_ROUNDS, _LENIENT = 3, 0.05
 _MOST_DOCUMENTS = 300
 """A larger corpus teaches only the merging, since a step compares all its pairs."""
 _UNFITTED = StoryScore(np.zeros(0), np.zeros(0), np.zeros(0))
@@ -68,7 +70,7 @@ class Lesson(NamedTuple):
 def _fit_terms(corpora: Sequence[Corpus]) -> StoryScore:
     """Learns the weights under which the cosine of two documents best tells whether they share a story."""
     torch.manual_seed(0)
-    lessons = [Lesson.of(each) for each in corpora if 2 < len(each.rows) <= _MOST_DOCUMENTS]
+    lessons = [Lesson.of(each) for each in corpora if len(each.rows) <= _MOST_DOCUMENTS]
     hidden = (0.3 * torch.randn(len(TERM_FEATURES) + 1, _HIDDEN)).requires_grad_()
     output, line = (0.3 * torch.randn(_HIDDEN)).requires_grad_(), torch.tensor([2, 0, 0, 0.0], requires_grad=True)
     optimizer = torch.optim.Adam([hidden, output, line], _RATE)
@@ -90,35 +92,53 @@ def groups_of(corpus: Corpus, score: StoryScore) -> Groups:
     return Groups.of(weighing.vectors(weighing.shortened(corpus.rows)), days_of(corpus.rows))
 
 
-def _gains(members: sparse.csr_matrix, merges: np.ndarray, stories: np.ndarray) -> np.ndarray:
-    """Returns what each merge adds to the sum of all documents' B-cubed precision and recall."""
-    labels = np.array([each for each in np.unique(stories) if each != UNKNOWN])
-    counts = members @ (stories[:, None] == labels).astype(float)
-    credit = (counts**2 * (1 / np.maximum(counts.sum(axis=1, keepdims=True), 1) + 1 / counts[-1])).sum(axis=1)
-    return np.asarray(credit[len(stories) :] - credit[merges].sum(axis=1))
+def _credit(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Sums the B-cubed precision and recall of each group's documents, from how many it has of each story."""
+    return np.asarray((counts**2 * (1 / np.maximum(counts.sum(axis=1, keepdims=True), 1) + 1 / totals)).sum(axis=1))
 
 
-def _merges(corpora: Sequence[Corpus], score: StoryScore) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yields the features and gains of the merges that average linkage makes, until each corpus is one group."""
-    for corpus in (each for each in corpora if len(each.rows) > 1):
-        groups = groups_of(corpus, score)
-        distances = squareform(1 - (groups.sums @ groups.sums.T).toarray().clip(max=1), checks=False)
-        merges, rows = linkage(distances, "average")[:, :2].astype(int), list(np.eye(len(groups), dtype=np.float32))
-        for one, other in merges:
-            rows.append(rows[one] + rows[other])
-        members = sparse.csr_matrix(np.array(rows))
-        sums, traits = (members @ groups.sums).sorted_indices(), Traits(*(members @ each for each in groups.traits))
-        nodes = Groups(sums, np.asarray(sums.power(2).sum(axis=1)).ravel(), traits)
-        emphasis = _EMPHASIS if corpus.is_ecb or corpus.kind == "one story" else 1
-        yield nodes.features(*merges.T), emphasis * _gains(members, merges, corpus.stories)
+@dataclass(frozen=True)
+class Watched(Groups):
+    """Notes the features of each merge that the linkage makes, and what the labels say that it gains."""
+
+    counts: np.ndarray
+    """It has a row for each group and a column for each labelled story."""
+    examples: list[tuple[np.ndarray, np.ndarray]]
+
+    def merged(self, labels: np.ndarray) -> tuple["Watched", np.ndarray]:
+        largest = best_of_each(labels, self.traits.documents, 1)
+        hosts, totals = largest[np.searchsorted(labels[largest], labels)], self.counts.sum(axis=0)
+        is_labelled = self.counts.any(axis=1)
+        guests = np.flatnonzero((hosts != np.arange(len(self))) & is_labelled & is_labelled[hosts])
+        ones, others = self.counts[hosts[guests]], self.counts[guests]
+        gains = _credit(ones + others, totals) - _credit(ones, totals) - _credit(others, totals)
+        self.examples.append((self.features(hosts[guests], guests), gains))
+        groups, numbers = super().merged(labels)
+        np.add.at(counts := np.zeros((len(groups), len(totals))), numbers, self.counts)
+        return Watched(groups.sums, groups.squares, groups.traits, counts, self.examples), numbers
 
 
-def fit_merging(corpora: Sequence[Corpus], score: StoryScore) -> StoryScore:
-    """Learns which merges gain. One that gains or loses much weighs more."""
-    features, gains = map(np.concatenate, zip(*_merges(corpora, score), strict=True))
-    model = LogisticRegression(C=10, max_iter=1000).fit(features[:, 1:], gains > 0, np.abs(gains) ** 0.75)
-    return replace(score, merging=np.append(model.intercept_, model.coef_))
+def _examples(corpus: Corpus, groups: Groups, score: StoryScore) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yields the merges of a linkage that goes further than the score would, so that wrong ones are among them."""
+    counts = corpus.stories[:, None] == np.unique(corpus.stories[corpus.stories != UNKNOWN])
+    watched = Watched(groups.sums, groups.squares, groups.traits, counts.astype(float), [])
+    find_stories(watched, score, TopicSettings(similarity=_LENIENT))
+    emphasis = _EMPHASIS if corpus.is_ecb or corpus.kind == "one story" else 1
+    return ((features, emphasis * gains) for features, gains in watched.examples)
+
+
+def _fit_merging(corpora: Sequence[Corpus], score: StoryScore) -> StoryScore:
+    """Learns which merges gain, from those of plain average linkage and then from its own. Large gains weigh more."""
+    score = replace(score, merging=np.array([_AVERAGE_LINKAGE.get(name, 0) for name in MERGE_FEATURES]))
+    grouped, examples = [(each, groups_of(each, score)) for each in corpora], []
+    for _ in range(_ROUNDS):
+        examples += [example for corpus, groups in grouped for example in _examples(corpus, groups, score)]
+        features, gains = map(np.concatenate, zip(*examples, strict=True))
+        model = LogisticRegression(C=10, max_iter=5000).fit(features[:, 1:], gains > 0, np.abs(gains) ** 0.75)
+        score = replace(score, merging=np.append(model.intercept_, model.coef_))
+    return score
 
 
 def fitted(corpora: Sequence[Corpus]) -> StoryScore:
-    return fit_merging(corpora, _fit_terms(corpora))
+    corpora = [each for each in corpora if (each.stories != UNKNOWN).sum() > 2]
+    return _fit_merging(corpora, _fit_terms(corpora))

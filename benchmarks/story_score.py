@@ -3,20 +3,18 @@
 import argparse
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.resolving import DATA, percent, show
-from benchmarks.story_corpora import UNKNOWN, Corpus, ecb, look_alikes, ordinary_words, politics, spells, together, world
+from benchmarks.story_corpora import UNKNOWN, Corpus, ecb, look_alikes, labelled_politics, ordinary_words, politics, world
 from benchmarks.story_fit import fitted, groups_of
 from pairedrl.config import TopicSettings
 from pairedrl.topics.score import ORDINARY_FILE, SCORE_FILE, StoryScore
 from pairedrl.topics.stories import find_stories
 
-_FOLDS = 4
 
 
 def at_once(corpus: Corpus, score: StoryScore) -> np.ndarray:
@@ -53,13 +51,14 @@ def report(results: Iterable[tuple[Corpus, StoryScore]]) -> None:
         show(corpus=kind, **{name: percent(value) for name, value in figures.items()})
 
 
-def cross_validate(corpora: Sequence[Corpus]) -> Iterable[tuple[Corpus, StoryScore]]:
-    """Yields each corpus with a score that was fitted on none of its articles."""
-    sources = sorted({each.source for each in corpora})
-    for held in (sources[fold::_FOLDS] for fold in range(_FOLDS)):
-        others = [each for each in corpora if each.source not in held]
-        score = fitted([*others, together(others)])
-        yield from ((each, score) for each in corpora if each.source in held)
+def cross_validate(corpora: Sequence[Corpus]) -> Iterator[tuple[Corpus, StoryScore]]:
+    """Yields each corpus with a score that was fitted on none of its labels. Those of politics are held out by year."""
+    years = sorted({each.source for each in corpora if each.kind == "year"})
+    others = sorted({each.source for each in corpora if not each.source.startswith(tuple(years))})
+    for fold, year in enumerate(years):
+        held = (year, *others[fold :: len(years)])
+        score = fitted([each for each in corpora if not each.source.startswith(held)])
+        yield from ((each, score) for each in corpora if each.source.startswith(held))
 
 
 def main() -> None:
@@ -70,9 +69,9 @@ def main() -> None:
     years = politics(options.data)
     if options.write:
         ORDINARY_FILE.write_text(json.dumps(ordinary_words(years), separators=(",\n", ":")) + "\n")
-    corpora = [*spells(years), *look_alikes(ecb(options.data, "train"))]
+    corpora = [*labelled_politics(years), *look_alikes(ecb(options.data, "train"))]
     report(cross_validate(corpora))
-    score = fitted([*corpora, together(corpora)])
+    score = fitted(corpora)
     report((each, score) for each in (world(options.data), ecb(options.data, "dev")))
     if options.write:
         SCORE_FILE.write_text(score.stored())

@@ -18,13 +18,15 @@ ORDINARY_FILE = Path(__file__).with_name("ordinary_words.json")
 """It says of each word that is common in the news of any year how many of 1,000 articles have it."""
 TERM_FEATURES = "count", "ordinary", "common", "share", "name", "number", "title", "place"
 MERGE_FEATURES: tuple[str, ...] = "bias", "cosine", "tighter", "looser", "shorter", "longer", "smaller", "larger"
-MERGE_FEATURES += "days", "undated", "undated_grown", "undated_grown_likeness"
+MERGE_FEATURES += "looseness", "gap", "days_apart", "undated", "undated_grown", "undated_grown_likeness"
 _RARE = 0.01
 """Below this share of the documents, a rarer word is hardly more telling."""
 _LEAST_COSINE = 1e-4
 _GROWN = 3, 8
 """From the first of these sizes to the second, a group comes to show what its story is about."""
-_LONGEST_GAP = 60
+_FRESH_DAYS = 4
+"""Fewer days apart say no more, since unrelated stories share their days too."""
+_LONGEST_GAP, _MOST_DAYS_APART = 60, 365
 """More days count no more, so that a piece which looks back on a story can still join it."""
 
 
@@ -41,6 +43,10 @@ def term_features(counts: np.ndarray, marks: np.ndarray, ordinary: np.ndarray, s
     logarithms = np.log(np.maximum(counts, 1.0)), np.log1p(ordinary / _RARE) / 2, np.log1p(shares / _RARE) / 2
     flags = (marks & flag > 0 for flag in (NAME, NUMBER, IN_TITLE))
     return np.column_stack([*logarithms, shares, *flags, np.minimum(marks // PLACE, 10) / 4])
+
+
+def _log(cosines: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(cosines, _LEAST_COSINE))
 
 
 class Traits(NamedTuple):
@@ -63,9 +69,22 @@ class Traits(NamedTuple):
         return Traits(*(each[rows] for each in self))
 
     def period(self) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the middle of each group's days, and how far they would reach from it if they were spread evenly."""
-        middle, square = (each / np.maximum(self.dated, 1) for each in (self.days, self.squared_days))
-        return middle, np.sqrt(3 * np.maximum(square - middle**2, 0))
+        """Returns the mean and the standard deviation of each group's days."""
+        mean, square = (each / np.maximum(self.dated, 1) for each in (self.days, self.squared_days))
+        return mean, np.sqrt(np.maximum(square - mean**2, 0))
+
+
+def _time_features(ones: Traits, others: Traits) -> dict[str, np.ndarray]:
+    """A gap between two periods parts two stories. The days between members stop a subject from growing for years."""
+    (one, one_spread), (other, other_spread) = ones.period(), others.period()
+    is_dated = (ones.dated > 0) & (others.dated > 0)
+    gap = np.abs(one - other) - np.sqrt(3) * (one_spread + other_spread)  # Evenly spread days reach so far.
+    apart = np.sqrt((one - other) ** 2 + one_spread**2 + other_spread**2)
+    return {
+        "gap": is_dated * np.log1p(gap.clip(0, _LONGEST_GAP)),
+        "days_apart": is_dated * np.log(apart.clip(_FRESH_DAYS, _MOST_DAYS_APART) / _FRESH_DAYS),
+        "undated": ~is_dated,
+    }
 
 
 def merge_features(cosines: np.ndarray, cohesions: np.ndarray, ones: Traits, others: Traits) -> np.ndarray:
@@ -73,20 +92,20 @@ def merge_features(cosines: np.ndarray, cohesions: np.ndarray, ones: Traits, oth
 
     A size enters as one over its root, so a thousand articles look much like fifty. Reprints count as about one.
     """
-    (one, one_reach), (other, other_reach) = ones.period(), others.period()
-    is_dated = (ones.dated > 0) & (others.dated > 0)
-    gap = is_dated * np.clip(np.abs(one - other) - one_reach - other_reach, 0, _LONGEST_GAP)
-    between, inside = (np.log(np.maximum(each, _LEAST_COSINE)) for each in (cosines, cohesions))
-    brevity = np.log([ones.brevity / ones.documents, others.brevity / others.documents])
     sizes = np.array([ones.documents, others.documents])
     smallness = np.maximum(sizes**-0.5, cohesions**2)
-    extremes = (choose(each, axis=0) for each in (inside, brevity, smallness) for choose in (np.max, np.min))
-    # Without dates, two grown groups may be one event and its like of another year. Parts of one story have about the
-    # cosine between them that two different members of either have.
-    grown = ~is_dated * np.interp(smallness.max(axis=0) ** -2, _GROWN, (0, 1))
-    apart = np.maximum((cohesions * sizes - 1) / np.maximum(sizes - 1, 1), _LEAST_COSINE)
-    in_time = np.log1p(gap), ~is_dated, grown, grown * (between - np.log(apart).mean(axis=0))
-    return np.column_stack([np.ones(len(gap)), between, *extremes, *in_time])
+    brevity = np.log(np.array([ones.brevity, others.brevity]) / sizes)
+    merged = ((cohesions * sizes**2).sum(axis=0) + 2 * cosines * sizes.prod(axis=0)) / sizes.sum(axis=0) ** 2
+    columns = {"bias": np.ones(len(cosines)), "cosine": _log(cosines), "looseness": 1 / merged}
+    columns |= {"tighter": _log(cohesions.max(axis=0)), "looser": _log(cohesions.min(axis=0))}
+    columns |= {"shorter": brevity.max(axis=0), "longer": brevity.min(axis=0)}
+    columns |= {"smaller": smallness.max(axis=0), "larger": smallness.min(axis=0)} | _time_features(ones, others)
+    # Without dates, two grown groups may be an event and its like of another year. Two parts of one story have about
+    # the cosine between them that two different members of either have.
+    columns["undated_grown"] = columns["undated"] * np.interp(columns["smaller"] ** -2, _GROWN, (0, 1))
+    inside = _log((cohesions * sizes - 1) / np.maximum(sizes - 1, 1)).mean(axis=0)
+    columns["undated_grown_likeness"] = columns["undated_grown"] * (columns["cosine"] - inside)
+    return np.column_stack([columns[name] for name in MERGE_FEATURES])
 
 
 @dataclass(frozen=True)
