@@ -32,7 +32,13 @@ LABELS = Path(__file__).parents[1] / "labels/stories/stories.csv"
 UNKNOWN = "?"
 _KEPT_FOR_TESTS = ("2014-10-01", "2014-10-31"), ("2016-09-12", "2016-10-05")
 _LEAST_PER_THOUSAND = 5
-_BRIEF_CHARACTERS = 250
+_BRIEF_CHARACTERS, _LEAD_CHARACTERS = 250, 400
+_SEARCHES = {
+    "2014": ("Ferguson", "Ukraine", "Ebola", "Christie", "Gaza"),
+    "2016": ("Scalia", "Orlando", "Flint", "Brexit"),
+    "2017": ("Comey", "Charlottesville", "Korea", "Gorsuch", "Moore"),
+}
+"""The articles of a year whose lead has such a word are taken for one long story, as a user's search would give it."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class Corpus:
     stories: np.ndarray
     frequencies: Frequencies
     is_foreign: bool = False
-    """No word counts as ordinary, as in another language or a field with a vocabulary of its own."""
+    """Only names count as ordinary, as in another language or a field with a vocabulary of its own."""
 
     @classmethod
     def of(cls, source: str, kind: str, rows: pa.Table, stories: Sequence[str] | np.ndarray) -> "Corpus":
@@ -62,7 +68,11 @@ class Corpus:
         return replace(self, kind=kind, rows=with_columns(self.rows.drop_columns("day"), self.rows.schema))
 
     def weighing(self, score: StoryScore) -> Weighing:
-        ordinary = np.zeros(len(ordinary_shares()), np.float32) if self.is_foreign else ordinary_shares()
+        ordinary = ordinary_shares()
+        if self.is_foreign:
+            ordinary = np.zeros(len(ordinary), np.float32)
+            names = self.frequencies.terms[2 * self.frequencies.named > self.frequencies.counts]
+            ordinary[names] = ordinary_shares()[names]
         return Weighing(replace(self.frequencies), score, ordinary)
 
 
@@ -108,12 +118,21 @@ def _shortened(articles: Sequence[Article], share: float) -> list[Article]:
     ]
 
 
+def _as_if_many(corpus: Corpus) -> Corpus:
+    """Makes the words as common as they would be in a corpus of a thousand such articles."""
+    counted, times = corpus.frequencies, 1000 / corpus.frequencies.documents
+    counts = ((each - 1) * times for each in (counted.counts, counted.named))
+    return replace(corpus, frequencies=Frequencies(1000, counted.terms, *counts))
+
+
 def _single_stories(corpus: Corpus) -> Iterator[Corpus]:
-    """Yields the largest stories alone, with their words as common as in a corpus of a thousand such articles."""
-    for story, _ in Counter(corpus.stories[corpus.stories != UNKNOWN]).most_common(2):
-        yield (alone := corpus.only("one story", corpus.stories == story))
-        counted = alone.frequencies
-        yield replace(alone, frequencies=Frequencies(counted.documents * 30, counted.terms, (counted.counts - 1) * 30))
+    """Yields the two largest stories, each alone, and together, and the first among a few other articles."""
+    largest = [corpus.stories == each for each, _ in Counter(corpus.stories[corpus.stories != UNKNOWN]).most_common(2)]
+    for chosen in largest:
+        yield (alone := corpus.only("one story", chosen))
+        yield _as_if_many(alone)
+    yield _as_if_many(corpus.only("two stories", largest[0] | largest[1]))
+    yield _as_if_many(corpus.only("mostly one story", largest[0] | (np.arange(len(corpus.rows)) % 12 == 0)))
 
 
 def _spell(name: str, articles: Sequence[Article], stories: list[str], year: Frequencies) -> Iterator[Corpus]:
@@ -139,8 +158,14 @@ def labelled_politics(years: dict[str, list[Article]]) -> Iterator[Corpus]:
         labels[row["spell"]][row["id"]] = row["story"] or row["id"]
     known = ChainMap(*labels.values())
     for name, articles in years.items():
-        yield (year := Corpus.of(name, "year", prepared(articles), [known.get(each["id"], UNKNOWN) for each in articles]))
+        yield (
+            year := Corpus.of(name, "year", prepared(articles), [known.get(each["id"], UNKNOWN) for each in articles])
+        )
         yield year.undated("undated year")
+        for word in _SEARCHES[name]:
+            found = np.array([word in each["text"][:_LEAD_CHARACTERS] for each in articles])
+            story = _as_if_many(replace(year.only("one long story", found), stories=np.full(found.sum(), word)))
+            yield story.undated(story.kind) if word == _SEARCHES[name][0] else story
         for spell in (each for each in labels if each.startswith(name)):
             chosen = [each for each in articles if each["id"] in labels[spell]]
             yield from _spell(spell, chosen, [known[each["id"]] for each in chosen], year.frequencies)

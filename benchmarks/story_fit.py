@@ -17,13 +17,13 @@ from pairedrl.topics.score import MERGE_FEATURES, TERM_FEATURES, StoryScore
 from pairedrl.topics.signatures import days_of
 from pairedrl.topics.stories import find_stories
 
-_HIDDEN, _STEPS, _RATE, _DECAY = 8, 500, 0.03, 0.002
+_HIDDEN, _STEPS, _RATE, _DECAY = 12, 800, 0.03, 0.001
 _FLATTENING = 0.6
 """Two documents are best compared by few terms. Groups average the noise away, and do better with flatter weights."""
 _EMPHASIS = 2
 """Single stories and look-alikes hold few merges, which therefore weigh so much more."""
 _AVERAGE_LINKAGE = {"bias": 10.0, "cosine": 4.0, "days_apart": -0.5}
-_ROUNDS, _LENIENT = 3, 0.05
+_ROUNDS, _LENIENT = 2, 0.05
 _MOST_DOCUMENTS = 300
 """A larger corpus teaches only the merging, since a step compares all its pairs."""
 _UNFITTED = StoryScore(np.zeros(0), np.zeros(0), np.zeros(0))
@@ -79,7 +79,9 @@ def _fit_terms(corpora: Sequence[Corpus]) -> StoryScore:
         lesson = lessons[number]
         cosines = lesson.cosines((torch.tanh(lesson.features @ hidden[:-1] + hidden[-1]) @ output).exp())
         logits = line[0] * (10 * cosines + 0.05).log() + line[1] + line[2] * lesson.gaps + line[3] * lesson.is_ecb
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, lesson.same, lesson.weights, reduction="sum")
+        loss = torch.nn.functional.binary_cross_entropy_with_logits(
+            logits, lesson.same, lesson.weights, reduction="sum"
+        )
         optimizer.zero_grad()
         (loss / 100 + _DECAY * (hidden[:-1].square().sum() + output.square().sum())).backward()
         optimizer.step()
@@ -89,7 +91,7 @@ def _fit_terms(corpora: Sequence[Corpus]) -> StoryScore:
 
 def groups_of(corpus: Corpus, score: StoryScore) -> Groups:
     weighing = corpus.weighing(score)
-    return Groups.of(weighing.vectors(weighing.shortened(corpus.rows)), days_of(corpus.rows))
+    return Groups.of(weighing.shortened(corpus.rows), weighing)
 
 
 def _credit(counts: np.ndarray, totals: np.ndarray) -> np.ndarray:
@@ -115,15 +117,15 @@ class Watched(Groups):
         self.examples.append((self.features(hosts[guests], guests), gains))
         groups, numbers = super().merged(labels)
         np.add.at(counts := np.zeros((len(groups), len(totals))), numbers, self.counts)
-        return Watched(groups.sums, groups.squares, groups.traits, counts, self.examples), numbers
+        return Watched(groups.sums, groups.squares, groups.traits, self.focus, counts, self.examples), numbers
 
 
 def _examples(corpus: Corpus, groups: Groups, score: StoryScore) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yields the merges of a linkage that goes further than the score would, so that wrong ones are among them."""
     counts = corpus.stories[:, None] == np.unique(corpus.stories[corpus.stories != UNKNOWN])
-    watched = Watched(groups.sums, groups.squares, groups.traits, counts.astype(float), [])
+    watched = Watched(groups.sums, groups.squares, groups.traits, groups.focus, counts.astype(float), [])
     find_stories(watched, score, TopicSettings(similarity=_LENIENT))
-    emphasis = _EMPHASIS if corpus.is_ecb or corpus.kind == "one story" else 1
+    emphasis = _EMPHASIS if corpus.is_ecb or corpus.kind.startswith("one ") else 1
     return ((features, emphasis * gains) for features, gains in watched.examples)
 
 
@@ -134,7 +136,9 @@ def _fit_merging(corpora: Sequence[Corpus], score: StoryScore) -> StoryScore:
     for _ in range(_ROUNDS):
         examples += [example for corpus, groups in grouped for example in _examples(corpus, groups, score)]
         features, gains = map(np.concatenate, zip(*examples, strict=True))
-        model = LogisticRegression(C=10, max_iter=5000).fit(features[:, 1:], gains > 0, np.abs(gains) ** 0.75)
+        model = LogisticRegression(C=10, solver="newton-cholesky").fit(
+            features[:, 1:], gains > 0, np.abs(gains) ** 0.75
+        )
         score = replace(score, merging=np.append(model.intercept_, model.coef_))
     return score
 

@@ -9,12 +9,20 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.resolving import DATA, percent, show
-from benchmarks.story_corpora import UNKNOWN, Corpus, ecb, look_alikes, labelled_politics, ordinary_words, politics, world
+from benchmarks.story_corpora import (
+    UNKNOWN,
+    Corpus,
+    ecb,
+    labelled_politics,
+    look_alikes,
+    ordinary_words,
+    politics,
+    world,
+)
 from benchmarks.story_fit import fitted, groups_of
 from pairedrl.config import TopicSettings
 from pairedrl.topics.score import ORDINARY_FILE, SCORE_FILE, StoryScore
 from pairedrl.topics.stories import find_stories
-
 
 
 def at_once(corpus: Corpus, score: StoryScore) -> np.ndarray:
@@ -69,10 +77,10 @@ def main() -> None:
     years = politics(options.data)
     if options.write:
         ORDINARY_FILE.write_text(json.dumps(ordinary_words(years), separators=(",\n", ":")) + "\n")
-    corpora = [*labelled_politics(years), *look_alikes(ecb(options.data, "train"))]
+    corpora = [*labelled_politics(years), *look_alikes(ecb(options.data, "train")), world(options.data)]
     report(cross_validate(corpora))
     score = fitted(corpora)
-    report((each, score) for each in (world(options.data), ecb(options.data, "dev")))
+    report([(ecb(options.data, "dev"), score)])
     if options.write:
         SCORE_FILE.write_text(score.stored())
 

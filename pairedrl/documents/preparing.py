@@ -97,7 +97,7 @@ class Prepare(Stage[Unprepared]):
                 examples.append((-max(counts[row].values()), doc_id, example))
             story = text_outside(text, spans)
             terms, times, marks = marked_terms(story, given_title(json.loads(meta)) if meta else None)
-            rows.append((doc_id, spans, terms, times, marks, key_of(terms.tobytes().hex(), times.tobytes().hex())))
+            rows.append((doc_id, spans, terms, times, marks, key_of((terms.tobytes() + marks.tobytes()).hex())))
             is_checked = self.checked == "all" or (self.checked == "unmarked" and not has_mentions)
             if is_checked and (language := foreign_language(story)):
                 languages[doc_id] = language

@@ -28,7 +28,7 @@ from pairedrl.topics.choice import Assignment
 from pairedrl.topics.groups import Groups
 from pairedrl.topics.index import SEGMENT_FILE, Index
 from pairedrl.topics.known import nearest_known
-from pairedrl.topics.signatures import SIGNATURES, days_of
+from pairedrl.topics.signatures import SIGNATURES
 from pairedrl.topics.stories import find_stories
 
 _COMPARED = pa.schema(dict.fromkeys(["doc_id", "topic_id", "group", "stored_topic", SEGMENT_FILE], pa.string()))
@@ -71,7 +71,7 @@ class ReadContext(Stage[Fragments]):
         if not ours["is_mixed"][0].as_py():
             yield topic, rows
             return
-        stories = find_stories(Groups.of(weighing.vectors(rows), days_of(rows)), weighing.score, TopicSettings())
+        stories = find_stories(Groups.of(rows, weighing), weighing.score, TopicSettings())
         for story in np.unique(stories[rows[SEGMENT_FILE].is_null().to_numpy()]):
             yield f"{topic}\0{story}", rows.filter(stories == story)
 

@@ -18,7 +18,6 @@ from pairedrl.text.sentences import sentence_index
 from pairedrl.topics.choice import FOUND, ONLY_TOPIC, Assignment, TopicChoice, is_one_topic, predicted_names
 from pairedrl.topics.groups import Groups
 from pairedrl.topics.index import Index
-from pairedrl.topics.signatures import days_of
 from pairedrl.topics.stories import find_stories
 from pairedrl.vocabulary import DateOrder
 
@@ -74,7 +73,7 @@ class PredictTopics(Shuffle[Sequence[Part]]):
             texts = {doc_id: text for part in parts for doc_id, text in part.stories().items()}
             return paper_topics([texts[doc_id] for doc_id in rows["doc_id"].to_pylist()])
         weighing = self.weighing.index.weighing
-        return find_stories(Groups.of(weighing.vectors(rows), days_of(rows)), weighing.score, self.settings)
+        return find_stories(Groups.of(rows, weighing), weighing.score, self.settings)
 
     def _is_tiny(self, ids: list[str], parts: Sequence[Part]) -> bool:
         if self.signatures:

@@ -6,10 +6,12 @@ With unit vectors, the mean cosine between two groups is the dot product of thei
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from pairedrl.text.vectors import dots, heaviest, nearest, postings, unit_rows
 from pairedrl.topics.score import Traits, merge_features
+from pairedrl.topics.signatures import Weighing, days_of
 
 _SEARCHED_TERMS = 32
 _NEIGHBOURS = 12
@@ -27,13 +29,16 @@ class Groups:
     squares: np.ndarray
     """These are the squared lengths of the sums."""
     traits: Traits
+    focus: float
+    """It says how much the whole corpus is about one thing."""
 
     @classmethod
-    def of(cls, vectors: sparse.csr_matrix, days: np.ndarray) -> "Groups":
+    def of(cls, signatures: pa.Table, weighing: Weighing) -> "Groups":
         """Makes a group of each document. Only the terms that occur keep a column, since SciPy walks through all."""
+        vectors, days = weighing.vectors(signatures), days_of(signatures)
         terms, columns = np.unique(vectors.indices, return_inverse=True)
         sums = sparse.csr_matrix((vectors.data, columns, vectors.indptr), (len(days), len(terms) + 1))
-        return cls(sums, _squares(sums), Traits.of(np.diff(vectors.indptr), days))
+        return cls(sums, _squares(sums), Traits.of(np.diff(vectors.indptr), days), weighing.focus)
 
     def __len__(self) -> int:
         return len(self.squares)
@@ -48,7 +53,7 @@ class Groups:
         numbers = np.empty(len(self), np.int64)
         numbers[kept], numbers[moved] = np.arange(len(kept)), len(kept) + which
         sums, squares = sparse.vstack([self.sums[kept], new], "csr"), np.append(self.squares[kept], _squares(new))
-        return Groups(sums, squares, Traits(*(np.bincount(numbers, each) for each in self.traits))), numbers
+        return Groups(sums, squares, Traits(*(np.bincount(numbers, each) for each in self.traits)), self.focus), numbers
 
     def neighbours(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Returns pairs of each of these groups with those whose heaviest terms are most like its own."""
@@ -72,4 +77,4 @@ class Groups:
         sizes, both = self.traits.documents, np.stack([left, right])
         cosines = self._products(left, right) / sizes[left] / sizes[right]
         cohesions = np.where(self.squares > 0, self.squares / sizes**2, 1)[both]
-        return merge_features(cosines, cohesions, self.traits.take(left), self.traits.take(right))
+        return merge_features(cosines, cohesions, self.traits.take(left), self.traits.take(right), self.focus)

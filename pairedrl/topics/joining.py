@@ -22,7 +22,7 @@ from pairedrl.topics.groups import Groups
 from pairedrl.topics.index import Index
 from pairedrl.topics.known import nearest_rows
 from pairedrl.topics.partitioning import Partitioning
-from pairedrl.topics.signatures import SIGNATURES, days_of
+from pairedrl.topics.signatures import SIGNATURES
 from pairedrl.topics.stories import find_stories
 
 _BLOCK_DOCUMENTS = 50_000
@@ -96,7 +96,7 @@ class JoinTopics(Shuffle[Sequence[Part]]):
         members = index.members(self._near_topics() | named, *SIGNATURES.names)
         rows = concatenated(members.schema, [members, new]).sort_by("doc_id")
         topics = rows["topic_id"].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
-        documents = Groups.of(index.weighing.vectors(rows), days_of(rows))
+        documents = Groups.of(rows, index.weighing)
         stories = find_stories(documents, index.weighing.score, self.known.settings, topics).tolist()
         ids, given = rows["doc_id"].to_pylist(), rows["topic_id"].to_pylist()
         names = {story: topic for story, topic in zip(stories, given, strict=True) if topic is not None}

@@ -72,7 +72,7 @@ def story_overlap(texts: Sequence[str], memberships: np.ndarray) -> float:
 
 
 def paper_topics(texts: Sequence[str]) -> np.ndarray:
-    """Returns a topic number for each text. TF-IDF hides the words of a corpus's only story, so that is tested apart."""
+    """Returns each text's topic number. TF-IDF hides the words of a corpus's only story, so that is tested apart."""
     memberships = by_silhouette(texts)
     if memberships is None or len(set(memberships)) == 1 or story_overlap(texts, memberships) >= _ONE_STORY:
         return np.zeros(len(texts), dtype=int)

@@ -16,11 +16,16 @@ from pairedrl.text.terms import IN_TITLE, NAME, NUMBER, PLACE, TERMS, hashed
 SCORE_FILE = Path(__file__).with_name("score.json")
 ORDINARY_FILE = Path(__file__).with_name("ordinary_words.json")
 """It says of each word that is common in the news of any year how many of 1,000 articles have it."""
-TERM_FEATURES = "count", "ordinary", "common", "share", "name", "number", "title", "place"
-MERGE_FEATURES: tuple[str, ...] = "bias", "cosine", "tighter", "looser", "shorter", "longer", "smaller", "larger"
-MERGE_FEATURES += "looseness", "gap", "days_apart", "undated", "undated_grown", "undated_grown_likeness"
+TERM_FEATURES = "count", "ordinary", "common", "share", "name", "number", "title", "place", "focus"
+MERGE_FEATURES = (
+    *("bias", "cosine", "tighter", "looser", "shorter", "longer", "smaller", "larger", "closeness", "looseness"),
+    *("gap", "days_apart", "undated", "undated_grown", "undated_grown_likeness", "focused"),
+)
 _RARE = 0.01
 """Below this share of the documents, a rarer word is hardly more telling."""
+_WIDESPREAD = 0.25
+_FOCUSED = 0.8, 1.4
+"""A feed that one or two people dominate stays below the first focus. Most single stories reach the second."""
 _LEAST_COSINE = 1e-4
 _GROWN = 3, 8
 """From the first of these sizes to the second, a group comes to show what its story is about."""
@@ -38,11 +43,22 @@ def ordinary_shares() -> np.ndarray:
     return shares
 
 
-def term_features(counts: np.ndarray, marks: np.ndarray, ordinary: np.ndarray, shares: np.ndarray) -> np.ndarray:
+def focus_of(ordinary: np.ndarray, named: np.ndarray) -> float:
+    """Tells how much a corpus is about one thing, from the shares of its documents that have each term as a name.
+
+    A name in most articles says little in a general feed. In a collection on one story, it is what holds that together.
+    """
+    return float(np.log1p(np.maximum(named - 2 * ordinary - _WIDESPREAD, 0).sum(dtype=float)))
+
+
+def term_features(
+    counts: np.ndarray, marks: np.ndarray, ordinary: np.ndarray, shares: np.ndarray, focus: float
+) -> np.ndarray:
     """Returns a row for each term of a document. `shares` of the corpus have it, and `ordinary` of any news."""
     logarithms = np.log(np.maximum(counts, 1.0)), np.log1p(ordinary / _RARE) / 2, np.log1p(shares / _RARE) / 2
     flags = (marks & flag > 0 for flag in (NAME, NUMBER, IN_TITLE))
-    return np.column_stack([*logarithms, shares, *flags, np.minimum(marks // PLACE, 10) / 4])
+    places = np.minimum(marks // PLACE, 10) / 4
+    return np.column_stack([*logarithms, shares, *flags, places, np.full(len(counts), focus)])
 
 
 def _log(cosines: np.ndarray) -> np.ndarray:
@@ -87,7 +103,9 @@ def _time_features(ones: Traits, others: Traits) -> dict[str, np.ndarray]:
     }
 
 
-def merge_features(cosines: np.ndarray, cohesions: np.ndarray, ones: Traits, others: Traits) -> np.ndarray:
+def merge_features(
+    cosines: np.ndarray, cohesions: np.ndarray, ones: Traits, others: Traits, focus: float
+) -> np.ndarray:
     """Returns a row for each pair of groups, from the mean cosine between them and the two mean cosines inside them.
 
     A size enters as one over its root, so a thousand articles look much like fifty. Reprints count as about one.
@@ -97,6 +115,7 @@ def merge_features(cosines: np.ndarray, cohesions: np.ndarray, ones: Traits, oth
     brevity = np.log(np.array([ones.brevity, others.brevity]) / sizes)
     merged = ((cohesions * sizes**2).sum(axis=0) + 2 * cosines * sizes.prod(axis=0)) / sizes.sum(axis=0) ** 2
     columns = {"bias": np.ones(len(cosines)), "cosine": _log(cosines), "looseness": 1 / merged}
+    columns["closeness"] = cosines / np.sqrt(cohesions.prod(axis=0))
     columns |= {"tighter": _log(cohesions.max(axis=0)), "looser": _log(cohesions.min(axis=0))}
     columns |= {"shorter": brevity.max(axis=0), "longer": brevity.min(axis=0)}
     columns |= {"smaller": smallness.max(axis=0), "larger": smallness.min(axis=0)} | _time_features(ones, others)
@@ -105,6 +124,10 @@ def merge_features(cosines: np.ndarray, cohesions: np.ndarray, ones: Traits, oth
     columns["undated_grown"] = columns["undated"] * np.interp(columns["smaller"] ** -2, _GROWN, (0, 1))
     inside = _log((cohesions * sizes - 1) / np.maximum(sizes - 1, 1)).mean(axis=0)
     columns["undated_grown_likeness"] = columns["undated_grown"] * (columns["cosine"] - inside)
+    # These three keep the subjects of a feed from growing without end, which a collection on one story does not need.
+    columns["focused"] = np.full(len(cosines), np.interp(focus, _FOCUSED, (0, 1)))
+    for name in ("days_apart", "undated_grown", "undated_grown_likeness"):
+        columns[name] = columns[name] * (1 - columns["focused"])
     return np.column_stack([columns[name] for name in MERGE_FEATURES])
 
 

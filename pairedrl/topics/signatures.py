@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from pairedrl.storage.tables import concatenated
 from pairedrl.text.terms import NAME, PLACE, TERMS
 from pairedrl.text.vectors import best_of_each, unit_rows
 from pairedrl.topics.frequencies import Frequencies
-from pairedrl.topics.score import StoryScore, ordinary_shares, shipped, term_features
+from pairedrl.topics.score import StoryScore, focus_of, ordinary_shares, shipped, term_features
 from pairedrl.vocabulary import DateOrder
 
 _BYTES = pa.large_list(pa.uint8())
@@ -62,13 +63,17 @@ class Weighing:
     score: StoryScore = field(default_factory=shipped)
     ordinary: np.ndarray = field(default_factory=ordinary_shares)
 
+    @cached_property
+    def focus(self) -> float:
+        return focus_of(self.ordinary[self.frequencies.terms], self.frequencies.named_shares)
+
     def features(self, rows: pa.Table) -> np.ndarray:
         """Returns what the score sees of each term. Where marks are lacking, an unusual word is taken for a name."""
         terms = _flat(rows, "terms")
         ordinary, counts = self.ordinary[terms], np.minimum(_flat(rows, "counts"), 255)
         marks = _USUAL_PLACE + NAME * (ordinary == 0)
         marks[rows["marks"].is_valid().to_numpy().repeat(_lengths(rows))] = _flat(rows, "marks")
-        return term_features(counts, marks, ordinary, self.frequencies.shares[terms])
+        return term_features(counts, marks, ordinary, self.frequencies.shares[terms], self.focus)
 
     def _weights(self, rows: pa.Table) -> np.ndarray:
         pieces = (rows.slice(start, _ROWS_AT_ONCE) for start in range(0, len(rows) or 1, _ROWS_AT_ONCE))
@@ -89,5 +94,9 @@ class Weighing:
 
     def vectors(self, signatures: pa.Table) -> sparse.csr_matrix:
         """Returns a row of length 1, or 0, for each signature."""
-        arrays = self._weights(signatures), _flat(signatures, "terms").copy(), np.append(0, _lengths(signatures).cumsum())
+        arrays = (
+            self._weights(signatures),
+            _flat(signatures, "terms").copy(),
+            np.append(0, _lengths(signatures).cumsum()),
+        )
         return unit_rows(sparse.csr_matrix(arrays, (len(signatures), TERMS)))

@@ -44,7 +44,9 @@ def _components(left: np.ndarray, right: np.ndarray, size: int) -> np.ndarray:
     return np.asarray(connected_components(graph, directed=False)[1])
 
 
-def _one_round(pairs: np.ndarray, scores: np.ndarray, sizes: np.ndarray, is_fixed: np.ndarray, cap: float) -> np.ndarray:
+def _one_round(
+    pairs: np.ndarray, scores: np.ndarray, sizes: np.ndarray, is_fixed: np.ndarray, cap: float
+) -> np.ndarray:
     """Returns a label for each group, which is the same for those that merge. `pairs` has a row for each score."""
     # Both ends of a pair see it at the same rank, so the best pair of all is always chosen by both.
     chosen = best_of_each(pairs.ravel(), scores.repeat(2), 1)

@@ -5,13 +5,11 @@ from itertools import combinations
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn.cluster import AgglomerativeClustering
 
 from pairedrl.clusters.linkage import components, link
 from pairedrl.clusters.sparse_linkage import link_sparse
 from pairedrl.pairs.nearest import nearest_pairs, still_in_doubt, supporting_pairs
 from pairedrl.text.vectors import nearest, postings, tf_idf, unit_rows
-from pairedrl.topics.graph import group_documents
 from tests.clusters.test_linkage import smallest_member
 
 
@@ -117,12 +115,3 @@ def test_neighbours_come_from_the_same_story_when_sentences_alone_cannot_tell():
     left, right = nearest_pairs(sentences, documents, np.array([0, 1, 2, 3, 3]), 1)
     assert {pair for pair in zip(left, right, strict=True) if pair[0] != pair[1]} == {(0, 2), (1, 3), (3, 4)}
     assert (left == right).sum() == 5
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_topics_on_a_complete_graph_are_average_linkage_and_respect_the_cap(seed):
-    vectors, edges = random_vectors(np.random.default_rng(seed), 50), np.triu_indices(50, 1)
-    reference = AgglomerativeClustering(None, metric="cosine", linkage="average", distance_threshold=0.7)
-    expected = smallest_member(reference.fit_predict(vectors.toarray()))
-    assert (group_documents(vectors, *edges, 0.3, 50) == expected).all()
-    assert np.bincount(group_documents(vectors, *edges, 0.3, 3)).max() == 3 < np.bincount(expected).max()

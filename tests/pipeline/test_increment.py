@@ -98,7 +98,7 @@ def large(tiny_model, random_reader, tmp_path_factory):
 def test_a_large_input_takes_few_stages(large):
     titles = [stage.title for stage in large.stages]
     costly = "Parsing the input", "Numbering repeated texts", "Telling boilerplate from reprints", "Reading documents"
-    assert {*costly, "Finding similar documents", "Comparing vectors", "Scoring"} <= set(titles)
+    assert {*costly, "Weighing words", "Comparing vectors", "Scoring"} <= set(titles)
     titles.remove("Numbering repeated texts")  # Only an input whose ids repeat across its pieces needs this repair.
     assert len(titles) <= MOST_STAGES, titles
 
