@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from pairedrl.config import TopicSettings
@@ -15,7 +16,7 @@ from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.shuffle import Shuffle
 from pairedrl.storage.stage import Receipt, Stage, Task, part_name
-from pairedrl.storage.tables import concatenated, distinct, table_of
+from pairedrl.storage.tables import among, concatenated, distinct, table_of
 from pairedrl.text.vectors import best_of_each
 from pairedrl.topics.choice import FOUND, ONLY_TOPIC, Assignment, TopicChoice, is_one_topic, named_topics
 from pairedrl.topics.groups import Groups
@@ -90,14 +91,23 @@ class JoinTopics(Shuffle[Sequence[Part]]):
         queries = rows["doc_id"].combine_chunks().dictionary_encode().indices.to_numpy()
         return distinct(rows["topic_id"].take(best_of_each(queries, rows["cosine"].to_numpy(), _NEAREST)))
 
+    def _stories(self, rows: pa.Table, settled: np.ndarray | None = None) -> np.ndarray:
+        weighing = self.known.index.weighing
+        return find_stories(Groups.of(rows, weighing), weighing.score, self.known.settings, settled)
+
+    def _settled(self, rows: pa.Table) -> np.ndarray:
+        """Numbers the topics. Where a run began too small to be grouped, each story of that topic gets a number."""
+        numbers = np.array(rows["topic_id"].combine_chunks().dictionary_encode().indices.fill_null(-1))
+        if (is_mixed := among(rows, "topic_id", [ONLY_TOPIC]).to_numpy()).any():
+            numbers[is_mixed] = len(rows) + self._stories(rows.filter(is_mixed))
+        return numbers
+
     def _predicted(self, new: pa.Table) -> dict[str, str]:
         """Groups the new documents with the topics near them. A new topic gets a name from its first document."""
         index, named = self.known.index, distinct(new["topic_id"])
         members = index.members(self._near_topics() | named, *SIGNATURES.names)
         rows = concatenated(members.schema, [members, new]).sort_by("doc_id")
-        topics = rows["topic_id"].combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
-        documents = Groups.of(rows, index.weighing)
-        stories = find_stories(documents, index.weighing.score, self.known.settings, topics).tolist()
+        stories = self._stories(rows, self._settled(rows)).tolist()
         ids, given = rows["doc_id"].to_pylist(), rows["topic_id"].to_pylist()
         names = {story: topic for story, topic in zip(stories, given, strict=True) if topic is not None}
         founders = {story: ids[story] for story in stories if story not in names}

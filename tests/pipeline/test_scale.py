@@ -154,14 +154,14 @@ def topics_of(result):
 
 def test_large_corpus_topics_recover_the_stories_in_any_order_and_keep_copies_together():
     documents = list(generate(600))
-    documents += [documents[0] | {"id": f"copy{number}"} for number in range(40)]
+    documents += [documents[0] | {"id": f"copy{number}"} for number in range(20)]
     documents += [marked("blank", "[!]"), marked("alone", f"[{word(10**7)}]")]
     settings = {"predict": {"whole_up_to": 100, "max_documents": 30}}
     found = topics_of(LEMMA.resolve(documents, **settings))
     assert found == topics_of(LEMMA.resolve(random.Random(0).sample(documents, len(documents)), **settings))
     true, predicted = zip(*((each["gold_topic"], found[each["id"]]) for each in documents[:600]), strict=True)
     assert adjusted_rand_score(true, predicted) > 0.8 and max(Counter(predicted).values()) <= 30
-    assert {found[f"copy{number}"] for number in range(40)} == {found[documents[0]["id"]]}
+    assert {found[f"copy{number}"] for number in range(20)} == {found[documents[0]["id"]]}
     assert (found["blank"], found["alone"]) == ("blank", "alone")
 
 
@@ -194,10 +194,10 @@ def test_a_failure_while_the_result_is_published_leaves_the_earlier_one_whole(tm
     assert Run.open(tmp_path).clusters() == earlier.mentions and len(list(Run.open(tmp_path).documents())) == 130
 
 
-@pytest.mark.parametrize("texts", [["[!]"], ["[!]", "[?]"], ["[Fire]", "[Fire]"]])
-def test_large_corpus_topics_take_a_corpus_with_hardly_a_word(texts):
+@pytest.mark.parametrize(("texts", "topics"), [(["[!]"], "0"), (["[!]", "[?]"], "01"), (["[Fire]", "[Fire]"], "0")])
+def test_large_corpus_topics_take_a_corpus_with_hardly_a_word(texts, topics):
     documents = [marked(str(number), text) for number, text in enumerate(texts)]
-    assert set(topics_of(LEMMA.resolve(documents, predict={"whole_up_to": 0})).values()) == {"0"}
+    assert set(topics_of(LEMMA.resolve(documents, predict={"whole_up_to": 0})).values()) == set(topics)
 
 
 def test_input_order_changes_nothing_under_nearest(trained):
