@@ -153,7 +153,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("documents", help="a split of ECB+, from `pairedrl convert`; with --widgets, any JSON lines")
     parser.add_argument("--footer", type=Path, help="a file with another long footer")
-    parser.add_argument("--graph", action="store_true", help="find the topics as for a large corpus")
     parser.add_argument("--widgets", action="store_true", help="count the cards and captions that are found")
     parser.add_argument("--window", type=int, help="search so many consecutive articles at a time")
     parser.add_argument("--add", action="store_true", help="give each window the keys of the earlier ones")
@@ -162,12 +161,11 @@ def main() -> None:
         print(json.dumps(measure_widgets(Path(options.documents), options.window, adding=options.add)))
         return
     documents, footer = list(read_documents(options.documents)), options.footer.read_text() if options.footer else LONG
-    predict = {"whole_up_to": 0} if options.graph else {}
     for name, additions in cases(footer):
         with tempfile.TemporaryDirectory() as scratch:
             changed = with_additions(documents, *additions)
             scores = {
-                how: measure(changed, Path(scratch), boilerplate=how, predict=predict) for how in ("keep", "ignore")
+                how: measure(changed, Path(scratch), boilerplate=how) for how in ("keep", "ignore")
             }
         print(json.dumps({"case": name} | scores), flush=True)
 

@@ -233,7 +233,7 @@ class TopicSettings(Settings):
     whole_up_to: int = Field(default=1000, ge=0, le=5000)
     """One task finds the topics of so many documents. The paper's method takes no more, since it holds all pairs."""
     similarity: Fraction = 0.1
-    """The mean cosine that the learnt score asks of two groups rises in proportion to this."""
+    """It shifts the learnt score, so that a higher value gives smaller topics. At its default it does nothing."""
     max_documents: PositiveInt | None = None
 
 

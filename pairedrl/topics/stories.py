@@ -22,7 +22,7 @@ _LEAST_SIMILARITY = 1e-3
 
 
 def _weights(score: StoryScore, similarity: float) -> np.ndarray:
-    """Twice the default `similarity` asks for twice the mean cosine that the score would."""
+    """Twice the default `similarity` takes as much from every score as half the mean cosine would, in `cosine`."""
     weights, ratio = score.merging.copy(), max(similarity, _LEAST_SIMILARITY) / TopicSettings().similarity
     weights[MERGE_FEATURES.index("bias")] -= weights[MERGE_FEATURES.index("cosine")] * np.log(ratio)
     return weights
