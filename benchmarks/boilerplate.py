@@ -164,9 +164,7 @@ def main() -> None:
     for name, additions in cases(footer):
         with tempfile.TemporaryDirectory() as scratch:
             changed = with_additions(documents, *additions)
-            scores = {
-                how: measure(changed, Path(scratch), boilerplate=how) for how in ("keep", "ignore")
-            }
+            scores = {how: measure(changed, Path(scratch), boilerplate=how) for how in ("keep", "ignore")}
         print(json.dumps({"case": name} | scores), flush=True)
 
 

@@ -4,6 +4,7 @@ import argparse
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +22,11 @@ from benchmarks.story_corpora import (
 )
 from benchmarks.story_fit import fitted, groups_of
 from pairedrl.config import TopicSettings
-from pairedrl.topics.score import ORDINARY_FILE, SCORE_FILE, StoryScore
+from pairedrl.topics.score import MERGE_FEATURES, ORDINARY_FILE, SCORE_FILE, StoryScore
 from pairedrl.topics.stories import find_stories
+
+_CAUTION = 0.25
+"""The shipped score asks for so much more than its fit, since `add` never undoes a merge. The folds do without it."""
 
 
 def at_once(corpus: Corpus, score: StoryScore) -> np.ndarray:
@@ -80,6 +84,7 @@ def main() -> None:
     corpora = [*labelled_politics(years), *look_alikes(ecb(options.data, "train")), world(options.data)]
     report(cross_validate(corpora))
     score = fitted(corpora)
+    score = replace(score, merging=score.merging - _CAUTION * (np.array(MERGE_FEATURES) == "bias"))
     report([(ecb(options.data, "dev"), score)])
     if options.write:
         SCORE_FILE.write_text(score.stored())

@@ -24,7 +24,7 @@ MERGE_FEATURES = (
 _RARE = 0.01
 """Below this share of the documents, a rarer word is hardly more telling."""
 _WIDESPREAD = 0.25
-_FOCUSED = 0.8, 1.4
+_FOCUSED = 0.8, 1.1
 """A feed that one or two people dominate stays below the first focus. Most single stories reach the second."""
 _LEAST_COSINE = 1e-4
 _GROWN = 3, 8

@@ -131,7 +131,7 @@ def test_a_finished_run_keeps_only_its_scores_in_work(large, tmp_path):
 
 
 def test_searching_the_index_in_blocks_gives_the_topics_of_one_search(tmp_path, monkeypatch):
-    documents = list(generate(60, Density(sentences=12, with_mentions=1, mentions=2)))
+    documents = list(generate(60, Density(sentences=24, with_mentions=1, mentions=2)))
     result = LEMMA.resolve(documents[:15], out=tmp_path / "one", predict={"whole_up_to": 0})
     result.add(documents[15:30]).add(documents[30:45])
     known, in_blocks = set(ids(result, "topic_id").values()), shutil.copytree(tmp_path / "one", tmp_path / "blocks")

@@ -64,9 +64,7 @@ def test_reprints_do_not_part_an_article_from_its_story():
 
 
 def test_a_publishers_teasers_group_nothing():
-    teasers = (
-        "\n\nMore from the Quorvex Herald: Zandrel Mopwick quits Harnby United. Ulbrecht Fenn wins Tarsk Prize."
-    )
+    teasers = "\n\nMore from the Quorvex Herald: Zandrel Mopwick quits Harnby United. Ulbrecht Fenn wins Tarsk Prize."
     documents = [each | {"text": each["text"] + teasers * (at % 2)} for at, each in enumerate(feed(SIZES))]
     assert found(documents) == told(documents)
 
