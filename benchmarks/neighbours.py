@@ -35,7 +35,7 @@ def main() -> None:
     table = table.append_column("topic_id", pa.repeat("", len(table)))
     real = Likeness.of(table, "entity", blend).vectors
     tracemalloc.start()
-    link_blended(table, np.arange(len(table)), ScoredPairs.join([]), blend, {"entity": 0.5})
+    link_blended(table, np.arange(len(table)), ScoredPairs.join([]), blend, None, {"entity": 0.5})
     show(mentions=len(real), peak_bytes_each=tracemalloc.get_traced_memory()[1] // len(real))
     tracemalloc.stop()
     for size in options.sizes:

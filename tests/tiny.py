@@ -56,3 +56,26 @@ def write_tiny_reader(encoder, folder):
         thresholds={"event": 0.35, "entity": 0.35},
     )
     return ReaderFolder.save(Location.of(folder), network, SubwordTokenizer(base.tokenizer_definition), info)
+
+
+def write_tiny_stories(file, stories=6, documents=4, *, partly_labelled=False):
+    """Stories in which each word of an event is one event, and each story has its own town."""
+    import json
+    import random
+    import re
+
+    chance, rows = random.Random(0), []
+    sentences = ["A [storm] hit the {}.", "A [fire] burned the {} on Monday.", "Police [arrested] the mayor of the {}."]
+    sentences += ["The {} team [won] on Friday.", "A firm [bought] the {}."]
+    for story in range(stories):
+        for number in range(documents):
+            marked = " ".join(chance.sample(sentences, 4)).replace("{}", ("city", "town", "port")[story % 3])
+            mentions = [
+                {"id": f"m{at}", "kind": "event", "start": found.start() - 2 * at, "end": found.end() - 2 * at - 2}
+                | {"cluster": f"{story} {found[1]}"}
+                for at, found in enumerate(re.finditer(r"\[(\w+)]", marked))
+            ]
+            text, labels = re.sub(r"[][]", "", marked), {"gold_topic": f"s{story}", "partly_labelled": partly_labelled}
+            rows.append({"id": f"s{story}d{number}", "text": text, "mentions": mentions, "date": "2024-03-05"} | labels)
+    file.write_text("".join(json.dumps(each) + "\n" for each in rows))
+    return file

@@ -15,17 +15,16 @@ from pairedrl.model.segments import SCORE_SCALE
 from pairedrl.pairs.events.features import PARTS
 from pairedrl.pairs.events.likeness import LearntLikeness, likeness_of
 from pairedrl.pairs.events.profiles import NO_DAY, profiles_of, shown_days
-from pairedrl.runs.networks import reader_of
-from pairedrl.vocabulary import ROLES
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.table import with_profiles, with_vectors
 from pairedrl.runs.lookup import edge_files, rows_with
+from pairedrl.runs.networks import reader_of
 from pairedrl.runs.run import Run
 from pairedrl.schema import Document, Mention
 from pairedrl.storage.hashing import key_of
 from pairedrl.storage.tables import distinct, renamed
 from pairedrl.topics.index import SEGMENT_FILE
-
+from pairedrl.vocabulary import ROLES
 
 Found = tuple[Document, Mention]
 
@@ -60,12 +59,14 @@ class Blended(NamedTuple):
 
 def _texts(part: str, found: Found, days: np.ndarray) -> str | None:
     document, mention = found
-    span = {"trigger": (mention.start, mention.end), **mention.arguments}.get(part)
+    span = dict([("trigger", (mention.start, mention.end)), *mention.arguments.items()]).get(part)
     text = document.text[slice(*span)] if span else None
     return f"{text} ({shown_days(*days)})" if part == "time" and days[0] != NO_DAY else text
 
 
-def _parts(likeness: LearntLikeness, left: np.ndarray, right: np.ndarray, found: Sequence[Found]) -> Iterator[PartScore]:
+def _parts(
+    likeness: LearntLikeness, left: np.ndarray, right: np.ndarray, found: Sequence[Found]
+) -> Iterator[PartScore]:
     rows, score = [likeness.rows(left), likeness.rows(right)], likeness.score
     features, stated = likeness.events.features(*rows), likeness.events.stated[np.concatenate(rows)]
     for part, measure in PARTS.items():
@@ -87,7 +88,9 @@ def blended_score(run: Run, model: Model, blend: BlendSettings, found: Sequence[
     ids, keys = {document.id for document, _ in found}, [key_of(one.id, each.id) for one, each in found]
     kind, manifest = found[0][1].kind, run.manifest
     named = manifest.reader.name if manifest.reader and manifest.config.reader else None
-    score = reader.info.score if manifest.score and kind == "event" and (reader := reader_of(run, model, named)) else None
+    score = (
+        reader.info.score if manifest.score and kind == "event" and (reader := reader_of(run, model, named)) else None
+    )
     table = pa.concat_tables(_segments(run, model, ids, profiles=bool(score)))
     likeness = likeness_of(table, kind, blend, score)
     listed = table["mentions"].combine_chunks().flatten().field("key").to_numpy()

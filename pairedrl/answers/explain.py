@@ -26,7 +26,6 @@ from pairedrl.storage.stage import read_where
 from pairedrl.vocabulary import ROLES, Kind, Role, Span
 
 
-
 @dataclass(frozen=True)
 class Side:
     name: str

@@ -75,7 +75,11 @@ def fit_score(reader: Reader, train_files: Labelled, out: Out) -> None:
         read = (stories_of(each, at, start) for at, each in enumerate(bars.track(unseen, description="reading")))
         stories = list(filter(None, read))
     if len(stories) < FOLDS:
-        raise InputError(f"--train: has {len(stories)} stories with events that are new to the reader, and {FOLDS} are needed")
-    score, figures = fit_with_cut(stories, lambda chance, found: print(f"Cut at {chance:g}: {_line(found)}", flush=True))
+        raise InputError(
+            f"--train: has {len(stories)} stories with events that are new to the reader, and {FOLDS} are needed"
+        )
+    score, figures = fit_with_cut(
+        stories, lambda chance, found: print(f"Cut at {chance:g}: {_line(found)}", flush=True)
+    )
     written = start.with_score(score).copy_to(target, score={"stories": len(stories), "cross_validated": figures})
     print(f"Reader: {written.location} (cross-validated: {_line(figures)})")

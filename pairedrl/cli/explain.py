@@ -11,9 +11,9 @@ from pairedrl.cli.messages import plain
 from pairedrl.cli.options import MovedModel
 
 if TYPE_CHECKING:
+    from pairedrl.answers.blended import PartScore
     from pairedrl.answers.by_names import ByNames
     from pairedrl.answers.explain import Explanation, RoleMatch
-    from pairedrl.answers.blended import PartScore
 
 
 _SCORERS = {"lemma": "their head lemmas", "paired": "the paired encoder", "reader": "the reader"}
@@ -29,9 +29,15 @@ _RULES = {
 def _scorer(explanation: "Explanation") -> str:
     own = "learnt" if explanation.parts else "vector"
     if explanation.scorer == own:
-        return f"Scored by {_SCORERS[own]} alone; no paired score counts for them." if explanation.parts else "Scored by their vectors alone; no paired pass was spent on their sentences."
+        return (
+            f"Scored by {_SCORERS[own]} alone; no paired score counts for them."
+            if explanation.parts
+            else "Scored by their vectors alone; no paired pass was spent on their sentences."
+        )
     if scores := explanation.scores:
-        return f"Scored by the paired encoder ({scores['paired']:.3f}), blended with {_SCORERS[own]} ({scores[own]:.3f})."
+        return (
+            f"Scored by the paired encoder ({scores['paired']:.3f}), blended with {_SCORERS[own]} ({scores[own]:.3f})."
+        )
     return f"Scored by {_SCORERS[explanation.scorer]}."
 
 

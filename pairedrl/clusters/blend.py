@@ -16,12 +16,12 @@ from pairedrl.clusters.entities.topic import bearers_in
 from pairedrl.clusters.linkage import Edges, scores_within, weakest_within
 from pairedrl.clusters.linker import Linked
 from pairedrl.clusters.members import Members
-from pairedrl.clusters.summed_linkage import Items, Known, link_summed
 from pairedrl.clusters.sampled_linkage import Mentions, link_sampled
-from pairedrl.mentions.reader.event_score import EventScore
-from pairedrl.pairs.events.likeness import LearntLikeness, likeness_of
+from pairedrl.clusters.summed_linkage import Items, Known, link_summed
 from pairedrl.config import BlendSettings
+from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs, offsets_of
+from pairedrl.pairs.events.likeness import LearntLikeness, likeness_of
 from pairedrl.pairs.likeness import Likeness
 from pairedrl.pairs.neighbours import neighbours
 from pairedrl.pairs.table import topic_rows
@@ -222,7 +222,9 @@ class Topic:
         return firsts[wholes], confidence, (ones, others, weak)
 
 
-def topics_of(table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend: BlendSettings, score: EventScore | None) -> Iterator[Topic]:
+def topics_of(
+    table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend: BlendSettings, score: EventScore | None
+) -> Iterator[Topic]:
     """Yields the topics of one partition. `original` has each segment's original."""
     lists = table["mentions"].combine_chunks()
     starts, keys = offsets_of(lists.value_lengths().to_numpy()), lists.flatten().field("key")
@@ -236,7 +238,12 @@ def topics_of(table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend:
 
 
 def link_blended(
-    table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend: BlendSettings, score: EventScore | None, thresholds: Mapping[Kind, float]
+    table: pa.Table,
+    original: np.ndarray,
+    paired: ScoredPairs,
+    blend: BlendSettings,
+    score: EventScore | None,
+    thresholds: Mapping[Kind, float],
 ) -> Linked:
     """Clusters a partition. A mention that only its chain speaks for has the mean of its links as its confidence."""
     parts, first = [], 0

@@ -108,9 +108,7 @@ class Mentions(NamedTuple):
 class _Sampled(Clusters):
     """A link holds the sum of its pairs' chances, the sum of their shifts, and how many of them have a shift."""
 
-    def __init__(
-        self, mentions: Mentions, groups: np.ndarray, pairs: tuple[np.ndarray, ...], threshold: float
-    ) -> None:
+    def __init__(self, mentions: Mentions, groups: np.ndarray, pairs: tuple[np.ndarray, ...], threshold: float) -> None:
         self._mentions, self._threshold = mentions, threshold
         self._sizes, self._facts = np.bincount(groups), facts_by_group(mentions.facts, groups)
         (left, right, means), known = pairs, mentions.known.between(groups)
@@ -147,13 +145,13 @@ def proposed(vectors: np.ndarray, groups: np.ndarray, among: np.ndarray) -> tupl
 
 
 def link_sampled(mentions: Mentions, wholes: np.ndarray, threshold: float) -> np.ndarray:
-    """Numbers the mentions' clusters. `wholes` numbers, without a gap, what must stay together. `threshold` is a logit."""
+    """Numbers the mentions' clusters. `wholes` numbers what must stay together, and `threshold` is a logit."""
     groups, changed = wholes, np.bincount(wholes, mentions.is_new) > 0
     hopeful, least = np.arange(len(changed)), _HOPELESS * expit(threshold + mentions.cut)
     while changed.any():
         asked = mentions.known.between(groups)[:2]
-        ends = map(np.append, proposed(mentions.vectors, groups, hopeful), asked)
-        left, right = distinct_pairs(*ends, len(changed))
+        left, right = map(np.append, proposed(mentions.vectors, groups, hopeful), asked)
+        left, right = distinct_pairs(left, right, len(changed))
         left, right = (side[changed[left] | changed[right]] for side in (left, right))
         means = mentions.means(groups, left, right)
         merged = agglomerate(_Sampled(mentions, groups, (left, right, means), threshold), threshold)

@@ -113,10 +113,14 @@ class BatchReader:
         for kind, head in (EVENT, (network.events or network).link), (ENTITY, network.link):
             mentions = anchors.kinds == kind
             rows, numbers = mentions[pairs.later].nonzero()[:, 0], mentions.cumsum(0) - 1
-            ours = Pairs(numbers[pairs.earlier[rows]], numbers[pairs.later[rows]], pairs.traits[mentions]).to(self._device)
+            ours = Pairs(numbers[pairs.earlier[rows]], numbers[pairs.later[rows]], pairs.traits[mentions]).to(
+                self._device
+            )
             sides = head.sides_of(words.states, anchors.among(mentions).to(self._device))
             pieces = zip(ours.earlier.split(size), ours.later.split(size), strict=True)
-            logits[upload(rows, self._device)] = torch.cat([head(sides, Pairs(*piece, ours.traits)) for piece in pieces])
+            logits[upload(rows, self._device)] = torch.cat(
+                [head(sides, Pairs(*piece, ours.traits)) for piece in pieces]
+            )
         return logits
 
     def _vectors(self, words: Words, anchors: Anchors) -> Tensor:

@@ -23,11 +23,13 @@ def _near_means(rows: Tensor, anchors: Anchors) -> Tensor:
     places = anchors.words[:, None] + steps
     inside = (places >= anchors.sentences[:, :1]) & (places < anchors.sentences[:, 1:]) & (steps != 0)
     weights = inside * (-steps.abs() / _FADING).exp()
-    return functional.embedding_bag(places.clamp(0, len(rows) - 1), rows.float(), mode="sum", per_sample_weights=weights)
+    return functional.embedding_bag(
+        places.clamp(0, len(rows) - 1), rows.float(), mode="sum", per_sample_weights=weights
+    )
 
 
 def surroundings(words: Words, anchors: Anchors) -> Tensor:
-    """Returns [mention, VIEWS, hidden]: what the reader made of its anchor, of the words near it and of its sentence."""
+    """Returns [mention, VIEWS, hidden]: what the reader made of its anchor, the words near it and its sentence."""
     layers = words.layers.chunk(TAPS, 1)
     views = [each[anchors.words].float() for each in (words.states, words.static, *layers)]
     views += [_near_means(each, anchors) for each in (words.static, layers[1])]

@@ -7,10 +7,10 @@ import pyarrow as pa
 from scipy.special import expit
 
 from pairedrl.config import BlendSettings
+from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.pairs.candidates import NONE, Choice, Choose, Chosen, worth_scoring
 from pairedrl.pairs.cost import TopicPlan
 from pairedrl.pairs.events.likeness import likeness_of
-from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.pairs.neighbours import neighbours
 from pairedrl.pairs.segments import Partitions
 from pairedrl.pairs.table import blended_columns, new_rows
@@ -25,11 +25,21 @@ _HUMILITY = 0.6
 """The logit is scaled by this for the doubt, since the vector score is surer than it has reason to be."""
 _LEAST_DOUBT = 0.05
 """A pass that settles less is not made, even if the budget has room for it."""
-_DECIDING = {"passes_per_sentence", "passes_per_document", "event", "entity", "steepness", "light_verbs", "found_weight"}
+_DECIDING = {
+    "passes_per_sentence",
+    "passes_per_document",
+    "event",
+    "entity",
+    "steepness",
+    "light_verbs",
+    "found_weight",
+}
 """The other settings only weigh the scores, so the same passes serve."""
 
 
-def doubtful_pairs(table: pa.Table, asked: np.ndarray, blend: BlendSettings, score: EventScore | None) -> tuple[np.ndarray, np.ndarray]:
+def doubtful_pairs(
+    table: pa.Table, asked: np.ndarray, blend: BlendSettings, score: EventScore | None
+) -> tuple[np.ndarray, np.ndarray]:
     """Returns pairs of one topic's segments, across documents.
 
     Only the segments `asked` take part. The new among them pay for the passes, and every pair has one of those.
@@ -79,9 +89,16 @@ class ChooseDoubtful(Choose):
 
 
 def choose_doubtful(
-    partitions: Partitions, blend: BlendSettings, score: EventScore | None, most_mentions: int, work: Location, executor: Executor
+    partitions: Partitions,
+    blend: BlendSettings,
+    score: EventScore | None,
+    most_mentions: int,
+    work: Location,
+    executor: Executor,
 ) -> Choice:
     store, settings = partitions.store, blend.model_dump(include=_DECIDING)
     most_mentions = min(most_mentions, max((each.mentions for each in partitions.sizes.values()), default=0))
-    folder = work / f"candidates-{fingerprint(store.name, store.tag, settings, score and score.fingerprint, most_mentions)}"
+    folder = (
+        work / f"candidates-{fingerprint(store.name, store.tag, settings, score and score.fingerprint, most_mentions)}"
+    )
     return ChooseDoubtful(folder, store, False, blend, score, most_mentions).choose(partitions, executor)

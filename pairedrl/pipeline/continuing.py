@@ -5,7 +5,7 @@ from pairedrl.documents.parts import Documents
 from pairedrl.errors import ConfigError
 from pairedrl.pairs.models import Model
 from pairedrl.pipeline.plan import Plan
-from pairedrl.runs.networks import reader_of, model_of
+from pairedrl.runs.networks import model_of, reader_of
 from pairedrl.runs.run import Run
 from pairedrl.topics.choice import TopicChoice
 

@@ -12,9 +12,9 @@ from pairedrl.documents.inputs import HeldInput
 from pairedrl.documents.parts import Documents
 from pairedrl.errors import ConfigError, InputError, ModelError
 from pairedrl.mentions.folder import DetectorFolder
+from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.mentions.reader.folder import DEFAULT_READER
 from pairedrl.mentions.reader.stage import ReaderUse
-from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.model.folders.network_folder import NetworkFolder
 from pairedrl.pairs.models import Model
 from pairedrl.pairs.segments import Cutting
@@ -196,7 +196,9 @@ class Plan:
 
     @property
     def cutting(self) -> Cutting:
-        cutting = replace(self.model.cutting(tuple(self.thresholds)), vectors=bool(self.blend), profiles=bool(self.score))
+        cutting = replace(
+            self.model.cutting(tuple(self.thresholds)), vectors=bool(self.blend), profiles=bool(self.score)
+        )
         return replace(cutting, chain_thresholds=self.reader.changed_thresholds) if self.reader else cutting
 
     @property

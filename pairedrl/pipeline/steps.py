@@ -108,7 +108,9 @@ def choose(job: Job, context: Context) -> Choice:
     if job.given_clusters:
         return Choice(job.work, partitions, Cost.of([]), {}, [])
     if plan.blend:
-        return choose_doubtful(partitions, plan.blend, plan.score, plan.config.max_vector_mentions, job.work, job.executor)
+        return choose_doubtful(
+            partitions, plan.blend, plan.score, plan.config.max_vector_mentions, job.work, job.executor
+        )
     return choose_candidates(partitions, plan.config, plan.model.reads_position, job.work, job.executor)
 
 

@@ -15,7 +15,7 @@ from pairedrl.config import TopicSettings
 from pairedrl.model.segments import offsets_of
 from pairedrl.pairs.scoring import EDGES
 from pairedrl.pairs.segments import Partitions, SegmentStore, Sizes, sizes_of
-from pairedrl.pairs.table import KNOWN, mentions_of
+from pairedrl.pairs.table import KNOWN, blended_columns, mentions_of
 from pairedrl.runs.lookup import edge_files, rows_with, segment_files
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
@@ -82,8 +82,9 @@ class ReadContext(Stage[Fragments]):
                 yield rows.append_column("group", pa.repeat(name, len(rows)))
 
     def _segments(self, partition: str, documents: pa.Table) -> pa.Table:
-        content = "vectors" if self.run.manifest.blend else "terms"
-        new = self.new.read(partition, "topic_id", "doc_id", "mentions", content)
+        manifest = self.run.manifest
+        content = blended_columns(has_score=bool(manifest.score)) if manifest.blend else ["terms"]
+        new = self.new.read(partition, "topic_id", "doc_id", "mentions", *content)
         found, files = [new], segment_files(self.run)
         for name, rows in rows_by(documents, SEGMENT_FILE, "stored_topic", "doc_id").items():
             if name in files:

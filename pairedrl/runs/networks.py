@@ -26,7 +26,9 @@ def reader_of(run: Run, model: Model, name: str | None) -> ReaderFolder | None:
     reader, manifest = model.open_reader(name), run.manifest
     known = {reader.fingerprint, reader.info.unpacked_from or ""} if reader else {None}
     score = reader.info.score if reader and manifest.blend and "event" in manifest.thresholds else None
-    if ((stored := manifest.reader) and stored.fingerprint) not in known or manifest.score != (score and score.fingerprint):
+    if ((stored := manifest.reader) and stored.fingerprint) not in known or manifest.score != (
+        score and score.fingerprint
+    ):
         raise ModelError(
             f"{run.location}: was made with another reader; name {stored.name if stored else 'none'} with --set reader="
         )

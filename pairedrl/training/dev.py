@@ -10,9 +10,9 @@ from pairedrl.clusters.blend import topics_of
 from pairedrl.clusters.linkage import Dendrogram
 from pairedrl.config import BlendSettings
 from pairedrl.errors import StorageError
+from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs
 from pairedrl.pairs.candidates import Candidates, Choice
-from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.pairs.segments import Partitions
 from pairedrl.pairs.table import blended_columns, flat, mentions_of
 from pairedrl.pairs.tiles import Tile, plan_tiles
@@ -109,7 +109,9 @@ class BudgetDev:
         thresholds = np.array([self.blend.thresholds[kind]]) if kind in self.blend.thresholds else _BUDGET_THRESHOLDS
         keys, responses, listed, first = [], [], [], 0
         for name in self.choice.pairs:
-            table = self.choice.partitions.store.read(name, "topic_id", "doc_id", "mentions", *blended_columns(has_score=bool(self.score)))
+            table = self.choice.partitions.store.read(
+                name, "topic_id", "doc_id", "mentions", *blended_columns(has_score=bool(self.score))
+            )
             listed.append(mentions_of(table).select(["keys", "doc_id", "start", "end"]))
             inside = np.isin(scored.left, flat(table["keys"])[0])
             paired = ScoredPairs(*(each[inside] for each in scored))

@@ -213,7 +213,9 @@ class TrainJob:
         if reader := self.reader if cutting.vectors else None:
             # The learnt score reads the roles of found events. A model's own must come from its source.
             has_roles = cutting.profiles and reader.info.roles and documents.census.unmarked and not self.arguments
-            documents = run_reader(documents, ReaderUse(reader, roles=bool(has_roles)), tables, executor, searched=False)
+            documents = run_reader(
+                documents, ReaderUse(reader, roles=bool(has_roles)), tables, executor, searched=False
+            )
             cutting = replace(cutting, chain_thresholds={})
         documents = label_arguments(documents, self.arguments, tables, executor)
         assigned = assign_topics(documents, topics, TopicSettings(method=self.config.dev.predict), work, executor)

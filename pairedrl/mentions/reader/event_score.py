@@ -33,7 +33,9 @@ class EventScore(BaseModel, frozen=True):
         """Returns [pair, feature], in which 0 stands for a feature's mean."""
         if unknown := self.features.keys() - features.keys():
             raise ModelError(f"the reader's score needs the feature {min(unknown)}; upgrade pairedrl to use it")
-        return np.stack([(features[name] - mean) / scale for name, (mean, scale) in self.features.items()], 1, dtype=float)
+        return np.stack(
+            [(features[name] - mean) / scale for name, (mean, scale) in self.features.items()], 1, dtype=float
+        )
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
         """Returns the logit of each pair being one event, less `cut`."""

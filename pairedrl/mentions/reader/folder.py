@@ -1,7 +1,6 @@
 """Defines a reader's settings and its folder."""
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -149,7 +148,7 @@ class ReaderFolder(StackableFolder[ReaderInfo]):
         )
 
     def with_score(self, score: EventScore) -> Self:
-        return replace(self, info=self.info.model_copy(update={"score": score}))
+        return type(self)(self.place, self.info.model_copy(update={"score": score}))
 
     def _offline_advice(self) -> str:
         return (

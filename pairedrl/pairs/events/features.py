@@ -23,7 +23,9 @@ PARTS = {"trigger": "cosine"} | dict.fromkeys(ROLES, "words") | {"sentence": "se
 """Each part has the feature that best shows how well it matches."""
 _SHARPNESS = 12
 _QUERIES_AT_ONCE = 4096
-_OF_THE_TRIGGER = [name for name in Traits._fields if name.startswith(("is_", "ends_", "follows_")) and name != "is_given"]
+_OF_THE_TRIGGER = [
+    name for name in Traits._fields if name.startswith(("is_", "ends_", "follows_")) and name != "is_given"
+]
 
 
 def _membership(groups: np.ndarray) -> sparse.csr_matrix:
@@ -44,7 +46,12 @@ class Events:
     """Holds the event mentions of some whole documents, in the order of their segments."""
 
     def __init__(
-        self, vectors: np.ndarray, profiles: pa.StructArray, chains: np.ndarray, segments: np.ndarray, documents: np.ndarray
+        self,
+        vectors: np.ndarray,
+        profiles: pa.StructArray,
+        chains: np.ndarray,
+        segments: np.ndarray,
+        documents: np.ndarray,
     ) -> None:
         self.vectors, self._profiles = directions(vectors.astype(np.float32)), profiles
         self.groups = {
@@ -74,7 +81,10 @@ class Events:
     @cached_property
     def _bags(self) -> dict[str, sparse.csr_matrix]:
         lists = self._profiles.field("terms")
-        rows, (places, terms) = pc.list_parent_indices(lists).to_numpy(), divmod(lists.flatten().to_numpy(), 1 << TERM_BITS)
+        rows, (places, terms) = (
+            pc.list_parent_indices(lists).to_numpy(),
+            divmod(lists.flatten().to_numpy(), 1 << TERM_BITS),
+        )
         weights = self._profiles.field("weights").flatten().to_numpy().astype(np.float32)
         vocabulary, terms = np.unique(terms, return_inverse=True)
         shape, chosen = (len(lists), len(vocabulary)), (places == at for at in range(len(BAGS)))
@@ -95,7 +105,9 @@ class Events:
         rows = self._bag(name, group)
         if not group:
             return bags.dots(rows, left, right)
-        pairs, which = np.unique(self.groups[group][left] * rows.shape[0] + self.groups[group][right], return_inverse=True)
+        pairs, which = np.unique(
+            self.groups[group][left] * rows.shape[0] + self.groups[group][right], return_inverse=True
+        )
         return np.asarray(bags.dots(rows, *np.divmod(pairs, rows.shape[0]))[which])
 
     def _crossed(self, left: np.ndarray, right: np.ndarray, one: str, other: str) -> Iterator[np.ndarray]:
@@ -147,7 +159,10 @@ class Events:
         sizes = np.log(np.bincount(chains))[chains]
         found = {"cosine": cosines, "chain_cosine": self._cosine(left, right, "chain")}
         found |= {name: self._overlap(left, right, name) for name in ("lemma", "stem")}
-        found |= {"chain_stems": self._overlap(left, right, "stem", "chain"), "one_chain": chains[left] == chains[right]}
+        found |= {
+            "chain_stems": self._overlap(left, right, "stem", "chain"),
+            "one_chain": chains[left] == chains[right],
+        }
         found |= _ordered("chain", sizes[left], sizes[right]) | _ordered("repeats", lemmas[left], lemmas[right])
         return found | {name: self.traits[name][left] + self.traits[name][right] for name in _OF_THE_TRIGGER}
 
@@ -206,7 +221,9 @@ class Events:
     def features(self, left: np.ndarray, right: np.ndarray) -> Features:
         """Describes at least one pair."""
         cosines = dots(self.vectors, left, right)
-        parts = {"trigger": self._trigger(left, right, cosines)} | {role: self._role(left, right, role) for role in ROLES}
+        parts = {"trigger": self._trigger(left, right, cosines)} | {
+            role: self._role(left, right, role) for role in ROLES
+        }
         parts["time"] |= self._time(left, right)
         parts |= {"sentence": self._sentence(left, right), "article": self._article(left, right, cosines)}
         return {f"{part}.{name}": values for part, found in parts.items() for name, values in found.items()}

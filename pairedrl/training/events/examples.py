@@ -49,7 +49,7 @@ class Story:
         rows, key = np.arange(len(self.labels.clusters)), self.key
         near = neighbours(self.events.vectors, rows, _NEIGHBOURS)
         drawn = rows.repeat(_AT_RANDOM), random.integers(len(rows), size=len(rows) * _AT_RANDOM)
-        left, right = distinct_pairs(*map(np.append, near, drawn), len(rows))
+        left, right = distinct_pairs(np.append(near[0], drawn[0]), np.append(near[1], drawn[1]), len(rows))
         if not (kept := known_pairs(self.labels, left, right) & (left != right)).any():
             return None
         left, right = left[kept], right[kept]
@@ -107,7 +107,9 @@ def stories_of(documents: Sequence[Document], number: int, reader: ReaderFolder)
         segments = with_profiles(with_vectors(segmenter.cut(each), vectors), profiles_of(each, None))
         segments = segments.append_column("topic_id", pa.repeat("", len(segments)))
         if found := Events.of(segments):
-            stories.append(Story(segments, found[-1], _labels(documents, mentions_of(segments).take(found[0])), is_sheet))
+            stories.append(
+                Story(segments, found[-1], _labels(documents, mentions_of(segments).take(found[0])), is_sheet)
+            )
         elif not stories:
             break
     return stories

@@ -71,7 +71,10 @@ def _answers(lessons: Sequence[Lesson]) -> tuple[np.ndarray, np.ndarray]:
     """Returns two matrices over the mentions: the pairs that are one event, and those that are known to be two."""
     clusters = np.concatenate([each.clusters for each in lessons])
     rows = np.arange(len(clusters))
-    known, same = known_pairs(labels_of(lessons), rows[:, None], rows) & (rows[:, None] != rows), clusters[:, None] == clusters
+    known, same = (
+        known_pairs(labels_of(lessons), rows[:, None], rows) & (rows[:, None] != rows),
+        clusters[:, None] == clusters,
+    )
     return known & same, known & ~same
 
 
@@ -91,10 +94,14 @@ def _chain_counts(head: EventHead, read: Read, device: torch.device) -> np.ndarr
     logits[earlier >= 0] = head.link(head.link.sides_of(states.float(), anchors), pairs).cpu().numpy()
     (same, different), counts = _answers([lesson]), []
     for cut in THRESHOLDS:
-        firsts = build_chains(earlier, logits, lesson.anchored.words, np.full(len(earlier), cut), Clues(nobody, nobody))[0]
+        firsts = build_chains(
+            earlier, logits, lesson.anchored.words, np.full(len(earlier), cut), Clues(nobody, nobody)
+        )[0]
         right, wrong = (((firsts[:, None] == firsts) & each).sum(1) for each in (same, different))
         found, wanted = right + wrong, same.sum(1)
-        counts.append([(right / found.clip(1)).sum(), (found > 0).sum(), (right / wanted.clip(1)).sum(), (wanted > 0).sum()])
+        counts.append(
+            [(right / found.clip(1)).sum(), (found > 0).sum(), (right / wanted.clip(1)).sum(), (wanted > 0).sum()]
+        )
     return np.array(counts)
 
 
@@ -154,7 +161,9 @@ class EventHeadObjective(EpochObjective[EventHead, Step]):
 
     def batch(self, examples: Sequence[Step], device: torch.device) -> Batch:
         """An example is a whole step, so on Ray one worker has it, and the others idle."""
-        reads = [story[row] for number, rows in examples for row in rows if row < len(story := self._read_train[number])]
+        reads = [
+            story[row] for number, rows in examples for row in rows if row < len(story := self._read_train[number])
+        ]
         size = sum(len(each.states) for each in reads)
         reads = reads or next(filter(None, self._read_train))[:1]
         inputs, first = torch.cat([each.surroundings for each in reads]).float(), reads[0].lesson
@@ -162,12 +171,17 @@ class EventHeadObjective(EpochObjective[EventHead, Step]):
         inputs, earlier = inputs * masks[torch.randint(_MASKS, (len(inputs),))], known_candidates(first)
         later, places = np.nonzero(earlier >= 0)
         linked = first.clusters[later] == first.clusters[earlier[later, places]]
-        targets = [torch.as_tensor(each).to(device) for each in (*_answers([each.lesson for each in reads]), later, places, linked)]
+        targets = [
+            torch.as_tensor(each).to(device)
+            for each in (*_answers([each.lesson for each in reads]), later, places, linked)
+        ]
         return Batch((inputs.to(device), *reads[0].link_inputs(earlier, device)), targets, size)
 
     def loss(self, network: Any, batch: Batch) -> Tensor:
         (vectors, nothing, links), (same, different, *chains) = network(*batch.inputs), batch.targets
-        return _vector_loss(vectors, nothing, same, different) + _CHAINS * chain_loss(links, len(batch.inputs[1]), *chains)
+        return _vector_loss(vectors, nothing, same, different) + _CHAINS * chain_loss(
+            links, len(batch.inputs[1]), *chains
+        )
 
     @torch.no_grad()
     def evaluate(self, network: EventHead, worker: Worker, show: Callable[[str], None]) -> DevResult:
@@ -176,10 +190,13 @@ class EventHeadObjective(EpochObjective[EventHead, Step]):
             show("scoring dev")
             vectors += [head.vectors(each.surroundings.to(worker.device)).cpu().numpy() for each in story]
         reads = [each for story in self._read_dev for each in story]
-        stories = np.repeat(np.arange(len(self._read_dev)), [sum(len(one.states) for one in each) for each in self._read_dev])
+        stories = np.repeat(
+            np.arange(len(self._read_dev)), [sum(len(one.states) for one in each) for each in self._read_dev]
+        )
         links = best_link_f1([each.lesson for each in reads], np.concatenate(vectors), stories)
         # The chains take far longer than the vectors, so the first document of each story stands for it.
-        precision, found, recall, wanted = sum(_chain_counts(head, each[0], worker.device) for each in self._read_dev).T
+        counts = [_chain_counts(head, each[0], worker.device) for each in self._read_dev]
+        precision, found, recall, wanted = np.sum(counts, axis=0).T
         precision, recall = precision / found.clip(1), recall / wanted.clip(1)
         chains = 2 * precision * recall / (precision + recall).clip(1e-9)
         details = {"links": links, "chains": float(chains.max()), "threshold": THRESHOLDS[chains.argmax()]}
@@ -187,7 +204,7 @@ class EventHeadObjective(EpochObjective[EventHead, Step]):
 
     def describe(self, epoch: int, evaluation: Evaluation) -> str:
         links, chains = (100 * evaluation.details[name] for name in ("links", "chains"))
-        return f"Epoch {epoch}, dev {100 * evaluation.score:.1f}: link F1 {links:.1f} by the vectors, {chains:.1f} in chains"
+        return f"Epoch {epoch}, dev {100 * evaluation.score:.1f}: links {links:.1f}, chains {chains:.1f}"
 
     def save(self, network: EventHead, place: Location, evaluations: Sequence[Evaluation]) -> None:
         """Drops the reader's learnt score, which was fitted to other vectors."""
@@ -198,6 +215,10 @@ class EventHeadObjective(EpochObjective[EventHead, Step]):
         learnt = sorted({*earlier, *map(name_of, self._train)})
         notes = {name: each for name, each in info.training.items() if name != "score"}
         notes["events"] = {"kept_epoch": len(evaluations), "dev_f1": epochs, "learnt_from": " ".join(learnt)}
-        changes = {"events": self.settings, "score": None, "thresholds": info.thresholds | {"event": details["threshold"]}}
+        changes = {
+            "events": self.settings,
+            "score": None,
+            "thresholds": info.thresholds | {"event": details["threshold"]},
+        }
         changes |= {"training": notes, "unpacked_from": None, "packed_over": None}
         ReaderFolder.save(place, reader, self._reader.load_tokenizer(), info.model_copy(update=changes))

@@ -27,7 +27,9 @@ def read_stories(files: Sequence[str], warn: Callable[[list[str]], None]) -> Sto
         for each in documents:
             if any(one.kind == "event" for one in each.mentions or []) and each.text.strip():
                 if not (topic := each.gold_topic or each.topic):
-                    raise InputError(f"{file}, document {each.id!r}: has no `gold_topic`, which names its sheet or story")
+                    raise InputError(
+                        f"{file}, document {each.id!r}: has no `gold_topic`, which names its sheet or story"
+                    )
                 by_topic[topic].append(each)
         if not any(_has_link(list(map(events_only, each))) for each in by_topic.values()):
             raise InputError(f"{file}: no `cluster` of events spans two documents of one `gold_topic`")
@@ -40,7 +42,9 @@ def hold_out(stories: Stories, share: float) -> tuple[Stories, Stories]:
     is_held = [int((at + 1) * share + 0.5) > int(at * share + 0.5) for at in range(len(stories))]
     train, dev = ([each for each, held in zip(stories, is_held, strict=True) if held == side] for side in (False, True))
     if not (train and dev):
-        raise InputError(f"--train: has {len(stories)} stories, too few to hold out {share:g} of them; label more sheets")
+        raise InputError(
+            f"--train: has {len(stories)} stories, too few to hold out {share:g} of them; label more sheets"
+        )
     return train, dev
 
 

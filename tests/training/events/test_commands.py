@@ -1,0 +1,89 @@
+"""`train-events` and `fit-score` on a tiny reader, and a run that uses what they wrote."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+from pairedrl import Resolver
+from pairedrl.documents.validation import read_documents
+from pairedrl.errors import ModelError
+from pairedrl.mentions.reader.folder import Finding, ReaderFolder
+from pairedrl.storage import Location
+from pairedrl.training.events.stories import hold_out
+from tests.builders import pairedrl_here
+from tests.tiny import write_tiny_stories
+
+
+def succeed(*arguments):
+    done = pairedrl_here(*arguments)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def taught(random_reader, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("events")
+    train = write_tiny_stories(folder / "train.jsonl", stories=8)
+    options = "--set", "epochs=12", "--set", "width=16", "--set", "held_out=0.5", "--set", "learning_rate=0.01"
+    succeed("train-events", "--reader", random_reader.name, "--train", train, "--out", folder / "head", *options)
+    printed = succeed("fit-score", "--reader", folder / "head", "--train", train, "--out", folder / "scored")
+    return folder, printed
+
+
+def test_only_the_head_for_events_is_new_and_it_learns(taught, random_reader):
+    reader = ReaderFolder.open(taught[0] / "head")
+    before, after = (each.load_model().state_dict() for each in (random_reader, reader))
+    assert all(after[name].equal(before[name]) for name in before)
+    assert {name.split(".")[0] for name in after.keys() - before.keys()} == {"events"}
+    assert not after["events.link.product.weight"].equal(before["link.product.weight"])
+    assert max(each["links"] for each in reader.info.training["events"]["dev_f1"]) > 0.95
+
+
+def test_the_score_is_plain_data_from_the_stories_that_were_held_out(taught):
+    folder, printed = taught
+    assert "4 of 8 stories are new" in printed
+    stored = json.loads((folder / "scored/reader.json").read_text())
+    assert "arg0.words" in stored["score"]["features"] and stored["training"]["score"]["cross_validated"]["f1"] > 0.95
+    assert ReaderFolder.open(folder / "scored").fingerprint == ReaderFolder.open(folder / "head").fingerprint
+
+
+def test_a_run_uses_the_score_and_refuses_the_same_reader_without_it(taught, tmp_path):
+    documents = [each for each in read_documents(taught[0] / "train.jsonl") if each.gold_topic == "s0"]
+    settings = {"reader": str(taught[0] / "scored"), "passes_per_sentence": 0, "topics": "none"}
+    result = Resolver.load("small").resolve(documents[:3], out=tmp_path / "run", **settings)
+    with pytest.raises(ModelError, match="made with another reader"):
+        result.add(documents[3:], reader=str(taught[0] / "head"))
+    clusters = result.add(documents[3:]).to_pandas().groupby("cluster_id")["text"].agg(set)
+    assert sorted(map(sorted, clusters)) == [["arrested"], ["bought"], ["fire"], ["storm"], ["won"]]
+
+
+def test_sheets_are_read_from_raw_text_and_a_score_is_fitted_again_in_place(taught, tmp_path):
+    sheets = write_tiny_stories(tmp_path / "sheets.jsonl", stories=12, partly_labelled=True)
+    scored = ReaderFolder.open(taught[0] / "scored")
+    finds_all = scored.info.model_copy(update={"finding": Finding(event=0)})
+    copy = replace(scored, info=finds_all).copy_to(Location.of(tmp_path / "copy"))
+    assert "8 of 12 stories are new" in succeed(
+        "fit-score", "--reader", copy.name, "--train", sheets, "--out", copy.name
+    )
+    again = ReaderFolder.open(copy.name)
+    assert again.info.score != copy.info.score and again.load_model().events is not None
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"gold_topic": None}, "document 's0d0': has no `gold_topic`"),
+        ({"mentions": []}, "no `cluster` of events spans"),
+    ],
+)
+def test_documents_that_teach_nothing_are_refused(random_reader, tmp_path, change, cause):
+    file = write_tiny_stories(tmp_path / "train.jsonl")
+    file.write_text("".join(json.dumps(json.loads(line) | change) + "\n" for line in file.read_text().splitlines()))
+    for command in "train-events", "fit-score":
+        done = pairedrl_here(command, "--reader", random_reader.name, "--train", file, "--out", tmp_path / "out")
+        assert done.returncode and cause in done.stderr and str(file) in done.stderr
+
+
+def test_held_out_stories_are_evenly_spaced():
+    assert hold_out(list(range(10)), 0.3) == ([0, 2, 3, 5, 6, 7, 9], [1, 4, 8])
