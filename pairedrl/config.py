@@ -122,8 +122,9 @@ class BlendSettings(Settings):
     light_verbs: Fraction = 0.85
     paired_scale: PositiveFloat = 0.9
     paired_weight: Fraction = 0.75
+    given_weight: Fraction = 0.4
     found_weight: Fraction = 0
-    """Under a learnt score, this is the `paired_weight` of events that were not given. At 0 they get no pass."""
+    """Under a learnt score, these replace `paired_weight` for given and for found events. At 0 those get no pass."""
     binding: Fraction = 0.9
     chained: NonNegativeFloat = 0.5
     unchained: NonNegativeFloat = 2

@@ -64,9 +64,8 @@ def fit_score(reader: Reader, train_files: Labelled, out: Out) -> None:
 
     start, target = ReaderFolder.open(reader), Location.of(out)
     start.check_copy(target)
-    labelled = read_stories(train_files, warn)
-    unseen = unseen_by(start, labelled)
-    print(f"{len(unseen):,} of {len(labelled):,} stories are new to the reader's vectors.")
+    unseen = unseen_by(start, read_stories(train_files, warn))
+    print(f"Stories that are new to the reader's vectors: {len(unseen):,}")
 
     from pairedrl.training.events.examples import stories_of
     from pairedrl.training.events.fitting import FOLDS, fit_with_cut

@@ -25,15 +25,7 @@ _HUMILITY = 0.6
 """The logit is scaled by this for the doubt, since the vector score is surer than it has reason to be."""
 _LEAST_DOUBT = 0.05
 """A pass that settles less is not made, even if the budget has room for it."""
-_DECIDING = {
-    "passes_per_sentence",
-    "passes_per_document",
-    "event",
-    "entity",
-    "steepness",
-    "light_verbs",
-    "found_weight",
-}
+_DECIDING = {"passes_per_sentence", "passes_per_document", "event", "entity", "steepness", "light_verbs"}
 """The other settings only weigh the scores, so the same passes serve."""
 
 
@@ -97,8 +89,7 @@ def choose_doubtful(
     executor: Executor,
 ) -> Choice:
     store, settings = partitions.store, blend.model_dump(include=_DECIDING)
+    learnt = score and (score.fingerprint, blend.given_weight > 0, blend.found_weight > 0)
     most_mentions = min(most_mentions, max((each.mentions for each in partitions.sizes.values()), default=0))
-    folder = (
-        work / f"candidates-{fingerprint(store.name, store.tag, settings, score and score.fingerprint, most_mentions)}"
-    )
+    folder = work / f"candidates-{fingerprint(store.name, store.tag, settings, learnt, most_mentions)}"
     return ChooseDoubtful(folder, store, False, blend, score, most_mentions).choose(partitions, executor)

@@ -95,7 +95,7 @@ class EventSettings(Settings):
     width: PositiveInt = 256
     held_out: float = Field(default=0.3, gt=0, lt=1)
     """This share of the stories chooses the best epoch, and is left for the learnt score."""
-    epochs: PositiveInt = 6
+    epochs: PositiveInt = 8
     documents: PositiveInt = 9
     """A step takes about so many documents of one story."""
     learning_rate: PositiveFloat = 1e-3

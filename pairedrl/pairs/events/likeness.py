@@ -35,15 +35,18 @@ class LearntLikeness(Likeness):
             logits[rows] = self.score.logits(self.inputs(left[rows], right[rows]))
         return logits
 
+    @property
+    def _weights(self) -> np.ndarray:
+        is_given = self.events.traits["is_given"][self.rows(np.arange(len(self.places)))]
+        return np.where(is_given, self.blend.given_weight, self.blend.found_weight)
+
     def paired_weights(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        is_given = self.events.traits["is_given"]
-        are_given = is_given[self.rows(left)] & is_given[self.rows(right)]
-        return np.where(are_given, self.blend.paired_weight, self.blend.found_weight)
+        weights = self._weights
+        return np.minimum(weights[left], weights[right])
 
     @property
     def may_ask(self) -> np.ndarray:
-        is_given = self.events.traits["is_given"][self.rows(np.arange(len(self.places)))]
-        return np.asarray((is_given > 0) | (self.blend.found_weight > 0))
+        return self._weights > 0
 
 
 def likeness_of(table: pa.Table, kind: Kind, blend: BlendSettings, score: EventScore | None) -> Likeness:

@@ -110,18 +110,17 @@ class _Article:
         self.lemmas = {each.key: head_lemma(text, (each.start, each.end)) for each in self.events}
         self.lemma_counts = Counter(self.lemmas.values())
         self.per_sentence = Counter(sentence_index(sentences, (each.start, each.end)) for each in self.events)
-        self.counts = Counter(word[:_STEM] for word in self.lower)
+        # A word that fills its article, as a story's main name does, tells few of its events apart.
+        self.rarity = {stem: count**-0.3 for stem, count in Counter(word[:_STEM] for word in self.lower).items()}
         self.entities = {each.key: each for each in mentions if each.kind == "entity"}
         self.names: dict[int | None, str] = {}
         for each in self.entities.values():
             if each.name and len(each.name) > len(self.names.get(each.chain, "")):
                 self.names[each.chain] = each.name
         ends = ((bisect_left(self.starts, each.end) - 1, each) for each in self.entities.values())
-        self.named_at = {at: self.names[each.chain] for at, each in ends if not each.name and each.chain in self.names}
-
-    def _rarity(self, stem: str) -> float:
-        """A word that fills its article, as a story's main name does, tells few of its events apart."""
-        return float(max(self.counts[stem], 1) ** -0.3)
+        self.named_at = {
+            at: _stems(self.names[each.chain]) for at, each in ends if not each.name and each.chain in self.names
+        }
 
     def _filler(self, key: int | None, span: Span) -> list[str]:
         name = self.names.get(self.entities[key].chain, "") if key in self.entities else ""
@@ -131,14 +130,14 @@ class _Article:
         for at in words:
             word, distance = self.lower[at], abs(at - head)
             nearness = 4 / (4 + distance)
-            for stem in _stems(self.named_at.get(at, "")):
+            for stem in self.named_at.get(at, ()):
                 yield "names", stem, nearness
             if at == head or not _is_content(word):
                 continue
             stem = word[:_STEM]
-            yield "sentence", stem, self._rarity(stem)
+            yield "sentence", stem, self.rarity[stem]
             if distance <= _NEAR:
-                yield "near", stem, nearness * self._rarity(stem)
+                yield "near", stem, nearness * self.rarity[stem]
             if distance <= 2:
                 yield "before" if at < head else "after", stem, 1 / distance
             if word[0].isdigit():

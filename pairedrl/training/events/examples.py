@@ -42,7 +42,7 @@ class Story:
     def key(self) -> np.ndarray:
         """Returns the labelled clusters, in which a mention without one has a number of its own."""
         clusters = self.labels.clusters
-        return np.where(clusters == NO_CLUSTER, -1 - np.arange(len(clusters)), clusters)
+        return np.where(clusters == NO_CLUSTER, clusters.max() + 1 + np.arange(len(clusters)), clusters)
 
     def pairs(self, random: np.random.Generator) -> tuple[Features, np.ndarray] | None:
         """Returns the features of some known pairs, and for each the size of its event, or 0 if it is two events."""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import groupby
 
 from pairedrl.errors import InputError
 from pairedrl.evaluation.labelled import read_labelled
@@ -52,10 +53,18 @@ def name_of(story: Sequence[Document]) -> str:
     return fingerprint(sorted(each.id for each in story))
 
 
+def _subtopic(document: Document) -> str:
+    return document.gold_subtopic or ""
+
+
 def unseen_by(reader: ReaderFolder, stories: Stories) -> Stories:
-    """Drops the stories that taught the reader's head for events. A score that is fitted to them trusts it too much."""
+    """Drops the stories that taught the reader's head for events. A score that is fitted to them trusts it too much.
+
+    It cuts the others by `gold_subtopic`, since `resolve` compares no look-alike stories either.
+    """
     learnt = set(reader.info.training.get("events", {}).get("learnt_from", "").split())
-    return [each for each in stories if name_of(each) not in learnt]
+    unseen = (sorted(each, key=_subtopic) for each in stories if name_of(each) not in learnt)
+    return [list(part) for story in unseen for _, part in groupby(story, _subtopic)]
 
 
 def events_only(document: Document) -> Document:

@@ -10,6 +10,7 @@ from pairedrl.documents.validation import read_documents
 from pairedrl.errors import ModelError
 from pairedrl.mentions.reader.folder import Finding, ReaderFolder
 from pairedrl.storage import Location
+from pairedrl.training.events.examples import stories_of
 from pairedrl.training.events.stories import hold_out
 from tests.builders import pairedrl_here
 from tests.tiny import write_tiny_stories
@@ -42,10 +43,17 @@ def test_only_the_head_for_events_is_new_and_it_learns(taught, random_reader):
 
 def test_the_score_is_plain_data_from_the_stories_that_were_held_out(taught):
     folder, printed = taught
-    assert "4 of 8 stories are new" in printed
+    assert "vectors: 4\n" in printed
     stored = json.loads((folder / "scored/reader.json").read_text())
     assert "arg0.words" in stored["score"]["features"] and stored["training"]["score"]["cross_validated"]["f1"] > 0.95
     assert ReaderFolder.open(folder / "scored").fingerprint == ReaderFolder.open(folder / "head").fingerprint
+
+
+def test_a_mention_without_a_cluster_counts_as_an_event_of_its_own(taught):
+    documents = [each for each in read_documents(taught[0] / "train.jsonl") if each.gold_topic == "s0"]
+    lone = [each.model_copy(update={"cluster": None}) for each in documents[0].mentions]
+    [story] = stories_of([documents[0].model_copy(update={"mentions": lone})], 0, ReaderFolder.open(taught[0] / "head"))
+    assert len(set(story.key)) == 4 and story.key.min() >= 0
 
 
 def test_a_run_uses_the_score_and_refuses_the_same_reader_without_it(taught, tmp_path):
@@ -63,7 +71,7 @@ def test_sheets_are_read_from_raw_text_and_a_score_is_fitted_again_in_place(taug
     scored = ReaderFolder.open(taught[0] / "scored")
     finds_all = scored.info.model_copy(update={"finding": Finding(event=0)})
     copy = replace(scored, info=finds_all).copy_to(Location.of(tmp_path / "copy"))
-    assert "8 of 12 stories are new" in succeed(
+    assert "vectors: 8\n" in succeed(
         "fit-score", "--reader", copy.name, "--train", sheets, "--out", copy.name
     )
     again = ReaderFolder.open(copy.name)
