@@ -17,9 +17,11 @@ import pyarrow.compute as pc
 
 from pairedrl.names.lexicon import is_common
 from pairedrl.names.name import plain_type
+from pairedrl.pairs.events.features import Events
 from pairedrl.pairs.events.likeness import LearntLikeness
 from pairedrl.pairs.events.profiles import NO_DAY
 from pairedrl.pairs.likeness import Likeness
+from pairedrl.pairs.table import chains_of
 from pairedrl.text.english.calendar import MONTHS, WEEKDAYS
 from pairedrl.text.lemmas import head_lemma, head_word
 from pairedrl.text.words import split_words, word_set
@@ -119,12 +121,38 @@ def facts_in(table: pa.Table, rows: np.ndarray, rules: tuple[str, ...], bearers:
 
 
 def facts_for(table: pa.Table, likeness: Likeness, bearers: np.ndarray) -> list[Facts]:
-    """Returns the facts of these voters. Under a learnt score an event states only its date, if it has one."""
+    """Returns the facts of these voters. A learnt score knows opposites itself, and its events state their dates."""
+    rules = likeness.blend.apart
     if not isinstance(likeness, LearntLikeness):
-        return facts_in(table, likeness.places, likeness.blend.apart, bearers)
+        return facts_in(table, likeness.places, rules, bearers)
+    stated = facts_in(table, likeness.places, tuple(each for each in rules if each != "opposites"), bearers)
     days = likeness.events.stated[likeness.rows(np.arange(len(likeness.places)))].tolist()
-    is_ruled = "dates" in likeness.blend.apart
-    return [{_DAYS: frozenset([(first, last)])} if is_ruled and first != NO_DAY else {} for first, last in days]
+    return (
+        [{**facts, **_dated(*each)} for facts, each in zip(stated, days, strict=True)] if "dates" in rules else stated
+    )
+
+
+def _dated(first: int, last: int) -> Facts:
+    return {_DAYS: frozenset([(first, last)])} if first != NO_DAY else {}
+
+
+def links_across_dates(table: pa.Table) -> np.ndarray:
+    """Returns the listed events whose link to their antecedent would give one chain two dates that disagree."""
+    if "profiles" not in table.schema.names or not (found := Events.of(table)):
+        return np.zeros(0, np.int64)
+    places, _, chains, events = found
+    mentions = table["mentions"].combine_chunks().flatten()
+    antecedents = pc.index_in(mentions.field("antecedent"), mentions.field("key")).fill_null(-1).to_numpy()
+    is_dated = events.stated[:, 0] != NO_DAY
+    days = dict(zip(places[is_dated].tolist(), events.stated[is_dated].tolist(), strict=True))
+    doubtful = np.flatnonzero(np.bincount(chains[is_dated]) > 1)
+    firsts, facts, broken = dict[int, int](), dict[int, Facts](), []
+    for row in np.flatnonzero(np.isin(chains_of(mentions), doubtful)).tolist():
+        own, first = _dated(*days.get(row, (NO_DAY, NO_DAY))), firsts.get(antecedents[row], row)
+        if contradiction(facts.get(first, {}), own):
+            broken.append(first := row)
+        firsts[row], facts[first] = first, together([facts.get(first, {}), own])
+    return np.array(broken, np.int64)
 
 
 def together(facts: Iterable[Facts]) -> Facts:

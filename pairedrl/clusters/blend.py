@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import expit, logit
 
-from pairedrl.clusters.apart import Facts, contradiction, facts_for, together
+from pairedrl.clusters.apart import Facts, contradiction, facts_for, links_across_dates, together
 from pairedrl.clusters.entities.topic import bearers_in
 from pairedrl.clusters.linkage import Edges, scores_within, weakest_within
 from pairedrl.clusters.linker import Linked
@@ -234,6 +234,8 @@ def topics_of(
     for _, rows in topic_rows(table):
         inside, first = slice(*left.searchsorted(starts[[rows.start, rows.stop]])), starts[rows.start]
         members = Members.of(table[rows], original[rows] - rows.start, blend.binding)
+        if score and "dates" in blend.apart:
+            members = members.without_links(links_across_dates(table[rows]))
         yield Topic(table[rows], members, (left[inside] - first, right[inside] - first, scores[inside]), blend, score)
 
 

@@ -65,6 +65,12 @@ class Members(NamedTuple):
         pinned = pc.index_in(known, known, skip_nulls=True).fill_null(-1).to_numpy()
         return cls(keys, kinds, segment_of, documents, topics, alone, votes, originals, links, holds, pinned)
 
+    def without_links(self, later: np.ndarray) -> "Members":
+        """Cuts these mentions off from their antecedents."""
+        left, right, scores = self.links
+        kept = ~np.isin(right, later)
+        return self._replace(links=(left[kept], right[kept], scores[kept]), holds=self.holds[kept])
+
     def _joined_by(self, links: np.ndarray) -> np.ndarray:
         """Returns for each mention the first mention that the selected links connect it to."""
         left, right, scores = (each[links] for each in self.links)

@@ -21,6 +21,8 @@ Features = dict[str, np.ndarray]
 """A name is that of a part, a full stop, and what is measured."""
 PARTS = {"trigger": "cosine"} | dict.fromkeys(ROLES, "words") | {"sentence": "sentence", "article": "sentence"}
 """Each part has the feature that best shows how well it matches."""
+_LONGEST_GAP = 60
+"""More days count no more, so that a piece which looks back over years still finds the old event."""
 _SHARPNESS = 12
 _QUERIES_AT_ONCE = 4096
 _OF_THE_TRIGGER = [
@@ -38,7 +40,7 @@ def _ordered(name: str, ones: np.ndarray, others: np.ndarray) -> Features:
 
 def _gap(ones: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Returns the days between two columns of [first, last], which is 0 where they overlap or one is unknown."""
-    days = np.maximum(ones[:, 0] - others[:, 1], others[:, 0] - ones[:, 1]).clip(min=0)
+    days = np.maximum(ones[:, 0] - others[:, 1], others[:, 0] - ones[:, 1]).clip(0, _LONGEST_GAP)
     return np.asarray(days * ((ones[:, 0] != NO_DAY) & (others[:, 0] != NO_DAY)))
 
 

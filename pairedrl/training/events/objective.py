@@ -40,7 +40,9 @@ from pairedrl.vocabulary import FASTEST
 
 Step = tuple[int, tuple[int, ...]]
 """This is the number of a story, and those of some of its documents."""
-_SHARPNESS, _NOTHING, _CHAINS = 12.0, 0.3, 1.0
+_SHARPNESS, _NOTHING = 12.0, 0.3
+_RECALL = 0.5
+"""This is the beta of the chains' F score. A document that is alone has nothing to mend a wrong link."""
 _MASKS = 32
 """Dropout draws so many masks for a step's mentions, since one for each would take most of a CPU's time."""
 
@@ -179,9 +181,7 @@ class EventHeadObjective(EpochObjective[EventHead, Step]):
 
     def loss(self, network: Any, batch: Batch) -> Tensor:
         (vectors, nothing, links), (same, different, *chains) = network(*batch.inputs), batch.targets
-        return _vector_loss(vectors, nothing, same, different) + _CHAINS * chain_loss(
-            links, len(batch.inputs[1]), *chains
-        )
+        return _vector_loss(vectors, nothing, same, different) + chain_loss(links, len(batch.inputs[1]), *chains)
 
     @torch.no_grad()
     def evaluate(self, network: EventHead, worker: Worker, show: Callable[[str], None]) -> DevResult:
@@ -198,7 +198,7 @@ class EventHeadObjective(EpochObjective[EventHead, Step]):
         counts = [_chain_counts(head, each[0], worker.device) for each in self._read_dev]
         precision, found, recall, wanted = np.sum(counts, axis=0).T
         precision, recall = precision / found.clip(1), recall / wanted.clip(1)
-        chains = 2 * precision * recall / (precision + recall).clip(1e-9)
+        chains = (1 + _RECALL**2) * precision * recall / (_RECALL**2 * precision + recall).clip(1e-9)
         details = {"links": links, "chains": float(chains.max()), "threshold": THRESHOLDS[chains.argmax()]}
         return DevResult(score=fmean([links, links, links, details["chains"]]), details=details)
 
@@ -214,7 +214,7 @@ class EventHeadObjective(EpochObjective[EventHead, Step]):
         earlier = info.training.get("events", {}).get("learnt_from", "").split()
         learnt = sorted({*earlier, *map(name_of, self._train)})
         notes = {name: each for name, each in info.training.items() if name != "score"}
-        notes["events"] = {"kept_epoch": len(evaluations), "dev_f1": epochs, "learnt_from": " ".join(learnt)}
+        notes["events"] = {"kept_epoch": len(evaluations), "dev": epochs, "learnt_from": " ".join(learnt)}
         changes = {
             "events": self.settings,
             "score": None,

@@ -50,8 +50,8 @@ def test_an_anniversary_is_near_the_old_event_though_the_articles_are_a_year_apa
     first = report("a", "Police", "arrested", "", "2023-03-05")
     looking_back = compared(first, report("b", "Police", "arrested", "in March 2023", "2024-03-05"))
     again = compared(first, report("b", "Police", "arrested", "on Monday", "2024-03-05"))
-    assert looking_back["time.articles_apart"] == again["time.articles_apart"] == np.log1p(366)
-    assert (looking_back["time.likely_apart"], again["time.likely_apart"]) == (0, np.log1p(365))
+    assert looking_back["time.articles_apart"] == again["time.articles_apart"] == np.log1p(60)
+    assert (looking_back["time.likely_apart"], again["time.likely_apart"]) == (0, np.log1p(60))
 
 
 @pytest.mark.parametrize("iso", ["2024", "2023", "2024-02", "2023-12", "2024-02-29", "0001-01-01", "9999"])

@@ -38,7 +38,7 @@ def test_only_the_head_for_events_is_new_and_it_learns(taught, random_reader):
     assert all(after[name].equal(before[name]) for name in before)
     assert {name.split(".")[0] for name in after.keys() - before.keys()} == {"events"}
     assert not after["events.link.product.weight"].equal(before["link.product.weight"])
-    assert max(each["links"] for each in reader.info.training["events"]["dev_f1"]) > 0.95
+    assert max(each["links"] for each in reader.info.training["events"]["dev"]) > 0.95
 
 
 def test_the_score_is_plain_data_from_the_stories_that_were_held_out(taught):
