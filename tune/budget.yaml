@@ -1,5 +1,5 @@
 # Fits `small` to your own corpus, and searches how its scores are blended. Each evaluation tries every threshold.
-reader: reader-v1
+reader: reader-v2
 pairs:
   unlinked_per_linked: 0.1
   doubtful_per_linked: 0.8
@@ -11,7 +11,8 @@ search:
   trials: 12
   space:
     training.learning_rate: {log_uniform: [3.0e-5, 5.0e-4]}
+    blend.given_weight: {uniform: [0.1, 1]}
+    blend.found_weight: {uniform: [0, 0.6]}
     blend.paired_weight: {uniform: [0.4, 1]}
     blend.binding: {uniform: [0.6, 0.95]}
-    blend.event.document: {uniform: [0, 0.4]}
     blend.entity.document: {uniform: [0, 0.4]}

@@ -233,14 +233,16 @@ def explain(run: Run, first: str, second: str, model_path: str | None = None) ->
     unused: Literal["pronoun", "document"] | None = None
     threshold = run.manifest.thresholds[left.kind]
     if run.manifest.reader:
-        if links:
+        has_pronoun = marks[one.id][left.id].pronoun or marks[other.id][right.id].pronoun
+        # Under a learnt score, that score or their dates have parted a chain of events.
+        is_parted = run.manifest.score and left.kind == "event" and a.cluster_id != b.cluster_id and not has_pronoun
+        if links and not is_parted:
             weakest, threshold = min(each.score for each in links), run.manifest.reader.thresholds[left.kind]
             return explanation(weakest, threshold, [], "reader", links, None)
-        has_pronoun = marks[one.id][left.id].pronoun or marks[other.id][right.id].pronoun
         if run.manifest.blend and not has_pronoun:
             blended = blended_score(run, explainer.model, run.manifest.blend, found)
             roles = explainer.score(found)[1] if explainer.roles and "paired" in blended.scores else []
-            unused, scores = "document" if blended.alone else None, blended.scores
+            unused, scores = "document" if blended.alone and not links else None, blended.scores
             judged = blended.probability, threshold, roles, blended.scorer
             apart = "names" if named and named.before_scores and not named.are_one else blended.apart
             return explanation(*judged, [], unused, scores, apart, parts=blended.parts)

@@ -154,7 +154,8 @@ def shuffle_by_topic(
 ) -> ByTopic:
     """Stores the segments in `folder`. The topics that are joined to others have theirs with those."""
     joined = topics.known.joined
-    tag = fingerprint(documents.fingerprint, astuple(cutting), topics.name, joined, repr(partitioning))
+    order = recording.date_order if recording else None
+    tag = fingerprint(documents.fingerprint, astuple(cutting), topics.name, joined, repr(partitioning), order)
     name = fingerprint(tag, recording and recording.fingerprint)
     stage = ShuffleByTopic(work / f"shuffled-{name}", tag, cutting, topics.mode, joined, partitioning, recording)
     segments, receipts = stage.run(tasks := grouped(documents, topics, name), executor)

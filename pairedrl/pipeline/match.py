@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 from pairedrl.clusters.entities.index import NAMES, NAMES_GROUP, count_names, summed
 from pairedrl.clusters.tables import CLUSTERS, DRAFTS, TEXT_ORDER
 from pairedrl.config import ResolveConfig
+from pairedrl.documents.dates import with_settled_date
 from pairedrl.documents.inputs import Input
 from pairedrl.documents.parts import Documents, cut_parts
 from pairedrl.pipeline.continuing import continuing, plan_joining
 from pairedrl.pipeline.increment import next_run
 from pairedrl.pipeline.job import Job
-from pairedrl.pipeline.plan import Plan
+from pairedrl.pipeline.plan import Plan, date_order
 from pairedrl.pipeline.upgrade import upgraded
 from pairedrl.runs.known_entities import known_ids
 from pairedrl.runs.manifest import RUN_FORMAT
@@ -38,7 +39,9 @@ def _known(ids: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _only_for_scores(plan: Plan) -> Plan:
-    """Leaves out the arguments that would only be shown."""
+    """Leaves out the arguments that would only be shown. A learnt score reads them."""
+    if plan.score:
+        return plan
     reader = plan.reader and plan.reader._replace(roles=False)
     return replace(plan, reader=reader, arguments=plan.arguments if plan.model.arguments else None)
 
@@ -47,7 +50,7 @@ class Matcher:
     """Holds a run's index, for any number of questions."""
 
     def __init__(self, run: Run, given: ResolveConfig) -> None:
-        """Opens the run for questions. On a budget the vectors alone decide, unless `given` buys paired passes."""
+        """Opens the run for questions. On a budget it makes no paired pass, unless `given` buys some."""
         if run.manifest.blend and given.passes_per_sentence is None:
             given = given.model_copy(update={"passes_per_sentence": 0})
         self.config, self._model = continuing(run, given)
@@ -78,7 +81,9 @@ class Matcher:
         with scratch_folder() as work:
             given, tables = input.store(work / "given", work, executor), work / "documents"
             asked = [each for part in given.parts for each in part.tables().to_documents()]
-            marked = (each.model_copy(update={"id": _MARK + each.id}) for each in asked)
+            order = date_order(self.config, given.census, self._run.manifest.date_order)
+            changes = ({"id": _MARK + each.id, "meta": with_settled_date(each.meta, order)} for each in asked)
+            marked = (each.model_copy(update=change) for each, change in zip(asked, changes, strict=True))
             parts = [part.store(tables) for part in cut_parts(marked, gold=False)]
             documents = Documents(parts, set_aside=given.set_aside, notes=given.notes)
             plan = _only_for_scores(plan_joining(self._run, self.config, self._model, input.name, documents))
@@ -95,6 +100,6 @@ class Matcher:
         known["known_id"] = list(map(listed.get, rows["entity_id"].to_pylist()))
         score = pc.if_else(clusters.is_valid(), rows["confidence"], None)
         rows = with_columns(rows, MATCHES, doc_id=ids, cluster_id=clusters, score=score, **known)
-        order = pc.index_in(ids, pa.array([each.id for each in asked], pa.string()))
-        rows = rows.append_column("order", order).sort_by([("order", "ascending"), *TEXT_ORDER[2:]])
+        places = pc.index_in(ids, pa.array([each.id for each in asked], pa.string()))
+        rows = rows.append_column("order", places).sort_by([("order", "ascending"), *TEXT_ORDER[2:]])
         return rows.drop_columns("order"), plan.warnings

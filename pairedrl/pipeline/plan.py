@@ -185,6 +185,8 @@ class Plan:
         pairs_needed = not reader or (scope == "across" and not (blend and not blend.passes_per_sentence))
         method = reader, ChainRules() if reader else None, pairs_needed, blend, precision
         plan = cls(config, census, model, detector, topics, thresholds, arguments, warnings, *method)
+        unused = (key for key in config.changed_blend if plan.score and key.startswith(("event.", "light_verbs")))
+        warnings += [f"blend.{key} has no effect, since the reader has a learnt score for events" for key in unused]
         for network in plan.networks:
             network.fetch_encoder()
         return plan

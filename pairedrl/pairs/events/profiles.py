@@ -5,6 +5,7 @@ A profile has some bags of weighted, hashed words, and some whole numbers. It de
 
 import json
 from bisect import bisect_left, bisect_right
+from calendar import monthrange
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
@@ -92,13 +93,13 @@ def days_of(iso: str | None) -> tuple[int, int]:
     if not iso:
         return NO_DAY, NO_DAY
     year, month, day = [*map(int, iso.split("-")), 0, 0][:3]
-    first = date(year, month or 1, day or 1).toordinal()
-    return first, first + (0 if day else 30 if month else 365)
+    last = date(year, month or 12, day or monthrange(year, month or 12)[1])
+    return date(year, month or 1, day or 1).toordinal(), last.toordinal()
 
 
 def shown_days(first: int, last: int) -> str:
     """Undoes `days_of`."""
-    return date.fromordinal(first).isoformat()[: {0: 10, 30: 7}.get(last - first, 4)]
+    return date.fromordinal(first).isoformat()[: 10 if first == last else 7 if last - first < 31 else 4]
 
 
 class _Article:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from pairedrl.documents.tables import SCHEMAS, Tables
 from pairedrl.evaluation.links import shortest_overlapping
@@ -17,7 +16,7 @@ from pairedrl.pairs.neighbours import neighbours
 from pairedrl.pairs.segmenter import Segmenter
 from pairedrl.pairs.table import mentions_of, with_profiles, with_vectors
 from pairedrl.schema import Document
-from pairedrl.storage.tables import looked_up, rows_of, with_columns
+from pairedrl.storage.tables import rows_of, semi_join, with_columns
 from pairedrl.text.vectors import distinct_pairs
 from pairedrl.training.known import NO_CLUSTER, UNLABELLED, GoldLabels, known_pairs
 from pairedrl.vocabulary import FASTEST
@@ -26,7 +25,7 @@ _NEIGHBOURS, _AT_RANDOM = 16, 4
 """A mention is paired with so many of its nearest, and with so many others, as the samples of large clusters are."""
 _EVERY = 4
 """One sheet in so many is also learnt without its dates, and another without its roles."""
-_LONGEST_OPENING = 4
+_LONGEST_OPENING, _OTHER_SENTENCES = 3, (0, 1, 2, 3, 5)
 
 
 @dataclass(frozen=True)
@@ -74,18 +73,21 @@ def _labels(documents: Sequence[Document], mentions: pa.Table) -> GoldLabels:
     return GoldLabels(*np.array(rows, np.int64).T)
 
 
-def _openings(tables: Tables, random: np.random.Generator) -> Tables:
-    """Keeps the mentions of each document's first few sentences, as a feed of headlines and teasers would have them."""
-    sentences = tables.sentences.filter(pc.field("index") <= random.integers(_LONGEST_OPENING))
-    ends = sentences.group_by("doc_id").aggregate([("end", "max")])
-    mentions = tables.mentions
-    kept = pc.less_equal(mentions["end"], looked_up(mentions["doc_id"], ends["doc_id"], ends["end_max"]))
-    return replace(tables, mentions=mentions.filter(kept))
+def _shortened(tables: Tables, others: int, random: np.random.Generator) -> Tables:
+    """Keeps each document's first few sentences and about so many others, as a feed of brief items would have them."""
+    sentences, mentions, opening = [], [], random.integers(1, _LONGEST_OPENING + 1)
+    for doc_id in tables.documents["doc_id"].to_pylist():
+        ours, listed = (semi_join(each, "doc_id", [doc_id]) for each in (tables.sentences, tables.mentions))
+        kept = (np.arange(len(ours)) < opening) | (random.random(len(ours)) * len(ours) < others)
+        places = ours["start"].to_numpy().searchsorted(listed["start"].to_numpy(), "right") - 1
+        sentences.append(ours.filter(kept))
+        mentions.append(listed.filter(kept[places]))
+    return replace(tables, sentences=pa.concat_tables(sentences), mentions=pa.concat_tables(mentions))
 
 
 def _variants(tables: Tables, number: int, random: np.random.Generator) -> Iterator[Tables]:
     """Yields a sheet as other inputs would have it, so that the score takes no lack for a sign of another corpus."""
-    yield _openings(tables, random)
+    yield from (_shortened(tables, others, random) for others in _OTHER_SENTENCES)
     if number % _EVERY == 0:
         no_meta = pa.nulls(len(tables.documents), pa.large_string())
         yield replace(tables, documents=with_columns(tables.documents, SCHEMAS["documents"], meta=no_meta))

@@ -157,7 +157,7 @@ def test_a_partly_labelled_document_needs_its_sheet():
 def test_the_projects_labels_fit_their_articles_and_keep_dev_apart(public_data):
     corpus = convert_sheets(Location.of(LABELS), str(public_data / "news"))
     assert {split: len(each) for split, each in corpus.splits.items()} == {
-        "train": 928,
+        "train": 1208,
         "dev-feed": 47,
         "dev-world": 36,
     }
@@ -168,4 +168,4 @@ def test_the_projects_labels_fit_their_articles_and_keep_dev_apart(public_data):
         for each in read_documents(public_data / f"news/dev-{name}/articles.jsonl.gz")
     }
     assert dev.isdisjoint(each.id for each in corpus.splits["train"])
-    assert sum(len(read_sheets(file)) for _, file in label_files(Location.of(LABELS))) == 118
+    assert sum(len(read_sheets(file)) for _, file in label_files(Location.of(LABELS))) == 153

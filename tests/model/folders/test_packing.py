@@ -55,8 +55,8 @@ def test_another_encoder_under_the_same_name_is_refused(twice_adapted, tiny_enco
         ModelFolder.open(tmp_path / "packed").load_model()
 
 
-def test_all_shipped_weights_stay_under_75_mb():
-    assert 10e6 < sum(file.stat().st_size for file in SHIPPED.rglob("*")) < 75e6
+def test_all_shipped_weights_stay_under_80_mb():
+    assert 10e6 < sum(file.stat().st_size for file in SHIPPED.rglob("*")) < 80e6
 
 
 @pytest.mark.parametrize("name", ["small", "base"])

@@ -8,11 +8,13 @@ import pytest
 from pairedrl import Resolver
 from pairedrl.documents.validation import read_documents
 from pairedrl.errors import ModelError
+from pairedrl.evaluation.evaluate import evaluate
 from pairedrl.mentions.reader.folder import Finding, ReaderFolder
+from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.training.events.examples import stories_of
 from pairedrl.training.events.stories import hold_out
-from tests.builders import pairedrl_here
+from tests.builders import pairedrl_here, tiny_settings, train_here
 from tests.tiny import write_tiny_stories
 
 
@@ -66,14 +68,23 @@ def test_a_run_uses_the_score_and_refuses_the_same_reader_without_it(taught, tmp
     assert sorted(map(sorted, clusters)) == [["arrested"], ["bought"], ["fire"], ["storm"], ["won"]]
 
 
+def test_a_model_behind_it_gets_the_threshold_at_which_resolve_scores_as_its_dev_did(taught, tiny_encoder, tmp_path):
+    file, reader = taught[0] / "train.jsonl", str(taught[0] / "scored")
+    settings = tiny_settings(tiny_encoder, reader=reader, model__kinds=["event"], dev__topics="gold_topic")
+    model = train_here(settings, tmp_path / "model", train=file, dev=file)
+    documents = [each.model_copy(update={"topic": each.gold_topic}) for each in read_documents(file)]
+    Resolver.load(model.name).resolve(documents, out=tmp_path / "run", precision="fp32")
+    scored = evaluate(file, tmp_path / "run").sections[0].scores.conll_f1
+    assert Run.open(tmp_path / "run").manifest.score
+    assert scored == pytest.approx(model.info.training["dev_scores"]["event"]["blended"]) and scored > 0.9
+
+
 def test_sheets_are_read_from_raw_text_and_a_score_is_fitted_again_in_place(taught, tmp_path):
     sheets = write_tiny_stories(tmp_path / "sheets.jsonl", stories=12, partly_labelled=True)
     scored = ReaderFolder.open(taught[0] / "scored")
     finds_all = scored.info.model_copy(update={"finding": Finding(event=0)})
     copy = replace(scored, info=finds_all).copy_to(Location.of(tmp_path / "copy"))
-    assert "vectors: 8\n" in succeed(
-        "fit-score", "--reader", copy.name, "--train", sheets, "--out", copy.name
-    )
+    assert "vectors: 8\n" in succeed("fit-score", "--reader", copy.name, "--train", sheets, "--out", copy.name)
     again = ReaderFolder.open(copy.name)
     assert again.info.score != copy.info.score and again.load_model().events is not None
 
