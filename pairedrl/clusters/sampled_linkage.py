@@ -23,6 +23,8 @@ from pairedrl.text.vectors import distinct_pairs
 _NEIGHBOURS = 12
 _SAMPLES = 4, 256
 """Two clusters have so many pairs scored for each root of their pairs, and at most so many."""
+_WEIGHT, _MOST_WEIGHED = 0.25, 64
+"""A mean over many pairs is surer than one pair, so its logit gains this times their logarithm, up to so many."""
 _PARTNERS = 6
 """A mention's fit with its cluster is its mean with so many members."""
 _HOPELESS = 0.1
@@ -73,8 +75,9 @@ class Mentions(NamedTuple):
     def chances(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return np.asarray(expit(self.logits(left, right) + self.cut))
 
-    def logit_of(self, means: np.ndarray) -> np.ndarray:
-        return np.asarray(logit(means.clip(1e-9, 1 - 1e-9)) - self.cut)
+    def logit_of(self, means: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+        """Returns the logits of groups with these mean chances over so many pairs."""
+        return np.asarray(logit(means.clip(1e-9, 1 - 1e-9)) - self.cut + _WEIGHT * np.log(pairs.clip(1, _MOST_WEIGHED)))
 
     def means(self, groups: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         """Estimates the mean chance of each pair of groups."""
@@ -102,7 +105,7 @@ class Mentions(NamedTuple):
         inside = (clusters[left] == clusters[right]) & (wholes[left] != wholes[right])
         ends = np.concatenate([left[inside], right[inside]])
         shifts, asked = (np.bincount(ends, np.tile(each[inside], 2), size) for each in values)
-        return np.asarray(self.logit_of(means) + mean_shift(shifts, asked, others.clip(min=1)))
+        return np.asarray(self.logit_of(means, others) + mean_shift(shifts, asked, others.clip(min=1)))
 
 
 class _Sampled(Clusters):
@@ -116,14 +119,14 @@ class _Sampled(Clusters):
         values[0, : len(left)] = np.rint(means * _UNITS) * self._sizes[left] * self._sizes[right]
         values[1:, len(left) :] = np.rint(known.shifts * _UNITS), known.asked
         super().__init__(len(self._sizes), np.append(left, known.left), np.append(right, known.right), values)
-        likely = mentions.logit_of(means) > threshold - 1e-3
+        likely = mentions.logit_of(means, self._sizes[left] * self._sizes[right]) > threshold - 1e-3
         self.finished[:] = True
         self.finished[np.concatenate([left[likely], right[likely], known.left, known.right])] = False
 
     def means(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
         others, (chances, shifts, asked) = self.totals(cluster)
         pairs = self._sizes[others] * self._sizes[cluster]
-        means = self._mentions.logit_of(chances / pairs / _UNITS) + mean_shift(shifts / _UNITS, asked, pairs)
+        means = self._mentions.logit_of(chances / pairs / _UNITS, pairs) + mean_shift(shifts / _UNITS, asked, pairs)
         if facts := self._facts[cluster]:
             for at in np.flatnonzero(means > self._threshold):
                 if contradiction(facts, self._facts[others[at]]):

@@ -25,7 +25,7 @@ from pairedrl.storage.tables import rows_of
 from pairedrl.text.spans import text_outside
 from pairedrl.vocabulary import Span
 
-_WORK_FORMAT = 13
+_WORK_FORMAT = 14
 """It enters every part's name, and so every stage's. Raise it with any change to what a stage writes.
 
 A new fit of the score for names or for stories is such a change.

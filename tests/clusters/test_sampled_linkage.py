@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy.special import expit
+from scipy.special import logit
 
 from pairedrl.clusters.sampled_linkage import Mentions, link_sampled
 from pairedrl.clusters.sparse_linkage import first_in_group
@@ -65,9 +65,8 @@ def test_a_fit_is_the_mean_with_the_cluster_outside_the_chain(seed):
     for row, fit in enumerate(mentions.fits(clusters, wholes)):
         others = np.flatnonzero((clusters == clusters[row]) & (wholes != wholes[row]))
         if len(others):
-            assert expit(fit + mentions.cut) == pytest.approx(
-                mentions.chances(np.full_like(others, row), others).mean()
-            )
+            mean = mentions.chances(np.full_like(others, row), others).mean()
+            assert fit == pytest.approx(logit(mean) - mentions.cut + 0.25 * np.log(len(others)))
         else:
             assert np.isnan(fit)
 

@@ -23,7 +23,7 @@ class EventScore(BaseModel, frozen=True):
     """It gives each input's mean and scale, in the order of the first layer. Later versions only ever add names."""
     layers: list[Layer]
     cut: float
-    """Two clusters are best joined where the mean chance of their pairs has this logit. Users see that as one half."""
+    """Two mentions are best joined where their chance has this logit. Users see that as one half."""
 
     @property
     def fingerprint(self) -> str:

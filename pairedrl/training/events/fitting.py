@@ -24,7 +24,7 @@ _WIDTHS, _EPOCHS, _BATCH, _FEWEST_STEPS, _RATE = (48, 24), 3, 1024, 300, 5e-3
 _LARGE_EVENTS = 0.3
 """A linked pair weighs its event's size to the negative of this power, since the figures count mentions, not pairs."""
 _LEAST_SCALE = 0.03
-_CHANCES = 0.1, 0.14, 0.18, 0.24, 0.32
+_CHANCES = 0.16, 0.21, 0.26, 0.32, 0.4
 """The cut is the best of these."""
 _RECALL = 0.75
 """This is the beta of the F score that chooses the cut. It is under 1, since a wrong link does the greater harm."""
