@@ -30,6 +30,7 @@ def test_two_stated_dates_are_two_events_and_one_date_in_two_wordings_is_one():
     assert clusters(resolved(first, ("2024-03-08", "The Bank of Norvik cut its rate yesterday.")), "cut") == (1, 2)
     later = "2024-03-15", first[1]
     assert clusters(resolved(first, later), "cut") == (2, 2)
+    assert clusters(resolved(first, (first[0], first[1].replace("Thursday", "Wednesday"))), "cut") == (2, 2)
     assert clusters(resolved(first, later, blend={"apart": []}), "cut") == (1, 2)
 
 

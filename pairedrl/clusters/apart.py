@@ -172,8 +172,7 @@ def facts_by_group(facts: Sequence[Facts], groups: np.ndarray) -> list[Facts]:
 
 
 def _overlap(one: tuple[int, int], other: tuple[int, int]) -> bool:
-    """Allows a single day to be off by one, as a night or a time zone makes it. March is still not April."""
-    return max(one[0], other[0]) <= min(one[1], other[1]) + (one[0] == one[1] or other[0] == other[1])
+    return max(one[0], other[0]) <= min(one[1], other[1])
 
 
 def _may_coincide(one: tuple[frozenset, frozenset], other: tuple[frozenset, frozenset]) -> bool:

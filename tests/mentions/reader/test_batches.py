@@ -75,6 +75,7 @@ def assert_alike(one, other):
 def test_one_batch_of_all_documents_runs_each_head_once_and_reads_as_one_at_a_time(use, prepared, alone):
     network, calls = use.load().network, []
     heads = {name: head for name, head in network.named_children() if name not in ("encoder", "vector_score")}
+    heads |= {f"events.{name}": head for name, head in heads.pop("events").named_children()}
     hooks = [head.register_forward_hook(lambda *_, name=name: calls.append(name)) for name, head in heads.items()]
     together = read(batched(use, 96), use, prepared)
     for hook in hooks:

@@ -137,11 +137,15 @@ def test_the_shipped_head_marks_names_with_their_types_and_without_titles_or_nat
     assert "FBI" in {text[start:end] for start, end in scores.spans}
 
 
-def test_given_mentions_get_names_too_and_all_else_as_from_the_first_reader():
+def test_given_mentions_get_names_too_and_only_events_differ_from_the_first_reader():
     documents = [Document(**marked("given", "{Maria Ames} [won] in Boston. {She} [thanked] the {FBI agents}."))]
     [old], [new] = (scores_of(each, documents, roles=True) for each in ("reader-v1", "reader-v2"))
     assert old.names is None and len(new.names) == 3 and old.roles.any()
-    assert all(np.array_equal(*pair) for pair in zip(old[:-1], new[:-1], strict=True))
+    for name in "chances", "anchored", "types", "earlier", "roles":
+        assert np.array_equal(getattr(old, name), getattr(new, name)), name
+    is_event = old.anchored.kinds == 0
+    assert (old.vectors != new.vectors).any(1).tolist() == is_event.tolist()
+    assert (old.links != new.links).any(1).tolist() == is_event[np.nonzero(old.earlier >= 0)[0]].tolist()
 
 
 def test_a_documents_names_do_not_depend_on_its_batch_and_add_no_entity_where_none_is_wanted():

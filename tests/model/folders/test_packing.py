@@ -86,7 +86,8 @@ def test_the_third_version_is_the_second_behind_the_reader_that_marks_names(size
     assert (old.info.reader, new.name, new.info.reader) == ("reader-v1", f"{size}-v3", "reader-v2")
     weights = new.load_model().state_dict()
     assert all(weights[name].equal(each) for name, each in old.load_model().state_dict().items())
-    assert (old.info.thresholds, old.info.blend) == (new.info.thresholds, new.info.blend)
+    assert old.info.thresholds == new.info.thresholds
+    assert old.info.blend.model_dump(exclude={"given_weight"}) == new.info.blend.model_dump(exclude={"given_weight"})
 
 
 def test_a_model_packed_over_a_shipped_one_is_smaller_and_has_the_same_weights(tmp_path):
@@ -106,11 +107,11 @@ def test_a_folder_with_a_shipped_name_is_not_passed_over(tiny_model, tmp_path, m
     assert ModelFolder.open("./small").fingerprint == tiny_model.fingerprint != ModelFolder.open("small-v1").fingerprint
 
 
-def test_raw_text_gets_arguments_to_show_and_they_change_no_cluster(tmp_path):
+def test_raw_text_gets_arguments_unless_they_are_switched_off_and_the_mentions_stay(tmp_path):
     plain = Resolver.load().resolve(ARTICLES / "museum-*", arguments={"source": "given"}, out=tmp_path / "plain")
     shown = Resolver.load().resolve(ARTICLES / "museum-*", out=tmp_path / "shown")
     assert not any(Run.open(tmp_path / "plain").manifest.role_coverage.values())
-    assert shown.mentions["cluster_id"] == plain.mentions["cluster_id"]
+    assert sorted(shown.mentions["text"].to_pylist()) == sorted(plain.mentions["text"].to_pylist())
     assert Run.open(tmp_path / "shown").manifest.role_coverage["arg1"] > 0.2
 
 
