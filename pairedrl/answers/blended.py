@@ -88,9 +88,8 @@ def blended_score(run: Run, model: Model, blend: BlendSettings, found: Sequence[
     ids, keys = {document.id for document, _ in found}, [key_of(one.id, each.id) for one, each in found]
     kind, manifest = found[0][1].kind, run.manifest
     named = manifest.reader.name if manifest.reader and manifest.config.reader else None
-    score = (
-        reader.info.score if manifest.score and kind == "event" and (reader := reader_of(run, model, named)) else None
-    )
+    reader = reader_of(run, model, named) if manifest.score and kind == "event" else None
+    score = reader.info.score if reader else None
     table = pa.concat_tables(_segments(run, model, ids, profiles=bool(score)))
     likeness = likeness_of(table, kind, blend, score)
     listed = table["mentions"].combine_chunks().flatten().field("key").to_numpy()

@@ -1,4 +1,4 @@
-"""Chooses where `train-reader`, `train-names`, `train-mentions` and `train-roles` train, and runs them there."""
+"""Chooses where `train-reader` and the commands for other networks train, and runs them there."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -10,7 +10,9 @@ from pairedrl.errors import ConfigError
 
 if TYPE_CHECKING:
     from pairedrl.config import Execution
+    from pairedrl.mentions.reader.folder import ReaderFolder
     from pairedrl.progress import Progress
+    from pairedrl.storage import Location
     from pairedrl.training.checkpoints import TrainingFolder
     from pairedrl.training.epoch_job import EpochObjective
 
@@ -67,6 +69,19 @@ def choose_place(execution: "Execution", address: str | None, ray: bool | None, 
         resources = resources.model_copy(update={"gpus_per_worker": gpus})
         return Place(execution.model_copy(update={"resources": resources}), on_ray, address)
     return Place(execution, on_ray, address, device)
+
+
+def reader_and_work(reader: str, out: str, name: str) -> "tuple[ReaderFolder, Location]":
+    """Opens the reader that gets a new head, and names the training's own folder inside `out`."""
+    from pairedrl.mentions.reader.folder import ReaderFolder
+    from pairedrl.storage import Location
+    from pairedrl.storage.folders import refuse_foreign
+
+    start, work = ReaderFolder.open(reader), Location.of(out) / name
+    if start.location == work.parent:
+        raise ConfigError(f"--out {out}: is the reader that is being read; choose another folder")
+    refuse_foreign(work)
+    return start, work
 
 
 def run_epochs(objective: "EpochObjective", folder: "TrainingFolder", place: Place, progress: "Progress") -> Any:

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from typer import Option
 
-from pairedrl.cli.epochs import RayAddress, TrainOnRay, choose_place, run_epochs, split_execution
+from pairedrl.cli.epochs import RayAddress, TrainOnRay, choose_place, reader_and_work, run_epochs, split_execution
 from pairedrl.cli.messages import warn
 from pairedrl.cli.options import Assignments
 from pairedrl.cli.reader import Out
-from pairedrl.errors import ConfigError, InputError
+from pairedrl.errors import InputError
 
 Reader = Annotated[str, Option(metavar="PATH|URI", help="The reader to start from, such as reader-v2.")]
 Labelled = Annotated[
@@ -28,17 +28,12 @@ def train_events(
     """Teach a reader the vectors and chains of events. Its mentions, names and roles stay as they are."""
     from pairedrl.cli.terminal import Terminal
     from pairedrl.config import load_config
-    from pairedrl.mentions.reader.folder import EventSettings, ReaderFolder
-    from pairedrl.storage import Location
-    from pairedrl.storage.folders import refuse_foreign
+    from pairedrl.mentions.reader.folder import EventSettings
     from pairedrl.training.events.stories import hold_out, read_stories
 
     execution, of_head = split_execution(assignments)
     settings, place = load_config(EventSettings, None, of_head), choose_place(execution, address, ray)
-    start, work = ReaderFolder.open(reader), Location.of(out) / "event-training"
-    if start.location == work.parent:
-        raise ConfigError(f"--out {out}: is the reader that is being read; choose another folder")
-    refuse_foreign(work)
+    start, work = reader_and_work(reader, out, "event-training")
     train, dev = hold_out(read_stories(train_files, warn), settings.held_out)
 
     from pairedrl.training.checkpoints import TrainingFolder

@@ -5,11 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from pairedrl.cli.epochs import RayAddress, TrainOnRay, choose_place, run_epochs, split_execution
+from pairedrl.cli.epochs import RayAddress, TrainOnRay, choose_place, reader_and_work, run_epochs, split_execution
 from pairedrl.cli.messages import warn
 from pairedrl.cli.options import Assignments, Overwrite
 from pairedrl.cli.reader import Out
-from pairedrl.errors import ConfigError
 
 
 def train_names(
@@ -24,17 +23,12 @@ def train_names(
     """Give a reader a head that marks names. The rest of the reader stays as it is."""
     from pairedrl.cli.terminal import Terminal
     from pairedrl.config import load_config
-    from pairedrl.mentions.reader.folder import NameSettings, ReaderFolder
-    from pairedrl.storage import Location
-    from pairedrl.storage.folders import refuse_foreign
+    from pairedrl.mentions.reader.folder import NameSettings
     from pairedrl.training.names.corpora import read_names
 
     execution, of_head = split_execution(assignments)
     settings, place = load_config(NameSettings, None, of_head), choose_place(execution, address, ray)
-    start, work = ReaderFolder.open(reader), Location.of(out) / "name-training"
-    if start.location == work.parent:
-        raise ConfigError(f"--out {out}: is the reader that is being read; choose another folder")
-    refuse_foreign(work)
+    start, work = reader_and_work(reader, out, "name-training")
     train, dev = ({file: read_names(file, warn) for file in files} for files in (train_files, dev_files))
 
     from pairedrl.training.checkpoints import TrainingFolder

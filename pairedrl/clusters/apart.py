@@ -188,6 +188,13 @@ _NEARLY: Mapping[tuple[str, str], Callable[..., bool]] = {("settings", ""): _may
 """The values of these sorts can agree without being equal."""
 
 
+def rule_out(means: np.ndarray, threshold: float, ours: Facts, theirs: Sequence[Facts], others: np.ndarray) -> None:
+    """Sets to minus infinity each mean above the threshold whose cluster, `theirs[others[i]]`, contradicts ours."""
+    for at in np.flatnonzero(means > threshold) if ours else ():
+        if contradiction(ours, theirs[others[at]]):
+            means[at] = -np.inf
+
+
 def contradiction(ones: Facts, others: Facts) -> str | None:
     """Returns the rule that keeps two clusters with these facts apart, if there is one."""
     for sort in sorted(ones.keys() & others.keys()):

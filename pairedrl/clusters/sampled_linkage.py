@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit, logit
 
-from pairedrl.clusters.apart import Facts, contradiction, facts_by_group, together
+from pairedrl.clusters.apart import Facts, facts_by_group, rule_out, together
 from pairedrl.clusters.sparse_linkage import Clusters, agglomerate
 from pairedrl.clusters.summed_linkage import Known
 from pairedrl.model.segments import offsets_of, ranges
@@ -127,10 +127,7 @@ class _Sampled(Clusters):
         others, (chances, shifts, asked) = self.totals(cluster)
         pairs = self._sizes[others] * self._sizes[cluster]
         means = self._mentions.logit_of(chances / pairs / _UNITS, pairs) + mean_shift(shifts / _UNITS, asked, pairs)
-        if facts := self._facts[cluster]:
-            for at in np.flatnonzero(means > self._threshold):
-                if contradiction(facts, self._facts[others[at]]):
-                    means[at] = -np.inf
+        rule_out(means, self._threshold, self._facts[cluster], self._facts, others)
         return others, means
 
     def merge(self, one: int, other: int) -> None:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from pairedrl.clusters.apart import Facts, contradiction, facts_by_group, together
+from pairedrl.clusters.apart import Facts, facts_by_group, rule_out, together
 from pairedrl.clusters.sparse_linkage import Clusters, agglomerate
 from pairedrl.pairs.likeness import mean_shift
 from pairedrl.pairs.neighbours import LENGTH, dots, neighbours
@@ -99,10 +99,7 @@ class _Summed(Clusters):
         products = np.einsum("ij,j->i", self._sums[others], self._sums[cluster])
         pairs = self._sizes[others] * self._sizes[cluster]
         means = ((products + offsets) / pairs + mean_shift(shifts, asked, pairs)) / LENGTH**2
-        if facts := self._facts[cluster]:
-            for at in np.flatnonzero(means > self._threshold):
-                if contradiction(facts, self._facts[others[at]]):
-                    means[at] = -np.inf
+        rule_out(means, self._threshold, self._facts[cluster], self._facts, others)
         return others, means
 
     def merge(self, one: int, other: int) -> None:

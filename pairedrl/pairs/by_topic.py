@@ -81,10 +81,8 @@ class ShuffleByTopic(Shuffle[Grouped]):
 
     def _segments(self, part: Part, tables: Tables, topics: pa.ChunkedArray) -> pa.Table:
         tables = replace(tables, mentions=chained_at(tables.mentions, self.cutting.chain_thresholds or {}))
-        order, segmenter = (
-            self.recording.date_order if self.recording else None,
-            held(self.folder, self.cutting.segmenter),
-        )
+        order = self.recording.date_order if self.recording else None
+        segmenter = held(self.folder, self.cutting.segmenter)
         table = segmenter.cut(tables, gold="gold" in part.files, order=order).drop_columns(["start", "end"])
         if self.cutting.profiles:
             table = with_profiles(table, profiles_of(tables, order))

@@ -83,17 +83,14 @@ class Events:
     @cached_property
     def _bags(self) -> dict[str, sparse.csr_matrix]:
         lists = self._profiles.field("terms")
-        rows, (places, terms) = (
-            pc.list_parent_indices(lists).to_numpy(),
-            divmod(lists.flatten().to_numpy(), 1 << TERM_BITS),
-        )
+        rows = pc.list_parent_indices(lists).to_numpy()
+        places, terms = divmod(lists.flatten().to_numpy(), 1 << TERM_BITS)
         weights = self._profiles.field("weights").flatten().to_numpy().astype(np.float32)
         vocabulary, terms = np.unique(terms, return_inverse=True)
         shape, chosen = (len(lists), len(vocabulary)), (places == at for at in range(len(BAGS)))
         matrices = (sparse.csr_matrix((weights[each], (rows[each], terms[each])), shape) for each in chosen)
         found = dict(zip(BAGS, matrices, strict=True))
-        found["around"], found["roles"] = found["sentence"] + found["names"], found["arg0"] + found["arg1"]
-        return found
+        return found | {"around": found["sentence"] + found["names"]}
 
     def _bag(self, name: str, group: str = "") -> sparse.csr_matrix:
         """Returns unit rows: one for each mention, or for each group of this sort."""

@@ -52,9 +52,8 @@ def fit(pairs: Sequence[Pairs]) -> EventScore:
     if not any(each.sizes.any() for each in pairs):
         raise InputError("--train: too few stories have linked events that the reader finds; label more sheets")
     inputs, sizes = (torch.from_numpy(np.concatenate(each)) for each in list(zip(*pairs, strict=True))[1:])
-    means, scales = (
-        each.round(decimals=_DIGITS) for each in (inputs.mean(0), inputs.std(0, correction=0) + _LEAST_SCALE)
-    )
+    means = inputs.mean(0).round(decimals=_DIGITS)
+    scales = (inputs.std(0, correction=0) + _LEAST_SCALE).round(decimals=_DIGITS)
     inputs, weights = (inputs - means) / scales, sizes.clamp(min=1) ** -_LARGE_EVENTS
     torch.manual_seed(0)
     layers = [nn.Linear(*each) for each in pairwise([inputs.shape[1], *_WIDTHS, 1])]

@@ -73,10 +73,8 @@ def _answers(lessons: Sequence[Lesson]) -> tuple[np.ndarray, np.ndarray]:
     """Returns two matrices over the mentions: the pairs that are one event, and those that are known to be two."""
     clusters = np.concatenate([each.clusters for each in lessons])
     rows = np.arange(len(clusters))
-    known, same = (
-        known_pairs(labels_of(lessons), rows[:, None], rows) & (rows[:, None] != rows),
-        clusters[:, None] == clusters,
-    )
+    known = known_pairs(labels_of(lessons), rows[:, None], rows) & (rows[:, None] != rows)
+    same = clusters[:, None] == clusters
     return known & same, known & ~same
 
 
