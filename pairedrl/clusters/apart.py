@@ -138,7 +138,7 @@ def _dated(first: int, last: int) -> Facts:
 
 def links_across_dates(table: pa.Table) -> np.ndarray:
     """Returns the listed events whose link to their antecedent would give one chain two dates that disagree."""
-    if "profiles" not in table.schema.names or not (found := Events.of(table)):
+    if not (found := Events.of(table)):
         return np.zeros(0, np.int64)
     places, _, chains, events = found
     mentions = table["mentions"].combine_chunks().flatten()
@@ -163,7 +163,7 @@ def together(facts: Iterable[Facts]) -> Facts:
 
 
 def facts_by_group(facts: Sequence[Facts], groups: np.ndarray) -> list[Facts]:
-    """Returns what each group states. `groups` numbers them from 0, without a gap."""
+    """Returns what each group states. `groups` numbers them from 0."""
     stated: list[Facts] = [{}] * (groups.max(initial=-1) + 1)
     for group, more in zip(groups.tolist(), facts, strict=True):
         if more:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import expit, logit
 
-from pairedrl.clusters.apart import Facts, contradiction, facts_for, links_across_dates, together
+from pairedrl.clusters.apart import contradiction, facts_by_group, facts_for, links_across_dates
 from pairedrl.clusters.entities.topic import bearers_in
 from pairedrl.clusters.linkage import Edges, scores_within, weakest_within
 from pairedrl.clusters.linker import Linked
@@ -152,10 +152,7 @@ class Topic:
         """
         rows = np.flatnonzero(self.members.is_copy[likeness.places])
         originals = likeness.places.searchsorted(self.members.original[likeness.places[rows]])
-        facts: dict[int, Facts] = {}
-        stated = facts_for(self.table, likeness, self.bearers) if len(rows) else []
-        for chain, more in zip(likeness.chains.tolist(), stated, strict=False):
-            facts[chain] = together([facts.get(chain, {}), more])
+        facts = facts_by_group(facts_for(self.table, likeness, self.bearers), likeness.chains) if len(rows) else []
         pairs = zip(likeness.chains[originals].tolist(), likeness.chains[rows].tolist(), strict=True)
         agree = np.array([not contradiction(facts[one], facts[other]) for one, other in pairs], bool)
         logits = likeness.logits(originals, rows)

@@ -9,7 +9,6 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit, logit
 
 from pairedrl.clusters.apart import Facts, facts_by_group, rule_out, together
@@ -17,7 +16,7 @@ from pairedrl.clusters.sparse_linkage import Clusters, agglomerate
 from pairedrl.clusters.summed_linkage import Known
 from pairedrl.model.segments import offsets_of, ranges
 from pairedrl.pairs.likeness import mean_shift
-from pairedrl.pairs.neighbours import directions, neighbours
+from pairedrl.pairs.neighbours import directions, membership, neighbours
 from pairedrl.text.vectors import distinct_pairs
 
 _NEIGHBOURS = 12
@@ -139,7 +138,7 @@ class _Sampled(Clusters):
 
 def proposed(vectors: np.ndarray, groups: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pairs each of some groups with those whose vectors point most nearly the same way."""
-    sums = (sparse.csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups))))) @ vectors)[among]
+    sums = (membership(groups) @ vectors)[among]
     left, right = neighbours(directions(sums), among, _NEIGHBOURS)
     return among[left], among[right]
 

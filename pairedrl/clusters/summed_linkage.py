@@ -9,12 +9,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from pairedrl.clusters.apart import Facts, facts_by_group, rule_out, together
 from pairedrl.clusters.sparse_linkage import Clusters, agglomerate
 from pairedrl.pairs.likeness import mean_shift
-from pairedrl.pairs.neighbours import LENGTH, dots, neighbours
+from pairedrl.pairs.neighbours import LENGTH, dots, membership, neighbours
 
 _NEIGHBOURS = 16
 
@@ -46,9 +45,8 @@ class Items(NamedTuple):
 
     def grouped(self, groups: np.ndarray) -> "Items":
         """Sums up the items of each group. `groups` numbers the groups from 0, without a gap."""
-        holds = sparse.csr_array((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
         facts = facts_by_group(self.facts, groups)
-        return Items(holds @ self.sums, np.bincount(groups, self.sizes), self.known.between(groups), facts)
+        return Items(membership(groups) @ self.sums, np.bincount(groups, self.sizes), self.known.between(groups), facts)
 
     def lifted(self, threshold: float) -> np.ndarray:
         """Returns the items of the pairs whose mean is raised by what is known, and then lies above the threshold."""

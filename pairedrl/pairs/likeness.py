@@ -14,12 +14,11 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
 from scipy.special import logit
 
 from pairedrl.config import BlendSettings
 from pairedrl.model.segments import SCORE_SCALE
-from pairedrl.pairs.neighbours import dots, whole_numbers
+from pairedrl.pairs.neighbours import dots, membership, whole_numbers
 from pairedrl.pairs.table import chains_of, vectors_of
 from pairedrl.text.english.stop_words import MENTION_STOP_WORDS
 from pairedrl.text.lemmas import head_lemma
@@ -48,7 +47,7 @@ def _unit(rows: np.ndarray) -> np.ndarray:
 def _pooled(groups: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Returns the direction of each group's sum, and each row's group."""
     which = np.unique(groups, return_inverse=True)[1]
-    return _unit(sparse.csr_array((np.ones(len(rows), np.float32), (which, np.arange(len(rows))))) @ rows), which
+    return _unit(membership(which) @ rows), which
 
 
 @lru_cache(1 << 14)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from pairedrl.text.vectors import distinct_pairs
 
@@ -28,6 +29,11 @@ def whole_numbers(vectors: np.ndarray) -> np.ndarray:
 def directions(vectors: np.ndarray) -> np.ndarray:
     """Returns vectors of any length as `whole_numbers` of length 1."""
     return whole_numbers(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9))
+
+
+def membership(groups: np.ndarray) -> sparse.csr_matrix:
+    """Returns the matrix that sums the rows of each group. `groups` numbers them from 0."""
+    return sparse.csr_matrix((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
 
 
 def dots(vectors: np.ndarray, left: np.ndarray, right: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:

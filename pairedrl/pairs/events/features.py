@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from pairedrl.pairs.events.profiles import BAGS, NO_DAY, TERM_BITS, Traits
-from pairedrl.pairs.neighbours import LENGTH, directions, dots
+from pairedrl.pairs.neighbours import LENGTH, directions, dots, membership
 from pairedrl.pairs.table import chains_of, vectors_of
 from pairedrl.text import vectors as bags
 from pairedrl.vocabulary import KINDS, ROLES
@@ -28,10 +28,6 @@ _QUERIES_AT_ONCE = 4096
 _OF_THE_TRIGGER = [
     name for name in Traits._fields if name.startswith(("is_", "ends_", "follows_")) and name != "is_given"
 ]
-
-
-def _membership(groups: np.ndarray) -> sparse.csr_matrix:
-    return sparse.csr_matrix((np.ones(len(groups), np.float32), (groups, np.arange(len(groups)))))
 
 
 def _ordered(name: str, ones: np.ndarray, others: np.ndarray) -> Features:
@@ -62,9 +58,9 @@ class Events:
         }
         columns = profiles.field("traits").flatten().to_numpy().reshape(-1, len(Traits._fields)).T
         self.traits: dict[str, np.ndarray] = dict(zip(Traits._fields, columns, strict=True))
-        self._pooled = {name: directions(_membership(each) @ self.vectors) for name, each in self.groups.items()}
+        self._pooled = {name: directions(membership(each) @ self.vectors) for name, each in self.groups.items()}
         opening = self.vectors / (1 + self.traits["sentence"][:, None]).astype(np.float32)
-        self._leads = directions(_membership(self.groups["document"]) @ opening)
+        self._leads = directions(membership(self.groups["document"]) @ opening)
         self._pooled_bags: dict[tuple[str, str], sparse.csr_matrix] = {}
 
     @classmethod
@@ -95,7 +91,7 @@ class Events:
     def _bag(self, name: str, group: str = "") -> sparse.csr_matrix:
         """Returns unit rows: one for each mention, or for each group of this sort."""
         if (name, group) not in self._pooled_bags:
-            counts = self._bags[name] if not group else (_membership(self.groups[group]) @ self._bags[name]).sqrt()
+            counts = self._bags[name] if not group else (membership(self.groups[group]) @ self._bags[name]).sqrt()
             counts.sort_indices()
             self._pooled_bags[name, group] = bags.unit_rows(counts)
         return self._pooled_bags[name, group]
