@@ -2,7 +2,7 @@
 
     python -m benchmarks.gpu
 
-Needs only torch, transformers and NumPy. The networks have the shapes of `base` and `reader-v1` and random weights.
+Needs only torch, transformers and NumPy. The networks have the shapes of `base` and `reader-v2` and random weights.
 The pairs have the sizes of ECB+, and the articles those of news. Without a GPU it runs on the CPU, and says so.
 """
 
@@ -73,7 +73,7 @@ def matmul_rate(device: torch.device, dtype: torch.dtype, side: int) -> float:
 
 
 def operations(network: torch.nn.Module, work: Callable[[], object]) -> int:
-    """Counts those of the linear layers, on stock kernels. Attention's own products and LSTMs are left out."""
+    """Counts those of the linear layers, on stock kernels. Attention's own products are left out."""
     counts = []
 
     def count(layer: torch.nn.Linear, _: object, output: torch.Tensor) -> None:
@@ -128,7 +128,9 @@ def _probabilities(scores: list[Scores]) -> dict[str, np.ndarray]:
     columns = {
         name: np.concatenate([getattr(each, name) for each in scores]) for name in ("chances", "links", "vectors")
     }
-    return {"anchors": columns["chances"], "links": 1 / (1 + np.exp(-columns["links"])), "vectors": columns["vectors"]}
+    details = np.concatenate([chances.ravel() for each in scores if each.details for chances in each.details[1]])
+    links = 1 / (1 + np.exp(-columns["links"]))
+    return {"anchors": columns["chances"], "links": links, "vectors": columns["vectors"], "details": details}
 
 
 def measure_reader(options: argparse.Namespace, device: torch.device) -> None:
@@ -145,10 +147,10 @@ def measure_reader(options: argparse.Namespace, device: torch.device) -> None:
     # Both get the same mentions, so that their scores can be compared row by row.
     given = [text._replace(mentions=each.anchored) for text, each in zip(texts, on_cpu.read(texts[:2]), strict=False)]
     stock = reader(on_stock_kernels(network), device, precision)
-    count = operations(stock.network, partial(stock.read, texts, roles=True))
+    count = operations(stock.network, partial(stock.read, texts))
     ours = reader(network, device, precision, options.windows)
-    mentions = sum(len(each.types) for each in ours.read(texts, roles=True)) // len(texts)
-    seconds, share = timed(partial(ours.read, texts, roles=True), count, device, precision, 2 * width)
+    mentions = sum(len(each.types) for each in ours.read(texts)) // len(texts)
+    seconds, share = timed(partial(ours.read, texts), count, device, precision, 2 * width)
     print(f"{len(texts) / seconds:,.1f} articles a second, each with 800 words and {mentions} mentions")
     print(share)
     exact, rough = (_probabilities(each.read(given)) for each in (on_cpu, ours))

@@ -1,4 +1,4 @@
-"""Makes articles and a reader from random numbers, with the sizes of news and of `reader-v1`."""
+"""Makes articles and a reader from random numbers, with the sizes of news and of `reader-v2`."""
 
 import numpy as np
 import torch
@@ -6,13 +6,13 @@ import transformers
 
 from pairedrl.model.batch_reader import BatchReader
 from pairedrl.model.encoder import without_pooler
+from pairedrl.model.event_head import EventHead
 from pairedrl.model.finding import Limits
-from pairedrl.model.reader import SHAPES, TAPS, ReaderNetwork
+from pairedrl.model.reader import SHAPES, ReaderNetwork
 from pairedrl.model.reader_arrays import CASE, OPENS, POSITION, SENTENCE, TRAITS, WORD, Edges, Text, Tokens
-from pairedrl.model.roles import RoleHead
 
 WINDOW, LIMITS = 400, Limits(0.5, 0.5, 0.6)
-_VOCABULARY, _ROLE_LABELS = 30_522, 16
+_VOCABULARY, _WORDS_A_TIME = 30_522, 80
 _WINDOWS, _TOKENS, _WORDS, _SENTENCE = 4, 320, 240, 24
 """An article has 800 words and 160 signs. A window's other tokens are its context."""
 _ANCHOR_SHARES = 0.11, 0.27, 0.27
@@ -35,7 +35,7 @@ def article(seed: int) -> Text:
         2 * words, 2 * words + 1, words < 0, np.full(len(words), 2 * len(words)), lambda _, span, __: span, 0 * words
     )
     tokens = Tokens(ids, shapes, *sizes, np.stack([places, places]), sentences)
-    return Text(tokens, traits, random.random(len(words)) < 0.1, edges)
+    return Text(tokens, traits, random.random(len(words)) < 0.1, edges, words[::_WORDS_A_TIME, None].repeat(2, 1))
 
 
 @torch.no_grad()
@@ -45,7 +45,7 @@ def random_reader(layers: int, width: int) -> ReaderNetwork:
     config = transformers.BertConfig(vocab_size=_VOCABULARY, num_hidden_layers=layers, **sizes)
     torch.manual_seed(0)
     network = ReaderNetwork(without_pooler(transformers.BertModel(config)), 256, 128)
-    network.roles = RoleHead(TAPS * width, 160, 2, _ROLE_LABELS)
+    network.events = EventHead(width, 256, 4, 128, 256)
     [scores] = BatchReader(network.eval(), LIMITS).read([article(0)])
     logits = torch.tensor(scores.chances).logit()
     middles = torch.stack([each.quantile(1 - share) for each, share in zip(logits.T, _ANCHOR_SHARES, strict=True)])

@@ -14,7 +14,7 @@ import pyarrow as pa
 from pairedrl.documents.dates import date_of
 from pairedrl.documents.formats.columns import given_title
 from pairedrl.mentions.actors import Phrase, actors_in, filling, is_preposition
-from pairedrl.mentions.times import date_in
+from pairedrl.mentions.time_argument import date_in
 from pairedrl.storage.tables import rows_by, rows_of, table_of
 from pairedrl.text.english.pronouns import is_pronoun
 from pairedrl.text.lemmas import head_lemma

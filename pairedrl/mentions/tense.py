@@ -1,12 +1,10 @@
 """Tells whether a sentence has an event as past or as still to come, as far as the words around it show."""
 
 import re
-from typing import Literal
 
+from pairedrl.mentions.times import Tense
 from pairedrl.text.lemmas import head_lemma, head_word
 from pairedrl.vocabulary import Span
-
-Tense = Literal["past", "future"] | None
 
 _AHEAD = (
     r"will|won['’]t|shall|['’]ll|would|could|may|might|upcoming|forthcoming|(?:is|are)(?: \w+ing)? to"

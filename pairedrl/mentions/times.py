@@ -1,75 +1,79 @@
-"""Reads the date that an event's time argument gives, against the date of its document.
+"""Finds the time expressions of a text, and works out the date that one names.
 
-A pattern finds the words that name a date, and dateparser does the calendar. What it cannot know is decided here:
-whether "on Thursday" looks back or ahead, and whether the words date the event at all, which "since March" does not.
+A pattern finds the words, and dateparser does the calendar. The reader decides the rest: which expression dates an
+event, and whether it looks back, looks ahead, or counts from another expression.
 """
 
 import re
+from calendar import monthrange
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from typing import Any, Literal
 
-from pairedrl.mentions.tense import Tense, tense_of
-from pairedrl.text.english.calendar import ANY_MONTH, ANY_WEEKDAY, SHORT_MONTHS, WEEKDAYS
-from pairedrl.text.quotations import Quotations
-from pairedrl.vocabulary import Span
+from pairedrl.text.english.calendar import ANY_MONTH, ANY_WEEKDAY, MONTHS, SHORT_MONTHS, WEEKDAYS
+
+Tense = Literal["past", "future"] | None
+TENSES: tuple[Tense, ...] = ("past", "future")
 
 _ABBREVIATION = "|".join(name for name in (*SHORT_MONTHS, "Sept") if name != "May")
-_MONTH = rf"(?:{ANY_MONTH}|(?:{_ABBREVIATION})\b(?:\s?\.)?)"
+MONTH = rf"(?:{ANY_MONTH}|(?:{_ABBREVIATION})\b(?:\s?\.)?)"
+YEAR = r"(?:1[5-9]|20)\d\d\b"
+OF_A_CLOCK = r"\s?(?:UTC|[A-Z]{2,3}T\b|hours|hrs|local)"
 _DAY = r"\d\d?(?:st|nd|rd|th)?\b(?![:.]\d|,\d{3}\b)"
-_YEAR = r"(?:1[5-9]|20)\d\d\b"
-_OF_A_CLOCK = r"\s?(?:UTC|[A-Z]{2,3}T\b|hours|hrs|local)"
-_COUNT = r"\d\d?|an?|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve"
+_SMALL = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
+eighteen nineteen"""
+_NUMBERS = {word: value for value, word in enumerate(_SMALL.split(), 1)} | {"a": 1, "an": 1}
+_NUMBERS |= {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "seventy": 70, "eighty": 80}
+_COUNT = rf"(?:\d\d?\d?|(?:[a-z]{{3,5}}ty-)?(?:{'|'.join(_NUMBERS)}))"
 _STEP = r"(?i:last|next|this(?:\spast|\scoming)?)"
-_DATE = re.compile(
-    rf"""(?<![\w$£€.,/])(?:
-      (?P<iso>{_YEAR}-\d\d-\d\d)
+_UNITS = dict.fromkeys(["day", "morning", "afternoon", "evening", "night"], ("day", 1))
+_UNITS |= {"week": ("week", 1), "fortnight": ("week", 2), "month": ("month", 1), "year": ("year", 1)}
+_UNITS |= dict.fromkeys(["spring", "summer", "autumn", "fall"], ("year", 1)) | {"decade": ("year", 10)}
+_UNIT = f"(?:{'|'.join(_UNITS)})"
+_BACK = {"ago", "earlier", "previously", "previous", "preceding", "last", "past"}
+TIME = re.compile(
+    rf"""(?<![\w$£€.,/])(?=\w)(?:
+      (?P<iso>{YEAR}-\d\d-\d\d)
+    | (?P<counted>(?i:
+          the\s(?:next|following|previous|preceding|same)\s(?:{_UNIT}|{ANY_WEEKDAY}|{ANY_MONTH}(?!\s\d))
+        | that\s(?:same\s)?{_UNIT}
+        | (?:the|{_COUNT})\s{_UNIT}s?\s(?:later|earlier|before|after|afterwards?|previously|from\snow)
+        | in\s{_COUNT}\s{_UNIT}s?(?!\s(?:ago|later|earlier))
+      ))
     | (?:(?P<step>{_STEP})\s)?
       (?:
         (?:(?P<check>{ANY_WEEKDAY})\s?,?\s\(?(?:the\s)?)?
-        (?:(?P<day_first>{_DAY})\s(?:of\s)?)?(?P<month>{_MONTH})(?:\s+(?:the\s)?(?P<day>{_DAY}))?
+        (?:(?P<day_first>{_DAY})\s(?:of\s)?)?(?P<month>{MONTH})(?:\s+(?:the\s)?(?P<day>{_DAY}))?
         (?P<until>\s?(?:[-–]|to|and)\s?{_DAY})?
-        (?:(?:\s?,\s*|\s+)(?:of\s|in\s|\()?(?P<year>[12]\d\d\d\b(?!{_OF_A_CLOCK})|{_STEP}\syear))?
+        (?:(?:\s?,\s*|\s+)(?:of\s|in\s|\()?(?P<year>[12]\d\d\d\b(?!{OF_A_CLOCK})|{_STEP}\syear))?
       | (?P<weekday>{ANY_WEEKDAY})(?:\s(?:of\s)?(?P<of_week>{_STEP}\sweek))?
+      | (?(step)|(?!))(?P<season>spring|summer|autumn|fall)(?!\s(?:of\s)?\d)
       )
+    | (?P<feast>(?:Christmas|New\sYear['’]s)\s(?:Day|Eve))
     | (?P<near>(?i:yesterday|today|tomorrow|tonight|last\snight|this\s(?:morning|afternoon|evening)))
     | (?P<weekend>(?i:the|{_STEP})\sweekend)
-    | (?P<relative>{_STEP}\s(?:week|month|year)|(?i:{_COUNT})\s(?:day|week|month|year)s?\sago)
-    | (?P<only_year>{_YEAR})(?!{_OF_A_CLOCK}|\s?B\.?C)
+    | (?P<relative>{_STEP}\s(?:week|month|year)|(?i:{_COUNT}\s{_UNIT}s?)\sago)
+    | (?P<only_year>{YEAR})(?!{OF_A_CLOCK}|\s?B\.?C)
     )(?!\w)""",
     re.VERBOSE,
 )
-_ONLY_BOUNDS = re.compile(
-    r"\b(?:since|until|till|by|before|after|from|between|through|to|than|every|each|unlike|ahead of|prior to|as \w+ as"
-    r"|about|around|almost|nearly|some|roughly|over(?! $)|\d+ ?[-–/])"
-    r"(?: (?:the|at|least|as|early|earlier|late|later|mid|end|start|middle|beginning|of|noon|midnight|sunset|\d\S*"
-    r"|[ap]\.?m\.?))*[ -]*$",
-    re.IGNORECASE,
-)
-_RANGE_GOES_ON = re.compile(
-    rf"\s?(?:[-–/]|to|and|or|through)\s?(?:\d\d+\b(?![:.]\d)|{_MONTH}|{ANY_WEEKDAY})|, {_YEAR}(?!{_OF_A_CLOCK})"
-)
-_ELSEWHERE_BEFORE = re.compile(
-    r"\b(?:following|previous|preceding|same|that|one|an?|first|second|third|fourth|final"
-    r"|Good|Easter|Palm|Ash|Holy|Maundy|Black|Bloody|Super|Cyber) $"
-)
-_ELSEWHERE_AFTER = re.compile(
-    rf",? (?:(?:in|of) (?:{_MONTH}|\d{{3,4}}\b)|the \d\d?(?:st|nd|rd|th)\b|['’]\d\d\b|\(\d{{4}}"
-    r"|(?:of )?(?:last|next|that|the \w+) (?:year|month)|[\w-]+ (?:day|week|month|year)s? (?:ago|earlier|later))"
-)
-"""With these words around it, a weekday or a month is not the nearest one, as in "the first Monday in June"."""
-_CUT_SHORT = {
-    "relative": re.compile(
-        r"(?:\b(?:[Tt]he|[Hh]is|[Hh]er|[Ii]ts|[Tt]heir|or|half|(?:hundred|thousand)(?: and)?|\w+ty) |\w-|['’]s )$"
-    ),
-    "only_year": re.compile(r"\b[Aa]t $"),
-}
-"""These words before a group's match make it no date: "twenty-five years ago", "his last year", "at 1600"."""
-_ANY_YEAR = re.compile(rf"\b{_YEAR}")
+_MIDDLES = {"spring": "April", "summer": "July", "autumn": "October", "fall": "October"}
+_FEASTS = {"CDay": "December 25", "CEve": "December 24", "NDay": "January 1", "NEve": "December 31"}
 _ANY_DAY = date(2000, 1, 1)
-_REACH = 200
-"""So many characters are read on each side of a time argument."""
-_PARAGRAPH = 2000
+_MOST_STEPS = 500
+_YEARS = range(1000, 2400)
+"""A date that others count from lies in these years, so that no step from it leaves the calendar."""
+
+
+def agree(one: str, other: str) -> bool:
+    """Tells whether two ISO dates can be one, as a day and its month can."""
+    return one.startswith(other) or other.startswith(one)
+
+
+def days_of(iso: str) -> tuple[date, date]:
+    """Returns the first and the last day of a year, a month or a day."""
+    year, month, day = [*map(int, iso.split("-")), 0, 0][:3]
+    return date(year, month or 1, day or 1), date(year, month or 12, day or monthrange(year, month or 12)[1])
 
 
 def shared(one: str, other: str) -> str | None:
@@ -119,21 +123,26 @@ def _on_weekday(found: re.Match[str], written: date, tense: Tense) -> str | None
     return day.isoformat()
 
 
-def _in_month(found: re.Match[str], written: date | None, tense: Tense, before: str) -> str | None:
-    day = "" if found["until"] else found["day"] or found["day_first"] or ""
-    words, year = f"{day} {found['month'][:3]}", found["year"]
+def _day_of_month(found: re.Match[str]) -> str:
+    return "" if found["until"] else found["day"] or found["day_first"] or ""
+
+
+def _in_year(found: re.Match[str], year: str | int) -> str | None:
+    return _iso(_read(f"{_day_of_month(found)} {found['month'][:3]} {year}"))
+
+
+def _in_month(found: re.Match[str], written: date | None, tense: Tense) -> str | None:
+    day, year = _day_of_month(found), found["year"]
     if year and not year.isdigit():
         year = written and _iso(_read(year, written))
     if found["year"]:
-        return _iso(_read(f"{words} {year}")) if year else None
+        return _in_year(found, year) if year else None
     if not written:
         return None
-    near = filter(None, (_iso(_read(f"{words} {written.year + step}")) for step in (-1, 0, 1)))
+    near = filter(None, (_in_year(found, written.year + step) for step in (-1, 0, 1)))
     days = {each: date.fromisoformat(f"{each}-15"[:10]) for each in near}
     if found["check"] and day:
         return next((iso for iso, each in days.items() if WEEKDAYS[each.weekday()] == found["check"]), None)
-    if any(abs(int(each) - written.year) > 1 for each in _ANY_YEAR.findall(before)):
-        return None  # The text has gone back to another year, which this date may be in.
     now, looking = written.isoformat()[: 10 if day else 7], _looking(found["step"], tense)
     may_be_now = _looking(found["step"], None) is None
     fitting = [
@@ -155,50 +164,72 @@ def _on_weekend(words: str, written: date, tense: Tense) -> str | None:
     return shared(saturday.isoformat(), (saturday + timedelta(1)).isoformat())
 
 
-def _is_quoted(found: re.Match[str]) -> bool:
-    text, least = found.string, max(found.start() - _PARAGRAPH, 0)
-    start = max(text.rfind("\n", least, found.start()) + 1, least)
-    paragraph = text[start : found.end() + _PARAGRAPH].partition("\n")[0]
-    return Quotations(paragraph).touch(found.start() - start, found.end() - start)
+def _in_season(found: re.Match[str], written: date) -> str | None:
+    looking = _looking(found["step"], None)
+    middle = _read(_MIDDLES[found["season"]], written, looking) if looking else (written,)
+    return middle and str(middle[0].year)
 
 
-def _against(found: re.Match[str], written: date, tense: Tense) -> str | None:
-    if found["weekday"]:
-        return _on_weekday(found, written, tense)
-    if found["weekend"]:
-        return _on_weekend(found["weekend"], written, tense)
-    if found["relative"]:
-        words = re.sub(r"(?i)this\s+past", "last", re.sub(r"(?i)this\s+coming", "next", found["relative"]))
-        return _iso(_read(words, written))
-    if _is_quoted(found):  # A speaker's "today" need not be the day of the article.
+def _shifted(words: str, day: date, tense: Tense) -> str | None:
+    """Counts words such as "three days later", "a year ago" or "the following Monday" from a day.
+
+    "Two days after" may date what came first or what followed, so there the tense gives the direction.
+    """
+    parts = words.lower().replace("-", " ").split()
+    is_back = tense == "past" if parts[-1] in ("before", "after") else not _BACK.isdisjoint(parts)
+    if (name := parts[-1].capitalize()) in WEEKDAYS + MONTHS:
+        return None if "same" in parts else _iso(_read(name, day, "past" if is_back else "future"))
+    unit, size = next(_UNITS[each.removesuffix("s")] for each in parts if each.removesuffix("s") in _UNITS)
+    count = sum(int(each) if each.isdigit() else _NUMBERS.get(each, 0) for each in parts)
+    steps = 0 if {"that", "this", "same"} & set(parts) and not {"past", "coming"} & set(parts) else size * (count or 1)
+    if unit == "week" and count and "ago" not in parts:  # "A week later" names a day, and "two weeks ago" does not.
+        unit, steps = "day", 7 * steps
+    if steps > _MOST_STEPS:
         return None
-    words = found["near"].lower()
-    return _iso(_read("yesterday" if "last" in words else "today" if "this" in words else words, written))
+    shifted = _read(f"{steps} {unit}s ago" if is_back else f"in {steps} {unit}s", day)
+    return shifted and _iso((shifted[0], unit))
 
 
-def _is_whole(found: re.Match[str], before: str, after: str) -> bool:
-    """Tells whether the matched words alone say when the event happened."""
-    if _ONLY_BOUNDS.search(before) or _RANGE_GOES_ON.match(after):
-        return False
-    if found["weekday"] or (found["month"] and not found["year"]):
-        is_modifier = found["month"] and before.lower().endswith((" a ", " an "))  # "a March 5 vote"
-        return not ((_ELSEWHERE_BEFORE.search(before) and not is_modifier) or _ELSEWHERE_AFTER.match(after))
-    return not any(found[group] and pattern.search(before) for group, pattern in _CUT_SHORT.items())
+def is_counted(words: str) -> bool:
+    """Tells whether an expression counts from some date by its very words, as "a year later" does."""
+    return bool((found := TIME.fullmatch(words)) and found["counted"])
 
 
-def date_in(text: str, sentence: Span, event: Span, time: Span, written: str | None) -> str | None:
-    """Returns an ISO date, no more exact than the words. It counts from the document's, `written`, if that is a day."""
-    start, end = max(sentence[0], time[0] - _REACH), min(sentence[1], time[1] + _REACH)
-    overlapping = [each for each in _DATE.finditer(text, start, end) if each.start() < time[1] and each.end() > time[0]]
-    if not overlapping:
-        return None
-    found = overlapping[0]
-    if not _is_whole(found, text[start : found.start()], text[found.end() : end]):
+def _matched(words: str) -> re.Match[str] | None:
+    found = TIME.fullmatch(words)
+    return TIME.fullmatch(_FEASTS[words[0] + words[-3:]]) if found and found["feast"] else found
+
+
+@lru_cache(1 << 14)
+def date_named(words: str, written: str | None, tense: Tense) -> str | None:
+    """Returns the ISO date of an expression, no more exact than its words. `written` is the document's date."""
+    if not (found := _matched(words)):
         return None
     if found["iso"] or found["only_year"]:
-        return _iso(_read(found[0]))
+        return _iso(_read(words))
     day = date.fromisoformat(written) if written and len(written) == 10 else None
-    tense = tense_of(text, (start, end), event)
     if found["month"]:
-        return _in_month(found, day, tense, text[max(start - _REACH, 0) : found.start()])
-    return _against(found, day, tense) if day else None
+        return _in_month(found, day, tense)
+    if not day:
+        return None
+    if found["near"]:
+        words = words.lower()
+        return _iso(_read("yesterday" if "last" in words else "today" if "this" in words else words, day))
+    if found["weekend"]:
+        return _on_weekend(words, day, tense)
+    if found["season"]:
+        return _in_season(found, day)
+    return _on_weekday(found, day, tense) if found["weekday"] else _shifted(words, day, tense)
+
+
+@lru_cache(1 << 14)
+def date_counted(words: str, base: str, tense: Tense) -> str | None:
+    """Returns the date of an expression that counts from another date, as "the next day" and "on 5 May" can."""
+    if not (found := _matched(words)) or int(base[:4]) not in _YEARS or found["step"] or found["year"]:
+        return None
+    if found["counted"]:
+        first, last = (_shifted(words, each, tense) for each in days_of(base))
+        return first and last and shared(first, last)
+    if found["month"]:
+        return _in_year(found, base) if len(base) == len("2024") else _in_month(found, days_of(base)[0], tense)
+    return date_named(words, base, tense) if found["weekday"] else None

@@ -63,6 +63,50 @@ class Text(NamedTuple):
     """Per word: whether an entity there may turn out to refer to an event."""
     mentions: Anchored | Edges
     """The given ones, or what it takes to find them."""
+    times: np.ndarray = np.zeros((0, 2), np.int64)
+    """[expression, 2]: the first and the last word of each time expression, in order."""
+
+
+class Offers(NamedTuple):
+    """Lists pairs of something that chooses and something that it may choose, in the order of the former."""
+
+    askers: np.ndarray
+    offered: np.ndarray
+    slots: np.ndarray
+    """The place of each pair among those of its asker."""
+    features: np.ndarray
+    """[pair, 4]: how far apart the two are."""
+    in_sentence: np.ndarray
+
+
+class Questions(NamedTuple):
+    """Holds all that the head for events is asked about a document."""
+
+    hints: np.ndarray
+    """[word, 3]"""
+    events: Anchored
+    entities: np.ndarray
+    times: np.ndarray
+    """These two are as `Anchored.words` and `Text.times`."""
+    actors: Offers
+    """Each event is offered the entities of its sentence."""
+    dates: Offers
+    """Each event is offered some time expressions."""
+    bases: Offers
+    """Each expression is offered the few before it, to count from."""
+
+
+class Details(NamedTuple):
+    """Holds the chances that the head for events gives. The first three have a row for each event."""
+
+    statuses: np.ndarray
+    ranks: np.ndarray
+    dates: np.ndarray
+    """The columns are an unknown date, the document's, and then the event's slots."""
+    ways: np.ndarray
+    """Per expression: it looks back or ahead from the document's date, and then the same from each of its slots."""
+    roles: np.ndarray
+    """Per pair of `Questions.actors`: no role, and then EVENT_ROLES."""
 
 
 class Scores(NamedTuple):
@@ -88,3 +132,5 @@ class Scores(NamedTuple):
     names: np.ndarray | None = None
     """[name, 3]: its first word, its last word and its place in TYPES["entity"]. They are in order, and never overlap
     or cross a sentence. It is None if the reader has no head for names."""
+    details: tuple[Questions, Details] | None = None
+    """Its events and its entities are those rows of `vectors`, in order. It is None without a head for events."""

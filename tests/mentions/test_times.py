@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import pytest
 
-from pairedrl.mentions.times import date_in
+from pairedrl.mentions.time_argument import date_in
 
 WEDNESDAY = "2024-03-13"
 
@@ -43,6 +43,7 @@ def read(marked, written=WEDNESDAY):
         ("She [resigned] {last month}.", "2024-02"),
         ("She [resigned] {earlier this year}.", "2024"),
         ("She [resigned] {three years ago}.", "2021"),
+        ("It [sank] {twenty-five years ago}.", "1999"),
         ("She [resigned] in {June}.", "2023-06"),
         ("She will [resign] in {June}.", "2024-06"),
         ("She [resigned] {last March}.", "2023-03"),
@@ -96,7 +97,6 @@ def test_a_time_is_read_against_the_documents_date_and_is_no_more_exact_than_its
         "It [sank] on {May 5 two years ago}.",
         "It [sank] on {5 May the following year}.",
         "It [sank] in {June '19}.",
-        "It [sank] {twenty-five years ago}.",
         "It [sank] {a hundred and ten years ago}.",
         "It [sank] {two or three days ago}.",
         "He [won] in {his last year}.",

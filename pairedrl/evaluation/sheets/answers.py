@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from pairedrl.evaluation.sheets.sheet import RANKS, STATUSES, Event, Sheet, checked_date
+from pairedrl.evaluation.sheets.sheet import STATUSES, Event, Sheet, checked_date
+from pairedrl.vocabulary import RANKS
 
 _LEFT_OUT = ("junk", "unsure")
 _LIST = re.compile(r"([a-z_ -]+):(.*)", re.IGNORECASE)

@@ -36,15 +36,17 @@ def _mentions(sheet: Sheet) -> dict[str, list[dict[str, Any]]]:
     mentions: dict[str, list[dict[str, Any]]] = {article: [] for article in sheet.articles}
     for number in sheet.counted:
         article, start, end = sheet.candidates[number]
-        cluster, meta = None, {}
+        cluster, meta = None, dict[str, Any]()
         if number in events:
             place, event = events[number]
-            cluster, meta = (
-                f"{sheet.sheet}/{place}",
-                event.model_dump(include={"rank", "date", "who"}, exclude_none=True),
-            )
+            cluster = f"{sheet.sheet}/{place}"
+            meta = event.model_dump(include={"rank", "date", "who"}, exclude_none=True)
+        elif sheet.single_article_events:
+            meta["rank"] = "minor"
         if number in statuses:
             meta["status"] = statuses[number]
+        if detail := sheet.details.get(number):
+            meta["detail"] = detail.model_dump(mode="json", exclude_unset=True)
         mentions[article].append(mention_fields(str(number), "event", (start, end), cluster=cluster, meta=meta))
     return mentions
 

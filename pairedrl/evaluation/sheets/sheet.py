@@ -2,11 +2,13 @@
 
 import gzip
 import hashlib
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import date
-from typing import Annotated, Literal, Self, get_args
+from itertools import chain
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -14,12 +16,11 @@ from pairedrl.documents.formats.records import json_line_records
 from pairedrl.errors import InputError, describe
 from pairedrl.storage import Location
 from pairedrl.storage.decoding.text import TextFile
+from pairedrl.vocabulary import Rank, Span
 
 Place = tuple[str, int, int]
 """This is a document's id, a start and an end."""
-Rank = Literal["key", "major", "minor"]
 Status = Literal["planned", "possible", "not_happened", "general"]
-RANKS: tuple[Rank, ...] = get_args(Rank)
 STATUSES: tuple[Status, ...] = get_args(Status)
 HAPPENED = "happened"
 """A candidate has this status if its sheet lists statuses, and it is in none of the lists."""
@@ -51,6 +52,21 @@ class Event(BaseModel):
     """These are numbers of the sheet's candidates."""
 
 
+class Detail(BaseModel):
+    """Holds what its article says of one candidate. A participant is a span of that article, in the same sentence."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    date: Annotated[str, AfterValidator(checked_date)] | None = None
+    """Null says that the article does not tell. Without the key, the date was not labelled."""
+    rank: Rank | None = None
+    status: Status | Literal["happened"] | None = None
+    agent: list[Span] = []
+    patient: list[Span] = []
+    other: list[Span] = []
+    place: list[Span] = []
+
+
 class Sheet(BaseModel):
     """Holds offsets and labels, and no text. A candidate in no event is in no other article of the sheet."""
 
@@ -68,6 +84,8 @@ class Sheet(BaseModel):
     junk: list[int] = []
     statuses: dict[Status, list[int]] | None = None
     """None means that statuses were not labelled."""
+    details: dict[int, Detail] = {}
+    """These are by the number of a candidate. They outrank what the rest of the sheet says of it."""
 
     @model_validator(mode="after")
     def _check_numbers(self) -> Self:
@@ -75,7 +93,7 @@ class Sheet(BaseModel):
             if not 0 <= start < end:
                 raise ValueError(f"candidate {number} spans [{start}, {end}], which is no span of a text")
         placed = [*(number for event in self.all_events for number in event.mentions), *self.unsure, *self.junk]
-        for number in (*placed, *(each for listed in (self.statuses or {}).values() for each in listed)):
+        for number in chain(placed, self.details, *(self.statuses or {}).values()):
             if not 0 <= number < len(self.candidates):
                 raise ValueError(f"there is no candidate {number}; the sheet has {len(self.candidates)}, from 0")
         if repeated := [number for number, times in Counter(placed).items() if times > 1]:
@@ -135,13 +153,15 @@ def read_sheets(file: Location) -> list[Sheet]:
     return list(sheets.values())
 
 
+def _stored(sheet: Sheet) -> dict[str, Any]:
+    """An event keeps its null date and who, so that a reader of the file finds the same keys in each."""
+    unlabelled = {key for key in ("single_article_events", "statuses") if getattr(sheet, key) in (None, [])}
+    details = {number: each.model_dump(exclude_unset=True) for number, each in sheet.details.items()}
+    return sheet.model_dump(exclude={*unlabelled, "details"}) | ({"details": details} if details else {})
+
+
 def file_content(sheets: Iterable[Sheet], name: str) -> bytes:
     """Returns what a file of this name holds. Equal sheets give equal bytes, also if the name ends in .gz."""
-    # An event keeps its null date and who, so that a reader of the file finds the same keys in each.
-    unlabelled = {"single_article_events", "statuses"}
-    lines = (
-        sheet.model_dump_json(exclude={key for key in unlabelled if getattr(sheet, key) in (None, [])}) + "\n"
-        for sheet in sheets
-    )
+    lines = (json.dumps(_stored(sheet), ensure_ascii=False, separators=(",", ":")) + "\n" for sheet in sheets)
     content = "".join(lines).encode()
     return gzip.compress(content, mtime=0) if name.endswith(".gz") else content

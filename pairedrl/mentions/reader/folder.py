@@ -90,15 +90,16 @@ class NameSettings(Settings):
 
 
 class EventSettings(Settings):
-    """Gives the size of the head for the events' vectors and chains, and how it is trained."""
+    """Gives the size of the head for events, and how it is trained."""
 
-    width: PositiveInt = 256
+    width: int = Field(default=256, ge=32, multiple_of=32)
+    layers: PositiveInt = 4
     held_out: float = Field(default=0.3, gt=0, lt=1)
-    """This share of the stories chooses the best epoch, and is left for the learnt score."""
-    epochs: PositiveInt = 8
+    """This share of the stories chooses the best epoch, and is left for the learnt scores."""
+    epochs: PositiveInt = 6
     documents: PositiveInt = 9
     """A step takes about so many documents of one story."""
-    learning_rate: PositiveFloat = 1e-3
+    learning_rate: PositiveFloat = 6e-4
     dropout: float = Field(default=0.1, ge=0, lt=1)
     seed: int = Field(default=0, ge=0, lt=2**32)
 
@@ -114,7 +115,9 @@ class ReaderInfo(StackableInfo, frozen=True):
     names: NameSettings | None = None
     """None if it has no head for names."""
     events: EventSettings | None = None
-    """None if its events have no head of their own for their vectors and chains."""
+    """None if it has no head for events, which gives them their details and their own vectors and chains."""
+    describes_events: bool = False
+    """Whether that head has learnt the events' details: their status, rank, date and participants."""
     score: EventScore | None = None
     """None if events are compared by the vector score, as entities are. A reading does not depend on it."""
 
@@ -123,13 +126,14 @@ class ReaderInfo(StackableInfo, frozen=True):
     def event_head(self, hidden: int, settings: EventSettings) -> "EventHead":
         from pairedrl.model.event_head import EventHead
 
-        return EventHead(hidden, settings.width, self.settings.vector_width, self.settings.head_width)
+        return EventHead(hidden, settings.width, settings.layers, self.settings.vector_width, self.settings.head_width)
 
     def stored(self) -> dict[str, Any]:
         """Returns the JSON. A reader that has no use for format 2 keeps format 1, which older releases open."""
         if self.names or self.events or self.score or self.packed_over:
             return super().stored() | {"format": self.NEWEST_FORMAT}
-        return self.model_dump(mode="json", exclude={"names", "events", "score", "packed_over"}) | {"format": 1}
+        newer = {"names", "events", "describes_events", "score", "packed_over"}
+        return self.model_dump(mode="json", exclude=newer) | {"format": 1}
 
 
 class ReaderFolder(StackableFolder[ReaderInfo]):

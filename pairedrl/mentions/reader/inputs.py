@@ -10,6 +10,7 @@ from pairedrl.mentions.edges import MAY_TRIM, trim
 from pairedrl.mentions.reader.anchors import PERSONAL_PRONOUNS, anchor_given, is_pronoun
 from pairedrl.mentions.reader.layout import Layout
 from pairedrl.mentions.tags import Found
+from pairedrl.mentions.times import TIME
 from pairedrl.model.reader_arrays import APART, ARTICLE, CAPITALISED, CAPITALS, NAME_WORDS, TRAITS, WORD, Edges, Text
 from pairedrl.schema import Document
 from pairedrl.text.sentences import sentences_of
@@ -36,6 +37,8 @@ class LaidOut(NamedTuple):
     layout: Layout
     order: np.ndarray | None
     """For given mentions: which of them each anchor stands for. None if they are to be found."""
+    times: list[Span]
+    """These are the characters of its time expressions."""
 
 
 def _name_words(layout: Layout, anchor: int, step: int, joiners: set[str]) -> list[str]:
@@ -98,15 +101,27 @@ def _edges(text: str, layout: Layout, pronouns: np.ndarray) -> Edges:
     return Edges(layout.starts, layout.ends, is_alone, plain_until, partial(_trimmed, text), before_names)
 
 
+def _times(layout: Layout) -> tuple[list[Span], np.ndarray]:
+    """Returns the time expressions, by their characters and by their first and last words."""
+    sentences = zip(
+        layout.starts[layout.bounds[:-1]].tolist(), layout.ends[layout.bounds[1:] - 1].tolist(), strict=True
+    )
+    spans = [found.span() for sentence in sentences for found in TIME.finditer(layout.text, *sentence)]
+    words = [(span, each) for span in spans if (each := layout.words_in(span))]
+    return [span for span, _ in words], np.array([(each[0], each[-1]) for _, each in words], np.int64).reshape(-1, 2)
+
+
 def lay_out(document: Document, boilerplate: list[Span], tokenizer: SubwordTokenizer) -> tuple[LaidOut, Text | None]:
     """Lays a document out for the network, or gives no text where that would have nothing to read."""
     text, sentences, given = blank_tags(document.text), sentences_of(document), document.mentions
     layout = Layout.of(text, spans_outside(text, sentences, boilerplate) if given is None else sentences, tokenizer)
     if not len(layout) or given == []:
-        return LaidOut(layout, None), None
+        return LaidOut(layout, None, []), None
     tokens, traits = layout.tokens([special for special, _ in tokenizer.template(1)]), traits_of(layout)
+    spans, times = _times(layout)
     if given:
         anchored, order = anchor_given(text, layout, given)
-        return LaidOut(layout, order), Text(tokens, traits, np.zeros(len(layout), bool), anchored)
+        return LaidOut(layout, order, spans), Text(tokens, traits, np.zeros(len(layout), bool), anchored, times)
     pronouns = np.array([is_pronoun(layout, word) for word in range(len(layout))])
-    return LaidOut(layout, None), Text(tokens, traits, pronouns, _edges(document.text, layout, pronouns))
+    edges = _edges(document.text, layout, pronouns)
+    return LaidOut(layout, None, spans), Text(tokens, traits, pronouns, edges, times)

@@ -18,7 +18,7 @@ from pairedrl.documents.dates import date_of
 from pairedrl.documents.tables import Tables
 from pairedrl.mentions.notes import is_speech
 from pairedrl.mentions.tense import tense_of
-from pairedrl.mentions.times import date_in
+from pairedrl.mentions.time_argument import date_in
 from pairedrl.storage.tables import rows_by, rows_of
 from pairedrl.text.english.calendar import MONTHS, WEEKDAYS
 from pairedrl.text.english.stop_words import DOCUMENT_STOP_WORDS, MENTION_STOP_WORDS

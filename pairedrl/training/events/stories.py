@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 
 from pairedrl.errors import InputError
 from pairedrl.evaluation.labelled import read_labelled
@@ -11,15 +11,21 @@ from pairedrl.schema import Document
 from pairedrl.storage.hashing import fingerprint
 
 Stories = list[list[Document]]
+_UNLINKED = 0.4
 
 
 def _has_link(story: Sequence[Document]) -> bool:
-    clusters = [name for each in story for name in {one.cluster for one in each.mentions or [] if one.cluster}]
+    named = ({one.cluster for one in each.mentions or [] if one.cluster and one.kind == "event"} for each in story)
+    clusters = [name for each in named for name in each]
     return len(set(clusters)) < len(clusters)
 
 
+def has_details(stories: Stories) -> bool:
+    return any("detail" in one.meta for story in stories for each in story for one in each.mentions or [])
+
+
 def read_stories(files: Sequence[str], warn: Callable[[list[str]], None]) -> Stories:
-    """Reads the documents that have an event mention. Raises if no event of a file spans two of them."""
+    """Reads the documents that have an event mention. Raises if a file has no details, and no event in two documents."""
     stories: Stories = []
     for file in files:
         documents, warnings = read_labelled(file)
@@ -32,15 +38,19 @@ def read_stories(files: Sequence[str], warn: Callable[[list[str]], None]) -> Sto
                         f"{file}, document {each.id!r}: has no `gold_topic`, which names its sheet or story"
                     )
                 by_topic[topic].append(each)
-        if not any(_has_link(list(map(events_only, each))) for each in by_topic.values()):
+        if not (any(map(_has_link, by_topic.values())) or has_details(list(by_topic.values()))):
             raise InputError(f"{file}: no `cluster` of events spans two documents of one `gold_topic`")
         stories += [by_topic[topic] for topic in sorted(by_topic)]
     return stories
 
 
 def hold_out(stories: Stories, share: float) -> tuple[Stories, Stories]:
-    """Returns the stories to learn from and those held out. These are evenly spaced, so that every sort has some."""
-    is_held = [int((at + 1) * share + 0.5) > int(at * share + 0.5) for at in range(len(stories))]
+    """Returns the stories to learn from and those held out. These are evenly spaced, so that every sort has some.
+
+    Of stories without a link fewer are held out, since the learnt scores have no use for those.
+    """
+    totals = accumulate((1 if _has_link(each) else _UNLINKED for each in stories), initial=0.0)
+    is_held = [int(after * share + 0.5) > int(before * share + 0.5) for before, after in pairwise(totals)]
     train, dev = ([each for each, held in zip(stories, is_held, strict=True) if held == side] for side in (False, True))
     if not (train and dev):
         raise InputError(
@@ -65,7 +75,3 @@ def unseen_by(reader: ReaderFolder, stories: Stories) -> Stories:
     learnt = set(reader.info.training.get("events", {}).get("learnt_from", "").split())
     unseen = (sorted(each, key=_subtopic) for each in stories if name_of(each) not in learnt)
     return [list(part) for story in unseen for _, part in groupby(story, _subtopic)]
-
-
-def events_only(document: Document) -> Document:
-    return document.model_copy(update={"mentions": [each for each in document.mentions or [] if each.kind == "event"]})

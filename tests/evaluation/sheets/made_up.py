@@ -6,7 +6,8 @@ from collections import defaultdict
 from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents.validation import read_documents
 from pairedrl.evaluation.sheets.making import blank_sheet
-from pairedrl.evaluation.sheets.sheet import RANKS, STATUSES, Event, Sheet
+from pairedrl.evaluation.sheets.sheet import STATUSES, Event, Sheet
+from pairedrl.vocabulary import RANKS
 from pairedrl.schema import Document, Mention
 
 WORDS = ["raid", "Zoë", "🎉", "vote", "[7]", "état", "a\u2028b", "x\r\n", "said", "\n\n"]
