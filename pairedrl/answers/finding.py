@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from pairedrl.answers.query import Fit, Query
 from pairedrl.answers.standing import WHOLE_WEIGHT, Match
 from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_RANK
-from pairedrl.clusters.tables import EVENT_RANK, STORED_EVENTS
+from pairedrl.clusters.tables import EVENT_RANK, EVENTS, STORED_EVENTS
 from pairedrl.documents.fields import whole_characters
 from pairedrl.errors import ConfigError
 from pairedrl.names.lexicon import BEFORE_A_NAME
@@ -192,7 +192,7 @@ def find(run: Run, typed: str, limit: int = LIMIT, most_events: int | None = Non
     def described(rows: pa.Table) -> list[Found]:
         return [
             {"kind": "event"} | row | {"participant_names": [names[id] for id in row["participants"]]}
-            for row in rows.drop_columns("wordings").to_pylist()
+            for row in rows.select(EVENTS.names).to_pylist()
         ]
 
     with_timelines = [

@@ -31,7 +31,7 @@ def train_events(
     address: RayAddress = None,
     ray: TrainOnRay = None,
 ) -> None:
-    """Teach a reader its events: their vectors, chains, status, dates and participants. Its mentions stay as they are."""
+    """Teach a reader the vectors, chains, status, dates and participants of events. Its mentions stay as they are."""
     from pairedrl.cli.terminal import Terminal
     from pairedrl.config import load_config
     from pairedrl.documents.validation import read_documents

@@ -48,15 +48,25 @@ _TEXT, _TEXTS, _COUNT = pa.string(), pa.list_(pa.string()), pa.int64()
 EVENTS = pa.schema(
     dict.fromkeys(["cluster_id", "label", "description", "date", "date_source", "place"], _TEXT)
     | {"participants": _TEXTS, "is_speech": pa.bool_(), "topic_id": _TEXT, "mentions": _COUNT, "documents": _COUNT}
+    | {"importance": pa.float64(), "status": _TEXT, "first_reported": _TEXT, "roles": _TEXTS, "date_mention": _TEXT}
 )
-STORED_EVENTS = EVENTS.append(pa.field("wordings", _TEXTS))
-"""In its partition an event also has the wordings of its mentions, by which it is found."""
+EVIDENCE = pa.struct({"event_mention": _TEXT, "entity_mention": _TEXT, "sentence": _TEXT})
+"""This shows a participant taking part. `sentence` is null if it is the event's description."""
+STORED_EVENTS = pa.schema(
+    dict(zip(EVENTS.names, EVENTS.types, strict=True))
+    | {"wordings": _TEXTS, "description_mention": _TEXT, "evidence": pa.list_(EVIDENCE)}
+    | {"date_start": pa.int32(), "date_end": pa.int32()}
+)
+"""In its partition an event also has the wordings by which it is found, the mention of its description, evidence for
+each participant, and the offsets of the words that give its date, in the document of `date_mention`."""
 EVENT_RANK = [
+    ("importance", "descending"),
     ("is_speech", "ascending"),
     ("documents", "descending"),
     ("mentions", "descending"),
     ("cluster_id", "ascending"),
 ]
+"""The keys after the first order the events of an older run, which have no importance."""
 TOPICS = pa.schema({"topic_id": _TEXT, "title": _TEXT, "documents": _COUNT, "first_date": _TEXT, "last_date": _TEXT})
 TOPIC_RANK = [("documents", "descending"), ("topic_id", "ascending")]
 

@@ -21,14 +21,14 @@ from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import ends_group, fingerprint
 from pairedrl.storage.stage import Receipt, Stage, Task, commit, part_in, read_receipt
-from pairedrl.storage.tables import rows_of
+from pairedrl.storage.tables import rows_of, with_columns
 from pairedrl.text.spans import text_outside
 from pairedrl.vocabulary import Span
 
-_WORK_FORMAT = 14
+_WORK_FORMAT = 15
 """It enters every part's name, and so every stage's. Raise it with any change to what a stage writes.
 
-A new fit of the score for names or for stories is such a change.
+A new fit of the score for names or for stories, or of those that describe events, is such a change.
 """
 _PART_CHARACTERS = 1 << 19
 """A part has so many characters of JSON on average, and at most four times that unless one document has."""
@@ -54,7 +54,7 @@ class Part:
         return self.files[table].read_table(columns) if table in self.files else SCHEMAS[table].empty_table()
 
     def tables(self) -> Tables:
-        return Tables(**{table: self.read(table) for table in SCHEMAS})
+        return Tables(**{table: with_columns(self.read(table), schema) for table, schema in SCHEMAS.items()})
 
     def ids(self) -> list[str]:
         return list(self.read("documents", ["doc_id"])["doc_id"].to_pylist())

@@ -15,7 +15,16 @@ from pairedrl.text.sentences import sentences_of
 
 _TEXT, _KEY, _OFFSET = pa.string(), pa.int64(), pa.int32()
 _SPAN = {"start": _OFFSET, "end": _OFFSET}
-_CHAINS = {  # null without the reader
+CHANCES = pa.list_(pa.uint8())
+"""These are in 255ths."""
+_DETAILS = {
+    "statuses": CHANCES,
+    "ranks": CHANCES,
+    # `steps` is empty for the document's date, and else has the expression after those that it counts from.
+    "times": pa.list_(pa.struct({"steps": _TEXT, "chance": pa.uint8()} | _SPAN)),
+    "actors": pa.list_(pa.struct({"key": _KEY, "roles": CHANCES})),
+}
+_READ = {  # null without the reader
     "chain": _OFFSET,  # the place of the chain's first mention among the document's
     "antecedent": _KEY,  # the earlier member that it was linked to
     "score": pa.uint16(),  # of that link, in ten-thousandths
@@ -26,6 +35,7 @@ _CHAINS = {  # null without the reader
     "best_score": pa.uint16(),  # the highest threshold at which that link holds, in ten-thousandths
     "name": _TEXT,  # the name that it gives, or "" for none
     "facts": _TEXT,  # what the words around that name state, with spaces between
+    "details": pa.struct(_DETAILS),  # of an event, if the reader has learnt them
 }
 SCHEMAS = {
     "documents": pa.schema(
@@ -46,7 +56,7 @@ SCHEMAS = {
         {"key": _KEY, "doc_id": _TEXT, "mention_id": _TEXT, "kind": _TEXT}
         | _SPAN
         | {"type": _TEXT, "meta": pa.large_string()}
-        | _CHAINS
+        | _READ
     ),
     "arguments": pa.schema({"key": _KEY, "role": _TEXT} | _SPAN | {"filler": _KEY}),
     "gold": pa.schema({"key": _KEY, "cluster": _TEXT}),
@@ -69,7 +79,7 @@ class Tables:
     def of(cls, documents: Sequence[Document], *, gold: bool = True, split: bool = True) -> "Tables":
         """Without `split`, a document that has no sentences gets none."""
         rows: dict[str, list[tuple[Any, ...]]] = {name: [] for name in SCHEMAS}
-        unread = [None] * len(_CHAINS)
+        unread = [None] * len(_READ)
         for each in documents:
             has = each.sentences is not None, each.mentions is not None
             topics = (each.gold_topic, each.gold_subtopic) if gold else (None, None)

@@ -7,31 +7,44 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from pairedrl.documents.dates import date_of
 from pairedrl.documents.formats.columns import given_title
-from pairedrl.mentions.actors import Phrase, actors_in, filling, is_preposition
-from pairedrl.mentions.time_argument import date_in
-from pairedrl.storage.tables import rows_by, rows_of, table_of
+from pairedrl.documents.tables import CHANCES
+from pairedrl.mentions.details import Details, actors, datings, is_likely
+from pairedrl.storage.tables import rows_by, rows_of
 from pairedrl.text.english.pronouns import is_pronoun
 from pairedrl.text.lemmas import head_lemma
-from pairedrl.vocabulary import DateOrder, Span
+from pairedrl.vocabulary import EVENT_ROLES, DateOrder, Kind, Role, Span
 
+_TEXT, _OFFSET = pa.string(), pa.int32()
+_DATING = {"date": _TEXT, "chance": pa.uint8(), "start": _OFFSET, "end": _OFFSET, "in_sentence": pa.bool_()}
 NOTES = pa.schema(
-    dict.fromkeys(["topic_id", "doc_id", "mention_id", "text", "date", "place"], pa.string())
-    | {"actors": pa.list_(pa.string()), "borrowed": pa.bool_(), "is_speech": pa.bool_()}
+    dict.fromkeys(["topic_id", "doc_id", "mention_id", "text", "date", "source", "place"], _TEXT)
+    | {"sentence": _OFFSET, "is_speech": pa.bool_(), "statuses": CHANCES, "ranks": CHANCES}
+    | {"dates": pa.list_(pa.struct(_DATING)), "parts": pa.list_(pa.struct({"mention_id": _TEXT, "roles": CHANCES}))}
 )
-"""A row has all that a document says of one event mention: its sentence, and the ids of the mentions that take part.
-A row without a `mention_id` has the document's title and date. `topic_id` is the topic that it was given, whatever a
-correction has joined that to, so a note never changes."""
+"""A row has all that a document says of one event mention: its sentence, and the chances of its status, rank and dates,
+and of the parts that entity mentions take in it. A row without a `mention_id` has the document's title, date and
+source. `topic_id` is the topic that it was given, whatever a correction has joined that to, so a note never changes."""
 _CONTEXT = 300
 """Of a longer sentence, so many characters are kept on each side of the mention."""
 _SAYING = {"say", "tell", "accord", "state", "report", "comment", "remark", "explain", "quote", "note", "add"}
 _LONGEST_TITLE = 140
 _LINE = re.compile(r"\S[^\n]*")
+
+
+class _Phrase(NamedTuple):
+    key: int
+    mention_id: str
+    start: int
+    end: int
+    type: str | None
+    kind: Kind
+    details: Details
 
 
 @lru_cache(1 << 14)
@@ -52,7 +65,7 @@ def _around(text: str, sentence: Span, event: Span) -> str:
     return " ".join(words)
 
 
-def _by_sentence(text: str, sentences: Sequence[Span], phrases: Iterable[Phrase]) -> dict[Span, list[Phrase]]:
+def _by_sentence(text: str, sentences: Sequence[Span], phrases: Iterable[_Phrase]) -> dict[Span, list[_Phrase]]:
     """Groups the mentions by their sentence. The text between two sentences counts as one."""
     bounds, grouped = sorted({0, len(text)}.union(*sentences)), defaultdict(list)
     for phrase in phrases:
@@ -61,51 +74,69 @@ def _by_sentence(text: str, sentences: Sequence[Span], phrases: Iterable[Phrase]
     return grouped
 
 
-def _place(text: str, event: Phrase, phrases: Sequence[Phrase]) -> str | None:
-    if not (span := event.arguments.get("loc")):
-        return None
-    start, end = filler[1:3] if (filler := filling(span, phrases)) else span
-    words = " ".join(text[start:end][:_CONTEXT].split())
-    return None if is_pronoun(words) else words
+def _filler(span: Span, phrases: Sequence[_Phrase]) -> int | None:
+    """Returns the key of the entity mention with that span, or else of the first that overlaps it."""
+    overlapping = (each for each in phrases if each.start < span[1] and span[0] < each.end and each.kind == "entity")
+    best = min(overlapping, key=lambda each: ((each.start, each.end) != span, each.start, -each.end), default=None)
+    return best and best.key
 
 
-def _noted(text: str, written: str | None, sentence: Span, phrases: Sequence[Phrase]) -> Iterator[tuple[Any, ...]]:
-    if not (events := [each for each in phrases if each.kind == "event"]):
-        return
-    actors = actors_in(text, sentence[0], phrases)
-    for event in events:
-        span, wording = (event.start, event.end), text[event.start : min(event.end, event.start + _CONTEXT)]
-        time = None if is_preposition(wording) else event.arguments.get("time")
-        yield (
-            event.mention_id,
-            _around(text, (sentence[0], max(sentence[1], event.end)), span),
-            time and date_in(text, sentence, span, time, written),
-            _place(text, event, phrases),
-            *actors[event.mention_id],
-            is_speech(wording, event.type),
-        )
+def _place(text: str, spans: Iterable[Span]) -> str | None:
+    wordings = (" ".join(text[start:end][:_CONTEXT].split()) for start, end in spans)
+    return next((each for each in wordings if not is_pronoun(each)), None)
+
+
+def _note(
+    text: str,
+    written: str | None,
+    sentence: Span,
+    event: _Phrase,
+    arguments: Mapping[Role, Span],
+    phrases: Mapping[int, _Phrase],
+) -> dict[str, Any]:
+    """`phrases` are the mentions of its sentence, by their keys."""
+    span, details, listed = (event.start, event.end), event.details or {}, list(phrases.values())
+    fillers = {role: key for role, each in arguments.items() if (key := _filler(each, listed)) is not None}
+    parts = [(phrases[key], roles) for key, roles in actors(details, fillers).items() if key in phrases]
+    places = [(each.start, each.end) for each, roles in parts if is_likely(roles[EVENT_ROLES.index("place")])]
+    return {
+        "mention_id": event.mention_id,
+        "text": _around(text, (sentence[0], max(sentence[1], event.end)), span),
+        "place": _place(text, places or filter(None, [arguments.get("loc")])),
+        "is_speech": is_speech(text[event.start : min(event.end, event.start + _CONTEXT)], event.type),
+        "statuses": details.get("statuses"),
+        "ranks": details.get("ranks"),
+        "dates": datings(text, sentence, span, details, arguments.get("time"), written),
+        "parts": [(each.mention_id, roles) for each, roles in parts],
+    }
+
+
+def _noted(
+    text: str, written: str | None, grouped: Mapping[Span, list[_Phrase]], arguments: Mapping[int, list[Any]]
+) -> Iterator[dict[str, Any]]:
+    for number, (sentence, inside) in enumerate(sorted(grouped.items())):
+        phrases = {each.key: each for each in inside}
+        for event in (each for each in inside if each.kind == "event"):
+            spans = {role: (start, end) for role, start, end in arguments.get(event.key, ())}
+            yield {"sentence": number} | _note(text, written, sentence, event, spans, phrases)
 
 
 def notes_of(tables: Mapping[str, pa.Table], topics: Sequence[str], order: DateOrder | None) -> pa.Table:
     """Returns the notes of one part of the documents, from that part's `tables` and the topic of each document."""
     sentences = rows_by(tables["sentences"], "doc_id", "start", "end")
-    mentions = rows_by(tables["mentions"], "doc_id", "key", "mention_id", "start", "end", "type", "kind")
+    mentions = rows_by(tables["mentions"], "doc_id", *_Phrase._fields)
     arguments = rows_by(tables["arguments"], "key", "role", "start", "end")
-    rows: list[tuple[Any, ...]] = []
+    rows: list[dict[str, Any]] = []
     documents = rows_of(tables["documents"], "doc_id", "text", "meta")
     for topic, (doc_id, text, dumped) in zip(topics, documents, strict=True):
-        meta = json.loads(dumped) if dumped else {}
-        phrases = (
-            Phrase._make([*rest, {role: (start, end) for role, start, end in arguments.get(key, ())}])
-            for key, *rest in mentions[doc_id]
-        )
-        written, grouped = date_of(meta, order), _by_sentence(text, sentences[doc_id], phrases)
+        meta, ours = json.loads(dumped) if dumped else {}, {"topic_id": topic, "doc_id": doc_id}
+        written = date_of(meta, order)
+        grouped = _by_sentence(text, sentences[doc_id], map(_Phrase._make, mentions[doc_id]))
         # Boilerplate has no mentions, so it gives no title.
-        title = title_of(text, meta, sorted(grouped) or sentences[doc_id])
-        rows.append((topic, doc_id, None, title, written, None, None, None, None))
-        for sentence, inside in grouped.items():
-            rows += [(topic, doc_id, *note) for note in _noted(text, written, sentence, inside)]
-    return table_of(rows, NOTES)
+        title, source = title_of(text, meta, sorted(grouped) or sentences[doc_id]), meta.get("source")
+        rows.append(ours | {"text": title, "date": written, "source": source if isinstance(source, str) else None})
+        rows += [ours | note for note in _noted(text, written, grouped, arguments)]
+    return pa.Table.from_pylist(rows, NOTES)
 
 
 def _shortened(text: str) -> str:

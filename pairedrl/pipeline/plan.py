@@ -93,16 +93,13 @@ def choose_blend(config: ResolveConfig, model: Model, has_reader: bool) -> Blend
     return check(BlendSettings, with_values(of_model, config.changed_blend), "blend")
 
 
-def _choose_reader(
-    config: ResolveConfig, model: Model, census: Census, kinds: tuple[Kind, ...], precision: str
-) -> ReaderUse | None:
+def _choose_reader(config: ResolveConfig, model: Model, kinds: tuple[Kind, ...], precision: str) -> ReaderUse | None:
     event_nouns = "event" not in kinds if config.event_nouns is None else config.event_nouns
     folder = model.open_reader(config.reader)
     if not folder:
         return None
     # Arguments that a model reads must come from the source that it was trained with.
-    only_shown = census.unmarked and not (config.arguments or model.arguments or census.with_arguments)
-    roles = bool(folder.info.roles and only_shown and "event" in kinds)
+    roles = folder.info.finds_arguments and "event" in kinds and not (config.arguments or model.arguments)
     return ReaderUse(folder, folder.info.thresholds | config.thresholds, event_nouns, roles, precision)
 
 
@@ -143,7 +140,7 @@ class Plan:
         scope: Scope = "within" if topics.mode == "document" or is_alone else "across"
         kinds = asked_kinds(config.kind, model) or _present_kinds(name, census, model, continued)
         precision = FASTEST if config.precision == "auto" and model.blend else config.precision
-        reader, thresholds = _choose_reader(config, model, census, kinds, precision), {}
+        reader, thresholds = _choose_reader(config, model, kinds, precision), {}
         if (blend := choose_blend(config, model, reader is not None)) and config.nearest != NearestSettings():
             warnings.append("nearest.* has no effect on a budget of passes; --candidates nearest would use it")
         topics = replace(topics, most_unasked=_MOST_UNASKED) if blend else topics

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_COUNTS, count_entities, entities_of, total
 from pairedrl.clusters.entities.index import NAMES, NAMES_GROUP, count_names, summed
-from pairedrl.clusters.events import events_of
+from pairedrl.clusters.events.table import events_of
 from pairedrl.clusters.summary import WEAKEST, pairs_in, summarise
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, STORED_EVENTS, TEXT_ORDER, TOPICS, names_of
 from pairedrl.clusters.titles import topics_of

@@ -211,8 +211,8 @@ class TrainJob:
         stored = gold.store(tables, work, executor)
         documents = prepare_documents(stored, Boilerplate(), "none", tables, work, executor).documents
         if reader := self.reader if cutting.vectors else None:
-            # The learnt score reads the roles of found events. A model's own must come from its source.
-            has_roles = cutting.profiles and reader.info.roles and documents.census.unmarked and not self.arguments
+            # The learnt score reads the roles of events. A model's own must come from its source.
+            has_roles = cutting.profiles and reader.info.finds_arguments and not self.arguments
             documents = run_reader(
                 documents, ReaderUse(reader, roles=bool(has_roles)), tables, executor, searched=False
             )

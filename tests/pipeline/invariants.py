@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl import Resolver, Result
-from pairedrl.clusters.events import events_of
+from pairedrl.clusters.events.table import events_of
 from pairedrl.clusters.titles import topics_of
 from pairedrl.mentions.notes import NOTES, notes_of
 from pairedrl.runs.run import DOCUMENT_TABLES, Run

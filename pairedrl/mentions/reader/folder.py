@@ -123,6 +123,10 @@ class ReaderInfo(StackableInfo, frozen=True):
 
     NEWEST_FORMAT = 2
 
+    @property
+    def finds_arguments(self) -> bool:
+        return bool(self.roles or self.describes_events)
+
     def event_head(self, hidden: int, settings: EventSettings) -> "EventHead":
         from pairedrl.model.event_head import EventHead
 

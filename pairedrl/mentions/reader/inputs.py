@@ -103,10 +103,7 @@ def _edges(text: str, layout: Layout, pronouns: np.ndarray) -> Edges:
 
 def _times(layout: Layout) -> tuple[list[Span], np.ndarray]:
     """Returns the time expressions, by their characters and by their first and last words."""
-    sentences = zip(
-        layout.starts[layout.bounds[:-1]].tolist(), layout.ends[layout.bounds[1:] - 1].tolist(), strict=True
-    )
-    spans = [found.span() for sentence in sentences for found in TIME.finditer(layout.text, *sentence)]
+    spans = [found.span() for sentence in layout.sentence_spans() for found in TIME.finditer(layout.text, *sentence)]
     words = [(span, each) for span in spans if (each := layout.words_in(span))]
     return [span for span, _ in words], np.array([(each[0], each[-1]) for _, each in words], np.int64).reshape(-1, 2)
 

@@ -92,6 +92,9 @@ class Layout:
         """Returns the words that overlap a range of characters."""
         return range(self.ends.searchsorted(span[0], "right"), self.starts.searchsorted(span[1]))
 
+    def sentence_spans(self) -> list[Span]:
+        return list(zip(self.starts[self.bounds[:-1]].tolist(), self.ends[self.bounds[1:] - 1].tolist(), strict=True))
+
     def windows(self) -> Iterator[Window]:
         """Yields windows that own each word once. They are of like size, so that the last is no lone sentence."""
         places, sentence = self.offsets[self.bounds], 0

@@ -43,7 +43,7 @@ class ReaderUse(NamedTuple):
     """The job's, for chains. The reader always chains at its own, and `chained_at` applies these afterwards."""
     event_nouns: bool = False
     roles: bool = False
-    """Whether it gives the events their arguments."""
+    """Whether it gives arguments to the events of each document that has none."""
     precision: str = "fp32"
 
     @property
@@ -69,19 +69,24 @@ class ReaderUse(NamedTuple):
         texts, documents = [], []
         for each in tables.to_documents(split=True, searched=searched):
             laid_out, text = lay_out(each, boilerplate.get(each.id, []), tokenizer)
-            documents.append((each.id, len(each.mentions or []), laid_out if text else None))
+            roles = self.roles and not any(one.arguments for one in each.mentions or [])
+            documents.append((each.id, len(each.mentions or []), laid_out if text else None, roles))
             if text:
                 texts.append(text)
-        return texts, pickle.dumps((tables.mentions, documents))
+        return texts, pickle.dumps((tables.mentions, tables.arguments, documents))
 
     def infer(self, prepared: Prepared) -> Inferred:
         return self.load().read(prepared[0], roles=self.roles), prepared[1]
 
     def finish(self, inferred: Inferred) -> Reading:
-        (mentions, documents), scores, info = pickle.loads(inferred[1]), iter(inferred[0]), self.folder.info
-        readings, options = [unread(mentions[:0], info)], {"event_nouns": self.event_nouns, "roles": self.roles}
-        for doc_id, count, laid_out in documents:
-            given, mentions = mentions[:count], mentions[count:]
+        (mentions, stated, documents), scores, info = pickle.loads(inferred[1]), iter(inferred[0]), self.folder.info
+        readings = [unread(mentions[:0], info)._replace(arguments=stated)]
+        for doc_id, count, laid_out, roles in documents:
+            given, mentions, options = (
+                mentions[:count],
+                mentions[count:],
+                {"event_nouns": self.event_nouns, "roles": roles},
+            )
             readings.append(
                 reading_of(doc_id, given, laid_out, next(scores), info, **options) if laid_out else unread(given, info)
             )

@@ -11,11 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from pairedrl.mentions.details import SURE
 from pairedrl.pairs.events.profiles import BAGS, NO_DAY, TERM_BITS, Traits
 from pairedrl.pairs.neighbours import LENGTH, directions, dots, membership
 from pairedrl.pairs.table import chains_of, vectors_of
 from pairedrl.text import vectors as bags
-from pairedrl.vocabulary import KINDS, ROLES
+from pairedrl.vocabulary import KINDS, MENTION_STATUSES, RANKS, ROLES
 
 Features = dict[str, np.ndarray]
 """A name is that of a part, a full stop, and what is measured."""
@@ -159,6 +160,8 @@ class Events:
             "one_chain": chains[left] == chains[right],
         }
         found |= _ordered("chain", sizes[left], sizes[right]) | _ordered("repeats", lemmas[left], lemmas[right])
+        for name in (*MENTION_STATUSES, *RANKS[:2]):
+            found |= _ordered(name, self.traits[name][left] / SURE, self.traits[name][right] / SURE)
         return found | {name: self.traits[name][left] + self.traits[name][right] for name in _OF_THE_TRIGGER}
 
     def _role(self, left: np.ndarray, right: np.ndarray, role: str) -> Features:
@@ -176,7 +179,25 @@ class Events:
         has, is_dated = stated[:, 0] != NO_DAY, written[:, 0] != NO_DAY
         gap, likely = _gap(stated[left], stated[right]), np.where(has[:, None], stated, written)
         age = np.log1p(_gap(stated, written))
-        return {
+        guessed, chances = (
+            np.stack([self.traits["likely_first"], self.traits["likely_last"]], 1),
+            self.traits["likely_chance"] / SURE,
+        )
+        both, apart = np.minimum(chances[left], chances[right]), _gap(guessed[left], guessed[right])
+        # What one article dates cannot have been reported as past by an earlier one.
+        early = [
+            chances[ours]
+            * self.traits["happened"][theirs]
+            / SURE
+            * is_dated[theirs]
+            * (written[theirs, 0] < guessed[ours, 0])
+            for ours, theirs in ((left, right), (right, left))
+        ]
+        return _ordered("guessed", chances[left], chances[right]) | {
+            "same_guess": both * (apart == 0),
+            "other_guess": both * (apart > 0),
+            "guesses_apart": both * np.log1p(apart),
+            "reported_before": np.maximum(*early),
             "one_date": has[left] ^ has[right],
             "same_date": has[left] & has[right] & (gap == 0),
             "dates_apart": np.log1p(gap),

@@ -5,20 +5,19 @@ A profile has some bags of weighted, hashed words, and some whole numbers. It de
 
 import json
 from bisect import bisect_left, bisect_right
-from calendar import monthrange
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, NamedTuple
 from zlib import crc32
 
 from pairedrl.documents.dates import date_of
 from pairedrl.documents.tables import Tables
+from pairedrl.mentions import times
+from pairedrl.mentions.details import SURE, Details, datings
 from pairedrl.mentions.notes import is_speech
-from pairedrl.mentions.tense import tense_of
-from pairedrl.mentions.time_argument import date_in
 from pairedrl.storage.tables import rows_by, rows_of
 from pairedrl.text.english.calendar import MONTHS, WEEKDAYS
 from pairedrl.text.english.stop_words import DOCUMENT_STOP_WORDS, MENTION_STOP_WORDS
@@ -26,13 +25,14 @@ from pairedrl.text.lemmas import head_lemma, head_word
 from pairedrl.text.quotations import Quotations
 from pairedrl.text.sentences import sentence_index
 from pairedrl.text.words import Word, split_words, word_set
-from pairedrl.vocabulary import ROLES, DateOrder, Span
+from pairedrl.vocabulary import MENTION_STATUSES, RANKS, ROLES, DateOrder, Span
 
 BAGS = ("lemma", "stem", "phrase", "before", "after", "near", "sentence", "names", "numbers", "calendar", *ROLES)
 TERM_BITS = 24
 """A term's hash has so many bits. Those above them give its place in BAGS."""
 NO_DAY = -1
 _NEAR, _PHRASE, _STEM = 7, 4, 5
+_STATED = 0.8 * SURE
 _FARTHEST = 40
 """Of a longer sentence, so many words are taken on each side of the mention."""
 _STOP_WORDS = DOCUMENT_STOP_WORDS | MENTION_STOP_WORDS | word_set("i t n")
@@ -46,6 +46,10 @@ class Traits(NamedTuple):
     written: int
     first_day: int
     last_day: int
+    """These two are of a date that its sentence surely states, and the next two of its likeliest date."""
+    likely_first: int
+    likely_last: int
+    likely_chance: int
     sentence: int
     events_in_document: int
     events_in_sentence: int
@@ -60,8 +64,15 @@ class Traits(NamedTuple):
     ends_in_s: int
     ends_in_ing: int
     is_bare: int
-    is_past: int
-    is_future: int
+    happened: int
+    planned: int
+    possible: int
+    not_happened: int
+    general: int
+    key: int
+    major: int
+    minor: int
+    """The last eight are the chances of its statuses and ranks."""
 
 
 class _Mention(NamedTuple):
@@ -73,6 +84,7 @@ class _Mention(NamedTuple):
     chain: int | None
     name: str | None
     pronoun: bool | None
+    details: Details
 
 
 @lru_cache(1 << 16)
@@ -90,11 +102,8 @@ def _stems(text: str) -> list[str]:
 
 def days_of(iso: str | None) -> tuple[int, int]:
     """Returns the first and the last day of a year, a month or a day."""
-    if not iso:
-        return NO_DAY, NO_DAY
-    year, month, day = [*map(int, iso.split("-")), 0, 0][:3]
-    last = date(year, month or 12, day or monthrange(year, month or 12)[1])
-    return date(year, month or 1, day or 1).toordinal(), last.toordinal()
+    first, last = (each.toordinal() for each in times.days_of(iso)) if iso else (NO_DAY, NO_DAY)
+    return first, last
 
 
 def shown_days(first: int, last: int) -> str:
@@ -163,16 +172,20 @@ class _Article:
         at = max(bisect_right(self.starts, head.start) - 1, 0)
         first, stop = (bisect_left(self.starts, edge) for edge in self.sentences[number])
         words = range(max(min(first, at), at - _FARTHEST), min(max(stop, at + 1), at + _FARTHEST + 1))
-        sentence = min(self.starts[words[0]], event.start), max(self.words[words[-1]].end, event.end)
         weights: dict[int, int] = defaultdict(int)
         for bag, word, weight in self._bags(event, at, words, roles):
             term = BAGS.index(bag) << TERM_BITS | _term(word)
             weights[term] = max(weights[term], round(255 * weight), 1)
-        stated = date_in(text, sentence, span, roles["time"][:2], self.written) if "time" in roles else None
-        word, before, tense = self.lower[at], self.lower[max(at - 3, words.start) : at], tense_of(text, sentence, span)
+        time = roles["time"][:2] if "time" in roles else None
+        likely = next(iter(datings(text, self.sentences[number], span, event.details, time, self.written)), None)
+        is_stated = likely and likely.in_sentence and likely.chance >= _STATED
+        word, before = self.lower[at], self.lower[max(at - 3, words.start) : at]
+        chances = event.details["statuses"] + event.details["ranks"] if event.details else repeat(0)
         traits = Traits(
             sum(days_of(self.written)) // 2,
-            *days_of(stated),
+            *days_of(likely.date if likely and is_stated else None),
+            *days_of(likely and likely.date),
+            likely_chance=likely.chance if likely else 0,
             sentence=number,
             events_in_document=len(self.events),
             events_in_sentence=self.per_sentence[number],
@@ -187,8 +200,7 @@ class _Article:
             ends_in_s=word.endswith("s") and not word.endswith("ss"),
             ends_in_ing=word.endswith("ing"),
             is_bare=word == self.lemmas[event.key],
-            is_past=tense == "past",
-            is_future=tense == "future",
+            **dict(zip((*MENTION_STATUSES, *RANKS), chances, strict=False)),
         )
         terms = sorted(weights)
         return {"terms": terms, "weights": [weights[each] for each in terms], "traits": list(map(int, traits))}

@@ -45,7 +45,7 @@ def _matches(name: str, found: np.ndarray, wanted: np.ndarray, is_right: np.ndar
 def _detail_counts(lessons: Sequence[Lesson], said: Said, scene: Scene) -> dict[str, int]:
     """Scores the statuses other than `happened`, the dates that are known, and the roles."""
     statuses, _, own_right, offered_right, roles = map(np.concatenate, zip(*(e.answers for e in lessons), strict=True))
-    counts = {}
+    counts: dict[str, int] = {}
     for name, labels in ("statuses", statuses), ("roles", roles):
         chosen = getattr(said.details, name).argmax(1).cpu().numpy()
         counts |= _matches(name, (chosen > 0) & (labels != UNKNOWN), labels > 0, chosen == labels)

@@ -100,7 +100,7 @@ def stories_of(documents: Sequence[Document], number: int, reader: ReaderFolder)
     is_sheet = documents[0].partly_labelled
     given = [each.model_copy(update={"mentions": None}) if is_sheet else each for each in documents]
     tables = Tables.of(sorted(given, key=lambda each: each.id), gold=False)
-    reading = ReaderUse(reader, roles=is_sheet and bool(reader.info.roles), precision=FASTEST).read(tables)
+    reading = ReaderUse(reader, roles=reader.info.finds_arguments, precision=FASTEST).read(tables)
     tables = replace(tables, mentions=reading.mentions, arguments=reading.arguments)
     rows = pa.FixedSizeListArray.from_arrays(reading.vectors.ravel(), reading.vectors.shape[1])
     vectors, stories = pa.table({"key": reading.mentions["key"], "vector": rows}), []

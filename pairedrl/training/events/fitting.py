@@ -20,7 +20,7 @@ from pairedrl.training.events.examples import Story
 from pairedrl.training.known import UNLABELLED
 
 FOLDS = 3
-_WIDTHS, _EPOCHS, _BATCH, _FEWEST_STEPS, _RATE = (48, 24), 3, 1024, 300, 5e-3
+_WIDTHS, _EPOCHS, _BATCH, _FEWEST_STEPS, _RATE = (48, 24), 3, 1024, 1000, 5e-3
 _LARGE_EVENTS = 0.3
 """A linked pair weighs its event's size to the negative of this power, since the figures count mentions, not pairs."""
 _LEAST_SCALE = 0.03
@@ -47,16 +47,16 @@ def _rounded(values: torch.Tensor) -> list:
     return list(values.detach().double().round(decimals=_DIGITS).tolist())
 
 
-def fit(pairs: Sequence[Pairs]) -> EventScore:
-    """Returns a score whose cut is 0."""
-    if not any(each.sizes.any() for each in pairs):
-        raise InputError("--train: too few stories have linked events that the reader finds; label more sheets")
-    inputs, sizes = (torch.from_numpy(np.concatenate(each)) for each in list(zip(*pairs, strict=True))[1:])
+def fit_network(
+    names: Sequence[str], features: np.ndarray, targets: np.ndarray, weights: np.ndarray, widths: Sequence[int]
+) -> EventScore:
+    """Fits a score with hidden layers of these widths to targets from 0 to 1. Its cut is 0."""
+    inputs, wanted, counted = (torch.from_numpy(each).float() for each in (features, targets, weights))
     means = inputs.mean(0).round(decimals=_DIGITS)
     scales = (inputs.std(0, correction=0) + _LEAST_SCALE).round(decimals=_DIGITS)
-    inputs, weights = (inputs - means) / scales, sizes.clamp(min=1) ** -_LARGE_EVENTS
+    inputs = (inputs - means) / scales
     torch.manual_seed(0)
-    layers = [nn.Linear(*each) for each in pairwise([inputs.shape[1], *_WIDTHS, 1])]
+    layers = [nn.Linear(*each) for each in pairwise([inputs.shape[1], *widths, 1])]
     network = nn.Sequential(*(each for layer in layers for each in (layer, nn.ReLU())))[:-1]
     epochs = max(_EPOCHS, _FEWEST_STEPS * _BATCH // max(len(inputs), _BATCH))
     batches = [rows for _ in range(epochs) for rows in torch.randperm(len(inputs)).split(_BATCH)]
@@ -64,14 +64,22 @@ def fit(pairs: Sequence[Pairs]) -> EventScore:
     for step, rows in enumerate(batches):
         optimizer.param_groups[0]["lr"] = _RATE * (1 - step / len(batches))
         optimizer.zero_grad()
-        linked = (sizes[rows] > 0).float()
-        nn.functional.binary_cross_entropy_with_logits(network(inputs[rows])[:, 0], linked, weights[rows]).backward()
+        nn.functional.binary_cross_entropy_with_logits(
+            network(inputs[rows])[:, 0], wanted[rows], counted[rows]
+        ).backward()
         optimizer.step()
     return EventScore(
-        features=dict(zip(pairs[0].names, zip(_rounded(means), _rounded(scales), strict=True), strict=True)),
+        features=dict(zip(names, zip(_rounded(means), _rounded(scales), strict=True), strict=True)),
         layers=[Layer(weights=_rounded(each.weight), biases=_rounded(each.bias)) for each in layers],
         cut=0,
     )
+
+
+def fit(pairs: Sequence[Pairs]) -> EventScore:
+    if not any(each.sizes.any() for each in pairs):
+        raise InputError("--train: too few stories have linked events that the reader finds; label more sheets")
+    features, sizes = map(np.concatenate, list(zip(*pairs, strict=True))[1:])
+    return fit_network(pairs[0].names, features, sizes > 0, sizes.clip(min=1) ** -_LARGE_EVENTS, _WIDTHS)
 
 
 def clusters_of(story: Story, score: EventScore) -> np.ndarray:

@@ -1,7 +1,7 @@
 """Turns a document into what the head for events is asked, and the answers that its labels give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -82,7 +82,7 @@ def _readings(wordings: Sequence[str], written: str) -> list[list[set[str]]]:
     return readings
 
 
-def _date_label(meta: dict[str, Any]) -> str | None:
+def date_label(meta: dict[str, Any]) -> str | None:
     """Returns a mention's date, "" if it is known to have none, and None if it has no label.
 
     A sheet leaves most small events undated, whether their article dates them or not.
@@ -151,13 +151,13 @@ def _answers(
     return Answers(
         _number(metas, "status", MENTION_STATUSES),
         _number(metas, "rank", RANKS),
-        *_dates(list(map(_date_label, metas)), questions, wordings, written),
+        *_dates(list(map(date_label, metas)), questions, wordings, written),
         np.array([UNKNOWN if known is None else known.get(word, 0) for known, word in pairs], np.int64),
     )
 
 
 def lesson_of(document: Document, reader: BatchReader, tokenizer: SubwordTokenizer) -> Lesson | None:
-    """Returns None without an event. The reader finds the entities, and the events of a document that has none given."""
+    """Returns None without an event. The reader finds the entities, and also the events if none is given."""
     laid_out, text = lay_out(document.model_copy(update={"mentions": None}), [], tokenizer)
     if not text:
         return None

@@ -25,7 +25,7 @@ def has_details(stories: Stories) -> bool:
 
 
 def read_stories(files: Sequence[str], warn: Callable[[list[str]], None]) -> Stories:
-    """Reads the documents that have an event mention. Raises if a file has no details, and no event in two documents."""
+    """Reads the documents that have an event mention. Raises if a file has neither details nor links."""
     stories: Stories = []
     for file in files:
         documents, warnings = read_labelled(file)

@@ -1,8 +1,7 @@
-"""Trains and stores the teacher of a head for events. It is far too slow to read with, but labels any number of texts."""
+"""Trains and stores the teacher of a head for events. It is too slow to read with, but can label many texts."""
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import torch
 from pydantic import PositiveFloat, PositiveInt
@@ -34,7 +33,7 @@ class TeacherInfo(NetworkInfo, frozen=True):
 class TeacherFolder(PackableFolder[TeacherInfo]):
     DESCRIPTION = "teacher.json"
     INFO = TeacherInfo
-    NAMES: Any = {}
+    NAMES = {}
     ABSENT = "not a teacher; give the --out folder of `pairedrl train-teacher`"
 
     def load_model(self) -> EventTeacher:

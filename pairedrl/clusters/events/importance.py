@@ -1,0 +1,35 @@
+"""Describes how much each event matters, from its own mentions alone.
+
+The score is linear in these features, so an event of a thousand articles lies above one of ten.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pairedrl.clusters.events.accounts import Accounts, Options
+from pairedrl.clusters.events.groups import codes_of
+
+_OPENING = 2
+"""These sentences of a document are its headline and its lead."""
+
+
+def importance_options(accounts: Accounts, is_dated: np.ndarray, has_participant: np.ndarray) -> Options:
+    groups, documents, counts = accounts.events, accounts.documents, accounts.document_counts
+    sentences, ones = accounts.notes["sentence"].to_numpy(), np.ones(len(documents))
+    publishers = codes_of(pc.coalesce(accounts.headings["source"], accounts.notes["doc_id"]))
+    features = {
+        "reach": np.log(counts * groups.sum_of_best(ones, publishers)),
+        "repeats": np.log(groups.sizes / counts),
+        "opens": groups.sum_of_best(1.0 * (sentences < _OPENING), documents) / counts,
+        "place": np.log1p(groups.min(sentences)),
+        "is_speech": groups.mean(accounts.is_speech),
+        "is_dated": is_dated,
+        "has_participant": has_participant,
+        "happened": groups.mean(accounts.statuses[:, 0]),
+        "planned": groups.mean(accounts.statuses[:, 1]),
+    }
+    for name, chances in ("key", accounts.ranks[:, 0]), ("not_minor", accounts.ranks[:, :2].sum(1)):
+        features |= {name: groups.mean(chances), f"{name}_highest": np.log(groups.max(chances) + 0.02)}
+        features[f"{name}_votes"] = np.log(groups.sum_of_best(chances, documents) + 0.1)
+    return Options(np.arange(len(groups)), pa.nulls(len(groups)), features)
