@@ -31,8 +31,8 @@ from pairedrl.mentions.reader.folder import DEFAULT_READER, ReaderFolder
 from pairedrl.runs.run import Run
 from pairedrl.schema import Document, Mention
 from pairedrl.storage.tables import looked_up, rows_by, rows_of
+from pairedrl.training.details.lessons import date_label
 from pairedrl.training.events.fitting import fit_network
-from pairedrl.training.events.lessons import date_label
 from pairedrl.training.events.stories import read_stories, unseen_by
 
 _WIDTHS = {"status": (16,), "date": (24,), "participant": (16,), "importance": ()}
@@ -171,7 +171,7 @@ def main() -> None:
     options = parser.parse_args()
     system = System.of(options)
     reader = ReaderFolder.open(system.settings.get("reader", DEFAULT_READER))
-    stories = unseen_by(reader, read_stories([str(options.data), *options.also], print))[: options.limit]
+    stories = unseen_by(reader, read_stories([str(options.data), *options.also], print, linked=False))[: options.limit]
     documents = [each for story in stories for each in story]
     # Without a link between its documents, a sheet is no story.
     linked = {each.gold_topic for each in documents if any(one.cluster for one in each.mentions or [])}

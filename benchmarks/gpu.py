@@ -73,7 +73,7 @@ def matmul_rate(device: torch.device, dtype: torch.dtype, side: int) -> float:
 
 
 def operations(network: torch.nn.Module, work: Callable[[], object]) -> int:
-    """Counts those of the linear layers, on stock kernels. Attention's own products are left out."""
+    """Counts those of the linear layers, on stock kernels. Attention's own products and LSTMs are left out."""
     counts = []
 
     def count(layer: torch.nn.Linear, _: object, output: torch.Tensor) -> None:

@@ -5,10 +5,11 @@ import torch
 import transformers
 
 from pairedrl.model.batch_reader import BatchReader
+from pairedrl.model.detail_head import DetailHead
 from pairedrl.model.encoder import without_pooler
 from pairedrl.model.event_head import EventHead
 from pairedrl.model.finding import Limits
-from pairedrl.model.reader import SHAPES, ReaderNetwork
+from pairedrl.model.reader import SHAPES, TAPS, ReaderNetwork
 from pairedrl.model.reader_arrays import CASE, OPENS, POSITION, SENTENCE, TRAITS, WORD, Edges, Text, Tokens
 
 WINDOW, LIMITS = 400, Limits(0.5, 0.5, 0.6)
@@ -35,7 +36,7 @@ def article(seed: int) -> Text:
         2 * words, 2 * words + 1, words < 0, np.full(len(words), 2 * len(words)), lambda _, span, __: span, 0 * words
     )
     tokens = Tokens(ids, shapes, *sizes, np.stack([places, places]), sentences)
-    return Text(tokens, traits, random.random(len(words)) < 0.1, edges, words[::_WORDS_A_TIME, None].repeat(2, 1))
+    return Text(tokens, traits, random.random(len(words)) < 0.1, edges, words[::_WORDS_A_TIME])
 
 
 @torch.no_grad()
@@ -45,7 +46,8 @@ def random_reader(layers: int, width: int) -> ReaderNetwork:
     config = transformers.BertConfig(vocab_size=_VOCABULARY, num_hidden_layers=layers, **sizes)
     torch.manual_seed(0)
     network = ReaderNetwork(without_pooler(transformers.BertModel(config)), 256, 128)
-    network.events = EventHead(width, 256, 4, 128, 256)
+    network.events = EventHead(width, 256, 128, 256)
+    network.details = DetailHead(TAPS * width, 160, 2)
     [scores] = BatchReader(network.eval(), LIMITS).read([article(0)])
     logits = torch.tensor(scores.chances).logit()
     middles = torch.stack([each.quantile(1 - share) for each, share in zip(logits.T, _ANCHOR_SHARES, strict=True)])

@@ -68,7 +68,7 @@ for command in (
     names.train_names,
     names.label_names,
     events.train_events,
-    events.train_teacher,
+    events.train_details,
     events.fit_score,
     mentions.train_mentions,
     mentions.evaluate_mentions,

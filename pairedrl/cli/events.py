@@ -1,4 +1,4 @@
-"""`pairedrl train-events`, `pairedrl train-teacher` and `pairedrl fit-score`."""
+"""`pairedrl train-events`, `pairedrl train-details` and `pairedrl fit-score`."""
 
 import sys
 from typing import Annotated
@@ -9,8 +9,9 @@ from pairedrl.cli.epochs import RayAddress, TrainOnRay, choose_place, reader_and
 from pairedrl.cli.messages import warn
 from pairedrl.cli.options import Assignments
 from pairedrl.cli.reader import Out
-from pairedrl.errors import ConfigError, InputError
+from pairedrl.errors import InputError
 
+_NO_SCORE = "It has no learnt score yet. `pairedrl fit-score` fits one to the stories that were held out."
 Reader = Annotated[str, Option(metavar="PATH|URI", help="The reader to start from, such as reader-v2.")]
 Labelled = Annotated[
     list[str], Option("--train", metavar="FILE", help="Converted sheets, or documents with gold events. Repeat it.")
@@ -21,68 +22,59 @@ def train_events(
     reader: Reader,
     train_files: Labelled,
     out: Out,
-    teacher: Annotated[
-        str | None, Option(metavar="PATH|URI", help="Learn also from the --out folder of `train-teacher`.")
-    ] = None,
-    unlabelled: Annotated[
-        list[str] | None, Option(metavar="INPUT", help="Documents for the teacher to label. Repeat it.")
-    ] = None,
     assignments: Assignments = None,
     address: RayAddress = None,
     ray: TrainOnRay = None,
 ) -> None:
-    """Teach a reader the vectors, chains, status, dates and participants of events. Its mentions stay as they are."""
+    """Teach a reader the vectors and chains of events. Its mentions, names and roles stay as they are."""
     from pairedrl.cli.terminal import Terminal
     from pairedrl.config import load_config
-    from pairedrl.documents.validation import read_documents
     from pairedrl.mentions.reader.folder import EventSettings
     from pairedrl.training.events.stories import hold_out, read_stories
 
     execution, of_head = split_execution(assignments)
     settings, place = load_config(EventSettings, None, of_head), choose_place(execution, address, ray)
     start, work = reader_and_work(reader, out, "event-training")
-    if unlabelled and not (teacher or start.info.events):
-        raise ConfigError("--unlabelled: needs a --teacher, since the reader has no head for events to label them")
     train, dev = hold_out(read_stories(train_files, warn), settings.held_out)
 
     from pairedrl.training.checkpoints import TrainingFolder
-    from pairedrl.training.events.head import EventHeadObjective
-    from pairedrl.training.events.teacher import TeacherFolder
+    from pairedrl.training.events.objective import EventHeadObjective
 
-    labelled = {each.text for story in train + dev for each in story}
-    others = [each for file in unlabelled or () for each in read_documents(file) if each.text not in labelled]
-    objective = EventHeadObjective(
-        train, dev, settings, start, TeacherFolder.open(teacher) if teacher else None, others
-    )
+    objective = EventHeadObjective(train, dev, settings, start)
     written = run_epochs(objective, TrainingFolder(work), place, Terminal(sys.stderr))
     print(f"Reader: {written.location} (epoch {written.info.training['events']['kept_epoch']} of {settings.epochs})")
-    print("It has no learnt score yet. `pairedrl fit-score` fits one to the stories that were held out.")
+    print(_NO_SCORE)
 
 
-def train_teacher(
+def train_details(
     reader: Reader,
     train_files: Labelled,
-    out: Annotated[str, Option(metavar="PATH|URI", help="The folder for the teacher.")],
+    out: Out,
     assignments: Assignments = None,
     address: RayAddress = None,
     ray: TrainOnRay = None,
 ) -> None:
-    """Fine-tune a large encoder on labelled events, as the --teacher of `train-events`. It wants a GPU."""
+    """Teach a reader the status, rank, date and participants of events. Its mentions and vectors stay as they are."""
     from pairedrl.cli.terminal import Terminal
     from pairedrl.config import load_config
-    from pairedrl.training.checkpoints import TrainingFolder
+    from pairedrl.mentions.reader.folder import DetailSettings
     from pairedrl.training.events.stories import has_details, hold_out, read_stories
-    from pairedrl.training.events.teacher import TeacherObjective, TeacherSettings
 
-    execution, of_teacher = split_execution(assignments)
-    settings, place = load_config(TeacherSettings, None, of_teacher), choose_place(execution, address, ray)
-    start, work = reader_and_work(reader, out, "event-training")
-    train, dev = hold_out(read_stories(train_files, warn), settings.held_out)
-    if not has_details(train):
-        raise InputError("--train: no mention has a `detail`, so the teacher would not learn dates and participants")
-    objective = TeacherObjective(train, dev, settings, start)
-    written = run_epochs(objective, TrainingFolder(work), place, Terminal(sys.stderr))
-    print(f"Teacher: {written.location} (epoch {written.info.training['kept_epoch']} of {settings.epochs})")
+    execution, of_head = split_execution(assignments)
+    settings, place = load_config(DetailSettings, None, of_head), choose_place(execution, address, ray)
+    start, work = reader_and_work(reader, out, "detail-training")
+    train, dev = hold_out(read_stories(train_files, warn, linked=False), settings.held_out)
+    if not all(any(map(has_details, each)) for each in (train, dev)):
+        raise InputError("--train: too few stories have a mention with a `detail` in its `meta`; label more sheets")
+
+    from pairedrl.training.checkpoints import TrainingFolder
+    from pairedrl.training.details.objective import DetailObjective
+
+    written = run_epochs(
+        DetailObjective(train, dev, settings, start), TrainingFolder(work), place, Terminal(sys.stderr)
+    )
+    print(f"Reader: {written.location} (epoch {written.info.training['details']['kept_epoch']} of {settings.epochs})")
+    print(_NO_SCORE)
 
 
 def _line(figures: dict[str, float]) -> str:

@@ -1,6 +1,6 @@
 """Reads what one document says of an event mention's date and participants, as chances.
 
-They come from the reader's head for events. Arguments from any other source, such as the user, count as sure.
+They come from the reader's head for details. Arguments from any other source, such as the user, count as sure.
 """
 
 from collections.abc import Iterable, Mapping, Sequence

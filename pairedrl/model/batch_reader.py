@@ -13,7 +13,8 @@ import torch
 from torch import Tensor
 
 from pairedrl.model.candidates import earlier_mentions
-from pairedrl.model.event_head import Logits, Scene
+from pairedrl.model.detail_head import Scene
+from pairedrl.model.event_head import surroundings
 from pairedrl.model.finding import (
     Limits,
     choose_anchors,
@@ -90,7 +91,7 @@ def _with_events(anchored: Anchored, rows: np.ndarray) -> Anchored:
 
 
 def _details(questions: Sequence[Questions], chances: Sequence[Download]) -> list[tuple[Questions, Details]]:
-    rows = [[len(each.events.words)] * 3 + [len(each.times), len(each.actors.askers)] for each in questions]
+    rows = [[len(each.events)] * 3 + [len(each.times), len(each.actors.askers)] for each in questions]
     columns = map(_by_document, chances, zip(*rows, strict=True))
     return list(zip(questions, map(Details, *columns), strict=True))
 
@@ -113,40 +114,35 @@ class BatchReader:
         head = self.network.names
         return Download(head(*words, *(upload(each, self._device) for each in name_inputs(texts)))) if head else None
 
-    def anchors(self, text: Text) -> Anchored:
+    def anchors(self, words: Words, text: Text) -> Anchored:
         """Returns a document's anchors, before any of them is dropped for its span."""
-        words = self.words([text.tokens], tapped=True)
         chances, [names] = self.network.anchor(words.states).sigmoid(), _names([text], self._name_tags(words, [text]))
         return _anchors(text, Download(chances).wait(), names, self._limits)
 
-    def _links(self, of_events: Tensor, of_entities: Tensor, anchors: Anchors, pairs: Pairs) -> Tensor:
-        """Returns the logits of the pairs, from the words' states for each kind. The rest is still on the host."""
+    def _links(self, words: Words, anchors: Anchors, pairs: Pairs) -> Tensor:
+        """Returns the logits of the pairs. Both arguments are still on the host. Events may have their own head."""
         size = _PAIRS_A_WINDOW * self._limit.size if self._limit.size > 1 else _PAIRS_IN_CACHE
         network, logits = self.network, torch.empty(len(pairs.later), 2, device=self._device)
-        heads = (EVENT, (network.events or network).link, of_events), (ENTITY, network.link, of_entities)
-        for kind, head, states in heads:
+        for kind, head in (EVENT, (network.events or network).link), (ENTITY, network.link):
             mentions = anchors.kinds == kind
             rows, numbers = mentions[pairs.later].nonzero()[:, 0], mentions.cumsum(0) - 1
             ours = Pairs(numbers[pairs.earlier[rows]], numbers[pairs.later[rows]], pairs.traits[mentions]).to(
                 self._device
             )
-            sides = head.sides_of(states, anchors.among(mentions).to(self._device))
+            sides = head.sides_of(words.states, anchors.among(mentions).to(self._device))
             pieces = zip(ours.earlier.split(size), ours.later.split(size), strict=True)
             logits[upload(rows, self._device)] = torch.cat(
                 [head(sides, Pairs(*piece, ours.traits)) for piece in pieces]
             )
         return logits
 
-    def _events(
-        self, words: Words, tokens: Sequence[Tokens], questions: Sequence[Questions], anchors: Anchors
-    ) -> tuple[Tensor, Tensor, Logits | None]:
-        """Returns the states that link events, a vector for each of `anchors`, and the details of the events."""
-        vectors = self.network.vector(words, anchors.to(self._device))
-        if not (head := self.network.events):
-            return words.states, vectors, None
-        rows = upload((anchors.kinds == EVENT).nonzero()[:, 0], self._device)
-        states, vectors[rows], logits = head.read(words, Scene.of(tokens, questions).to(self._device))
-        return states, vectors, logits
+    def _vectors(self, words: Words, anchors: Anchors) -> Tensor:
+        """Returns a row for each of `anchors`, which are still on the host."""
+        vectors, is_event = self.network.vector(words, anchors.to(self._device)), anchors.kinds == EVENT
+        if (head := self.network.events) and is_event.any():
+            rows = upload(is_event.nonzero()[:, 0], self._device)
+            vectors[rows] = head.vectors(surroundings(words, anchors.among(is_event).to(self._device)))
+        return vectors.half()
 
     def _roles(self, words: Words, anchors: Anchors, *, wanted: bool) -> Tensor:
         """Returns the rows of `Scores.roles`, for `anchors` that are still on the host."""
@@ -159,10 +155,17 @@ class BatchReader:
             )
         return roles
 
+    def _answers(self, words: Words, tokens: Sequence[Tokens], questions: Sequence[Questions]) -> list[Download]:
+        """Returns the columns of `Details`, if the reader has a head for them."""
+        if not (head := self.network.details):
+            return []
+        logits = head(words.layers, Scene.of(tokens, questions).to(self._device), CELLS_A_WINDOW * self._limit.size)
+        return [Download(each.softmax(1)) for each in logits]
+
     def _steps(self, texts: Sequence[Text], *, roles: bool) -> Iterator[list[Scores]]:
         """Yields an empty list at each pause, and at last the scores."""
         network, tokens = self.network, [each.tokens for each in texts]
-        words = self.words(tokens, tapped=bool(roles or network.names or network.events))
+        words = self.words(tokens, tapped=bool(roles or network.names or network.events or network.details))
         pending, tags = Download(network.anchor(words.states).sigmoid()), self._name_tags(words, texts)
         yield []
         names = _names(texts, tags)
@@ -180,22 +183,22 @@ class BatchReader:
         pairs = Pairs.of([text.traits[each.words] for text, each in zip(texts, found, strict=True)], earlier)
         anchors = Anchors.of(tokens, found)
         types = Download(network.kind_of_thing(words.states[upload(anchors.words, self._device)]))
+        links = Download(self._links(words, anchors, pairs))
         # Only the chains, which are built later, tell whether an "it" is an event. So it is read as both kinds.
         pronouns = [
             np.flatnonzero(text.pronouns[each.words] & (each.kinds == ENTITY))
             for text, each in zip(texts, found, strict=True)
         ]
-        doubled = Anchors.of(tokens, both := list(map(_with_events, found, pronouns)))
-        questions = list(map(questions_of, texts, both)) if network.events else []
-        states, directions, said = self._events(words, tokens, questions, doubled)
-        vectors, links = Download(directions.half()), Download(self._links(states, words.states, anchors, pairs))
-        answers = [Download(each.softmax(1)) for each in said or ()]
-        fillers = Download(self._roles(words, doubled, wanted=roles))
+        anchors = Anchors.of(tokens, both := list(map(_with_events, found, pronouns)))
+        vectors = Download(self._vectors(words, anchors))
+        fillers = Download(self._roles(words, anchors, wanted=roles))
+        questions = list(map(questions_of, texts, both)) if network.details else []
+        answers = self._answers(words, tokens, questions)
         yield []
         counts = (int(np.count_nonzero(each >= 0)) for each in earlier)
         by_mention = _by_document(types, map(len, spans)), earlier, _by_document(links, counts), pronouns
         by_row = (_by_document(each, (len(one.words) for one in both)) for each in (vectors, fillers))
-        details = _details(questions, answers) if said else [None] * len(texts)
+        details = _details(questions, answers) if answers else [None] * len(texts)
         yield list(map(Scores, chances, found, spans, *by_mention, *by_row, names, details))
 
     def _in_turns(self, texts: Sequence[Text], *, roles: bool) -> list[Scores]:

@@ -26,6 +26,7 @@ from pairedrl.model.vector_score import VectorScore
 from pairedrl.vocabulary import KINDS, TYPES
 
 if TYPE_CHECKING:
+    from pairedrl.model.detail_head import DetailHead
     from pairedrl.model.event_head import EventHead
 
 SHAPES = 20
@@ -243,7 +244,8 @@ class ReaderNetwork(nn.Module):
         self.roles: RoleHead | None = None
         self.names: NameHead | None = None
         self.events: EventHead | None = None
-        """These three are trained afterwards, on the finished encoder."""
+        self.details: DetailHead | None = None
+        """These four are trained afterwards, on the finished encoder."""
         use_onednn(self.encoder)
 
     def read(self, windows: Windows, *, tapped: bool = False, every_layer: list[Tensor] | None = None) -> Words:

@@ -63,8 +63,8 @@ class Text(NamedTuple):
     """Per word: whether an entity there may turn out to refer to an event."""
     mentions: Anchored | Edges
     """The given ones, or what it takes to find them."""
-    times: np.ndarray = np.zeros((0, 2), np.int64)
-    """[expression, 2]: the first and the last word of each time expression, in order."""
+    times: np.ndarray
+    """The last word of each time expression, in order."""
 
 
 class Offers(NamedTuple):
@@ -75,19 +75,19 @@ class Offers(NamedTuple):
     slots: np.ndarray
     """The place of each pair among those of its asker."""
     features: np.ndarray
-    """[pair, 4]: how far apart the two are."""
+    """[pair, 5]: how far apart the two are, and whether the sentence of the one has the word of the other."""
     in_sentence: np.ndarray
 
 
 class Questions(NamedTuple):
-    """Holds all that the head for events is asked about a document."""
+    """Holds all that the head for details is asked about a document."""
 
     hints: np.ndarray
-    """[word, 3]"""
-    events: Anchored
+    """[word, 4]"""
+    events: np.ndarray
     entities: np.ndarray
     times: np.ndarray
-    """These two are as `Anchored.words` and `Text.times`."""
+    """These three are the numbers of words."""
     actors: Offers
     """Each event is offered the entities of its sentence."""
     dates: Offers
@@ -97,7 +97,7 @@ class Questions(NamedTuple):
 
 
 class Details(NamedTuple):
-    """Holds the chances that the head for events gives. The first three have a row for each event."""
+    """Holds the chances that the head for details gives. The first three have a row for each event."""
 
     statuses: np.ndarray
     ranks: np.ndarray
@@ -133,4 +133,4 @@ class Scores(NamedTuple):
     """[name, 3]: its first word, its last word and its place in TYPES["entity"]. They are in order, and never overlap
     or cross a sentence. It is None if the reader has no head for names."""
     details: tuple[Questions, Details] | None = None
-    """Its events and its entities are those rows of `vectors`, in order. It is None without a head for events."""
+    """Its events and its entities are those rows of `vectors`, in order. It is None without a head for details."""

@@ -9,6 +9,7 @@ A softmax over "no span" and all spans that leave out the predicate gives probab
 linear in the sentence's length.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -74,8 +75,10 @@ class _BiLSTM(nn.Module):
         return torch.cat([self.rightward(states)[0], reverse(self.leftward(reverse(states))[0])], 2)
 
 
-class RoleHead(nn.Module):
-    def __init__(self, encoder_width: int, width: int, layers: int, labels: int) -> None:
+class PredicateReader(nn.Module):
+    """Reads a sentence once for each of its predicates."""
+
+    def __init__(self, encoder_width: int, width: int, layers: int) -> None:
         super().__init__()
         self.dropout = nn.Dropout(0.1)
         self.word = nn.Linear(encoder_width, 2 * width)
@@ -83,11 +86,10 @@ class RoleHead(nn.Module):
         self.distance = nn.Embedding(2 * _REACH + 1, width)
         self.norm = nn.LayerNorm(width)
         self.layers = nn.ModuleList(_BiLSTM(width, width) for _ in range(layers))
-        self.output = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, 3 * labels))
         nn.init.normal_(self.distance.weight, std=0.2)
 
-    def forward(self, words: Tensor, batch: Asked) -> SpanScores:
-        """Scores the spans of `words`, which is [word, encoder width], sentence after sentence."""
+    def states(self, words: Tensor, batch: Asked) -> Tensor:
+        """Returns [predicate, word, width] from [word, encoder width], sentence after sentence."""
         words = self.dropout(words)
         counts, sentences = upload(batch.word_counts, words.device), batch.predicate_sentences
         starts, positions = counts.cumsum(0) - counts, torch.arange(int(batch.word_counts.max()), device=words.device)
@@ -106,7 +108,37 @@ class RoleHead(nn.Module):
         states = self.norm(word + predicate + word_factor * predicate_factor + distance)
         for layer in self.layers:
             states = 0.5 * states + layer(states, reversal)
+        return states
 
+    def batches(
+        self, layers: Tensor, predicates: np.ndarray, sentences: np.ndarray, cells: int
+    ) -> Iterator[tuple[np.ndarray, Tensor, Asked]]:
+        """Yields the rows of some predicates, with the arguments of `states` for them.
+
+        `sentences` has the first word and the stop of each predicate's. Memory grows with predicates times words, so
+        those in sentences of like length are taken together, about so many `cells` at once.
+        """
+        lengths = np.diff(sentences)[:, 0]
+        order = np.lexsort((predicates, lengths))
+        for rows in filter(len, np.split(order, np.flatnonzero(np.diff(lengths[order].cumsum() // cells)) + 1)):
+            starts, firsts, which = np.unique(sentences[rows, 0], return_index=True, return_inverse=True)
+            counts = lengths[rows[firsts]]
+            columns = ranges(starts, counts), which, predicates[rows] - starts[which]
+            words, *asked = (upload(torch.from_numpy(each), layers.device) for each in columns)
+            yield rows, layers[words].to(self.norm.weight.dtype), Asked(torch.from_numpy(counts), *asked)
+
+
+class RoleHead(PredicateReader):
+    def __init__(self, encoder_width: int, width: int, layers: int, labels: int) -> None:
+        super().__init__(encoder_width, width, layers)
+        self.output = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.Linear(width, 3 * labels))
+
+    def forward(self, words: Tensor, batch: Asked) -> SpanScores:
+        """Scores the spans of `words`, which are as `states` takes them."""
+        states = self.states(words, batch)
+        positions = torch.arange(states.shape[1], device=words.device)
+        distances = positions - batch.predicate_words[:, None]
+        is_padding = positions >= upload(batch.word_counts, words.device)[batch.predicate_sentences, None]
         # Running sums, and their differences, need more digits than half precision has.
         opens, inside, closes = self.output(states).float().transpose(1, 2).chunk(3, 1)
         through = inside.cumsum(2)
@@ -115,18 +147,8 @@ class RoleHead(nn.Module):
         return SpanScores(first.masked_fill(barred, _NEVER), last.masked_fill(barred, _NEVER), (distances > 0)[:, None])
 
     def best_spans(self, layers: Tensor, predicates: np.ndarray, sentences: np.ndarray, cells: int) -> Tensor:
-        """Returns [predicate, role, 3]: the likeliest span's first and last word in the sentence, and its probability.
-
-        `sentences` has the first word and the stop of each predicate's. Memory grows with predicates times words, so
-        those in sentences of like length are taken together, about so many `cells` at once.
-        """
-        best, lengths = layers.new_zeros(len(predicates), len(ROLES), 3, dtype=torch.float32), np.diff(sentences)[:, 0]
-        order = np.lexsort((predicates, lengths))
-        for rows in filter(len, np.split(order, np.flatnonzero(np.diff(lengths[order].cumsum() // cells)) + 1)):
-            starts, firsts, which = np.unique(sentences[rows, 0], return_index=True, return_inverse=True)
-            counts = lengths[rows[firsts]]
-            columns = rows, ranges(starts, counts), which, predicates[rows] - starts[which]
-            places, words, *asked = (upload(torch.from_numpy(each), layers.device) for each in columns)
-            scores = self(layers[words].float(), Asked(torch.from_numpy(counts), *asked))
-            best[places] = torch.stack(scores.best(), 2)[:, : len(ROLES)]
+        """Returns [predicate, role, 3]: the likeliest span's first and last word in the sentence, and its chance."""
+        best = layers.new_zeros(len(predicates), len(ROLES), 3, dtype=torch.float32)
+        for rows, *inputs in self.batches(layers, predicates, sentences, cells):
+            best[upload(torch.from_numpy(rows), layers.device)] = torch.stack(self(*inputs).best(), 2)[:, : len(ROLES)]
         return best

@@ -1,4 +1,4 @@
-"""Turns the chances of the head for events into each event's details and arguments. It needs no torch.
+"""Turns the chances of the head for details into each event's details and arguments. It needs no torch.
 
 A date stays in words here, so that a reading does not depend on the document's date.
 """

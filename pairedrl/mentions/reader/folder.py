@@ -13,6 +13,7 @@ from pairedrl.storage.hashing import fingerprint
 from pairedrl.vocabulary import KINDS, Kind
 
 if TYPE_CHECKING:
+    from pairedrl.model.detail_head import DetailHead
     from pairedrl.model.event_head import EventHead
     from pairedrl.model.reader import ReaderNetwork
 
@@ -90,18 +91,37 @@ class NameSettings(Settings):
 
 
 class EventSettings(Settings):
-    """Gives the size of the head for events, and how it is trained."""
+    """Gives the size of the head for the events' vectors and chains, and how it is trained."""
 
-    width: int = Field(default=256, ge=32, multiple_of=32)
-    layers: PositiveInt = 4
+    width: PositiveInt = 256
     held_out: float = Field(default=0.3, gt=0, lt=1)
-    """This share of the stories chooses the best epoch, and is left for the learnt scores."""
-    epochs: PositiveInt = 6
+    """This share of the stories chooses the best epoch, and is left for the learnt score."""
+    epochs: PositiveInt = 8
     documents: PositiveInt = 9
     """A step takes about so many documents of one story."""
-    learning_rate: PositiveFloat = 6e-4
+    learning_rate: PositiveFloat = 1e-3
     dropout: float = Field(default=0.1, ge=0, lt=1)
     seed: int = Field(default=0, ge=0, lt=2**32)
+
+
+class DetailSettings(Settings):
+    """Gives the size of the head for the events' details, and how it is trained."""
+
+    width: int = Field(default=160, ge=2, multiple_of=2)
+    layers: PositiveInt = 2
+    held_out: float = Field(default=0.3, gt=0, lt=1)
+    epochs: PositiveInt = 10
+    documents: PositiveInt = 6
+    """A step takes some events of so many documents."""
+    learning_rate: PositiveFloat = 1.5e-3
+    dropout: float = Field(default=0.2, ge=0, lt=1)
+    seed: int = Field(default=0, ge=0, lt=2**32)
+
+    def head(self, hidden: int) -> "DetailHead":
+        from pairedrl.model.detail_head import DetailHead
+        from pairedrl.model.reader import TAPS
+
+        return DetailHead(TAPS * hidden, self.width, self.layers)
 
 
 class ReaderInfo(StackableInfo, frozen=True):
@@ -115,9 +135,9 @@ class ReaderInfo(StackableInfo, frozen=True):
     names: NameSettings | None = None
     """None if it has no head for names."""
     events: EventSettings | None = None
-    """None if it has no head for events, which gives them their details and their own vectors and chains."""
-    describes_events: bool = False
-    """Whether that head has learnt the events' details: their status, rank, date and participants."""
+    """None if its events have no head of their own for their vectors and chains."""
+    details: DetailSettings | None = None
+    """None if it has no head for the events' status, rank, date and participants."""
     score: EventScore | None = None
     """None if events are compared by the vector score, as entities are. A reading does not depend on it."""
 
@@ -125,18 +145,18 @@ class ReaderInfo(StackableInfo, frozen=True):
 
     @property
     def finds_arguments(self) -> bool:
-        return bool(self.roles or self.describes_events)
+        return bool(self.roles or self.details)
 
     def event_head(self, hidden: int, settings: EventSettings) -> "EventHead":
         from pairedrl.model.event_head import EventHead
 
-        return EventHead(hidden, settings.width, settings.layers, self.settings.vector_width, self.settings.head_width)
+        return EventHead(hidden, settings.width, self.settings.vector_width, self.settings.head_width)
 
     def stored(self) -> dict[str, Any]:
         """Returns the JSON. A reader that has no use for format 2 keeps format 1, which older releases open."""
-        if self.names or self.events or self.score or self.packed_over:
+        newer = {"names", "events", "details", "score", "packed_over"}
+        if any(getattr(self, name) for name in newer):
             return super().stored() | {"format": self.NEWEST_FORMAT}
-        newer = {"names", "events", "describes_events", "score", "packed_over"}
         return self.model_dump(mode="json", exclude=newer) | {"format": 1}
 
 
@@ -179,6 +199,8 @@ class ReaderFolder(StackableFolder[ReaderInfo]):
                 network.names = NameHead(encoder.config.hidden_size, TAPS, names.width, names.layers)
             if events := self.info.events:
                 network.events = self.info.event_head(encoder.config.hidden_size, events)
+            if details := self.info.details:
+                network.details = details.head(encoder.config.hidden_size)
             return network
 
         return self._load(build)

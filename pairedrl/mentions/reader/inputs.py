@@ -102,10 +102,10 @@ def _edges(text: str, layout: Layout, pronouns: np.ndarray) -> Edges:
 
 
 def _times(layout: Layout) -> tuple[list[Span], np.ndarray]:
-    """Returns the time expressions, by their characters and by their first and last words."""
+    """Returns the time expressions, by their characters and by their last words."""
     spans = [found.span() for sentence in layout.sentence_spans() for found in TIME.finditer(layout.text, *sentence)]
     words = [(span, each) for span in spans if (each := layout.words_in(span))]
-    return [span for span, _ in words], np.array([(each[0], each[-1]) for _, each in words], np.int64).reshape(-1, 2)
+    return [span for span, _ in words], np.array([each[-1] for _, each in words], np.int64)
 
 
 def lay_out(document: Document, boilerplate: list[Span], tokenizer: SubwordTokenizer) -> tuple[LaidOut, Text | None]:

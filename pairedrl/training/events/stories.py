@@ -15,17 +15,16 @@ _UNLINKED = 0.4
 
 
 def _has_link(story: Sequence[Document]) -> bool:
-    named = ({one.cluster for one in each.mentions or [] if one.cluster and one.kind == "event"} for each in story)
-    clusters = [name for each in named for name in each]
+    clusters = [name for each in story for name in {one.cluster for one in each.mentions or [] if one.cluster}]
     return len(set(clusters)) < len(clusters)
 
 
-def has_details(stories: Stories) -> bool:
-    return any("detail" in one.meta for story in stories for each in story for one in each.mentions or [])
+def has_details(story: Sequence[Document]) -> bool:
+    return any("detail" in one.meta for each in story for one in each.mentions or [])
 
 
-def read_stories(files: Sequence[str], warn: Callable[[list[str]], None]) -> Stories:
-    """Reads the documents that have an event mention. Raises if a file has neither details nor links."""
+def read_stories(files: Sequence[str], warn: Callable[[list[str]], None], *, linked: bool = True) -> Stories:
+    """Reads the documents that have an event mention. If `linked`, an event of each file must span two of them."""
     stories: Stories = []
     for file in files:
         documents, warnings = read_labelled(file)
@@ -38,7 +37,7 @@ def read_stories(files: Sequence[str], warn: Callable[[list[str]], None]) -> Sto
                         f"{file}, document {each.id!r}: has no `gold_topic`, which names its sheet or story"
                     )
                 by_topic[topic].append(each)
-        if not (any(map(_has_link, by_topic.values())) or has_details(list(by_topic.values()))):
+        if linked and not any(_has_link(list(map(events_only, each))) for each in by_topic.values()):
             raise InputError(f"{file}: no `cluster` of events spans two documents of one `gold_topic`")
         stories += [by_topic[topic] for topic in sorted(by_topic)]
     return stories
@@ -47,7 +46,7 @@ def read_stories(files: Sequence[str], warn: Callable[[list[str]], None]) -> Sto
 def hold_out(stories: Stories, share: float) -> tuple[Stories, Stories]:
     """Returns the stories to learn from and those held out. These are evenly spaced, so that every sort has some.
 
-    Of stories without a link fewer are held out, since the learnt scores have no use for those.
+    Of stories without a link fewer are held out, since the learnt score has no use for those.
     """
     totals = accumulate((1 if _has_link(each) else _UNLINKED for each in stories), initial=0.0)
     is_held = [int(after * share + 0.5) > int(before * share + 0.5) for before, after in pairwise(totals)]
@@ -68,10 +67,15 @@ def _subtopic(document: Document) -> str:
 
 
 def unseen_by(reader: ReaderFolder, stories: Stories) -> Stories:
-    """Drops the stories that taught the reader's head for events. A score that is fitted to them trusts it too much.
+    """Drops the stories that taught the heads for events and details. A score fitted to them would be too trusting.
 
     It cuts the others by `gold_subtopic`, since `resolve` compares no look-alike stories either.
     """
-    learnt = set(reader.info.training.get("events", {}).get("learnt_from", "").split())
+    notes = (reader.info.training.get(head, {}) for head in ("events", "details"))
+    learnt = {name for each in notes for name in each.get("learnt_from", "").split()}
     unseen = (sorted(each, key=_subtopic) for each in stories if name_of(each) not in learnt)
     return [list(part) for story in unseen for _, part in groupby(story, _subtopic)]
+
+
+def events_only(document: Document) -> Document:
+    return document.model_copy(update={"mentions": [each for each in document.mentions or [] if each.kind == "event"]})

@@ -106,15 +106,15 @@ class Exam(NamedTuple):
 
     def links(self) -> float:
         vectors = np.concatenate([one.vectors[: len(each.kinds)] for each, one in zip(*self, strict=True)])
-        key, labels = np.concatenate([each.clusters for each in self.lessons]), labels_of(self.lessons)
-        return best_link_f1(key, labels.documents, vectors, labels.sheets)
+        return best_link_f1(self.lessons, vectors, labels_of(self.lessons).sheets)
 
 
-def best_link_f1(key: np.ndarray, documents: np.ndarray, vectors: np.ndarray, sheets: np.ndarray) -> float:
-    """Returns the link F1 when average linkage clusters the vectors of each sheet. Each array has a row per mention.
+def best_link_f1(lessons: Sequence[Lesson], vectors: np.ndarray, sheets: np.ndarray) -> float:
+    """Returns the link F1 when average linkage clusters the vectors of each sheet. Both arrays have a row per mention.
 
     The figure is that of the best distance, since a reader has no threshold for links between articles.
     """
+    key, documents = np.concatenate([each.clusters for each in lessons]), labels_of(lessons).documents
     responses = np.zeros((len(_DISTANCES), len(key)), np.int64)
     for rows in (np.flatnonzero(sheets == sheet) for sheet in np.unique(sheets)):
         if len(rows) > 1:

@@ -14,7 +14,7 @@ from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.model.linear import only_products_on_onednn
 from pairedrl.model.reader import ReaderNetwork, Windows
 
-LATE_HEADS = ("roles", "names", "events")
+LATE_HEADS = ("roles", "names", "events", "details")
 """Each is a child of the network, a field of `ReaderInfo`, and a key in the notes on its training."""
 _HOLD = 10.0
 """This weighs the squared change in a subword's layers, as a share of their square, against the other losses."""
@@ -31,7 +31,7 @@ class LateHeads:
     @property
     def fields(self) -> dict[str, Any]:
         """Returns what the new reader's `ReaderInfo` says of them. The learnt score goes with the head for events."""
-        return {name: getattr(self._start.info, name) for name in [*self._carried, "describes_events"]}
+        return {name: getattr(self._start.info, name) for name in self._carried}
 
     @property
     def notes(self) -> dict[str, Any]:

@@ -1,72 +1,50 @@
-"""Turns a document into what the head for events is asked, and the answers that its labels give."""
+"""Turns a document into what the head for details is asked, and the answers that its labels give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from torch import Tensor
 
 from pairedrl.documents.dates import date_of
 from pairedrl.mentions.reader.anchors import anchor_of
-from pairedrl.mentions.reader.inputs import LaidOut, lay_out
+from pairedrl.mentions.reader.inputs import lay_out
 from pairedrl.mentions.reader.layout import Layout
 from pairedrl.mentions.times import TENSES, agree, date_counted, date_named, is_counted
 from pairedrl.model.batch_reader import BatchReader
 from pairedrl.model.questions import BASES, DOCUMENT_DATE, OWN_CHOICES, UNKNOWN_DATE, WAYS, questions_of
 from pairedrl.model.reader_arrays import ENTITY, EVENT, Anchored, Questions, Tokens
 from pairedrl.schema import Document, Mention
-from pairedrl.storage.hashing import key_of
-from pairedrl.text.sentences import sentences_of
 from pairedrl.text.subwords import SubwordTokenizer
-from pairedrl.training.known import FULLY_LABELLED, NO_CLUSTER, UNLABELLED, GoldLabels
 from pairedrl.training.reader.conventions import UNKNOWN
 from pairedrl.vocabulary import EVENT_ROLES, MENTION_STATUSES, RANKS, Span
 
+SHARES = DETAILED = 3
+"""The events without a `detail` are dealt to so many lessons, by their sentence. The next number has all others."""
 _MOST_BASES = 4
 """Of the dates that an earlier expression can name, so many are counted from."""
+Array = TypeVar("Array")
 
 
-class Answers(NamedTuple):
-    """Holds the labels of a document's events. UNKNOWN stands where there is none."""
+class Answers(NamedTuple, Generic[Array]):
+    """Holds the labels of some events. UNKNOWN stands where there is none."""
 
-    statuses: np.ndarray
-    ranks: np.ndarray
-    own_dates: np.ndarray
-    offered_dates: np.ndarray
+    statuses: Array
+    ranks: Array
+    own_dates: Array
+    offered_dates: Array
     """These two tell which choices give an event's date: [event, OWN_CHOICES], and [offer, way]. Without a label none
     does."""
-    roles: np.ndarray
+    roles: Array
     """It has a number for each pair of `Questions.actors`."""
 
 
-@dataclass(frozen=True)
-class Lesson:
+class Lesson(NamedTuple):
+    layers: Tensor
+    """These are the document's `Words.layers`, on the host."""
     tokens: Tokens
     questions: Questions
-    traits: np.ndarray
-    """This and `clusters` have a row for each event."""
-    clusters: np.ndarray
-    sheet: int
-    answers: Answers
-    starts: np.ndarray
-    """Per word: its offset in the text."""
-
-    def for_encoder(self, document: Document, tokenizer: SubwordTokenizer) -> Tokens:
-        """Returns the input of another encoder, for the same words."""
-        layout = Layout.of(document.text, sentences_of(document), tokenizer)
-        tokens = layout.tokens([special for special, _ in tokenizer.template(1)])
-        words = layout.ends.searchsorted(self.starts, "right").clip(max=len(layout) - 1)
-        counts = np.diff(words.searchsorted(tokens.word_counts.cumsum()), prepend=0)
-        return tokens._replace(word_counts=counts, ends=tokens.ends[:, words], sentences=self.tokens.sentences)
-
-
-def labels_of(lessons: Sequence[Lesson]) -> GoldLabels:
-    counts = [len(each.clusters) for each in lessons]
-    return GoldLabels(
-        np.repeat(np.array([each.sheet for each in lessons], np.int64), counts),
-        np.repeat(np.arange(len(lessons)), counts),
-        np.concatenate([each.clusters for each in lessons]),
-    )
+    answers: Answers[np.ndarray]
 
 
 def _readings(wordings: Sequence[str], written: str) -> list[list[set[str]]]:
@@ -93,14 +71,12 @@ def date_label(meta: dict[str, Any]) -> str | None:
 
 
 def _dates(
-    labels: Sequence[str | None], questions: Questions, wordings: Sequence[str], written: str | None
+    labels: Sequence[str | None], questions: Questions, readings: list[list[set[str]]], written: str | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Marks the choices that give each date: in the event's own sentence, else anywhere, else those that agree."""
     offers = questions.dates
     own, offered = np.zeros((len(labels), OWN_CHOICES), bool), np.zeros((len(offers.askers), WAYS), bool)
-    if not written or len(written) < len("2024-03-05") or all(each is None for each in labels):
-        return own, offered
-    readings, ends = _readings(wordings, written), offers.askers.searchsorted(np.arange(len(labels) + 1))
+    ends = offers.askers.searchsorted(np.arange(len(labels) + 1))
     for event, label in enumerate(labels):
         rows = slice(*ends[event : event + 2])
         if label:
@@ -139,48 +115,34 @@ def _number(metas: Sequence[dict[str, Any]], name: str, values: Sequence[str]) -
     return np.array([values.index(each) if each in values else UNKNOWN for each in labels], np.int64)
 
 
-def _answers(
-    metas: Sequence[dict[str, Any]],
-    roles: Sequence[dict[int, int] | None],
-    questions: Questions,
-    laid_out: LaidOut,
-    written: str | None,
-) -> Answers:
-    wordings, actors = [laid_out.layout.text[slice(*span)] for span in laid_out.times], questions.actors
-    pairs = zip(map(roles.__getitem__, actors.askers), questions.entities[actors.offered].tolist(), strict=True)
-    return Answers(
-        _number(metas, "status", MENTION_STATUSES),
-        _number(metas, "rank", RANKS),
-        *_dates(list(map(date_label, metas)), questions, wordings, written),
-        np.array([UNKNOWN if known is None else known.get(word, 0) for known, word in pairs], np.int64),
-    )
-
-
-def lesson_of(document: Document, reader: BatchReader, tokenizer: SubwordTokenizer) -> Lesson | None:
-    """Returns None without an event. The reader finds the entities, and also the events if none is given."""
+def lessons_of(document: Document, reader: BatchReader, tokenizer: SubwordTokenizer) -> dict[int, Lesson]:
+    """Returns the lessons that have an event, by their numbers. The reader finds the entities that take no part."""
     laid_out, text = lay_out(document.model_copy(update={"mentions": None}), [], tokenizer)
     if not text:
-        return None
-    layout, found = laid_out.layout, reader.anchors(text)
-    events, entities = (found.words[found.kinds == kind] for kind in (EVENT, ENTITY))
-    given = sorted((each for each in document.mentions or [] if each.kind == "event"), key=lambda e: e.start - e.end)
-    if by_anchor := {anchor_of(layout.text, layout, each): each for each in given}:
-        events = np.array(sorted(by_anchor))
-    if not len(events):
-        return None
-    mentions = [by_anchor.get(word) for word in events.tolist()]
-    metas = [each.meta if each else {} for each in mentions]
-    roles = [_roles(each, layout, entities) for each in metas]
-    entities = np.union1d(entities, np.array([word for each in roles for word in each or ()], np.int64))
-    questions = questions_of(
-        text, Anchored(np.append(events, entities), np.repeat([EVENT, ENTITY], [len(events), len(entities)]))
-    )
-    return Lesson(
-        text.tokens,
-        questions,
-        text.traits[events],
-        np.array([key_of(each.cluster) if each and each.cluster else NO_CLUSTER for each in mentions], np.int64),
-        UNLABELLED if not given else key_of(document.gold_topic or "") if document.partly_labelled else FULLY_LABELLED,
-        _answers(metas, roles, questions, laid_out, date_of(document.meta, None)),
-        layout.starts,
-    )
+        return {}
+    layout, words = laid_out.layout, reader.words([text.tokens], tapped=True)
+    found, layers = reader.anchors(words, text), words.layers.cpu()
+    entities = found.words[found.kinds == ENTITY]
+    metas = {anchor_of(layout.text, layout, e): e.meta for e in document.mentions or [] if e.kind == "event"}
+    roles = {word: _roles(meta, layout, entities) for word, meta in metas.items()}
+    entities = np.union1d(entities, np.array([word for each in roles.values() for word in each or ()], np.int64))
+    written = date_of(document.meta, None)
+    written = written if written and len(written) == len("2024-03-05") else None
+    readings = _readings([layout.text[slice(*span)] for span in laid_out.times], written) if written else []
+
+    def lesson(events: list[int]) -> Lesson:
+        kinds, ours = np.repeat([EVENT, ENTITY], [len(events), len(entities)]), [metas[word] for word in events]
+        questions = questions_of(text, Anchored(np.append(events, entities), kinds))
+        pairs = zip(questions.events[questions.actors.askers], entities[questions.actors.offered], strict=True)
+        answers = Answers(
+            _number(ours, "status", MENTION_STATUSES),
+            _number(ours, "rank", RANKS),
+            *_dates([written and date_label(each) for each in ours], questions, readings, written),
+            np.array([UNKNOWN if (known := roles[one]) is None else known.get(other, 0) for one, other in pairs], int),
+        )
+        return Lesson(layers, text.tokens, questions, answers)
+
+    numbers = {
+        word: DETAILED if "detail" in meta else int(layout.sentences[word]) % SHARES for word, meta in metas.items()
+    }
+    return {each: lesson(sorted(word for word in numbers if numbers[word] == each)) for each in set(numbers.values())}
