@@ -17,7 +17,6 @@ from torch import Tensor
 
 from pairedrl.mentions.reader.folder import DetailSettings, ReaderFolder
 from pairedrl.mentions.reader.stage import ReaderUse
-from pairedrl.model.batch_reader import CELLS_A_WINDOW
 from pairedrl.model.detail_head import DetailHead, Scene
 from pairedrl.model.engine import Batch
 from pairedrl.model.linear import only_products_on_onednn
@@ -33,6 +32,8 @@ from pairedrl.training.events.stories import Stories, name_of
 from pairedrl.training.objective import Worker
 from pairedrl.vocabulary import FASTEST
 
+_CPU_CELLS, _GPU_CELLS = 1024, 1 << 16
+"""So many words are read at once. Fewer waste less on padding."""
 Example = tuple[int, int]
 """This is the number of a document, and that of one of its lessons."""
 
@@ -51,7 +52,9 @@ def _batch(lessons: Sequence[Lesson], device: torch.device) -> Batch:
     layers, tokens, questions, answers = zip(*lessons, strict=True)
     scene = Scene.of(tokens, questions).to(device)
     targets = Answers(*(torch.from_numpy(np.concatenate(each)).to(device) for each in zip(*answers, strict=True)))
-    return Batch((torch.cat(layers).to(device), scene, CELLS_A_WINDOW), targets, scene.events)
+    return Batch(
+        (torch.cat(layers).to(device), scene, _CPU_CELLS if device.type == "cpu" else _GPU_CELLS), targets, scene.events
+    )
 
 
 class DetailObjective(EpochObjective[DetailHead, Example]):
