@@ -28,6 +28,7 @@ from pairedrl.clusters.tables import CLUSTERS, EVENTS, cluster_id
 from pairedrl.evaluation.links import shortest_overlapping
 from pairedrl.mentions.notes import NOTES
 from pairedrl.mentions.reader.folder import DEFAULT_READER, ReaderFolder
+from pairedrl.mentions.times import agree
 from pairedrl.runs.run import Run
 from pairedrl.schema import Document, Mention
 from pairedrl.storage.tables import looked_up, rows_by, rows_of
@@ -35,7 +36,7 @@ from pairedrl.training.details.lessons import date_label
 from pairedrl.training.events.fitting import fit_network
 from pairedrl.training.events.stories import read_stories, unseen_by
 
-_WIDTHS = {"status": (16,), "date": (24,), "participant": (16,), "importance": ()}
+_WIDTHS = {"status": (16,), "right_date": (32,), "wrong_date": (32,), "participant": (16,), "importance": ()}
 _WORTH = {"key": 1.0, "major": 0.7, "minor": 0.0}
 _PIECE = 0.4
 """A found event that is not the largest piece of its labelled one has this share of its worth."""
@@ -139,11 +140,9 @@ def examples_of(run: Run, documents: Sequence[Document]) -> Iterator[tuple[str, 
     )
     options = DateOptions(accounts, np.array(events["status"].to_pylist()) == "happened").options()
     dated = [(each.date, value) for each, value in pairs(options)]
-    right = [
-        None if label is None or (label not in ("", value) and value.startswith(label)) else label == value
-        for label, value in dated
-    ]
-    yield "date", _examples(options, right, weights)
+    yield "right_date", _examples(options, [None if label is None else label == each for label, each in dated], weights)
+    wrong = [None if label is None else not (label and agree(label, each)) for label, each in dated]
+    yield "wrong_date", _examples(options, wrong, weights)
     options, names = (
         ParticipantOptions(accounts, mentions, summary).options(),
         dict(rows_of(run.entities(), "entity_id", "names")),

@@ -8,7 +8,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pairedrl.mentions.time_argument import date_in
-from pairedrl.mentions.times import Tense, date_counted, date_named
+from pairedrl.mentions.times import Tense, date_counted, date_named, days_of
+from pairedrl.text.english.calendar import WEEKDAYS
 from pairedrl.vocabulary import EVENT_ROLES, Role, Span
 
 SURE = 255
@@ -42,7 +43,6 @@ def joined(steps: Iterable[Step]) -> str:
     return "|".join(f"{tense}:{words}" for words, tense in steps)
 
 
-@lru_cache(1 << 14)
 def _date_of(steps: str, written: str | None) -> str | None:
     if not steps:
         return written
@@ -52,6 +52,16 @@ def _date_of(steps: str, written: str | None) -> str | None:
     if not earlier:
         return date_named(words, written, tense)
     return (base := _date_of(earlier, written)) and date_counted(words, base, tense)
+
+
+@lru_cache(1 << 14)
+def _dates_of(steps: str, written: str | None) -> list[str]:
+    """A story that is updated overnight keeps its date, so a weekday that lies behind may also be tomorrow."""
+    if not (date := _date_of(steps, written)):
+        return []
+    words = steps.removeprefix("past:")
+    ahead = date_named(words, written, "future") if written and words in WEEKDAYS else None
+    return [date, ahead] if ahead and written and (days_of(ahead)[0] - days_of(written)[0]).days == 1 else [date]
 
 
 def datings(
@@ -64,7 +74,7 @@ def datings(
         return [Dating(stated, SURE, *time, True)]
     found: dict[str, Dating] = {}
     for each in options:
-        if date := _date_of(each["steps"], written):
+        for date in _dates_of(each["steps"], written):
             is_near = bool(each["steps"]) and sentence[0] <= each["start"] < sentence[1]
             best = found.get(date, Dating(date, 0, None, None, False))
             if best.start is None or (is_near and not best.in_sentence):

@@ -156,13 +156,13 @@ class BatchReader:
         return roles
 
     def _answers(self, words: Words, tokens: Sequence[Tokens], questions: Sequence[Questions]) -> list[Download]:
-        """Returns the columns of `Details`, if the reader has a head for them."""
-        if not (head := self.network.details):
+        """Returns the columns of `Details`, if anything is asked."""
+        if not (questions and (head := self.network.details)):
             return []
         logits = head(words.layers, Scene.of(tokens, questions).to(self._device), CELLS_A_WINDOW * self._limit.size)
         return [Download(each.softmax(1)) for each in logits]
 
-    def _steps(self, texts: Sequence[Text], *, roles: bool) -> Iterator[list[Scores]]:
+    def _steps(self, texts: Sequence[Text], *, roles: bool, details: bool) -> Iterator[list[Scores]]:
         """Yields an empty list at each pause, and at last the scores."""
         network, tokens = self.network, [each.tokens for each in texts]
         words = self.words(tokens, tapped=bool(roles or network.names or network.events or network.details))
@@ -192,16 +192,16 @@ class BatchReader:
         anchors = Anchors.of(tokens, both := list(map(_with_events, found, pronouns)))
         vectors = Download(self._vectors(words, anchors))
         fillers = Download(self._roles(words, anchors, wanted=roles))
-        questions = list(map(questions_of, texts, both)) if network.details else []
+        questions = list(map(questions_of, texts, both)) if details and network.details else []
         answers = self._answers(words, tokens, questions)
         yield []
         counts = (int(np.count_nonzero(each >= 0)) for each in earlier)
         by_mention = _by_document(types, map(len, spans)), earlier, _by_document(links, counts), pronouns
         by_row = (_by_document(each, (len(one.words) for one in both)) for each in (vectors, fillers))
-        details = _details(questions, answers) if answers else [None] * len(texts)
-        yield list(map(Scores, chances, found, spans, *by_mention, *by_row, names, details))
+        said = _details(questions, answers) if answers else [None] * len(texts)
+        yield list(map(Scores, chances, found, spans, *by_mention, *by_row, names, said))
 
-    def _in_turns(self, texts: Sequence[Text], *, roles: bool) -> list[Scores]:
+    def _in_turns(self, texts: Sequence[Text], **wanted: bool) -> list[Scores]:
         """Starts a batch in each turn, so that the device has work while the host takes the earlier ones a step on."""
         waiting, done = deque(range(len(texts))), dict[int, Scores]()
         running: list[tuple[list[int], int, Iterator[list[Scores]]]] = []
@@ -212,7 +212,7 @@ class BatchReader:
                 windows += len(texts[rows[-1]].tokens.lengths)
             if rows:
                 running.insert(
-                    0, (rows, min(windows, self._limit.size), self._steps([texts[row] for row in rows], roles=roles))
+                    0, (rows, min(windows, self._limit.size), self._steps([texts[row] for row in rows], **wanted))
                 )
             turn, running = running, []
             for rows, windows, steps in turn:
@@ -226,9 +226,9 @@ class BatchReader:
         return [done[row] for row in range(len(texts))]
 
     @torch.inference_mode()
-    def read(self, texts: Sequence[Text], *, roles: bool = False) -> list[Scores]:
-        """Returns the scores of each document. With `roles`, they include the spans of its events' arguments."""
-        read = partial(self._in_turns, roles=roles)
+    def read(self, texts: Sequence[Text], *, roles: bool = False, details: bool = True) -> list[Scores]:
+        """Returns the scores of each document. The heads for `roles` and for `details` run only if they are wanted."""
+        read = partial(self._in_turns, roles=roles, details=details)
         with only_products_on_onednn(self.network):
             if self._device.type != "cpu" or self._limit.size > 1:
                 return read(texts)

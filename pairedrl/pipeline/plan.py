@@ -100,7 +100,9 @@ def _choose_reader(config: ResolveConfig, model: Model, kinds: tuple[Kind, ...],
         return None
     # Arguments that a model reads must come from the source that it was trained with.
     roles = folder.info.finds_arguments and "event" in kinds and not (config.arguments or model.arguments)
-    return ReaderUse(folder, folder.info.thresholds | config.thresholds, event_nouns, roles, precision)
+    return ReaderUse(
+        folder, folder.info.thresholds | config.thresholds, event_nouns, roles, precision, "event" in kinds
+    )
 
 
 @dataclass(frozen=True)

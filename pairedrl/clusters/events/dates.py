@@ -1,4 +1,8 @@
-"""Chooses each event's date among those that its mentions may have, or none."""
+"""Chooses each event's date, or none.
+
+It is offered each date that a mention may have and that of its first document, with their months and years. Two learnt
+scores give the chances that an option is the date that a reader would note, and that it contradicts that date.
+"""
 
 from typing import NamedTuple
 
@@ -6,14 +10,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.events.accounts import Accounts, Options, capped, days_in
+from pairedrl.clusters.events.accounts import Accounts, Features, Options, capped, days_in
 from pairedrl.clusters.events.groups import Groups, codes_of
 from pairedrl.mentions.details import SURE
 from pairedrl.pairs.events.profiles import NO_DAY
+from pairedrl.storage.tables import concatenated, with_columns
 
-_LEAST, _LEAST_MONTH = 0.5, 0.7
-"""A date needs the first chance. If none has it, a month is given whose days have the second together."""
-_MONTH = len("2024-03")
+_HARM, _LEAST_WORTH = 0.7, 0.1
+"""An option is worth its first chance, less this multiple of its second. An event takes the best one worth enough."""
+_LENGTHS = len("2024-03-05"), len("2024-03"), len("2024")
 _LONGEST_GAP = 60
 
 
@@ -23,50 +28,61 @@ class Dates(NamedTuple):
     dates: pa.Array
     rows: pa.Array
     """This is the account that gave the date."""
-    words: pa.StructArray
-    """This is that account's `Dating`."""
+    starts: pa.Array
+    ends: pa.Array
+    """These are the offsets of the words that gave it. They are null for the date of a document."""
+
+
+def _datings(accounts: Accounts) -> pa.Table:
+    """Returns the accounts' datings, and that of each first document. Each is repeated as its month and its year."""
+    rows, listed = accounts.listed("dates")
+    stated, firsts = pa.Table.from_struct_array(listed).append_column("row", [rows]), accounts.events.firsts
+    written = {"date": accounts.headings["date"].take(firsts), "chance": np.zeros(len(firsts), np.uint8), "row": firsts}
+    datings = concatenated(stated.schema, [stated, pa.table(written)])
+    lengths, levels = pc.utf8_length(datings["date"]), []
+    for level, length in enumerate(_LENGTHS):
+        cut = with_columns(datings, datings.schema, date=pc.utf8_slice_codeunits(datings["date"], 0, length))
+        cut = cut.append_column("is_whole", pc.equal(lengths, length)).append_column(
+            "level", [np.full(len(cut), level)]
+        )
+        levels.append(cut.filter(pc.greater_equal(lengths, length)))
+    return pa.concat_tables(levels)
 
 
 class DateOptions:
     def __init__(self, accounts: Accounts, has_happened: np.ndarray) -> None:
         """What has happened is offered no date after its latest document."""
-        rows, datings = accounts.listed("dates")
-        events, days = accounts.events.of_row[rows], days_in(datings.field("date"))
+        datings = _datings(accounts)
+        events, days = accounts.events.of_row[datings["row"].to_numpy()], days_in(datings["date"])
         latest = accounts.last_day[events]
         kept = ~(has_happened[events] & (latest != NO_DAY) & (days[:, 0] > latest))
-        self.accounts, self.rows, self.datings = accounts, rows[kept], datings.filter(kept)
-        self.groups = Groups(events[kept], codes_of(self.datings.field("date")))
-        self.events, self.days = events[kept][self.groups.firsts], days[kept][self.groups.firsts]
-        self.values = self.datings.field("date").take(self.groups.firsts)
-        self.chances = self.datings.field("chance").to_numpy() / SURE
-        self.in_sentence = self.datings.field("in_sentence").to_numpy(zero_copy_only=False)
-        self.is_stated = self.datings.field("start").is_valid().to_numpy(zero_copy_only=False)
-        self.months = Groups(self.events, codes_of(pc.utf8_slice_codeunits(self.values, 0, _MONTH)))
+        self.accounts, self.datings = accounts, (datings := datings.filter(kept))
+        self.groups = Groups(events[kept], codes_of(datings["date"]))
+        self.events, self.days, self.levels = (
+            each[self.groups.firsts] for each in (events[kept], days[kept], datings["level"].to_numpy())
+        )
+        self.values = datings["date"].take(self.groups.firsts).combine_chunks()
+        self.rows, self.chances = datings["row"].to_numpy(), datings["chance"].to_numpy() / SURE
+        self.in_sentence = datings["in_sentence"].fill_null(False).to_numpy()
+        self.is_stated = datings["start"].is_valid().to_numpy()
 
-    def _support(self) -> dict[str, np.ndarray]:
-        accounts, groups, rivals, found = self.accounts, self.groups, Groups(self.events), dict[str, np.ndarray]()
+    def _support(self) -> Features:
+        accounts, groups, rivals = self.accounts, self.groups, Groups(self.events, self.levels)
         documents, counts = accounts.documents[self.rows], accounts.document_counts[self.events]
+        whole, found = self.chances * self.datings["is_whole"].to_numpy(), Features()
         sorts = {"any": self.chances, "near": self.chances * self.in_sentence, "stated": self.chances * self.is_stated}
-        for name, chances in sorts.items():
-            votes = groups.sum_of_best(chances, documents)
+        for name, chances in (sorts | {"whole": whole, "sure": whole**3}).items():
+            votes, sums = groups.sum_of_best(chances, documents), groups.sum(chances)
             found |= {f"{name}_highest": groups.max(chances), f"{name}_votes": capped(votes)}
-            found |= {
-                f"{name}_documents": votes / counts,
-                f"{name}_share": votes / (rivals.sum(votes)[rivals.of_row] + 0.1),
-            }
-        sums = groups.sum(self.chances)
-        total = rivals.sum(sums)[rivals.of_row]
-        return found | {
-            "mean": sums / accounts.events.sizes[self.events],
-            "share": sums / (total + 0.1),
-            "behind": sums / (rivals.max(sums)[rivals.of_row] + 0.1),
-            "month_share": self.months.sum(sums)[self.months.of_row] / (total + 0.1),
-        }
+            found |= {f"{name}_documents": votes / counts, f"{name}_mean": sums / accounts.events.sizes[self.events]}
+            found[f"{name}_share"] = sums / (rivals.sum(sums)[rivals.of_row] + 0.1)
+        options, sums = Groups(self.events), groups.sum(whole)
+        return found | {"behind": sums / (options.max(sums)[options.of_row] + 0.1)}
 
-    def _timing(self) -> dict[str, np.ndarray]:
+    def _timing(self) -> Features:
         """Compares each date with the days on which the event was reported, as past and as still to come."""
         accounts, events, (first, last) = self.accounts, self.events, self.days.T
-        found = {"is_day": first == last, "is_year": last - first > 31}
+        found = {"is_day": self.levels == 0, "is_month": self.levels == 1}
         is_past, is_ahead = (accounts.statuses[:, at] > 0.5 for at in (0, 1))
         never = np.iinfo(np.int32).max
         past = accounts.events.min(np.where(is_past & (accounts.written != NO_DAY), accounts.written, never))
@@ -77,7 +93,8 @@ class DateOptions:
             before, after = (has * each.clip(0, _LONGEST_GAP) for each in (days[events] - last, first - days[events]))
             found |= {f"{name}_before": np.log1p(before), f"{name}_after": np.log1p(after)}
             found[f"{name}_same"] = has & (before + after == 0)
-        return found | {"happened": accounts.events.mean(accounts.statuses[:, 0])[events]}
+        sorts = {"happened": is_past, "planned": is_ahead, "minor": accounts.ranks[:, -1], "speech": accounts.is_speech}
+        return found | {name: accounts.events.mean(each)[events] for name, each in sorts.items()}
 
     def options(self) -> Options:
         return Options(self.events, self.values, self.accounts.sizes(self.events) | self._support() | self._timing())
@@ -85,15 +102,13 @@ class DateOptions:
 
 def dates_of(accounts: Accounts, has_happened: np.ndarray) -> Dates:
     offered = DateOptions(accounts, has_happened)
-    chances, months = offered.options().chances("date"), offered.months
-    best = Groups(offered.events).best(chances, -offered.days[:, 0], -offered.days[:, 1])
-    is_sure = chances[best] >= _LEAST
-    is_kept = is_sure | (months.sum(chances)[months.of_row[best]] >= _LEAST_MONTH)
-    values = offered.values.take(best)
-    values = pc.if_else(is_sure, values, pc.utf8_slice_codeunits(values, 0, _MONTH))
-    is_likely = offered.chances >= offered.groups.max(offered.chances)[offered.groups.of_row] / 2
-    giving = offered.groups.best(is_likely, offered.in_sentence, offered.is_stated, offered.chances)[best]
-    places = pc.index_in(np.arange(len(accounts.events)), pa.array(np.where(is_kept, offered.events[best], -1)))
-    return Dates(
-        values.take(places), pa.array(offered.rows[giving]).take(places), offered.datings.take(giving).take(places)
+    options, groups = offered.options(), offered.groups
+    worth = options.chances("right_date") - _HARM * options.chances("wrong_date")
+    best = Groups(offered.events).best(worth, -offered.days[:, 0], -offered.days[:, 1])
+    best = best[worth[best] >= _LEAST_WORTH]
+    is_likely = offered.chances >= groups.max(offered.chances)[groups.of_row] / 2
+    giving = groups.best(is_likely, offered.in_sentence, offered.is_stated, offered.chances)[best]
+    chosen = offered.datings.take(giving).take(
+        pc.index_in(np.arange(len(accounts.events)), pa.array(offered.events[best]))
     )
+    return Dates(*(chosen[name].combine_chunks() for name in ("date", "row", "start", "end")))

@@ -32,7 +32,7 @@ def _best_sentences(accounts: Accounts, statuses: pa.Array, dates: Dates, shown:
             typical[start:end] = typicality(texts[start:end].to_pylist())
     typical /= groups.max(typical)[groups.of_row] + 1e-9
     rows, datings = accounts.listed("dates")
-    is_same = pc.equal(datings.field("date"), pc.struct_field(dates.words, "date").take(groups.of_row[rows]))
+    is_same = pc.equal(datings.field("date"), dates.dates.take(groups.of_row[rows]))
     is_stated = pc.and_(is_same, datings.field("in_sentence")).fill_null(False).to_numpy(zero_copy_only=False)
     dating = np.bincount(rows, is_stated * datings.field("chance").to_numpy() / SURE, len(texts))
     chosen = pc.index_in(statuses, pa.array(STATUSES)).fill_null(0).to_numpy()[groups.of_row]
@@ -68,7 +68,6 @@ def events_of(mentions: pa.Table, summary: pa.Table, notes: pa.Table) -> pa.Tabl
         _best_sentences(accounts, statuses, dates, people.shown),
     )
     is_dated = dates.dates.is_valid().to_numpy(zero_copy_only=False)
-    start, end = (pc.struct_field(dates.words, edge) for edge in ("start", "end"))
     sentences = texts.take(pa.array(people.rows, mask=people.rows == best[people.events]))
     evidence = pa.StructArray.from_arrays(
         [accounts.names.take(people.rows), people.mentions, sentences], fields=list(EVIDENCE)
@@ -81,11 +80,11 @@ def events_of(mentions: pa.Table, summary: pa.Table, notes: pa.Table) -> pa.Tabl
         description_mention=accounts.names.take(best),
         date=dates.dates,
         date_source=pc.if_else(
-            pa.array(is_dated, mask=~is_dated), pc.if_else(start.is_valid(), "text", "document"), None
+            pa.array(is_dated, mask=~is_dated), pc.if_else(dates.starts.is_valid(), "text", "document"), None
         ),
         date_mention=accounts.names.take(dates.rows),
-        date_start=start,
-        date_end=end,
+        date_start=dates.starts,
+        date_end=dates.ends,
         first_reported=accounts.headings["date"].take(accounts.events.firsts),
         status=statuses,
         importance=importance_options(accounts, is_dated, np.diff(bounds) > 0).chances("importance").round(_DIGITS),

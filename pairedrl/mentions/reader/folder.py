@@ -110,7 +110,7 @@ class DetailSettings(Settings):
     width: int = Field(default=160, ge=2, multiple_of=2)
     layers: PositiveInt = 2
     held_out: float = Field(default=0.3, gt=0, lt=1)
-    epochs: PositiveInt = 10
+    epochs: PositiveInt = 8
     documents: PositiveInt = 6
     """A step takes some events of so many documents."""
     learning_rate: PositiveFloat = 1.5e-3

@@ -124,7 +124,7 @@ def reading_of(
     became_event = anchored.kinds != scores.anchored.kinds[sources]
     as_read = np.where(became_event, len(scores.types) + scores.pronouns.searchsorted(sources), sources)
     keys = mentions["key"].to_pylist()
-    details = _details(laid_out, scores, as_read, keys) if info.details else [None] * len(keys)
+    details = _details(laid_out, scores, as_read, keys) if scores.details else [None] * len(keys)
     mentions = with_columns(
         mentions,
         SCHEMAS["mentions"],

@@ -45,6 +45,8 @@ class ReaderUse(NamedTuple):
     roles: bool = False
     """Whether it gives arguments to the events of each document that has none."""
     precision: str = "fp32"
+    details: bool = True
+    """A job that has no use for the details of events saves their time."""
 
     @property
     def changed_thresholds(self) -> dict[Kind, float]:
@@ -76,7 +78,7 @@ class ReaderUse(NamedTuple):
         return texts, pickle.dumps((tables.mentions, tables.arguments, documents))
 
     def infer(self, prepared: Prepared) -> Inferred:
-        return self.load().read(prepared[0], roles=self.roles), prepared[1]
+        return self.load().read(prepared[0], roles=self.roles, details=self.details), prepared[1]
 
     def finish(self, inferred: Inferred) -> Reading:
         (mentions, stated, documents), scores, info = pickle.loads(inferred[1]), iter(inferred[0]), self.folder.info
@@ -143,7 +145,7 @@ def run_reader(
 ) -> Documents:
     """Reads the parts that have no reading yet. Only the settings that change a reading are in its name."""
     event_nouns = use.event_nouns and documents.census.unmarked > 0 and not searched
-    lineage = fingerprint(documents.lineage, use.folder.fingerprint, event_nouns, use.roles, use.precision)
+    lineage = fingerprint(documents.lineage, use.folder.fingerprint, event_nouns, use.roles, use.precision, use.details)
     mentions, vectors, arguments = (folder / f"{name}-{lineage}" for name in ("mentions", "vectors", "arguments"))
     stage = Read(mentions, vectors, arguments, use, searched)
     documents = documents.fill("mentions", stage, documents.tasks(), executor)
