@@ -6,7 +6,9 @@ import pickle
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
+from dataclasses import replace
 from itertools import cycle
+from operator import truediv
 from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
@@ -30,7 +32,8 @@ from pairedrl.model.batch_reader import GPU_WINDOWS, BatchReader
 from pairedrl.model.finding import Limits
 from pairedrl.model.folders.loaded import visible_device
 from pairedrl.model.precision import ready_to_read
-from pairedrl.model.reader import Words
+from pairedrl.model.reader import TAPS, Words
+from pairedrl.model.roles import SpanScores
 from pairedrl.pairs.models import Model
 from pairedrl.schema import Document
 from pairedrl.vocabulary import FASTEST
@@ -45,7 +48,7 @@ _SUREST = Limits(0.985, 0.985, 0.6)
 def _use(name: str) -> ReaderUse:
     """Asks for events' arguments, if the reader has the head for them."""
     folder = ReaderFolder.open(name)
-    return ReaderUse(folder, roles=bool(folder.info.roles))
+    return ReaderUse(folder, roles=folder.info.finds_arguments)
 
 
 def read_with(name: str) -> Callable[[list[Document]], object]:
@@ -58,20 +61,20 @@ def without_computing(network: Any, run: Callable[[], object]) -> None:
 
     The words' vectors are cut to one number each, since gathering them is the device's work too.
     """
-    heads = network.anchor, network.before, network.after, network.kind_of_thing, network.link, network.vector
-    calls = [
-        (network, "read"),
-        (network.link, "sides_of"),
-        *((each, "forward") for each in (*heads, network.roles) if each),
-    ]
+    heads = network.anchor, network.before, network.after, network.kind_of_thing, network.vector
+    links = [each.link for each in (network, network.events) if each]
+    calls = [(network, "read"), *((each, "sides_of") for each in links)]
+    calls += [(each, "forward") for each in (*heads, *links, network.roles, network.details) if each]
+    if network.events:
+        calls.append((network.events, "vectors"))
     answers: dict[tuple[Any, str], list[Any]] = {call: [] for call in calls}
 
     def recording(function: Callable[..., Any], kept: list[Any]) -> Callable[..., Any]:
         def record(*arguments: Any, **options: Any) -> Any:
             kept.append(answer := function(*arguments, **options))
             if isinstance(answer, Words):
-                kept[-1] = Words(*(each[:, :1].clone() for each in answer))
-            elif not isinstance(answer, torch.Tensor):
+                kept[-1] = Words(*(each[:, :width].clone() for each, width in zip(answer, (1, 1, TAPS), strict=True)))
+            elif isinstance(answer, SpanScores):
                 kept[-1] = SimpleNamespace(best=cycle([answer.best()]).__next__)
             return answer
 
@@ -134,23 +137,43 @@ def _seconds(work: Callable[[list[Document]], object], documents: list[Document]
     return time.perf_counter() - started
 
 
-def against_two_passes(reader: str, articles: list[Document], warming: list[Document]) -> None:
-    """Times both. They take turns at going first, so that a change in the machine's load falls on both."""
-    detector = load_detector(DetectorFolder.open(DEFAULT_DETECTOR))
-    labeller = open_source(ArgumentSettings(), str(visible_device()))
-    rivals = {
-        "reader": read_with(reader),
-        "detector_and_labeller": lambda batch: add_arguments(detector.mark(batch), labeller, to_entities=True),
-    }
+def in_turns(
+    rivals: dict[str, Callable[[list[Document]], object]], articles: list[Document], warming: list[Document]
+) -> None:
+    """Times two ways of reading. They take turns at going first, so that a change in the load falls on both."""
     for work in rivals.values():
         work(warming)
     seconds = dict.fromkeys(rivals, 0.0)
     for turn, start in enumerate(range(0, len(articles), _ARTICLES_A_TURN)):
         for name in reversed(rivals) if turn % 2 else rivals:
             seconds[name] += _seconds(rivals[name], articles[start : start + _ARTICLES_A_TURN])
-    ratio = round(seconds["reader"] / seconds["detector_and_labeller"], 2)
+    ratio = round(truediv(*seconds.values()), 2)
     rounded = {name: round(value, 2) for name, value in seconds.items()}
     show(articles=len(articles), threads=torch.get_num_threads(), seconds=rounded, ratio=ratio)
+
+
+def two_passes() -> Callable[[list[Document]], object]:
+    detector = load_detector(DetectorFolder.open(DEFAULT_DETECTOR))
+    labeller = open_source(ArgumentSettings(), str(visible_device()))
+    return lambda batch: add_arguments(detector.mark(batch), labeller, to_entities=True)
+
+
+def with_roles_for_details(name: str) -> Callable[[list[Document]], object]:
+    """Reads with the head for roles of `reader-v1` in the place of the head for details."""
+    folder, first = ReaderFolder.open(name), ReaderFolder.open("reader-v1")
+    network, info = folder.load_model(), folder.info.model_copy(update={"details": None, "roles": first.info.roles})
+    network.details, network.roles = None, first.load_model().roles
+    ready_to_read(network, "fp32", visible_device(), WINDOW)
+    use, batches = (
+        ReaderUse(replace(folder, info=info), roles=True),
+        BatchReader(network, info.finding.limits(info.kinds)),
+    )
+
+    def read(documents: list[Document]) -> object:
+        texts, rest = use.prepare(Tables.of(documents))
+        return use.finish((batches.read(texts, roles=True), rest))
+
+    return read
 
 
 def joined(texts: Iterable[str], words: int) -> str:
@@ -193,11 +216,16 @@ def main() -> None:
     parser.add_argument("--limit", type=int, default=50, metavar="N", help="how many articles the rivals read")
     parser.add_argument("--words", type=int, nargs=2, default=[10_000, 100_000], help="the two long texts")
     parser.add_argument("--only-overhead", action="store_true", help="time only the work around the network")
+    parser.add_argument("--only-details", action="store_true", help="time only what the head for details adds")
     options = parser.parse_args()
     if not (folder := Model.open(options.model).open_reader(load_config(ResolveConfig, None, options.set).reader)):
         parser.error(f"{options.model} has no reader; name one with --set reader=PATH")
     reader = folder.location.uri
     articles = raw(read_documents(options.data / ARTICLES))
+    if options.only_details:
+        rivals = {"reader": read_with(reader), "with_roles_for_details": with_roles_for_details(reader)}
+        whole = articles_of([each.text for each in articles])
+        return in_turns(rivals, whole * 2, articles[-3:])
     threads = torch.get_num_threads()
     torch.set_num_threads(1)  # The network's answers are repeated in order, so the documents must be read in turn.
     for windows, limits in ((GPU_WINDOWS, _SUREST), (GPU_WINDOWS, None), (1, None)):
@@ -207,7 +235,7 @@ def main() -> None:
         return
     more = raw(dev_documents(options.data / "tne", None))
     growth(reader, [each.text for each in articles + more], options.words, warming := more[-3:])
-    against_two_passes(reader, articles[: options.limit], warming)
+    in_turns({"reader": read_with(reader), "detector_and_labeller": two_passes()}, articles[: options.limit], warming)
 
 
 if __name__ == "__main__":

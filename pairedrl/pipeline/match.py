@@ -39,10 +39,10 @@ def _known(ids: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _only_for_scores(plan: Plan) -> Plan:
-    """Leaves out the arguments that would only be shown. A learnt score reads them."""
+    """Leaves out the arguments and details that would only be shown. A learnt score reads them."""
     if plan.score:
         return plan
-    reader = plan.reader and plan.reader._replace(roles=False)
+    reader = plan.reader and plan.reader._replace(roles=False, details=False)
     return replace(plan, reader=reader, arguments=plan.arguments if plan.model.arguments else None)
 
 

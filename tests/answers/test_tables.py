@@ -1,9 +1,7 @@
 """The events and topics of whole runs."""
 
 import pandas as pd
-import pytest
 
-from pairedrl.clusters.events import voted_date
 from tests.answers.news import told
 from tests.pipeline.invariants import LEMMA, assert_is_whole
 
@@ -41,14 +39,14 @@ def test_an_event_has_its_sentence_date_place_and_participants_and_speech_ranks_
         "topic_id": "t",
         "mentions": 2,
         "documents": 2,
+        "importance": found["arrested"]["importance"],
+        "status": None,
+        "first_reported": "2024-03-09",
+        "roles": ["patient", "agent"],
+        "date_mention": "a:m2",
     }
     said = found["said"]
-    assert (said["date"], said["date_source"], said["is_speech"], said["documents"]) == (
-        "2024-03-09",
-        "document",
-        True,
-        3,
-    )
+    assert (said["date"], said["first_reported"], said["is_speech"], said["documents"]) == (None, "2024-03-09", True, 3)
     assert said["participants"] == []  # "She" names nobody.
     assert pd.read_parquet(tmp_path / "topics").to_dict("records") == [
         {
@@ -89,33 +87,3 @@ def test_the_tables_follow_add_and_correct(tmp_path):
     assert result.topics.select(["documents", "last_date"]).to_pylist() == [{"documents": 4, "last_date": "2024-04-01"}]
     result.correct(take_back=[1, 2])
     assert (result.events, result.topics) == before
-
-
-def test_a_look_alike_event_of_another_year_lends_no_participant_and_no_sentence():
-    old = told("a", "The bill was [signed].", topic="t", date="2005-03-21")
-    new = told("b", "{0Jo Ames/person} has [signed] the bill into law.", topic="t", date="2009-02-11")
-    signed = events(LEMMA.resolve([old, new]))["signed"]
-    assert (signed["date"], signed["participants"], signed["description"]) == ("2005-03-21", [], "The bill was signed.")
-
-
-@pytest.mark.parametrize(
-    ("said", "expected"),
-    [
-        ("a=2024-03-05 b=2024-03-05 c=2024-03-06", "2024-03-05"),
-        ("a=2024-03-05 b=2024-03-06", "2024-03"),
-        ("a=2024-03-05 a=2024-03-05 a=2024-03-05 b=2024-03-06 c=2024-03-06", "2024-03-06"),
-        ("a=2024 b=2024-03 c=2024-03-05", "2024-03-05"),
-        ("a=2024-03 b=2024-03 c=2024-04-05", "2024-03"),
-        ("a=2019 b=2024-03-05 c=2020", "2019"),
-        ("", None),
-    ],
-)
-def test_documents_vote_on_the_date(said, expected):
-    assert voted_date([tuple(each.split("=")) for each in said.split()]) == expected
-
-
-def test_an_event_whose_subject_is_an_event_takes_its_participant_and_then_the_place():
-    document = told("a", "{0Jo Ames/person} wants [talks].\nThe [talks] will [begin] in {@Orlanth}.")
-    talks, begin = document["mentions"][2:4]
-    begin["arguments"] = talks.pop("arguments")
-    assert events(LEMMA.resolve([document]))["begin"]["participants"] == ["Jo Ames", "Orlanth"]

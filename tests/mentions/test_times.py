@@ -1,130 +1,101 @@
+"""Time expressions, and the dates that they give once it is known which way they look."""
+
 import random
-import re
 from datetime import date, timedelta
 
 import pytest
 
-from pairedrl.mentions.time_argument import date_in
+from pairedrl.mentions.details import SURE, Dating, Step, actors, datings, joined
+from pairedrl.mentions.times import TENSES, TIME, date_counted, date_named, days_of
 
 WEDNESDAY = "2024-03-13"
 
 
-def read(marked, written=WEDNESDAY):
-    """The event is in square brackets, and its time in curly ones."""
-    text, spans = "", {}
-    for piece in re.split(r"(\[[^]]*\]|\{[^}]*\})", marked):
-        if piece[:1] in ("[", "{"):
-            spans[piece[0]], piece = (len(text), len(text) + len(piece) - 2), piece[1:-1]
-        text += piece
-    return date_in(text, (0, len(text)), spans["["], spans["{"], written)
+def test_expressions_are_found_whole():
+    text = "On Monday, 4 March 2019, and the next day; three weeks later, last summer, a fall, $2000, New Year's Eve."
+    found = ["Monday, 4 March 2019", "the next day", "three weeks later", "last summer", "New Year's Eve"]
+    assert [each[0] for each in TIME.finditer(text)] == found
 
 
 @pytest.mark.parametrize(
-    ("marked", "expected"),
+    ("words", "back", "ahead"),
     [
-        ("She [resigned] on {Thursday}.", "2024-03-07"),
-        ("She will [resign] on {Monday}.", "2024-03-18"),
-        ("She said she would [resign] on {Friday}.", "2024-03-15"),
-        ("She [resigned] on {Wednesday}.", "2024-03-13"),
-        ("She [resigned] {last Wednesday}.", "2024-03-06"),
-        ("She [resigned] {late Monday night}.", "2024-03-11"),
-        ("The [vote] on {Friday} is expected to be close.", "2024-03-15"),
-        ("The wall will be [rebuilt] on {Friday}.", "2024-03-15"),
-        ("It [opened] on {Monday of last week}.", "2024-03-04"),
-        ("It [opens] {next Monday}.", "2024-03-18"),
-        ("It [opens] {next Friday}.", "2024-03"),
-        ("She [resigned] {yesterday}.", "2024-03-12"),
-        ("She [resigned] {last night}.", "2024-03-12"),
-        ("{This morning} she [resigned].", "2024-03-13"),
-        ("She [resigned] {two days ago}.", "2024-03-11"),
-        ("She [resigned] {last week}.", "2024-03"),
-        ("She [resigned] {two weeks ago}.", "2024"),
-        ("She [resigned] over {the weekend}.", "2024-03"),
-        ("She [resigned] {last month}.", "2024-02"),
-        ("She [resigned] {earlier this year}.", "2024"),
-        ("She [resigned] {three years ago}.", "2021"),
-        ("It [sank] {twenty-five years ago}.", "1999"),
-        ("She [resigned] in {June}.", "2023-06"),
-        ("She will [resign] in {June}.", "2024-06"),
-        ("She [resigned] {last March}.", "2023-03"),
-        ("She [resigned] in {May last year}.", "2023-05"),
-        ("She [resigned] on {December 30}.", "2023-12-30"),
-        ("She [resigned] on {the 3rd of March}.", "2024-03-03"),
-        ("She [resigned] on {Sept. 11, 2001}.", "2001-09-11"),
-        ("She [resigned] on {Sept . 11 , 2001} .", "2001-09-11"),
-        ("She [leaves] on {Sunday}, 23rd June.", "2024-06-23"),
-        ("They [met] on {December 2-3}.", "2023-12"),
-        ("It [sank] in {1912}.", "1912"),
-        ("It [sank] on {October 12, 1492}.", "1492-10-12"),
-        ("It [sank] on {March the 5th,1950}.", "1950-03-05"),
-        ("It [sank] on {March  5 in 2020}.", "2020-03-05"),
-        ("It [sank] on {March 5 (2020)}.", "2020-03-05"),
-        ("It [sank] on {March 5}, 1800 GMT.", "2024-03-05"),
-        ("It lost a {March 5} [vote].", "2024-03-05"),
-        ("It [sank] on {2020-02-29}.", "2020-02-29"),
-        ("It [sank] at 10:30 on {March 5}, 12 miles out.", "2024-03-05"),
-        ("It [sank] in {March}, 12 miles out.", "2024-03"),
+        ("Monday", "2024-03-11", "2024-03-18"),
+        ("Wednesday", WEDNESDAY, WEDNESDAY),
+        ("June", "2023-06", "2024-06"),
+        ("Christmas Eve", "2023-12-24", "2024-12-24"),
+        ("two days after", "2024-03-11", "2024-03-15"),
+        ("last summer", "2023", "2023"),
+        ("in two weeks", "2024-03-27", "2024-03-27"),
+        ("a decade ago", "2014", "2014"),
     ],
 )
-def test_a_time_is_read_against_the_documents_date_and_is_no_more_exact_than_its_words(marked, expected):
-    assert read(marked) == expected
+def test_an_expression_looks_back_or_ahead_from_its_document(words, back, ahead):
+    assert [date_named(words, WEDNESDAY, tense) for tense in TENSES] == [back, ahead]
 
 
 @pytest.mark.parametrize(
-    "marked",
+    ("words", "base", "expected"),
     [
-        "It has [rained] since {Monday}.",
-        "It will be [built] by {2030}.",
-        "It stays [shut] until the end of {May}.",
-        "She [ruled] from {1950} to 1953.",
-        "She [ruled] in {2016/2017}.",
-        "She [won] in {2006}, 2007 and 2009.",
-        "It [rains] {every February}.",
-        "It [grew] in {the 1980s}.",
-        "It [grew] in {the last year}.",
-        "It [landed] at {2015 UTC}.",
-        "It [rained] for {four years}.",
-        "It [cost] {$2000}.",
-        "It [sank] at {1600}.",
-        "It [sank] in {2000} BC.",
-        "They will [vote] on {the first Monday} in June.",
-        "It [sank] {the following Monday}.",
-        "It [sank] on {Good Friday}.",
-        "It [sank] on {a Monday} in 1998.",
-        "It [sank] on {Tuesday last year}.",
-        "It [sank] on {Thursday the 29th}.",
-        "It [sank] on {Monday}, two weeks ago.",
-        "It [sank] on {May 5 two years ago}.",
-        "It [sank] on {5 May the following year}.",
-        "It [sank] in {June '19}.",
-        "It [sank] {a hundred and ten years ago}.",
-        "It [sank] {two or three days ago}.",
-        "He [won] in {his last year}.",
-        "It [sank] on {February 30, 2020}.",
-        "It [sank] on {Monday, March 5}.",
-        'He said: "We [won] {today}."',
-        "He said: ‘We [won] {today}.’",
-        "The ship left in 1912, and [sank] on {April 15}.",
+        ("the next day", "2020-02-28", "2020-02-29"),
+        ("That evening", "2019-05-31", "2019-05-31"),
+        ("three weeks later", "2019-05-31", "2019-06-21"),
+        ("the following Monday", "2019-05-31", "2019-06-03"),
+        ("two months earlier", "2019-01", "2018-11"),
+        ("twenty-two years later", "1998", "2020"),
+        ("April 15", "1912", "1912-04-15"),
+        ("the next day", "1998", None),
+        ("yesterday", "2019-05-31", None),
+        ("5 May 2001", "2019-05-31", None),
     ],
 )
-def test_words_that_do_not_date_the_event_give_no_date(marked):
-    assert read(marked) is None
+def test_one_that_counts_from_another_date_is_no_more_exact_than_both(words, base, expected):
+    assert date_counted(words, base, "future") == expected
 
 
-@pytest.mark.parametrize("written", [None, "2024", "2024-03"])
-def test_without_the_documents_day_only_a_date_with_its_year_is_read(written):
-    times = "on {Monday}", "{yesterday}", "on {March 5}", "in {May last year}", "on {5 March 1999}"
-    assert [read(f"It [sank] {each}.", written) for each in times] == [None] * 4 + ["1999-03-05"]
-
-
-def test_next_weekend_is_not_the_one_that_is_under_way():
-    assert read("She will [resign] {next weekend}.", "2024-03-31") == "2024-04"
-
-
-def test_a_weekday_lies_within_a_week_on_the_side_that_its_tense_says():
+def test_days_are_counted_as_the_calendar_has_them():
     draw = random.Random(0)
-    for _ in range(100):
-        written, days = date(1990, 1, 1) + timedelta(draw.randrange(15_000)), draw.randrange(-6, 7)
-        day, verb = written + timedelta(days), "will [sail]" if days > 0 else "[sailed]"
-        for words in (f"{day:%A}", f"{day:%B} {day.day}", f"{day:%A}, {day.day} {day:%B}"):
-            assert read(f"It {verb} on {{{words}}}.", written.isoformat()) == day.isoformat()
+    for _ in range(60):
+        base, days = date(1950, 1, 1) + timedelta(draw.randrange(30_000)), draw.randrange(2, 99)
+        for word, sign in ("later", 1), ("earlier", -1):
+            assert date_counted(f"{days} days {word}", str(base), "past") == str(base + timedelta(sign * days))
+
+
+def test_whatever_is_found_gives_a_date_or_none():
+    pieces = """the next following that same last this past in a 0 999 twenty-two sixty day days week weekend night
+    decade decades fall later ago before from now Monday May February 30 31st 2024 1500 2099 2024-13-45 Christmas Day
+    of ,"""
+    draw, count = random.Random(0), 0
+    for _ in range(150):
+        for found in TIME.finditer(" ".join(draw.choices(pieces.split(), k=12))):
+            base, tense = draw.choice(["1500-01-01", "2199-12-31", "2024-02", "2024"]), draw.choice(TENSES)
+            dates = list(filter(None, (date_named(found[0], base, tense), date_counted(found[0], base, tense))))
+            count += len(list(map(days_of, dates)))
+    assert count > 100
+
+
+def dated(*options, time=None, written=WEDNESDAY):
+    times = [
+        {"steps": joined(map(Step._make, steps)), "chance": chance, "start": start, "end": start and start + 6}
+        for steps, chance, start in options
+    ]
+    return datings("It sank on Monday. More on Monday.", (0, 18), (3, 7), {"times": times}, time, written)
+
+
+def test_the_choices_that_give_one_date_add_up_and_its_own_sentence_is_the_evidence():
+    monday, later = [("Monday", "past")], [("Monday", "past"), ("two days later", "future")]
+    assert dated((monday, 100, 27), (monday, 50, 11), ([], 30, None), (later, 20, 40)) == [
+        Dating("2024-03-11", 150, 11, 17, True),
+        Dating(WEDNESDAY, 50, 40, 46, False),
+    ]
+    assert dated((monday, 100, 11), ([], 30, None), written=None) == []
+
+
+def test_a_past_weekday_that_is_tomorrows_may_be_either():
+    assert [each.date for each in dated(([("Thursday", "past")], 200, 11))] == ["2024-03-07", "2024-03-14"]
+
+
+def test_an_argument_that_the_reader_did_not_give_counts_as_sure():
+    assert dated(([], 200, None), time=(11, 17)) == [Dating("2024-03-11", SURE, 11, 17, True)]
+    details = {"actors": [{"key": 1, "roles": [200, 9, 0, 0]}, {"key": 2, "roles": [90, 30, 0, 0]}]}
+    assert actors(details, {"arg0": 1, "arg1": 2, "time": 3}) == {1: [200, 9, 0, 0], 2: [0, SURE, 0, 0]}

@@ -7,8 +7,8 @@ from pairedrl.demo import FOLDER as DEMO
 from pairedrl.documents.validation import read_documents
 from pairedrl.evaluation.sheets.making import blank_sheet
 from pairedrl.evaluation.sheets.sheet import STATUSES, Event, Sheet
-from pairedrl.vocabulary import RANKS
 from pairedrl.schema import Document, Mention
+from pairedrl.vocabulary import RANKS
 
 WORDS = ["raid", "Zoë", "🎉", "vote", "[7]", "état", "a\u2028b", "x\r\n", "said", "\n\n"]
 

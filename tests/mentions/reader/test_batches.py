@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 import torch
 
@@ -34,6 +35,7 @@ DOCUMENTS = [
     Document(id="it", text='The explosion killed two workers. It was heard in Ardwell. "I ran," said Tom Cole.'),
 ]
 ROUGH = ["score", "best_score"]
+CHANCES = "statuses", "ranks"
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +68,11 @@ def read(reader, use, prepared):
 
 
 def assert_alike(one, other):
-    assert one.mentions.drop_columns(ROUGH) == other.mentions.drop_columns(ROUGH) and one.arguments == other.arguments
+    exact = [each.mentions.drop_columns([*ROUGH, "details"]) for each in (one, other)]
+    assert exact[0] == exact[1] and one.arguments == other.arguments
+    for name in CHANCES:
+        chances = (pc.list_flatten(pc.struct_field(each.mentions["details"], name)) for each in (one, other))
+        assert np.allclose(*(each.to_numpy().astype(int) for each in chances), atol=1)
     for name in ROUGH:
         assert np.allclose(one.mentions[name].to_numpy(), other.mentions[name].to_numpy(), atol=1, equal_nan=True)
     assert np.allclose(one.vectors, other.vectors, atol=1e-3)

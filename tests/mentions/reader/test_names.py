@@ -127,7 +127,7 @@ def test_the_shipped_head_marks_names_with_their_types_and_without_titles_or_nat
         "CHICAGO (AP) - Boston Police Commissioner Ed Holm thanked FBI agents and the Department of Justice on Monday. "
         "Republicans in Congress blamed two German brothers from Cambridge, Mass., and President Ida Voss's staff."
     )
-    (layout, _), [scores] = laid(text), scores_of("reader-v2", [Document(id="a", text=text)])
+    (layout, *_), [scores] = laid(text), scores_of("reader-v2", [Document(id="a", text=text)])
     found = {text[layout.starts[first] : layout.ends[last]]: TYPES["entity"][at] for first, last, at in scores.names}
     assert found == (
         dict.fromkeys(["Ed Holm", "Ida Voss"], "person")
@@ -141,7 +141,7 @@ def test_given_mentions_get_names_too_and_only_events_differ_from_the_first_read
     documents = [Document(**marked("given", "{Maria Ames} [won] in Boston. {She} [thanked] the {FBI agents}."))]
     [old], [new] = (scores_of(each, documents, roles=True) for each in ("reader-v1", "reader-v2"))
     assert old.names is None and len(new.names) == 3 and old.roles.any()
-    for name in "chances", "anchored", "types", "earlier", "roles":
+    for name in "chances", "anchored", "types", "earlier":
         assert np.array_equal(getattr(old, name), getattr(new, name)), name
     is_event = old.anchored.kinds == 0
     assert (old.vectors != new.vectors).any(1).tolist() == is_event.tolist()
