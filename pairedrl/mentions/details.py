@@ -69,9 +69,11 @@ def datings(
 ) -> list[Dating]:
     """Returns each date that the mention may have, the likeliest first. `time` is its argument."""
     options = sorted(details["times"] if details else (), key=lambda each: -each["chance"])
-    is_known = time and any(each["steps"] and each["start"] < time[1] and time[0] < each["end"] for each in options)
-    if time and not is_known and (stated := date_in(text, sentence, event, time, written)):
-        return [Dating(stated, SURE, *time, True)]
+    ours = [each for each in options if time and each["steps"] and each["start"] < time[1] and time[0] < each["end"]]
+    if time and not any(is_likely(each["chance"]) for each in ours):
+        if stated := date_in(text, sentence, event, time, written):
+            return [Dating(stated, SURE, *time, True)]
+        options = [each | {"chance": SURE} for each in ours[:1]] or options
     found: dict[str, Dating] = {}
     for each in options:
         for date in _dates_of(each["steps"], written):
@@ -89,5 +91,7 @@ def actors(details: Details, fillers: Mapping[Role, int]) -> dict[int, Sequence[
     for argument, key in fillers.items():
         role = ROLE_OF_ARGUMENT.get(argument)
         if role and not (key in found and is_likely(found[key][EVENT_ROLES.index(role)])):
+            at = EVENT_ROLES.index(role)
+            found = {other: [*chances[:at], 0, *chances[at + 1 :]] for other, chances in found.items()}
             found[key] = [SURE * (each == role) for each in EVENT_ROLES]
     return found

@@ -23,9 +23,10 @@ _DAY = r"\d\d?(?:st|nd|rd|th)?\b(?![:.]\d|,\d{3}\b)"
 _SMALL = """one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen
 eighteen nineteen"""
 _NUMBERS = {word: value for value, word in enumerate(_SMALL.split(), 1)} | {"a": 1, "an": 1}
-_NUMBERS |= {"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "seventy": 70, "eighty": 80}
-_COUNT = rf"(?:\d\d?\d?|(?:[a-z]{{3,5}}ty-)?(?:{'|'.join(_NUMBERS)}))"
-_STEP = r"(?i:last|next|this(?:\spast|\scoming)?)"
+_TENS = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety"
+_NUMBERS |= {word: 10 * value for value, word in enumerate(_TENS.split("|"), 2)}
+_COUNT = rf"(?<!hundred\s)(?<!hundred\sand\s)(?<!ty[-\s])(?:\d\d?\d?|(?:(?:{_TENS})[-\s])?(?:{'|'.join(_NUMBERS)}))"
+_STEP = r"(?i:last|next|this(?:\s+past|\s+coming)?)"
 _UNITS = dict.fromkeys(["day", "morning", "afternoon", "evening", "night"], ("day", 1))
 _UNITS |= {"week": ("week", 1), "fortnight": ("week", 2), "month": ("month", 1), "year": ("year", 1)}
 _UNITS |= dict.fromkeys(["spring", "summer", "autumn", "fall"], ("year", 1)) | {"decade": ("year", 10)}
@@ -34,30 +35,33 @@ _BACK = {"ago", "earlier", "previously", "previous", "preceding", "last", "past"
 TIME = re.compile(
     rf"""(?<![\w$£€.,/])(?=\w)(?:
       (?P<iso>{YEAR}-\d\d-\d\d)
-    | (?P<counted>(?i:
-          the\s(?:next|following|previous|preceding|same)\s(?:{_UNIT}|{ANY_WEEKDAY}|{ANY_MONTH}(?!\s\d))
-        | that\s(?:same\s)?{_UNIT}
-        | (?:the|{_COUNT})\s{_UNIT}s?\s(?:later|earlier|before|after|afterwards?|previously|from\snow)
-        | in\s{_COUNT}\s{_UNIT}s?(?!\s(?:ago|later|earlier))
+    | (?P<near>(?i:
+          (?:the\s+day\s+before\s+)?yesterday|today|(?:the\s+day\s+after\s+)?tomorrow|tonight|last\s+night
+        | this\s+(?:morning|afternoon|evening)
       ))
-    | (?:(?P<step>{_STEP})\s)?
+    | (?P<counted>(?i:
+          the\s+(?:next|following|previous|preceding|same)\s+(?:{_UNIT}|{ANY_WEEKDAY}|{ANY_MONTH}(?!\s+\d))
+        | that\s+(?:same\s+)?{_UNIT}
+        | (?:the|{_COUNT})\s+{_UNIT}s?\s+(?:later|earlier|before|after|afterwards?|previously|from\s+now)
+        | in\s+{_COUNT}\s+{_UNIT}s?(?!\s+(?:ago|later|earlier))
+      ))
+    | (?:(?P<step>{_STEP})\s+)?
       (?:
-        (?:(?P<check>{ANY_WEEKDAY})\s?,?\s\(?(?:the\s)?)?
-        (?:(?P<day_first>{_DAY})\s(?:of\s)?)?(?P<month>{MONTH})(?:\s+(?:the\s)?(?P<day>{_DAY}))?
-        (?P<until>\s?(?:[-–]|to|and)\s?{_DAY})?
-        (?:(?:\s?,\s*|\s+)(?:of\s|in\s|\()?(?P<year>[12]\d\d\d\b(?!{OF_A_CLOCK})|{_STEP}\syear))?
-      | (?P<weekday>{ANY_WEEKDAY})(?:\s(?:of\s)?(?P<of_week>{_STEP}\sweek))?
-      | (?(step)|(?!))(?P<season>spring|summer|autumn|fall)(?!\s(?:of\s)?\d)
+        (?:(?P<check>{ANY_WEEKDAY})\s?,?\s+\(?(?:the\s+)?)?
+        (?:(?P<day_first>{_DAY})\s+(?:of\s+)?)?(?P<month>{MONTH})(?:\s+(?:the\s+)?(?P<day>{_DAY}))?
+        (?P<until>\s?(?:[-–]|to|and)\s?{_DAY}(?!\s+{MONTH}))?
+        (?:(?:\s?,\s*|\s+)(?:of\s+|in\s+|\()?(?P<year>[12]\d\d\d\b(?!{OF_A_CLOCK})|{_STEP}\s+year))?
+      | (?P<weekday>{ANY_WEEKDAY})(?:\s+(?:of\s+)?(?P<of_week>{_STEP}\s+week))?
+      | (?(step)|(?!))(?P<season>spring|summer|autumn|fall)(?!\s+(?:of\s+)?\d)
       )
-    | (?P<feast>(?:Christmas|New\sYear['’]s)\s(?:Day|Eve))
-    | (?P<near>(?i:yesterday|today|tomorrow|tonight|last\snight|this\s(?:morning|afternoon|evening)))
-    | (?P<weekend>(?i:the|{_STEP})\sweekend)
-    | (?P<relative>{_STEP}\s(?:week|month|year)|(?i:{_COUNT}\s{_UNIT}s?)\sago)
+    | (?P<feast>(?:Christmas|New\s+Year['’]s)\s+(?:Day|Eve))(?P<feast_year>,?\s+{YEAR})?
+    | (?P<weekend>(?i:the|{_STEP})\s+weekend)
+    | (?P<relative>(?<![Tt]he\s){_STEP}\s+(?:week|month|year)|(?i:{_COUNT}\s+{_UNIT}s?)\s+ago)
     | (?P<only_year>{YEAR})(?!{OF_A_CLOCK}|\s?B\.?C)
     )(?!\w)""",
     re.VERBOSE,
 )
-_MIDDLES = {"spring": "April", "summer": "July", "autumn": "October", "fall": "October"}
+_MIDDLES = {"spring": 4, "summer": 7, "autumn": 10, "fall": 10}
 _FEASTS = {"CDay": "December 25", "CEve": "December 24", "NDay": "January 1", "NEve": "December 31"}
 _ANY_DAY = date(2000, 1, 1)
 _MOST_STEPS = 500
@@ -149,7 +153,7 @@ def _in_month(found: re.Match[str], written: date | None, tense: Tense) -> str |
         iso for iso in days if (may_be_now if iso == now else looking in (None, "past" if iso < now else "future"))
     ]
     nearest = min(days, key=lambda iso: abs(days[iso] - written), default=None)
-    if nearest and day and abs(days[nearest] - written).days <= 31:  # Likelier than a year off is a misread tense.
+    if nearest and day and may_be_now and abs(days[nearest] - written).days <= 31:  # A misread tense is likelier.
         return nearest
     return min(fitting, key=lambda iso: abs(days[iso] - written), default=None)
 
@@ -164,10 +168,10 @@ def _on_weekend(words: str, written: date, tense: Tense) -> str | None:
     return shared(saturday.isoformat(), (saturday + timedelta(1)).isoformat())
 
 
-def _in_season(found: re.Match[str], written: date) -> str | None:
-    looking = _looking(found["step"], None)
-    middle = _read(_MIDDLES[found["season"]], written, looking) if looking else (written,)
-    return middle and str(middle[0].year)
+def _in_season(found: re.Match[str], written: date) -> str:
+    """Returns the year. Neither the last summer nor the next is the one that is under way."""
+    looking, months = _looking(found["step"], None), written.month - _MIDDLES[found["season"]]
+    return str(written.year - (looking == "past" and months <= 1) + (looking == "future" and months >= -1))
 
 
 def _shifted(words: str, day: date, tense: Tense) -> str | None:
@@ -177,7 +181,9 @@ def _shifted(words: str, day: date, tense: Tense) -> str | None:
     """
     parts = words.lower().replace("-", " ").split()
     is_back = tense == "past" if parts[-1] in ("before", "after") else not _BACK.isdisjoint(parts)
-    if (name := parts[-1].capitalize()) in WEEKDAYS + MONTHS:
+    if (name := parts[-1].capitalize()) == MONTHS[day.month - 1] and "same" not in parts:
+        return f"{day.year + (-1 if is_back else 1)}-{day.month:02d}"
+    if name in WEEKDAYS + MONTHS:
         return None if "same" in parts else _iso(_read(name, day, "past" if is_back else "future"))
     unit, size = next(_UNITS[each.removesuffix("s")] for each in parts if each.removesuffix("s") in _UNITS)
     count = sum(int(each) if each.isdigit() else _NUMBERS.get(each, 0) for each in parts)
@@ -196,8 +202,11 @@ def is_counted(words: str) -> bool:
 
 
 def _matched(words: str) -> re.Match[str] | None:
-    found = TIME.fullmatch(words)
-    return TIME.fullmatch(_FEASTS[words[0] + words[-3:]]) if found and found["feast"] else found
+    """Refuses letters such as "İ", which match an English word only where case is ignored."""
+    found = TIME.fullmatch(" ".join(words.replace("’", "'").split()))
+    if found and (feast := found["feast"]):
+        return TIME.fullmatch(_FEASTS[feast[0] + feast[-3:]] + (found["feast_year"] or ""))
+    return found if found and found[0].isascii() else None
 
 
 @lru_cache(1 << 14)
@@ -213,8 +222,9 @@ def date_named(words: str, written: str | None, tense: Tense) -> str | None:
     if not day:
         return None
     if found["near"]:
-        words = words.lower()
-        return _iso(_read("yesterday" if "last" in words else "today" if "this" in words else words, day))
+        parts = words.lower().split()
+        days = {"yesterday": -1, "night": -1, "tomorrow": 1}.get(parts[-1], 0) * (2 if "day" in parts else 1)
+        return (day + timedelta(days)).isoformat()
     if found["weekend"]:
         return _on_weekend(words, day, tense)
     if found["season"]:

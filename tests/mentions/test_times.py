@@ -15,6 +15,7 @@ def test_expressions_are_found_whole():
     text = "On Monday, 4 March 2019, and the next day; three weeks later, last summer, a fall, $2000, New Year's Eve."
     found = ["Monday, 4 March 2019", "the next day", "three weeks later", "last summer", "New Year's Eve"]
     assert [each[0] for each in TIME.finditer(text)] == found
+    assert not TIME.search("a hundred and twenty-five years ago, in the last week of the war")
 
 
 @pytest.mark.parametrize(
@@ -28,6 +29,14 @@ def test_expressions_are_found_whole():
         ("last summer", "2023", "2023"),
         ("in two weeks", "2024-03-27", "2024-03-27"),
         ("a decade ago", "2014", "2014"),
+        ("ninety five years ago", "1929", "1929"),
+        ("Christmas Day 2019", "2019-12-25", "2019-12-25"),
+        ("the day before yesterday", "2024-03-11", "2024-03-11"),
+        ("next March 5", "2025-03-05", "2025-03-05"),
+        ("the previous March", "2023-03", "2023-03"),
+        ("last spring", "2023", "2023"),
+        ("5\r\nMarch  2020", "2020-03-05", "2020-03-05"),
+        ("the next FRİDAY", None, None),
     ],
 )
 def test_an_expression_looks_back_or_ahead_from_its_document(words, back, ahead):
@@ -97,5 +106,7 @@ def test_a_past_weekday_that_is_tomorrows_may_be_either():
 
 def test_an_argument_that_the_reader_did_not_give_counts_as_sure():
     assert dated(([], 200, None), time=(11, 17)) == [Dating("2024-03-11", SURE, 11, 17, True)]
+    both = ([("Friday", "past")], 240, 27), ([("Monday", "past")], 10, 11)
+    assert dated(*both, time=(11, 17)) == [Dating("2024-03-11", SURE, 11, 17, True)]
     details = {"actors": [{"key": 1, "roles": [200, 9, 0, 0]}, {"key": 2, "roles": [90, 30, 0, 0]}]}
-    assert actors(details, {"arg0": 1, "arg1": 2, "time": 3}) == {1: [200, 9, 0, 0], 2: [0, SURE, 0, 0]}
+    assert actors(details, {"arg0": 1, "arg1": 2, "time": 3}) == {1: [200, 0, 0, 0], 2: [0, SURE, 0, 0]}

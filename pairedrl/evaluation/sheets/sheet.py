@@ -85,7 +85,7 @@ class Sheet(BaseModel):
     statuses: dict[Status, list[int]] | None = None
     """None means that statuses were not labelled."""
     details: dict[int, Detail] = {}
-    """These are by the number of a candidate. They outrank what the rest of the sheet says of it."""
+    """These are by the number of a candidate. What they state outranks the rest of the sheet."""
 
     @model_validator(mode="after")
     def _check_numbers(self) -> Self:

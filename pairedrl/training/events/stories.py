@@ -4,11 +4,15 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import accumulate, groupby, pairwise
 
-from pairedrl.errors import InputError
+from pydantic import ValidationError
+
+from pairedrl.errors import InputError, describe
 from pairedrl.evaluation.labelled import read_labelled
+from pairedrl.evaluation.sheets.sheet import Detail
 from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.schema import Document
 from pairedrl.storage.hashing import fingerprint
+from pairedrl.vocabulary import EVENT_ROLES
 
 Stories = list[list[Document]]
 _UNLINKED = 0.4
@@ -23,6 +27,18 @@ def has_details(story: Sequence[Document]) -> bool:
     return any("detail" in one.meta for each in story for one in each.mentions or [])
 
 
+def _check_details(document: Document, file: str) -> None:
+    for mention in (each for each in document.mentions or [] if "detail" in each.meta):
+        where = f"{file}, document {document.id!r}, mention {mention.id!r}: its `detail`"
+        try:
+            detail = Detail.model_validate(mention.meta["detail"])
+        except ValidationError as error:
+            raise InputError(f"{where} is wrong: {describe(error)}") from error
+        for start, end in (span for role in EVENT_ROLES for span in getattr(detail, role)):
+            if not 0 <= start < end <= len(document.text):
+                raise InputError(f"{where} has [{start}, {end}], which is no span of the text")
+
+
 def read_stories(files: Sequence[str], warn: Callable[[list[str]], None], *, linked: bool = True) -> Stories:
     """Reads the documents that have an event mention. If `linked`, an event of each file must span two of them."""
     stories: Stories = []
@@ -31,6 +47,7 @@ def read_stories(files: Sequence[str], warn: Callable[[list[str]], None], *, lin
         warn(warnings)
         by_topic = defaultdict(list)
         for each in documents:
+            _check_details(each, file)
             if any(one.kind == "event" for one in each.mentions or []) and each.text.strip():
                 if not (topic := each.gold_topic or each.topic):
                     raise InputError(

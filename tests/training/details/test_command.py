@@ -67,3 +67,14 @@ def test_documents_without_details_are_refused(random_reader, tmp_path):
     file = write_tiny_stories(tmp_path / "train.jsonl")
     done = pairedrl_here("train-details", "--reader", random_reader.name, "--train", file, "--out", tmp_path / "out")
     assert done.returncode and "a `detail`" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("detail", "cause"), [(None, "is wrong"), ({"date": "7 March"}, "YYYY-MM-DD"), ({"agent": [[0, 999]]}, "no span")]
+)
+def test_a_wrong_detail_is_refused_with_its_place(random_reader, tmp_path, detail, cause):
+    row = document(0, SENTENCES)
+    row["mentions"][0]["meta"]["detail"] = detail
+    (file := tmp_path / "train.jsonl").write_text(json.dumps(row))
+    done = pairedrl_here("train-details", "--reader", random_reader.name, "--train", file, "--out", tmp_path / "out")
+    assert done.returncode and cause in done.stderr and "document '0', mention 'm0'" in done.stderr
