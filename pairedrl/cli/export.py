@@ -14,6 +14,7 @@ class What(StrEnum):
     entities = "entities"
     events = "events"
     topics = "topics"
+    articles = "articles"
     resolved = "resolved"
 
 
@@ -33,7 +34,7 @@ def export(
     ] = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a run's mentions, entities, events, topics or resolved text to one file."""
+    """Write a run's mentions, entities, events, topics, articles or resolved text to one file."""
     from pairedrl.answers.export.files import export_run
 
     result = export_run(

@@ -1,4 +1,4 @@
-"""Defines the tables of mentions, clusters, events and topics, and the names in them. A date is ISO text."""
+"""Defines the tables of mentions, clusters, events, topics and articles, and the names in them. A date is ISO text."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -69,6 +69,10 @@ EVENT_RANK = [
 """The keys after the first order the events of an older run, which have no importance."""
 TOPICS = pa.schema({"topic_id": _TEXT, "title": _TEXT, "documents": _COUNT, "first_date": _TEXT, "last_date": _TEXT})
 TOPIC_RANK = [("documents", "descending"), ("topic_id", "ascending")]
+ARTICLES = pa.schema(
+    dict.fromkeys(["doc_id", "title", "date", "source", "url", "topic_id"], _TEXT) | {"increment": _COUNT}
+)
+ARTICLE_ORDER = [("date", "ascending"), ("doc_id", "ascending")]
 
 
 def cluster_id(doc_id: str, mention_id: str) -> str:

@@ -13,9 +13,10 @@ import pyarrow as pa
 
 from pairedrl.documents.dates import date_of
 from pairedrl.documents.formats.columns import given_title
+from pairedrl.documents.publishers import publisher_of, url_of
 from pairedrl.documents.tables import CHANCES
 from pairedrl.mentions.details import Details, actors, datings, is_likely
-from pairedrl.storage.tables import rows_by, rows_of
+from pairedrl.storage.tables import looked_up, rows_by, rows_of, with_columns
 from pairedrl.text.english.pronouns import is_pronoun
 from pairedrl.text.lemmas import head_lemma
 from pairedrl.vocabulary import EVENT_ROLES, DateOrder, Kind, Role, Span
@@ -23,13 +24,14 @@ from pairedrl.vocabulary import EVENT_ROLES, DateOrder, Kind, Role, Span
 _TEXT, _OFFSET = pa.string(), pa.int32()
 _DATING = {"date": _TEXT, "chance": pa.uint8(), "start": _OFFSET, "end": _OFFSET, "in_sentence": pa.bool_()}
 NOTES = pa.schema(
-    dict.fromkeys(["topic_id", "doc_id", "mention_id", "text", "date", "source", "place"], _TEXT)
+    dict.fromkeys(["topic_id", "doc_id", "mention_id", "text", "date", "source", "url", "place"], _TEXT)
+    | {"increment": pa.int64()}
     | {"sentence": _OFFSET, "is_speech": pa.bool_(), "statuses": CHANCES, "ranks": CHANCES}
     | {"dates": pa.list_(pa.struct(_DATING)), "parts": pa.list_(pa.struct({"mention_id": _TEXT, "roles": CHANCES}))}
 )
 """A row has all that a document says of one event mention: its sentence, and the chances of its status, rank and dates,
-and of the parts that entity mentions take in it. A row without a `mention_id` has the document's title, date and
-source. `topic_id` is the topic that it was given, whatever a correction has joined that to, so a note never changes."""
+and of the parts that entity mentions take in it. A row without a `mention_id` has the document's title, date, source
+and url. `topic_id` is the topic that it was given, whatever a correction has joined that to, so a note never changes."""
 _CONTEXT = 300
 """Of a longer sentence, so many characters are kept on each side of the mention."""
 _SAYING = {"say", "tell", "accord", "state", "report", "comment", "remark", "explain", "quote", "note", "add"}
@@ -133,10 +135,15 @@ def notes_of(tables: Mapping[str, pa.Table], topics: Sequence[str], order: DateO
         written = date_of(meta, order)
         grouped = _by_sentence(text, sentences[doc_id], map(_Phrase._make, mentions[doc_id]))
         # Boilerplate has no mentions, so it gives no title.
-        title, source = title_of(text, meta, sorted(grouped) or sentences[doc_id]), meta.get("source")
-        rows.append(ours | {"text": title, "date": written, "source": source if isinstance(source, str) else None})
+        title, url = title_of(text, meta, sorted(grouped) or sentences[doc_id]), url_of(doc_id, meta)
+        rows.append(ours | {"text": title, "date": written, "source": publisher_of(meta, url), "url": url})
         rows += [ours | note for note in _noted(text, written, grouped, arguments)]
     return pa.Table.from_pylist(rows, NOTES)
+
+
+def with_increments(notes: pa.Table, indexed: pa.Table) -> pa.Table:
+    """Gives each note the increment of its document, from those documents' rows in the index."""
+    return with_columns(notes, NOTES, increment=looked_up(notes["doc_id"], indexed["doc_id"], indexed["increment"]))
 
 
 def _shortened(text: str) -> str:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from pairedrl.documents.parts import Documents, Group, Part
 from pairedrl.documents.tables import Tables
-from pairedrl.mentions.notes import notes_of
+from pairedrl.mentions.notes import notes_of, with_increments
 from pairedrl.mentions.reader.chains import chained_at
 from pairedrl.pairs.events.profiles import profiles_of
 from pairedrl.pairs.segments import Cutting, Partitions, SegmentStore, Sizes, commit_segments, digest_of, sizes_of
@@ -100,6 +100,9 @@ class ShuffleByTopic(Shuffle[Grouped]):
         columns = {SEGMENT_FILE: files} | {name: signatures[name] for name in signatures.schema.names}
         return with_columns(documents, INDEX, increment=increments, **columns)
 
+    def _by_topic(self, rows: pa.Table) -> pa.Table:
+        return self.partitioning.apply(rows, rows["topic_id"])
+
     def compute(self, task: Task[Grouped]) -> tuple[list[pa.Table], Receipt]:
         segments, notes, documents = [], [], []
         for number, part in task.payload.parts.items():
@@ -111,12 +114,12 @@ class ShuffleByTopic(Shuffle[Grouped]):
                 digests = list(map(key_of, tables.documents["text"].to_pylist()))
                 columns = {"digest": digests, "topic_id": topics, "stored_topic": hosts}
                 documents.append(pa.table({"doc_id": tables.documents["doc_id"]} | columns))
-        gathered = (pa.concat_tables(each) for each in (segments, notes) if each)
-        shuffled = [self.partitioning.apply(rows, rows["topic_id"]) for rows in gathered]
+        shuffled = [self._by_topic(pa.concat_tables(segments))]
         if not self.recording:
             return shuffled, {"touched": []}
         rows = self._index_rows(self.recording, task.payload.parts, pa.concat_tables(documents))
         commit(self.beside(task)[0], rows, {}, row_group_size=_INDEX_GROUP)
+        shuffled.append(self._by_topic(with_increments(pa.concat_tables(notes), rows)))
         topics = pa.chunked_array([*rows["topic_id"].chunks, *rows["stored_topic"].chunks])
         return shuffled, {"touched": sorted(set(partitions_of(topics, self.partitioning.stored).tolist()))}
 

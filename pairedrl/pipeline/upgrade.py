@@ -16,6 +16,7 @@ from pairedrl.pipeline.increment import next_run
 from pairedrl.pipeline.job import Job
 from pairedrl.pipeline.plan import Plan
 from pairedrl.pipeline.recording import empty_run
+from pairedrl.pipeline.renoting import notes_anew
 from pairedrl.runs.manifest import RUN_FORMAT, Increment
 from pairedrl.runs.networks import model_of
 from pairedrl.runs.publishing import enter_documents
@@ -73,11 +74,13 @@ def _from_format_1(old: Run, model: Model, work: Location, executor: Executor) -
 
 
 def _from_format_5(old: Run, work: Location, executor: Executor) -> Run:
-    """Splits the partitions to today's size, and counts the entities and their names. It reads no document."""
+    """Splits the partitions to today's size, takes the notes anew, and counts the entities and their names."""
     size = old.manifest.input.documents, old.manifest.mentions
-    run = old.with_fields(entities=0).with_parts(entities=[], entity_counts=[], names=[])
+    run = old.with_fields(entities=0).with_parts(entities=[], entity_counts=[], names=[], notes=[])
     tag = fingerprint(old.manifest.fingerprint, RUN_FORMAT)
-    return upsert(run, Partitioning.of(size, size, old.count("clusters")), {}, (), tag, work, executor).run
+    partitioning = Partitioning.of(size, size, old.count("clusters"))
+    notes = notes_anew(old, partitioning, tag, work, executor)
+    return upsert(run, partitioning, {}, (), tag, work, executor, notes).run
 
 
 def upgraded(old: Run, model: Model | str | None, work: Location, executor: Executor) -> Run:
@@ -85,7 +88,7 @@ def upgraded(old: Run, model: Model | str | None, work: Location, executor: Exec
 
     `model` is the run's, or its new place. Only format 1 needs it.
     """
-    if old.manifest.format == RUN_FORMAT:
+    if old.is_current:
         return old
     if old.has_answers:
         run = _from_format_5(old, work, executor)

@@ -1,7 +1,8 @@
 """Opens the runs that earlier versions stored. They are read as they are, until a command changes them.
 
 Format 1 has each document as JSON, and only the tables of mentions and of clusters. Format 5 has every table of
-format 6, but counts an entity over all its topics at once, and has one file for each public table.
+format 6 but the articles. It counts an entity over all its topics at once, and has one file for each public table. Its
+notes have other columns, and its events have the date of their first article where the text gives none.
 """
 
 from collections.abc import Callable, Collection

@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl import __version__
+from pairedrl.clusters.articles import articles_of
 from pairedrl.clusters.entities.counts import ENTITIES
-from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, EVENTS, PUBLIC_CLUSTERS, TOPICS
+from pairedrl.clusters.tables import ALIASES, ARTICLES, CLUSTER_SUMMARY, EVENTS, PUBLIC_CLUSTERS, TOPICS
 from pairedrl.config import InputSettings
 from pairedrl.documents.tables import SCHEMAS, Tables
 from pairedrl.errors import InputError
@@ -32,7 +33,7 @@ REPORT = "report.html"
 SET_ASIDE = "set-aside.txt"
 DOCUMENT_TABLES = ("documents", "sentences", "mentions", "arguments")
 PUBLIC = {"clusters": PUBLIC_CLUSTERS, "cluster_summary": CLUSTER_SUMMARY, "entities": ENTITIES, "aliases": ALIASES}
-PUBLIC |= {"events": EVENTS, "topics": TOPICS}
+PUBLIC |= {"events": EVENTS, "topics": TOPICS, "articles": ARTICLES}
 """These tables are also kept in a folder of their name, for other programs."""
 SINGLE_FILE_ROWS = 50_000
 """A public table with more rows has a file for each partition."""
@@ -75,6 +76,11 @@ class Run:
     def has_answers(self) -> bool:
         """Tells whether it has entities, events and topics, which format 1 lacks."""
         return self.manifest.format > 1
+
+    @property
+    def is_current(self) -> bool:
+        """Tells whether it has today's format."""
+        return self.manifest.format == RUN_FORMAT
 
     def check_answers(self) -> None:
         if not self.has_answers:
@@ -141,9 +147,11 @@ class Run:
         rows = {"clusters": manifest.mentions, "entities": manifest.entities, "topics": manifest.topics.count}
         rows["cluster_summary"] = sum(each.clusters for each in manifest.counts.values())
         rows["events"] = manifest.counts.get("event", Counts()).clusters
-        for table in PUBLIC if self.has_answers else ():
+        rows["articles"] = manifest.input.documents
+        tables = [table for table in PUBLIC if self.is_current or table != "articles"]
+        for table in tables if self.has_answers else ():
             parts = manifest.parts.get(table, [])
-            is_split = rows.get(table, 0) > SINGLE_FILE_ROWS and manifest.format == RUN_FORMAT
+            is_split = rows.get(table, 0) > SINGLE_FILE_ROWS and self.is_current
             for number, sources in enumerate([[each] for each in parts] if is_split else [parts]):
                 files[f"{table}/{part_name(number)}.parquet"] = table, sources
         return files
@@ -156,8 +164,14 @@ class Run:
         return list(dict.fromkeys([MANIFEST, *chain.from_iterable(parts.values()), *tables, *self.public_files()]))
 
     def tables(self, name: str) -> Iterator[pa.Table]:
-        """Yields the parts of a public table."""
+        """Yields the parts of a public table. Format 5 has its articles only among its notes."""
+        if name == "articles" and not self.is_current:
+            return map(self._noted_articles, self.parts("notes"))
         return (with_columns(part.read_table(), PUBLIC[name]) for part in self.parts(name))
+
+    def _noted_articles(self, part: Location) -> pa.Table:
+        rows = articles_of(part.read_table(["doc_id", "topic_id", "text", "date", "mention_id"]))
+        return with_columns(rows, ARTICLES, topic_id=renamed(rows["topic_id"], self.manifest.joined_topics))
 
     def chained(self, mentions: pa.Table) -> pa.Table:
         """Gives the stored mentions of whole documents their chains at the run's thresholds."""
@@ -215,11 +229,11 @@ class Run:
         self.check_answers()
         return self.read("topics", TOPICS)
 
-    def headings(self) -> pa.Table:
-        """Returns each document's `doc_id`, `topic_id`, `title` and `date`."""
+    def articles(self) -> pa.Table:
         self.check_answers()
-        notes = (part.read_table(["doc_id", "topic_id", "text", "date", "mention_id"]) for part in self.parts("notes"))
-        rows = pa.concat_tables(each.filter(each["mention_id"].is_null()) for each in notes)
-        topics = renamed(rows["topic_id"], self.manifest.joined_topics)
-        titles = pc.coalesce(rows["text"], rows["doc_id"])
-        return pa.table({"doc_id": rows["doc_id"], "topic_id": topics, "title": titles, "date": rows["date"]})
+        return concatenated(ARTICLES, self.tables("articles"))
+
+    def headings(self) -> pa.Table:
+        """Returns the articles, where the id of a document stands in for a missing title."""
+        rows = self.articles()
+        return with_columns(rows, ARTICLES, title=pc.coalesce(rows["title"], rows["doc_id"]))

@@ -1,6 +1,6 @@
 """Puts new and changed rows into a run.
 
-Mentions, clusters, events, topics and notes are partitioned by a hash of their topic, and entities by one of their id.
+Entities are partitioned by a hash of their id, and all other tables by a hash of their topic.
 A change writes new parts for the partitions that it touches, and leaves the old ones.
 """
 
@@ -13,11 +13,21 @@ from typing import NamedTuple, Protocol
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairedrl.clusters.articles import articles_of
 from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_COUNTS, count_entities, entities_of, total
 from pairedrl.clusters.entities.index import NAMES, NAMES_GROUP, count_names, summed
 from pairedrl.clusters.events.table import events_of
 from pairedrl.clusters.summary import WEAKEST, pairs_in, summarise
-from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, STORED_EVENTS, TEXT_ORDER, TOPICS, names_of
+from pairedrl.clusters.tables import (
+    ARTICLES,
+    CLUSTER_SUMMARY,
+    CLUSTERS,
+    DRAFTS,
+    STORED_EVENTS,
+    TEXT_ORDER,
+    TOPICS,
+    names_of,
+)
 from pairedrl.clusters.titles import topics_of
 from pairedrl.mentions.notes import NOTES
 from pairedrl.runs.manifest import Counts
@@ -34,6 +44,7 @@ _BY_TOPIC = {
     "cluster_summary": CLUSTER_SUMMARY,
     "events": STORED_EVENTS,
     "topics": TOPICS,
+    "articles": ARTICLES,
     "notes": NOTES,
 }
 _BY_ENTITY = {"entities": ENTITIES, "entity_counts": ENTITY_COUNTS, "names": NAMES}
@@ -104,7 +115,7 @@ class Change(NamedTuple):
 
 @dataclass
 class Upsert(Shuffle[Change]):
-    """Writes the mentions, clusters, events, topics and notes of some partitions, and shuffles changes to entities."""
+    """Writes some partitions of the tables that go by topic, and shuffles the changes to entities."""
 
     target: Run
     tag: str
@@ -143,7 +154,8 @@ class Upsert(Shuffle[Change]):
         rows, summary = _patched(before[0], before[1], self._in(patch, number))
         of_topics = self._notes_of(topics, notes, number, new_notes)
         events = events_of(rows, summary, of_topics).sort_by("cluster_id")
-        renewed = rows, summary, events, topics_of(of_topics.filter(of_topics["mention_id"].is_null()))
+        headings = of_topics.filter(of_topics["mention_id"].is_null())
+        renewed = rows, summary, events, topics_of(headings), articles_of(headings)
         tables = [
             pa.concat_tables([anti_join(table, "topic_id", topics), changed]).sort_by("topic_id")
             for table, changed in zip(old.values(), renewed, strict=True)

@@ -32,7 +32,7 @@ class Exported:
     """This and `mentions` are 0 unless mentions were exported."""
     warnings: list[str]
     rows: int = 0
-    """It counts the rows of entities, events, topics or resolved text."""
+    """It counts the rows of entities, events, topics, articles or resolved text."""
     replaced: int = 0
     """It counts the pronouns that resolved text replaced by names."""
 

@@ -13,7 +13,7 @@ from pairedrl.runs.run import PUBLIC, Run
 from pairedrl.storage.tables import looked_up, table_of
 from pairedrl.vocabulary import Kind
 
-What = Literal["mentions", "entities", "events", "topics", "resolved"]
+What = Literal["mentions", "entities", "events", "topics", "articles", "resolved"]
 RESOLVED = pa.schema({"id": pa.string(), "text": pa.string()})
 _NAMES = pa.field("participant_names", pa.list_(pa.string()))
 _EVENTS_AT_ONCE = 200_000
@@ -44,7 +44,7 @@ class ExportedTable:
     replaced: int = field(default=0, init=False)
 
     def __post_init__(self) -> None:
-        if self.what in ("entities", "events", "topics"):
+        if self.what in ("entities", "events", "topics", "articles"):
             self.run.check_answers()
 
     @property

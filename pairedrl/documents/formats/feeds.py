@@ -48,7 +48,7 @@ def _entry(text: Any, *, is_html: bool, **fields: Any) -> Entry:
     return entry
 
 
-def _xml_entry(item: Any, *, is_rss: bool) -> Entry:
+def _xml_entry(item: Any, feed_title: str | None, *, is_rss: bool) -> Entry:
     """Makes an entry with the longest of its texts. Podcasts and news sites give several, and that one is whole.
 
     An RSS entry's own texts count as HTML. A plain one comes from an extension, and may be a picture's caption.
@@ -65,11 +65,12 @@ def _xml_entry(item: Any, *, is_rss: bool) -> Entry:
         title=fragment_text(title) if item.get("title_detail", {}).get("type") in _HTML_TYPES else title,
         date=item.get("published") or item.get("updated"),
         url=item.get("link"),
+        source=item.get("source", {}).get("title") or feed_title,
         author=item.get("author"),
     )
 
 
-def _json_entry(item: dict[str, Any]) -> Entry:
+def _json_entry(item: dict[str, Any], feed_title: Any) -> Entry:
     return _entry(
         item.get("content_html") or item.get("content_text") or item.get("summary"),
         is_html=bool(item.get("content_html")),
@@ -77,6 +78,7 @@ def _json_entry(item: dict[str, Any]) -> Entry:
         title=item.get("title"),
         date=item.get("date_published") or item.get("date_modified"),
         url=item.get("url"),
+        source=feed_title,
     )
 
 
@@ -104,7 +106,8 @@ def xml_feed_records(file: TextFile) -> Records:
             sanitize_html=False,
             resolve_relative_uris=False,
         )
-        entries = [_xml_entry(each, is_rss=feed.get("version", "").startswith("rss")) for each in feed.entries]
+        is_rss = feed.get("version", "").startswith("rss")
+        entries = [_xml_entry(each, feed.feed.get("title"), is_rss=is_rss) for each in feed.entries]
     except Exception as error:  # Its parser for broken XML fails in many ways.
         raise InputError(f"{file}: the feed cannot be read ({error})") from error
     is_cut = feed.bozo and not _FEED_END.search(text)
@@ -117,9 +120,9 @@ def xml_feed_records(file: TextFile) -> Records:
 
 def json_feed_records(file: TextFile) -> Records:
     try:
-        items = json.loads(file.read(limits.WHOLE_FILE_CHARACTERS, "split the feed"), strict=False).get("items")
+        feed = json.loads(file.read(limits.WHOLE_FILE_CHARACTERS, "split the feed"), strict=False)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file}: the feed is not valid JSON ({error})") from error
-    if not isinstance(items, list) or not all(isinstance(each, dict) for each in items):
+    if not isinstance(items := feed.get("items"), list) or not all(isinstance(each, dict) for each in items):
         raise InputError(f"{file}: the `items` of a JSON Feed must be a list of objects")
-    yield from _numbered(file, [_json_entry(each) for each in items])
+    yield from _numbered(file, [_json_entry(each, feed.get("title")) for each in items])

@@ -29,6 +29,8 @@ _TABLE_COLUMNS = (
     {"topic_id", "documents", "first_date", "last_date"},
 )
 """These columns tell an export of entities, of events and of topics."""
+_ARTICLE_COLUMNS = {"doc_id", "title", "date", "source", "url", "topic_id", "increment"}
+"""With any other column, such as a text, a table of articles is the user's own."""
 _RESOLVED_COLUMNS = {"id", "text"}
 
 EXPORT = "export"
@@ -46,7 +48,7 @@ IN_OUR_FOLDERS = re.compile(
     r"(?:clusters|cluster_summary|entities|aliases|increments|current|edges|documents|work|training|search|mentions"
     r"|role-training|detector|reader|reading|python|nltk_data)/.*"
     r"|(?:manifest|model|detector|reader|labeller|encoder|tokenizer|adapter_config)\.json|[^/]*\.safetensors"
-    r"|(?:events|topics)/part-00000\.parquet|set-aside\.txt|report\.html|dashboard\.html|README\.md"
+    r"|(?:events|topics|articles)/part-00000\.parquet|set-aside\.txt|report\.html|dashboard\.html|README\.md"
 )
 """PairedRL uses these names in such a folder, or in AllenNLP's environment."""
 
@@ -75,7 +77,7 @@ def _is_our_table(file: Location, columns: Iterable[str]) -> bool:
     """Tells our tables by their columns. Resolved text looks like any documents, so only its record tells it."""
     if (names := set(columns)) == _RESOLVED_COLUMNS:
         return maker_of(file) == EXPORT
-    return any(each <= names for each in (MENTION_COLUMNS, *_TABLE_COLUMNS))
+    return names == _ARTICLE_COLUMNS or any(each <= names for each in (MENTION_COLUMNS, *_TABLE_COLUMNS))
 
 
 def looks_exported(file: Location) -> bool:
@@ -84,7 +86,7 @@ def looks_exported(file: Location) -> bool:
     with file.reader() as raw, suppress(Exception):
         stream = xopen(io.BufferedReader(raw), "rb", threads=0) if PACKED_SUFFIX.search(file.name) else raw
         head = stream.read(_HEAD_BYTES)
-        if head.startswith((b'{"entity_id":', b'{"cluster_id":', b'{"topic_id":')):
+        if head.startswith((b'{"entity_id":', b'{"cluster_id":', b'{"topic_id":', b'{"doc_id":')):
             return _is_our_table(file, json.loads((head + stream.read(_SAMPLE_BYTES)).splitlines()[0]))
         if head.startswith(b'{"id":"'):
             lines = (head + stream.read(_SAMPLE_BYTES)).splitlines()

@@ -1,4 +1,4 @@
-"""Extracts the article, the title and the date of a web page with trafilatura, which is given no address to fetch."""
+"""Extracts the article and the metadata of a web page with trafilatura, which is given no address to fetch."""
 
 import re
 import warnings
@@ -42,14 +42,15 @@ def _trafilatura() -> ModuleType:
     return trafilatura
 
 
-def _title_and_date(tree: Any) -> dict[str, str]:
+def _metadata(tree: Any) -> dict[str, str]:
     """Reads the metadata. The library would prefer a date in words to a `<time>`, and guess the order of 03/04/2024."""
     has_time = (tree := deepcopy(tree)).find(".//time[@datetime]") is not None
     doubtful = (each for each in tree.xpath(_WRITTEN_DATE) if has_time or _AMBIGUOUS.search(each.text_content()))
     for each in [*doubtful, *tree.xpath(_OTHER_DATES)]:
         each.clear(keep_tail=True)
     found = _trafilatura().extract_metadata(tree, date_config=dict(_DATE_SEARCH))
-    return {key: value for key, value in (("title", found.title), ("date", found.date)) if value}
+    stated = {"title": found.title, "date": found.date, "source": found.sitename, "url": found.url}
+    return {key: value for key, value in stated.items() if value}
 
 
 def _take_headline(tree: Any) -> str:
@@ -76,7 +77,7 @@ def _article(tree: Any) -> str:
 
 
 def page_text(markup: str) -> tuple[str, dict[str, str]]:
-    """Returns a page's headline and article, and the `title` and `date` that it states.
+    """Returns a page's headline and article, and the `title`, `date`, `source` and `url` that it states.
 
     Raises ValueError past a limit.
     """
@@ -85,7 +86,7 @@ def page_text(markup: str) -> tuple[str, dict[str, str]]:
     if len(markup) > limits.DOCUMENT_CHARACTERS and len(tree_text(deepcopy(tree))) > limits.DOCUMENT_CHARACTERS:
         raise ValueError(f"the text is longer than {limits.DOCUMENT_CHARACTERS:,} characters; split it")
     try:
-        stated = _title_and_date(tree)
+        stated = _metadata(tree)
         headline = _take_headline(tree)
         text = _article(tree)
     except RecursionError as error:
