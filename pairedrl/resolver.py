@@ -4,11 +4,14 @@ import weakref
 from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from pairedrl.answers.brief import choice
+from pairedrl.answers.choosing.statuses import SHOWN, Statuses
 from pairedrl.answers.finding import LIMIT, Found
 from pairedrl.config import ResolveConfig, check
 from pairedrl.documents.inputs import AnyDocuments, input_of
@@ -105,9 +108,27 @@ class Resolver:
         """Calls `Result.topics`."""
         return self._opened(run).topics
 
-    def find(self, run: Result | str | Path, query: str, *, limit: int = LIMIT) -> list[Found]:
+    def articles(self, run: Result | str | Path) -> pa.Table:
+        """Calls `Result.articles`."""
+        return self._opened(run).articles
+
+    def brief(
+        self,
+        run: Result | str | Path,
+        day: str | date | None = None,
+        *,
+        topic: str | None = None,
+        limit: int = choice.LIMIT,
+        status: Statuses = SHOWN,
+    ) -> list[Found]:
+        """Calls `Result.brief`."""
+        return self._opened(run).brief(day, topic=topic, limit=limit, status=status)
+
+    def find(
+        self, run: Result | str | Path, query: str, *, limit: int = LIMIT, status: Statuses = SHOWN
+    ) -> list[Found]:
         """Calls `Result.find`."""
-        return self._opened(run).find(query, limit=limit)
+        return self._opened(run).find(query, limit=limit, status=status)
 
     def resolved_texts(self, run: Result | str | Path) -> dict[str, str]:
         """Calls `Result.resolved_texts`."""

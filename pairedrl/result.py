@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from html import escape
 from pathlib import Path
@@ -11,6 +12,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from pairedrl.answers.brief import choice
+from pairedrl.answers.brief.entries import brief
+from pairedrl.answers.choosing.statuses import SHOWN, Statuses
 from pairedrl.answers.explain import Explanation, explain
 from pairedrl.answers.finding import LIMIT, Found, find
 from pairedrl.answers.report.content import Content
@@ -19,7 +23,7 @@ from pairedrl.answers.report.page import PageFile
 from pairedrl.answers.report.passages import shortened
 from pairedrl.answers.rewriting.texts import WITHOUT_READER, resolved_texts
 from pairedrl.clusters.entities.counts import ENTITY_RANK
-from pairedrl.clusters.tables import ALIASES, EVENT_RANK, TOPIC_RANK, cluster_id
+from pairedrl.clusters.tables import ALIASES, ARTICLE_ORDER, EVENT_RANK, TOPIC_RANK, cluster_id
 from pairedrl.config import ResolveConfig, Resources, check
 from pairedrl.documents.inputs import AnyDocuments, input_of
 from pairedrl.errors import InputError, StorageError
@@ -88,7 +92,7 @@ class Result:
         self._model: str | None = None
         self._matcher: tuple[object, Matcher] | None = None
         self._show(run, run.manifest.warnings, set_aside_in(run))
-        tables = "mentions", "summary", *(("entities", "events", "topics") if run.has_answers else ())
+        tables = "mentions", "summary", *(("entities", "events", "topics", "articles") if run.has_answers else ())
         for table in () if lazy else tables:
             getattr(self, table)
 
@@ -145,13 +149,18 @@ class Result:
 
     @cached_property
     def events(self) -> pa.Table:
-        """One row per event, with its date, place and participants. Those in the most documents first, speech last."""
+        """One row per event of any status, with its date, place and participants. The most important come first."""
         return self._table(Run.events).sort_by(EVENT_RANK)
 
     @cached_property
     def topics(self) -> pa.Table:
         """One row per topic, with its title and dates. Those with the most documents come first."""
         return self._table(Run.topics).sort_by(TOPIC_RANK)
+
+    @cached_property
+    def articles(self) -> pa.Table:
+        """One row per document, with its title, date, source and url. The earliest come first."""
+        return self._table(Run.articles).sort_by(ARTICLE_ORDER)
 
     @cached_property
     def aliases(self) -> pa.Table:
@@ -246,9 +255,20 @@ class Result:
             raise InputError(f"{self._run.location}: a later run has replaced this result; give each its own `out`")
         return run
 
-    def find(self, query: str, *, limit: int = LIMIT) -> list[Found]:
+    def find(self, query: str, *, limit: int = LIMIT, status: Statuses = SHOWN) -> list[Found]:
         """Entities and events, by name or id, as `pairedrl find --json` prints them."""
-        return find(self._stored(), query, limit)
+        return find(self._stored(), query, limit, status)
+
+    def brief(
+        self,
+        day: str | date | None = None,
+        *,
+        topic: str | None = None,
+        limit: int = choice.LIMIT,
+        status: Statuses = SHOWN,
+    ) -> list[Found]:
+        """What mattered in the run, on a day or in a story, as `pairedrl brief --json` prints it."""
+        return brief(self._stored(), day, topic, limit, status)
 
     def to_pandas(self) -> Any:
         """`mentions` as a DataFrame."""

@@ -1,36 +1,32 @@
 """Finds a run's entities and events by name or by id. It scans their tables part by part, and needs no index."""
 
-from collections.abc import Callable, Collection, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairedrl.answers import timeline
+from pairedrl.answers.choosing.statuses import SHOWN, Statuses, has_status, statuses_in
 from pairedrl.answers.query import Fit, Query
+from pairedrl.answers.scanning import SCHEMAS, chosen_rows, described, participant_names
 from pairedrl.answers.standing import WHOLE_WEIGHT, Match
-from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_RANK
-from pairedrl.clusters.tables import EVENT_RANK, EVENTS, STORED_EVENTS
+from pairedrl.clusters.entities.counts import ENTITY_RANK
+from pairedrl.clusters.tables import STORED_EVENTS
 from pairedrl.documents.fields import whole_characters
 from pairedrl.errors import ConfigError
 from pairedrl.names.lexicon import BEFORE_A_NAME
-from pairedrl.runs.lookup import current_ids, entity_names, mentions_named
+from pairedrl.runs.lookup import current_ids, mentions_named
 from pairedrl.runs.run import Run
-from pairedrl.storage import Location
-from pairedrl.storage.stage import read_rows
-from pairedrl.storage.tables import among, anti_join, concatenated, rows_of, with_columns
+from pairedrl.storage.tables import among, anti_join, rows_of
 
 Found = dict[str, Any]
 LIMIT = 5
-_THREADS = 4
 _TYPO_ODDS = 10
 """A name that needs a typo is shown beside one that does not if it is in this many times as many documents."""
-_IN_TIME = [("date", "ascending"), *EVENT_RANK]
-_WORTH_SHOWING = [EVENT_RANK[0], ("date_source", "descending"), *EVENT_RANK[1:]]
-"""Events that the text dates rank above those that have only their document's date."""
-_SCHEMAS = {"entities": ENTITIES, "events": STORED_EVENTS}
 
 
 class _Rated(NamedTuple):
@@ -41,28 +37,17 @@ class _Rated(NamedTuple):
     weights: np.ndarray
 
 
-def _rows(run: Run, table: str, columns: list[str], choose: Callable[[pa.Table], Any]) -> pa.Table:
-    """Reads the rows that `choose` picks from these columns of each part. The other columns are read only then."""
-    chosen_by = pa.schema(map(_SCHEMAS[table].field, columns))
-
-    def read(part: Location) -> pa.Table:
-        return read_rows(part, np.asarray(choose(with_columns(part.read_table(columns), chosen_by))))
-
-    with ThreadPoolExecutor(_THREADS) as threads:
-        return concatenated(_SCHEMAS[table], threads.map(read, run.parts(table)))
-
-
 def _with_ids(run: Run, table: str, ids: Collection[str], column: str | None = None) -> pa.Table:
-    key, wanted = column or _SCHEMAS[table].names[0], pa.array(list(ids), pa.string())
-    return _rows(run, table, [key], lambda rows: np.flatnonzero(among(rows, key, wanted)))
+    key, wanted = column or SCHEMAS[table].names[0], pa.array(list(ids), pa.string())
+    return chosen_rows(run, table, [key], lambda rows: np.flatnonzero(among(rows, key, wanted)))
 
 
 def _by_id(run: Run, name: str) -> tuple[pa.Table, pa.Table]:
     """Finds the entity or event with this id. A mention, or a cluster of an entity, stands for what it belongs to."""
     ids = [current_ids(run, [name])[name]]
-    entities, events = (_with_ids(run, table, ids) for table in _SCHEMAS)
+    entities, events = (_with_ids(run, table, ids) for table in SCHEMAS)
     if not (len(entities) or len(events)) and (row := mentions_named(run, [name]).get(name)):
-        entities, events = (_with_ids(run, table, [row["entity_id"] or row["cluster_id"]]) for table in _SCHEMAS)
+        entities, events = (_with_ids(run, table, [row["entity_id"] or row["cluster_id"]]) for table in SCHEMAS)
     return entities, events
 
 
@@ -97,9 +82,10 @@ def _sentence_fits(query: Query, rows: pa.Table) -> np.ndarray:
     return best
 
 
-def _rated_events(query: Query, rows: pa.Table) -> _Rated:
-    """Rates each event by its wordings. Speech stands below other events."""
+def _rated_events(query: Query, statuses: Statuses, rows: pa.Table) -> _Rated:
+    """Rates each event that has one of the statuses by its wordings. Speech stands below other events."""
     fits = _sentence_fits(query, rows) if len(query.words) > 1 else _wording_fits(query, rows)
+    fits *= has_status(rows, statuses)
     return _Rated(fits, np.where(rows["is_speech"].to_numpy(), 0, 1), np.where(fits == Fit.WHOLE, WHOLE_WEIGHT, 1))
 
 
@@ -108,34 +94,44 @@ def _best(rows: pa.Table, rated: _Rated, limit: int) -> np.ndarray:
     documents, mentions = (rows[key].to_numpy() for key in ("documents", "mentions"))
     fits, standings, weights = rated
     order = np.flatnonzero(fits)
-    order = order[np.lexsort((-mentions[order], -(weights * documents)[order], -standings[order]))]
+    importance = rows["importance"].fill_null(0).to_numpy() if "importance" in rows.schema.names else mentions
+    order = order[np.lexsort([-each[order] for each in (mentions, importance, weights * documents, standings)])]
     return np.concatenate([order[fits[order] > Fit.TYPO][:limit], order[fits[order] == Fit.TYPO][:limit]])
 
 
-def _by_name(run: Run, table: str, query: Query, limit: int) -> tuple[pa.Table, np.ndarray]:
-    if table == "entities":
-        columns, rate = ["name", "names", "type", "is_named"], _rated_entities
-    else:
-        columns, rate = ["wordings", "is_speech", *(["description"] if len(query.words) > 1 else [])], _rated_events
-    rows = _rows(run, table, [*columns, "documents", "mentions"], lambda rows: _best(rows, rate(query, rows), limit))
+def _by_name(
+    run: Run, table: str, columns: list[str], rate: Callable[[pa.Table], _Rated], limit: int
+) -> tuple[pa.Table, np.ndarray]:
+    """Returns the best rows and their fits. `rate` reads these columns."""
+    rows = chosen_rows(run, table, [*columns, "documents", "mentions"], lambda rows: _best(rows, rate(rows), limit))
     rows = rows.sort_by(rows.schema.names[0])
-    order = _best(rows, rated := rate(query, rows), limit)
+    order = _best(rows, rated := rate(rows), limit)
     return rows.take(order), rated.fits[order]
+
+
+def _events_worded(run: Run, query: Query, limit: int, statuses: Statuses) -> tuple[pa.Table, np.ndarray]:
+    columns = ["wordings", "is_speech", "status", "importance", *(["description"] if len(query.words) > 1 else [])]
+    return _by_name(run, "events", columns, partial(_rated_events, query, statuses), limit)
 
 
 def _entities_named(run: Run, query: Query, limit: int) -> tuple[pa.Table, np.ndarray]:
     """Finds entities by name. Stored names lack titles: "President Ames" is "Ames", but "General Motors" stays."""
-    found = _by_name(run, "entities", query, limit)
+
+    def named(query: Query) -> tuple[pa.Table, np.ndarray]:
+        columns = ["name", "names", "type", "is_named"]
+        return _by_name(run, "entities", columns, partial(_rated_entities, query), limit)
+
+    found = named(query)
     titles = [index for index, word in enumerate(query.words[:-1]) if word in BEFORE_A_NAME]
     if titles and Fit.WHOLE not in found[1]:
-        untitled = _by_name(run, "entities", Query(query.words[titles[-1] + 1 :]), limit)
+        untitled = named(Query(query.words[titles[-1] + 1 :]))
         return untitled if untitled[1].max(initial=0) >= found[1].max(initial=0) else found
     return found
 
 
-def _by_names(run: Run, query: Query, limit: int) -> tuple[pa.Table, pa.Table, bool]:
+def _by_names(run: Run, query: Query, limit: int, statuses: Statuses) -> tuple[pa.Table, pa.Table, bool]:
     """Returns the entities and the events that fit, and whether an event fits better than any entity."""
-    found = [_entities_named(run, query, limit), _by_name(run, "events", replace(query, inflected=True), limit)]
+    found = [_entities_named(run, query, limit), _events_worded(run, replace(query, inflected=True), limit, statuses)]
     most = max(rows["documents"].to_numpy()[fits > Fit.TYPO].max(initial=0) for rows, fits in found)
     kept = []
     for rows, fits in found:
@@ -151,52 +147,37 @@ def _taking_part(run: Run, ids: pa.ChunkedArray) -> pa.Table:
         lists = rows["participants"].combine_chunks()
         return np.unique(pc.list_parent_indices(lists).filter(pc.is_in(lists.flatten(), ids)))
 
-    return _rows(run, "events", ["participants"], choose) if len(ids) else STORED_EVENTS.empty_table()
+    return chosen_rows(run, "events", ["participants"], choose) if len(ids) else STORED_EVENTS.empty_table()
 
 
-def _timeline(events: pa.Table, entity: str, most: int | None) -> tuple[pa.Table, int]:
-    """Returns an entity's `most` highly ranked events in order of date, and how many events it has."""
-    lists = events["participants"].combine_chunks()
-    its_events = events.take(pc.list_parent_indices(lists).filter(pc.equal(lists.flatten(), entity)))
-    return its_events.sort_by(_WORTH_SHOWING).slice(0, most).sort_by(_IN_TIME), len(its_events)
-
-
-def _participant_names(run: Run, events: Iterable[pa.Table]) -> dict[str, str]:
-    ids = pa.array({id for rows in events for id in pc.list_flatten(rows["participants"]).to_pylist()}, pa.string())
-    return dict(rows_of(entity_names(run, ids), "entity_id", "name")) if len(ids) else {}
-
-
-def find(run: Run, typed: str, limit: int = LIMIT, most_events: int | None = None) -> list[Found]:
+def find(run: Run, typed: str, limit: int = LIMIT, statuses: Statuses = SHOWN, *, whole: bool = True) -> list[Found]:
     """Finds up to `limit` entities and as many events, the best first. Each is its table's row, with its `kind`.
 
-    An event also has its `participant_names`. An entity has its `events` in order of date, and their `event_count`.
-    An entity whose `known_id` is the query comes before all others.
+    Events need one of the `statuses`, unless they are found by their id. Each also has its `participant_names`.
+    An entity has its `events` in order of time, their `event_count`, and the `other_event_count` of other statuses.
+    Without `whole`, it has only the events of its timeline. An entity whose `known_id` is the query comes first.
     """
     if limit < 1:
         raise ConfigError("limit: must be 1 or more")
     run.check_answers()
-    typed = whole_characters(typed)
-    entities, events = (
-        _by_id(run, typed.strip()) if ":" in typed else (each.empty_table() for each in _SCHEMAS.values())
-    )
+    typed, statuses = whole_characters(typed), statuses_in(statuses)
+    entities, events = _by_id(run, typed.strip()) if ":" in typed else (each.empty_table() for each in SCHEMAS.values())
     events_lead = False
     if not (len(entities) or len(events)):
-        entities, events, events_lead = _by_names(run, Query.of(typed), limit)
+        entities, events, events_lead = _by_names(run, Query.of(typed), limit, statuses)
     if len(known := _with_ids(run, "entities", {typed, typed.strip()}, "known_id").sort_by(ENTITY_RANK)):
         entities = pa.concat_tables([known, anti_join(entities, "entity_id", known["entity_id"])])[:limit]
         events_lead = False
     theirs = _taking_part(run, entities["entity_id"])
-    timelines = [_timeline(theirs, entity, most_events) for entity in entities["entity_id"].to_pylist()]
-    names = _participant_names(run, [events, *(rows for rows, _ in timelines)])
-
-    def described(rows: pa.Table) -> list[Found]:
-        return [
-            {"kind": "event"} | row | {"participant_names": [names[id] for id in row["participants"]]}
-            for row in rows.select(EVENTS.names).to_pylist()
-        ]
-
+    found, timelines = entities.to_pylist(), []
+    for entity in found:
+        its_events = timeline.events_with(theirs, entity["entity_id"])
+        rows = timeline.timeline_of(its_events.filter(has_status(its_events, statuses)), entity)
+        entity |= {"event_count": len(rows), "other_event_count": len(its_events) - len(rows)}
+        timelines.append(rows if whole else rows.filter(rows["in_timeline"]))
+    names = participant_names(run, [events, *timelines])
     with_timelines = [
-        {"kind": "entity"} | row | {"event_count": count, "events": described(rows)}
-        for row, (rows, count) in zip(entities.to_pylist(), timelines, strict=True)
+        {"kind": "entity"} | entity | {"events": described(rows, names, *timeline.COLUMNS)}
+        for entity, rows in zip(found, timelines, strict=True)
     ]
-    return described(events) + with_timelines if events_lead else with_timelines + described(events)
+    return described(events, names) + with_timelines if events_lead else with_timelines + described(events, names)

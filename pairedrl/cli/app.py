@@ -9,6 +9,7 @@ import typer
 from pairedrl.cli import (
     add,
     allennlp,
+    brief,
     compact,
     corpora,
     correct,
@@ -54,6 +55,7 @@ for command in (
     tune.tune,
     resolve.resolve,
     add.add,
+    brief.brief,
     find.find,
     match.match,
     correct.correct,

@@ -77,3 +77,14 @@ def input_keys(
     """The same and the date's column, as keys of `ResolveConfig`."""
     flags = input_flags(text_column, id_column, skip_invalid) | {"date_column": date_column}
     return {f"input.{key}": value for key, value in flags.items() if value is not None}
+
+
+Statuses = Annotated[
+    list[str] | None,
+    Option(
+        "--status",
+        metavar="STATUS",
+        help="Show events that are happened, planned, possible or not_happened, or all. Repeatable. "
+        "Default: the first two.",
+    ),
+]

@@ -31,7 +31,7 @@ NOTES = pa.schema(
 )
 """A row has all that a document says of one event mention: its sentence, and the chances of its status, rank and dates,
 and of the parts that entity mentions take in it. A row without a `mention_id` has the document's title, date, source
-and url. `topic_id` is the topic that it was given, whatever a correction has joined that to, so a note never changes."""
+and url. `topic_id` is its own topic, whatever a correction has joined that to, so a note never changes."""
 _CONTEXT = 300
 """Of a longer sentence, so many characters are kept on each side of the mention."""
 _SAYING = {"say", "tell", "accord", "state", "report", "comment", "remark", "explain", "quote", "note", "add"}

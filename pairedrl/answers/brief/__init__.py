@@ -1,0 +1,1 @@
+"""Tells what mattered in a run, on a day or in a story."""
