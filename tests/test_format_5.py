@@ -27,6 +27,35 @@ def with_nulls(entities):
     return [row | {"is_named": None, "known_id": None} for row in entities]
 
 
+NEW_OF_EVENTS = ["importance", "status", "first_reported", "roles", "date_mention"]
+
+
+def events_with_nulls(events):
+    return [row | dict.fromkeys(NEW_OF_EVENTS) for row in events]
+
+
+def test_its_events_and_articles_are_exported_with_nulls_and_a_brief_says_how_to_upgrade(folder, tmp_path):
+    for what, columns in {"events": NEW_OF_EVENTS, "articles": ["source", "url", "increment"]}.items():
+        pairedrl_here("export", folder, file := tmp_path / f"{what}.csv", "--what", what).check_returncode()
+        assert len(table := pd.read_csv(file)) and table[columns].isna().all(axis=None)
+    ended = pairedrl_here("brief", folder)
+    assert ended.returncode == 1 and "`pairedrl compact` upgrades it" in ended.stderr
+    before = Result.open(folder).articles.drop_columns("increment")
+    result = Result.open(folder).compact()
+    assert result.articles.drop_columns("increment") == before and result.brief()
+    assert set(result.articles["increment"].to_pylist()) == {0, 1}
+
+
+def test_a_date_that_is_only_its_articles_is_not_shown_as_the_events_and_is_null_once_upgraded(newsroom):
+    run = newsroom / "run"
+    old = {row["cluster_id"]: row for row in Result.open(run).events.to_pylist() if row["date_source"] == "document"}
+    assert "\nWithout a date:\n  reported 2023-06-12  " in pairedrl_here("find", run, "Ostrander").stdout
+    events = Result.open(run).compact().events
+    undated = [row for row in events.to_pylist() if row["cluster_id"] in old and row["date"] is None]
+    assert len(undated) > 0.8 * len(old) and all(row["first_reported"] for row in undated)
+    assert events["importance"].null_count == events["roles"].null_count == 0 < len(events["date_mention"].drop_null())
+
+
 def test_its_entities_are_found_reported_and_exported_with_nulls_for_the_columns_that_they_lack(folder, tmp_path):
     [found] = map(json.loads, pairedrl_here("find", folder, "Jo Ames", "--json").stdout.splitlines())
     assert (found["name"], found["is_named"], found["known_id"]) == ("Jo Ames", None, None)
@@ -39,7 +68,7 @@ def test_its_entities_are_found_reported_and_exported_with_nulls_for_the_columns
 
 def test_its_tables_open_and_it_takes_documents_and_gives_back_a_correction(folder):
     stored = json.loads((FIXTURE / "tables.json").read_text())
-    assert state(folder) == [*stored[:2], with_nulls(stored[2]), *stored[3:]]
+    assert state(folder) == [*stored[:2], with_nulls(stored[2]), stored[3], events_with_nulls(stored[4]), stored[5]]
     result = Result.open(folder).add([told("e", "{1Jo Ames/person} was [arrested].", topic="t")])
     assert result.find("detained")[0]["documents"] == 4
     assert result.correct(take_back=1).find("detained")[0]["documents"] == 1
@@ -55,7 +84,7 @@ def newsroom(tmp_path):
 def test_a_run_of_the_default_model_opens_whole_and_takes_its_whole_folder_again(newsroom):
     stored, result = json.loads((newsroom / "tables.json").read_text()), Result.open(newsroom / "run")
     assert result.texts == stored.pop("texts") and len(result.corrections) == 3
-    stored["entities"] = with_nulls(stored["entities"])
+    stored |= {"entities": with_nulls(stored["entities"]), "events": events_with_nulls(stored["events"])}
     assert {table: getattr(result, table).to_pylist() for table in stored} == stored
     (newsroom / "news/tuesday/2023-06-15-dam.txt").write_text("Police arrested Pavel Ostrander over the Harrow Dam.")
     ended = pairedrl_here("add", newsroom / "run", newsroom / "news/tuesday")

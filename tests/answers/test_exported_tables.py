@@ -31,7 +31,7 @@ RESOLVED = {
     "b": TEXTS["b"].replace("He denied", "Martin Oakhurst denied"),
     "empty": "",
 }
-TABLES = ["mentions", "entities", "events", "topics", "resolved"]
+TABLES = ["mentions", "entities", "events", "topics", "articles", "resolved"]
 ENDINGS = ["jsonl", "csv", "parquet"]
 
 
@@ -77,7 +77,7 @@ def test_without_the_reader_pronouns_follow_their_clusters_with_a_warning():
         assert result.correct([("a:m0", "a:m1", "same")]).resolved_texts["a"].startswith("Ann Ames won. Ann Ames left")
 
 
-@pytest.mark.parametrize("what", ["entities", "events", "topics"])
+@pytest.mark.parametrize("what", ["entities", "events", "topics", "articles"])
 def test_a_table_is_exported_as_it_is_stored(run, tmp_path, what):
     stored = pq.read_table(run / what).to_pylist()
     names = dict(pd.read_parquet(run / "entities")[["entity_id", "name"]].values)

@@ -68,17 +68,19 @@ def test_an_entitys_events_come_in_order_of_date(run):
     assert [(each["date"], each["label"], each["participant_names"][1:]) for each in found["events"]] == [
         ("1980", "founded", ["General Motors"]),
         ("2024-03-04", "resigned", []),
-        ("2024-03-06", "said", []),
+        (None, "said", []),
         (None, "met", ["Beto O'Rourke"]),
     ]
-    lines = pairedrl_here("find", run, "walesa").stdout.splitlines()
-    assert [line.split()[:2] for line in lines[1:9:2]] == [
-        ["1980", "founded"],
-        ["2024-03-04", "resigned"],
-        ["~2024-03-06", "said"],
-        ["undated", "met"],
+    lines = [" ".join(line.split()) for line in pairedrl_here("find", run, "walesa").stdout.splitlines()]
+    assert [line.partition(" [")[0] for line in (lines[1], lines[3], *lines[5:8], lines[9])] == [
+        "1980 founded | by Lech Wałęsa | affects General Motors",
+        "2024-03-04 resigned | by Lech Wałęsa | at Gdańsk",
+        "",
+        "Without a date:",
+        "reported 2024-03-06 said (speech) | by Lech Wałęsa",
+        "undated met | by Lech Wałęsa | affects Beto O'Rourke",
     ]
-    assert "at Gdańsk" in lines[3] and "\x1b" not in lines[8]
+    assert "\x1b" not in lines[10]
 
 
 def test_limits(run):

@@ -8,10 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl import Resolver, Result
+from pairedrl.clusters.articles import articles_of
 from pairedrl.clusters.events.table import events_of
+from pairedrl.clusters.tables import CLUSTERS
 from pairedrl.clusters.titles import topics_of
-from pairedrl.mentions.notes import NOTES, notes_of
-from pairedrl.runs.run import DOCUMENT_TABLES, Run
+from pairedrl.mentions.notes import NOTES, notes_of, with_increments
+from pairedrl.runs.run import Run
 from pairedrl.storage.tables import rows_of
 from tests.builders import marked
 
@@ -51,15 +53,15 @@ def comparable(events):
 
 def assert_answers_are_current(run):
     """They are what all documents, read anew, would give for the clusters as they are now."""
-    rows, indexed = run.clusters(), run.index.rows("doc_id", "topic_id")
+    rows, indexed = run.read("clusters", CLUSTERS), run.index.rows("doc_id", "topic_id", "increment")
     topics = {doc_id: run.manifest.joined_topics.get(own, own) for doc_id, own in rows_of(indexed, *_PLACED)}
     assert set(rows_of(rows, *_PLACED)) <= topics.items() == set(rows_of(run.headings(), *_PLACED))
     notes = [NOTES.empty_table()]
-    for files in zip(*map(run.parts, DOCUMENT_TABLES), strict=True):
-        tables = {name: file.read_table() for name, file in zip(DOCUMENT_TABLES, files, strict=True)}
-        own = [topics[doc_id] for doc_id in tables["documents"]["doc_id"].to_pylist()]
-        notes.append(notes_of(tables, own, run.manifest.date_order))
-    notes = pa.concat_tables(notes)
+    for _, tables in run.document_tables(None):
+        own = [topics[doc_id] for doc_id in tables.documents["doc_id"].to_pylist()]
+        notes.append(notes_of(vars(tables), own, run.manifest.date_order))
+    notes = with_increments(pa.concat_tables(notes), indexed)
+    assert run.articles().sort_by("doc_id").to_pylist() == articles_of(notes).to_pylist()
     events, headings = events_of(rows, run.cluster_summary(), notes), notes.filter(notes["mention_id"].is_null())
     assert comparable(run.read("events", events.schema)) == comparable(events)
     assert run.topics().sort_by("topic_id").to_pylist() == topics_of(headings).sort_by("topic_id").to_pylist()
@@ -105,6 +107,7 @@ def assert_is_whole(folder):
             "aliases": result.aliases,
             "events": run.events(),
             "topics": run.topics(),
+            "articles": run.articles(),
         }.items():
             pd.testing.assert_frame_equal(pd.read_parquet(f"{folder}/{name}"), table.to_pandas())
         assert set(pd.read_parquet(f"{folder}/entities").entity_id) == entities.keys()

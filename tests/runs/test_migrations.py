@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from pairedrl import Result
+from pairedrl.clusters.tables import CLUSTER_SUMMARY, EVENTS
 from pairedrl.errors import InputError
 from pairedrl.runs import upsert
 from pairedrl.runs.manifest import RUN_FORMAT
@@ -41,9 +42,10 @@ def unordered(tables):
     return [sorted(rows, key=repr) for rows in tables]
 
 
-def without_names(tables):
-    """An upgrade gives each entity its clean names, and says whether it has one."""
-    return [[row | dict.fromkeys({"name", "names", "is_named"} & {*row}) for row in rows] for rows in tables]
+def lasting(tables):
+    """An upgrade gives each entity its clean names, says whether it has one, and describes each event anew."""
+    changed = {"name", "names", "is_named"} | {*EVENTS.names} - {*CLUSTER_SUMMARY.names}
+    return unordered([[{key: row[key] for key in row if key not in changed} for row in rows] for rows in tables])
 
 
 def contents(folder, names):
@@ -77,7 +79,7 @@ def test_format_5_keeps_every_row_id_and_correction(copy, name, command, multipl
     new = Run.open(folder)
     assert (old.manifest.format, new.manifest.format) == (5, RUN_FORMAT)
     assert (new.count("clusters") > 1) == (new.count("entities") > 1) == multiplies
-    assert unordered(without_names(state(folder))) == unordered(without_names(before))
+    assert lasting(state(folder)) == lasting(before)
     assert assert_is_whole(folder).corrections == corrections
 
 
@@ -99,7 +101,8 @@ def test_format_5_answers_as_it_is_what_it_answers_once_upgraded(copy, tmp_path)
         result.report(report)
         asked = typed("x", "{Jo Ames/person} was [arrested].", topic="t")
         entity = result.entities["entity_id"][0].as_py()
-        found = [[row | {"is_named": None} for row in result.find(query)] for query in ("ames", "detained", entity)]
+        rows = (result.find(query) for query in ("ames", "detained", entity))
+        found = [[(row.get("entity_id") or row["cluster_id"], row["mentions"]) for row in each] for each in rows]
         return result.match(asked).to_pylist(), found, result.explain(entity, "b:m0"), clusters_in(data_of(report))
 
     before = files(folder := copy("v5"))
@@ -139,7 +142,7 @@ def test_an_upgrade_that_is_killed_leaves_the_old_run_and_is_finished_later(copy
     assert contents(folder, before) == before and (folder / "current/entity_counts").exists()
     Result.open(folder).compact()
     assert Run.open(folder).manifest.format == RUN_FORMAT and assert_is_whole(folder)
-    assert without_names(state(folder)) == without_names(tables)
+    assert lasting(state(folder)) == lasting(tables)
 
 
 @pytest.mark.parametrize("format", [2, 3, 4])

@@ -22,7 +22,7 @@ from tests.pipeline.invariants import LEMMA, assert_is_whole, typed
 
 PARTITIONS = 4
 NAMES = "Jo Ames", "Lena Voss", "Pavel Roth", "Ingrid Sohl", "Omar Hale", "Rita Kern", "Sam Dorn", "Eva Lund"
-BY_TOPIC = "clusters", "cluster_summary", "events", "topics"
+BY_TOPIC = "clusters", "cluster_summary", "events", "topics", "articles"
 
 
 def story(doc_id, topic, name="Jo Ames"):

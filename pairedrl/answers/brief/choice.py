@@ -68,7 +68,8 @@ def entries_of(
 ) -> pa.Table:
     """Returns the rows that make the brief, the best first: each thing once, and spread over the stories.
 
-    `events` has the public columns. With `wordings` too, more repeats are caught. `weights` multiply the rows' worth.
+    `events` has the public columns. With `wordings` and `topic_title` too, more repeats are caught, and a `sentence`
+    stands in for the description. `weights` multiply the worth of the rows.
     """
     worth = worth_of(events, day, statuses) * weights
     picked = spread(events, worth, limit, _STORY_DISCOUNT_OF_DAY if day else _STORY_DISCOUNT)

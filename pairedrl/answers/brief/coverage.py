@@ -23,9 +23,9 @@ _HALVED_AT = 4
 _UNCOVERED = 0.1
 """Every event has this much attention before the day's articles add theirs."""
 _OF_NEXT_DAY = 0.4
-_FOR_WHOLE = 0.4
-"""A whole sentence gains this over a headline or a caption."""
-_WHOLE_SENTENCE = r"^.{40,}[.!?][\"'”’)]*$"
+_FOR_WHOLE, _FOR_DESCRIPTION = 0.7, 0.5
+"""A whole sentence gains the first over a headline, a caption or a quotation, and the description also the second."""
+_WHOLE_SENTENCE = r"^[^\"“].{39,}[.!?][\"'”’)]*$"
 
 
 def _aptness(texts: pa.ChunkedArray, groups: Groups, descriptions: pa.ChunkedArray) -> np.ndarray:
@@ -34,8 +34,9 @@ def _aptness(texts: pa.ChunkedArray, groups: Groups, descriptions: pa.ChunkedArr
     for end, size in zip(groups.sizes.cumsum(), groups.sizes, strict=True):
         if len(rows := order[end - size : end]) > 1:
             typical[rows] = typicality([descriptions[rows[0]].as_py(), *texts.take(rows).to_pylist()])[1:]
-    is_whole = pc.match_substring_regex(texts, _WHOLE_SENTENCE).to_numpy()
-    return np.asarray(typical / (groups.max(typical)[groups.of_row] + 1e-9) + _FOR_WHOLE * is_whole)
+    gains = _FOR_WHOLE * pc.match_substring_regex(texts, _WHOLE_SENTENCE).to_numpy()
+    gains += _FOR_DESCRIPTION * pc.equal(texts, descriptions).to_numpy()
+    return np.asarray(typical / (groups.max(typical)[groups.of_row] + 1e-9) + gains)
 
 
 class Coverage:

@@ -15,7 +15,7 @@ from pairedrl.errors import ConfigError, InputError
 from pairedrl.runs.lookup import Row, parts_with
 from pairedrl.runs.run import Run
 from pairedrl.storage.stage import read_where
-from pairedrl.storage.tables import rows_of
+from pairedrl.storage.tables import distinct, renamed, rows_of
 
 
 def iso_day(day: str | date) -> str:
@@ -56,15 +56,14 @@ def brief(
     events = shortlist(run, limit, day, None if topic is None else _current_topic(run, topic), statuses)
     if not len(events):
         return []
+    titles = _titles(run, distinct(events["topic_id"]))
+    events = events.append_column("topic_title", renamed(events["topic_id"], titles))
     coverage, weights, sentences = None, np.ones(len(events)), events["description"]
     if day:
         weights, of_day = (coverage := Coverage(run, events)).of_day(events, day)
         sentences = pc.coalesce(of_day, sentences)
-    entries = entries_of(
-        events.append_column("sentence", sentences), limit, day=day, statuses=statuses, weights=weights
-    )
-    coverage, titles = coverage or Coverage(run, entries), _titles(run, set(entries["topic_id"].to_pylist()))
-    return [
-        row | {"topic_title": titles[row["topic_id"]], "sources": coverage.sources(row["cluster_id"])}
-        for row in described(entries, participant_names(run, [entries]), "sentence")
-    ]
+    events = events.append_column("sentence", sentences)
+    entries = entries_of(events, limit, day=day, statuses=statuses, weights=weights)
+    rows = described(entries, participant_names(run, [entries]), "sentence", "topic_title")
+    coverage = coverage or Coverage(run, entries)
+    return [row | {"sources": coverage.sources(row["cluster_id"])} for row in rows]

@@ -1,11 +1,12 @@
 """Tells whether an event would repeat what a list already says.
 
 One happening has many events. It has parts, such as "exploded" and "killed", and the clustering may have split its
-mentions, as between "bombing" and "attack". So an event repeats an earlier one in any of three ways:
+mentions, as between "bombing" and "attack". So an event repeats an earlier one in any of four ways:
 
 1. Their sentences are nearly the same.
 2. They are parts of one happening: they have one story and one day, and either one place or a sentence that tells both.
 3. They are pieces of one cluster: they are worded alike, their dates agree, and so do their participants or sentences.
+4. It echoes a much larger event of another story: it has that one's day, and its sentence has a word and a name of it.
 """
 
 import re
@@ -15,6 +16,7 @@ from functools import lru_cache
 from typing import Any
 
 from pairedrl.answers.choosing.dating import dates_of
+from pairedrl.mentions.notes import is_speech
 from pairedrl.pairs.events.profiles import days_of
 from pairedrl.text.english.stop_words import DOCUMENT_STOP_WORDS
 from pairedrl.text.lemmas import head_lemma
@@ -28,11 +30,16 @@ _FEWEST_WORDS = 4
 """A shorter sentence counts as having so many, since two words in common say little."""
 _MANY_WORDINGS = 3
 _NEAR_DAYS = 7
+_MUCH_LARGER = 5
+"""An event with an echo has at least so many times its documents."""
+_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+(?<!day)\b")
+"""This matches a capitalised word inside a sentence, but no weekday."""
 
 
 @lru_cache(1 << 16)
 def _lemma(wording: str) -> str:
-    return head_lemma(wording, (0, len(wording)))
+    """Returns the lemma of the head word. A noun such as "bombing" gets that of its verb."""
+    return re.sub(r"(?<=\w{4})ing$", "", head_lemma(wording, (0, len(wording))))
 
 
 def _gap(one: _Days, other: _Days) -> int:
@@ -47,16 +54,20 @@ class Telling:
     topic: str
     sentence: str
     words: frozenset[str]
+    names: frozenset[str]
+    context: frozenset[str]
+    """These are the words of its sentence and of its story's title, as they are written."""
     label: str
     wordings: frozenset[str]
     participants: frozenset[str]
     place: str | None
     days: _Days
     reported: _Days
+    documents: int
 
     @classmethod
     def of(cls, event: Mapping[str, Any]) -> "Telling":
-        """Takes a row of the events. Its `sentence` and its `wordings` are used if it has them."""
+        """Takes a row of the events. Its `sentence`, `wordings` and `topic_title` are used if it has them."""
         sentence, label = event.get("sentence") or event["description"] or "", _lemma(event["label"])
         words = set(_WORD.findall(sentence.lower())) - DOCUMENT_STOP_WORDS
         date, reported = dates_of(event)
@@ -64,12 +75,15 @@ class Telling:
             event["topic_id"],
             sentence,
             frozenset(map(_lemma, words)),
+            frozenset(_NAME.findall(sentence)),
+            frozenset(_WORD.findall(f"{sentence} {event.get('topic_title') or ''}")),
             label,
             frozenset(map(_lemma, event.get("wordings") or ())) - DOCUMENT_STOP_WORDS | {label},
             frozenset(event["participants"]),
             event["place"],
             days_of(date) if date else None,
             days_of(reported) if reported else None,
+            event["documents"],
         )
 
     @property
@@ -111,5 +125,12 @@ class Telling:
         is_related = self.topic == other.topic or (is_near and len(self.participants & other.participants) > 1)
         return self._overlap(other) >= _LIKE_SENTENCE or (is_related and self._has_participants_of(other))
 
+    def _is_echo_of(self, other: "Telling") -> bool:
+        if other.documents < _MUCH_LARGER * self.documents or not self._has_day_of(other):
+            return False
+        words = (word for word in self.words & other.wordings if not is_speech(word, None))
+        return any(words) and not self.names.isdisjoint(other.context)
+
     def repeats(self, earlier: "Telling") -> bool:
-        return self._has_sentence_of(earlier) or self._is_part_of(earlier) or self._is_piece_of(earlier)
+        ways = self._has_sentence_of, self._is_part_of, self._is_piece_of, self._is_echo_of
+        return any(way(earlier) for way in ways)
