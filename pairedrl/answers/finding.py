@@ -150,6 +150,12 @@ def _taking_part(run: Run, ids: pa.ChunkedArray) -> pa.Table:
     return chosen_rows(run, "events", ["participants"], choose) if len(ids) else STORED_EVENTS.empty_table()
 
 
+def fits_any_event(run: Run, typed: str) -> bool:
+    """Tells whether the query fits an event of any status."""
+    query = replace(Query.of(whole_characters(typed)), inflected=True)
+    return len(_events_worded(run, query, 1, "all")[0]) > 0
+
+
 def find(run: Run, typed: str, limit: int = LIMIT, statuses: Statuses = SHOWN, *, whole: bool = True) -> list[Found]:
     """Finds up to `limit` entities and as many events, the best first. Each is its table's row, with its `kind`.
 

@@ -21,7 +21,7 @@ _LEAST_WORTH = 0.33
 _WEIGHED = 25 * ROWS
 """Only so many of the most important events are weighed."""
 _STORY_DISCOUNT = 0.9
-_BY_ORDER = np.array([1, 0.9, 0.6])
+_BY_ORDER = np.array([1, 0.9, 0.45])
 """An event is worth this share of its importance if the entity is its first participant, its second or a later one."""
 _OF_UNNAMED, _OF_SPEECH = 0.75, 0.85
 """It is worth this share if its sentence lacks the entity's name, and if it is speech."""

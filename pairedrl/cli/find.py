@@ -79,7 +79,7 @@ def find(
     if as_json or found:
         for line in map(json.dumps, found) if as_json else found_lines(found):
             print(line)
-    elif finding.find(opened, query, 1, "all"):
+    elif finding.fits_any_event(opened, query):
         print(f"Only events of another status fit {query!r}. --status all prints them.")
     else:
         print(f"Nothing fits {query!r}.")

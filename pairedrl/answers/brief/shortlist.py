@@ -3,6 +3,7 @@
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ _FEWEST_ENTRIES = 20
 """A shorter brief has the shortlist of this one, and so is its start."""
 _STORIES_PER_ENTRY, _EVENTS_PER_ENTRY = 2, 10
 """For each entry, so many stories are shortlisted, and so many events of each."""
+_RANK = attrgetter("worth", "topic")
 
 
 class _Story(NamedTuple):
@@ -50,11 +52,11 @@ def shortlist(run: Run, limit: int, day: str | None, topic: str | None, statuses
             yield _Story(worth[own[0]], events["topic_id"][own[0]].as_py(), part, own)
 
     def best_in(part: Location) -> list[_Story]:
-        return heapq.nlargest(_STORIES_PER_ENTRY * entries, stories_in(part))
+        return heapq.nlargest(_STORIES_PER_ENTRY * entries, stories_in(part), _RANK)
 
     parts = run.parts("events") if topic is None else parts_with(run, "events", [topic])
     found, by_part = (story for stories in in_threads(best_in, parts) for story in stories), defaultdict(list)
-    for story in heapq.nlargest(_STORIES_PER_ENTRY * entries, found):
+    for story in heapq.nlargest(_STORIES_PER_ENTRY * entries, found, _RANK):
         by_part[story.part].append(story.rows)
     tables = in_threads(lambda part: read_rows(part, np.concatenate(by_part[part])), by_part)
     return concatenated(STORED_EVENTS, tables).sort_by(EVENT_RANK)
