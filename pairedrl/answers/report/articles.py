@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
@@ -24,6 +25,11 @@ def _meta(document: Document) -> list[tuple[str, str]]:
     ]
 
 
+def _publisher(document: Document) -> str | None:
+    source = document.meta.get("source")
+    return shortened(source) if isinstance(source, str) else None
+
+
 class Articles:
     """Holds the page's texts. The offsets in `columns`, `spans` and `roles` count UTF-16 units."""
 
@@ -31,15 +37,17 @@ class Articles:
         self._rows = list(rows_of(selection.mentions, "doc_id", "mention_id", "start", "end"))
         self._texts: dict[str, str] = {}
         self._sentences: dict[str, list[Span]] = {}
+        self._units: dict[str, Callable[[int], int]] = {}
         numbers = defaultdict[str, dict[str, int]](dict)
         for number, (doc_id, mention_id, _, _) in enumerate(self._rows):
             numbers[doc_id][mention_id] = number
         starts, lengths = [0] * len(self._rows), [0] * len(self._rows)
         roles: list[tuple[int, str, int, int]] = []
-        metas, bounds = {}, {}
+        metas, bounds, publishers = {}, {}, {}
         for document in run.documents(selection.topics):
             id, unit = document.id, in_utf16(document.text)
             self._texts[id], self._sentences[id] = document.text, document.sentences or []
+            self._units[id], publishers[id] = unit, _publisher(document)
             metas[id], bounds[id] = _meta(document), list(map(unit, chain.from_iterable(self._sentences[id])))
             for mention in document.mentions or []:
                 if mention.id in numbers[id]:
@@ -55,6 +63,7 @@ class Articles:
             "id": ids,
             "text": [self._texts[id] for id in ids],
             "meta": [metas[id] for id in ids],
+            "publisher": coded([publishers[id] for id in ids]),
             "sentences": [bounds[id] for id in ids],
             "mentions": [len(numbers[id]) for id in ids],
         }
@@ -62,6 +71,11 @@ class Articles:
         owners, names, shifts, widths = zip(*sorted(roles), strict=True) if roles else [()] * 4
         self.roles = {"mention": owners, "role": coded(names), "shift": shifts, "length": widths}
         """`shift` is from the mention's start to the argument's."""
+
+    def span_beside(self, mention: int, span: Span) -> Span:
+        """Converts the run's offsets of other words in a mention's document to those of the page."""
+        unit = self._units[self._rows[mention][0]]
+        return unit(span[0]), unit(span[1])
 
     def sentence_of(self, mention: int) -> str:
         doc_id, _, start, end = self._rows[mention]

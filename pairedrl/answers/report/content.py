@@ -65,12 +65,12 @@ class Content:
             "roles": articles.roles,
             "clusters": tables.cluster_columns(),
             "entities": tables.entities(),
-            "events": tables.events(articles),
+            **tables.events(articles),
             "aliases": tables.aliases(),
             "corrections": [(each.first.name, each.second.name, each.relation) for each in read_corrections(run)[0]],
             "weakest": weakest_links(tables.clusters, tables.names),
             "explained": self._explained(run, tables, model),
-            "mistakes": mistakes and mistakes.listed(tables.names.to_pylist()),
+            "mistakes": mistakes and mistakes.listed(tables.names.to_pylist(), selection.mentions["text"].to_pylist()),
         }
         if selection.is_full:
             self.notes.append(self.data["left_out"])
@@ -89,11 +89,10 @@ class Content:
             return None
         documents = f"{len(selection.topics):,} of the run's {run.manifest.input.documents:,} articles"
         clusters = f"{self.shown_clusters:,} of its {self.total_clusters:,} clusters"
-        which = f"the largest stories come first, with {PER_STORY} articles each" if selection.is_full else None
-        return (
-            f"This page holds {documents} and {clusters}: {which or 'those in the most articles'}. "
-            "Its lists and its search leave out the rest."
-        )
+        which = "the most important events, and the clusters in the most articles"
+        if selection.is_full:
+            which = f"the most important events come first, and then the largest stories with {PER_STORY} articles each"
+        return f"This page holds {documents} and {clusters}: {which}. Its lists and its search leave out the rest."
 
     def _explained(self, run: Run, tables: PageTables, model: str | None) -> list[tuple[str, list[Any]]]:
         try:

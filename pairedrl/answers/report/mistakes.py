@@ -1,6 +1,6 @@
 """Finds the clusters that a run wrongly merged, and the gold clusters that it wrongly split."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import comb
@@ -8,11 +8,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from pairedrl.answers.report.passages import shortened
 from pairedrl.clusters.tables import cluster_id
 from pairedrl.errors import InputError
 from pairedrl.runs.run import Run
 from pairedrl.schema import Document
 from pairedrl.storage.tables import rows_of, semi_join
+from pairedrl.text.english.pronouns import is_pronoun
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ def _mixed(members: Iterable[tuple[str, str, str]]) -> list[Mistake]:
         groups[group].setdefault(part, []).append(name)
     mixed = (Mistake(id, parts) for id, parts in groups.items() if len(parts) > 1)
     return sorted(mixed, key=lambda each: (-each.wrong_pairs, each.id))
+
+
+def _wording(texts: Iterable[str]) -> str:
+    """Returns the commonest of these texts. That is a pronoun only if all are."""
+    counts = Counter(texts)
+    return shortened(max(counts, key=lambda text: (not is_pronoun(text), counts[text])))
 
 
 def _matched(run: Run, gold: Iterable[Document], where: str) -> list[tuple[str, str, str]]:
@@ -77,14 +85,14 @@ class Mistakes:
         """These are the run's clusters that take part in a listed mistake."""
         self.clusters.update(id for each in self._lists["splits"] for id in each.parts)
 
-    def listed(self, names: list[str]) -> dict[str, Any]:
-        """Lists the mistakes as far as the page holds their mentions, which have these `names`."""
+    def listed(self, names: list[str], texts: list[str]) -> dict[str, Any]:
+        """Lists the mistakes as far as the page holds their mentions, which have these `names` and `texts`."""
         numbers = {name: number for number, name in enumerate(names)}
 
         def row(mistake: Mistake) -> dict[str, Any]:
             largest = sorted(mistake.parts.items(), key=lambda part: (-len(part[1]), part[0]))
             parts = [
-                {"id": id, "size": len(members), "mentions": held}
+                {"id": id, "wording": _wording(texts[each] for each in held), "size": len(members), "mentions": held}
                 for id, members in largest
                 if (held := sorted(numbers[name] for name in members if name in numbers))
             ]

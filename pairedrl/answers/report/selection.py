@@ -1,7 +1,7 @@
 """Chooses the documents and mentions that a page holds. The run is read part by part, so its size does not matter."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,17 +9,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.answers.report.groups import ranked
+from pairedrl.answers.report.important import importance_of_documents, important_events
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, PUBLIC_CLUSTERS
 from pairedrl.runs.run import Run
 from pairedrl.storage.tables import rows_of, semi_join, with_columns
 
 PER_STORY = 50
 """If not all documents fit, each story gets this many before any gets more."""
+_IMPORTANT_PART = 5
+"""Before that, one part in so many of the room goes to the documents of the most important events."""
 _MENTIONS = PUBLIC_CLUSTERS.append(CLUSTERS.field("name"))
 
 
 class Room(NamedTuple):
-    """Sets the most that a page holds."""
+    """Counts the most that a page holds, or what one document takes of that."""
 
     documents: int = 5000
     mentions: int = 400_000
@@ -39,11 +42,11 @@ class Selection:
 
 
 def top_clusters(run: Run, limit: int) -> list[str]:
+    """Gives half of the places to the most important events, and the rest to the clusters in the most documents."""
     top = CLUSTER_SUMMARY.empty_table()
     for part in run.tables("cluster_summary"):
         top = ranked(pa.concat_tables([top, part]))[:limit]
-    ids: list[str] = top["cluster_id"].to_pylist()
-    return ids
+    return list(dict.fromkeys([*important_events(run, (limit + 1) // 2), *top["cluster_id"].to_pylist()]))[:limit]
 
 
 def _lengths(run: Run) -> Iterator[tuple[str, int]]:
@@ -55,13 +58,29 @@ def _lengths(run: Run) -> Iterator[tuple[str, int]]:
         yield from rows_of(table.append_column("length", pc.utf8_length(table["text"])), "doc_id", "length")
 
 
+def _fitting(ids: Iterable[str], needs: Mapping[str, Room], room: Room) -> list[str]:
+    """Takes the documents in this order, and passes over those for which no room is left."""
+    chosen = []
+    for id in ids:
+        left = Room(*(has - takes for has, takes in zip(room, needs[id], strict=True)))
+        if min(left) >= 0:
+            room = left
+            chosen.append(id)
+    return chosen
+
+
 def _in_turn(
-    ids: Iterable[str], topics: dict[str, str], sizes: Counter[str | None], first: Collection[str]
+    run: Run, needs: Mapping[str, Room], room: Room, topics: Mapping[str, str], first: Collection[str]
 ) -> list[str]:
+    """Orders the documents of a run that does not fit. Those of a story come by the importance of their events."""
+    importance, sizes = importance_of_documents(run), Counter[str | None](topics.values())
+    ids = sorted(needs, key=lambda id: (-importance.get(id, 0), id))
+    share = Room(*(each // _IMPORTANT_PART for each in room))
+    leading = set(_fitting(filter(importance.__contains__, ids), needs, share))
     turns, keys = Counter[str | None](), {}
-    for id in sorted(ids):
+    for id in ids:
         turns[topic := topics.get(id)] += 1
-        keys[id] = id not in first, turns[topic] > PER_STORY, -sizes[topic], topic or ""
+        keys[id] = id not in first, id not in leading, turns[topic] > PER_STORY, -sizes[topic], topic or ""
     return sorted(keys, key=keys.__getitem__)
 
 
@@ -80,16 +99,12 @@ def select(run: Run, room: Room, clusters: Collection[str] | None = None, first:
         )
     if run.has_answers:
         topics.update(rows_of(run.headings(), "doc_id", "topic_id"))
-    lengths = {id: length for id, length in _lengths(run) if wanted is None or id in counts}
-    sizes, chosen = Counter[str | None](topics.values()), []
-    for id in _in_turn(lengths, topics, sizes, first):
-        left = Room(room.documents - 1, room.mentions - counts[id], room.characters - lengths[id])
-        if min(left) >= 0:
-            room = left
-            chosen.append(id)
+    needs = {id: Room(1, counts[id], length) for id, length in _lengths(run) if wanted is None or id in counts}
+    is_full = len(_fitting(needs, needs, room)) < len(needs)
+    chosen = _fitting(_in_turn(run, needs, room, topics, first), needs, room) if is_full else list(needs)
     ids = pa.array(sorted(chosen), pa.string())
     stored = (with_columns(part.read_table(), _MENTIONS) for part in run.parts("clusters"))
     parts = (semi_join(shown(part), "doc_id", ids) for part in stored)
     order = [(name, "ascending") for name in ("doc_id", "start", "end", "mention_id")]
     mentions = pa.concat_tables([_MENTIONS.empty_table(), *parts]).sort_by(order).combine_chunks()
-    return Selection({id: topics.get(id) for id in sorted(chosen)}, mentions, sizes, is_full=len(chosen) < len(lengths))
+    return Selection({id: topics.get(id) for id in sorted(chosen)}, mentions, Counter(topics.values()), is_full)

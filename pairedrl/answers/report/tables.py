@@ -1,6 +1,5 @@
 """Cuts the run's tables to the rows that the chosen mentions refer to, and turns them into columns for the page."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +8,7 @@ import pyarrow.compute as pc
 
 from pairedrl.answers.report.articles import Articles
 from pairedrl.answers.report.columns import NONE, Column, coded, numbers_in
+from pairedrl.answers.report.events import PageEvents
 from pairedrl.answers.report.groups import ranked
 from pairedrl.answers.report.passages import shortened
 from pairedrl.answers.report.selection import Selection
@@ -16,7 +16,7 @@ from pairedrl.answers.standing import has_name, is_form
 from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_RANK
 from pairedrl.clusters.ids import first_member
 from pairedrl.clusters.labels import names_given
-from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, ENTITY_MARK, EVENT_RANK, names_of
+from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, ENTITY_MARK, STORED_EVENTS, names_of
 from pairedrl.runs.run import Run
 from pairedrl.storage.tables import concatenated, looked_up, rows_of, semi_join
 
@@ -25,10 +25,6 @@ Columns = dict[str, Any]
 
 def _short(texts: Column) -> list[str | None]:
     return [text and shortened(text) for text in texts.to_pylist()]
-
-
-def _letters(text: str) -> str:
-    return "".join(text.split()).strip("…")
 
 
 def _other_names(name: str, names: list[str], type: str, *, is_named: bool) -> tuple[list[str], int]:
@@ -49,7 +45,6 @@ class PageTables:
         self._entities = self._held("entities", ENTITIES, "entity_id", entities).sort_by(ENTITY_RANK)
         topics = {topic for topic in selection.topics.values() if topic is not None}
         self._topics = pa.array(sorted(topics, key=lambda id: (-selection.topic_sizes[id], id)), pa.string())
-        self._cluster_numbers = numbers_in(self._mentions["cluster_id"], self.clusters["cluster_id"])
 
     def _held(self, table: str, schema: pa.Schema, key: str, ids: Column) -> pa.Table:
         return concatenated(schema, (semi_join(part, key, ids) for part in self._run.tables(table)))
@@ -84,7 +79,7 @@ class PageTables:
     def mention_columns(self) -> Columns:
         return {
             "id": coded([name.rpartition(":")[2] for name in self.names.to_pylist()]),
-            "cluster": self._cluster_numbers,
+            "cluster": numbers_in(self._mentions["cluster_id"], self.clusters["cluster_id"]),
             "confidence": coded(pc.round(self._mentions["confidence"], 2).to_pylist()),
             "type": coded(_short(self._mentions["type"])),
             "given_name": coded([name and shortened(name.shown) for name in names_given(self._mentions)]),
@@ -119,36 +114,12 @@ class PageTables:
             "documents": self._entities["documents"].to_pylist(),
         }
 
-    def events(self, articles: Articles) -> Columns | None:
-        """Returns the events. A description is a sentence that the page has already, so it is stored as a mention."""
-        if not self._run.has_answers:
-            return None
-        parts = [semi_join(part, "cluster_id", self.clusters["cluster_id"]) for part in self._run.tables("events")]
-        if not parts:
-            return None
-        events, members = pa.concat_tables(parts).sort_by(EVENT_RANK), defaultdict(list)
-        for mention, cluster in enumerate(self._cluster_numbers):
-            members[cluster].append(mention)
-        clusters = numbers_in(events["cluster_id"], self.clusters["cluster_id"])
-        entities = {id: number for number, id in enumerate(self._entities["entity_id"].to_pylist())}
-
-        def typical(cluster: int, description: str | None) -> int:
-            """Picks the longest mention in the describing sentence, since another there may be a pronoun."""
-            mentions, wanted = members[cluster], _letters(description or "")
-            there = [each for each in mentions if len(mentions) > 1 and wanted in _letters(articles.sentence_of(each))]
-            return max(there, key=articles.spans["length"].__getitem__, default=mentions[0])
-
-        return {
-            "cluster": clusters,
-            "typical": list(map(typical, clusters, events["description"].to_pylist())),
-            "date": coded(events["date"].to_pylist()),
-            "date_source": coded(events["date_source"].to_pylist()),
-            "place": coded(_short(events["place"])),
-            "speech": list(map(int, events["is_speech"].to_pylist())),
-            "participants": [
-                [entities[id] for id in ids if id in entities] for ids in events["participants"].to_pylist()
-            ],
-        }
+    def events(self, articles: Articles) -> Columns:
+        """Returns the tables of events and of their participants. A run of format 1 has no rows in them."""
+        clusters = self.clusters["cluster_id"]
+        parts = (semi_join(part.read_table(), "cluster_id", clusters) for part in self._run.parts("events"))
+        events = PageEvents(concatenated(STORED_EVENTS, parts), self.names, self._mentions["cluster_id"], articles)
+        return {"events": events.columns(clusters), "participants": events.participants(self._entities["entity_id"])}
 
     def aliases(self) -> Columns:
         """Pairs each retired id with the current one, if the page holds that."""

@@ -67,21 +67,18 @@ function weakestLink(cluster) {
   );
 }
 
+function whenOf(event) {
+  const source = note(dateSource(event));
+  return [dateLink(event.date) ?? "unknown", (event.date || event.firstReported) && source, event.dateWords && dateSentence(event)];
+}
+
 function about({ story, entity, event }) {
+  const participant = ({ entity, role }) => el("p", {}, linkTo(entity), role && el("span", { class: "note" }, ` ${PARTS[role]}`));
   const lines = [
-    [
-      "When",
-      event?.date && [spelt(event.date), note(event.fromText ? "from the text" : "the date of its first article")],
-    ],
+    ["Status", event?.status && (statusMark(STATUSES[event.status]) ?? "happened")],
+    ["When", event && whenOf(event)],
     ["Where", event?.place],
-    [
-      "Who",
-      event?.participants.length > 0 &&
-        between(
-          event.participants.slice(0, 12).map((each) => linkTo(each)),
-          ", ",
-        ),
-    ],
+    ["Who", event?.participants.length > 0 && event.participants.slice(0, 12).map(participant)],
     ["Entity", entity && linkTo(entity)],
     ["Story", linkTo(story)],
   ];

@@ -92,7 +92,8 @@ const stories = data.topics.id.map((id, row) => {
   };
 });
 
-const articles = data.documents.id.map((id, row) => {
+const articles = decoded(data.documents.publisher).map((publisher, row) => {
+  const id = data.documents.id[row];
   const { title, date, text, meta, sentences, topic } = data.documents;
   const story = stories[topic[row]];
   const article = {
@@ -100,6 +101,7 @@ const articles = data.documents.id.map((id, row) => {
     id,
     label: title[row] || id,
     date: date[row],
+    publisher,
     text: text[row],
     meta: meta[row],
     bounds: sentences[row],
@@ -166,24 +168,41 @@ function readMentions() {
   return all;
 }
 const mentions = readMentions();
+const mentionAt = (number) => (number < 0 ? undefined : mentions[number]);
 
-function readEvents(columns) {
-  const [dates, sources, places] = [columns.date, columns.date_source, columns.place].map(decoded);
-  return columns.cluster.map(
-    (number, row) =>
-      (clusters[number].event = {
-        cluster: clusters[number],
-        typical: mentions[columns.typical[row]],
-        date: dates[row],
-        fromText: sources[row] === "text",
-        place: places[row],
-        speech: columns.speech[row] === 1,
-        participants: columns.participants[row].map((each) => entities[each]),
-      }),
-  );
+function readEvents() {
+  const columns = data.events,
+    coded = ["importance", "status", "date", "date_source", "date_words", "first_reported", "place"];
+  const [importances, statuses, dates, sources, words, firsts, places] = coded.map((name) => decoded(columns[name]));
+  const all = columns.cluster.map((number, row) => {
+    const cluster = clusters[number],
+      speech = columns.speech[row] === 1,
+      dateMention = mentionAt(columns.date_mention[row]);
+    return (cluster.event = {
+      cluster,
+      typical: mentions[columns.typical[row]],
+      // An older run has no importance. This one falls in the order in which its events are listed.
+      importance: importances[row] ?? (speech ? 0 : 1 - 1 / (cluster.documents + 1)),
+      status: statuses[row],
+      date: dates[row],
+      fromText: sources[row] === "text",
+      dateMention,
+      dateWords: words[row] && { article: dateMention.article, start: words[row][0], end: words[row][1] },
+      firstReported: firsts[row],
+      place: places[row],
+      speech,
+      participants: [],
+    });
+  });
+  const { event, entity, role, event_mention: told, entity_mention: own } = data.participants;
+  decoded(role).forEach((role, row) => {
+    const pair = [told[row], own[row]].map(mentionAt);
+    all[event[row]].participants.push({ entity: entities[entity[row]], role, evidence: pair.every(Boolean) ? pair : null });
+  });
+  return all;
 }
-/** The weightiest first, and speech last. */
-const events = data.events ? readEvents(data.events) : [];
+/** The most important come first. */
+const events = readEvents();
 
 data.weakest.cluster.forEach((number, row) => {
   const { first, second, score } = data.weakest;

@@ -1,6 +1,13 @@
 // Dates are ISO text, as exact as is known: 2005, 2005-03 or 2005-03-17.
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 
+const isDay = (date) => /^\d{4}-\d\d-\d\d$/.test(date);
+
+function daysAfter(day, count) {
+  const moment = new Date(Date.parse(day) + count * 86_400_000);
+  return moment.toJSON()?.slice(0, 10);
+}
+
 function spelt(date) {
   if (!date) return null;
   const [year, month, day] = date.split("-").map(Number);

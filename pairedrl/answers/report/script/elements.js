@@ -12,6 +12,17 @@ function el(tag, attributes, ...children) {
   return node;
 }
 
+/** Replaces all that surrounds `kept` with what surrounds `twin`, which lies as deep in a tree outside the page. */
+function replaceAround(kept, twin) {
+  for (; twin.parentNode; kept = kept.parentNode, twin = twin.parentNode) {
+    const fresh = [...twin.parentNode.childNodes],
+      place = fresh.indexOf(twin);
+    for (const old of [...kept.parentNode.childNodes]) if (old !== kept) old.remove();
+    kept.before(...fresh.slice(0, place));
+    kept.after(...fresh.slice(place + 1));
+  }
+}
+
 const number = (value) => value.toLocaleString("en");
 const counted = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;
 const clipped = (text, most) => (text.length > most ? `${[...text].slice(0, most).join("").trimEnd()}…` : text);

@@ -1,18 +1,19 @@
 // People, organizations and places, across all stories.
 const TYPES = { person: "People", organization: "Organizations", place: "Places" };
+/** The page of an entity with more events than this opens on so many main ones. */
+const FEW_EVENTS = 5;
 const namedEntities = (type) => entities.filter((entity) => entity.named && entity.type === type);
 
 function peopleView() {
   const type = here.filters.type ?? "person",
     isNamed = Object.hasOwn(TYPES, type),
     story = chosenStory();
-  const ofType = isNamed ? namedEntities(type) : entities.filter((entity) => !(entity.named && entity.type in TYPES));
-  const listed = story
-    ? ofType.filter((entity) => entity.mentions.some(({ article }) => article.story === story))
-    : ofType;
+  const isListed = (entity) =>
+    isNamed ? entity.named && entity.type === type : !(entity.named && entity.type in TYPES);
+  const listed = (story ? [...castOf(story).keys()] : entities).filter(isListed);
   return [
     heading(null, isNamed ? TYPES[type] : "Other entities"),
-    note(`${number(listed.length)}, those in the most articles first`),
+    note(`${number(listed.length)}, those in the most articles${story ? " of this story" : ""} first`),
     filters(
       choice("type", "Type", [...Object.entries(TYPES), ["other", "Others, and those without a name"]]),
       storyChoice(),
@@ -34,10 +35,11 @@ function partRow([cluster, some]) {
 }
 
 function entityView(entity) {
-  const itsEvents = events.filter((event) => event.participants.includes(entity)),
+  const itsEvents = eventsWith(entity),
+    deeds = itsEvents.filter((event) => !event.speech),
     member = memberRows(entity);
   const parts = [...Map.groupBy(entity.mentions, ({ cluster }) => cluster)].sort((a, b) => b[1].length - a[1].length);
-  const showsEvents = itsEvents.some((event) => !event.speech) && here.filters.show !== "mentions";
+  const showsEvents = deeds.length > 0 && here.filters.show !== "mentions";
   const tab = (label, show, isCurrent) =>
     button(label, () => setFilters({ show }), { "aria-pressed": String(isCurrent) });
   return [
@@ -61,17 +63,14 @@ function entityView(entity) {
         el(
           "h2",
           { class: "switch" },
-          itsEvents.some((event) => !event.speech)
-            ? [tab("Timeline", "", showsEvents), tab("Mentions", "mentions", !showsEvents)]
+          deeds.length > 0
+            ? [tab("Events", "", showsEvents), tab("Mentions", "mentions", !showsEvents)]
             : "Mentions",
         ),
         showsEvents
           ? [
-              filters(
-                timelineChoices(),
-                el("a", { href: address("timeline", null, { who: entity.id }) }, "More filters"),
-              ),
-              filteredTimeline(itsEvents),
+              deeds.filter(isReal).length > FEW_EVENTS && mainSection("Main events", deeds, { first: FEW_EVENTS, withStory: true }),
+              section("Timeline", timelineFilters({ who: entity.id }), filteredTimeline(itsEvents, { withStory: true })),
             ]
           : paged("mentions", byArticleDate(entity.mentions), member),
       ),

@@ -29,7 +29,7 @@ const filters = (...controls) => el("div", { class: "filters" }, controls);
 function choice(name, label, options) {
   const select = el(
     "select",
-    { name, "aria-label": label, change: () => setFilters({ [name]: select.value }) },
+    { name, "aria-label": label, change: () => setFilters({ [name]: select.value }, select) },
     options.map(([value, text]) => el("option", { value, selected: value === here.filters[name] }, text)),
   );
   return select;
@@ -76,7 +76,7 @@ function storyRow(story, query = NO_QUERY) {
 }
 
 function articleRow(article, query = NO_QUERY) {
-  return row(linkTo(article, query.highlighted(article.label)), note(spelt(article.date)));
+  return row(linkTo(article, query.highlighted(article.label)), note(spelt(article.date), article.publisher));
 }
 
 /** A few of a group's other wordings, with those that match first. */
@@ -97,7 +97,9 @@ function otherWordings(label, texts, query) {
 
 const knownIdNote = ({ knownId }) => knownId !== null && `known id ${knownId}`;
 
+/** With a filter of story, it counts the entity in that story alone. */
 function entityRow(entity, query = NO_QUERY) {
+  const share = chosenStory() && castOf(chosenStory()).get(entity);
   const texts = query.isEmpty
     ? entity.others
     : [...entity.others, ...wordings(entity).filter((text) => query.spansIn(text).length)];
@@ -105,7 +107,7 @@ function entityRow(entity, query = NO_QUERY) {
     linkTo(entity, query.highlighted(entity.label)),
     note(
       !query.isEmpty && entity.type !== "other" && entity.type,
-      spread(entity),
+      share ? `${spread(share)} of this story` : spread(entity),
       knownIdNote(entity),
       otherWordings(entity.label, texts, query),
     ),
@@ -118,6 +120,7 @@ function clusterRow(cluster, query = NO_QUERY) {
     linkTo(cluster, query.highlighted(cluster.label)),
     markedSentence(mention),
     note(
+      statusMark(STATUSES[cluster.event?.status]),
       cluster.kind,
       spread(cluster),
       clipped(cluster.story.label, 60),

@@ -15,7 +15,7 @@ const mistakes = Object.fromEntries(
         ...MISTAKES[name],
         parts,
         cluster: mention.cluster,
-        label: name === "merges" ? mention.cluster.label : clipped(mention.text, 200),
+        label: name === "merges" ? mention.cluster.label : parts[0].wording,
       };
     }),
   ]),
@@ -26,7 +26,7 @@ const findMistake = (name) => (id) =>
   mistakes[name]?.find((each) => each.id === id) ?? mistakes[name]?.find((each) => each.id === aliases().get(id));
 
 function mistakeRow(mistake) {
-  const parts = mistake.parts.slice(0, 4).map(({ id, size }) => `${clipped(id, 60)} (${number(size)})`);
+  const parts = mistake.parts.slice(0, 4).map(({ wording, size }) => `“${clipped(wording, 60)}” (${number(size)})`);
   return row(
     linkTo(mistake),
     note(...harm(mistake), mistake.cluster.kind),
@@ -49,11 +49,12 @@ function mistakesView(name) {
 
 function mistakeView(mistake) {
   const isMerge = mistake.view === "merge";
-  const part = ({ id, size, mentions: members }) =>
+  const part = ({ id, wording, size, mentions: members }) =>
     el(
       "li",
       {},
-      el("h2", {}, isMerge ? id : linkTo(members[0].cluster, id), ` · ${counted(size, "mention")}`),
+      el("h2", {}, el("bdi", {}, isMerge ? wording : linkTo(members[0].cluster, wording)), ` · ${counted(size, "mention")}`),
+      note(id),
       paged(`part ${id}`, members, (mention) => mentionRow(mention, { details: true }), { first: 5 }),
     );
   return [

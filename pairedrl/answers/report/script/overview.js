@@ -1,23 +1,5 @@
 // The front page.
 
-/** The most reported events whose sentence fits their date, at most two of a story where there are enough stories. */
-function mainEvents(count) {
-  const perStory = Math.max(2, Math.ceil(count / stories.length)),
-    taken = new Map(),
-    sentences = new Set(),
-    chosen = [];
-  for (const event of events) {
-    if (chosen.length === count || event.speech) break;
-    const { story } = event.cluster,
-      sentence = sentenceKey(event);
-    if (!hasOwnDate(event) || sentences.has(sentence) || taken.get(story) === perStory) continue;
-    taken.set(story, (taken.get(story) ?? 0) + 1);
-    sentences.add(sentence);
-    chosen.push(event);
-  }
-  return chosen;
-}
-
 function overviewView() {
   const all = (href, label) => el("p", { class: "all" }, el("a", { href }, `${label} →`));
   const dates = stories
@@ -34,7 +16,7 @@ function overviewView() {
           "ol",
           { class: "tally" },
           ofType
-            .slice(0, type === "person" ? 10 : 5)
+            .slice(0, type === "person" ? 8 : 5)
             .map((entity) => tallyRow(entity, counted(entity.documents, "article"))),
         ),
         all(address("people", null, { type }), `All ${title.toLowerCase()}`),
@@ -42,12 +24,7 @@ function overviewView() {
     );
   });
   const top = events.length
-    ? section(
-        "Timeline",
-        note("The most reported events."),
-        timeline(mainEvents(8)),
-        all("#timeline", "The whole timeline"),
-      )
+    ? [mainSection("What mattered", events, { first: 8, withStory: true }), all("#timeline", "The whole timeline")]
     : section(
         "Clusters",
         el(
@@ -70,21 +47,19 @@ function overviewView() {
         el("code", {}, "pairedrl compact"),
         " upgrades it.",
       ),
-    el(
-      "div",
-      { class: "front" },
+    dayBar(),
+    columns(top, [
       section(
         "Stories",
         el(
           "ol",
           { class: "rows" },
-          stories.slice(0, 8).map((story) => storyRow(story)),
+          stories.slice(0, 5).map((story) => storyRow(story)),
         ),
         all("#stories", "All stories"),
       ),
-      names.some(Boolean) && el("div", { class: "names" }, names),
-      top,
-    ),
+      names,
+    ]),
     el("footer", {}, note(...counts, `model: ${facts.model}${facts.reader ? ` with ${facts.reader}` : ""}`)),
   ];
 }

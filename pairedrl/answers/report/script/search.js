@@ -83,6 +83,14 @@ const SEARCHED = [
     ({ label }) => label,
   ),
   searchable(
+    "Days",
+    dayRow,
+    (day, story) => day.articles.some((article) => article.story === story),
+    () => days,
+    ({ label }) => label,
+    ({ id }) => id,
+  ),
+  searchable(
     "Events",
     clusterRow,
     groupIsIn,

@@ -1,5 +1,6 @@
 // Shows mentions in their sentences.
-const CONTEXT = 240;
+const CONTEXT = 240,
+  LONGEST_SPAN = 600;
 const ROLES = { arg0: "who", arg1: "what or whom", loc: "where", time: "when" };
 
 /** The number of a mention's sentence in its article. */
@@ -18,16 +19,23 @@ function sentenceNumber({ article: { bounds }, start }) {
 function passage(text, first, last, { start, end }, spans, draw) {
   const onLetter = (at) => (/[\udc00-\udfff]/.test(text[at] ?? "") ? at - 1 : at);
   const low = onLetter(Math.max(Math.min(first, start), start - CONTEXT));
-  const high = onLetter(Math.min(Math.max(last, end), Math.min(end, start + CONTEXT) + CONTEXT));
+  const high = onLetter(Math.min(Math.max(last, end), Math.min(end, start + LONGEST_SPAN) + CONTEXT));
   const drawn = pieces(text, low, high, spans).map((piece) => (piece.span ? draw(piece.span, piece.text) : piece.text));
   return el("p", { class: "sentence", dir: "auto" }, low > first && "…", drawn, high < last && "…");
 }
 
-function inSentence(mention, spans, draw) {
-  const { text, bounds } = mention.article,
-    edge = 2 * sentenceNumber(mention);
-  return passage(text, bounds[edge] ?? 0, bounds[edge + 1] ?? text.length, mention, spans, draw);
+function sentenceBounds(span) {
+  const { text, bounds } = span.article,
+    edge = 2 * sentenceNumber(span);
+  return [bounds[edge] ?? 0, bounds[edge + 1] ?? text.length];
 }
+
+const textOf = ({ article, start, end }) => article.text.slice(start, end);
+const sentenceText = (span) => span.article.text.slice(...sentenceBounds(span));
+
+/** Draws the sentence of a mention, or of other words of an article. `around` is the part that must be shown. */
+const inSentence = (span, spans, draw, around = span) =>
+  passage(span.article.text, ...sentenceBounds(span), around, spans, draw);
 
 function markedSentence(mention, withRoles) {
   return inSentence(mention, [...((withRoles && mention.roles) || []), mention], ({ role }, text) =>
@@ -64,6 +72,7 @@ function mentionRow(mention, { details = false, actions = null, label = null } =
       { class: "foot" },
       note(
         label && el("strong", {}, label),
+        mention.article.publisher,
         sourceOf(mention),
         spelt(mention.article.date),
         details && mention.type !== "other" && mention.type,

@@ -2,6 +2,7 @@
 const LISTS = new Map(
   [
     ["overview", { title: "Overview", show: overviewView }],
+    days.length > 0 && ["days", { title: "Days", show: daysView }],
     ["stories", { title: "Stories", show: storiesView }],
     entities.length > 0 && ["people", { title: "People", show: peopleView }],
     events.length > 0 && ["timeline", { title: "Timeline", show: timelineView }],
@@ -15,6 +16,7 @@ const LISTS = new Map(
 
 const THINGS = new Map([
   ["story", { list: "stories", find: findStory, show: storyView }],
+  ["day", { list: "days", find: findDay, show: dayView }],
   ["entity", { list: "people", find: findEntity, show: entityView }],
   ["cluster", { list: "clusters", find: findCluster, show: clusterView }],
   [
@@ -79,15 +81,17 @@ function drawTabs() {
   }
 }
 
-function draw() {
-  $("view").replaceChildren(
-    el(
-      "div",
-      { class: `view-${LISTS.has(here.view) ? here.view : "thing"}` },
-      data.left_out && notice(data.left_out),
-      currentView(),
-    ),
+/** A browser forgets the letters typed into a `select` that leaves the page, so the new view is put around that. */
+function draw(select) {
+  const view = el(
+    "div",
+    { class: `view-${LISTS.has(here.view) ? here.view : "thing"}` },
+    data.left_out && notice(data.left_out),
+    currentView(),
   );
+  const twin = select && view.querySelector(`select[name="${select.name}"]`);
+  if (twin) replaceAround(select, twin);
+  else $("view").replaceChildren(view);
   drawTabs();
   document.title = `${clipped($("view").querySelector("h1").textContent, 80)} · ${$("home").textContent}`;
 }

@@ -20,16 +20,26 @@ function storiesView() {
   ];
 }
 
+/** Maps each entity of a story to its numbers of mentions and articles there. Those in the most articles come first. */
+function entitiesIn(story) {
+  const own = clusters.filter((cluster) => cluster.story === story && cluster.entity);
+  const shares = [...Map.groupBy(own, ({ entity }) => entity)].map(([entity, some]) => {
+    const held = new Set(some.flatMap((cluster) => cluster.mentions.map(({ article }) => article)));
+    const size = some.reduce((sum, cluster) => sum + cluster.size, 0);
+    return [entity, { size, documents: Math.max(held.size, ...some.map(({ documents }) => documents)) }];
+  });
+  return new Map(shares.sort(([, a], [, b]) => b.documents - a.documents || b.size - a.size));
+}
+const castOf = (story) => (story.cast ??= entitiesIn(story));
+
 function namesIn(story) {
-  const named = story.articles.flatMap((article) => article.mentions).filter(({ referent }) => referent.named);
-  const counts = [...Map.groupBy(named, ({ referent }) => referent)].sort((a, b) => b[1].length - a[1].length);
   return Object.entries(TYPES).map(([type, title]) => {
-    const listed = counts.filter(([entity]) => entity.type === type);
+    const listed = [...castOf(story)].filter(([entity]) => entity.named && entity.type === type);
     return (
       listed.length > 0 &&
       section(
         title,
-        paged(type, listed, ([entity, some]) => tallyRow(entity, counted(some.length, "mention")), {
+        paged(type, listed, ([entity, { documents }]) => tallyRow(entity, counted(documents, "article")), {
           first: 6,
           kind: "tally",
         }),
@@ -52,7 +62,10 @@ function storyView(story) {
     heldNote(story.articles.length, story.documents, "article"),
     columns(
       itsEvents.length
-        ? section("Timeline", filters(timelineChoices()), filteredTimeline(itsEvents))
+        ? [
+            mainSection("Main events", itsEvents, { first: 5 }),
+            section("Timeline", timelineFilters({ story: story.id }), filteredTimeline(itsEvents)),
+          ]
         : section(
             "Clusters",
             paged(
@@ -61,7 +74,7 @@ function storyView(story) {
               clusterRow,
             ),
           ),
-      [section("Articles", paged("articles", inOrderOfDate(story.articles), articleRow, { first: 8 })), namesIn(story)],
+      [namesIn(story), section("Articles", paged("articles", inOrderOfDate(story.articles), articleRow, { first: 8 }))],
     ),
   ];
 }

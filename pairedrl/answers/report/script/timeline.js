@@ -1,85 +1,72 @@
-// Events by date. Each date shows its weightiest sentences, and folds the rest.
+// Events by date. Each date shows its most important sentences, and folds the rest. Undated events stand apart.
+const BACKGROUND_DAYS = 7;
+const TICKS = {
+  speech: "With speech",
+  possible: "With what is only possible",
+  not_happened: "With what did not happen",
+  dated: "Only dates from the text",
+};
 
-const sentenceKey = ({ typical }) => `${sentenceNumber(typical)} ${typical.article.id}`;
-const bySentence = (some) => [...Map.groupBy(some, sentenceKey).values()];
-
-/** An event has the date of its first article, and its most typical sentence may be from a later one. */
-const hasOwnDate = ({ date, fromText, typical }) => fromText || typical.article.date === date;
-
-function dateSource(event) {
-  const source = event.fromText
-    ? "date from the text"
-    : hasOwnDate(event)
-      ? "the article’s date"
-      : "the date of an earlier article";
-  return event.date && el("span", { class: event.fromText ? "dated text" : "dated" }, source);
-}
-
-/** For the events of one date that have the same typical sentence. The weightiest stands out. */
-function eventRow(together) {
-  const [{ cluster, typical }] = together,
-    dated = together.filter((event) => event.fromText);
-  const which =
-    dated.length > 0 &&
-    dated.length < together.length &&
-    ` for ${dated.map((event) => `“${clipped(event.typical.text, 30)}”`).join(", ")}`;
-  const sentence = inSentence(
-    typical,
-    together.map((event) => event.typical),
-    (mention, text) =>
-      el("a", { class: mention === typical ? "event lead" : "event", href: addressOf(mention.cluster) }, text),
-  );
-  const others = cluster.documents > 1 && `and ${counted(cluster.documents - 1, "more article")}`;
-  return el(
-    "li",
-    {},
-    sentence,
-    note(together[0].date && [dateSource(dated[0] ?? together[0]), which], [sourceOf(typical), others && ` ${others}`]),
-  );
-}
-
-/** How many dates to fold at the start. Articles recall births and old wars, which would else come before all news. */
-function background(some, days) {
-  const [first] = [...new Set(some.map(({ typical }) => typical.article.date))].filter(Boolean).sort();
-  const count = first ? days.findIndex(([date]) => date >= first.slice(0, 4)) : 0;
+/** Counts the dates to fold at the start. Articles recall births and old wars, which would come before all news. */
+function background(some, dates) {
+  const [first] = [...new Set(some.map((event) => event.firstReported ?? event.typical.article.date))]
+    .filter(isDay)
+    .sort();
+  const start = first && daysAfter(first, -BACKGROUND_DAYS);
+  const count = start ? dates.findIndex(([date]) => date >= start) : 0;
   return count > 3 ? count : 0;
 }
 
-/** `some` events, the weightiest first. */
-function timeline(some, newestFirst = false) {
-  const days = inOrderOfDate([...Map.groupBy(some, (event) => event.date)], ([date]) => date, newestFirst);
-  const day = ([date, ofDay]) =>
-    el(
-      "li",
-      {},
-      el("h3", {}, spelt(date) ?? "No date"),
-      paged(`day ${date}`, bySentence(ofDay), eventRow, {
-        first: 3,
-        kind: "events",
-        more: (left) => `${number(left)} more`,
-      }),
-    );
-  const listed = (name, dates, first) =>
-    paged(name, dates, day, { first, kind: "timeline", more: (left) => `Show ${counted(left, `${name} date`)}` });
-  const earlier = newestFirst ? 0 : background(some, days);
-  return days.length
-    ? [earlier > 0 && listed("earlier", days.slice(0, earlier), 0), listed("more", days.slice(earlier), 20)]
-    : note("No events to show.");
+function sentenceList(name, some, first, options) {
+  const together = [...Map.groupBy(some, sentenceKey).values()];
+  const draw = (each) => el("li", {}, entry(each, { ...options, withDateSentence: true }));
+  return paged(name, together, draw, { first, kind: "events", more: (left) => `${number(left)} more` });
 }
 
-const timelineChoices = () => [checkbox("speech", "With speech"), checkbox("dated", "Only dates from the text")];
+/** Draws `some` events, which come the most important first. The `options` are those of an entry. */
+function timeline(some, options) {
+  const byDate = Map.groupBy(some, (event) => event.date),
+    undated = byDate.get(null),
+    newestFirst = here.filters.order === "newest";
+  byDate.delete(null);
+  const dates = inOrderOfDate([...byDate], ([date]) => date, newestFirst);
+  const draw = ([date, ofDate]) =>
+    el("li", {}, el("h3", {}, dateLink(date)), sentenceList(`day ${date}`, ofDate, 3, options));
+  const listed = (name, dates, first) =>
+    paged(name, dates, draw, { first, kind: "timeline", more: (left) => `Show ${counted(left, `${name} date`)}` });
+  const earlier = newestFirst ? 0 : background(some, dates);
+  return [
+    earlier > 0 && listed("earlier", dates.slice(0, earlier), 0),
+    dates.length ? listed("more", dates.slice(earlier), 20) : note(`No ${undated ? "dated " : ""}events to show.`),
+    undated &&
+      el(
+        "section",
+        { id: "undated" },
+        el("h2", {}, "Without a date"),
+        note("No date is known for these events. The most important come first."),
+        sentenceList("undated", undated, 8, options),
+      ),
+  ];
+}
 
-function filteredTimeline(some) {
-  const { speech, dated, order } = here.filters;
-  return timeline(
-    some.filter((event) => (speech || !event.speech) && (!dated || event.fromText)),
-    order === "newest",
-  );
+const timelineChoices = () => Object.entries(TICKS).map(([name, label]) => checkbox(name, label));
+
+/** Offers the ticks, and a link that takes them along to the whole timeline with this `filter` set. */
+function timelineFilters(filter) {
+  const ticked = Object.fromEntries(Object.keys(TICKS).map((name) => [name, here.filters[name]]));
+  return filters(timelineChoices(), el("a", { href: address("timeline", null, { ...filter, ...ticked }) }, "More filters"));
+}
+
+function filteredTimeline(some, options) {
+  const { speech, dated } = here.filters;
+  const isShown = (event) =>
+    (isReal(event) || here.filters[event.status]) && (speech || !event.speech) && (!dated || event.fromText);
+  return timeline(some.filter(isShown), options);
 }
 
 /** A list of every name would be too long to use. Any other entity gets here from its own page. */
 function participantChoice(some, chosen) {
-  const taking = new Set(some.flatMap((event) => event.participants));
+  const taking = new Set(some.flatMap((event) => event.participants.map(({ entity }) => entity)));
   const listed = entities.filter((entity) => entity.named && taking.has(entity) && entity.type in TYPES).slice(0, 300);
   const sorted = [...new Set([chosen, ...listed])].filter(Boolean).sort((a, b) => a.label.localeCompare(b.label, "en"));
   const select = choice("who", "Person, organization or place", [
@@ -90,9 +77,12 @@ function participantChoice(some, chosen) {
   return select;
 }
 
+/** An undated event counts in the period of its first report. */
+const periodOf = (event) => event.date ?? event.firstReported;
+
 /** Each year, and then those of its months that have events. */
 function periodChoice(some) {
-  const dates = [...new Set(some.map(({ date }) => date)), here.filters.period].filter(Boolean);
+  const dates = [...new Set(some.map(periodOf)), here.filters.period].filter(Boolean);
   const periods = [...new Set(dates.flatMap((date) => [date.slice(0, 4), date.slice(0, 7)]))].sort();
   return choice("period", "Period", [["", "Any time"], ...periods.map((each) => [each, spelt(each)])]);
 }
@@ -102,14 +92,16 @@ function timelineView() {
     who = findEntity(here.filters.who),
     within = here.filters.period;
   const inStory = story ? events.filter((event) => event.cluster.story === story) : events;
-  const matching = who ? inStory.filter((event) => event.participants.includes(who)) : inStory;
+  const matching = who ? eventsWith(who, inStory) : inStory;
   const order = choice("order", "Order", [
     ["", "Oldest first"],
     ["newest", "Newest first"],
   ]);
   return [
     heading(null, "Timeline"),
-    filters(storyChoice(), participantChoice(inStory, who), periodChoice(matching), order, timelineChoices()),
-    filteredTimeline(within ? matching.filter(({ date }) => date?.startsWith(within)) : matching),
+    dayBar(),
+    filters(storyChoice(), participantChoice(inStory, who), periodChoice(matching), order),
+    filters(timelineChoices()),
+    filteredTimeline(within ? matching.filter((event) => periodOf(event)?.startsWith(within)) : matching, { withStory: !story }),
   ];
 }

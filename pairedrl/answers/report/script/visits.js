@@ -48,18 +48,18 @@ function enterVisit() {
 }
 
 /** Draws the view again where the reader is. */
-function redraw() {
+function redraw(select) {
   const scroll = scrollY,
     focus = focusIndex();
-  draw();
+  draw(select);
   scrollTo(0, scroll);
-  focusAt(focus);
+  if (!select) focusAt(focus);
 }
 
-/** A filter changes the address, but adds no step for Back. */
-function setFilters(filters) {
+/** A filter changes the address, but adds no step for Back. The `select` that it came from stays in the page. */
+function setFilters(filters, select) {
   history.replaceState(history.state, "", address(here.view, here.id, { ...here.filters, ...filters }));
   here = readAddress();
   visit.shown = {};
-  redraw();
+  redraw(select);
 }
