@@ -42,6 +42,8 @@ def _times(page: Page, file: Path) -> Iterator[tuple[str, float]]:
     yield "a later keystroke, slowest", max(typed)
     views = [tab.get_attribute("href") for tab in page.locator("nav a").all()]
     yield "the slowest tab", max(_seconds(page, _GO, view) for view in views)
+    first = "[stories[0], entities[0], days.at(-1)].filter(Boolean).map((each) => addressOf(each))"
+    yield "the slowest of a story, a person and a day", max(_seconds(page, _GO, view) for view in page.evaluate(first))
 
 
 def main() -> None:

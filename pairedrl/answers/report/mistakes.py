@@ -43,7 +43,7 @@ def _mixed(members: Iterable[tuple[str, str, str]]) -> list[Mistake]:
     return sorted(mixed, key=lambda each: (-each.wrong_pairs, each.id))
 
 
-def _wording(texts: Iterable[str]) -> str:
+def wording_of(texts: Iterable[str]) -> str:
     """Returns the commonest of these texts. That is a pronoun only if all are."""
     counts = Counter(texts)
     return shortened(max(counts, key=lambda text: (not is_pronoun(text), counts[text])))
@@ -92,7 +92,7 @@ class Mistakes:
         def row(mistake: Mistake) -> dict[str, Any]:
             largest = sorted(mistake.parts.items(), key=lambda part: (-len(part[1]), part[0]))
             parts = [
-                {"id": id, "wording": _wording(texts[each] for each in held), "size": len(members), "mentions": held}
+                {"id": id, "wording": wording_of(texts[each] for each in held), "size": len(members), "mentions": held}
                 for id, members in largest
                 if (held := sorted(numbers[name] for name in members if name in numbers))
             ]

@@ -1,4 +1,5 @@
 import shutil
+from collections import Counter
 from itertools import combinations
 
 import pytest
@@ -8,10 +9,12 @@ from hypothesis import strategies as st
 from pairedrl import Resolver
 from pairedrl.answers.report import weakest
 from pairedrl.answers.report.content import Content
+from pairedrl.answers.report.mistakes import wording_of
 from pairedrl.answers.report.passages import in_utf16
 from pairedrl.answers.report.selection import PER_STORY, Room
 from pairedrl.errors import InputError, ModelError
 from pairedrl.runs.run import Run
+from tests.answers.report.judged import rewrite_events
 from tests.answers.report.news import HOSTILE, news, paper, write_lines
 from tests.answers.report.reading import clusters_in, mentions_in, rows
 from tests.builders import marked, pairedrl_here
@@ -74,32 +77,44 @@ def test_gold_that_cannot_judge_the_run_is_refused(tmp_path):
 
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
-    """Stories of 70, 4 and 2 documents, each with 2 mentions and 15 characters."""
+    """Stories of 70, 4 and 2 documents, each with 2 mentions and 15 characters. Few of their events matter."""
     ids = [(topic, f"{topic}{number:02}") for topic, size in (("c", 70), ("b", 4), ("a", 2)) for number in range(size)]
-    return run_of(
+    run = run_of(
         tmp_path_factory.mktemp("large"), [marked(id, f"It [fell] on [{id}].", topic=topic) for topic, id in ids]
     )
+    judged = {"a00": {"importance": 1.0, "status": "possible"}, "a01": {"importance": 0.9}, "c69": {"importance": 0.8}}
+    rewrite_events(
+        run, lambda event: judged.get(event["label"], {"importance": 0.5 if event["topic_id"] == "c" else 0.1})
+    )
+    return run
 
 
 @pytest.mark.parametrize("room", [Room(documents=54), Room(mentions=109), Room(characters=54 * 15)])
-def test_a_run_without_room_gives_each_story_a_share_and_says_so(large, room):
+def test_a_run_without_room_keeps_its_important_events_gives_each_story_a_share_and_says_so(large, room):
     content = Content(large, room=room)
-    assert [id[0] for id in content.data["documents"]["id"]] == ["b"] * 4 + ["c"] * PER_STORY
+    ids = content.data["documents"]["id"]
+    assert Counter(id[0] for id in ids) == {"a": 1, "b": 3, "c": PER_STORY} and {"a01", "c69"} <= set(ids)
     assert "54 of the run's 76 articles" in content.data["left_out"] and content.notes == [content.data["left_out"]]
     top = clusters_in(content.data)["c00:m0"]
-    assert (top["mentions"], len(top["members"]), content.data["topics"]["documents"]) == (70, PER_STORY, [70, 4])
+    assert (top["mentions"], len(top["members"]), content.data["topics"]["documents"]) == (70, PER_STORY, [70, 4, 2])
 
 
 def test_the_documents_of_the_gold_get_room_first(large, tmp_path):
     gold = [marked(id, f"It [fell] on [{id}].") for id in ("a00", "a01")]
     gold[0]["mentions"][0]["cluster"] = "fall"
     data = Content(large, gold=write_lines(tmp_path / "gold.jsonl", gold), room=Room(documents=3)).data
-    assert data["documents"]["id"] == ["a00", "a01", "c00"] and len(data["mistakes"]["merges"]["rows"]) == 1
+    assert data["documents"]["id"] == ["a00", "a01", "c69"] and len(data["mistakes"]["merges"]["rows"]) == 1
 
 
-def test_a_limit_keeps_the_top_clusters_with_all_their_mentions(large):
-    clusters = clusters_in(Content(large, 2).data)
-    assert {id: len(each["members"]) for id, each in clusters.items()} == {"c00:m0": 70, "b00:m0": 4}
+def test_a_limit_keeps_the_most_important_events_and_the_largest_clusters_with_all_their_mentions(large):
+    clusters = clusters_in(Content(large, 4).data)
+    kept = {"c00:m0": 70, "b00:m0": 4, "a01:m1": 1, "c69:m1": 1}
+    assert {id: len(each["members"]) for id, each in clusters.items()} == kept
+
+
+def test_a_part_of_a_mistake_is_named_by_its_commonest_wording_that_is_no_pronoun():
+    assert wording_of(["he", "he", "he", "Jo Ames", "Ames", "Ames"]) == "Ames"
+    assert wording_of(["He", "he", "he"]) == "he"
 
 
 def test_the_weakest_link_is_the_lowest_pair_and_is_explained_while_the_model_is_there(

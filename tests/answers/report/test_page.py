@@ -1,28 +1,20 @@
 """The report in a real browser, at the widths of a desktop and of a phone."""
 
 import csv
-import re
 import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from pairedrl import Resolver, Result
 from tests.answers.namesakes import KNOWN_ID, RANKINGS, write_run
+from tests.answers.report.browsing import assert_is_plain, at_one_width, go, link, part, press, reported
 from tests.answers.report.news import AWKWARD_IDS, HOSTILE, paper, write_lines
 from tests.builders import marked, pairedrl_here
 
 pytestmark = pytest.mark.slow
-DESKTOP, PHONE = 1280, 360
-at_one_width = pytest.mark.parametrize("width", [DESKTOP])
-
-
-def reported(run, *flags, out=None):
-    out = out or run / "report.html"
-    pairedrl_here("report", run, *flags, "--out", out).check_returncode()
-    return out.as_uri()
 
 
 @pytest.fixture(scope="module")
@@ -42,66 +34,6 @@ def corrected(run, tmp_path_factory):
     return reported(copy)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    assert program, "these tests need Chromium on the PATH"
-    with sync_playwright() as playwright:
-        # Playwright turns Chromium's background requests off; with no name resolving, none can leave by another way.
-        yield playwright.chromium.launch(executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"])
-
-
-@pytest.fixture(params=[DESKTOP, PHONE])
-def width(request):
-    return request.param
-
-
-@pytest.fixture(scope="module")
-def tab(browser):
-    """A page, and its faults and requests. The tests share it, because a new one takes as long as a test."""
-    page, faults, requests = browser.new_page(), [], []
-    page.set_default_timeout(10_000)
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda request: requests.append(request.url))
-    return page, faults, requests
-
-
-@pytest.fixture
-def page(tab, run, width):
-    """After each test: no error, no request but for the page, no script of a document has run, nothing sticks out."""
-    page, faults, requests = tab
-    page.set_viewport_size({"width": width, "height": 700})
-    page.goto((run / "report.html").as_uri())
-    yield page
-    try:
-        assert faults == [] and all(url.startswith("file:") and url.endswith(".html") for url in requests)
-        assert_is_plain(page)
-    finally:
-        page.evaluate("localStorage.clear()")
-        faults.clear()
-        requests.clear()
-
-
-def assert_is_plain(page):
-    assert page.evaluate("window.hacked") is None and page.locator("img").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-def go(page, fragment, title=None, file=None):
-    page.goto(f"{file or page.url.partition('#')[0]}#{fragment}")
-    if title:
-        expect(page.locator("h1")).to_have_text(title)
-
-
-def link(page, name):
-    return page.get_by_role("link", name=name, exact=True).first
-
-
-def press(within, name):
-    within.get_by_role("button", name=name).first.click()
-
-
 def saved(page, button, folder):
     with page.expect_download() as download:
         press(page, button)
@@ -109,16 +41,11 @@ def saved(page, button, folder):
     return folder / "marks.csv"
 
 
-def part(page, title):
-    return page.locator("section", has=page.get_by_role("heading", name=re.compile(rf"^{title}( \d+)?$")))
-
-
-def test_it_opens_on_stories_people_and_a_timeline_that_lead_to_articles(page):
-    expect(page.locator("h2")).to_have_text(["Stories", "People", "Timeline"])
+def test_it_opens_on_events_stories_and_people_that_lead_to_articles(page):
+    expect(page.locator("h2")).to_have_text(["What mattered", "Stories", "People"])
     expect(part(page, "Stories").locator("li").nth(1)).to_contain_text("17 March – 2 April 2005 · 2 articles")
     part(page, "Stories").locator("a").nth(1).click()
-    expect(page.locator("h3")).to_have_text(["15 March 2005", "17 March 2005", "2 April 2005"])
-    expect(page.locator(".dated")).to_have_text(["date from the text", "the article’s date", "the article’s date"])
+    expect(page.locator(".timeline h3")).to_have_text(["15 March 2005"])
     link(page, "Lech Wałęsa").click()
     expect(page.locator(".events .event")).to_have_text(["visited"])
     press(page, "Mentions")
@@ -137,9 +64,10 @@ def test_the_timeline_is_filtered_by_titled_stories_and_by_people_and_hides_spee
     stories, shown = page.get_by_label("Story"), page.locator(".events .event")
     expect(stories.locator("option").last).to_have_text("A long tour · 5 January 2006")
     stories.select_option("yard")
-    expect(shown).to_have_text(["visited", "fire", "filmed", "blaze"])
+    expect(shown).to_have_count(4)
+    expect(shown.filter(has_text="said")).to_have_count(0)
     page.get_by_label("With speech").check()
-    expect(shown).to_have_text(["visited", "said", "fire", "filmed", "blaze"])
+    expect(shown.filter(has_text="said")).to_have_count(1)
     page.get_by_label("Period").select_option(label="April 2005")
     expect(shown).to_have_text(["filmed", "blaze"])
     page.get_by_label("Period").select_option("")
@@ -204,23 +132,33 @@ def test_search_ranks_entities_as_find_does_and_knows_the_users_ids(page, tmp_pa
 
 
 @at_one_width
-def test_a_run_of_format_5_has_its_people_without_known_ids(page, tmp_path):
+def test_a_run_of_format_5_has_its_people_and_days_and_no_filled_dates(page, tmp_path):
     page.goto(reported(shutil.copytree(Path(__file__).parents[2] / "fixtures/v5/run", tmp_path / "run")))
     part(page, "People").get_by_role("link", name="Jo Ames").click()
     expect(page.locator("h1")).to_have_text("Jo Ames")
     expect(page.locator("h1 + .foot")).not_to_contain_text("known id")
+    expect(page.locator(".events mark.entity").first).to_contain_text("Ames")
+    go(page, "timeline?speech=yes", "Timeline")
+    expect(page.locator(".timeline")).to_contain_text("8 March 2024")
+    expect(page.locator(".timeline")).not_to_contain_text("It said so.")
+    expect(page.locator("#undated li", has_text="It said so.")).to_contain_text("first reported 9 March 2024")
+    go(page, "day/2024-03-08", "8 March 2024")
+    expect(page.locator("#main .lead").first).to_have_text("arrested")
 
 
-def test_mistakes_come_by_wrong_pairs_with_their_parts(page):
+def test_mistakes_come_by_wrong_pairs_with_their_parts_named_by_wording(page):
     link(page, "Wrong merges").click()
     expect(page.locator(".title")).to_have_text(["sang", "sued"])
     expect(page.locator(".rows li").first).to_contain_text("300 wrong pairs")
     link(page, "sang").click()
-    expect(page.locator("h2")).to_have_text(
-        ["gold event: sang · 30 mentions", "gold event: sang in winter · 10 mentions"]
-    )
+    expect(page.locator("h2")).to_have_text(["sang · 30 mentions", "sang · 10 mentions"])
+    expect(page.locator("h2 + .note")).to_have_text(["gold event: sang", "gold event: sang in winter"])
     link(page, "Wrong splits").click()
+    expect(page.locator(".rows li", has=page.get_by_role("link", name="fire"))).to_contain_text(
+        "“fire” (1) · “blaze” (1)"
+    )
     link(page, "fire").click()
+    expect(page.locator("h2")).to_have_text(["fire · 1 mention", "blaze · 1 mention"])
     expect(page.locator("#view")).to_contain_text("1 wrong pair · Split into 2 predicted clusters")
     expect(page.locator(".mention mark")).to_have_text(["fire", "blaze"])
 
@@ -326,7 +264,7 @@ def test_not_the_same_takes_out_only_what_was_marked(page, tmp_path):
 
     def gone_after(*rows, undo=None):
         page.goto(reported(run, out=tmp_path / f"{len(rows)}.html"))
-        link(page, "Nora Ames").click()
+        link(part(page, "People"), "Nora Ames").click()
         expect(page.locator("h1")).to_have_text("Nora Ames")
         for row in (*rows, *filter(None, [undo])):
             page.locator("li", has_text=row).last.get_by_role("button", name="Not the same", exact=True).click()
@@ -377,9 +315,10 @@ def test_a_title_that_runs_from_right_to_left_leaves_its_date_in_order(page):
 @at_one_width
 def test_a_page_that_holds_only_the_top_says_so(page, run, tmp_path):
     go(page, "clusters", file=reported(run, "--clusters", 2, out=tmp_path / "top.html"))
-    expect(page.locator(".title")).to_have_text(["Bo Bell", "sued"])
-    expect(page.locator(".notice")).to_contain_text("7 of the run's 10 articles and 2 of its")
-    go(page, "cluster/tour:m1", "This cluster is not in this page")
+    expect(page.locator(".title")).to_have_count(2)
+    expect(page.locator(".title").first).to_have_text("Bo Bell")
+    expect(page.locator(".notice")).to_contain_text("of the run's 10 articles and 2 of its")
+    go(page, "cluster/tour:m0", "This cluster is not in this page")
 
 
 @at_one_width

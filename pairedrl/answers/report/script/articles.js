@@ -46,7 +46,11 @@ function articleView(article, chosen) {
     "article",
     {},
     heading("Article", split ? drawn(0, split) : article.label),
-    note(days.length ? dateLink(article.date) : spelt(article.date), article.publisher, article.story && ["in the story ", linkTo(article.story)]),
+    note(
+      days.length ? dateLink(article.date) : spelt(article.date),
+      article.publisher,
+      article.story && ["in the story ", linkTo(article.story)],
+    ),
     el("div", { class: "text" }, paragraphs(drawn(body, article.text.length))),
     el(
       "footer",

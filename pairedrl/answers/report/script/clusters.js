@@ -69,11 +69,16 @@ function weakestLink(cluster) {
 
 function whenOf(event) {
   const source = note(dateSource(event));
-  return [dateLink(event.date) ?? "unknown", (event.date || event.firstReported) && source, event.dateWords && dateSentence(event)];
+  return [
+    dateLink(event.date) ?? "unknown",
+    (event.date || event.firstReported) && source,
+    event.dateWords && dateSentence(event),
+  ];
 }
 
 function about({ story, entity, event }) {
-  const participant = ({ entity, role }) => el("p", {}, linkTo(entity), role && el("span", { class: "note" }, ` ${PARTS[role]}`));
+  const participant = ({ entity, role }) =>
+    el("p", {}, linkTo(entity), role && el("span", { class: "note" }, ` ${PARTS[role]}`));
   const lines = [
     ["Status", event?.status && (statusMark(STATUSES[event.status]) ?? "happened")],
     ["When", event && whenOf(event)],

@@ -197,7 +197,11 @@ function readEvents() {
   const { event, entity, role, event_mention: told, entity_mention: own } = data.participants;
   decoded(role).forEach((role, row) => {
     const pair = [told[row], own[row]].map(mentionAt);
-    all[event[row]].participants.push({ entity: entities[entity[row]], role, evidence: pair.every(Boolean) ? pair : null });
+    all[event[row]].participants.push({
+      entity: entities[entity[row]],
+      role,
+      evidence: pair.every(Boolean) ? pair : null,
+    });
   });
   return all;
 }

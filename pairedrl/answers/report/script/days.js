@@ -70,7 +70,11 @@ function dayView(day) {
     dayBar(day.id),
     filters(storyChoice()),
     columns(
-      mainSection("What happened or was first reported", news, { first: 8, withStory: true, empty: "No event of this day is known." }),
+      mainSection("What happened or was first reported", news, {
+        first: 8,
+        withStory: true,
+        empty: "No event of this day is known.",
+      }),
       itsArticles.length > 0 && section("Articles", paged("articles", itsArticles, articleRow, { first: 8 })),
     ),
   ];

@@ -63,14 +63,17 @@ function entityView(entity) {
         el(
           "h2",
           { class: "switch" },
-          deeds.length > 0
-            ? [tab("Events", "", showsEvents), tab("Mentions", "mentions", !showsEvents)]
-            : "Mentions",
+          deeds.length > 0 ? [tab("Events", "", showsEvents), tab("Mentions", "mentions", !showsEvents)] : "Mentions",
         ),
         showsEvents
           ? [
-              deeds.filter(isReal).length > FEW_EVENTS && mainSection("Main events", deeds, { first: FEW_EVENTS, withStory: true }),
-              section("Timeline", timelineFilters({ who: entity.id }), filteredTimeline(itsEvents, { withStory: true })),
+              deeds.filter(isReal).length > FEW_EVENTS &&
+                mainSection("Main events", deeds, { first: FEW_EVENTS, withStory: true }),
+              section(
+                "Timeline",
+                timelineFilters({ who: entity.id }),
+                filteredTimeline(itsEvents, { withStory: true }),
+              ),
             ]
           : paged("mentions", byArticleDate(entity.mentions), member),
       ),

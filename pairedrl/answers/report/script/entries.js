@@ -1,6 +1,8 @@
 // Draws an event as an entry: its sentence, its status, the source of its date, and the article that tells of it.
 const STATUSES = { planned: "planned", possible: "only possible", not_happened: "did not happen" };
 const PARTS = { agent: "acts", patient: "is affected", other: "is involved" };
+/** An event matters less by this factor to each participant after its first two. */
+const MINOR_PART = 0.8;
 
 const sentenceKey = ({ typical }) => `${sentenceNumber(typical)} ${typical.article.id}`;
 const inOneSentence = (one, other) => one.article === other.article && sentenceNumber(one) === sentenceNumber(other);
@@ -16,11 +18,14 @@ function sharedSentence(event, entity) {
 
 /** Returns the events that an entity takes part in, each told by a sentence that shows it doing so. */
 function eventsWith(entity, some = events) {
-  return some.flatMap((event) => {
-    const part = event.participants.find((each) => each.entity === entity);
+  const own = some.flatMap((event) => {
+    const place = event.participants.findIndex((each) => each.entity === entity),
+      part = event.participants[place];
     const [typical, actor] = (part && (part.evidence ?? sharedSentence(event, entity))) ?? [];
-    return typical ? [{ ...event, typical, actor, role: part.role }] : [];
+    const importance = event.importance * MINOR_PART ** Math.max(0, place - 1);
+    return typical ? [{ ...event, typical, actor, role: part.role, importance }] : [];
   });
+  return own.sort((a, b) => b.importance - a.importance);
 }
 
 /** Draws each label that events of one sentence have. One that they do not all share names its events. */
@@ -62,7 +67,10 @@ function entry(together, { withStory = false, withDate = false, withDateSentence
   const words = isBeside(dating) && dating.dateWords;
   const spans = [words, ...together.map((event) => event.actor), ...together.map((event) => event.typical)];
   const needed = [typical, actor, words].filter(Boolean);
-  const around = { start: Math.min(...needed.map(({ start }) => start)), end: Math.max(...needed.map(({ end }) => end)) };
+  const around = {
+    start: Math.min(...needed.map(({ start }) => start)),
+    end: Math.max(...needed.map(({ end }) => end)),
+  };
   const draw = (span, text) => {
     if (span === words) return dateMark(text);
     if (span.kind === "entity") return el("mark", { class: "entity" }, text);
@@ -73,6 +81,7 @@ function entry(together, { withStory = false, withDate = false, withDateSentence
   const name = actor && isolated(clipped(actor.referent.label, 40));
   const others = cluster.documents > 1 && ` and ${counted(cluster.documents - 1, "more article")}`;
   return [
+    withStory && el("p", { class: "story", dir: "auto" }, linkTo(cluster.story)),
     inSentence(typical, spans.filter(Boolean), draw, around),
     note(
       ...labelled(together, ({ status }) => STATUSES[status], statusMark),
@@ -85,7 +94,6 @@ function entry(together, { withStory = false, withDate = false, withDateSentence
       !isElsewhere && source,
       typical.article.publisher && el("span", { class: "publisher" }, typical.article.publisher),
       [sourceOf(typical), others],
-      withStory && storyNote(cluster.story),
     ),
     isElsewhere &&
       el(
@@ -97,16 +105,15 @@ function entry(together, { withStory = false, withDate = false, withDateSentence
   ];
 }
 
-const storyNote = (story) => [
-  "story: ",
-  el("a", { class: "story", href: addressOf(story) }, clipped(story.label, 60)),
-];
-
 /** Spells a date. One that is a whole day leads to that day's news. */
 const dateLink = (date) => (isDay(date) ? el("a", { href: address("day", date) }, spelt(date)) : spelt(date));
 
 /** Lists the main ones of `some` events, each beside its date. It shows the `first` few, and folds the rest. */
-function mainSection(title, some, { first, empty = "Nothing is known to have happened or to be planned.", ...options }) {
+function mainSection(
+  title,
+  some,
+  { first, empty = "Nothing is known to have happened or to be planned.", ...options },
+) {
   const main = mainEvents(some);
   const draw = (event) =>
     el(
@@ -119,6 +126,8 @@ function mainSection(title, some, { first, empty = "Nothing is known to have hap
     "section",
     { id: "main" },
     el("h2", {}, title),
-    main.length ? paged("main", main, draw, { first, kind: "main-events", more: (left) => `${number(left)} more` }) : note(empty),
+    main.length
+      ? paged("main", main, draw, { first, kind: "main-events", more: (left) => `${number(left)} more` })
+      : note(empty),
   );
 }

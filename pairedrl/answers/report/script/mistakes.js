@@ -53,7 +53,12 @@ function mistakeView(mistake) {
     el(
       "li",
       {},
-      el("h2", {}, el("bdi", {}, isMerge ? wording : linkTo(members[0].cluster, wording)), ` · ${counted(size, "mention")}`),
+      el(
+        "h2",
+        {},
+        el("bdi", {}, isMerge ? wording : linkTo(members[0].cluster, wording)),
+        ` · ${counted(size, "mention")}`,
+      ),
       note(id),
       paged(`part ${id}`, members, (mention) => mentionRow(mention, { details: true }), { first: 5 }),
     );

@@ -46,7 +46,7 @@ function wasFresh({ date, status, firstReported }) {
   if (!date) return true;
   if (date > firstReported) return status === "planned";
   if (isDay(date)) return date >= daysAfter(firstReported, -FRESH_DAYS);
-  return date === firstReported.slice(0, 7) || (status === "planned" && firstReported.startsWith(date));
+  return status === "planned" && firstReported.startsWith(date);
 }
 
 /** Maps each day to the events that are dated on it or were news on it, the most important first. */

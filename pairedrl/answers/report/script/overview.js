@@ -34,6 +34,15 @@ function overviewView() {
         ),
         all("#clusters", "All clusters"),
       );
+  const largest = section(
+    "Stories",
+    el(
+      "ol",
+      { class: "rows" },
+      stories.slice(0, 5).map((story) => storyRow(story)),
+    ),
+    all("#stories", "All stories"),
+  );
   const counts = Object.entries(facts.counts).map(
     ([kind, count]) => `${counted(count.mentions, `${kind} mention`)} in ${counted(count.clusters, "cluster")}`,
   );
@@ -48,18 +57,7 @@ function overviewView() {
         " upgrades it.",
       ),
     dayBar(),
-    columns(top, [
-      section(
-        "Stories",
-        el(
-          "ol",
-          { class: "rows" },
-          stories.slice(0, 5).map((story) => storyRow(story)),
-        ),
-        all("#stories", "All stories"),
-      ),
-      names,
-    ]),
+    events.length ? columns(top, [largest, names]) : columns([largest, top], names),
     el("footer", {}, note(...counts, `model: ${facts.model}${facts.reader ? ` with ${facts.reader}` : ""}`)),
   ];
 }

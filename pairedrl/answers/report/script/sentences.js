@@ -52,7 +52,7 @@ const roleText = (mention, name) => {
 
 /** The link to a mention in its article. */
 const sourceOf = (mention) =>
-  el("a", { class: "source", href: address("mention", mention.id) }, clipped(mention.article.label, 90));
+  el("a", { class: "source", href: address("mention", mention.id) }, clipped(mention.article.label, 70));
 
 /** With `details` it has the mention's roles, type and score. */
 function mentionRow(mention, { details = false, actions = null, label = null } = {}) {

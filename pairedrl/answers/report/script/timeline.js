@@ -1,5 +1,4 @@
 // Events by date. Each date shows its most important sentences, and folds the rest. Undated events stand apart.
-const BACKGROUND_DAYS = 7;
 const TICKS = {
   speech: "With speech",
   possible: "With what is only possible",
@@ -12,7 +11,7 @@ function background(some, dates) {
   const [first] = [...new Set(some.map((event) => event.firstReported ?? event.typical.article.date))]
     .filter(isDay)
     .sort();
-  const start = first && daysAfter(first, -BACKGROUND_DAYS);
+  const start = first && daysAfter(first, -FRESH_DAYS);
   const count = start ? dates.findIndex(([date]) => date >= start) : 0;
   return count > 3 ? count : 0;
 }
@@ -54,7 +53,10 @@ const timelineChoices = () => Object.entries(TICKS).map(([name, label]) => check
 /** Offers the ticks, and a link that takes them along to the whole timeline with this `filter` set. */
 function timelineFilters(filter) {
   const ticked = Object.fromEntries(Object.keys(TICKS).map((name) => [name, here.filters[name]]));
-  return filters(timelineChoices(), el("a", { href: address("timeline", null, { ...filter, ...ticked }) }, "More filters"));
+  return filters(
+    timelineChoices(),
+    el("a", { href: address("timeline", null, { ...filter, ...ticked }) }, "More filters"),
+  );
 }
 
 function filteredTimeline(some, options) {
@@ -102,6 +104,8 @@ function timelineView() {
     dayBar(),
     filters(storyChoice(), participantChoice(inStory, who), periodChoice(matching), order),
     filters(timelineChoices()),
-    filteredTimeline(within ? matching.filter((event) => periodOf(event)?.startsWith(within)) : matching, { withStory: !story }),
+    filteredTimeline(within ? matching.filter((event) => periodOf(event)?.startsWith(within)) : matching, {
+      withStory: !story,
+    }),
   ];
 }
