@@ -25,11 +25,6 @@ def _meta(document: Document) -> list[tuple[str, str]]:
     ]
 
 
-def _publisher(document: Document) -> str | None:
-    source = document.meta.get("source")
-    return shortened(source) if isinstance(source, str) else None
-
-
 class Articles:
     """Holds the page's texts. The offsets in `columns`, `spans` and `roles` count UTF-16 units."""
 
@@ -43,11 +38,11 @@ class Articles:
             numbers[doc_id][mention_id] = number
         starts, lengths = [0] * len(self._rows), [0] * len(self._rows)
         roles: list[tuple[int, str, int, int]] = []
-        metas, bounds, publishers = {}, {}, {}
+        metas, bounds = {}, {}
         for document in run.documents(selection.topics):
             id, unit = document.id, in_utf16(document.text)
             self._texts[id], self._sentences[id] = document.text, document.sentences or []
-            self._units[id], publishers[id] = unit, _publisher(document)
+            self._units[id] = unit
             metas[id], bounds[id] = _meta(document), list(map(unit, chain.from_iterable(self._sentences[id])))
             for mention in document.mentions or []:
                 if mention.id in numbers[id]:
@@ -63,7 +58,6 @@ class Articles:
             "id": ids,
             "text": [self._texts[id] for id in ids],
             "meta": [metas[id] for id in ids],
-            "publisher": coded([publishers[id] for id in ids]),
             "sentences": [bounds[id] for id in ids],
             "mentions": [len(numbers[id]) for id in ids],
         }

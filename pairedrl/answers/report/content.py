@@ -51,6 +51,7 @@ class Content:
         wanted = None if limit is None else {*top_clusters(run, limit), *(mistakes.clusters if mistakes else ())}
         selection = select(run, room, wanted, mistakes.documents if mistakes else ())
         articles, tables = Articles(run, selection), PageTables(run, selection)
+        topics, headings = tables.topics(), tables.headings()
         self.total_clusters = sum(count.clusters for count in run.manifest.counts.values())
         self.shown_clusters = len(tables.clusters)
         self.data: dict[str, Any] = {
@@ -59,13 +60,13 @@ class Content:
             "left_out": self._left_out(run, selection, limit),
             "folds": _FOLDS,
             "whole_weight": WHOLE_WEIGHT,
-            "topics": tables.topics(),
-            "documents": articles.columns | tables.headings(),
+            "topics": topics,
+            "documents": articles.columns | headings,
             "mentions": articles.spans | tables.mention_columns(),
             "roles": articles.roles,
             "clusters": tables.cluster_columns(),
             "entities": tables.entities(),
-            **tables.events(articles),
+            **tables.events(articles, topics, headings["date"]),
             "aliases": tables.aliases(),
             "corrections": [(each.first.name, each.second.name, each.relation) for each in read_corrections(run)[0]],
             "weakest": weakest_links(tables.clusters, tables.names),

@@ -19,7 +19,9 @@ def _letters(text: str) -> str:
 
 def _without_filled_dates(events: pa.Table) -> pa.Table:
     """An older run gave an undated event the date of its first article. That becomes its `first_reported`."""
-    is_filled = pc.and_(events["importance"].is_null(), pc.equal(events["date_source"], "document")).fill_null(False)
+    is_filled = pc.and_(events["first_reported"].is_null(), pc.equal(events["date_source"], "document")).fill_null(
+        False
+    )
     return with_columns(
         events,
         STORED_EVENTS,
@@ -30,33 +32,32 @@ def _without_filled_dates(events: pa.Table) -> pa.Table:
 
 
 class PageEvents:
-    """Holds stored events, the most important first. `names` and `owners` are those of the page's mentions."""
+    """Holds the page's events as its `table`, the most important first."""
 
     def __init__(self, events: pa.Table, names: Column, owners: Column, articles: Articles) -> None:
-        self._events = _without_filled_dates(events).sort_by(EVENT_RANK).combine_chunks()
-        self._names, self._owners, self._articles = names, owners, articles
+        """Takes stored events, and the names and clusters of the page's mentions."""
+        self.table = _without_filled_dates(events).sort_by(EVENT_RANK).combine_chunks()
+        self._names, self._articles, self._members = names, articles, defaultdict[int, list[int]](list)
+        for mention, event in enumerate(numbers_in(owners, self.table["cluster_id"])):
+            self._members[event].append(mention)
+        self._typical = numbers_in(self.table["description_mention"], names)
+        descriptions = self.table["description"].to_pylist()
+        # A run of an older format names no describing mention, and a page may lack that mention's article.
+        for event in [event for event, mention in enumerate(self._typical) if mention == NONE]:
+            self._typical[event] = self._members[event][0]
+            self._typical[event] = self.mention_in(event, descriptions[event])
+            descriptions[event] = " ".join(articles.sentence_of(self._typical[event]).split())
+        self.table = with_columns(self.table, STORED_EVENTS, description=descriptions)
 
-    def _typical(self) -> list[int]:
-        """Returns each event's describing mention, or another if the run names none or the page lacks it."""
-        named, members = numbers_in(self._events["description_mention"], self._names), defaultdict(list)
-        for mention, event in enumerate(numbers_in(self._owners, self._events["cluster_id"])):
-            members[event].append(mention)
-        return [
-            self._describing(members[event], description) if mention == NONE else mention
-            for event, (mention, description) in enumerate(
-                zip(named, self._events["description"].to_pylist(), strict=True)
-            )
-        ]
-
-    def _describing(self, mentions: list[int], description: str | None) -> int:
-        """Picks the longest mention in the describing sentence, since another there may be a pronoun."""
-        wanted, articles = _letters(description or ""), self._articles
+    def mention_in(self, event: int, sentence: str | None) -> int:
+        """Returns an event's longest mention in that sentence, since another may be a pronoun, or its typical one."""
+        mentions, wanted, articles = self._members[event], _letters(sentence or ""), self._articles
         there = [each for each in mentions if len(mentions) > 1 and wanted in _letters(articles.sentence_of(each))]
-        return max(there, key=articles.spans["length"].__getitem__, default=mentions[0])
+        return max(there, key=articles.spans["length"].__getitem__, default=self._typical[event])
 
     def columns(self, clusters: Column) -> dict[str, Any]:
         """Returns a row for each event. `clusters` are the ids of the page's clusters."""
-        events = self._events
+        events = self.table
         dating = numbers_in(events["date_mention"], self._names)
         words = [
             None if mention == NONE or span[0] is None else self._articles.span_beside(mention, span)
@@ -64,8 +65,7 @@ class PageEvents:
         ]
         return {
             "cluster": numbers_in(events["cluster_id"], clusters),
-            "typical": self._typical(),
-            "importance": coded(pc.round(events["importance"], 3).to_pylist()),
+            "typical": self._typical,
             "date_mention": dating,
             "date_words": coded(words),
             "place": coded([place and shortened(place) for place in events["place"].to_pylist()]),
@@ -74,8 +74,8 @@ class PageEvents:
 
     def participants(self, entities: Column) -> dict[str, Any]:
         """Returns a row for each participant that is among `entities`, with the two mentions that show its part."""
-        listed = self._events["participants"]
-        ids, evidence, roles = (pc.list_flatten(self._events[name]) for name in ("participants", "evidence", "roles"))
+        listed = self.table["participants"]
+        ids, evidence, roles = (pc.list_flatten(self.table[name]) for name in ("participants", "evidence", "roles"))
         if len(roles) != len(ids):
             # An older run has neither.
             evidence, roles = pa.nulls(len(ids), evidence.type), pa.nulls(len(ids), roles.type)

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from pairedrl.answers.choosing.statuses import SHOWN, has_status
 from pairedrl.clusters.tables import EVENT_RANK, STORED_EVENTS
 from pairedrl.runs.run import Run
 from pairedrl.storage.tables import rows_of, with_columns
-
-_IS_SHOWN = pc.field("status").is_null() | pc.field("status").isin(["happened", "planned"])
 
 
 def _shown_events(run: Run) -> Iterator[pa.Table]:
     """Yields the events that a timeline shows by default. An older run yields none, since it has no importance."""
     for part in run.parts("events"):
-        yield with_columns(part.read_table(), STORED_EVENTS).filter(_IS_SHOWN & pc.field("importance").is_valid())
+        events = with_columns(part.read_table(), STORED_EVENTS).filter(pc.field("importance").is_valid())
+        yield events.filter(has_status(events, SHOWN))
 
 
 def important_events(run: Run, limit: int) -> list[str]:

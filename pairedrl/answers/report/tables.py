@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.answers.report.articles import Articles
+from pairedrl.answers.report.briefs import Briefs
 from pairedrl.answers.report.columns import NONE, Column, coded, numbers_in
 from pairedrl.answers.report.events import PageEvents
 from pairedrl.answers.report.groups import ranked
@@ -60,10 +61,10 @@ class PageTables:
         ]
 
     def headings(self) -> Columns:
-        """Returns each document's topic, title and date."""
+        """Returns each document's topic, title, date and publisher."""
         ids = pa.array(list(self._selection.topics), pa.string())
         columns: Columns = {"topic": numbers_in(pa.array(self._selection.topics.values(), pa.string()), self._topics)}
-        return columns | self._described(self._run.headings, "doc_id", ids, "title", "date")
+        return columns | self._described(self._run.headings, "doc_id", ids, "title", "date", "source")
 
     def topics(self) -> Columns:
         ids = self._topics.to_pylist()
@@ -114,12 +115,22 @@ class PageTables:
             "documents": self._entities["documents"].to_pylist(),
         }
 
-    def events(self, articles: Articles) -> Columns:
-        """Returns the tables of events and of their participants. A run of format 1 has no rows in them."""
+    def events(self, articles: Articles, topics: Columns, written: list[str | None]) -> Columns:
+        """Returns the events, their participants and the lists of main events. `written` are the articles' dates."""
         clusters = self.clusters["cluster_id"]
         parts = (semi_join(part.read_table(), "cluster_id", clusters) for part in self._run.parts("events"))
         events = PageEvents(concatenated(STORED_EVENTS, parts), self.names, self._mentions["cluster_id"], articles)
-        return {"events": events.columns(clusters), "participants": events.participants(self._entities["entity_id"])}
+        briefs = Briefs(self._run, events, topics)
+        return {
+            "events": events.columns(clusters),
+            "participants": events.participants(self._entities["entity_id"]),
+            "briefs": {
+                "run": briefs.of_run(),
+                "stories": briefs.of_stories(),
+                "days": briefs.of_days(written),
+                "entities": briefs.of_entities(self._entities),
+            },
+        }
 
     def aliases(self) -> Columns:
         """Pairs each retired id with the current one, if the page holds that."""

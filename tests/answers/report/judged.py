@@ -1,5 +1,7 @@
 """Writes a run of invented articles whose events are judged here, so that no test depends on a model's weights."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -82,6 +84,10 @@ def write_run(folder):
     def name(mention):
         return cluster_id(mention["doc_id"], mention["mention_id"])
 
+    def sentence_of(mention):
+        sentences = re.finditer(r"\S[^.\n]*\.", documents[mention["doc_id"]]["text"])
+        return next(each[0] for each in sentences if each.end() > mention["start"])
+
     def beside(told, person):
         """Returns the first mention of an event that closely follows one of the person, and that one."""
         own = [each for each in mentions if each["text"] == person]
@@ -94,8 +100,10 @@ def write_run(folder):
         date, words, parts = judged["date"], judged.pop("words"), judged.pop("parts")
         start = words and documents[told[0]["doc_id"]]["text"].index(words)
         pairs = [beside(told, person) for person in parts]
+        describing = told[0 if told[0]["text"] == "honoured" else -1]
         return judged | {
-            "description_mention": name(told[0 if told[0]["text"] == "honoured" else -1]),
+            "description": sentence_of(describing),
+            "description_mention": name(describing),
             "date_source": date and ("text" if words else "document"),
             "date_mention": date and name(told[0]),
             "date_start": start,

@@ -5,9 +5,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from pairedrl import Resolver
+from pairedrl.answers.brief.entries import brief
+from pairedrl.runs.run import Run
 from tests.answers.report.browsing import assert_is_plain, at_one_width, go, link, part, press, reported
-from tests.answers.report.judged import write_run
+from tests.answers.report.judged import rewrite_events, write_run
 from tests.answers.report.news import HOSTILE
+from tests.builders import marked
 
 pytestmark = pytest.mark.slow
 WARD = "Founder of the line is dead"
@@ -34,40 +38,46 @@ def open_person(page, name):
     expect(page.locator("h1")).to_have_text(name)
 
 
-def test_the_overview_leads_with_what_mattered_spread_over_the_stories(page):
+def briefed(run, **asked):
+    return [each["sentence"] for each in brief(Run.open(run), **asked)]
+
+
+def test_the_overview_leads_with_what_mattered_as_the_brief_has_it(page, run):
     expect(page.locator("h2").first).to_have_text("What mattered")
+    expect(page.locator("#main div > .sentence")).to_have_text(briefed(run, limit=8))
     shown = page.locator("#main .lead").all_inner_texts()
     assert shown[0] == "died" and shown.index("won") < shown.index("renamed")
     assert not {"resign", "close"} & set(shown)
 
 
-def test_a_story_opens_on_its_main_events_each_once_and_then_has_its_timeline(page):
+def test_a_story_opens_on_its_main_events_each_once_and_then_has_its_timeline(page, run):
     go(page, "story/ward")
     expect(page.locator("h2").first).to_have_text("Main events")
     expect(page.locator("#main .lead").first).to_have_text("died")
     expect(page.locator("#main h3").first).to_have_text("15 April 2013")
     press(page.locator("#main"), "more")
     shown, sentences = (page.locator(f"#main {each}").all_inner_texts() for each in (".lead", "div > .sentence"))
-    assert "passing" not in shown and len(set(sentences)) == len(shown) > 8
-    assert shown.index("honoured") < shown.index("funeral") < shown.index("born")
+    assert sentences == briefed(run, topic="ward") and len(set(sentences)) == len(shown) > 5
+    assert "passing" not in shown and shown.index("honoured") < shown.index("burnt")
     recent = [f"{day} April 2013" for day in (15, 16, 17, 19)]
     expect(page.locator(".timeline h3")).to_have_text(recent)
     press(page, "Show 6 earlier dates")
     expect(page.locator(".timeline h3")).to_have_text(["1921", "1950", "1998", "2001", "2002", "2003", *recent])
 
 
-def test_one_step_goes_to_a_day_which_has_its_news_and_no_background(page):
+def test_one_step_goes_to_a_day_which_has_its_news_and_no_background(page, run):
     link(page, "17 April").click()
     expect(page.locator("h1")).to_have_text("17 April 2013")
+    expect(page.locator("#main div > .sentence")).to_have_text(briefed(run, day="2013-04-17"))
     shown = page.locator("#main .lead")
-    expect(shown).to_have_count(7)
     words = shown.all_inner_texts()
     assert set(words) == {"passing", "honoured", "renamed", "unveiled", "won", "counted", "appealed"}
     assert words.index("honoured") < words.index("renamed") and words.index("won") < words.index("unveiled")
     expect(entry(page, "#main", "counted").locator("h3")).to_have_text("16 April 2013")
     expect(entry(page, "#main", "appealed")).to_contain_text(re.compile("No date.*first reported 17 April 2013"))
-    page.get_by_label("Story").select_option("vote")
-    expect(shown).to_have_text(["won", "counted", "appealed"])
+    link(page, "All events of this day →").click()
+    expect(page.get_by_label("Period")).to_have_value("2013-04-17")
+    expect(page.locator(".timeline h3")).to_have_text(["17 April 2013"])
     go(page, "day/2013-04-16", "16 April 2013")
     expect(entry(page, "#main", "funeral").locator(".status")).to_have_text("planned")
     expect(shown.filter(has_text=re.compile("resign|close|born"))).to_have_count(0)
@@ -104,6 +114,20 @@ def test_a_person_has_only_sentences_that_show_their_part(page):
     open_person(page, "Ada Ward")
     expect(entry(page, ".events", "died").locator(".sentence").first).to_contain_text("Ada Ward died at home")
     expect(entry(page, ".events", "died").locator(".part")).to_have_text("Ada Ward is affected")
+
+
+@at_one_width
+def test_a_person_with_many_events_opens_on_the_main_ones(page, tmp_path):
+    text = " ".join(f"{{Ada Ward}} [did{number}] a{number} b{number} c{number} d{number}." for number in range(25))
+    document = marked("diary", text)
+    for own, event in zip(document["mentions"][::2], document["mentions"][1::2], strict=True):
+        own["type"], event["arguments"] = "person", {"arg0": [own["start"], own["end"]]}
+    Resolver.load("lemma").resolve([document], out=tmp_path / "run")
+    rewrite_events(Run.open(tmp_path / "run"), lambda event: {"importance": (70 + int(event["label"][3:])) / 100})
+    page.goto(reported(tmp_path / "run"))
+    open_person(page, "Ada Ward")
+    expect(page.locator("#main .lead")).to_have_text([f"did{number}" for number in range(24, 19, -1)])
+    expect(page.locator("#main mark.entity")).to_have_text(["Ada Ward"] * 5)
 
 
 def test_plans_are_marked_and_what_may_or_did_not_happen_comes_on_request(page):

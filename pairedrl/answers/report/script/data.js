@@ -70,6 +70,7 @@ class Entity extends Group {
   forms;
   named;
   knownId;
+  main;
   type;
   get prefix() {
     return "entity:";
@@ -92,16 +93,15 @@ const stories = data.topics.id.map((id, row) => {
   };
 });
 
-const articles = decoded(data.documents.publisher).map((publisher, row) => {
-  const id = data.documents.id[row];
-  const { title, date, text, meta, sentences, topic } = data.documents;
+const articles = data.documents.id.map((id, row) => {
+  const { title, date, source, text, meta, sentences, topic } = data.documents;
   const story = stories[topic[row]];
   const article = {
     view: "article",
     id,
     label: title[row] || id,
     date: date[row],
-    publisher,
+    publisher: source[row],
     text: text[row],
     meta: meta[row],
     bounds: sentences[row],
@@ -172,8 +172,8 @@ const mentionAt = (number) => (number < 0 ? undefined : mentions[number]);
 
 function readEvents() {
   const columns = data.events,
-    coded = ["importance", "status", "date", "date_source", "date_words", "first_reported", "place"];
-  const [importances, statuses, dates, sources, words, firsts, places] = coded.map((name) => decoded(columns[name]));
+    coded = ["status", "date", "date_source", "date_words", "first_reported", "place"];
+  const [statuses, dates, sources, words, firsts, places] = coded.map((name) => decoded(columns[name]));
   const all = columns.cluster.map((number, row) => {
     const cluster = clusters[number],
       speech = columns.speech[row] === 1,
@@ -181,8 +181,6 @@ function readEvents() {
     return (cluster.event = {
       cluster,
       typical: mentions[columns.typical[row]],
-      // An older run has no importance. This one falls in the order in which its events are listed.
-      importance: importances[row] ?? (speech ? 0 : 1 - 1 / (cluster.documents + 1)),
       status: statuses[row],
       date: dates[row],
       fromText: sources[row] === "text",
@@ -207,6 +205,14 @@ function readEvents() {
 }
 /** The most important come first. */
 const events = readEvents();
+
+/** These are the main events of the run, as `brief` chooses them. Each story has its own, and so do some entities. */
+const mainEvents = data.briefs.run.map((row) => events[row]);
+data.briefs.stories.forEach((rows, story) => (stories[story].main = rows.map((row) => events[row])));
+for (const [entity, rows] of data.briefs.entities)
+  entities[entity].main = rows.sort((a, b) => a - b).map((row) => events[row]);
+const newsOf = (day) =>
+  (data.briefs.days[day] ?? []).map(([row, shown]) => ({ ...events[row], typical: mentions[shown] }));
 
 data.weakest.cluster.forEach((number, row) => {
   const { first, second, score } = data.weakest;

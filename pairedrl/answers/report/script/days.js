@@ -15,21 +15,20 @@ const days = events.length ? [...articlesByDay.keys()].sort().map(findDay) : [];
 /** Links to the days around `current`, or to the latest, and has a field for any other day. */
 function dayBar(current) {
   if (!days.length) return null;
-  const filters = { story: here.filters.story },
-    before = current ? days.filter(({ id }) => id < current).length : days.length;
+  const before = current ? days.filter(({ id }) => id < current).length : days.length;
   const start = Math.max(0, Math.min(before - NEARBY_DAYS / 2, days.length - NEARBY_DAYS));
   const nearby = days.slice(start, start + NEARBY_DAYS),
     years = new Set([current, ...nearby.map(({ id }) => id)].filter(Boolean).map((id) => id.slice(0, 4)));
   const link = (day) =>
     el(
       "a",
-      { href: addressOf(day, filters), "aria-current": day.id === current && "date" },
+      { href: addressOf(day), "aria-current": day.id === current && "date" },
       years.size > 1 ? day.label : day.label.replace(/ \d+$/, ""),
     );
   const field = el("input", { type: "date", required: true, "aria-label": "Day", value: current ?? days.at(-1).id });
   const submit = (event) => {
     event.preventDefault();
-    location.hash = address("day", field.value, filters);
+    location.hash = address("day", field.value);
   };
   return el(
     "div",
@@ -51,31 +50,25 @@ function daysView() {
       el(
         "ol",
         { class: "events" },
-        mainEvents(eventsByDay().get(day.id) ?? [], 2).map((event) =>
-          el("li", {}, entry([event], { withStory: true, withDate: event.date !== day.id })),
-        ),
+        newsOf(day.id)
+          .slice(0, 2)
+          .map((event) => el("li", {}, entry([event], { withStory: true, withDate: event.date !== day.id }))),
       ),
     );
   return [heading(null, "Days"), dayBar(), paged("days", days.toReversed(), draw, { first: 14, kind: "timeline" })];
 }
 
 function dayView(day) {
-  const story = chosenStory(),
-    isIn = (each) => !story || each.story === story;
-  const news = (eventsByDay().get(day.id) ?? []).filter(({ cluster }) => isIn(cluster));
-  const itsArticles = day.articles.filter(isIn);
+  const options = { first: 8, withStory: true, empty: "No event of this day is known." };
   return [
-    lostFilters(),
     heading("Day", day.label),
     dayBar(day.id),
-    filters(storyChoice()),
     columns(
-      mainSection("What happened or was first reported", news, {
-        first: 8,
-        withStory: true,
-        empty: "No event of this day is known.",
-      }),
-      itsArticles.length > 0 && section("Articles", paged("articles", itsArticles, articleRow, { first: 8 })),
+      [
+        mainSection("What happened or was first reported", newsOf(day.id), options),
+        onward(address("timeline", null, { period: day.id }), "All events of this day"),
+      ],
+      day.articles.length > 0 && section("Articles", paged("articles", day.articles, articleRow, { first: 8 })),
     ),
   ];
 }

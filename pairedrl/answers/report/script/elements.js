@@ -38,6 +38,7 @@ const isolated = (text) => (/[\u0590-\u08ff\u202a-\u202e]/.test(text) ? `\u2068$
 const notice = (...children) => el("p", { class: "notice" }, children);
 const button = (label, click, attributes = {}) => el("button", { type: "button", click, ...attributes }, label);
 const section = (title, ...children) => el("section", {}, el("h2", {}, title), children);
+const onward = (href, label) => el("p", { class: "all" }, el("a", { href }, `${label} →`));
 const columns = (wide, narrow) =>
   el("div", { class: "columns" }, el("div", {}, wide), el("div", { class: "side" }, narrow));
 const heading = (above, ...title) => [

@@ -1,7 +1,5 @@
 // People, organizations and places, across all stories.
 const TYPES = { person: "People", organization: "Organizations", place: "Places" };
-/** The page of an entity with more events than this opens on so many main ones. */
-const FEW_EVENTS = 5;
 const namedEntities = (type) => entities.filter((entity) => entity.named && entity.type === type);
 
 function peopleView() {
@@ -36,10 +34,10 @@ function partRow([cluster, some]) {
 
 function entityView(entity) {
   const itsEvents = eventsWith(entity),
-    deeds = itsEvents.filter((event) => !event.speech),
+    hasDeeds = itsEvents.some((event) => !event.speech),
     member = memberRows(entity);
   const parts = [...Map.groupBy(entity.mentions, ({ cluster }) => cluster)].sort((a, b) => b[1].length - a[1].length);
-  const showsEvents = deeds.length > 0 && here.filters.show !== "mentions";
+  const showsEvents = hasDeeds && here.filters.show !== "mentions";
   const tab = (label, show, isCurrent) =>
     button(label, () => setFilters({ show }), { "aria-pressed": String(isCurrent) });
   return [
@@ -63,12 +61,11 @@ function entityView(entity) {
         el(
           "h2",
           { class: "switch" },
-          deeds.length > 0 ? [tab("Events", "", showsEvents), tab("Mentions", "mentions", !showsEvents)] : "Mentions",
+          hasDeeds ? [tab("Events", "", showsEvents), tab("Mentions", "mentions", !showsEvents)] : "Mentions",
         ),
         showsEvents
           ? [
-              deeds.filter(isReal).length > FEW_EVENTS &&
-                mainSection("Main events", deeds, { first: FEW_EVENTS, withStory: true }),
+              entity.main && mainSection("Main events", eventsWith(entity, entity.main), { first: 5, withStory: true }),
               section(
                 "Timeline",
                 timelineFilters({ who: entity.id }),

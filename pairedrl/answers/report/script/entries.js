@@ -1,8 +1,6 @@
 // Draws an event as an entry: its sentence, its status, the source of its date, and the article that tells of it.
 const STATUSES = { planned: "planned", possible: "only possible", not_happened: "did not happen" };
 const PARTS = { agent: "acts", patient: "is affected", other: "is involved" };
-/** An event matters less by this factor to each participant after its first two. */
-const MINOR_PART = 0.8;
 
 const sentenceKey = ({ typical }) => `${sentenceNumber(typical)} ${typical.article.id}`;
 const inOneSentence = (one, other) => one.article === other.article && sentenceNumber(one) === sentenceNumber(other);
@@ -16,16 +14,16 @@ function sharedSentence(event, entity) {
   return null;
 }
 
-/** Returns the events that an entity takes part in, each told by a sentence that shows it doing so. */
+/** Returns those of `some` events that an entity takes part in, each told by a sentence that shows it doing so. Those
+ * that have it among their first two participants come first. */
 function eventsWith(entity, some = events) {
   const own = some.flatMap((event) => {
     const place = event.participants.findIndex((each) => each.entity === entity),
       part = event.participants[place];
     const [typical, actor] = (part && (part.evidence ?? sharedSentence(event, entity))) ?? [];
-    const importance = event.importance * MINOR_PART ** Math.max(0, place - 1);
-    return typical ? [{ ...event, typical, actor, role: part.role, importance }] : [];
+    return typical ? [{ ...event, typical, actor, role: part.role, isMinor: place > 1 }] : [];
   });
-  return own.sort((a, b) => b.importance - a.importance);
+  return own.sort((a, b) => a.isMinor - b.isMinor);
 }
 
 /** Draws each label that events of one sentence have. One that they do not all share names its events. */
@@ -108,13 +106,12 @@ function entry(together, { withStory = false, withDate = false, withDateSentence
 /** Spells a date. One that is a whole day leads to that day's news. */
 const dateLink = (date) => (isDay(date) ? el("a", { href: address("day", date) }, spelt(date)) : spelt(date));
 
-/** Lists the main ones of `some` events, each beside its date. It shows the `first` few, and folds the rest. */
+/** Lists `main` events, each beside its date. It shows the `first` few, and folds the rest. */
 function mainSection(
   title,
-  some,
+  main,
   { first, empty = "Nothing is known to have happened or to be planned.", ...options },
 ) {
-  const main = mainEvents(some);
   const draw = (event) =>
     el(
       "li",

@@ -1,7 +1,6 @@
 // The front page.
 
 function overviewView() {
-  const all = (href, label) => el("p", { class: "all" }, el("a", { href }, `${label} →`));
   const dates = stories
     .flatMap(({ first, last }) => [first, last])
     .filter(Boolean)
@@ -19,12 +18,15 @@ function overviewView() {
             .slice(0, type === "person" ? 8 : 5)
             .map((entity) => tallyRow(entity, counted(entity.documents, "article"))),
         ),
-        all(address("people", null, { type }), `All ${title.toLowerCase()}`),
+        onward(address("people", null, { type }), `All ${title.toLowerCase()}`),
       )
     );
   });
   const top = events.length
-    ? [mainSection("What mattered", events, { first: 8, withStory: true }), all("#timeline", "The whole timeline")]
+    ? [
+        mainSection("What mattered", mainEvents, { first: 8, withStory: true }),
+        onward("#timeline", "The whole timeline"),
+      ]
     : section(
         "Clusters",
         el(
@@ -32,7 +34,7 @@ function overviewView() {
           { class: "rows" },
           clusters.slice(0, 8).map((cluster) => clusterRow(cluster)),
         ),
-        all("#clusters", "All clusters"),
+        onward("#clusters", "All clusters"),
       );
   const largest = section(
     "Stories",
@@ -41,7 +43,7 @@ function overviewView() {
       { class: "rows" },
       stories.slice(0, 5).map((story) => storyRow(story)),
     ),
-    all("#stories", "All stories"),
+    onward("#stories", "All stories"),
   );
   const counts = Object.entries(facts.counts).map(
     ([kind, count]) => `${counted(count.mentions, `${kind} mention`)} in ${counted(count.clusters, "cluster")}`,

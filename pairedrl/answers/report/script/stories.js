@@ -63,7 +63,7 @@ function storyView(story) {
     columns(
       itsEvents.length
         ? [
-            mainSection("Main events", itsEvents, { first: 5 }),
+            mainSection("Main events", story.main, { first: 5 }),
             section("Timeline", timelineFilters({ story: story.id }), filteredTimeline(itsEvents)),
           ]
         : section(

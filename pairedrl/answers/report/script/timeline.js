@@ -1,4 +1,6 @@
 // Events by date. Each date shows its most important sentences, and folds the rest. Undated events stand apart.
+/** A date more than so many days before the first report is background. */
+const FRESH_DAYS = 3;
 const TICKS = {
   speech: "With speech",
   possible: "With what is only possible",
@@ -59,6 +61,8 @@ function timelineFilters(filter) {
   );
 }
 
+const isReal = ({ status }) => status !== "possible" && status !== "not_happened";
+
 function filteredTimeline(some, options) {
   const { speech, dated } = here.filters;
   const isShown = (event) =>
@@ -82,11 +86,17 @@ function participantChoice(some, chosen) {
 /** An undated event counts in the period of its first report. */
 const periodOf = (event) => event.date ?? event.firstReported;
 
-/** Each year, and then those of its months that have events. */
+/** Each year, and then those of its months that have events. A link may also have chosen a day. */
 function periodChoice(some) {
-  const dates = [...new Set(some.map(periodOf)), here.filters.period].filter(Boolean);
-  const periods = [...new Set(dates.flatMap((date) => [date.slice(0, 4), date.slice(0, 7)]))].sort();
-  return choice("period", "Period", [["", "Any time"], ...periods.map((each) => [each, spelt(each)])]);
+  const dates = [...new Set(some.map(periodOf))].filter(Boolean);
+  const periods = new Set([...dates.flatMap((date) => [date.slice(0, 4), date.slice(0, 7)]), here.filters.period]);
+  return choice("period", "Period", [
+    ["", "Any time"],
+    ...[...periods]
+      .filter(Boolean)
+      .sort()
+      .map((each) => [each, spelt(each)]),
+  ]);
 }
 
 function timelineView() {
