@@ -181,16 +181,16 @@ def test_the_people_of_a_story_are_counted_over_that_story(page):
 
 def test_typing_into_a_closed_filter_chooses_the_item_that_was_typed(page):
     go(page, "timeline", "Timeline")
-    person = page.get_by_label("Person")
-    person.focus()
-    # Taken one by one, the letters would end on "Ada Ward".
-    page.keyboard.type("Cy Na")
-    expect(person.locator("option:checked")).to_have_text("Cy Nash")
-    expect(person).to_be_focused()
-    expect(page.locator(".events .lead")).to_have_text(["won"])
+    period = page.get_by_label("Period")
+    period.focus()
+    # Taken one by one, the digits would end on 2001.
+    page.keyboard.type("2003")
+    expect(period).to_have_value("2003")
+    expect(period).to_be_focused()
+    expect(page.locator(".events .lead")).to_have_text(["scrapped"])
     expect(page.locator("h1")).to_have_count(1)
     page.reload()
-    expect(person.locator("option:checked")).to_have_text("Cy Nash")
+    expect(period).to_have_value("2003")
 
 
 @pytest.mark.parametrize("start", ["person", "story"])
