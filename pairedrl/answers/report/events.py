@@ -46,8 +46,6 @@ class PageEvents:
         for event in [event for event, mention in enumerate(self._typical) if mention == NONE]:
             self._typical[event] = self._members[event][0]
             self._typical[event] = self.mention_in(event, descriptions[event])
-            descriptions[event] = " ".join(articles.sentence_of(self._typical[event]).split())
-        self.table = with_columns(self.table, STORED_EVENTS, description=descriptions)
 
     def mention_in(self, event: int, sentence: str | None) -> int:
         """Returns an event's longest mention in that sentence, since another may be a pronoun, or its typical one."""

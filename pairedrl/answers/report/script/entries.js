@@ -112,6 +112,8 @@ function mainSection(
   main,
   { first, empty = "Nothing is known to have happened or to be planned.", ...options },
 ) {
+  // A page that lacks the chosen sentence shows another, which may be that of an earlier entry.
+  const distinct = [...Map.groupBy(main, ({ typical }) => sentenceText(typical)).values()].map(([event]) => event);
   const draw = (event) =>
     el(
       "li",
@@ -124,7 +126,7 @@ function mainSection(
     { id: "main" },
     el("h2", {}, title),
     main.length
-      ? paged("main", main, draw, { first, kind: "main-events", more: (left) => `${number(left)} more` })
+      ? paged("main", distinct, draw, { first, kind: "main-events", more: (left) => `${number(left)} more` })
       : note(empty),
   );
 }
