@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import chain
 from typing import Any
 
@@ -31,6 +32,7 @@ class Articles:
         self._rows = list(rows_of(selection.mentions, "doc_id", "mention_id", "start", "end"))
         self._texts: dict[str, str] = {}
         self._sentences: dict[str, list[Span]] = {}
+        self._units: dict[str, Callable[[int], int]] = {}
         numbers = defaultdict[str, dict[str, int]](dict)
         for number, (doc_id, mention_id, _, _) in enumerate(self._rows):
             numbers[doc_id][mention_id] = number
@@ -40,6 +42,7 @@ class Articles:
         for document in run.documents(selection.topics):
             id, unit = document.id, in_utf16(document.text)
             self._texts[id], self._sentences[id] = document.text, document.sentences or []
+            self._units[id] = unit
             metas[id], bounds[id] = _meta(document), list(map(unit, chain.from_iterable(self._sentences[id])))
             for mention in document.mentions or []:
                 if mention.id in numbers[id]:
@@ -62,6 +65,11 @@ class Articles:
         owners, names, shifts, widths = zip(*sorted(roles), strict=True) if roles else [()] * 4
         self.roles = {"mention": owners, "role": coded(names), "shift": shifts, "length": widths}
         """`shift` is from the mention's start to the argument's."""
+
+    def span_beside(self, mention: int, span: Span) -> Span:
+        """Converts the run's offsets of other words in a mention's document to those of the page."""
+        unit = self._units[self._rows[mention][0]]
+        return unit(span[0]), unit(span[1])
 
     def sentence_of(self, mention: int) -> str:
         doc_id, _, start, end = self._rows[mention]

@@ -51,6 +51,7 @@ class Content:
         wanted = None if limit is None else {*top_clusters(run, limit), *(mistakes.clusters if mistakes else ())}
         selection = select(run, room, wanted, mistakes.documents if mistakes else ())
         articles, tables = Articles(run, selection), PageTables(run, selection)
+        topics, headings = tables.topics(), tables.headings()
         self.total_clusters = sum(count.clusters for count in run.manifest.counts.values())
         self.shown_clusters = len(tables.clusters)
         self.data: dict[str, Any] = {
@@ -59,18 +60,18 @@ class Content:
             "left_out": self._left_out(run, selection, limit),
             "folds": _FOLDS,
             "whole_weight": WHOLE_WEIGHT,
-            "topics": tables.topics(),
-            "documents": articles.columns | tables.headings(),
+            "topics": topics,
+            "documents": articles.columns | headings,
             "mentions": articles.spans | tables.mention_columns(),
             "roles": articles.roles,
             "clusters": tables.cluster_columns(),
             "entities": tables.entities(),
-            "events": tables.events(articles),
+            **tables.events(articles, topics, headings["date"]),
             "aliases": tables.aliases(),
             "corrections": [(each.first.name, each.second.name, each.relation) for each in read_corrections(run)[0]],
             "weakest": weakest_links(tables.clusters, tables.names),
             "explained": self._explained(run, tables, model),
-            "mistakes": mistakes and mistakes.listed(tables.names.to_pylist()),
+            "mistakes": mistakes and mistakes.listed(tables.names.to_pylist(), selection.mentions["text"].to_pylist()),
         }
         if selection.is_full:
             self.notes.append(self.data["left_out"])
@@ -89,11 +90,10 @@ class Content:
             return None
         documents = f"{len(selection.topics):,} of the run's {run.manifest.input.documents:,} articles"
         clusters = f"{self.shown_clusters:,} of its {self.total_clusters:,} clusters"
-        which = f"the largest stories come first, with {PER_STORY} articles each" if selection.is_full else None
-        return (
-            f"This page holds {documents} and {clusters}: {which or 'those in the most articles'}. "
-            "Its lists and its search leave out the rest."
-        )
+        which = "the most important events, and the clusters in the most articles"
+        if selection.is_full:
+            which = f"the most important events come first, and then the largest stories with {PER_STORY} articles each"
+        return f"This page holds {documents} and {clusters}: {which}. Its lists and its search leave out the rest."
 
     def _explained(self, run: Run, tables: PageTables, model: str | None) -> list[tuple[str, list[Any]]]:
         try:

@@ -12,6 +12,17 @@ function el(tag, attributes, ...children) {
   return node;
 }
 
+/** Replaces all that surrounds `kept` with what surrounds `twin`, which lies as deep in a tree outside the page. */
+function replaceAround(kept, twin) {
+  for (; twin.parentNode; kept = kept.parentNode, twin = twin.parentNode) {
+    const fresh = [...twin.parentNode.childNodes],
+      place = fresh.indexOf(twin);
+    for (const old of [...kept.parentNode.childNodes]) if (old !== kept) old.remove();
+    kept.before(...fresh.slice(0, place));
+    kept.after(...fresh.slice(place + 1));
+  }
+}
+
 const number = (value) => value.toLocaleString("en");
 const counted = (value, noun, plural = `${noun}s`) => `${number(value)} ${value === 1 ? noun : plural}`;
 const clipped = (text, most) => (text.length > most ? `${[...text].slice(0, most).join("").trimEnd()}…` : text);
@@ -27,6 +38,7 @@ const isolated = (text) => (/[\u0590-\u08ff\u202a-\u202e]/.test(text) ? `\u2068$
 const notice = (...children) => el("p", { class: "notice" }, children);
 const button = (label, click, attributes = {}) => el("button", { type: "button", click, ...attributes }, label);
 const section = (title, ...children) => el("section", {}, el("h2", {}, title), children);
+const onward = (href, label) => el("p", { class: "all" }, el("a", { href }, `${label} →`));
 const columns = (wide, narrow) =>
   el("div", { class: "columns" }, el("div", {}, wide), el("div", { class: "side" }, narrow));
 const heading = (above, ...title) => [

@@ -6,13 +6,12 @@ function peopleView() {
   const type = here.filters.type ?? "person",
     isNamed = Object.hasOwn(TYPES, type),
     story = chosenStory();
-  const ofType = isNamed ? namedEntities(type) : entities.filter((entity) => !(entity.named && entity.type in TYPES));
-  const listed = story
-    ? ofType.filter((entity) => entity.mentions.some(({ article }) => article.story === story))
-    : ofType;
+  const isListed = (entity) =>
+    isNamed ? entity.named && entity.type === type : !(entity.named && entity.type in TYPES);
+  const listed = (story ? [...castOf(story).keys()] : entities).filter(isListed);
   return [
     heading(null, isNamed ? TYPES[type] : "Other entities"),
-    note(`${number(listed.length)}, those in the most articles first`),
+    note(`${number(listed.length)}, those in the most articles${story ? " of this story" : ""} first`),
     filters(
       choice("type", "Type", [...Object.entries(TYPES), ["other", "Others, and those without a name"]]),
       storyChoice(),
@@ -34,10 +33,11 @@ function partRow([cluster, some]) {
 }
 
 function entityView(entity) {
-  const itsEvents = events.filter((event) => event.participants.includes(entity)),
+  const itsEvents = eventsWith(entity),
+    hasDeeds = itsEvents.some((event) => !event.speech),
     member = memberRows(entity);
   const parts = [...Map.groupBy(entity.mentions, ({ cluster }) => cluster)].sort((a, b) => b[1].length - a[1].length);
-  const showsEvents = itsEvents.some((event) => !event.speech) && here.filters.show !== "mentions";
+  const showsEvents = hasDeeds && here.filters.show !== "mentions";
   const tab = (label, show, isCurrent) =>
     button(label, () => setFilters({ show }), { "aria-pressed": String(isCurrent) });
   return [
@@ -61,17 +61,16 @@ function entityView(entity) {
         el(
           "h2",
           { class: "switch" },
-          itsEvents.some((event) => !event.speech)
-            ? [tab("Timeline", "", showsEvents), tab("Mentions", "mentions", !showsEvents)]
-            : "Mentions",
+          hasDeeds ? [tab("Events", "", showsEvents), tab("Mentions", "mentions", !showsEvents)] : "Mentions",
         ),
         showsEvents
           ? [
-              filters(
-                timelineChoices(),
-                el("a", { href: address("timeline", null, { who: entity.id }) }, "More filters"),
+              entity.main && mainSection("Main events", eventsWith(entity, entity.main), { first: 5, withStory: true }),
+              section(
+                "Timeline",
+                timelineFilters({ who: entity.id }),
+                filteredTimeline(itsEvents, { withStory: true }),
               ),
-              filteredTimeline(itsEvents),
             ]
           : paged("mentions", byArticleDate(entity.mentions), member),
       ),

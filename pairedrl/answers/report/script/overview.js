@@ -1,25 +1,6 @@
 // The front page.
 
-/** The most reported events whose sentence fits their date, at most two of a story where there are enough stories. */
-function mainEvents(count) {
-  const perStory = Math.max(2, Math.ceil(count / stories.length)),
-    taken = new Map(),
-    sentences = new Set(),
-    chosen = [];
-  for (const event of events) {
-    if (chosen.length === count || event.speech) break;
-    const { story } = event.cluster,
-      sentence = sentenceKey(event);
-    if (!hasOwnDate(event) || sentences.has(sentence) || taken.get(story) === perStory) continue;
-    taken.set(story, (taken.get(story) ?? 0) + 1);
-    sentences.add(sentence);
-    chosen.push(event);
-  }
-  return chosen;
-}
-
 function overviewView() {
-  const all = (href, label) => el("p", { class: "all" }, el("a", { href }, `${label} →`));
   const dates = stories
     .flatMap(({ first, last }) => [first, last])
     .filter(Boolean)
@@ -34,20 +15,18 @@ function overviewView() {
           "ol",
           { class: "tally" },
           ofType
-            .slice(0, type === "person" ? 10 : 5)
+            .slice(0, type === "person" ? 8 : 5)
             .map((entity) => tallyRow(entity, counted(entity.documents, "article"))),
         ),
-        all(address("people", null, { type }), `All ${title.toLowerCase()}`),
+        onward(address("people", null, { type }), `All ${title.toLowerCase()}`),
       )
     );
   });
   const top = events.length
-    ? section(
-        "Timeline",
-        note("The most reported events."),
-        timeline(mainEvents(8)),
-        all("#timeline", "The whole timeline"),
-      )
+    ? [
+        mainSection("What mattered", mainEvents, { first: 8, withStory: true }),
+        onward("#timeline", "The whole timeline"),
+      ]
     : section(
         "Clusters",
         el(
@@ -55,8 +34,17 @@ function overviewView() {
           { class: "rows" },
           clusters.slice(0, 8).map((cluster) => clusterRow(cluster)),
         ),
-        all("#clusters", "All clusters"),
+        onward("#clusters", "All clusters"),
       );
+  const largest = section(
+    "Stories",
+    el(
+      "ol",
+      { class: "rows" },
+      stories.slice(0, 5).map((story) => storyRow(story)),
+    ),
+    onward("#stories", "All stories"),
+  );
   const counts = Object.entries(facts.counts).map(
     ([kind, count]) => `${counted(count.mentions, `${kind} mention`)} in ${counted(count.clusters, "cluster")}`,
   );
@@ -70,21 +58,8 @@ function overviewView() {
         el("code", {}, "pairedrl compact"),
         " upgrades it.",
       ),
-    el(
-      "div",
-      { class: "front" },
-      section(
-        "Stories",
-        el(
-          "ol",
-          { class: "rows" },
-          stories.slice(0, 8).map((story) => storyRow(story)),
-        ),
-        all("#stories", "All stories"),
-      ),
-      names.some(Boolean) && el("div", { class: "names" }, names),
-      top,
-    ),
+    dayBar(),
+    events.length ? columns(top, [largest, names]) : columns([largest, top], names),
     el("footer", {}, note(...counts, `model: ${facts.model}${facts.reader ? ` with ${facts.reader}` : ""}`)),
   ];
 }
