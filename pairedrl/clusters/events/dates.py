@@ -33,6 +33,10 @@ class Dates(NamedTuple):
     """These are the offsets of the words that gave it. They are null for the date of a document."""
 
 
+def _dates(datings: pa.Table) -> Dates:
+    return Dates(*(datings[name].combine_chunks() for name in ("date", "row", "start", "end")))
+
+
 def _datings(accounts: Accounts) -> pa.Table:
     """Returns the accounts' datings, and that of each first document. Each is repeated as its month and its year."""
     rows, listed = accounts.listed("dates")
@@ -111,4 +115,13 @@ def dates_of(accounts: Accounts, has_happened: np.ndarray) -> Dates:
     chosen = offered.datings.take(giving).take(
         pc.index_in(np.arange(len(accounts.events)), pa.array(offered.events[best]))
     )
-    return Dates(*(chosen[name].combine_chunks() for name in ("date", "row", "start", "end")))
+    return _dates(chosen)
+
+
+def stated_in_sentences(accounts: Accounts, dates: Dates) -> Dates:
+    """Returns a row for each account, which is null unless its own sentence likely gives its event's date."""
+    rows, listed = accounts.listed("dates")
+    datings = pa.Table.from_struct_array(listed).append_column("row", [rows])
+    is_same = pc.equal(datings["date"], dates.dates.take(accounts.events.of_row[rows]))
+    datings = datings.filter(is_same).filter(pc.field("in_sentence") & (pc.field("chance") > SURE // 2))
+    return _dates(datings.take(pc.index_in(np.arange(len(accounts.names)), datings["row"])))

@@ -105,7 +105,7 @@ def participants_of(accounts: Accounts, mentions: pa.Table, summary: pa.Table) -
     places = np.arange(len(kept)) - events[kept].searchsorted(events[kept])
     kept, is_main = kept[places < _MOST], np.isin(groups.of_row, kept[places < 2])
     roles = np.stack(list(map(groups.sum, offered.roles.T)), 1).argmax(1).clip(max=len(PARTICIPATIONS) - 1)
-    worth = offered.roles.sum(1) + 0.2 * offered.gives_name + 0.5 * accounts.ranks[offered.rows, :2].sum(1)
+    worth = offered.roles.sum(1) + 0.7 * offered.gives_name + 0.5 * accounts.ranks[offered.rows, :2].sum(1)
     best = groups.best(offered.roles[np.arange(len(worth)), roles[groups.of_row]] > 0.5, worth)[kept]
     return Participants(
         events[kept],

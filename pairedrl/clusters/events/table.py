@@ -7,14 +7,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.events.accounts import Accounts
-from pairedrl.clusters.events.dates import Dates, dates_of
+from pairedrl.clusters.events.dates import Dates, dates_of, stated_in_sentences
 from pairedrl.clusters.events.groups import Groups, codes_of
 from pairedrl.clusters.events.importance import importance_options
 from pairedrl.clusters.events.participants import participants_of
 from pairedrl.clusters.events.statuses import statuses_of
 from pairedrl.clusters.tables import EVIDENCE, STORED_EVENTS
 from pairedrl.clusters.titles import typicality
-from pairedrl.mentions.details import SURE
 from pairedrl.storage.tables import distinct, looked_up, with_columns
 from pairedrl.vocabulary import STATUSES
 
@@ -23,7 +22,7 @@ _LEAST_PLACE = 0.1
 """A place must be given by this share of an event's mentions."""
 
 
-def _best_sentences(accounts: Accounts, statuses: pa.Array, dates: Dates, shown: np.ndarray) -> np.ndarray:
+def _best_sentences(accounts: Accounts, statuses: pa.Array, stating: np.ndarray, shown: np.ndarray) -> np.ndarray:
     """Returns each event's row that is typical and prominent, and has its status, date and main participants."""
     groups, texts = accounts.events, accounts.notes["text"]
     typical = np.zeros(len(texts))
@@ -31,13 +30,9 @@ def _best_sentences(accounts: Accounts, statuses: pa.Array, dates: Dates, shown:
         if end - start > 1:
             typical[start:end] = typicality(texts[start:end].to_pylist())
     typical /= groups.max(typical)[groups.of_row] + 1e-9
-    rows, datings = accounts.listed("dates")
-    is_same = pc.equal(datings.field("date"), dates.dates.take(groups.of_row[rows]))
-    is_stated = pc.and_(is_same, datings.field("in_sentence")).fill_null(False).to_numpy(zero_copy_only=False)
-    dating = np.bincount(rows, is_stated * datings.field("chance").to_numpy() / SURE, len(texts))
     chosen = pc.index_in(statuses, pa.array(STATUSES)).fill_null(0).to_numpy()[groups.of_row]
     telling = accounts.statuses[np.arange(len(texts)), chosen] + accounts.ranks[:, :2].sum(1)
-    return groups.best((telling + typical + 0.5 * dating + 0.5 * shown.clip(max=2)).round(_DIGITS))
+    return groups.best((telling + typical + 0.5 * stating + 0.5 * shown.clip(max=2)).round(_DIGITS))
 
 
 def _places(accounts: Accounts) -> pa.Array:
@@ -63,10 +58,10 @@ def events_of(mentions: pa.Table, summary: pa.Table, notes: pa.Table) -> pa.Tabl
     statuses, texts = statuses_of(accounts), accounts.column("text")
     dates = dates_of(accounts, pc.equal(statuses, "happened").fill_null(False).to_numpy(zero_copy_only=False))
     people = participants_of(accounts, mentions, summary)
-    bounds, best = (
-        people.events.searchsorted(np.arange(len(events) + 1)),
-        _best_sentences(accounts, statuses, dates, people.shown),
-    )
+    stated = stated_in_sentences(accounts, dates)
+    best = _best_sentences(accounts, statuses, stated.rows.is_valid().to_numpy(zero_copy_only=False), people.shown)
+    dates = Dates(*(pc.coalesce(ours.take(best), others) for ours, others in zip(stated, dates, strict=True)))
+    bounds = people.events.searchsorted(np.arange(len(events) + 1))
     is_dated = dates.dates.is_valid().to_numpy(zero_copy_only=False)
     sentences = texts.take(pa.array(people.rows, mask=people.rows == best[people.events]))
     evidence = pa.StructArray.from_arrays(

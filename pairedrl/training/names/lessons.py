@@ -50,7 +50,7 @@ def recased(document: Document, share: float, order: random.Random) -> Document:
 
 def lesson_of(document: Document, tokenizer: SubwordTokenizer) -> Lesson | None:
     """Returns None for a document without words. A name that has an unknown word or crosses a sentence is unknown."""
-    (layout, _), text = lay_out(document.model_copy(update={"mentions": None}), [], tokenizer)
+    (layout, *_), text = lay_out(document.model_copy(update={"mentions": None}), [], tokenizer)
     if text is None:
         return None
     targets, names = np.full((len(layout), 2), UNKNOWN), set[tuple[int, ...]]()

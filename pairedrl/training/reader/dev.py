@@ -38,7 +38,8 @@ class Attempt(NamedTuple):
 
 def attempt(reader: BatchReader, lesson: Lesson, template: Sequence[int | None], cuts: Sequence[float]) -> Attempt:
     layout = lesson.layout
-    [scores] = reader.read([Text(layout.tokens(template), lesson.traits, np.zeros(len(layout), bool), lesson.anchored)])
+    text = Text(layout.tokens(template), lesson.traits, np.zeros(len(layout), bool), lesson.anchored, np.zeros(0, int))
+    [scores] = reader.read([text], details=False)
     naming = naming_of("", layout, scores, lesson.spans, types_of(scores.types, lesson.kinds))
     chains = {cut: chains_of(layout, scores, naming, np.full(len(KINDS), cut)).firsts for cut in cuts}
     return Attempt(scores.chances, chains, scores.vectors)
