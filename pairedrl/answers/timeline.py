@@ -15,22 +15,24 @@ from pairedrl.text.english.stop_words import DOCUMENT_STOP_WORDS
 ROWS = 20
 COLUMNS = ("sentence", "role", "in_timeline")
 """An entity's events have these beside the columns of all events."""
-_FEWEST_ROWS = 5
-_LEAST_WORTH = 0.33
+_FEWEST_ROWS = 3
+_LEAST_WORTH = 0.42
 """A row beyond the fewest needs this worth."""
 _WEIGHED = 25 * ROWS
 """Only so many of the most important events are weighed."""
 _STORY_DISCOUNT = 0.9
 _BY_ORDER = np.array([1, 0.9, 0.45])
 """An event is worth this share of its importance if the entity is its first participant, its second or a later one."""
+_REACH = 0.1
+"""Importance is within a story, so across stories the number of documents counts again, to this power."""
 _OF_UNNAMED, _OF_SPEECH = 0.75, 0.85
 """It is worth this share if its sentence lacks the entity's name, and if it is speech."""
 
 
 def events_with(events: pa.Table, entity: str) -> pa.Table:
-    """Returns those of the stored events that have this participant, with its `role`, `order` and `sentence`.
+    """Returns those of the stored events that have this participant, with its `role`, `weight` and `sentence`.
 
-    The sentence shows the entity taking part. `order` is its place among the participants, from 0.
+    The sentence shows the entity taking part. `weight` is lower for a later or a doubtful participant.
     """
     lists = events["participants"].combine_chunks()
     places = np.flatnonzero(pc.equal(lists.flatten(), entity).to_numpy(zero_copy_only=False))
@@ -42,8 +44,14 @@ def events_with(events: pa.Table, entity: str) -> pa.Table:
         sizes = pc.list_value_length(values).fill_null(0).to_numpy()
         return values.flatten().take(pa.array(sizes.cumsum() - sizes + order, mask=sizes == 0))
 
-    sentences = pc.coalesce(pc.struct_field(its("evidence"), "sentence"), rows["description"])
-    return rows.append_column("role", its("roles")).append_column("sentence", sentences).append_column("order", [order])
+    evidence = its("evidence")
+    sentences = pc.coalesce(pc.struct_field(evidence, "sentence"), rows["description"])
+    weights = _BY_ORDER.take(order, mode="clip") * np.sqrt(
+        pc.struct_field(evidence, "sureness").fill_null(1).to_numpy()
+    )
+    return (
+        rows.append_column("role", its("roles")).append_column("sentence", sentences).append_column("weight", [weights])
+    )
 
 
 def _is_named_in(sentences: pa.ChunkedArray, name: str) -> np.ndarray:
@@ -53,7 +61,8 @@ def _is_named_in(sentences: pa.ChunkedArray, name: str) -> np.ndarray:
 
 def _worth(rows: pa.Table, entity: Mapping[str, Any]) -> np.ndarray:
     """Rates each event as a row about the entity. Events without an importance all have the highest."""
-    worth = rows["importance"].fill_null(1).to_numpy() * _BY_ORDER.take(rows["order"].to_numpy(), mode="clip")
+    worth = rows["importance"].fill_null(1).to_numpy() * rows["weight"].to_numpy()
+    worth = worth * rows["documents"].to_numpy() ** _REACH
     worth = worth * np.where(_is_named_in(rows["sentence"], " ".join(entity["names"][:3])), 1, _OF_UNNAMED)
     return np.asarray(worth * np.where(rows["is_speech"].to_numpy(), _OF_SPEECH, 1))
 

@@ -50,8 +50,8 @@ EVENTS = pa.schema(
     | {"participants": _TEXTS, "is_speech": pa.bool_(), "topic_id": _TEXT, "mentions": _COUNT, "documents": _COUNT}
     | {"importance": pa.float64(), "status": _TEXT, "first_reported": _TEXT, "roles": _TEXTS, "date_mention": _TEXT}
 )
-EVIDENCE = pa.struct({"event_mention": _TEXT, "entity_mention": _TEXT, "sentence": _TEXT})
-"""This shows a participant taking part. `sentence` is null if it is the event's description."""
+EVIDENCE = pa.struct({"event_mention": _TEXT, "entity_mention": _TEXT, "sentence": _TEXT, "sureness": pa.float64()})
+"""This shows a participant taking part, and how sure that is. `sentence` is null if it is the event's description."""
 STORED_EVENTS = pa.schema(
     dict(zip(EVENTS.names, EVENTS.types, strict=True))
     | {"wordings": _TEXTS, "description_mention": _TEXT, "evidence": pa.list_(EVIDENCE)}

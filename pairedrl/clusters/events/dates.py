@@ -16,7 +16,7 @@ from pairedrl.mentions.details import SURE
 from pairedrl.pairs.events.profiles import NO_DAY
 from pairedrl.storage.tables import concatenated, with_columns
 
-_HARM, _LEAST_WORTH = 0.7, 0.1
+_HARM, _LEAST_WORTH = 0.5, 0.1
 """An option is worth its first chance, less this multiple of its second. An event takes the best one worth enough."""
 _LENGTHS = len("2024-03-05"), len("2024-03"), len("2024")
 _LONGEST_GAP = 60
@@ -125,3 +125,12 @@ def stated_in_sentences(accounts: Accounts, dates: Dates) -> Dates:
     is_same = pc.equal(datings["date"], dates.dates.take(accounts.events.of_row[rows]))
     datings = datings.filter(is_same).filter(pc.field("in_sentence") & (pc.field("chance") > SURE // 2))
     return _dates(datings.take(pc.index_in(np.arange(len(accounts.names)), datings["row"])))
+
+
+def agreement(accounts: Accounts, dates: Dates) -> np.ndarray:
+    """Returns for each account its chance of a date that agrees with its event's, less that of one that does not."""
+    rows, datings = accounts.listed("dates")
+    theirs, ours = days_in(datings.field("date")), days_in(dates.dates)[accounts.events.of_row[rows]]
+    agrees = (theirs[:, 0] <= ours[:, 1]) & (ours[:, 0] <= theirs[:, 1])
+    signs = np.where(agrees, 1, -1) * (ours[:, 0] != NO_DAY)
+    return np.bincount(rows, signs * datings.field("chance").to_numpy(), len(accounts.names)) / SURE

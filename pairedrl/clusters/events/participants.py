@@ -32,6 +32,8 @@ class Participants(NamedTuple):
     """This is the account that best shows it taking part."""
     mentions: pa.Array
     """This is its own mention there."""
+    sureness: np.ndarray
+    """This is the share of the event's documents that have it take part, and less if that account fits badly."""
     shown: np.ndarray
     """It has a number for each account: how surely that has the event's first two participants."""
 
@@ -98,20 +100,27 @@ class ParticipantOptions:
         return np.asarray(takes_part | (is_scene & ~rivals.max(takes_part)[rivals.of_row]))
 
 
-def participants_of(accounts: Accounts, mentions: pa.Table, summary: pa.Table) -> Participants:
+def participants_of(
+    accounts: Accounts, mentions: pa.Table, summary: pa.Table, telling: np.ndarray, fitting: np.ndarray
+) -> Participants:
+    """The two arrays rate each account's sentence, and from -1 to 1 how well its date fits its event's."""
     offered = ParticipantOptions(accounts, mentions, summary)
     groups, events, kept = offered.groups, offered.events, np.flatnonzero(offered.taking_part())
     kept = kept[np.lexsort((groups.firsts[kept], -offered.options().chances("participant")[kept], events[kept]))]
     places = np.arange(len(kept)) - events[kept].searchsorted(events[kept])
     kept, is_main = kept[places < _MOST], np.isin(groups.of_row, kept[places < 2])
     roles = np.stack(list(map(groups.sum, offered.roles.T)), 1).argmax(1).clip(max=len(PARTICIPATIONS) - 1)
-    worth = offered.roles.sum(1) + 0.7 * offered.gives_name + 0.5 * accounts.ranks[offered.rows, :2].sum(1)
+    worth = offered.roles.sum(1) + 0.7 * offered.gives_name + telling[offered.rows]
     best = groups.best(offered.roles[np.arange(len(worth)), roles[groups.of_row]] > 0.5, worth)[kept]
+    shares = (
+        groups.sum_of_best(offered.roles.sum(1), accounts.documents[offered.rows]) / accounts.document_counts[events]
+    )
     return Participants(
         events[kept],
         offered.values.take(kept).combine_chunks(),
         pa.array(PARTICIPATIONS).take(roles[kept]),
         offered.rows[best],
         offered.names.take(best),
+        (shares[kept] * (1 + fitting[offered.rows[best]].clip(-1, 0))).clip(max=1),
         np.bincount(offered.rows, offered.chances * is_main, len(accounts.names)),
     )

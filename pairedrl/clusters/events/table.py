@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.events.accounts import Accounts
-from pairedrl.clusters.events.dates import Dates, dates_of, stated_in_sentences
+from pairedrl.clusters.events.dates import Dates, agreement, dates_of, stated_in_sentences
 from pairedrl.clusters.events.groups import Groups, codes_of
 from pairedrl.clusters.events.importance import importance_options
 from pairedrl.clusters.events.participants import participants_of
@@ -18,12 +18,13 @@ from pairedrl.storage.tables import distinct, looked_up, with_columns
 from pairedrl.vocabulary import STATUSES
 
 _DIGITS = 6
+_LONG_SENTENCE = 300
 _LEAST_PLACE = 0.1
 """A place must be given by this share of an event's mentions."""
 
 
-def _best_sentences(accounts: Accounts, statuses: pa.Array, stating: np.ndarray, shown: np.ndarray) -> np.ndarray:
-    """Returns each event's row that is typical and prominent, and has its status, date and main participants."""
+def _telling(accounts: Accounts, statuses: pa.Array, dating: np.ndarray) -> np.ndarray:
+    """Rates each account's sentence. A good one is typical, prominent and short, and shows the status and the date."""
     groups, texts = accounts.events, accounts.notes["text"]
     typical = np.zeros(len(texts))
     for start, end in pairwise([*groups.firsts.tolist(), len(texts)]):
@@ -32,7 +33,8 @@ def _best_sentences(accounts: Accounts, statuses: pa.Array, stating: np.ndarray,
     typical /= groups.max(typical)[groups.of_row] + 1e-9
     chosen = pc.index_in(statuses, pa.array(STATUSES)).fill_null(0).to_numpy()[groups.of_row]
     telling = accounts.statuses[np.arange(len(texts)), chosen] + accounts.ranks[:, :2].sum(1)
-    return groups.best((telling + typical + 0.5 * stating + 0.5 * shown.clip(max=2)).round(_DIGITS))
+    is_long = pc.utf8_length(texts).to_numpy() > _LONG_SENTENCE
+    return np.asarray((telling + typical + 0.5 * (dating - is_long)).round(_DIGITS))
 
 
 def _places(accounts: Accounts) -> pa.Array:
@@ -57,15 +59,17 @@ def events_of(mentions: pa.Table, summary: pa.Table, notes: pa.Table) -> pa.Tabl
     events, accounts = accounts_of(mentions, summary, notes)
     statuses, texts = statuses_of(accounts), accounts.column("text")
     dates = dates_of(accounts, pc.equal(statuses, "happened").fill_null(False).to_numpy(zero_copy_only=False))
-    people = participants_of(accounts, mentions, summary)
-    stated = stated_in_sentences(accounts, dates)
-    best = _best_sentences(accounts, statuses, stated.rows.is_valid().to_numpy(zero_copy_only=False), people.shown)
+    stated, fitting = stated_in_sentences(accounts, dates), agreement(accounts, dates)
+    telling = _telling(accounts, statuses, fitting + stated.rows.is_valid().to_numpy(zero_copy_only=False))
+    people = participants_of(accounts, mentions, summary, telling, fitting)
+    best = accounts.events.best(telling + 0.5 * people.shown.clip(max=2).round(_DIGITS))
     dates = Dates(*(pc.coalesce(ours.take(best), others) for ours, others in zip(stated, dates, strict=True)))
     bounds = people.events.searchsorted(np.arange(len(events) + 1))
     is_dated = dates.dates.is_valid().to_numpy(zero_copy_only=False)
     sentences = texts.take(pa.array(people.rows, mask=people.rows == best[people.events]))
     evidence = pa.StructArray.from_arrays(
-        [accounts.names.take(people.rows), people.mentions, sentences], fields=list(EVIDENCE)
+        [accounts.names.take(people.rows), people.mentions, sentences, people.sureness.round(_DIGITS)],
+        fields=list(EVIDENCE),
     )
     worded = mentions.group_by("cluster_id", use_threads=False).aggregate([("text", "distinct")])
     return with_columns(
