@@ -28,9 +28,13 @@ def test_raw_articles_give_the_pinned_mentions_and_events(topics):
     for table, score in SCORES.items():  # The last digits of a score depend on the processor.
         events = [row | {score: pytest.approx(row[score], abs=2e-3)} for row in pinned[table] if row["kind"] == "event"]
         assert [row for row in getattr(result, table).to_pylist() if row["kind"] == "event"] == events, table
-    for table, keys in ("events", ("cluster_id", "label", "date")), ("topics", ("topic_id", "documents")):
-        rows = getattr(result, table).select(keys).to_pylist()
-        assert rows == [{key: row[key] for key in keys} for row in pinned[table]], table
+    stated = {
+        row["cluster_id"]: (row["label"], row["date"]) for row in pinned["events"] if row["date_source"] == "text"
+    }
+    events = {row["cluster_id"]: (row["label"], row["date"]) for row in result.events.to_pylist() if row["date"]}
+    assert events == stated
+    keys = "topic_id", "documents"
+    assert result.topics.select(keys).to_pylist() == [{key: row[key] for key in keys} for row in pinned["topics"]]
     for name in "Belmouth Transit", "Transport Workers Union":
         assert len({row["entity_id"] for row in ours if row["text"].endswith(name)}) == 1
 

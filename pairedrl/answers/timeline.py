@@ -15,9 +15,9 @@ from pairedrl.text.english.stop_words import DOCUMENT_STOP_WORDS
 ROWS = 20
 COLUMNS = ("sentence", "role", "in_timeline")
 """An entity's events have these beside the columns of all events."""
-_FEWEST_ROWS = 3
+_FEWEST_ROWS, _FEW_EVENTS = 5, 12
 _LEAST_WORTH = 0.42
-"""A row beyond the fewest needs this worth."""
+"""A row needs this worth, unless its entity has few events. Those fill a timeline up to the fewest rows."""
 _WEIGHED = 25 * ROWS
 """Only so many of the most important events are weighed."""
 _STORY_DISCOUNT = 0.9
@@ -80,7 +80,7 @@ def timeline_of(its_events: pa.Table, entity: Mapping[str, Any]) -> pa.Table:
     """Puts the result of `events_with` in order of time, and marks the rows worth showing as `in_timeline`."""
     rows = its_events.sort_by(EVENT_RANK)
     worth = _worth(weighed := rows.slice(0, _WEIGHED), entity)
-    picked = spread(weighed, worth, _FEWEST_ROWS, _STORY_DISCOUNT)
+    picked = spread(weighed, worth, _FEWEST_ROWS if len(rows) <= _FEW_EVENTS else 1, _STORY_DISCOUNT)
     if len(more := spread(weighed, worth * (worth >= _LEAST_WORTH), ROWS, _STORY_DISCOUNT)) >= len(picked):
         picked = more
     rows = rows.append_column("in_timeline", pa.array(np.isin(np.arange(len(rows)), picked)))

@@ -100,9 +100,8 @@ def _choose_reader(config: ResolveConfig, model: Model, kinds: tuple[Kind, ...],
         return None
     # Arguments that a model reads must come from the source that it was trained with.
     roles = folder.info.finds_arguments and "event" in kinds and not (config.arguments or model.arguments)
-    return ReaderUse(
-        folder, folder.info.thresholds | config.thresholds, event_nouns, roles, precision, "event" in kinds
-    )
+    details = bool(folder.info.details) and "event" in kinds
+    return ReaderUse(folder, folder.info.thresholds | config.thresholds, event_nouns, roles, precision, details)
 
 
 @dataclass(frozen=True)

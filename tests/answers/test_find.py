@@ -62,10 +62,14 @@ def test_a_name_or_an_id_is_found_whatever_its_case_accents_and_one_typo(run, qu
     assert names(run, query) == expected
 
 
+def others(event):
+    return [name for name in event["participant_names"] if name != "Lech Wałęsa"]
+
+
 def test_an_entitys_events_come_in_order_of_date(run):
     [found] = map(json.loads, pairedrl_here("find", run, "walesa", "--json").stdout.splitlines())
     assert [found] == LEMMA.find(run, "walesa") and (found["kind"], found["event_count"]) == ("entity", 4)
-    assert [(each["date"], each["label"], each["participant_names"][1:]) for each in found["events"]] == [
+    assert [(each["date"], each["label"], others(each)) for each in found["events"]] == [
         ("1980", "founded", ["General Motors"]),
         ("2024-03-04", "resigned", []),
         (None, "said", []),

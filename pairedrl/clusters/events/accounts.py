@@ -23,7 +23,7 @@ Features = dict[str, np.ndarray]
 _MOST_COUNTED = 12
 """The scores have seen no event with many more documents, so those that are not monotone count no further."""
 _UNJUDGED = {"statuses": [SURE, 0, 0, 0, 0], "ranks": [20, 30, SURE - 50]}
-"""A mention has these chances if its reader gives none."""
+"""A mention has these chances if its reader gives none, but speech is then minor."""
 
 
 @cache
@@ -80,6 +80,7 @@ class Accounts:
             matrix_of(self.column(name).fill_null(default), len(default)) for name, default in _UNJUDGED.items()
         )
         self.is_speech = self.notes["is_speech"].to_numpy()
+        self.ranks[self.is_speech & self.notes["ranks"].is_null().to_numpy()] = 0, 0, 1
 
     def column(self, name: str) -> pa.Array:
         return self.notes[name].combine_chunks()

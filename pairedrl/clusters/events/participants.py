@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.events.accounts import Accounts, Options, capped, matrix_of
 from pairedrl.clusters.events.groups import Groups, codes_of
+from pairedrl.clusters.labels import names_given
 from pairedrl.clusters.tables import names_of
 from pairedrl.names.name import plain_type
 from pairedrl.storage.tables import looked_up
@@ -19,6 +20,8 @@ from pairedrl.vocabulary import EVENT_ROLES, PARTICIPATIONS
 _MOST = 8
 _LEAST_VOTES = 0.2
 """A participant needs this share of the leader's votes. In a large cluster, a lone vote is mostly a mistake."""
+_OF_VOTES = 0.1
+"""The score has learnt only which name is the main one. So the share of the votes counts too, with this weight."""
 _PLACE = EVENT_ROLES.index("place")
 
 
@@ -33,7 +36,7 @@ class Participants(NamedTuple):
     mentions: pa.Array
     """This is its own mention there."""
     sureness: np.ndarray
-    """This is the share of the event's documents that have it take part, and less if that account fits badly."""
+    """This is the share of the event's documents that have it take part, and less if that account is in doubt."""
     shown: np.ndarray
     """It has a number for each account: how surely that has the event's first two participants."""
 
@@ -71,9 +74,9 @@ class ParticipantOptions:
         self.groups = Groups(events, codes_of(self.mentions["entity_id"]))
         self.events, self.values = events[self.groups.firsts], self.mentions["entity_id"].take(self.groups.firsts)
         self.votes = self.groups.sum_of_best(self.chances, self.rows)
-        self.gives_name = _flags(self.mentions["name"], bool)
+        self.gives_name = np.array([each is not None for each in names_given(self.mentions)], bool)
         named = self.mentions["cluster_id"], mentions.filter(pc.field("name") != "")["cluster_id"]
-        self.is_named = self.groups.max(pc.is_in(*named).to_numpy())
+        self.is_named = self.groups.max(pc.is_in(*named).to_numpy() | self.gives_name)
 
     def options(self) -> Options:
         accounts, groups, rivals = self.accounts, self.groups, Groups(self.events)
@@ -106,7 +109,9 @@ def participants_of(
     """The two arrays rate each account's sentence, and from -1 to 1 how well its date fits its event's."""
     offered = ParticipantOptions(accounts, mentions, summary)
     groups, events, kept = offered.groups, offered.events, np.flatnonzero(offered.taking_part())
-    kept = kept[np.lexsort((groups.firsts[kept], -offered.options().chances("participant")[kept], events[kept]))]
+    options = offered.options()
+    leading = options.chances("participant") * offered.is_named + _OF_VOTES * options.features["any_share"]
+    kept = kept[np.lexsort((-options.features["agent_share"][kept], -leading[kept], events[kept]))]
     places = np.arange(len(kept)) - events[kept].searchsorted(events[kept])
     kept, is_main = kept[places < _MOST], np.isin(groups.of_row, kept[places < 2])
     roles = np.stack(list(map(groups.sum, offered.roles.T)), 1).argmax(1).clip(max=len(PARTICIPATIONS) - 1)
@@ -121,6 +126,6 @@ def participants_of(
         pa.array(PARTICIPATIONS).take(roles[kept]),
         offered.rows[best],
         offered.names.take(best),
-        (shares[kept] * (1 + fitting[offered.rows[best]].clip(-1, 0))).clip(max=1),
+        (shares[kept] * offered.roles[best].sum(1) ** 2 * (1 + fitting[offered.rows[best]].clip(-1, 0))).clip(max=1),
         np.bincount(offered.rows, offered.chances * is_main, len(accounts.names)),
     )

@@ -30,7 +30,7 @@ def test_of_two_events_that_share_a_word_the_likelier_stays():
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), st.data())
 def test_an_extent_is_what_trimming_gives_although_plain_ones_are_not_trimmed(rest, data):
     text = f"Ames {rest}"
-    (layout, _), arrays = lay_out(Document(id="a", text=text, sentences=[(0, len(text))]), [], tokenizer())
+    (layout, *_), arrays = lay_out(Document(id="a", text=text, sentences=[(0, len(text))]), [], tokenizer())
     first, word, last = sorted(data.draw(st.tuples(*[st.integers(0, len(layout) - 1)] * 3)))
     at, sentence = layout.starts[word], text[: layout.ends[-1]]
     pieces = trim(sentence, Found(layout.starts[first], layout.ends[last], "entity"))

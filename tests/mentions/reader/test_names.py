@@ -29,7 +29,7 @@ LIMITS = Limits(0.7, 0.6, 0.6)
 
 
 def laid(text):
-    (layout, _), arrays = lay_out(Document(id="a", text=text), [], tokenizer())
+    (layout, *_), arrays = lay_out(Document(id="a", text=text), [], tokenizer())
     return layout, arrays
 
 

@@ -13,7 +13,7 @@ from pairedrl.mentions.reader.folder import Finding, ReaderFolder
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.training.events.examples import stories_of
-from pairedrl.training.events.stories import hold_out
+from pairedrl.training.events.stories import hold_out, read_stories
 from tests.builders import pairedrl_here, tiny_settings, train_here
 from tests.tiny import write_tiny_stories
 
@@ -104,5 +104,7 @@ def test_documents_that_teach_nothing_are_refused(random_reader, tmp_path, chang
         assert done.returncode and cause in done.stderr and str(file) in done.stderr
 
 
-def test_held_out_stories_are_evenly_spaced():
-    assert hold_out(list(range(10)), 0.3) == ([0, 2, 3, 5, 6, 7, 9], [1, 4, 8])
+def test_held_out_stories_are_evenly_spaced_and_fewer_of_those_without_links(tmp_path):
+    stories = read_stories([write_tiny_stories(tmp_path / "train.jsonl", stories=10)], print)
+    assert [stories.index(each) for each in hold_out(stories, 0.3)[1]] == [1, 4, 8]
+    assert len(hold_out([each[:1] for each in stories], 0.3)[1]) == 1
