@@ -140,9 +140,10 @@ def examples_of(run: Run, documents: Sequence[Document]) -> Iterator[tuple[str, 
     )
     options = DateOptions(accounts, np.array(events["status"].to_pylist()) == "happened").options()
     dated = [(each.date, value) for each, value in pairs(options)]
-    yield "right_date", _examples(options, [None if label is None else label == each for label, each in dated], weights)
+    heavier = weights * [1 + (each.said("rank") in ("key", "major")) for each in gold]
+    yield "right_date", _examples(options, [None if label is None else label == each for label, each in dated], heavier)
     wrong = [None if label is None else not (label and agree(label, each)) for label, each in dated]
-    yield "wrong_date", _examples(options, wrong, weights)
+    yield "wrong_date", _examples(options, wrong, heavier)
     options, names = (
         ParticipantOptions(accounts, mentions, summary).options(),
         dict(rows_of(run.entities(), "entity_id", "names")),

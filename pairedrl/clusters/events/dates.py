@@ -100,8 +100,24 @@ class DateOptions:
         sorts = {"happened": is_past, "planned": is_ahead, "minor": accounts.ranks[:, -1], "speech": accounts.is_speech}
         return found | {name: accounts.events.mean(each)[events] for name, each in sorts.items()}
 
+    def _context(self) -> Features:
+        """Weighs each date by the main events of the whole story, and by the event's own first reports."""
+        accounts, groups, events = self.accounts, self.groups, self.accounts.events
+        topics = codes_of(accounts.notes["topic_id"])[events.firsts][self.events]
+        weights = groups.sum(self.chances * accounts.ranks[self.rows, :2].sum(1))
+        same, story = (Groups(topics, each) for each in (codes_of(self.values), self.levels))
+        is_first, (rows, datings) = accounts.written == accounts.first_day[events.of_row], accounts.listed("dates")
+        known = np.bincount(rows, datings.field("chance").to_numpy(), len(is_first)) / SURE
+        return {
+            "story": same.sum(weights)[same.of_row] / (story.sum(weights)[story.of_row] + 1),
+            "first_mean": groups.sum(self.chances * is_first[self.rows]) / events.sum(is_first)[self.events],
+            "known": events.mean(known)[self.events],
+            "span": np.log1p((accounts.last_day - accounts.first_day).clip(0, _LONGEST_GAP))[self.events],
+        }
+
     def options(self) -> Options:
-        return Options(self.events, self.values, self.accounts.sizes(self.events) | self._support() | self._timing())
+        features = self.accounts.sizes(self.events) | self._support() | self._timing() | self._context()
+        return Options(self.events, self.values, features)
 
 
 def dates_of(accounts: Accounts, has_happened: np.ndarray) -> Dates:

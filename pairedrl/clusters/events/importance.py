@@ -1,4 +1,4 @@
-"""Describes how much each event matters, from its own mentions alone.
+"""Describes how much each event matters.
 
 The score is linear in these features, so an event of a thousand articles lies above one of ten.
 """
@@ -7,11 +7,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.events.accounts import Accounts, Options
-from pairedrl.clusters.events.groups import codes_of
+from pairedrl.clusters.events.accounts import Accounts, Features, Options
+from pairedrl.clusters.events.groups import Groups, codes_of
 
+_STEM = 4
 _OPENING = 2
 """These sentences of a document are its headline and its lead."""
+
+
+def _among_others(accounts: Accounts) -> Features:
+    """Compares an event with the weightiest that has its word or its sentence, of which it may be only a piece."""
+    groups, votes = accounts.events, accounts.ranks[:, :2].sum(1)
+    stems = codes_of(pc.utf8_slice_codeunits(pc.utf8_lower(accounts.wordings), 0, _STEM))
+    alike, weights = Groups(codes_of(accounts.notes["topic_id"]), stems), groups.sum(votes)[groups.of_row] + 0.5
+    rivals = {"piece": alike, "beside": Groups(accounts.documents, accounts.notes["sentence"].to_numpy())}
+    features = {name: groups.mean(np.log(weights / each.max(weights)[each.of_row])) for name, each in rivals.items()}
+    return features | {"word": groups.mean(np.log(alike.sum(votes)[alike.of_row] + 0.5))}
 
 
 def importance_options(accounts: Accounts, is_dated: np.ndarray, has_participant: np.ndarray) -> Options:
@@ -32,4 +43,4 @@ def importance_options(accounts: Accounts, is_dated: np.ndarray, has_participant
     for name, chances in ("key", accounts.ranks[:, 0]), ("not_minor", accounts.ranks[:, :2].sum(1)):
         features |= {name: groups.mean(chances), f"{name}_highest": np.log(groups.max(chances) + 0.02)}
         features[f"{name}_votes"] = np.log(groups.sum_of_best(chances, documents) + 0.1)
-    return Options(np.arange(len(groups)), pa.nulls(len(groups)), features)
+    return Options(np.arange(len(groups)), pa.nulls(len(groups)), features | _among_others(accounts))
