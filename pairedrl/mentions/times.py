@@ -190,7 +190,7 @@ def _shifted(words: str, day: date, tense: Tense) -> str | None:
     steps = 0 if {"that", "this", "same"} & set(parts) and not {"past", "coming"} & set(parts) else size * (count or 1)
     if unit == "week" and count and "ago" not in parts:  # "A week later" names a day, and "two weeks ago" does not.
         unit, steps = "day", 7 * steps
-    if steps > _MOST_STEPS:
+    if steps > _MOST_STEPS or (size == 10 and count > 10):  # "Aged 18 decades ago" counts no decades.
         return None
     shifted = _read(f"{steps} {unit}s ago" if is_back else f"in {steps} {unit}s", day)
     return shifted and _iso((shifted[0], unit))

@@ -36,6 +36,7 @@ def test_expressions_are_found_whole():
         ("the previous March", "2023-03", "2023-03"),
         ("last spring", "2023", "2023"),
         ("5\r\nMarch  2020", "2020-03-05", "2020-03-05"),
+        ("18 decades ago", None, None),
         ("the next FRİDAY", None, None),
     ],
 )

@@ -1,6 +1,6 @@
 """Chooses each event's date, or none.
 
-It is offered each date that a mention may have and that of its first document, with their months and years. Two learnt
+It is offered each date that a mention may have and that of its first document, with their months. Two learnt
 scores give the chances that an option is the date that a reader would note, and that it contradicts that date.
 """
 
@@ -18,6 +18,8 @@ from pairedrl.storage.tables import concatenated, with_columns
 
 _HARM, _LEAST_WORTH = 0.5, 0.1
 """An option is worth its first chance, less this multiple of its second. An event takes the best one worth enough."""
+_GIVEN, _MOST_RISK = 0.3, 0.2
+"""A date that no mention has with the first chance may be wrong with at most the second, and may not be a year."""
 _LENGTHS = len("2024-03-05"), len("2024-03"), len("2024")
 _LONGEST_GAP = 60
 
@@ -123,7 +125,9 @@ class DateOptions:
 def dates_of(accounts: Accounts, has_happened: np.ndarray) -> Dates:
     offered = DateOptions(accounts, has_happened)
     options, groups = offered.options(), offered.groups
-    worth = options.chances("right_date") - _HARM * options.chances("wrong_date")
+    wrong, is_given = options.chances("wrong_date"), options.features["whole_highest"] > _GIVEN
+    is_safe = is_given | ((wrong < _MOST_RISK) & (offered.levels < len(_LENGTHS) - 1))
+    worth = (options.chances("right_date") - _HARM * wrong) * is_safe
     best = Groups(offered.events).best(worth, -offered.days[:, 0], -offered.days[:, 1])
     best = best[worth[best] >= _LEAST_WORTH]
     is_likely = offered.chances >= groups.max(offered.chances)[groups.of_row] / 2
