@@ -76,7 +76,7 @@ def test_the_demo_gives_the_clusters_of_the_api_and_calls_nobody_once_the_encode
         in_process.topics,
     )
     assert all(title in ended.stdout for title in on_ray.topics["title"].to_pylist())
-    assert "2024-03-07   arrested | Viktor Brandt" in ended.stdout
+    assert "2024-03-07  arrested | by Police | affects Viktor Brandt" in ended.stdout
 
 
 def test_two_actors_read_and_link_as_one_process_does(guarded, tiny_model, random_reader, tmp_path):

@@ -44,7 +44,8 @@ WAYS = [
 
 
 def dates(run):
-    return dict(zip(*Run.open(run).headings().select(["doc_id", "date"]).to_pydict().values(), strict=True))
+    found = dict(zip(*Run.open(run).articles().select(["doc_id", "date"]).to_pydict().values(), strict=True))
+    return {each.id: found[each.id] for each in Run.open(run).documents()}
 
 
 def rows(*written, key="date"):

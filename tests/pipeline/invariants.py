@@ -63,7 +63,8 @@ def assert_answers_are_current(run):
     notes = with_increments(pa.concat_tables(notes), indexed)
     assert run.articles().sort_by("doc_id").to_pylist() == articles_of(notes).to_pylist()
     events, headings = events_of(rows, run.cluster_summary(), notes), notes.filter(notes["mention_id"].is_null())
-    assert comparable(run.read("events", events.schema)) == comparable(events)
+    for one, other in zip(comparable(run.read("events", events.schema)), comparable(events), strict=True):
+        assert one == other, {key: (one[key], other[key]) for key in one if one[key] != other[key]}
     assert run.topics().sort_by("topic_id").to_pylist() == topics_of(headings).sort_by("topic_id").to_pylist()
     assert set(pc.list_flatten(events["participants"]).to_pylist()) <= set(run.entities()["entity_id"].to_pylist())
 

@@ -44,9 +44,8 @@ class Participants(NamedTuple):
 def _flags(column: pa.ChunkedArray, is_so: Callable[[Any], object]) -> np.ndarray:
     """Asks a function about each distinct text."""
     distinct = pc.unique(column)
-    return np.array([bool(is_so(each)) for each in distinct.to_pylist()], bool)[
-        pc.index_in(column, distinct).to_numpy()
-    ]
+    flags = np.array([bool(is_so(each)) for each in distinct.to_pylist()], bool)
+    return np.asarray(flags[pc.index_in(column, distinct).to_numpy()])
 
 
 def _is_of_type(wanted: str, type: str | None) -> bool:
@@ -63,12 +62,8 @@ class ParticipantOptions:
         theirs = mentions.take(pc.index_in(names, names_of(mentions)))
         labels = looked_up(theirs["cluster_id"], summary["cluster_id"], summary["label"])
         kept = theirs["entity_id"].is_valid().to_numpy() & _flags(labels, lambda each: each and not is_pronoun(each))
-        self.accounts, self.rows, self.names, self.mentions = (
-            accounts,
-            rows[kept],
-            names.filter(kept),
-            theirs.filter(kept),
-        )
+        self.accounts, self.rows = accounts, rows[kept]
+        self.names, self.mentions = names.filter(kept), theirs.filter(kept)
         self.roles, events = matrix_of(parts.field("roles"), len(EVENT_ROLES))[kept], accounts.events.of_row[self.rows]
         self.chances = self.roles[:, :_PLACE].sum(1)
         self.groups = Groups(events, codes_of(self.mentions["entity_id"]))
@@ -111,7 +106,7 @@ def participants_of(
     groups, events, kept = offered.groups, offered.events, np.flatnonzero(offered.taking_part())
     options = offered.options()
     leading = options.chances("participant") * offered.is_named + _OF_VOTES * options.features["any_share"]
-    kept = kept[np.lexsort((-options.features["agent_share"][kept], -leading[kept], events[kept]))]
+    kept = kept[np.lexsort((groups.firsts[kept], -options.features["agent_share"][kept], -leading[kept], events[kept]))]
     places = np.arange(len(kept)) - events[kept].searchsorted(events[kept])
     kept, is_main = kept[places < _MOST], np.isin(groups.of_row, kept[places < 2])
     roles = np.stack(list(map(groups.sum, offered.roles.T)), 1).argmax(1).clip(max=len(PARTICIPATIONS) - 1)
