@@ -64,7 +64,7 @@ def without_computing(network: Any, run: Callable[[], object]) -> None:
     heads = network.anchor, network.before, network.after, network.kind_of_thing, network.vector
     links = [each.link for each in (network, network.events) if each]
     calls = [(network, "read"), *((each, "sides_of") for each in links)]
-    calls += [(each, "forward") for each in (*heads, *links, network.roles, network.details) if each]
+    calls += [(each, "forward") for each in (*heads, *links, network.roles, network.names, network.details) if each]
     if network.events:
         calls.append((network.events, "vectors"))
     answers: dict[tuple[Any, str], list[Any]] = {call: [] for call in calls}
