@@ -1,5 +1,6 @@
 """Chooses where `train-reader` and the commands for other networks train, and runs them there."""
 
+import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -107,3 +108,12 @@ def run_epochs(objective: "EpochObjective", folder: "TrainingFolder", place: Pla
                 run_epoch_job(job, terminal)
         lease.check()
         return job.finish()
+
+
+def train_head(name: str, objective: "EpochObjective", epochs: int, work: "Location", place: Place) -> None:
+    """Trains the head that a reader's notes call `name`, and says where the reader is and which epoch it kept."""
+    from pairedrl.cli.terminal import Terminal
+    from pairedrl.training.checkpoints import TrainingFolder
+
+    written = run_epochs(objective, TrainingFolder(work), place, Terminal(sys.stderr))
+    print(f"Reader: {written.location} (epoch {written.info.training[name]['kept_epoch']} of {epochs})")

@@ -1,11 +1,10 @@
 """`pairedrl train-events`, `pairedrl train-details` and `pairedrl fit-score`."""
 
-import sys
 from typing import Annotated
 
 from typer import Option
 
-from pairedrl.cli.epochs import RayAddress, TrainOnRay, choose_place, reader_and_work, run_epochs, split_execution
+from pairedrl.cli.epochs import RayAddress, TrainOnRay, choose_place, reader_and_work, split_execution, train_head
 from pairedrl.cli.messages import warn
 from pairedrl.cli.options import Assignments
 from pairedrl.cli.reader import Out
@@ -27,7 +26,6 @@ def train_events(
     ray: TrainOnRay = None,
 ) -> None:
     """Teach a reader the vectors and chains of events. Its mentions, names and roles stay as they are."""
-    from pairedrl.cli.terminal import Terminal
     from pairedrl.config import load_config
     from pairedrl.mentions.reader.folder import EventSettings
     from pairedrl.training.events.stories import hold_out, read_stories
@@ -37,12 +35,9 @@ def train_events(
     start, work = reader_and_work(reader, out, "event-training")
     train, dev = hold_out(read_stories(train_files, warn), settings.held_out)
 
-    from pairedrl.training.checkpoints import TrainingFolder
     from pairedrl.training.events.objective import EventHeadObjective
 
-    objective = EventHeadObjective(train, dev, settings, start)
-    written = run_epochs(objective, TrainingFolder(work), place, Terminal(sys.stderr))
-    print(f"Reader: {written.location} (epoch {written.info.training['events']['kept_epoch']} of {settings.epochs})")
+    train_head("events", EventHeadObjective(train, dev, settings, start), settings.epochs, work, place)
     print(_NO_SCORE)
 
 
@@ -55,7 +50,6 @@ def train_details(
     ray: TrainOnRay = None,
 ) -> None:
     """Teach a reader the status, rank, date and participants of events. Its mentions and vectors stay as they are."""
-    from pairedrl.cli.terminal import Terminal
     from pairedrl.config import load_config
     from pairedrl.mentions.reader.folder import DetailSettings
     from pairedrl.training.events.stories import has_details, hold_out, read_stories
@@ -67,13 +61,9 @@ def train_details(
     if not all(any(map(has_details, each)) for each in (train, dev)):
         raise InputError("--train: too few stories have a mention with a `detail` in its `meta`; label more sheets")
 
-    from pairedrl.training.checkpoints import TrainingFolder
     from pairedrl.training.details.objective import DetailObjective
 
-    written = run_epochs(
-        DetailObjective(train, dev, settings, start), TrainingFolder(work), place, Terminal(sys.stderr)
-    )
-    print(f"Reader: {written.location} (epoch {written.info.training['details']['kept_epoch']} of {settings.epochs})")
+    train_head("details", DetailObjective(train, dev, settings, start), settings.epochs, work, place)
     print(_NO_SCORE)
 
 

@@ -1,11 +1,10 @@
 """`pairedrl train-names` and `pairedrl label-names`."""
 
-import sys
 from typing import Annotated
 
 from typer import Argument, Option
 
-from pairedrl.cli.epochs import RayAddress, TrainOnRay, choose_place, reader_and_work, run_epochs, split_execution
+from pairedrl.cli.epochs import RayAddress, TrainOnRay, choose_place, reader_and_work, split_execution, train_head
 from pairedrl.cli.messages import warn
 from pairedrl.cli.options import Assignments, Overwrite
 from pairedrl.cli.reader import Out
@@ -21,7 +20,6 @@ def train_names(
     ray: TrainOnRay = None,
 ) -> None:
     """Give a reader a head that marks names. The rest of the reader stays as it is."""
-    from pairedrl.cli.terminal import Terminal
     from pairedrl.config import load_config
     from pairedrl.mentions.reader.folder import NameSettings
     from pairedrl.training.names.corpora import read_names
@@ -31,12 +29,9 @@ def train_names(
     start, work = reader_and_work(reader, out, "name-training")
     train, dev = ({file: read_names(file, warn) for file in files} for files in (train_files, dev_files))
 
-    from pairedrl.training.checkpoints import TrainingFolder
     from pairedrl.training.names.objective import NameHeadObjective
 
-    objective = NameHeadObjective(train, dev, settings, start)
-    written = run_epochs(objective, TrainingFolder(work), place, Terminal(sys.stderr))
-    print(f"Reader: {written.location} (epoch {written.info.training['names']['kept_epoch']} of {settings.epochs})")
+    train_head("names", NameHeadObjective(train, dev, settings, start), settings.epochs, work, place)
 
 
 def label_names(

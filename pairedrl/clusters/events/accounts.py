@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,6 +89,12 @@ class Accounts:
         """Returns the items of a column of lists, after the row of each."""
         lists = self.column(name)
         return pc.list_parent_indices(lists).to_numpy(), lists.flatten()
+
+    @cached_property
+    def datings(self) -> pa.Table:
+        """Has a row for each date that an account may have, with the `row` of that account."""
+        rows, listed = self.listed("dates")
+        return pa.Table.from_struct_array(listed).append_column("row", [rows])
 
     def sizes(self, events: np.ndarray) -> Features:
         """Returns the features that every judgement has."""

@@ -41,8 +41,7 @@ def _dates(datings: pa.Table) -> Dates:
 
 def _datings(accounts: Accounts) -> pa.Table:
     """Returns the accounts' datings, and that of each first document. Each is repeated as its month and its year."""
-    rows, listed = accounts.listed("dates")
-    stated, firsts = pa.Table.from_struct_array(listed).append_column("row", [rows]), accounts.events.firsts
+    stated, firsts = accounts.datings, accounts.events.firsts
     written = {"date": accounts.headings["date"].take(firsts), "chance": np.zeros(len(firsts), np.uint8), "row": firsts}
     datings = concatenated(stated.schema, [stated, pa.table(written)])
     lengths, levels = pc.utf8_length(datings["date"]), []
@@ -108,8 +107,8 @@ class DateOptions:
         topics = codes_of(accounts.notes["topic_id"])[events.firsts][self.events]
         weights = groups.sum(self.chances * accounts.ranks[self.rows, :2].sum(1))
         same, story = (Groups(topics, each) for each in (codes_of(self.values), self.levels))
-        is_first, (rows, datings) = accounts.written == accounts.first_day[events.of_row], accounts.listed("dates")
-        known = np.bincount(rows, datings.field("chance").to_numpy(), len(is_first)) / SURE
+        is_first, datings = accounts.written == accounts.first_day[events.of_row], accounts.datings
+        known = np.bincount(datings["row"].to_numpy(), datings["chance"].to_numpy(), len(is_first)) / SURE
         return {
             "story": same.sum(weights)[same.of_row] / (story.sum(weights)[story.of_row] + 1),
             "first_mean": groups.sum(self.chances * is_first[self.rows]) / events.sum(is_first)[self.events],
@@ -140,8 +139,7 @@ def dates_of(accounts: Accounts, has_happened: np.ndarray) -> Dates:
 
 def stated_in_sentences(accounts: Accounts, dates: Dates) -> Dates:
     """Returns a row for each account, which is null unless its own sentence likely gives its event's date."""
-    rows, listed = accounts.listed("dates")
-    datings = pa.Table.from_struct_array(listed).append_column("row", [rows])
+    datings, rows = accounts.datings, accounts.datings["row"].to_numpy()
     is_same = pc.equal(datings["date"], dates.dates.take(accounts.events.of_row[rows]))
     datings = datings.filter(is_same).filter(pc.field("in_sentence") & (pc.field("chance") > SURE // 2))
     return _dates(datings.take(pc.index_in(np.arange(len(accounts.names)), datings["row"])))
@@ -149,8 +147,8 @@ def stated_in_sentences(accounts: Accounts, dates: Dates) -> Dates:
 
 def agreement(accounts: Accounts, dates: Dates) -> np.ndarray:
     """Returns for each account its chance of a date that agrees with its event's, less that of one that does not."""
-    rows, datings = accounts.listed("dates")
-    theirs, ours = days_in(datings.field("date")), days_in(dates.dates)[accounts.events.of_row[rows]]
+    datings, rows = accounts.datings, accounts.datings["row"].to_numpy()
+    theirs, ours = days_in(datings["date"]), days_in(dates.dates)[accounts.events.of_row[rows]]
     agrees = (theirs[:, 0] <= ours[:, 1]) & (ours[:, 0] <= theirs[:, 1])
     signs = np.where(agrees, 1, -1) * (ours[:, 0] != NO_DAY)
-    return np.bincount(rows, signs * datings.field("chance").to_numpy(), len(accounts.names)) / SURE
+    return np.bincount(rows, signs * datings["chance"].to_numpy(), len(accounts.names)) / SURE
