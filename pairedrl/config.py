@@ -50,7 +50,7 @@ class Resources(Settings):
 
 
 class ArgumentSettings(Settings):
-    source: Literal["given", "labeller", "allennlp"] = "labeller"
+    source: Literal["given", "reader", "labeller", "allennlp"] = "labeller"
     model: str | None = None
     encoder: str | None = None
     """It names a local copy of the labeller's base encoder."""
@@ -68,6 +68,11 @@ class ArgumentSettings(Settings):
         if self.source == "allennlp" and not self.model:
             raise ValueError("the allennlp source needs arguments.model, the path or URL of an SRL archive")
         return self
+
+    @property
+    def has_labeller(self) -> bool:
+        """Tells whether a network of their own finds the arguments, in place of any that are given."""
+        return self.source in ("labeller", "allennlp")
 
 
 class ModelSettings(Settings):
@@ -111,20 +116,42 @@ class EntityWeights(VectorWeights):
     middle: Fraction = 0.46
 
 
+class Combination(Settings):
+    """Gives a pair that has had a pass its logit, as a weighted sum of the reader's logit and the paired encoder's."""
+
+    own: float = 0.6
+    paired: float = 0.4
+    bias: float = 0
+
+
+class Worth(Settings):
+    """Says what a pass is worth to two events to which the learnt score gives the chance p: p^rise (1 - p)^fall."""
+
+    rise: PositiveFloat = 1
+    fall: PositiveFloat = 1
+
+
 class BlendSettings(Settings):
     """Says how the vector score and the paired encoder work together. docs/budget.md explains each setting."""
 
     passes_per_sentence: NonNegativeFloat = 2
+    passes_per_found_sentence: NonNegativeFloat | None = None
+    """It takes the place of the first in a document that came without mentions."""
     passes_per_document: PositiveFloat | None = None
+    all_pairs_up_to: NonNegativeInt = 0
+    """A topic with at most so many sentences has all their pairs read, whatever the budget."""
+    worth: Worth = Worth()
     event: VectorWeights = VectorWeights()
     entity: EntityWeights = EntityWeights()
     steepness: PositiveFloat = 12
     light_verbs: Fraction = 0.85
     paired_scale: PositiveFloat = 0.9
     paired_weight: Fraction = 0.75
-    given_weight: Fraction = 0.4
-    found_weight: Fraction = 0
-    """Under a learnt score, these replace `paired_weight` for given and for found events. At 0 those get no pass."""
+    given_events: Combination = Combination()
+    found_events: Combination = Combination()
+    """Under a learnt score, these two take the place of `paired_scale` and `paired_weight`."""
+    given_entities: Combination | None = None
+    """If it is set, it does the same for the entities of a topic in which all mentions were given."""
     binding: Fraction = 0.9
     chained: NonNegativeFloat = 0.5
     unchained: NonNegativeFloat = 2
@@ -136,9 +163,20 @@ class BlendSettings(Settings):
     def of(self, kind: Kind) -> VectorWeights:
         return self.event if kind == "event" else self.entity
 
-    def budget(self, sentences: int, documents: int) -> int:
-        """Returns the number of passes that a topic may spend."""
-        passes = self.passes_per_sentence * sentences
+    def rate(self, *, found: bool) -> float:
+        """Returns the passes for a sentence whose mentions were found, or for one whose mentions were given."""
+        rate = self.passes_per_found_sentence if found else None
+        return self.passes_per_sentence if rate is None else rate
+
+    def may_spend(self, *, found: bool) -> bool:
+        """Tells whether a job can make any pass. `found` says that none of its documents came with mentions."""
+        return bool(self.all_pairs_up_to or self.rate(found=True) or self.rate(found=found))
+
+    def budget(self, sentences: int, documents: int, found: int = 0) -> int:
+        """Returns the number of passes that a topic may spend. `found` counts its sentences without given mentions."""
+        if sentences <= self.all_pairs_up_to:
+            return sentences * (sentences + 1) // 2
+        passes = self.rate(found=False) * (sentences - found) + self.rate(found=True) * found
         return int(min(passes, self.passes_per_document * documents) if self.passes_per_document else passes)
 
 
@@ -228,6 +266,8 @@ class TrainConfig(Settings):
         if not self.reader and (self.pairs.doubtful_per_linked or self.blend != BlendSettings()):
             key = "pairs.doubtful_per_linked" if self.pairs.doubtful_per_linked else "blend"
             raise ValueError(f"{key} needs the vectors of a reader; set reader, say to reader-v2")
+        if not self.reader and self.model.arguments and self.arguments.source == "reader":
+            raise ValueError("arguments.source=reader needs a reader; set reader, say to reader-v2")
         return self
 
 
@@ -320,10 +360,11 @@ class ResolveConfig(Settings):
 
     @property
     def changed_blend(self) -> dict[str, Any]:
-        """Returns the overrides by dotted key. A budget for each sentence lifts the model's limit for each document."""
+        """Returns the overrides by dotted key. A budget for each sentence lifts the model's other limits."""
         budget = {} if self.passes_per_sentence is None else {"passes_per_sentence": self.passes_per_sentence}
         changed = dict(flatten(self.blend)) | budget
-        return {"passes_per_document": None} | changed if "passes_per_sentence" in changed else changed
+        lifted = {"passes_per_found_sentence": None, "passes_per_document": None, "all_pairs_up_to": 0}
+        return lifted | changed if "passes_per_sentence" in changed else changed
 
     @model_validator(mode="after")
     def _a_budget_is_for_doubtful_pairs(self) -> Self:

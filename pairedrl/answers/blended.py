@@ -96,7 +96,7 @@ def blended_score(run: Run, model: Model, blend: BlendSettings, found: Sequence[
     left, right = (np.flatnonzero(listed[likeness.places] == key) for key in keys)
     logits, indexed = likeness.logits(left, right), run.index.rows(SEGMENT_FILE, "topic_id", doc_id=ids)
     scores = {"learnt" if score else "vector": float(expit(logits[0]))}
-    for part in edge_files(run, distinct(indexed[SEGMENT_FILE]) if likeness.may_ask[[*left, *right]].all() else ()):
+    for part in edge_files(run, distinct(indexed[SEGMENT_FILE])):
         if len(edges := part.read_table().filter(pc.field("left").isin(keys) & pc.field("right").isin(keys))):
             paired = edges["score"].to_numpy()[:1]
             scores["paired"], logits = int(paired[0]) / SCORE_SCALE, likeness.blended(left, right, paired)

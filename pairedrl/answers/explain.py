@@ -82,6 +82,8 @@ class Explanation:
     """It is set if their names made two entity mentions one, or kept them apart."""
     parts: list[PartScore] = field(default_factory=list)
     """These are the parts of the learnt score, if that compared two events."""
+    with_roles: float | None = None
+    """This is the paired encoder's own score, to compare with those in `roles`. The run may not have asked for it."""
 
 
 class InSegment(NamedTuple):
@@ -241,11 +243,12 @@ def explain(run: Run, first: str, second: str, model_path: str | None = None) ->
             return explanation(weakest, threshold, [], "reader", links, None)
         if run.manifest.blend and not has_pronoun:
             blended = blended_score(run, explainer.model, run.manifest.blend, found)
-            roles = explainer.score(found)[1] if explainer.roles and "paired" in blended.scores else []
+            with_roles, roles = explainer.score(found) if explainer.roles else (None, [])
             unused, scores = "document" if blended.alone and not links else None, blended.scores
             judged = blended.probability, threshold, roles, blended.scorer
             apart = "names" if named and named.before_scores and not named.are_one else blended.apart
-            return explanation(*judged, [], unused, scores, apart, parts=blended.parts)
+            return explanation(*judged, [], unused, scores, apart, parts=blended.parts, with_roles=with_roles)
         unused = "document" if one.id == other.id else "pronoun" if has_pronoun else None
     probability, roles = explainer.score(found)
-    return explanation(probability, threshold, roles, explainer.scorer, [], unused)
+    with_roles = probability if roles else None
+    return explanation(probability, threshold, roles, explainer.scorer, [], unused, with_roles=with_roles)

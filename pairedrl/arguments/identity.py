@@ -16,7 +16,7 @@ _NO_WEIGHTS = hashlib.sha256().hexdigest()
 
 def _model_of(settings: ArgumentSettings) -> Location | None:
     """The weights, unless there are none or only a download would show them."""
-    if settings.source == "given" or str(settings.model).startswith(("http://", "https://")):
+    if not settings.has_labeller or str(settings.model).startswith(("http://", "https://")):
         return None
     return Location.of(settings.model or SHIPPED / DEFAULT_LABELLER)
 
@@ -38,7 +38,7 @@ def fetch_shipped_encoder() -> None:
 
 def needed_by_workers(settings: ArgumentSettings | None) -> list[Location]:
     """The files that the user named, which every node must see."""
-    if settings is None or settings.source == "given":
+    if settings is None or not settings.has_labeller:
         return []
     model = _model_of(settings) if settings.model else None
     return [each for each in (model, settings.encoder and Location.of(settings.encoder)) if each]

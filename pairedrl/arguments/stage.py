@@ -50,7 +50,7 @@ class Label(NetworkStage[Part]):
 
 
 def is_labelled(settings: ArgumentSettings | None) -> bool:
-    return settings is not None and settings.source != "given"
+    return settings is not None and settings.has_labeller
 
 
 def label_arguments(

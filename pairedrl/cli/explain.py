@@ -29,11 +29,7 @@ _RULES = {
 def _scorer(explanation: "Explanation") -> str:
     own = "learnt" if explanation.parts else "vector"
     if explanation.scorer == own:
-        return (
-            f"Scored by {_SCORERS[own]} alone; no paired score counts for them."
-            if explanation.parts
-            else "Scored by their vectors alone; no paired pass was spent on their sentences."
-        )
+        return f"Scored by {_SCORERS[own]} alone; no paired pass was spent on their sentences."
     if scores := explanation.scores:
         return (
             f"Scored by the paired encoder ({scores['paired']:.3f}), blended with {_SCORERS[own]} ({scores[own]:.3f})."
@@ -113,8 +109,10 @@ def _print(explanation: "Explanation") -> None:
     if explanation.parts:
         _print_parts("part", [(each.part, each) for each in explanation.parts], explanation.scores["learnt"])
         print("Each part in turn is made as in an average pair. The score is not linear, so the changes do not add up.")
-    if explanation.roles:
-        alone = explanation.scores.get("paired", explanation.probability)
+    if (alone := explanation.with_roles) is not None:
+        if explanation.scores:
+            unasked = "" if "paired" in explanation.scores else ", though the run spent no pass on them"
+            print(f"\nThe paired encoder alone gives {alone:.3f}{unasked}.")
         _print_parts("role", [(each.role, each) for each in explanation.roles], alone)
         print("Each role is removed alone. The classifier is not linear, so the changes do not add up.")
 

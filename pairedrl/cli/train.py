@@ -21,6 +21,8 @@ def print_model(model: "ModelFolder") -> None:
             threshold = blend.thresholds[kind] if blend else model.info.thresholds[kind][scope]
             where = "across documents, on a budget" if blend else f"{scope} documents"
             partly_labelled = dev.get("partly_labelled", 0) if kind == "event" and scope != "within" else 0
+            if model.info.blend and not blend and partly_labelled < dev["documents"]:
+                partly_labelled = 0
             metric = figure_name(settings, dev["documents"], partly_labelled)
             print(f"  {kind} mentions {where}: dev {metric} {100 * score:.1f} at threshold {threshold:g}")
     print(f"  dev topics: {record['dev']['topics']}")

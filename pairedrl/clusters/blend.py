@@ -16,12 +16,13 @@ from pairedrl.clusters.entities.topic import bearers_in
 from pairedrl.clusters.linkage import Edges, scores_within, weakest_within
 from pairedrl.clusters.linker import Linked
 from pairedrl.clusters.members import Members
-from pairedrl.clusters.sampled_linkage import Mentions, link_sampled
+from pairedrl.clusters.sampled_linkage import Asked, Mentions, link_sampled
 from pairedrl.clusters.summed_linkage import Items, Known, link_summed
 from pairedrl.config import BlendSettings
 from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.model.segments import SCORE_SCALE, ScoredPairs, offsets_of
-from pairedrl.pairs.events.likeness import LearntLikeness, likeness_of
+from pairedrl.pairs.combined import Combined
+from pairedrl.pairs.events.likeness import likeness_of
 from pairedrl.pairs.likeness import Likeness
 from pairedrl.pairs.neighbours import neighbours
 from pairedrl.pairs.table import topic_rows
@@ -100,7 +101,7 @@ class _ByVectors(_Voters):
 
 
 @dataclass(frozen=True)
-class _ByLearntScore(_Voters):
+class _ByChances(_Voters):
     mentions: Mentions
 
     def link(self, threshold: float) -> np.ndarray:
@@ -126,7 +127,7 @@ class Topic:
         by_names = "names" in self.blend.apart and not self.members.alone.all()
         return bearers_in(self.table, self.members) if by_names else np.full(len(self.members.keys), -1)
 
-    def _among(self, mentions: np.ndarray, edges: Edges) -> Edges:
+    def among(self, mentions: np.ndarray, edges: Edges) -> Edges:
         """Returns the edges between these mentions, with each end numbered by its row among them."""
         rows = np.full(len(self.members.keys), -1)
         rows[mentions] = np.arange(len(mentions))
@@ -163,7 +164,7 @@ class Topic:
         blend, members = self.blend, self.members
         none = np.zeros(len(paired[0]))
         parts = [(*paired[:2], none, likeness.shifts(*paired) / blend.steepness, none + 1)]
-        weak_links = self._among(likeness.places, members.weak_links)[:2]
+        weak_links = self.among(likeness.places, members.weak_links)[:2]
         for (left, right), offset in (self._unchained(likeness), -blend.unchained), (weak_links, blend.chained):
             none = np.zeros(len(left))
             parts.append((left, right, none + offset / blend.steepness, none, none))
@@ -175,17 +176,18 @@ class Topic:
             is_fixed = self.table["fixed"].combine_chunks().flatten().to_numpy(zero_copy_only=False)[likeness.places]
             for row in np.flatnonzero(is_fixed).tolist():
                 facts[row] = {**facts[row], _FIXED: frozenset([self.members.pinned[likeness.places[row]]])}
-        paired = self._among(likeness.places, self.paired)
+        paired = self.among(likeness.places, self.paired)
         numbered = np.unique(wholes[likeness.places], return_inverse=True)[1]
-        if not isinstance(likeness, LearntLikeness):
+        if not isinstance(likeness, Combined):
             items = Items(likeness.vectors, np.ones(len(facts)), self._known(likeness, paired), facts)
             return _ByVectors(likeness, paired, numbered, items)
-        counted = likeness.paired_weights(*paired[:2]) > 0
-        left, right, scores = (each[counted] for each in paired)
-        shifts = Known(left, right, np.zeros(len(left)), likeness.shifts(left, right, scores), np.ones(len(left)))
+        chances = (
+            expit(each + likeness.cut) for each in (likeness.logits(*paired[:2]), likeness.blended(*paired))
+        )
         keys, is_new = self.members.keys.to_numpy()[likeness.places], self.members.pinned[likeness.places] < 0
-        mentions = Mentions(likeness.vectors, keys, likeness.logits, likeness.score.cut, shifts, facts, is_new)
-        return _ByLearntScore(likeness, (left, right, scores), numbered, mentions)
+        asked = Asked.of(*paired[:2], *chances)
+        mentions = Mentions(likeness.vectors, keys, likeness.logits, likeness.cut, asked, facts, is_new)
+        return _ByChances(likeness, paired, numbered, mentions)
 
     def link(self, kind: Kind, threshold: float) -> tuple[np.ndarray, np.ndarray, Edges]:
         """Returns the first of each mention's cluster, its mean score with the other chains there, and some weak pairs.

@@ -13,9 +13,7 @@ from scipy.special import expit, logit
 
 from pairedrl.clusters.apart import Facts, facts_by_group, rule_out, together
 from pairedrl.clusters.sparse_linkage import Clusters, agglomerate
-from pairedrl.clusters.summed_linkage import Known
 from pairedrl.model.segments import offsets_of, ranges
-from pairedrl.pairs.likeness import mean_shift
 from pairedrl.pairs.neighbours import directions, membership, neighbours
 from pairedrl.text.vectors import distinct_pairs
 
@@ -28,6 +26,9 @@ _PARTNERS = 6
 """A mention's fit with its cluster is its mean with so many members."""
 _HOPELESS = 0.1
 """A cluster whose best mean is under this share of the threshold is left out of later rounds."""
+_NEGLIGIBLE = 0.01
+_PRIOR = 0.25
+"""The unasked pairs follow the asked as if so much more chance had been asked about, and had been confirmed."""
 _UNITS = 1 << 20
 """Sums are kept as whole numbers of these, so that their order changes none."""
 _PAIRS_AT_ONCE = 1 << 20
@@ -58,6 +59,37 @@ class _Members(NamedTuple):
         return which, self.rows[self.starts[left][which] + places[0]], self.rows[self.starts[right][which] + places[1]]
 
 
+class Asked(NamedTuple):
+    """Lists the pairs of mentions that have had a pass, in ascending order and with the lower number on the left."""
+
+    left: np.ndarray
+    right: np.ndarray
+    before: np.ndarray
+    after: np.ndarray
+    """These two are their chances without the pass and with it."""
+
+    @classmethod
+    def of(cls, left: np.ndarray, right: np.ndarray, before: np.ndarray, after: np.ndarray) -> "Asked":
+        """Leaves out the pairs that are out of the question either way, which are most of those that a pass reads."""
+        kept = np.maximum(before, after) > _NEGLIGIBLE
+        return cls(left[kept], right[kept], before[kept], after[kept])
+
+
+def _places(left: np.ndarray, right: np.ndarray, listed: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """Returns the place of each pair among those listed, or -1. They are in the order of `Asked`."""
+    codes, wanted = listed[0] << 32 | listed[1], np.minimum(left, right) << 32 | np.maximum(left, right)
+    places = codes.searchsorted(wanted)
+    return np.where(np.append(codes, -1)[places] == wanted, places, -1)
+
+
+def _pooled(unasked: np.ndarray, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """Returns the sum of the chances between two clusters, from those of the unasked pairs and of the asked.
+
+    If the passes have raised or lowered the asked pairs, they would probably have done so with the others too.
+    """
+    return np.asarray(after + unasked * (after + _PRIOR) / (before + _PRIOR))
+
+
 class Mentions(NamedTuple):
     vectors: np.ndarray
     """These are as `neighbours` takes them."""
@@ -65,27 +97,32 @@ class Mentions(NamedTuple):
     logits: Callable[[np.ndarray, np.ndarray], np.ndarray]
     cut: float
     """A pair's chance is that of its logit plus this. The logit of a mean chance has it taken off again."""
-    known: Known
-    """Only its shifts count, which are in logits."""
+    asked: Asked
     facts: Sequence[Facts]
     is_new: np.ndarray
     """Two clusters without a new mention have been compared before."""
 
     def chances(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return np.asarray(expit(self.logits(left, right) + self.cut))
+        """Returns the chance of each pair, which is 0 if it has been asked."""
+        chances, unasked = np.zeros(len(left)), _places(left, right, self.asked[:2]) < 0
+        chances[unasked] = expit(self.logits(left[unasked], right[unasked]) + self.cut)
+        return chances
 
     def logit_of(self, means: np.ndarray, pairs: np.ndarray) -> np.ndarray:
         """Returns the logits of groups with these mean chances over so many pairs."""
         return np.asarray(logit(means.clip(1e-9, 1 - 1e-9)) - self.cut + _WEIGHT * np.log(pairs.clip(1, _MOST_WEIGHED)))
 
-    def means(self, groups: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        """Estimates the mean chance of each pair of groups."""
-        members, means = _Members.of(groups, self.keys), np.empty(len(left))
+    def sums(self, groups: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Returns [3, pair of groups], as `_pooled` takes it. The first row is estimated from a sample."""
+        members, sums = _Members.of(groups, self.keys), np.empty((3, len(left)))
         pieces = np.flatnonzero(np.diff(members.sampled(left, right).cumsum() // _PAIRS_AT_ONCE)) + 1
         for rows in np.split(np.arange(len(left)), pieces):
             which, ones, others = members.sample(left[rows], right[rows])
-            means[rows] = np.bincount(which, self.chances(ones, others)) / np.bincount(which)
-        return means
+            sums[0, rows] = np.bincount(which, self.chances(ones, others)) / np.bincount(which)
+        sums[0] *= members.sizes[left] * members.sizes[right]
+        places = _places(groups[self.asked.left], groups[self.asked.right], (left, right)) + 1
+        sums[1:] = [np.bincount(places, each, len(left) + 1)[1:] for each in self.asked[2:]]
+        return sums
 
     def fits(self, clusters: np.ndarray, wholes: np.ndarray) -> np.ndarray:
         """Returns the logit of each mention with its cluster outside its whole, or nan if there is nothing else."""
@@ -99,33 +136,31 @@ class Mentions(NamedTuple):
         spread = (turn * others[rows] // counts[rows] + self.keys[rows] % others[rows]) % others[rows]
         after = (firsts[wholes] + own - starts)[rows] + spread
         partners = members.rows[starts[rows] + after % members.sizes[clusters][rows]]
-        means = np.bincount(rows, self.chances(rows, partners), size) / np.where(counts > 0, counts, np.nan)
-        left, right, _, *values = self.known
+        unasked = np.bincount(rows, self.chances(rows, partners), size) * others / np.where(counts > 0, counts, np.nan)
+        left, right, *chances = self.asked
         inside = (clusters[left] == clusters[right]) & (wholes[left] != wholes[right])
         ends = np.concatenate([left[inside], right[inside]])
-        shifts, asked = (np.bincount(ends, np.tile(each[inside], 2), size) for each in values)
-        return np.asarray(self.logit_of(means, others) + mean_shift(shifts, asked, others.clip(min=1)))
+        before, after = (np.bincount(ends, np.tile(each[inside], 2), size) for each in chances)
+        return self.logit_of(_pooled(unasked, before, after) / others.clip(min=1), others)
 
 
 class _Sampled(Clusters):
-    """A link holds the sum of its pairs' chances, the sum of their shifts, and how many of them have a shift."""
+    """A link holds the three sums that `_pooled` takes."""
 
     def __init__(self, mentions: Mentions, groups: np.ndarray, pairs: tuple[np.ndarray, ...], threshold: float) -> None:
         self._mentions, self._threshold = mentions, threshold
         self._sizes, self._facts = np.bincount(groups), facts_by_group(mentions.facts, groups)
-        (left, right, means), known = pairs, mentions.known.between(groups)
-        values = np.zeros((3, len(left) + len(known.left)))
-        values[0, : len(left)] = np.rint(means * _UNITS) * self._sizes[left] * self._sizes[right]
-        values[1:, len(left) :] = np.rint(known.shifts * _UNITS), known.asked
-        super().__init__(len(self._sizes), np.append(left, known.left), np.append(right, known.right), values)
-        likely = mentions.logit_of(means, self._sizes[left] * self._sizes[right]) > threshold - 1e-3
+        left, right, sums = pairs
+        super().__init__(len(self._sizes), left, right, np.rint(sums * _UNITS))
+        counts = self._sizes[left] * self._sizes[right]
+        likely = mentions.logit_of(_pooled(*sums) / counts, counts) > threshold - 1e-3
         self.finished[:] = True
-        self.finished[np.concatenate([left[likely], right[likely], known.left, known.right])] = False
+        self.finished[np.concatenate([left[likely], right[likely]])] = False
 
     def means(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
-        others, (chances, shifts, asked) = self.totals(cluster)
+        others, sums = self.totals(cluster)
         pairs = self._sizes[others] * self._sizes[cluster]
-        means = self._mentions.logit_of(chances / pairs / _UNITS, pairs) + mean_shift(shifts / _UNITS, asked, pairs)
+        means = self._mentions.logit_of(_pooled(*sums / _UNITS) / pairs, pairs)
         rule_out(means, self._threshold, self._facts[cluster], self._facts, others)
         return others, means
 
@@ -148,12 +183,13 @@ def link_sampled(mentions: Mentions, wholes: np.ndarray, threshold: float) -> np
     groups, changed = wholes, np.bincount(wholes, mentions.is_new) > 0
     hopeful, least = np.arange(len(changed)), _HOPELESS * expit(threshold + mentions.cut)
     while changed.any():
-        asked = mentions.known.between(groups)[:2]
+        asked = (groups[side[mentions.asked.after > least]] for side in mentions.asked[:2])
         left, right = map(np.append, proposed(mentions.vectors, groups, hopeful), asked)
         left, right = distinct_pairs(left, right, len(changed))
-        left, right = (side[changed[left] | changed[right]] for side in (left, right))
-        means = mentions.means(groups, left, right)
-        merged = agglomerate(_Sampled(mentions, groups, (left, right, means), threshold), threshold)
+        left, right = (side[(changed[left] | changed[right]) & (left != right)] for side in (left, right))
+        sums, sizes = mentions.sums(groups, left, right), np.bincount(groups)
+        means = _pooled(*sums) / (sizes[left] * sizes[right])
+        merged = agglomerate(_Sampled(mentions, groups, (left, right, sums), threshold), threshold)
         merged = np.unique(merged, return_inverse=True)[1]
         has_hope = np.isin(np.arange(len(changed)), [left[means > least], right[means > least]]) | ~changed
         groups, changed = merged[groups], np.bincount(merged) > 1

@@ -57,6 +57,15 @@ class PairHead(nn.Module):
         inputs += _CLUE_WIDTH * architecture.similarity
         self.classifier = _mlp(inputs, *size, nn.GELU if architecture.activation == "gelu" else nn.Tanh)
 
+    def go_on_from(self, earlier: "PairHead") -> None:
+        """Takes the weights of a head of the same shapes. If that one had no roles, they count for nothing at first."""
+        weights = self.state_dict() | earlier.state_dict()
+        if self.role is not None and earlier.role is None:
+            first, trigger = weights["classifier.0.weight"], weights["role.0.weight"].shape[1]
+            silent = first.new_zeros(len(first), len(ROLES))
+            weights["classifier.0.weight"] = torch.cat([first[:, :trigger], silent, first[:, trigger:]], 1)
+        self.load_state_dict(weights)
+
     def forward(
         self, left_PSH: Tensor, right_PSH: Tensor, distances_P2: Tensor | None = None, clues_PC: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:

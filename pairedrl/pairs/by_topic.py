@@ -80,7 +80,10 @@ class ShuffleByTopic(Shuffle[Grouped]):
         return [part_in(self.recording.folder, task.name)] if self.recording else []
 
     def _segments(self, part: Part, tables: Tables, topics: pa.ChunkedArray) -> pa.Table:
-        tables = replace(tables, mentions=chained_at(tables.mentions, self.cutting.chain_thresholds or {}))
+        mentions = chained_at(tables.mentions, self.cutting.chain_thresholds or {})
+        if self.cutting.chain_thresholds is None:  # A pronoun has no chain to follow, so it is scored like any other.
+            mentions = with_columns(mentions, mentions.schema, pronoun=pa.nulls(len(mentions), pa.bool_()))
+        tables = replace(tables, mentions=mentions)
         order = self.recording.date_order if self.recording else None
         segmenter = held(self.folder, self.cutting.segmenter)
         table = segmenter.cut(tables, gold="gold" in part.files, order=order).drop_columns(["start", "end"])

@@ -88,7 +88,7 @@ def _cost_across(counts: np.ndarray, documents: np.ndarray) -> tuple[int, int]:
     return passes, mention_pairs
 
 
-def _with_new(rows: np.ndarray, is_new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def with_new(rows: np.ndarray, is_new: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pairs each new one of these rows with itself and with every earlier one."""
     news = np.flatnonzero(is_new[rows])
     return rows[ranges(np.zeros_like(news), news + 1)], rows[news].repeat(news + 1)
@@ -218,7 +218,7 @@ class ChooseAllOrNearest(Choose):
         right = copies[first_copy]
         whole = self.most_for_all is None or len(kept) <= self.most_for_all
         if is_listed := not (whole and is_new.all()):
-            ones, others = _with_new(kept, is_new) if whole else self._nearest(table, kept, documents)
+            ones, others = with_new(kept, is_new) if whole else self._nearest(table, kept, documents)
             ones, others = across_documents(documents, ones, others) if chained else (ones, others)
             left, right = np.concatenate([left, ones[is_new[others]]]), np.concatenate([right, others[is_new[others]]])
         left, right, listed = worth_scoring(counts, left, right)

@@ -14,7 +14,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from pairedrl.config import BlendSettings
 from pairedrl.model.segments import SCORE_SCALE
@@ -30,6 +30,8 @@ _LIGHT_VERBS = word_set("say tell add state report accord note ask write comment
 """Two reports of one story each have a dozen of these, and they are seldom the same event."""
 _SUREST_LOGIT = 5.0
 _DAMPING = 0.5
+_HUMILITY = 0.6
+"""The logit is scaled by this for the doubt, since the vector score is surer than it has reason to be."""
 
 
 def mean_shift(shifts: np.ndarray, asked: np.ndarray | int, pairs: np.ndarray | int) -> np.ndarray:
@@ -108,21 +110,18 @@ class Likeness:
         columns = {name: getattr(self, name)[kept] for name in ("places", "segments", "chains", "vectors")}
         return replace(self, **columns)
 
-    @property
-    def may_ask(self) -> np.ndarray:
-        """Tells for each mention whether a paired score would count."""
-        return np.ones(len(self.places), bool)
-
-    def paired_weights(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        return np.full(len(left), self.blend.paired_weight)
-
     def logits(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
         return self.logit_of(dots(self.vectors, left, right))
+
+    def doubts(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Returns what a pass would be worth to each pair."""
+        chances = expit(_HUMILITY * self.logits(left, right))
+        return np.asarray(chances * (1 - chances))
 
     def shifts(self, left: np.ndarray, right: np.ndarray, paired: np.ndarray) -> np.ndarray:
         """Returns how far the paired encoder's stored scores of these pairs pull their logits."""
         theirs = logit(paired / SCORE_SCALE).clip(-_SUREST_LOGIT, _SUREST_LOGIT) * self.blend.paired_scale
-        return np.asarray(self.paired_weights(left, right) * (theirs - self.logits(left, right)))
+        return np.asarray(self.blend.paired_weight * (theirs - self.logits(left, right)))
 
     def blended(self, left: np.ndarray, right: np.ndarray, paired: np.ndarray) -> np.ndarray:
         """Returns the logits of these pairs, each moved by its paired score."""

@@ -55,7 +55,7 @@ def expand(store: SegmentStore, candidates: Location | None, tile: Tile) -> Expa
     segments, counts, chosen = held(key, lambda: _partition(*key))
     numbers = np.arange(tile.pairs.start, tile.pairs.stop, tile.pairs.step)
     left, right = chosen.rows(numbers)
-    if store.chained:
+    if store.chained and len(chosen.whole):  # Listed pairs lie inside a document only where that is meant.
         left, right = across_documents(segments.documents, left, right)
     left, right, _ = worth_scoring(counts, left, right)
     rows, ends = np.unique(np.concatenate([left, right]), return_inverse=True)

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from pairedrl.documents.dates import date_of
 from pairedrl.documents.tables import Tables
+from pairedrl.model.segments import UNKNOWN
 from pairedrl.pairs.table import SEGMENTS
 from pairedrl.storage.hashing import key_of
 from pairedrl.storage.tables import rows_by, rows_of, table_of
@@ -35,11 +36,11 @@ class _Mention(NamedTuple):
     name: str | None
     facts: str | None
 
-    def listed(self, text: str, month: int | None) -> tuple[Any, ...]:
+    def listed(self, text: str, month: int | None, *, found: bool) -> tuple[Any, ...]:
         """Returns it as the column `mentions` holds it."""
         fields = self.key, KINDS.index(self.kind), self.id, self.start, self.end, text[self.start : self.end]
         naming = self.name, self.facts, month if self.kind == "entity" and self.name != "" else None
-        return *fields, self.type, self.antecedent, self.score, not self.pronoun, *naming
+        return *fields, self.type, self.antecedent, self.score, not self.pronoun, *naming, found
 
 
 class _Piece(NamedTuple):
@@ -74,8 +75,10 @@ def _lemma(text: str, mention: _Mention) -> int:
     return key_of(head_lemma(text, (mention.start, mention.end)))
 
 
-def _gold(mention: _Mention, clusters: Mapping[int, str]) -> int:
-    return key_of("gold", mention.kind, clusters[mention.key]) if mention.key in clusters else mention.key
+def _gold(mention: _Mention, clusters: Mapping[int, str | None]) -> int:
+    if mention.key not in clusters:
+        return mention.key
+    return UNKNOWN if (cluster := clusters[mention.key]) is None else key_of("gold", mention.kind, cluster)
 
 
 class Segmenter:
@@ -139,7 +142,8 @@ class Segmenter:
         mentions = rows_by(tables.mentions, "doc_id", "start", "end", "mention_id", *_Mention._fields[3:])
         arguments = rows_by(tables.arguments, "key", "role", "start", "end")
         clusters, rows = dict(rows_of(tables.gold, "key", "cluster")), []
-        for doc_id, text, subtopic, meta in rows_of(tables.documents, "doc_id", "text", "gold_subtopic", "meta"):
+        documents = rows_of(tables.documents, "doc_id", "text", "gold_subtopic", "meta", "has_mentions")
+        for doc_id, text, subtopic, meta, is_given in documents:
             month = _month(meta and date_of(json.loads(meta), order))
             wanted = [each for each in map(_Mention._make, sorted(mentions[doc_id])) if each.kind in self._kinds]
             ranks, document = _ranks(wanted), key_of(doc_id)
@@ -156,7 +160,7 @@ class Segmenter:
                         self._spans(piece, inside, arguments),
                         [_lemma(text, each) if self._lemmas else 0 for each in inside],
                         [_gold(each, clusters) if gold else 0 for each in inside],
-                        [each.listed(text, month) for each in piece.mentions],
+                        [each.listed(text, month, found=not is_given) for each in piece.mentions],
                         doc_id,
                         subtopic or "",
                         *piece.span,

@@ -36,7 +36,7 @@ class Cutting:
     profiles: bool = False
     """They also carry the events' profiles, for a learnt score."""
     chain_thresholds: Mapping[Kind, float] | None = None
-    """These differ from the reader's own. It is None where no reader has run."""
+    """These differ from the reader's own. It is None where no reader has run, or its chains do not count."""
 
     @classmethod
     def of(cls, folder: ModelFolder, kinds: tuple[Kind, ...]) -> "Cutting":

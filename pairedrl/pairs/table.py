@@ -22,7 +22,7 @@ _FOR_THE_MODEL = {"document": pa.int64(), "index": pa.int64(), "token_ids": _LON
 _MENTION = pa.struct(
     {"key": pa.int64(), "kind": pa.int8(), "mention_id": pa.string(), "start": pa.int32(), "end": pa.int32()}
     | {"text": pa.string(), "type": pa.string(), "antecedent": pa.int64(), "score": pa.uint16(), "votes": pa.bool_()}
-    | {"name": pa.string(), "facts": pa.string(), "month": pa.int32()}
+    | {"name": pa.string(), "facts": pa.string(), "month": pa.int32(), "found": pa.bool_()}
 )
 PROFILE = pa.struct({"terms": _INTS, "weights": pa.list_(pa.uint8()), "traits": _INTS})
 MODEL_COLUMNS = list(_FOR_THE_MODEL)
@@ -104,6 +104,11 @@ def new_rows(table: pa.Table) -> np.ndarray:
     if KNOWN not in table.schema.names:
         return np.ones(len(table), bool)
     return np.asarray(pc.list_element(table[KNOWN], 0).is_null().to_numpy())
+
+
+def found_rows(table: pa.Table) -> np.ndarray:
+    """Tells for each segment whether its mentions were found, and not given. Format 5 did not record that."""
+    return np.asarray(pc.list_element(table["mentions"], 0).combine_chunks().field("found").fill_null(False))
 
 
 def known_clusters(table: pa.Table) -> pa.Array:

@@ -40,7 +40,7 @@ def _known(ids: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _only_for_scores(plan: Plan) -> Plan:
     """Leaves out the arguments and details that would only be shown. A learnt score reads them."""
-    if plan.score:
+    if plan.score or (plan.model.arguments and plan.reader and plan.reader.roles):
         return plan
     reader = plan.reader and plan.reader._replace(roles=False, details=False)
     return replace(plan, reader=reader, arguments=plan.arguments if plan.model.arguments else None)

@@ -64,12 +64,16 @@ def date_order(config: ResolveConfig, census: Census, known: DateOrder | None = 
 def _choose_arguments(
     config: ResolveConfig, model: Model, census: Census, warnings: list[str]
 ) -> ArgumentSettings | None:
-    """Chooses the source of arguments.
+    """Chooses the source of arguments where no reader gives them. The labeller then stands in for one.
 
-    A shipped model reads none, but on raw text the report shows them. A folder must work without a network.
+    A model that reads none gets them for the report, on raw text. A folder must work without a network.
     """
-    if config.arguments or model.arguments or not (model.is_shipped and census.unmarked) or census.with_arguments:
-        return config.arguments or model.arguments
+    if (source := config.arguments or model.arguments) and source.source != "reader":
+        return source
+    if config.arguments:
+        raise ConfigError(f"arguments.source=reader needs a reader that finds them; --set reader={DEFAULT_READER}")
+    if not (source or (model.is_shipped and census.unmarked)) or census.with_arguments:
+        return None
     try:
         fetch_shipped_encoder()
     except ModelError as error:
@@ -99,7 +103,8 @@ def _choose_reader(config: ResolveConfig, model: Model, kinds: tuple[Kind, ...],
     if not folder:
         return None
     # Arguments that a model reads must come from the source that it was trained with.
-    roles = folder.info.finds_arguments and "event" in kinds and not (config.arguments or model.arguments)
+    source = config.arguments or model.arguments
+    roles = folder.info.finds_arguments and "event" in kinds and (not source or source.source == "reader")
     details = bool(folder.info.details) and "event" in kinds
     return ReaderUse(folder, folder.info.thresholds | config.thresholds, event_nouns, roles, precision, details)
 
@@ -180,7 +185,9 @@ class Plan:
             warnings += [f"the reader {reader.folder.name} has not learnt to find {kind} mentions" for kind in unfound]
         elif config.event_nouns:
             warnings.append("event_nouns has no effect, since no mentions are found by a reader")
-        pairs_needed = not reader or (scope == "across" and not (blend and not blend.passes_per_sentence))
+        pairs_needed = not reader or (
+            scope == "across" and (not blend or blend.may_spend(found=census.unmarked == census.documents))
+        )
         method = reader, ChainRules() if reader else None, pairs_needed, blend, precision
         plan = cls(config, census, model, detector, topics, thresholds, arguments, warnings, *method)
         unused = (key for key in config.changed_blend if plan.score and key.startswith(("event.", "light_verbs")))

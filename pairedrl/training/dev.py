@@ -1,12 +1,13 @@
 """Tunes thresholds on dev. For all pairs, one scoring and one dendrogram serve every threshold."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.blend import topics_of
+from pairedrl.clusters.blend import Topic, topics_of
 from pairedrl.clusters.linkage import Dendrogram
 from pairedrl.config import BlendSettings
 from pairedrl.errors import StorageError
@@ -18,7 +19,9 @@ from pairedrl.pairs.table import blended_columns, flat, mentions_of
 from pairedrl.pairs.tiles import Tile, plan_tiles
 from pairedrl.storage.tables import looked_up
 from pairedrl.training.checkpoints import Curve
+from pairedrl.training.combining import learn_blend
 from pairedrl.training.dev_key import DevKey, Scoring
+from pairedrl.training.known import Sheets
 from pairedrl.vocabulary import KINDS, Kind, Scope
 
 THRESHOLDS = np.round(np.arange(0.02, 1, 0.02), 2)
@@ -93,41 +96,49 @@ class DevSet:
 
 @dataclass(frozen=True)
 class BudgetDev:
-    """Tunes the thresholds of a model that works on a budget, by resolving dev as `resolve` would."""
+    """Tunes the combinations and thresholds of a model that works on a budget, by resolving dev as `resolve` would."""
 
     choice: Choice
     blend: BlendSettings
     score: EventScore | None
     kinds: tuple[Kind, ...]
     key: DevKey
+    sheets: Sheets
 
     def tiles(self) -> list[Tile]:
         """Returns the tiles of the doubtful pairs."""
         return plan_tiles(self.choice.pairs)
 
-    def _curve(self, kind: Kind, scored: ScoredPairs, gold: pa.Table) -> Curve:
-        thresholds = np.array([self.blend.thresholds[kind]]) if kind in self.blend.thresholds else _BUDGET_THRESHOLDS
-        keys, responses, listed, first = [], [], [], 0
+    def _topics(self, scored: ScoredPairs) -> Iterator[Topic]:
+        columns = "topic_id", "doc_id", "mentions", *blended_columns(has_score=bool(self.score))
         for name in self.choice.pairs:
-            table = self.choice.partitions.store.read(
-                name, "topic_id", "doc_id", "mentions", *blended_columns(has_score=bool(self.score))
-            )
-            listed.append(mentions_of(table).select(["keys", "doc_id", "start", "end"]))
+            table = self.choice.partitions.store.read(name, *columns)
             inside = np.isin(scored.left, flat(table["keys"])[0])
             paired = ScoredPairs(*(each[inside] for each in scored))
-            original = Candidates.read(self.choice.folder, name).original
-            for topic in topics_of(table, original, paired, self.blend, self.score):
-                ours = topic.members.kinds == KINDS.index(kind)
-                keys.append(topic.members.keys.filter(ours))
-                responses.append([topic.link(kind, each)[0][ours] + first for each in thresholds])
-                first += len(ours)
+            yield from topics_of(
+                table, Candidates.read(self.choice.folder, name).original, paired, self.blend, self.score
+            )
+
+    def _curve(self, kind: Kind, topics: Sequence[Topic], gold: pa.Table) -> Curve:
+        thresholds = np.array([self.blend.thresholds[kind]]) if kind in self.blend.thresholds else _BUDGET_THRESHOLDS
+        listed, responses, first = [], [], 0
+        for topic in topics:
+            ours = topic.members.kinds == KINDS.index(kind)
+            listed.append(mentions_of(topic.table).select(["keys", "doc_id", "start", "end"]).filter(ours))
+            responses.append([topic.link(kind, each)[0][ours] + first for each in thresholds])
+            first += len(ours)
         mentions = pa.concat_tables(listed)
-        mentions = mentions.take(pc.index_in(pa.chunked_array(keys), mentions["keys"]))
         mentions = mentions.append_column("gold", looked_up(mentions["keys"], gold["keys"], gold["gold"]))
         scoring = self.key.scoring(mentions, kind)
         assert scoring, "the plan has checked that dev has labels of each kind"
         return choose_threshold(np.array(list(map(scoring, np.hstack(responses)))), thresholds)
 
-    def tune(self, scored: ScoredPairs, gold: pa.Table) -> dict[Kind, Curve]:
-        """`gold` has that column and `keys` for every given mention, the pronouns too."""
-        return {kind: self._curve(kind, scored, gold) for kind in self.kinds}
+    def tune(self, scored: ScoredPairs, gold: pa.Table) -> tuple[dict[Kind, Curve], BlendSettings]:
+        """Returns the curves, and the settings that were learnt for them.
+
+        `gold` has that column and `keys` for every given mention, the pronouns too.
+        """
+        topics = list(self._topics(scored))
+        learnt = learn_blend(topics, self.blend, self.sheets)
+        topics = [replace(each, blend=learnt) for each in topics]
+        return {kind: self._curve(kind, topics, gold) for kind in self.kinds}, learnt

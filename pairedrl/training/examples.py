@@ -12,12 +12,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from pairedrl.config import TrainingSettings
+from pairedrl.config import BlendSettings, TrainingSettings
 from pairedrl.errors import InputError
+from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.model.segments import Segments
 from pairedrl.pairs.candidates import mention_pairs_of
+from pairedrl.pairs.doubt import doubtful_pairs
 from pairedrl.pairs.segments import Partitions, SegmentStore
-from pairedrl.pairs.table import to_segments, topic_rows, vectors_of
+from pairedrl.pairs.table import blended_columns, to_segments, topic_rows, vectors_of
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint, key_of
@@ -122,6 +124,18 @@ def pairs_by_step(shard: Iterable[pa.Table], steps: range) -> Iterator[list[Pair
     yield from ([] for _ in range(steps.stop - expected))
 
 
+class Asking(NamedTuple):
+    """Says how `resolve` would choose its passes, behind a reader with a learnt score."""
+
+    blend: BlendSettings
+    score: EventScore
+
+    def pairs(self, topic: pa.Table) -> np.ndarray:
+        """Returns the pairs of a topic's segments that would get a pass, as row * len(topic) + column."""
+        left, right = doubtful_pairs(topic, np.arange(len(topic)), self.blend, self.score)
+        return np.asarray(left * len(topic) + right)
+
+
 @dataclass
 class Sample(Stage[None]):
     store: SegmentStore
@@ -129,11 +143,14 @@ class Sample(Stage[None]):
     epochs: int
     seed: int
     sheets: Sheets
+    asking: Asking | None
     title = "Choosing sentence pairs"
 
     def compute(self, task: Task[None]) -> tuple[pa.Table, Receipt]:
         doubts = bool(self.sampling.doubtful_per_linked)
-        partition = self.store.read(task.name, "topic_id", "subtopic", "mentions", *(["vectors"] if doubts else []))
+        columns = blended_columns(has_score=bool(self.asking)) if doubts else []
+        partition = self.store.read(task.name, "topic_id", "subtopic", "mentions", *columns)
+        asked = {topic: self.asking.pairs(partition[rows]) for topic, rows in topic_rows(partition) if self.asking}
         segments = to_segments(partition)
         changes = Changes(partition, segments) if self.sampling.changed_per_linked else None
         _, subtopics = np.unique(partition["subtopic"].to_pylist(), return_inverse=True)
@@ -142,16 +159,18 @@ class Sample(Stage[None]):
             for topic, rows in topic_rows(partition):
                 random = np.random.default_rng([self.seed, epoch, key_of(topic)])
                 of_topic = segments.take(np.arange(rows.start, rows.stop))
-                vectors = vectors_of(partition[rows]) if doubts else None
+                vectors = vectors_of(partition[rows]) if doubts and not asked else None
                 labels = GoldLabels.of_segments(of_topic, self.sheets)
-                first, second = sample_pairs(of_topic, subtopics[rows], self.sampling, random, vectors, labels)
+                first, second = sample_pairs(
+                    of_topic, subtopics[rows], self.sampling, random, vectors, labels, asked.get(topic)
+                )
                 pairs = np.stack([first + rows.start, second + rows.start, *np.full((2, len(first)), -1)], axis=1)
                 if changes:
                     linked = pairs[linked_among(of_topic, first, second), :2]
                     pairs = np.concatenate([pairs, changes.sample(linked, self.sampling.changed_per_linked, random)])
-                columns = dict(zip(("first", "second", "changed", "donor"), pairs.T, strict=True))
+                sides = dict(zip(("first", "second", "changed", "donor"), pairs.T, strict=True))
                 added = {"epoch": np.full(len(pairs), epoch), "reverse": random.random(len(pairs)) < 0.5}
-                tables.append(pa.table(columns | added))
+                tables.append(pa.table(sides | added))
         table = pa.concat_tables(tables)
         epochs, first, second = (table[name].to_numpy() for name in ("epoch", "first", "second"))
         sizes = mention_pairs_of(segments.mention_counts(), first, second)
@@ -200,6 +219,7 @@ def build_examples(
     partitions: Partitions,
     sheets: Sheets,
     sampling: Sampling,
+    asking: Asking | None,
     training: TrainingSettings,
     work: Location,
     executor: Executor,
@@ -210,7 +230,9 @@ def build_examples(
     name = fingerprint(partitions.store.name, read, *recipe)
     if sheets:
         name = fingerprint(name, sorted(sheets.items()))
-    sample = Sample(work / f"sample-{name}", partitions.store, sampling, training.epochs, training.seed, sheets)
+    if asking:
+        name = fingerprint(name, asking.blend.model_dump(), asking.score.fingerprint)
+    sample = Sample(work / f"sample-{name}", partitions.store, sampling, training.epochs, training.seed, sheets, asking)
     receipts = executor.run(sample, [Task(name, None) for name in partitions.sizes])
     counts = np.array([receipt["pairs"] for receipt in receipts])
     if not counts.any():

@@ -1,5 +1,7 @@
 """Builds the model that training starts from. The driver stores it, so that workers need no model hub."""
 
+from typing import Any
+
 import torch
 
 from pairedrl.config import TrainConfig
@@ -16,7 +18,7 @@ def initial_model(config: TrainConfig, folder: ModelFolder | None) -> tuple[Pair
     """Puts new heads on a pretrained encoder, or gives the model in `folder` a new head for any kind that it lacks."""
     settings = config.model
     architecture = Architecture(**settings.model_dump(exclude={"encoder", "revision"}))
-    heads = torch.nn.ModuleDict()
+    heads: Any = {}
     if folder:
         earlier = folder.load_model()
         encoder, heads, tokenizer, record = earlier.encoder, earlier.heads, folder.load_tokenizer(), folder.info.encoder
@@ -36,7 +38,7 @@ def initial_model(config: TrainConfig, folder: ModelFolder | None) -> tuple[Pair
     model = PairModel(encoder, architecture)
     for kind in architecture.kinds:
         if kind in heads:
-            model.heads[kind].load_state_dict(heads[kind].state_dict())
+            model.heads[kind].go_on_from(heads[kind])
     thresholds = {kind: {"within": 0.5} for kind in architecture.kinds}
     info = {"architecture": architecture, "thresholds": thresholds, "encoder": record}
     return model, tokenizer, ModelInfo.model_validate(info)

@@ -68,13 +68,23 @@ class GoldInput(HeldInput):
     def sheets(self) -> Sheets:
         return {key_of(each.id): key_of(each.gold_topic or "") for each in self.partly_labelled}
 
+    def _documents(self) -> Iterator[Document]:
+        return (each for part in self.parts for each in part.tables.to_documents())
+
     def with_raw_articles(self) -> HeldInput:
         """Returns the documents with no mentions in the partly labelled ones, so that a reader finds them."""
         if not (ids := {each.id for each in self.partly_labelled}):
             return self
-        documents = (each for part in self.parts for each in part.tables.to_documents())
-        raw = (each.model_copy(update={"mentions": None}) if each.id in ids else each for each in documents)
+        raw = (each.model_copy(update={"mentions": None}) if each.id in ids else each for each in self._documents())
         return HeldInput(self.name, parts=list(cut_parts(raw, gold=True)))
+
+    def without_sheets(self) -> "GoldInput":
+        """Returns the fully labelled documents, unless there are none."""
+        ids = {each.id for each in self.partly_labelled}
+        if len(ids) in (0, self.census.documents):
+            return self
+        kept = (each for each in self._documents() if each.id not in ids)
+        return GoldInput(self.name, parts=list(cut_parts(kept, gold=True)))
 
     @classmethod
     def open(cls, path: str) -> "GoldInput":

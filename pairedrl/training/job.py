@@ -10,7 +10,6 @@ from pairedrl.arguments.identity import check_source, needed_by_workers, source_
 from pairedrl.arguments.stage import label_arguments
 from pairedrl.config import ArgumentSettings, TopicSettings, TrainConfig, check
 from pairedrl.documents.boilerplate.stages import Boilerplate
-from pairedrl.documents.inputs import HeldInput
 from pairedrl.documents.preparing import prepare_documents
 from pairedrl.errors import ConfigError, InputError
 from pairedrl.evaluation.links import LinkKey
@@ -31,11 +30,13 @@ from pairedrl.topics.choice import TopicChoice, choose_topics
 from pairedrl.training.checkpoints import TrainingFolder
 from pairedrl.training.dev import BudgetDev, DevSet
 from pairedrl.training.dev_key import DevKey
-from pairedrl.training.examples import ExampleOrder, Examples, build_examples
+from pairedrl.training.examples import Asking, ExampleOrder, Examples, build_examples
+from pairedrl.training.found_labels import label_found
 from pairedrl.training.inputs import GoldInput, TrainingTopics, training_topics
 from pairedrl.training.known import Sheets
 from pairedrl.training.records import refuse_changes
 from pairedrl.training.sampling import Sampling
+from pairedrl.vocabulary import Scope
 
 if TYPE_CHECKING:
     from pairedrl.model.pairwise import PairModel
@@ -87,13 +88,15 @@ def _start(name: str, record: Location) -> ModelFolder:
 
 
 def _inherit_model_settings(config: TrainConfig, info: ModelInfo) -> TrainConfig:
-    """A run that starts from one of our models has that model's encoder and shapes."""
+    """A run that starts from one of our models has that model's encoder and shapes. It may gain arguments."""
     inherited = asdict(info.architecture) | {"encoder": info.encoder.name, "revision": info.encoder.revision}
     asked = config.model.model_dump(exclude_unset=True, exclude_none=True)
     for key, value in asked.items():
-        if key not in _FREE_IN_A_NEW_STAGE and value != inherited[key]:
+        if key not in _FREE_IN_A_NEW_STAGE and value != inherited[key] and (key, value) != ("arguments", True):
             raise ConfigError(f"model.{key} is {value}, but the model of training.init_from has {inherited[key]}")
-    arguments = {"arguments": info.arguments.model_dump()} if info.arguments else {}
+    arguments: dict[str, Any] = {}
+    if info.arguments and (config.reader or info.arguments.source != "reader"):
+        arguments["arguments"] = info.arguments.model_dump()
     return check(TrainConfig, arguments | config.model_dump(exclude_unset=True) | {"model": inherited | asked})
 
 
@@ -157,7 +160,9 @@ class TrainJob:
         refuse_foreign(out / "training")
         ModelFolder.check_target(out)
         if config.reader:
-            ReaderFolder.open(config.reader).fetch_encoder()
+            (reader := ReaderFolder.open(config.reader)).fetch_encoder()
+            if config.model.arguments and config.arguments.source == "reader" and not reader.info.finds_arguments:
+                raise ConfigError(f"arguments.source: the reader {reader.name} has not learnt to find arguments")
         job = cls(config, train, dev, out, work or out / "training" / "work", train_topics, dev_topics, start)
         refuse_changes(job.folder.record, job.record, config)
         if not job.folder.latest().finished and not (job._initial_place / ModelFolder.DESCRIPTION).exists():
@@ -205,18 +210,23 @@ class TrainJob:
 
         return initial_model(self.config, self.start)
 
-    def _segments(self, gold: HeldInput, topics: TopicChoice, cutting: Cutting, executor: Executor) -> Partitions:
-        """Cuts a corpus as `resolve` would. The reader goes first if `cutting` wants its vectors."""
+    def _segments(self, gold: GoldInput, topics: TopicChoice, cutting: Cutting, executor: Executor) -> Partitions:
+        """Cuts a corpus as `resolve` would.
+
+        The reader goes first if `cutting` wants its vectors, or the model its arguments. In partly labelled documents
+        it then finds the mentions too.
+        """
         work, tables = self.work, self.work / "documents"
-        stored = gold.store(tables, work, executor)
+        reads_roles = self.arguments is not None and self.arguments.source == "reader"
+        reader = self.reader if cutting.vectors or reads_roles else None
+        stored = (gold.with_raw_articles() if reader else gold).store(tables, work, executor)
         documents = prepare_documents(stored, Boilerplate(), "none", tables, work, executor).documents
-        if reader := self.reader if cutting.vectors else None:
+        if reader:
             # The learnt score reads the roles of events. A model's own must come from its source.
-            has_roles = cutting.profiles and reader.info.finds_arguments and not self.arguments
-            documents = run_reader(
-                documents, ReaderUse(reader, roles=bool(has_roles)), tables, executor, searched=False
-            )
-            cutting = replace(cutting, chain_thresholds={})
+            has_roles = reads_roles or (cutting.profiles and reader.info.finds_arguments and not self.arguments)
+            documents = run_reader(documents, ReaderUse(reader, roles=has_roles), tables, executor, searched=False)
+            documents = label_found(documents, gold.partly_labelled, tables, executor)
+        cutting = replace(cutting, chain_thresholds={} if cutting.vectors else None)
         documents = label_arguments(documents, self.arguments, tables, executor)
         assigned = assign_topics(documents, topics, TopicSettings(method=self.config.dev.predict), work, executor)
         partitioning, folder = ExampleOrder.for_documents(gold.census.documents), work / f"segments-{fingerprint()}"
@@ -231,24 +241,30 @@ class TrainJob:
         self.__dict__.pop("_initial", None)
         initial = ModelFolder.open(self._initial_place)
         cutting = Cutting.of(initial, config.model.kinds)
-        for_train = replace(cutting, vectors=bool(config.pairs.doubtful_per_linked))
+        score = self.reader.info.score if self.reader and "event" in config.model.kinds else None
+        blended = replace(cutting, vectors=True, profiles=bool(score))
+        for_train = blended if config.pairs.doubtful_per_linked else cutting
         train = self._segments(self.train, self.train_topics.choice, for_train, executor)
         sampling = Sampling(**config.pairs.model_dump(exclude={"topics"}))
-        examples = build_examples(train, self.train.sheets, sampling, config.training, self.work, executor)
-        partitions = self._segments(self.dev, self.dev_topics, cutting, executor)
-        within_only, budget, key = self.dev_topics.mode == "document", None, DevKey.of(self.dev, config.dev)
+        asking = Asking(config.blend, score) if for_train.profiles and score else None
+        examples = build_examples(train, self.train.sheets, sampling, asking, config.training, self.work, executor)
+        # All pairs of one sheet are tens of thousands of passes, so a budget spares them if other documents can serve.
+        for_all = self.dev.without_sheets() if self.reader else self.dev
+        partitions = self._segments(for_all, self.dev_topics, cutting, executor)
+        within_only, budget = self.dev_topics.mode == "document", None
         if self.reader and not within_only:
-            score = self.reader.info.score if "event" in config.model.kinds else None
-            blended = replace(cutting, vectors=True, profiles=bool(score))
-            read = self._segments(self.dev.with_raw_articles(), self.dev_topics, blended, executor)
+            read = self._segments(self.dev, self.dev_topics, blended, executor)
             if not read.sizes:
                 raise InputError(
                     f"{self.dev.name}: the reader {self.reader.name} finds no mention of model.kinds in it"
                 )
             choice = choose_doubtful(read, config.blend, score, sys.maxsize, self.work, executor)
-            budget = BudgetDev(choice, config.blend, score, config.model.kinds, key)
+            budget = BudgetDev(
+                choice, config.blend, score, config.model.kinds, DevKey.of(self.dev, config.dev), self.dev.sheets
+            )
         executor.release()
-        dev = DevSet(partitions, config.model.kinds, ("within",) if within_only else ("across", "within"), key)
+        scopes: tuple[Scope, ...] = ("within",) if within_only else ("across", "within")
+        dev = DevSet(partitions, config.model.kinds, scopes, DevKey.of(for_all, config.dev))
         self.folder.record.write_json(self.record)
         return Prepared(config, self.folder, initial, examples, dev, budget, self.train.sheets)
 

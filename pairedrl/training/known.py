@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pairedrl.model.segments import Segments
+from pairedrl.model.segments import UNKNOWN, Segments
 from pairedrl.schema import Document
 from pairedrl.vocabulary import KINDS
 
 FULLY_LABELLED, UNLABELLED = -1, -2
-"""A mention has the first for a sheet if its document is fully labelled, and the second if it is a sheet's entity."""
+"""A mention has the first for a sheet if its document is fully labelled, and the second if no label speaks of it."""
 NO_CLUSTER = -1
+_LARGE_EVENTS = 0.3
+"""A linked pair weighs its event's size to the negative of this power, since the figures count mentions, not pairs."""
 Sheets = Mapping[int, int]
 """It has a hash of each partly labelled document's sheet, under the hash of the document's id."""
 
@@ -45,7 +47,18 @@ class GoldLabels(NamedTuple):
         rows = segments.segment_of_mention()
         ours = np.array([sheets.get(each, FULLY_LABELLED) for each in segments.documents.tolist()], np.int64)[rows]
         ours[(ours != FULLY_LABELLED) & (segments.kinds != KINDS.index("event"))] = UNLABELLED
+        ours[segments.gold == UNKNOWN] = UNLABELLED
         return cls(ours, segments.documents[rows], np.where(segments.gold == segments.keys, NO_CLUSTER, segments.gold))
+
+    def linked_sizes(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        """Returns for each linked pair the size of its cluster, and 0 for any other."""
+        _, which, sizes = np.unique(self.clusters, return_inverse=True, return_counts=True)
+        return np.asarray(sizes[which[left]] * ((which[left] == which[right]) & (self.clusters[left] != NO_CLUSTER)))
+
+
+def weights_of(sizes: np.ndarray) -> np.ndarray:
+    """Returns the weight of each pair in the fit of a score, from its `linked_sizes`."""
+    return np.asarray(sizes.clip(min=1) ** -_LARGE_EVENTS)
 
 
 def known_pairs(labels: GoldLabels, left: np.ndarray, right: np.ndarray) -> np.ndarray:

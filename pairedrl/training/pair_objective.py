@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from pairedrl.config import BlendSettings
 from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.model.batches import build_batch
 from pairedrl.model.engine import AdamSettings, Batch
@@ -16,7 +17,7 @@ from pairedrl.model.folders.model_folder import ModelFolder
 from pairedrl.model.loss import summed_loss
 from pairedrl.model.pairwise import PairModel
 from pairedrl.model.scorer import Scorer
-from pairedrl.model.segments import UNKNOWN, ScoredPairs, Segments
+from pairedrl.model.segments import ScoredPairs, Segments
 from pairedrl.pairs.scoring import expand
 from pairedrl.pairs.segments import SegmentStore
 from pairedrl.pairs.tiles import Tile
@@ -71,7 +72,7 @@ class PairObjective(Objective[PairModel, Pair]):
         inputs = build_batch(segments[0], first, second, self._template, architecture, reverse)
         ones, others = gold[inputs.left_rows], gold[inputs.right_rows]
         labels = GoldLabels.of_segments(segments[0], self._prepared.sheets)
-        known = (ones != UNKNOWN) & (others != UNKNOWN) & known_pairs(labels, inputs.left_rows, inputs.right_rows)
+        known = known_pairs(labels, inputs.left_rows, inputs.right_rows)
         targets = torch.as_tensor(np.where(known, ones == others, np.nan), dtype=torch.float32, device=device)
         return Batch(inputs.to(device), targets, int(known.sum()))
 
@@ -95,14 +96,17 @@ class PairObjective(Objective[PairModel, Pair]):
         scorer = Scorer(merged(network), self._template, worker.device, self._config.engine.precision)
         scored = self._score(scorer, (dev.partitions.store, None, dev.tiles()), worker, show)
         curves = dev.tune(scored) if worker.rank == 0 else {}
+        details: dict[str, Any] = {}
         if budget:
             pairs = budget.choice.partitions.store, budget.choice.folder, budget.tiles()
             doubtful = self._score(scorer, pairs, worker, show)
-            for kind, curve in budget.tune(doubtful, dev.mentions()).items() if worker.rank == 0 else ():
-                curves[kind]["blended"] = curve
+            if worker.rank == 0:
+                blended, learnt = budget.tune(doubtful, dev.mentions())
+                curves = {kind: both | {"blended": blended[kind]} for kind, both in curves.items()}
+                details = learnt.model_dump(mode="json")
         curves = worker.gather(curves)[0]
         score = fmean(scopes["blended" if budget else dev.scopes[0]].score for scopes in curves.values())
-        return DevResult(score=score, mention_pairs=len(scored.scores), curves=curves)
+        return DevResult(score=score, details=details, mention_pairs=len(scored.scores), curves=curves)
 
     def save(self, network: PairModel, place: Location, evaluations: Sequence[Evaluation]) -> None:
         config, curves = self._config, evaluations[-1].curves
@@ -112,5 +116,6 @@ class PairObjective(Objective[PairModel, Pair]):
         update: dict[str, Any] = {"thresholds": thresholds, "arguments": arguments}
         if config.reader:
             update["reader"] = config.reader if config.reader in ReaderFolder.NAMES else None
-            update["blend"] = config.blend.model_copy(update={"thresholds": config.blend.thresholds | blended})
+            tuned = {"thresholds": config.blend.thresholds | blended}
+            update["blend"] = BlendSettings(**config.blend.model_dump() | evaluations[-1].details | tuned)
         ModelFolder.save(place, merged(network), self._tokenizer, self._prepared.initial.info.model_copy(update=update))

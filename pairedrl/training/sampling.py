@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from pairedrl.model.segments import Segments
+from pairedrl.model.segments import UNKNOWN, Segments
 from pairedrl.pairs.neighbours import dots, neighbours, whole_numbers
 from pairedrl.pairs.tiles import triangle
 from pairedrl.training.known import FULLY_LABELLED, GoldLabels, known_pairs
@@ -32,7 +32,8 @@ class Sampling:
 
 def _linked(segments: Segments) -> np.ndarray:
     """Returns the pairs that have a coreferring mention pair, coded as row * len(segments) + column."""
-    rows, clusters = segments.segment_of_mention(), np.unique(segments.gold, return_inverse=True)[1]
+    gold = np.where(segments.gold == UNKNOWN, segments.keys, segments.gold)
+    rows, clusters = segments.segment_of_mention(), np.unique(gold, return_inverse=True)[1]
     holds = sparse.csr_array((np.ones(len(rows)), (rows, clusters)))
     shared = sparse.triu(holds @ holds.T, 1).tocoo()
     alone = np.flatnonzero(holds.max(axis=1).toarray().ravel() > 1)
@@ -85,10 +86,12 @@ def sample_pairs(
     random: np.random.Generator,
     vectors: np.ndarray | None = None,
     labels: GoldLabels | None = None,
+    asked: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Returns the rows and columns of every linked pair in a subtopic, some unlinked ones, and some across subtopics.
 
-    With the reader's `vectors`, also some about which those are in doubt. With `labels`, none that they leave unknown.
+    With the reader's `vectors`, also some about which those are in doubt. The pairs `asked`, coded as in
+    `_linked`, take the place of those. With `labels`, none is returned that they leave unknown.
     """
 
     def draw(codes: np.ndarray, count: float | None) -> np.ndarray:
@@ -101,10 +104,16 @@ def sample_pairs(
     linked = linked[inside(linked)]
     rest = np.setdiff1d(_comparable(segments, random, every=sampling.unlinked_per_linked is None), linked)
     rest = _with_known_pair(segments, labels, rest)
+    if asked is not None and sampling.max_per_topic:  # A budget is smaller than the links of a large event.
+        ratios = sampling.doubtful_per_linked + (sampling.unlinked_per_linked or 0)
+        linked = draw(linked, sampling.max_per_topic / (1 + ratios))
     base = max(len(linked), 1)
     unlinked = None if sampling.unlinked_per_linked is None else base * sampling.unlinked_per_linked
     chosen = [linked, draw(rest[inside(rest)], unlinked), draw(rest[~inside(rest)], base * sampling.sibling_per_linked)]
-    if vectors is not None:
+    if asked is not None:
+        doubtful = _with_known_pair(segments, labels, np.setdiff1d(asked, linked))
+        chosen.append(draw(doubtful, base * sampling.doubtful_per_linked))
+    elif vectors is not None:
         doubtful = _doubtful(segments, vectors, base * sampling.doubtful_per_linked, random)
         chosen.append(_with_known_pair(segments, labels, doubtful))
     return np.divmod(np.sort(draw(np.concatenate(chosen), sampling.max_per_topic)), len(segments))

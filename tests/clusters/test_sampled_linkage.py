@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from scipy.special import logit
 
-from pairedrl.clusters.sampled_linkage import Mentions, link_sampled
+from pairedrl.clusters.sampled_linkage import Asked, Mentions, link_sampled
 from pairedrl.clusters.sparse_linkage import first_in_group
-from pairedrl.clusters.summed_linkage import Known
 from pairedrl.pairs.neighbours import directions
 
-NOTHING = Known(*np.zeros((2, 0), int), *np.zeros((3, 0)))
+NOTHING = Asked(*np.zeros((2, 0), int), *np.zeros((2, 0)))
 
 
 def planted(truth, seed=0, inside=0.5, asked=None):
@@ -51,9 +50,9 @@ def test_a_large_event_is_one_cluster_at_a_cost_that_is_nearly_linear():
 def test_small_clusters_get_the_mean_of_all_their_pairs():
     groups = np.array([0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3])
     mentions, (left, right) = planted(np.zeros(11, int)), np.triu_indices(4, 1)
-    for one, other, mean in zip(left, right, mentions.means(groups, left, right), strict=True):
+    for one, other, total in zip(left, right, mentions.sums(groups, left, right)[0], strict=True):
         pairs = np.nonzero((groups[:, None] == one) & (groups == other))
-        assert mean == pytest.approx(mentions.chances(*pairs).mean())
+        assert total == pytest.approx(mentions.chances(*pairs).sum())
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -71,10 +70,29 @@ def test_a_fit_is_the_mean_with_the_cluster_outside_the_chain(seed):
             assert np.isnan(fit)
 
 
-def test_facts_shifts_and_earlier_decisions_outrank_a_high_score():
+def test_facts_passes_and_earlier_decisions_outrank_a_high_score():
     mentions, each = planted(np.zeros(2, int), inside=1), np.arange(2)
     assert link_sampled(mentions, each, 0.0).tolist() == [0, 0]
     dated = [{("dates", "days"): frozenset([(day, day)])} for day in (10, 20)]
-    doubted = Known(each[:1], each[1:], np.zeros(1), np.array([-9.0]), np.ones(1))
-    for change in {"facts": dated}, {"known": doubted}, {"is_new": np.zeros(2, bool)}:
+    doubted = Asked(each[:1], each[1:], np.array([0.9]), np.array([0.001]))
+    for change in {"facts": dated}, {"asked": doubted}, {"is_new": np.zeros(2, bool)}:
         assert link_sampled(mentions._replace(**change), each, 0.0).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_where_every_pair_has_had_a_pass_the_passes_alone_decide(seed):
+    random = np.random.default_rng(seed)
+    believed, truth = random.integers(4, size=(2, 40))
+    mentions, (left, right) = planted(believed, seed), np.triu_indices(40, 1)
+    asked = Asked.of(left, right, mentions.chances(left, right), np.where(truth[left] == truth[right], 0.9, 0.001))
+    clusters = link_sampled(mentions._replace(asked=asked), np.arange(40), 0.0)
+    assert np.array_equal(first_in_group(clusters), first_in_group(truth))
+
+
+@pytest.mark.parametrize(("own", "after", "clusters"), [(-1.6, 0.9, 1), (-0.6, 0.001, 2)])
+def test_a_few_passes_between_two_chains_also_move_their_other_pairs(own, after, clusters):
+    wholes, left = np.arange(40) // 20, np.arange(10)
+    mentions = planted(np.zeros(40, int))._replace(logits=lambda left, right: np.full(len(left), own))
+    assert link_sampled(mentions, wholes, 0.0).max() + 1 == 3 - clusters
+    asked = Asked.of(left, left + 20, mentions.chances(left, left + 20), np.full(10, after))
+    assert link_sampled(mentions._replace(asked=asked), wholes, 0.0).max() + 1 == clusters

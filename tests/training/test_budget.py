@@ -23,7 +23,7 @@ def test_the_dev_score_on_a_budget_is_what_resolve_then_gives(tiny_encoder, rand
     settings = tiny_settings(tiny_encoder, reader=random_reader.name, blend__passes_per_sentence=1, **BOTH, **hard)
     model = train_here(settings, tmp_path / "model")
     stored = json.loads((tmp_path / "model/model.json").read_text())
-    assert stored["format"] == 2 and stored["blend"]["thresholds"]["entity"] == 0.62
+    assert stored["format"] == 3 and stored["blend"]["thresholds"]["entity"] == 0.62
     dev = [each.model_copy(update={"topic": each.gold_subtopic}) for each in read_documents(DEMO / "dev.jsonl")]
     Resolver.load(model.name).resolve(dev, out=tmp_path / "run", precision="fp32")
     run = Run.open(tmp_path / "run")

@@ -25,10 +25,10 @@ class ModelInfo(StackableInfo, frozen=True):
     blend: BlendSettings | None = None
     """It has a threshold for each kind, and is None if the model does not work on a budget."""
 
-    NEWEST_FORMAT = 2
+    NEWEST_FORMAT = 3
 
     def stored(self) -> dict[str, Any]:
-        """Returns the JSON. A model that has no use for format 2 keeps format 1, which every release opens."""
+        """Returns the JSON. A model that has no use for a later format keeps format 1, which every release opens."""
         if self.blend or self.packed_over:
             return super().stored() | {"format": self.NEWEST_FORMAT}
         return self.model_dump(mode="json", exclude={"reader", "blend", "packed_over"})

@@ -26,9 +26,7 @@ _LONGEST_GAP = 60
 """More days count no more, so that a piece which looks back over years still finds the old event."""
 _SHARPNESS = 12
 _QUERIES_AT_ONCE = 4096
-_OF_THE_TRIGGER = [
-    name for name in Traits._fields if name.startswith(("is_", "ends_", "follows_")) and name != "is_given"
-]
+_OF_THE_TRIGGER = [name for name in Traits._fields if name.startswith(("is_", "ends_", "follows_"))]
 
 
 def _ordered(name: str, ones: np.ndarray, others: np.ndarray) -> Features:

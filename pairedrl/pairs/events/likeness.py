@@ -4,18 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import expit
 
 from pairedrl.config import BlendSettings
 from pairedrl.mentions.reader.event_score import EventScore
+from pairedrl.pairs.combined import ENTITY_CUT, Combined
 from pairedrl.pairs.events.features import Events
 from pairedrl.pairs.likeness import Likeness
+from pairedrl.pairs.table import found_rows
 from pairedrl.vocabulary import Kind
 
 _PAIRS_AT_ONCE = 1 << 16
 
 
 @dataclass(frozen=True)
-class LearntLikeness(Likeness):
+class LearntLikeness(Combined):
     score: EventScore
     events: Events
     listed: np.ndarray
@@ -35,23 +38,18 @@ class LearntLikeness(Likeness):
             logits[rows] = self.score.logits(self.inputs(left[rows], right[rows]))
         return logits
 
-    @property
-    def _weights(self) -> np.ndarray:
-        is_given = self.events.traits["is_given"][self.rows(np.arange(len(self.places)))]
-        return np.where(is_given, self.blend.given_weight, self.blend.found_weight)
-
-    def paired_weights(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-        weights = self._weights
-        return np.minimum(weights[left], weights[right])
-
-    @property
-    def may_ask(self) -> np.ndarray:
-        return self._weights > 0
+    def doubts(self, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+        chances, worth = expit(self.logits(left, right) + self.cut), self.blend.worth
+        return np.asarray(chances**worth.rise * (1 - chances) ** worth.fall)
 
 
 def likeness_of(table: pa.Table, kind: Kind, blend: BlendSettings, score: EventScore | None) -> Likeness:
     """Returns what scores the voters of one kind in these segments."""
-    if not score or kind != "event" or (found := Events.of(table)) is None:
-        return Likeness.of(table, kind, blend)
-    places, segments, chains, events = found
-    return LearntLikeness(kind, blend, places, segments, chains, events.vectors, score, events, places)
+    found = found_rows(table)
+    if score and kind == "event" and (listed := Events.of(table)):
+        places, segments, chains, events = listed
+        return LearntLikeness(kind, blend, places, segments, chains, events.vectors, score.cut, found, score, events, places)
+    likeness = Likeness.of(table, kind, blend)
+    if kind == "entity" and blend.given_entities and not found.any():
+        return Combined(**vars(likeness), cut=ENTITY_CUT, found=found)
+    return likeness

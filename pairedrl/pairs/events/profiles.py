@@ -54,7 +54,6 @@ class Traits(NamedTuple):
     events_in_document: int
     events_in_sentence: int
     same_lemma: int
-    is_given: int
     is_speech: int
     is_quoted: int
     is_definite: int
@@ -166,7 +165,7 @@ class _Article:
             for stem in self._filler(filler, (start, end)):
                 yield role, stem, 1
 
-    def profile(self, event: _Mention, roles: Mapping[str, Any], *, is_given: bool) -> dict[str, list[int]]:
+    def profile(self, event: _Mention, roles: Mapping[str, Any]) -> dict[str, list[int]]:
         text, span = self.text, (event.start, event.end)
         number, head = sentence_index(self.sentences, span), head_word(text, span)
         at = max(bisect_right(self.starts, head.start) - 1, 0)
@@ -190,7 +189,6 @@ class _Article:
             events_in_document=len(self.events),
             events_in_sentence=self.per_sentence[number],
             same_lemma=self.lemma_counts[self.lemmas[event.key]],
-            is_given=is_given,
             is_speech=is_speech(text[slice(*span)], event.type),
             is_quoted=self.quotations.touch(*span),
             is_definite=not _DEFINITE.isdisjoint(before[-2:]),
@@ -215,9 +213,9 @@ def profiles_of(tables: Tables, order: DateOrder | None) -> dict[int, dict[str, 
     sentences = rows_by(tables.sentences, "doc_id", "start", "end")
     mentions = rows_by(tables.mentions, "doc_id", *_Mention._fields)
     arguments, profiles = rows_by(tables.arguments, "key", "role", "start", "end", "filler"), {}
-    for doc_id, text, meta, is_given in rows_of(tables.documents, "doc_id", "text", "meta", "has_mentions"):
+    for doc_id, text, meta in rows_of(tables.documents, "doc_id", "text", "meta"):
         written = date_of(json.loads(meta), order) if meta else None
         article = _Article(text, sentences[doc_id], list(map(_Mention._make, mentions[doc_id])), written)
         for event in article.events:
-            profiles[event.key] = article.profile(event, _by_role(arguments.get(event.key, ())), is_given=is_given)
+            profiles[event.key] = article.profile(event, _by_role(arguments.get(event.key, ())))
     return profiles

@@ -45,15 +45,14 @@ class Story:
 
     def pairs(self, random: np.random.Generator) -> tuple[Features, np.ndarray] | None:
         """Returns the features of some known pairs, and for each the size of its event, or 0 if it is two events."""
-        rows, key = np.arange(len(self.labels.clusters)), self.key
+        rows = np.arange(len(self.labels.clusters))
         near = neighbours(self.events.vectors, rows, _NEIGHBOURS)
         drawn = rows.repeat(_AT_RANDOM), random.integers(len(rows), size=len(rows) * _AT_RANDOM)
         left, right = distinct_pairs(np.append(near[0], drawn[0]), np.append(near[1], drawn[1]), len(rows))
         if not (kept := known_pairs(self.labels, left, right) & (left != right)).any():
             return None
         left, right = left[kept], right[kept]
-        _, which, sizes = np.unique(key, return_inverse=True, return_counts=True)
-        return self.events.features(left, right), sizes[which[left]] * (key[left] == key[right])
+        return self.events.features(left, right), self.labels.linked_sizes(left, right)
 
 
 def _labels(documents: Sequence[Document], mentions: pa.Table) -> GoldLabels:

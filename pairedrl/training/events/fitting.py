@@ -17,12 +17,10 @@ from pairedrl.evaluation.metrics import score_labels
 from pairedrl.mentions.reader.event_score import EventScore, Layer
 from pairedrl.model.segments import ScoredPairs
 from pairedrl.training.events.examples import Story
-from pairedrl.training.known import UNLABELLED
+from pairedrl.training.known import UNLABELLED, weights_of
 
 FOLDS = 3
 _WIDTHS, _EPOCHS, _BATCH, _FEWEST_STEPS, _RATE = (48, 24), 3, 1024, 1000, 5e-3
-_LARGE_EVENTS = 0.3
-"""A linked pair weighs its event's size to the negative of this power, since the figures count mentions, not pairs."""
 _LEAST_SCALE = 0.03
 _CHANCES = 0.16, 0.21, 0.26, 0.32, 0.4
 """The cut is the best of these."""
@@ -79,7 +77,7 @@ def fit(pairs: Sequence[Pairs]) -> EventScore:
     if not any(each.sizes.any() for each in pairs):
         raise InputError("--train: too few stories have linked events that the reader finds; label more sheets")
     features, sizes = map(np.concatenate, list(zip(*pairs, strict=True))[1:])
-    return fit_network(pairs[0].names, features, sizes > 0, sizes.clip(min=1) ** -_LARGE_EVENTS, _WIDTHS)
+    return fit_network(pairs[0].names, features, sizes > 0, weights_of(sizes), _WIDTHS)
 
 
 def clusters_of(story: Story, score: EventScore) -> np.ndarray:
