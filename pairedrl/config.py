@@ -131,6 +131,10 @@ class Worth(Settings):
     fall: PositiveFloat = 1
 
 
+NO_LIMITS: dict[str, Any] = {"passes_per_found_sentence": None, "passes_per_document": None, "all_pairs_up_to": 0}
+"""With these settings, `passes_per_sentence` alone decides the budget."""
+
+
 class BlendSettings(Settings):
     """Says how the vector score and the paired encoder work together. docs/budget.md explains each setting."""
 
@@ -173,9 +177,7 @@ class BlendSettings(Settings):
         return bool(self.all_pairs_up_to or self.rate(found=True) or self.rate(found=found))
 
     def budget(self, sentences: int, documents: int, found: int = 0) -> int:
-        """Returns the number of passes that a topic may spend. `found` counts its sentences without given mentions."""
-        if sentences <= self.all_pairs_up_to:
-            return sentences * (sentences + 1) // 2
+        """Returns the passes that so many sentences of a larger topic buy. `found` of them came without mentions."""
         passes = self.rate(found=False) * (sentences - found) + self.rate(found=True) * found
         return int(min(passes, self.passes_per_document * documents) if self.passes_per_document else passes)
 
@@ -363,8 +365,7 @@ class ResolveConfig(Settings):
         """Returns the overrides by dotted key. A budget for each sentence lifts the model's other limits."""
         budget = {} if self.passes_per_sentence is None else {"passes_per_sentence": self.passes_per_sentence}
         changed = dict(flatten(self.blend)) | budget
-        lifted = {"passes_per_found_sentence": None, "passes_per_document": None, "all_pairs_up_to": 0}
-        return lifted | changed if "passes_per_sentence" in changed else changed
+        return NO_LIMITS | changed if "passes_per_sentence" in changed else changed
 
     @model_validator(mode="after")
     def _a_budget_is_for_doubtful_pairs(self) -> Self:

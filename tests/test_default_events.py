@@ -63,10 +63,10 @@ def test_explain_shows_each_part_of_the_score_that_the_run_used(tmp_path):
     assert "Friday (2024-05-03)" in pairedrl_here("explain", tmp_path, *names).stdout
 
 
-def test_found_events_get_no_pass_unless_it_would_count(tmp_path):
-    for name, blend in ("default", {}), ("asked", {"found_weight": 0.5}):
-        SMALL.resolve(DEMO / "news/first-week", out=tmp_path / name, kind="event", blend=blend)
-        assert bool(Run.open(tmp_path / name).manifest.scored.sentence_pairs) == bool(blend)
+def test_found_events_get_no_pass_unless_a_budget_is_named(tmp_path):
+    for name, settings in ("default", {}), ("asked", {"passes_per_sentence": 1}):
+        SMALL.resolve(DEMO / "news/first-week", out=tmp_path / name, kind="event", **settings)
+        assert bool(Run.open(tmp_path / name).manifest.scored.sentence_pairs) == bool(settings)
 
 
 def test_the_weights_of_the_vector_score_are_said_to_have_no_effect():

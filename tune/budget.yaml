@@ -11,8 +11,6 @@ search:
   trials: 12
   space:
     training.learning_rate: {log_uniform: [3.0e-5, 5.0e-4]}
-    blend.given_weight: {uniform: [0.1, 1]}
-    blend.found_weight: {uniform: [0, 0.6]}
     blend.paired_weight: {uniform: [0.4, 1]}
     blend.binding: {uniform: [0.6, 0.95]}
     blend.entity.document: {uniform: [0, 0.4]}

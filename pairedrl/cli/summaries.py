@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pairedrl.arguments.stage import is_labelled
 from pairedrl.cli.terminal import clock
+from pairedrl.config import BlendSettings
 from pairedrl.documents.dates import count_dated
 from pairedrl.documents.preparing import Amount
 from pairedrl.pairs.models import LEMMA
@@ -44,8 +45,17 @@ def _title(run: Run) -> str:
     return f"Run: {run.location} ({_networks(run.manifest.model.name, reader and reader.name)})"
 
 
-def _limit(passes_per_document: float | None) -> str:
-    return f", and at most {passes_per_document:g} for each document" if passes_per_document else ""
+def _budget(blend: BlendSettings, found: int, documents: int) -> str:
+    """Words the budget of a job in which `found` of the documents came without mentions."""
+    given, raw = blend.rate(found=False), blend.rate(found=True)
+    words = [f"{raw if found == documents else given:g} for each sentence"]
+    if 0 < found < documents and raw != given:
+        words.append(f"or {raw:g} if its mentions are not given")
+    if blend.passes_per_document and (found < documents or raw):
+        words.append(f"and at most {blend.passes_per_document:g} for each document")
+    if blend.all_pairs_up_to:
+        words.append(f"but all pairs in a topic of up to {blend.all_pairs_up_to:,} sentences")
+    return ", ".join(words)
 
 
 def _dated(dated: int, documents: int) -> str:
@@ -101,8 +111,7 @@ def describe_run(run: Run) -> Iterator[str]:
     if manifest.model.name != LEMMA and (scored.sentence_pairs or not run.manifest.reader):
         yield f"  scored {scored.mention_pairs:,} mention pairs in {scored.sentence_pairs:,} sentence pairs"
         if blend := manifest.blend:
-            limit = _limit(blend.passes_per_document)
-            budget = f"{blend.passes_per_sentence:g} for each of {scored.sentences:,} sentences{limit}"
+            budget = _budget(blend, finder.documents if finder else 0, manifest.input.documents)
             yield f"  those are the most doubtful, within a budget of {budget}; the vectors scored the rest"
         if scored.copies:
             yield f"  {scored.copies:,} of {scored.sentences:,} sentences were copies, and follow their originals"
@@ -152,8 +161,7 @@ def describe_estimate(job: ResolveJob, estimate: Estimate) -> Iterator[str]:
         yield f"    {plan.topic_id!r}: {plan.documents:,} documents, {size}"
     if blend := estimate.plan.blend:
         yield f"  sentences with mentions: about {cost.segments:,}, judged by reading a few documents"
-        each = f"{blend.passes_per_sentence:g} for each sentence{_limit(blend.passes_per_document)}"
-        yield f"  encoder passes: up to {cost.passes:,}, at {each}"
+        yield f"  encoder passes: up to {cost.passes:,}, at {_budget(blend, census.unmarked, census.documents)}"
     else:
         yield from _counted(estimate, encodes)
     yield from _times(estimate)

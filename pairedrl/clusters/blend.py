@@ -181,9 +181,7 @@ class Topic:
         if not isinstance(likeness, Combined):
             items = Items(likeness.vectors, np.ones(len(facts)), self._known(likeness, paired), facts)
             return _ByVectors(likeness, paired, numbered, items)
-        chances = (
-            expit(each + likeness.cut) for each in (likeness.logits(*paired[:2]), likeness.blended(*paired))
-        )
+        chances = (expit(each + likeness.cut) for each in (likeness.logits(*paired[:2]), likeness.blended(*paired)))
         keys, is_new = self.members.keys.to_numpy()[likeness.places], self.members.pinned[likeness.places] < 0
         asked = Asked.of(*paired[:2], *chances)
         mentions = Mentions(likeness.vectors, keys, likeness.logits, likeness.cut, asked, facts, is_new)

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.config import BlendSettings
+from pairedrl.config import NO_LIMITS, BlendSettings
 from pairedrl.documents.parts import Documents, Part, cut_parts
 from pairedrl.documents.preparing import Amount
 from pairedrl.errors import InputError
@@ -144,13 +144,20 @@ class MeasureTopics(Stage[Grouped]):
         return pa.concat_tables(tables), {}
 
 
+def _passes(blend: BlendSettings, segments: int, documents: int, found: float) -> int:
+    """Estimates the passes of a topic, in which this share of the documents came without mentions."""
+    if segments <= blend.all_pairs_up_to:
+        return round(segments * (segments + 1) / 2 - found * segments * (segments / documents + 1) / 2)
+    return blend.budget(segments, documents, round(found * segments)) if documents > 1 else 0
+
+
 def _on_budget(job: Job, blend: BlendSettings, done: Outcome) -> tuple[Cost, float | None, dict[str, float]]:
     """Returns the cost, the passes a second, and the seconds of each step that comes after the topics."""
     plan, executor, parts = job.plan, job.executor, done.documents.parts
     if not parts:
         return Cost.of([]), None, {}
     config = plan.config.model_copy(update={"boilerplate": "keep", "max_vector_mentions": sys.maxsize})
-    vectors_only = blend.model_copy(update={"passes_per_sentence": 0})
+    vectors_only = blend.model_copy(update={"passes_per_sentence": 0} | NO_LIMITS)
     trial_plan = replace(plan, config=config, topics=TopicChoice("none"), blend=vectors_only, arguments=None)
     trial = Trial(job.work, replace(trial_plan, warnings=[]))
     [(_, receipt)] = executor.execute(trial, [Task("trial", random.Random(0).sample(parts, min(len(parts), _PARTS)))])
@@ -159,11 +166,12 @@ def _on_budget(job: Job, blend: BlendSettings, done: Outcome) -> tuple[Cost, flo
     measuring = MeasureTopics(job.work / f"lengths-{name}", done.topics.mode)
     measured = executor.stored(measuring, grouped(done.documents, done.topics, name))
     lengths = pa.concat_tables(map(Location.read_table, measured))
+    found = plan.census.unmarked / plan.census.documents
     topics = lengths.group_by("topic_id").aggregate([("characters", "sum"), ([], "count_all")])
     for topic, documents, characters in rows_of(topics, "topic_id", "count_all", "characters_sum"):
         segments, most = (round(characters * each) for each in (rates.segments, rates.most_mentions))
-        most, passes = (most, blend.budget(segments, documents)) if documents > 1 else (0, 0)
-        plans.append(TopicPlan(topic, documents, segments, 0, most, True, passes, 0))
+        passes = _passes(blend, segments, documents, found) if plan.pairs_needed else 0
+        plans.append(TopicPlan(topic, documents, segments, 0, most if documents > 1 else 0, True, passes, 0))
     cost, characters = Cost.of(plans), pc.sum(topics["characters_sum"]).as_py()
     seconds = {
         "loading": rates.loading,

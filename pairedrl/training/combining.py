@@ -19,7 +19,7 @@ from pairedrl.vocabulary import KINDS, Kind
 
 _PRIOR = 5.0
 """Each weight is drawn towards its default with this precision, so that a small dev set moves it little."""
-_CAUTION = 0.35
+CAUTION = 0.35
 """The bias is lowered by this. Fitted chances alone make clusters too large, on sheets and on ECB+ alike."""
 _MOVE = 0.3
 """Moves are counted in this unit, in which their squares vary about as much as counts do."""
@@ -55,7 +55,7 @@ def fit_combination(judged: Sequence[Judged]) -> Combination:
     def loss(logits: np.ndarray) -> tuple[float, np.ndarray]:
         return weights @ (np.logaddexp(0, logits) - linked * logits), weights * (expit(logits) - linked)
 
-    best = _fit(inputs, np.array([default.own, default.paired, default.bias + _CAUTION]), loss, 0) - [0, 0, _CAUTION]
+    best = _fit(inputs, np.array([default.own, default.paired, default.bias + CAUTION]), loss, 0) - [0, 0, CAUTION]
     own, paired, bias = best.round(_DIGITS).tolist()
     return Combination(own=own, paired=paired, bias=bias)
 

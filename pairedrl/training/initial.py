@@ -10,7 +10,7 @@ from pairedrl.model.architecture import Architecture
 from pairedrl.model.encoder import load_pretrained
 from pairedrl.model.folders.model_folder import ModelFolder, ModelInfo
 from pairedrl.model.folders.network_folder import EncoderRecord
-from pairedrl.model.pairwise import PairModel
+from pairedrl.model.pairwise import PairHead, PairModel
 from pairedrl.text.subwords import SubwordTokenizer
 
 
@@ -36,9 +36,9 @@ def initial_model(config: TrainConfig, folder: ModelFolder | None) -> tuple[Pair
 
     torch.manual_seed(config.training.seed)
     model = PairModel(encoder, architecture)
-    for kind in architecture.kinds:
-        if kind in heads:
-            model.heads[kind].go_on_from(heads[kind])
+    for kind, head in model.heads.items():
+        if kind in heads and isinstance(head, PairHead):
+            head.go_on_from(heads[kind])
     thresholds = {kind: {"within": 0.5} for kind in architecture.kinds}
     info = {"architecture": architecture, "thresholds": thresholds, "encoder": record}
     return model, tokenizer, ModelInfo.model_validate(info)

@@ -117,5 +117,5 @@ class PairObjective(Objective[PairModel, Pair]):
         if config.reader:
             update["reader"] = config.reader if config.reader in ReaderFolder.NAMES else None
             tuned = {"thresholds": config.blend.thresholds | blended}
-            update["blend"] = BlendSettings(**config.blend.model_dump() | evaluations[-1].details | tuned)
+            update["blend"] = BlendSettings.model_validate(config.blend.model_dump() | evaluations[-1].details | tuned)
         ModelFolder.save(place, merged(network), self._tokenizer, self._prepared.initial.info.model_copy(update=update))

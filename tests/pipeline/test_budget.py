@@ -61,6 +61,32 @@ def test_a_budget_that_the_user_names_lifts_the_models_limit(settings, passes):
     assert choose_blend(ResolveConfig(**settings), Model.open("small"), True).budget(200, 10) == passes
 
 
+def test_documents_without_mentions_have_a_budget_of_their_own(resolve, tmp_path):
+    blend = {"passes_per_sentence": 1, "passes_per_found_sentence": 0}
+    for name, documents in ("given", GIVEN), ("raw", RAW):
+        resolve(documents, blend=blend, out=tmp_path / name)
+        assert bool(Run.open(tmp_path / name).manifest.scored.sentence_pairs) == (name == "given")
+
+
+def test_a_small_topic_has_all_its_pairs_read_and_that_is_foretold(resolve, tiny_model, random_reader, tmp_path):
+    documents = [marked(name, f"The {name} [fell]. The {name} [rose].") for name in ("mill", "bank", "wall")]
+    (source := tmp_path / "in.jsonl").write_text("".join(json.dumps(each) + "\n" for each in documents))
+    for most, passes in (6, 15), (5, 0):
+        settings = {"blend": {"passes_per_sentence": 0, "all_pairs_up_to": most}, "topics": "none"}
+        resolve(documents, out=tmp_path / "run", **settings)
+        assert Run.open(tmp_path / "run").manifest.scored.sentence_pairs == passes
+        job = plan(tiny_model, tmp_path / f"dry-{most}", str(source), reader=random_reader.name, **settings)
+        assert passes <= job.estimate(Executor()).cost.passes <= 1.5 * passes
+
+
+def test_a_few_new_sentences_in_a_large_topic_pay_only_their_budget(resolve, tmp_path):
+    result = resolve(GIVEN[1:], blend={"passes_per_sentence": 0.5, "all_pairs_up_to": 20}, out=tmp_path)
+    before = Run.open(tmp_path).manifest.scored
+    result.add(GIVEN[:1])
+    after = Run.open(tmp_path).manifest.scored
+    assert 0 < after.sentence_pairs - before.sentence_pairs <= (after.sentences - before.sentences) / 2
+
+
 def test_a_larger_budget_buys_the_same_passes_and_more(resolve, tmp_path):
     bought = []
     for budget in (0.5, 2):

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 
 from pairedrl import Resolver
 from pairedrl.demo import FOLDER as DEMO
@@ -72,3 +73,12 @@ def test_every_example_has_a_slot_of_its_own_and_no_step_is_empty(seed):
     sizes = np.bincount(places[0])
     assert len(sizes) == examples.epoch_ends[-1] and 0 < sizes.min() <= sizes.max() == examples.batch_size
     assert places[1].tolist() == [slot for size in sizes for slot in range(size)]
+
+
+def test_a_model_gains_roles_and_at_first_scores_as_before(tiny_model, tmp_path):
+    settings = {"training.init_from": tiny_model.name, "model.arguments": True, "arguments.source": "given"}
+    earlier = tiny_model.load_model().eval()
+    later = plan_training(settings, tmp_path).prepare(Executor()).initial.load_model().eval()
+    assert earlier.heads["event"].role is None and later.heads["event"].role is not None
+    left, right = torch.randn(2, 7, 5, earlier.encoder.config.hidden_size, generator=torch.Generator().manual_seed(0))
+    assert torch.allclose(later.heads["event"](left, right)[0], earlier.heads["event"](left[:, :1], right[:, :1])[0])

@@ -48,7 +48,9 @@ def likeness_of(table: pa.Table, kind: Kind, blend: BlendSettings, score: EventS
     found = found_rows(table)
     if score and kind == "event" and (listed := Events.of(table)):
         places, segments, chains, events = listed
-        return LearntLikeness(kind, blend, places, segments, chains, events.vectors, score.cut, found, score, events, places)
+        return LearntLikeness(
+            kind, blend, places, segments, chains, events.vectors, score.cut, found, score, events, places
+        )
     likeness = Likeness.of(table, kind, blend)
     if kind == "entity" and blend.given_entities and not found.any():
         return Combined(**vars(likeness), cut=ENTITY_CUT, found=found)

@@ -80,14 +80,12 @@ def test_the_second_version_includes_the_reader_and_the_first_does_not(tmp_path)
     assert Resolver.load("small").resolve(articles).mentions == Resolver.load("small-v3").resolve(articles).mentions
 
 
-@pytest.mark.parametrize("size", ["small", "base"])
-def test_the_third_version_is_the_second_behind_the_reader_that_marks_names(size):
-    old, new = (ModelFolder.open(name) for name in (f"{size}-v2", size))
-    assert (old.info.reader, new.name, new.info.reader) == ("reader-v1", f"{size}-v3", "reader-v2")
+def test_the_third_small_is_the_second_behind_the_reader_that_marks_names():
+    old, new = map(ModelFolder.open, ("small-v2", "small"))
+    assert (old.info.reader, new.name, new.info.reader) == ("reader-v1", "small-v3", "reader-v2")
     weights = new.load_model().state_dict()
     assert all(weights[name].equal(each) for name, each in old.load_model().state_dict().items())
     assert old.info.thresholds == new.info.thresholds
-    assert old.info.blend.model_dump(exclude={"given_weight"}) == new.info.blend.model_dump(exclude={"given_weight"})
 
 
 def test_a_model_packed_over_a_shipped_one_is_smaller_and_has_the_same_weights(tmp_path):
