@@ -3,9 +3,11 @@
 import os
 import tempfile
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -38,20 +40,25 @@ _OBITUARY_SECONDS = 30
 """How long Ray may take to mark a silent node as dead."""
 
 
-def _stream(read: Callable[[int], pa.Table], parts: Sequence[int]) -> Iterable[pa.Table]:
-    """Ray Data reads ahead, in order, while the worker computes."""
+def _stream(read: Callable[[int], pa.Table], parts: Sequence[int]) -> Iterator[pa.Table]:
+    """Has Ray Data read the next part while the worker computes on this one.
+
+    Each part is a dataset of its own, which runs to its end at once. A dataset that has to wait for its consumer
+    spins in a thread of the worker, and takes half of its time.
+    """
 
     def read_parts(batch: dict[str, Any]) -> pa.Table:  # Nested, or its task would import this module, and torch.
         return pa.concat_tables(read(int(part)) for part in batch["item"])
 
+    def fetch(part: int) -> list[pa.Table]:
+        shard = ray.data.from_items([part]).map_batches(read_parts, batch_size=None, num_cpus=READER_CPUS)
+        return list(shard.iter_batches(batch_size=512, batch_format="pyarrow"))
+
     quiet_context().execution_options.preserve_order = True
-    shard = ray.data.from_items(list(parts), override_num_blocks=len(parts)).map_batches(
-        read_parts,
-        batch_size=None,
-        num_cpus=READER_CPUS,
-        compute=ray.data.TaskPoolStrategy(size=1),
-    )
-    return shard.iter_batches(batch_size=512, batch_format="pyarrow")
+    with ThreadPoolExecutor(1) as pool:
+        started = (pool.submit(fetch, part) for part in parts)
+        for this, _ in pairwise(chain(started, [None])):
+            yield from this.result() if this else ()
 
 
 def _placement_record(folder: TrainingFolder) -> Location:
