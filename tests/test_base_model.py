@@ -10,7 +10,7 @@ BASE = Resolver.load("base")
 ARTICLES = [
     {"id": "a", "date": "2024-05-04", "text": "Police arrested Nora Ames in Brackwater on Friday."},
     {"id": "b", "date": "2024-05-04", "text": "Officers detained Nora Ames on Friday."},
-    {"id": "c", "date": "2024-05-04", "text": "Customs officials arrested Pedro Salas at the airport of Lima on Monday."},
+    {"id": "c", "date": "2024-05-04", "text": "Customs officials arrested Pedro Salas in Lima on Monday."},
 ]
 
 

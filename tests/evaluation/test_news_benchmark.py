@@ -144,7 +144,7 @@ ARTICLES = [
 
 
 def test_a_repeated_run_reads_nothing_again_and_keeps_no_decision(tmp_path, monkeypatch):
-    system, run, days = System(Resolver.load("small"), {}), tmp_path / "run", news.by_day(ARTICLES)
+    system, run, days = System(Resolver.load("small"), {"passes_per_sentence": 1}), tmp_path, news.by_day(ARTICLES)
     assert [[each["id"] for each in day] for day in days] == [["a", "b"], ["c"]]
     news.resolve_anew(system, days, run)
     first = Result.open(run).mentions

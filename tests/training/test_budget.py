@@ -75,10 +75,11 @@ def test_every_example_has_a_slot_of_its_own_and_no_step_is_empty(seed):
     assert places[1].tolist() == [slot for size in sizes for slot in range(size)]
 
 
-def test_a_model_gains_roles_and_at_first_scores_as_before(tiny_model, tmp_path):
-    settings = {"training.init_from": tiny_model.name, "model.arguments": True, "arguments.source": "given"}
-    earlier = tiny_model.load_model().eval()
-    later = plan_training(settings, tmp_path).prepare(Executor()).initial.load_model().eval()
+def test_a_model_gains_roles_and_at_first_scores_as_before(tiny_encoder, tmp_path):
+    first = train_here(tiny_settings(tiny_encoder, training__max_steps=2), tmp_path / "first")
+    settings = tiny_settings(tiny_encoder, training__init_from=first.name, model__arguments=True)
+    earlier = first.load_model().eval()
+    later = plan_training(settings, tmp_path / "second").prepare(Executor()).initial.load_model().eval()
     assert earlier.heads["event"].role is None and later.heads["event"].role is not None
     left, right = torch.randn(2, 7, 5, earlier.encoder.config.hidden_size, generator=torch.Generator().manual_seed(0))
     assert torch.allclose(later.heads["event"](left, right)[0], earlier.heads["event"](left[:, :1], right[:, :1])[0])

@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import pyarrow.dataset
 import pytest
 import torch
 
@@ -62,7 +63,7 @@ def test_which_pairs_are_known(mixed):
 
 @pytest.mark.parametrize("topics", ["auto", "none"])
 def test_the_pair_model_has_a_target_for_just_the_known_pairs(mixed, topics, tiny_encoder, random_reader, tmp_path):
-    hard = {"pairs__sibling_per_linked": 3, "pairs__unlinked_per_linked": None, "pairs__doubtful_per_linked": 1}
+    hard = {"pairs__sibling_per_linked": 3, "pairs__unlinked_per_linked": None}
     settings = tiny_settings(tiny_encoder, model__kinds=["event", "entity"], pairs__topics=topics, **hard)
     settings |= {
         "reader": random_reader.name,
@@ -90,12 +91,40 @@ def test_the_pair_model_has_a_target_for_just_the_known_pairs(mixed, topics, tin
     assert seen == {(False, "0.0"), (False, "1.0"), (True, "0.0"), (True, "1.0"), (True, "nan")}
 
 
-def test_dev_is_scored_by_its_links_as_resolve_finds_them(tiny_encoder, random_reader, tmp_path, capsys):
-    train, dev = (written(tmp_path / f"{split}.jsonl", demo_sheets(split)) for split in ("train", "dev"))
+@pytest.fixture
+def eager(random_reader, tmp_path):
+    """It takes nearly every word for an event."""
     info = random_reader.info.model_copy(update={"finding": Finding(event=0.01, entity=0.99)})
-    eager = ReaderFolder.save(
+    return ReaderFolder.save(
         Location.of(tmp_path / "eager"), random_reader.load_model(), random_reader.load_tokenizer(), info
     )
+
+
+@pytest.mark.parametrize("reader", ["eager", "reader-v2"])
+def test_a_found_event_has_the_label_that_it_overlaps_or_none(reader, eager, tiny_encoder, tmp_path):
+    sheets, reader = demo_sheets()[:8], eager.name if reader == "eager" else reader
+    for at, each in enumerate(sheets):
+        sheets[at] = each.model_copy(update={"mentions": each.mentions[:3]})
+    file = written(tmp_path / "train.jsonl", sheets)
+    settings = tiny_settings(tiny_encoder, reader=reader, pairs__doubtful_per_linked=1, training__batch_size=32)
+    prepared, found = plan_training(settings, tmp_path / "out", file, file).prepare(Executor()), {}
+    for row in pyarrow.dataset.dataset(list(tmp_path.glob("out/**/mentions-*/*.parquet"))).to_table().to_pylist():
+        [document] = (each for each in sheets if each.id == row["doc_id"])
+        overlapping = [each for each in document.mentions if each.start < row["end"] and row["start"] < each.end]
+        found[row["key"]] = document, min(overlapping, key=lambda each: each.end - each.start, default=None)
+    objective, seen = prepared.objective(), set()
+    for examples in objective.examples(range(prepared.steps), Worker(CPU)):
+        batch, keys = objective.batch(examples, CPU), examples[0].segments.keys
+        for left, right, target in zip(batch.inputs.left_rows, batch.inputs.right_rows, batch.targets, strict=True):
+            one, other = found[keys[left]], found[keys[right]]
+            assert target.isnan() != bool(one[1] and other[1] and is_known(one, other))
+            assert target.isnan() or target == (one[1].cluster is not None and one[1].cluster == other[1].cluster)
+            seen.add(str(target.item()))
+    assert seen == {"0.0", "1.0", "nan"}
+
+
+def test_dev_is_scored_by_its_links_as_resolve_finds_them(tiny_encoder, eager, tmp_path, capsys):
+    train, dev = (written(tmp_path / f"{split}.jsonl", demo_sheets(split)) for split in ("train", "dev"))
     settings = tiny_settings(tiny_encoder, reader=eager.name, blend__passes_per_sentence=1)
     model = train_here(settings, tmp_path / "model", train=train, dev=dev)
     scores = model.info.training["dev_scores"]["event"]

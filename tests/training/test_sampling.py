@@ -11,7 +11,7 @@ from pairedrl.training.sampling import Sampling, sample_pairs
 def random_segments(random, count, clusters):
     offsets = offsets_of(random.integers(1, 4, size=count))
     kinds, places = random.integers(2, size=offsets[-1]), np.arange(offsets[-1])
-    gold, spans = 2 * random.integers(clusters, size=len(places)) + kinds, np.zeros((len(places), 5, 2))
+    gold, spans = 2 * random.integers(1, clusters + 1, size=len(places)) + kinds, np.zeros((len(places), 5, 2))
     return Segments(
         np.zeros(count), np.arange(count), offsets, places, offsets, places, kinds, places, spans, places, gold
     )

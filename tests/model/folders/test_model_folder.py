@@ -51,8 +51,8 @@ def test_a_later_field_of_the_architecture_changes_a_fingerprint_only_away_from_
 
 
 def test_a_newer_format_is_refused(copy):
-    edit(copy, format=3, architecture="something else")
-    with pytest.raises(ModelError, match="format 3; upgrade"):
+    edit(copy, format=4, architecture="something else")
+    with pytest.raises(ModelError, match="format 4; upgrade"):
         ModelFolder.open(copy)
 
 
