@@ -155,7 +155,7 @@ class BlendSettings(Settings):
     found_events: Combination = Combination()
     """Under a learnt score, these two take the place of `paired_scale` and `paired_weight`."""
     given_entities: Combination | None = None
-    """If it is set, it does the same for the entities of a topic in which all mentions were given."""
+    """If it is set, it does the same for two entity mentions that were both given."""
     binding: Fraction = 0.9
     chained: NonNegativeFloat = 0.5
     unchained: NonNegativeFloat = 2

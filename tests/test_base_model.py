@@ -1,10 +1,12 @@
 """`base` on a few raw articles: its paired encoder reads the reader's roles, with a budget and without."""
 
 import pytest
+from scipy.special import expit
 
 from pairedrl import Resolver
+from pairedrl.pairs.combined import Combined
 from pairedrl.runs.run import Run
-from tests.builders import pairedrl_here
+from tests.builders import marked, pairedrl_here
 
 BASE = Resolver.load("base")
 ARTICLES = [
@@ -38,3 +40,19 @@ def test_match_and_add_read_the_roles_as_resolve_does():
     [matched] = (row["cluster_id"] for row in result.match(ARTICLES[1:2]).to_pylist() if row["text"] == "detained")
     first, second, third = arrests(result.add(ARTICLES[1:2])).values()
     assert sorted([first, second, third]).count(matched) == 2
+
+
+def test_explain_gives_the_runs_own_score_for_given_entities_beside_a_raw_article(monkeypatch):
+    used, blended = [], Combined.blended
+
+    def record(self, *pairs):
+        logits = blended(self, *pairs)
+        used.extend(expit(logits) if self.kind == "entity" else [])
+        return logits
+
+    given = [marked("a", "The police [held] {the suspect}."), marked("b", "Officers [held] {the man}.")]
+    with monkeypatch.context() as patch:
+        patch.setattr(Combined, "blended", record)
+        result = BASE.resolve([*given, ARTICLES[2]], topics="none")
+    told = result.explain("a:m1", "b:m1")
+    assert told.scorer == "paired" and any(each == pytest.approx(told.probability, abs=1e-4) for each in used)

@@ -67,9 +67,7 @@ def _outcome(explanation: "Explanation") -> str:
         joined = ", and other documents joined those" if is_one_cluster else ""
         return f"{outcome} without that score: the reader gave them different chains{joined}."
     if "vector" in explanation.scores and explanation.one_document:
-        return (
-            f"{outcome}. The reader gave them different chains, which lowers that score in the mean between clusters."
-        )
+        return f"{outcome}, by the mean score between clusters. The reader gave them different chains."
     return f"{outcome}; that follows from the mean score between clusters, not one pair."
 
 

@@ -29,13 +29,16 @@ class Combined(Likeness):
 
     def sorts(self, left: np.ndarray, right: np.ndarray) -> dict[str, np.ndarray]:
         """Tells which of these pairs each combination applies to, under its key in the settings."""
-        if self.kind == "entity":
-            return {"given_entities": np.ones(len(left), bool)}
         is_found = self.found[self.segments[left]] | self.found[self.segments[right]]
+        if self.kind == "entity":
+            return {"given_entities": ~is_found}
         return {"found_events": is_found, "given_events": ~is_found}
 
     def blended(self, left: np.ndarray, right: np.ndarray, paired: np.ndarray) -> np.ndarray:
+        """A pair to which no combination applies is blended as under the vector score."""
         evidence, logits = self.evidence(left, right, paired), np.empty(len(left))
+        if self.kind == "entity":
+            logits = super().blended(left, right, paired) + self.cut
         for key, rows in self.sorts(left, right).items():
             weights: Combination = getattr(self.blend, key)
             logits[rows] = evidence[rows] @ [weights.own, weights.paired] + weights.bias

@@ -24,6 +24,9 @@ def continuing(run: Run, given: ResolveConfig) -> tuple[ResolveConfig, Model]:
         is_open = key.partition(".")[0] in _OPEN_KEYS or (key == "passes_per_sentence" and manifest.blend)
         if not is_open and of_run.get(key) != value:
             raise ConfigError(f"{key}: belongs to the run; repeat `pairedrl resolve` on it to change that")
+    if changes.get("passes_per_sentence") is not None:  # The run's own rules for spending would win over it.
+        for key in "passes_per_found_sentence", "all_pairs_up_to":
+            stored["blend"].pop(key, None)
     model = model_of(run, changes.get("model"))
     networks = {"reader": manifest.reader, "detector": manifest.detector}
     stored |= {key: network.name for key, network in networks.items() if network and stored[key]}

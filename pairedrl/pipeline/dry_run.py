@@ -148,7 +148,7 @@ def _passes(blend: BlendSettings, segments: int, documents: int, found: float) -
     """Estimates the passes of a topic, in which this share of the documents came without mentions."""
     if segments <= blend.all_pairs_up_to:
         return round(segments * (segments + 1) / 2 - found * segments * (segments / documents + 1) / 2)
-    return blend.budget(segments, documents, round(found * segments)) if documents > 1 else 0
+    return blend.budget(segments, documents, round(found * segments))
 
 
 def _on_budget(job: Job, blend: BlendSettings, done: Outcome) -> tuple[Cost, float | None, dict[str, float]]:
@@ -170,8 +170,8 @@ def _on_budget(job: Job, blend: BlendSettings, done: Outcome) -> tuple[Cost, flo
     topics = lengths.group_by("topic_id").aggregate([("characters", "sum"), ([], "count_all")])
     for topic, documents, characters in rows_of(topics, "topic_id", "count_all", "characters_sum"):
         segments, most = (round(characters * each) for each in (rates.segments, rates.most_mentions))
-        passes = _passes(blend, segments, documents, found) if plan.pairs_needed else 0
-        plans.append(TopicPlan(topic, documents, segments, 0, most if documents > 1 else 0, True, passes, 0))
+        most, passes = (most, _passes(blend, segments, documents, found)) if documents > 1 else (0, 0)
+        plans.append(TopicPlan(topic, documents, segments, 0, most, True, passes, 0))
     cost, characters = Cost.of(plans), pc.sum(topics["characters_sum"]).as_py()
     seconds = {
         "loading": rates.loading,

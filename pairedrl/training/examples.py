@@ -16,7 +16,7 @@ from pairedrl.config import BlendSettings, TrainingSettings
 from pairedrl.errors import InputError
 from pairedrl.mentions.reader.event_score import EventScore
 from pairedrl.model.segments import Segments
-from pairedrl.pairs.candidates import mention_pairs_of
+from pairedrl.pairs.candidates import mention_pairs_of, worth_scoring
 from pairedrl.pairs.doubt import doubtful_pairs
 from pairedrl.pairs.segments import Partitions, SegmentStore
 from pairedrl.pairs.table import blended_columns, to_segments, topic_rows, vectors_of
@@ -132,7 +132,8 @@ class Asking(NamedTuple):
 
     def pairs(self, topic: pa.Table) -> np.ndarray:
         """Returns the pairs of a topic's segments that would get a pass, as row * len(topic) + column."""
-        left, right = doubtful_pairs(topic, np.arange(len(topic)), self.blend, self.score)
+        asked = doubtful_pairs(topic, np.arange(len(topic)), self.blend, self.score)
+        left, right, _ = worth_scoring(to_segments(topic).mention_counts(), *asked)
         return np.asarray(left * len(topic) + right)
 
 

@@ -79,11 +79,12 @@ class GoldInput(HeldInput):
         return HeldInput(self.name, parts=list(cut_parts(raw, gold=True)))
 
     def without_sheets(self) -> "GoldInput":
-        """Returns the fully labelled documents, unless there are none."""
-        ids = {each.id for each in self.partly_labelled}
-        if len(ids) in (0, self.census.documents):
+        """Returns the fully labelled documents, unless they have no cluster of events."""
+        if not (ids := {each.id for each in self.partly_labelled}):
             return self
-        kept = (each for each in self._documents() if each.id not in ids)
+        kept = [each for each in self._documents() if each.id not in ids]
+        if not any(one.kind == "event" and one.cluster for each in kept for one in each.mentions or []):
+            return self
         return GoldInput(self.name, parts=list(cut_parts(kept, gold=True)))
 
     @classmethod

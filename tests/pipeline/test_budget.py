@@ -87,6 +87,13 @@ def test_a_few_new_sentences_in_a_large_topic_pay_only_their_budget(resolve, tmp
     assert 0 < after.sentence_pairs - before.sentence_pairs <= (after.sentences - before.sentences) / 2
 
 
+def test_a_budget_of_none_holds_for_match_and_add_whatever_the_run_had(resolve, monkeypatch):
+    result = resolve(GIVEN[1:3], blend={"all_pairs_up_to": 64, "passes_per_found_sentence": 2})
+    monkeypatch.delattr(Model, "load_scorer")
+    assert len(result.match(GIVEN[:1])) == len(GIVEN[0].mentions)
+    assert GIVEN[0].id in result.add(GIVEN[:1], passes_per_sentence=0).mentions["doc_id"].to_pylist()
+
+
 def test_a_larger_budget_buys_the_same_passes_and_more(resolve, tmp_path):
     bought = []
     for budget in (0.5, 2):
@@ -211,6 +218,7 @@ def test_a_dry_run_reads_only_a_sample_and_foretells_the_whole_job(tiny_model, r
 def test_a_dry_run_of_chains_alone_does_not_load_the_paired_encoder(tiny_model, random_reader, tmp_path, monkeypatch):
     monkeypatch.delattr(Model, "load_scorer")
     settings = {"candidates": "doubtful", "topics": "document", "max_vector_mentions": 5}
+    settings["blend"] = {"all_pairs_up_to": 64}
     estimate = plan(tiny_model, tmp_path, reader=random_reader.name, **settings).estimate(Executor())
     assert estimate.cost.passes == 0 and not estimate.refusal, "the sample is one topic, which the job does not have"
 

@@ -149,6 +149,16 @@ def test_a_mixed_dev_gives_the_mean_of_both_figures(mixed, tiny_encoder, tmp_pat
     assert scores["entity"]["across"] == pytest.approx(entities)
 
 
+def test_sheets_give_the_threshold_of_events_if_the_other_documents_have_none(mixed, tiny_encoder, eager, tmp_path):
+    entities = [
+        each.model_copy(update={"mentions": [one for one in each.mentions if one.kind == "entity"]})
+        for each in mixed[:8]
+    ]
+    settings = tiny_settings(tiny_encoder, model__kinds=["event", "entity"], reader=eager.name, training__max_steps=2)
+    model = train_here(settings, tmp_path / "model", dev=written(tmp_path / "dev.jsonl", entities + mixed[8:12]))
+    assert model.info.thresholds.keys() == {"event", "entity"}
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -52,6 +52,6 @@ def likeness_of(table: pa.Table, kind: Kind, blend: BlendSettings, score: EventS
             kind, blend, places, segments, chains, events.vectors, score.cut, found, score, events, places
         )
     likeness = Likeness.of(table, kind, blend)
-    if kind == "entity" and blend.given_entities and not found.any():
+    if kind == "entity" and blend.given_entities and not found.all():
         return Combined(**vars(likeness), cut=ENTITY_CUT, found=found)
     return likeness
