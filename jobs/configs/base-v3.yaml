@@ -1,4 +1,4 @@
-# The shipped model `base`: base-v1 with the reader's roles, trained further on whole articles and on ECB+.
+# The first stage of the shipped model `base`: base-v1 with the reader's roles, trained on whole articles and on ECB+.
 model:
   arguments: true
 arguments:
@@ -8,7 +8,7 @@ blend:
   passes_per_sentence: 8
   passes_per_found_sentence: 2
   all_pairs_up_to: 64
-  given_entities: {own: 0.25, paired: 0.5, bias: -1.1}   # chosen by ECB+ dev's clusters; the others are fitted
+  given_entities: {own: 0.25, paired: 0.5, bias: -1.1}   # chosen by ECB+ dev's clusters
   thresholds: {event: 0.5, entity: 0.5}
 pairs:
   topics: gold_subtopic
