@@ -104,7 +104,7 @@ class NetworkFolder(Generic[Info]):
             raise ModelError(f"{description}: {describe(error)}") from error
         folder = cls(source, info)
         for name in folder._files:
-            if not (location / name).exists():
+            if not folder._file(name).exists():
                 raise ModelError(f"{location}: the model lacks {name}; copy the whole folder")
         return folder
 
@@ -174,8 +174,11 @@ class NetworkFolder(Generic[Info]):
         outputs.write({**contents, cls.DESCRIPTION: [description.encode()]}, cls.DESCRIPTION)
         return cls(outputs.folder, info)
 
+    def _file(self, name: str) -> Location:
+        return self.location / name
+
     def _read(self, name: str) -> bytes:
-        return (self.location / name).read_bytes()
+        return self._file(name).read_bytes()
 
     def check_copy(self, target: Location) -> None:
         """Raises, before any long work, if `copy_to` could not write there."""
@@ -184,7 +187,7 @@ class NetworkFolder(Generic[Info]):
     def copy_to(self, target: Location, **training: Any) -> Self:
         """Copies the network, and adds `training` to its training record."""
         names = [*self._files, *(name for name in self.OPTIONAL if (self.location / name).exists())]
-        contents = {name: (self.location / name).blocks() for name in names}
+        contents = {name: self._file(name).blocks() for name in names}
         return self._write(target, contents, self.info.model_copy(update={"training": self.info.training | training}))
 
     def _offline_advice(self) -> str:

@@ -46,3 +46,11 @@ class StackableFolder(PackableFolder[Info]):
             return super()._base_encoder()
         below: Any = self.open(self.info.packed_over).load_model()
         return below.encoder
+
+    def _file(self, name: str) -> Location:
+        """The package stores a tokenizer once, so a folder may leave out a file that the network below it has too."""
+        if self.info.packed_over and not (self.location / name).exists():
+            below = self.open(self.info.packed_over)
+            if below.info.files.get(name) == self.info.files.get(name):
+                return below._file(name)
+        return self.location / name

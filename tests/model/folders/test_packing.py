@@ -55,6 +55,15 @@ def test_another_encoder_under_the_same_name_is_refused(twice_adapted, tiny_enco
         ModelFolder.open(tmp_path / "packed").load_model()
 
 
+@pytest.mark.parametrize("name", ["small", "base"])
+def test_a_copy_of_a_shipped_model_has_the_tokenizer_that_the_package_stores_once(name, tmp_path):
+    shipped = ModelFolder.open(name)
+    assert not (shipped.location / "tokenizer.json").exists()
+    copy = shipped.copy_to(Location.of(tmp_path / "copy"))
+    assert (tmp_path / "copy/tokenizer.json").read_text() == shipped.load_tokenizer().definition
+    assert copy.fingerprint == shipped.fingerprint
+
+
 def test_all_shipped_weights_stay_under_80_mb():
     assert 10e6 < sum(file.stat().st_size for file in SHIPPED.rglob("*")) < 80e6
 
