@@ -4,6 +4,7 @@ from itertools import chain
 from typing import Any
 
 from pairedrl.answers.report.articles import Articles
+from pairedrl.answers.report.corrections import applied_marks, left_out_wordings
 from pairedrl.answers.report.mistakes import Mistakes
 from pairedrl.answers.report.selection import PER_STORY, Room, Selection, select, top_clusters
 from pairedrl.answers.report.tables import PageTables
@@ -11,7 +12,6 @@ from pairedrl.answers.report.weakest import explained_links, weakest_links
 from pairedrl.answers.standing import WHOLE_WEIGHT
 from pairedrl.errors import PairedRLError
 from pairedrl.evaluation.labelled import read_labelled
-from pairedrl.runs.corrections import read_corrections
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.text.folding import folded
@@ -32,6 +32,7 @@ def _facts(run: Run, selection: Selection) -> dict[str, Any]:
         "model": Location.of(run.manifest.model.name).name,
         "reader": run.manifest.reader and Location.of(run.manifest.reader.name).name,
         "base_fingerprint": run.manifest.base_fingerprint,
+        "increment": run.next_increment - 1,
         "has_answers": run.has_answers,
     }
 
@@ -68,7 +69,8 @@ class Content:
             "entities": tables.entities(),
             **tables.events(articles, topics, headings["date"]),
             "aliases": tables.aliases(),
-            "corrections": [(each.first.name, each.second.name, each.relation) for each in read_corrections(run)[0]],
+            "corrections": applied_marks(run),
+            "left_out_wordings": left_out_wordings(run, selection.mentions),
             "weakest": weakest_links(tables.clusters, tables.names),
             "explained": self._explained(run, tables, model),
             "mistakes": mistakes and mistakes.listed(tables.names.to_pylist(), selection.mentions["text"].to_pylist()),

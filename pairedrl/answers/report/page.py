@@ -16,8 +16,8 @@ from pairedrl.storage import Location
 from pairedrl.storage.owned import Outputs
 
 _FOLDER = Path(__file__).parent
-_SCRIPTS = "data elements dates finding marks visits sentences parting marking lists entries days"
-_SCRIPTS += " timeline overview stories entities clusters articles mistakes search saved start"
+_SCRIPTS = "data elements dates finding visits sentences lists wordings marks pending parts preview marking members"
+_SCRIPTS += " entries days timeline overview stories entities clusters articles mistakes search saved start"
 """The scripts share one scope, and run in this order."""
 
 

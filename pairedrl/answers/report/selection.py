@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from pairedrl.answers.report.groups import ranked
 from pairedrl.answers.report.important import importance_of_documents, important_events
-from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, PUBLIC_CLUSTERS
+from pairedrl.clusters.tables import CLUSTER_SUMMARY, PUBLIC_CLUSTERS
 from pairedrl.runs.run import Run
 from pairedrl.storage.tables import rows_of, semi_join, with_columns
 
@@ -18,7 +18,6 @@ PER_STORY = 50
 """If not all documents fit, each story gets this many before any gets more."""
 _IMPORTANT_PART = 5
 """Before that, one part in so many of the room goes to the documents of the most important events."""
-_MENTIONS = PUBLIC_CLUSTERS.append(CLUSTERS.field("name"))
 
 
 class Room(NamedTuple):
@@ -98,13 +97,14 @@ def select(run: Run, room: Room, clusters: Collection[str] | None = None, first:
             dict(rows_of(shown(part).group_by("doc_id").aggregate([([], "count_all")]), "doc_id", "count_all"))
         )
     if run.has_answers:
+        # A corrected mention may lie in another topic than its document, so the documents' own table decides.
         topics.update(rows_of(run.headings(), "doc_id", "topic_id"))
     needs = {id: Room(1, counts[id], length) for id, length in _lengths(run) if wanted is None or id in counts}
     is_full = len(_fitting(needs, needs, room)) < len(needs)
     chosen = _fitting(_in_turn(run, needs, room, topics, first), needs, room) if is_full else list(needs)
     ids = pa.array(sorted(chosen), pa.string())
-    stored = (with_columns(part.read_table(), _MENTIONS) for part in run.parts("clusters"))
+    stored = (with_columns(part.read_table(), PUBLIC_CLUSTERS) for part in run.parts("clusters"))
     parts = (semi_join(shown(part), "doc_id", ids) for part in stored)
     order = [(name, "ascending") for name in ("doc_id", "start", "end", "mention_id")]
-    mentions = pa.concat_tables([_MENTIONS.empty_table(), *parts]).sort_by(order).combine_chunks()
+    mentions = pa.concat_tables([PUBLIC_CLUSTERS.empty_table(), *parts]).sort_by(order).combine_chunks()
     return Selection({id: topics.get(id) for id in sorted(chosen)}, mentions, Counter(topics.values()), is_full)

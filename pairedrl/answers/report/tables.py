@@ -16,7 +16,6 @@ from pairedrl.answers.report.selection import Selection
 from pairedrl.answers.standing import has_name, is_form
 from pairedrl.clusters.entities.counts import ENTITIES, ENTITY_RANK
 from pairedrl.clusters.ids import first_member
-from pairedrl.clusters.labels import names_given
 from pairedrl.clusters.tables import ALIASES, CLUSTER_SUMMARY, ENTITY_MARK, STORED_EVENTS, names_of
 from pairedrl.runs.run import Run
 from pairedrl.storage.tables import concatenated, looked_up, rows_of, semi_join
@@ -44,7 +43,10 @@ class PageTables:
         clusters, entities = (pc.unique(self._mentions[key]) for key in ("cluster_id", "entity_id"))
         self.clusters = ranked(self._held("cluster_summary", CLUSTER_SUMMARY, "cluster_id", clusters))
         self._entities = self._held("entities", ENTITIES, "entity_id", entities).sort_by(ENTITY_RANK)
-        topics = {topic for topic in selection.topics.values() if topic is not None}
+        # A correction can move a cluster to a story of which the page holds no article.
+        topics = {
+            topic for topic in (*selection.topics.values(), *self.clusters["topic_id"].to_pylist()) if topic is not None
+        }
         self._topics = pa.array(sorted(topics, key=lambda id: (-selection.topic_sizes[id], id)), pa.string())
 
     def _held(self, table: str, schema: pa.Schema, key: str, ids: Column) -> pa.Table:
@@ -83,7 +85,6 @@ class PageTables:
             "cluster": numbers_in(self._mentions["cluster_id"], self.clusters["cluster_id"]),
             "confidence": coded(pc.round(self._mentions["confidence"], 2).to_pylist()),
             "type": coded(_short(self._mentions["type"])),
-            "given_name": coded([name and shortened(name.shown) for name in names_given(self._mentions)]),
         }
 
     def cluster_columns(self) -> Columns:

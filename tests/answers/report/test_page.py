@@ -4,13 +4,13 @@ import csv
 import shutil
 from pathlib import Path
 
-import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from pairedrl import Resolver, Result
 from tests.answers.namesakes import KNOWN_ID, RANKINGS, write_run
 from tests.answers.report.browsing import assert_is_plain, at_one_width, go, link, part, press, reported
+from tests.answers.report.marking import accept, saved
 from tests.answers.report.news import AWKWARD_IDS, HOSTILE, paper, write_lines
 from tests.builders import marked, pairedrl_here
 
@@ -27,18 +27,11 @@ def run(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def corrected(run, tmp_path_factory):
-    """The page after two events, two stories and two people have become one."""
+    """The page after two pairs of events and two people have become one."""
     copy = shutil.copytree(run, tmp_path_factory.mktemp("corrected") / "run")
     pairs = [("yard-1:m4", "yard-2:m2"), ("yard-2:m1", "tour:m2"), ("yard-1:m2", "yard-2:m5")]
     Result.open(copy).correct([(*pair, "same") for pair in pairs])
     return reported(copy)
-
-
-def saved(page, button, folder):
-    with page.expect_download() as download:
-        press(page, button)
-    download.value.save_as(folder / "marks.csv")
-    return folder / "marks.csv"
 
 
 def test_it_opens_on_events_stories_and_people_that_lead_to_articles(page):
@@ -87,8 +80,7 @@ def test_a_link_holds_an_id_follows_aliases_and_says_what_is_gone(page, correcte
         expect(page.locator(".notice")).to_contain_text("has become part of this")
         expect(page.locator("h1 + .foot")).to_contain_text(now)
         page.go_back()
-    go(page, "story/yard", file=corrected)
-    expect(page.locator(".notice")).to_have_text("The link names yard, which has become part of this story.")
+    go(page, "story/yard", "Shipyard reopens", corrected)
     for view in ("cluster", "entity", "story", "article", "mention"):
         go(page, f"{view}/lost:m1%E0%A", f"This {view} is gone")
     go(page, "clusters/3", "This view is gone")
@@ -144,6 +136,10 @@ def test_a_run_of_format_5_has_its_people_and_days_and_no_filled_dates(page, tmp
     expect(page.locator("#undated li", has_text="It said so.")).to_contain_text("first reported 9 March 2024")
     go(page, "day/2024-03-08", "8 March 2024")
     expect(page.locator("#main .lead").first).to_have_text("arrested")
+    go(page, "story/u")
+    expect(page.locator(".notice")).to_have_text("The link names u, which has become part of this story.")
+    go(page, "marks", "Your marks")
+    expect(part(page, "Applied").locator("h3", has_text="are the same").first).to_contain_text("✓ Applied")
 
 
 def test_mistakes_come_by_wrong_pairs_with_their_parts_named_by_wording(page):
@@ -201,12 +197,12 @@ def test_the_focus_follows_the_keyboard(page):
     expect(link(page, "sang")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.locator(".view-thing h1")).to_be_focused()
-    for key in ("Tab", "Tab"):
+    for key in ("Tab", "Tab", "Tab"):
         page.keyboard.press(key)
     expect(page.locator("#mentions .source").first).to_be_focused()
     for key in ("Tab", "Enter"):
         page.keyboard.press(key)
-    expect(page.locator(":focus")).to_have_text("Marked not the same as “sang”. Undo")
+    expect(page.locator(":focus")).to_have_text("Undo")
     page.keyboard.press("Enter")
     expect(page.locator(":focus")).to_have_text("Not the same")
     page.get_by_role("button", name="Show more").press("Enter")
@@ -228,58 +224,22 @@ def test_marks_are_kept_undone_and_saved_as_the_file_that_correct_takes(page, ru
         press(page, "Same as…")
         go(page, second)
         expect(page.locator("footer")).to_contain_text(second.partition("/")[2])
-        press(page, "The same as")
+        press(page, "Merge with")
+        accept(page)
     page.reload()
     link(page, "Marks (8)").click()
-    expect(page.locator(".marks > li").first.locator("mark")).to_have_text(["Ida James", "Lech Wałęsa"])
+    expect(page.locator(".marks > li").first.locator("mark")).to_have_text(["Lech Wałęsa", "Ida James"])
     assert_is_plain(page)
     press(page, "Undo")
-    file = saved(page, "Save 7 marks as CSV", tmp_path)
+    file = saved(page, tmp_path)
 
     with file.open(encoding="utf-8-sig", newline="") as stream:
-        assert not [cell for row in csv.reader(stream) for cell in row if cell.lstrip()[0] in "=+-@"]
+        assert not [cell for row in csv.reader(stream) for cell in row if cell.lstrip().startswith(tuple("=+-@"))]
     copy = shutil.copytree(run, tmp_path / "run")
     pairedrl_here("correct", copy, file).check_returncode()
     result = Result.open(copy)
-    apart = [each for each in result.corrections if each.relation == "different"]
-    assert [(each.first.doc_id, each.second.doc_id) for each in apart] == [
-        (id, AWKWARD_IDS[0]) for id in AWKWARD_IDS[1:]
-    ]
+    assert [each.first.doc_id for each in result.corrections if each.relation == "leaves"] == AWKWARD_IDS[1:]
     assert result.current_id("yard-2:m2") == "yard-1:m4" and len(result.corrections) == 7
-
-
-@at_one_width
-def test_not_the_same_takes_out_only_what_was_marked(page, tmp_path):
-    texts = {
-        "a": ("vote", "{Nora Ames} won. {Nora Ames} spoke. {Ames} left. {Mayor Ames} wrote. {Ames} slept."),
-        "b": ("vote", "{Nora Ames} ran. {Ames} lost."),
-        "c": ("fair", "{Nora Ames} came. {Ames} ate. {Ames} paid."),
-        "d": ("flood", "{Nora Ames} swam. {Nora Ames} rowed."),
-    }
-    documents = [marked(id, text, topic=topic, title=topic) for id, (topic, text) in texts.items()]
-    for mention in (mention for document in documents for mention in document["mentions"]):
-        mention["type"] = "person"
-    run = tmp_path / "run"
-    Resolver.load("lemma").resolve(documents, out=run)
-
-    def gone_after(*rows, undo=None):
-        page.goto(reported(run, out=tmp_path / f"{len(rows)}.html"))
-        link(part(page, "People"), "Nora Ames").click()
-        expect(page.locator("h1")).to_have_text("Nora Ames")
-        for row in (*rows, *filter(None, [undo])):
-            page.locator("li", has_text=row).last.get_by_role("button", name="Not the same", exact=True).click()
-        if undo:
-            press(page.locator("li", has_text=undo), "Undo")
-        page.locator("nav a").last.click()
-        pairedrl_here("correct", run, saved(page, "as CSV", tmp_path)).check_returncode()
-        table = pd.read_parquet(run / "clusters")
-        entities = dict(zip(table.doc_id + ":" + table.mention_id, table.entity_id, strict=True))
-        return {name for name, entity in entities.items() if entity != entities["b:m0"]}
-
-    assert gone_after("Ames left") == {"a:m2"}
-    # The first is parted from the second, which is then marked too. The old mark is saved again with them.
-    gone = gone_after("Ames won", "Ames spoke", "2 mentions as “Nora Ames”", undo="Ames slept")
-    assert gone == {"a:m2", "a:m0", "a:m1", "d:m0", "d:m1"}
 
 
 def test_markup_in_text_ids_titles_and_meta_stays_text(page):

@@ -37,6 +37,12 @@ function roleScores(roles) {
   ];
 }
 
+/** Draws one mention of a weakest link, with the button that takes out just that one. */
+function linkSide(mention, label) {
+  const part = Part.ofMention(mention);
+  return mentionRow(mention, { label, actions: actions(marksBeside(part), leaver(part, `${label} does not belong`)) });
+}
+
 function weakestLink(cluster) {
   const { pair, score } = cluster.weakest,
     roles = explained.get(cluster.id);
@@ -52,16 +58,9 @@ function weakestLink(cluster) {
           el(
             "ol",
             {},
-            pair.map((mention, side) => mentionRow(mention, { label: "AB"[side] })),
+            pair.map((mention, side) => linkSide(mention, "AB"[side])),
           ),
           roles ? roleScores(roles) : sideBySide(pair),
-          el(
-            "div",
-            { class: "actions" },
-            marks.of(...pair)
-              ? undoer(marks.of(...pair), "Marked. Undo")
-              : marker("A and B are not the same", ...pair, "different"),
-          ),
         ]
       : note("This page does not hold both of its mentions."),
   );
@@ -95,7 +94,7 @@ function about({ story, entity, event }) {
 }
 
 function clusterView(cluster) {
-  const member = memberRows(cluster, { details: true });
+  const options = { details: true };
   return [
     heading(
       cluster.kind === "entity" ? "Entity, in one story" : cluster.event?.speech ? "Event of speech" : "Event",
@@ -103,16 +102,11 @@ function clusterView(cluster) {
     ),
     el("div", { class: "foot" }, note(spread(cluster)), groupButtons(cluster)),
     heldNote(cluster.mentions.length, cluster.size, "mention"),
-    cameFrom(cluster, member),
-    columns(
-      el(
-        "section",
-        { id: "mentions" },
-        el("h2", {}, "Mentions"),
-        paged("mentions", byArticleDate(cluster.mentions), member),
-      ),
-      [section("About", about(cluster), mistakesOf(cluster)), cluster.weakest && weakestLink(cluster)],
-    ),
+    cameFrom(cluster, options),
+    columns(el("section", { id: "mentions" }, el("h2", {}, "Mentions"), membersList(cluster, options)), [
+      section("About", about(cluster), mistakesOf(cluster)),
+      cluster.weakest && weakestLink(cluster),
+    ]),
     el("footer", {}, note(`id: ${cluster.id}`)),
   ];
 }

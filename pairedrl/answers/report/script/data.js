@@ -11,7 +11,7 @@ const decoded = ({ values, codes }) => codes.map((code) => values[code]);
 const byId = (items) => once(() => new Map(items.map((item) => [item.id, item])));
 
 class Mention {
-  constructor(article, ownId, start, end, cluster, confidence, type, name) {
+  constructor(article, ownId, start, end, cluster, confidence, type) {
     this.article = article;
     this.ownId = ownId;
     this.start = start;
@@ -19,9 +19,9 @@ class Mention {
     this.cluster = cluster;
     this.confidence = confidence;
     this.type = type;
-    /** The name that it gives, or null. */
-    this.name = name;
     this.roles = null;
+    /** `wordingOf` fills this in when it is first needed. */
+    this.wording = null;
   }
   get id() {
     return `${this.article.id}:${this.ownId}`;
@@ -138,9 +138,9 @@ const clusters = decoded(data.clusters.kind).map((kind, row) => {
 });
 
 function readMentions() {
-  const { id, start, length, cluster, confidence, type, given_name: name } = data.mentions,
+  const { id, start, length, cluster, confidence, type } = data.mentions,
     all = [];
-  const [ids, confidences, types, names] = [id, confidence, type, name].map(decoded);
+  const [ids, confidences, types] = [id, confidence, type].map(decoded);
   articles.forEach((article, row) => {
     for (let left = data.documents.mentions[row]; left > 0; left--) {
       const row = all.length;
@@ -152,7 +152,6 @@ function readMentions() {
         clusters[cluster[row]],
         confidences[row],
         types[row],
-        names[row],
       );
       all.push(mention);
       article.mentions.push(mention);

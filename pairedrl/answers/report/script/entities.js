@@ -21,21 +21,20 @@ function peopleView() {
 }
 
 /** An entity has a cluster in each of its stories, and a whole cluster can be marked as someone else. */
-function partRow([cluster, some]) {
+function partRow([cluster]) {
   return row(
     linkTo(cluster.story),
     note(
       period(cluster.story.first, cluster.story.last),
       linkTo(cluster, `${counted(cluster.size, "mention")} as “${clipped(cluster.label, 40)}”`),
     ),
-    some.length < cluster.entity.mentions.length && markButtons(standIn(some, cluster.label), cluster.label, "cluster"),
+    cluster.size < cluster.entity.size && groupButtons(cluster),
   );
 }
 
 function entityView(entity) {
   const itsEvents = eventsWith(entity),
-    hasDeeds = itsEvents.some((event) => !event.speech),
-    member = memberRows(entity);
+    hasDeeds = itsEvents.some((event) => !event.speech);
   const parts = [...Map.groupBy(entity.mentions, ({ cluster }) => cluster)].sort((a, b) => b[1].length - a[1].length);
   const showsEvents = hasDeeds && here.filters.show !== "mentions";
   const tab = (label, show, isCurrent) =>
@@ -53,7 +52,7 @@ function entityView(entity) {
       groupButtons(entity),
     ),
     heldNote(entity.mentions.length, entity.size, "mention"),
-    cameFrom(entity, member),
+    cameFrom(entity),
     columns(
       el(
         "section",
@@ -72,7 +71,7 @@ function entityView(entity) {
                 filteredTimeline(itsEvents, { withStory: true }),
               ),
             ]
-          : paged("mentions", byArticleDate(entity.mentions), member),
+          : membersList(entity),
       ),
       section("Stories", paged("parts", parts, partRow, { first: 8 })),
     ),

@@ -114,6 +114,11 @@ function entityRow(entity, query = NO_QUERY) {
   );
 }
 
+/** Chooses the mention that best stands for these: one worded as their label, else a longer one than a pronoun. */
+function standIn(some, label) {
+  return some.find(({ text }) => text === label) ?? some.find(({ text }) => text.length > 5) ?? some[0];
+}
+
 function clusterRow(cluster, query = NO_QUERY) {
   const mention = cluster.event?.typical ?? standIn(cluster.mentions, cluster.label);
   return row(

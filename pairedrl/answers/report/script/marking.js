@@ -1,13 +1,7 @@
-// The buttons with which a reader marks two things as the same or not. A cluster or an entity is marked through one of
-// its mentions, since a mention's id means the same after any other correction.
-const RELATIONS = { same: "the same", different: "not the same" };
-/** The first half of a mark, while the reader looks for the second: { mention, label }. */
+// Draws the buttons with which a reader marks a part, and the marks that it already has.
+const MOST_BESIDE = 3;
+/** This is the first half of a mark, while the reader looks for the second: { part, hash, focus }. */
 let picked = null;
-
-/** The mention that best stands for these: one worded as their label, else a longer one than a pronoun. */
-function standIn(some, label) {
-  return some.find(({ text }) => text === label) ?? some.find(({ text }) => text.length > 5) ?? some[0];
-}
 
 function say(...message) {
   $("status").replaceChildren(...message);
@@ -17,100 +11,120 @@ function pick(choice) {
   picked = choice;
   if (!choice) return say();
   const cancel = () => {
+    const pickedRow = $("view").querySelector(".picked")?.closest(".actions");
     pick(null);
-    redraw();
+    if (pickedRow && isInSight(pickedRow)) return redrawAround(pickedRow);
+    redrawAround(null);
     focusAt(choice.hash === location.hash ? choice.focus : 0);
   };
+  const { scope, label } = choice.part;
+  const task = {
+    whole: `Find what is the same as ${quoted(label)}`,
+    wording: `Find where every ${quoted(label)} belongs`,
+  };
   say(
-    el("span", {}, `Find what to compare with “${clipped(choice.label, 60)}”, and mark it there.`),
+    el("span", {}, `${task[scope] ?? `Find where ${quoted(label)} belongs`}, and mark it there.`),
     button("Cancel", cancel),
   );
 }
 
-/** Draws again, and keeps the focus on the same row of buttons. */
-function acting(change) {
-  return (event) => {
-    const row = [...$("view").querySelectorAll(".actions")].indexOf(event.target.closest(".actions"));
+/** Makes a button that changes the marks or the pick, and leaves the reader at its row. */
+function action(label, change, attributes) {
+  const click = ({ target }) => {
     change();
-    redraw();
-    $("view").querySelectorAll(".actions")[row]?.querySelector("button")?.focus({ preventScroll: true });
+    redrawAround(target.closest(".actions"));
   };
+  return button(label, click, attributes);
 }
 
-function marker(label, one, other, relation, part) {
-  return button(
-    label,
-    acting(() => {
-      marks.add(one, other, relation, part);
-      settleMarks();
+/** Returns the marks in force beside which `correct` would refuse this one. */
+const contradictedBy = (mark) =>
+  [...appliedMarks(), ...pending.ready].filter((each) => mark.contradicts(each) && !pending.undoing(each));
+
+/** Tells whether a mark does more than the reader can see at its part. */
+function needsPreview(mark, part) {
+  if (part.scope === "mention") return false;
+  if (mark.relation !== "leaves") return true;
+  if (part.scope === "cluster") return false;
+  const { mentions: held, size } = part.referent;
+  return held.length < size || held.filter((each) => mark.covers(each)).length > part.members.length;
+}
+
+/** Makes the button that gives a part the mark that `make` returns. */
+function marker(label, part, make) {
+  return button(label, ({ target }) => {
+    const mark = make(),
+      contradicted = contradictedBy(mark);
+    const accept = () => {
+      const { applied = [], gone } = Object.groupBy(contradicted, (each) => (each.isApplied ? "applied" : "gone"));
+      pending.change({ gone, made: [...applied.map((each) => each.takenBack()), mark] });
       pick(null);
-      const said = `Marked “${clipped(one.text, 40)}” and “${clipped(other.text, 40)}” as ${RELATIONS[relation]}.`;
-      say(el("span", {}, said), el("a", { href: "#marks" }, "Save the marks"));
-    }),
+      say(el("span", {}, `Marked: ${mark.sentence}.`), el("a", { href: "#marks" }, "Save the marks"));
+      redrawAround(target.closest(".actions"));
+    };
+    if (contradicted.length || needsPreview(mark, part)) preview(mark, contradicted, accept);
+    else accept();
+  });
+}
+
+/** Undoing a pending mark removes it. Undoing an applied one is a pending mark itself, which "Keep" removes. */
+function undoer(mark) {
+  const undoing = pending.undoing(mark);
+  return action(undoing ? "Keep" : "Undo", () => {
+    pending.change(mark.isApplied && !undoing ? { made: [mark.takenBack()] } : { gone: [undoing ?? mark] });
+    pick(picked);
+  });
+}
+
+function stateBadge(mark) {
+  if (pending.undoing(mark)) return el("strong", { class: "state pending" }, "Applied, to be undone");
+  return mark.isApplied
+    ? el("strong", { class: "state applied" }, "✓ Applied")
+    : el("strong", { class: "state pending" }, "Pending");
+}
+
+/** Draws a part's marks, the latest first. */
+function marksBeside(part) {
+  const own = [...appliedMarks(), ...pending.ready].filter((mark) => part.shows(mark)).reverse();
+  const draw = (mark) =>
+    el("span", { class: "made" }, el("span", {}, stateBadge(mark), ` ${mark.sentence}`), undoer(mark));
+  return [
+    own.slice(0, MOST_BESIDE).map(draw),
+    own.length > MOST_BESIDE &&
+      el("a", { class: "note", href: "#marks" }, counted(own.length - MOST_BESIDE, "more mark")),
+  ];
+}
+
+/** A picked part moves to this one. A picked whole stays where it is, unless this one is a whole too. */
+function joiner(part) {
+  const name = quoted(picked.part.label, 24),
+    isDrawnIn = picked.part.scope === "whole" && part.scope !== "whole";
+  const [moved, other] = isDrawnIn ? [part, picked.part] : [picked.part, part];
+  const label = isDrawnIn
+    ? `Move ${part.scope === "wording" ? "this wording " : ""}to ${name}`
+    : { whole: `Merge with ${name}…`, wording: `Move every ${name} here…` }[moved.scope];
+  return moved.canJoin(other) && marker(label ?? `Move ${name} here`, moved, () => moved.joining(other));
+}
+
+/** Makes the button that takes a part out, unless a pending mark on it already moves it. */
+function leaver(part, label) {
+  const isMarked = pending.ready.some((mark) => mark.isMove && part.shows(mark));
+  return !isMarked && part.canLeave && marker(label, part, () => part.leaving());
+}
+
+const actions = (...children) => el("div", { class: "actions" }, children);
+
+function markButtons(part) {
+  if (picked?.part.equals(part)) return actions(action("Picked. Cancel", () => pick(null), { class: "picked" }));
+  if (picked) return actions(joiner(part), marksBeside(part));
+  const isWording = part.scope === "wording";
+  return actions(
+    marksBeside(part),
+    leaver(part, isWording ? "Take out this wording" : "Not the same"),
+    action(isWording ? "Move this wording…" : "Same as…", () =>
+      pick({ part, focus: focusIndex(), hash: location.hash }),
+    ),
   );
 }
 
-function undoer({ first, second }, label) {
-  return button(
-    label,
-    acting(() => {
-      marks.undo(first, second);
-      settleMarks();
-      pick(picked);
-    }),
-    { class: "marked" },
-  );
-}
-
-/** For a mention, or for the group with this `label` that it stands for. `part` is what can be taken out with it. */
-function markButtons(mention, label, part) {
-  const row = (...buttons) => el("div", { class: "actions" }, buttons);
-  if (picked) {
-    if (picked.mention === mention)
-      return row(
-        button(
-          "Picked. Cancel",
-          acting(() => pick(null)),
-          { class: "marked" },
-        ),
-      );
-    if (picked.mention.kind !== mention.kind) return row();
-    const name = `“${clipped(picked.label, 24)}”`;
-    return row(
-      marker(`The same as ${name}`, mention, picked.mention, "same"),
-      marker(`Not the same as ${name}`, mention, picked.mention, "different"),
-    );
-  }
-  const id = mention.id,
-    isParted = partsFrom(mention.referent).some((mark) => mark.first.id === id && mark.part === part);
-  const rest = part && !isParted && restFor(mention, staying(mention.referent, partOf(mention, part)));
-  const made = marks.all
-    .filter((mark) => mark.first.id === id && (!mark.part || mark.part === part))
-    .map((mark) => undoer(mark, `Marked ${RELATIONS[mark.relation]} as “${clipped(mark.second.text, 24)}”. Undo`));
-  const start = () => pick({ mention, label, focus: focusIndex(), hash: location.hash });
-  return row(
-    made,
-    rest && marker("Not the same", mention, rest, "different", part),
-    button("Same as…", acting(start)),
-  );
-}
-
-/** Draws the rows of a cluster's or an entity's mentions, each with its buttons. */
-function memberRows(group, options) {
-  const part = group.mentions.length > 1 && "mention";
-  return (mention) => mentionRow(mention, { ...options, actions: markButtons(mention, mention.text, part) });
-}
-
-const groupButtons = (group) => markButtons(standIn(group.mentions, group.label), group.label);
-
-/** A link from an article names the mention that was clicked. It is shown first, wherever it is in the list. */
-function cameFrom(group, row) {
-  const mention = findMention(here.filters.from ?? "");
-  if (group.mentions.length < 2 || !group.mentions.includes(mention)) return null;
-  return el(
-    "section",
-    { id: "from", class: "card" },
-    el("h2", {}, "The mention that you came from"),
-    el("ol", {}, row(mention)),
-  );
-}
+const groupButtons = (group) => markButtons(Part.ofGroup(group));

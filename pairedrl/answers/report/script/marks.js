@@ -1,51 +1,115 @@
-// Keeps a reader's marks in the browser, and writes them as the CSV that `pairedrl correct` takes.
-// A mark is { first, second, relation }, and each side is { id, text } of a mention. One that takes something
-// out of its event or entity also has a `part`, and `others` that get a row like `second`: see parting.js.
-const marks = {
-  // All pages that are opened from a disk share one storage. Mention ids hold until the run is resolved again.
-  key: `pairedrl marks ${facts.base_fingerprint}`,
-  all: [],
-  areKept: true,
+// Says what a mark means. A mark is one row for `pairedrl correct`. It is applied if the run has it as a correction,
+// and pending while only this browser has it.
+const WORDING = "wording:";
 
-  /** Another tab may have changed them. */
-  load() {
-    try {
-      if (this.areKept) this.all = JSON.parse(localStorage.getItem(this.key)) ?? [];
-    } catch {
-      this.areKept = false;
-    }
-    return this.all;
-  },
-  store(all) {
-    this.all = all;
-    try {
-      localStorage.setItem(this.key, JSON.stringify(all));
-    } catch {
-      this.areKept = false;
-    }
-  },
-  isOf: (mark, one, other) => [mark.first.id, mark.second.id].every((id) => id === one.id || id === other.id),
-  of(one, other) {
-    return this.all.find((mark) => this.isOf(mark, one, other));
-  },
-  undo(one, other) {
-    this.store(this.load().filter((mark) => !this.isOf(mark, one, other)));
-  },
-  /** It replaces an earlier mark of the same two mentions. */
-  add(one, other, relation, part) {
-    const [first, second] = [one, other].map(this.side);
-    this.store([...this.load().filter((mark) => !this.isOf(mark, one, other)), { first, second, relation, part }]);
-  },
-  side: ({ id, text }) => ({ id, text: clipped(text, 200) }),
+const quoted = (text, most = 40) => `“${isolated(clipped(text, most))}”`;
 
-  /** An apostrophe keeps a spreadsheet from running a formula or dropping a space. `correct` takes it off again. */
-  cell: (text) => `"${(/^'*[-+=@＝＋－＠\s]/.test(text) ? `'${text}` : text).replaceAll('"', '""')}"`,
-  csv() {
-    const rows = this.load().flatMap(({ first, second, relation, others = [] }) =>
-      [second, ...others].map((other) => [first.id, other.id, relation, first.text, other.text].map(this.cell)),
-    );
-    // Without the first character, Excel does not read UTF-8.
-    return `\ufeff${["first,second,relation,first_text,second_text", ...rows].join("\r\n")}\r\n`;
-  },
-};
-marks.load();
+/** Records a mention so that a later page can tell whether its id still names the same words. */
+const sideOf = ({ id, text, start, end }) => ({ id, text: clipped(text, 200), start, end });
+
+class Mark {
+  /** `scope` says what `first` stands for: a "mention", its "cluster", a "wording" or a "correction". `increment` is
+   * that which applied the mark, or that of the page on which a pending one was made. */
+  constructor(stored) {
+    const { relation, scope, first, second, increment, number } = stored;
+    Object.assign(this, { stored, relation, scope, first, second, increment, number });
+    this.wording = scope === "wording" ? plainWording(first.id.slice(WORDING.length)) : undefined;
+    /** These are the mentions that `first` and `second` name, if the page holds them. */
+    this.mention = ["mention", "cluster"].includes(scope) ? this.find(first) : undefined;
+    this.target = second ? this.find(second) : undefined;
+    /** This is the applied mark that it takes back, if the run still has that. */
+    this.undone = scope === "correction" ? appliedMarks().find((each) => each.isNamedBy(first)) : undefined;
+  }
+
+  /** Makes a pending mark. */
+  static of(relation, scope, first, target) {
+    return new Mark({ relation, scope, first, second: target ? sideOf(target) : null, increment: facts.increment });
+  }
+
+  /** A correction outlasts a new reading of the articles, after which its id may name other words. */
+  find({ id, text }) {
+    const mention = findMention(id);
+    return !this.isApplied || mention?.text.startsWith(text.replace(/…$/, "")) ? mention : undefined;
+  }
+
+  get isApplied() {
+    return this.number !== undefined;
+  }
+  get isMove() {
+    return this.relation === "belongs" || this.relation === "leaves";
+  }
+  /** These are its cells in the columns first, second and relation. */
+  get cells() {
+    return [
+      this.scope === "cluster" ? `cluster:${this.first.id}` : this.first.id,
+      this.second?.id ?? "",
+      this.relation,
+    ];
+  }
+  /** This is equal for two marks that say the same. */
+  get key() {
+    return JSON.stringify([this.scope, this.wording ?? this.first.id, this.second?.id, this.relation]);
+  }
+
+  /** Copies of one run may give the same number to different corrections, so the increment is compared too. */
+  isNamedBy({ id, increment }) {
+    return String(this.number) === id && this.increment === increment;
+  }
+
+  /** Makes the pending mark that undoes this applied one. */
+  takenBack() {
+    const first = { id: String(this.number), text: this.sentence, increment: this.increment };
+    return Mark.of("take_back", "correction", first);
+  }
+
+  /** Tells whether a mention is among those that the mark moves, or in the first whole that it merges. */
+  covers(mention) {
+    if (this.scope === "wording") {
+      if (!this.target || wordingOf(mention) !== this.wording) return false;
+      return this.relation === "leaves"
+        ? mention.referent === this.target.referent
+        : isWithinReach(mention, this.target);
+    }
+    if (this.scope === "cluster") return mention.cluster === this.mention?.cluster;
+    return this.relation === "same" ? mention.referent === this.mention?.referent : mention === this.mention;
+  }
+
+  /** Tells whether `correct` would refuse it beside a `same` or `different` that is in force. */
+  contradicts({ relation, mention, target }) {
+    const pair = [mention, target];
+    if (!pair.every(Boolean) || !pair.some((each) => this.covers(each))) return false;
+    const isJoined = (each) => this.relation !== "leaves" && each.referent === this.target.referent;
+    const areTogether = pair.every((each) => this.covers(each) || isJoined(each));
+    return relation === "different" ? areTogether : relation === "same" && this.isMove && !areTogether;
+  }
+
+  get subject() {
+    const { scope, first, mention } = this;
+    if (scope === "wording" && !first.text) return "A wording of removed articles";
+    if (scope === "wording") return `Every ${quoted(this.isApplied ? asWritten(this.wording) : first.text)}`;
+    if (scope === "mention") return quoted(first.text);
+    return mention
+      ? `${quoted(mention.cluster.label)} in the story ${quoted(mention.cluster.story.label)}`
+      : `The cluster of ${quoted(first.text)}`;
+  }
+
+  get sentence() {
+    const { relation, first, second, mention, target } = this;
+    if (relation === "take_back") return `Undo correction ${first.id}: ${first.text}`;
+    if (!second) return `${this.subject} stands alone`;
+    // A group's name is of no use for a mention that is about to leave it, or if that name is the wording that leaves.
+    const hasName = (each) =>
+      each &&
+      !pending.moves(each, this) &&
+      (relation !== "leaves" || plainWording(each.referent.label) !== this.wording);
+    const name = (each, side) => quoted(hasName(each) ? each.referent.label : side.text);
+    if (this.isMove)
+      return `${this.subject} ${relation === "leaves" ? "leaves" : "belongs to"} ${name(target, second)}`;
+    const names = this.isApplied
+      ? [first, second].map(({ text }) => quoted(text))
+      : [name(mention, first), name(target, second)];
+    return `${names.join(" and ")} are ${relation === "same" ? "the same" : "not the same"}`;
+  }
+}
+
+const appliedMarks = once(() => data.corrections.map((stored) => new Mark(stored)));

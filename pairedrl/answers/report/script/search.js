@@ -53,7 +53,8 @@ function byStanding(found, query, terms) {
   return rows.map(({ entity }) => entity);
 }
 
-const groupIsIn = (group, story) => group.mentions.some(({ article }) => article.story === story);
+const groupIsIn = (group, story) =>
+  group.mentions.some(({ article, cluster }) => article.story === story || cluster.story === story);
 const SEARCHED = [
   {
     ...searchable(

@@ -77,7 +77,8 @@ function drawTabs() {
   for (const tab of $("tabs").children) {
     if (tab.hash === `#${current}`) tab.setAttribute("aria-current", "page");
     else tab.removeAttribute("aria-current");
-    if (tab.hash === "#marks") tab.textContent = marks.all.length ? `Marks (${number(marks.all.length)})` : "Marks";
+    if (tab.hash === "#marks")
+      tab.textContent = pending.ready.length ? `Marks (${number(pending.ready.length)})` : "Marks";
   }
 }
 
@@ -87,6 +88,7 @@ function draw(select) {
     "div",
     { class: `view-${LISTS.has(here.view) ? here.view : "thing"}` },
     data.left_out && notice(data.left_out),
+    droppedNotice(),
     currentView(),
   );
   const twin = select && view.querySelector(`select[name="${select.name}"]`);
@@ -100,6 +102,8 @@ function draw(select) {
 function arrive({ typing = false } = {}) {
   const isFirst = !visit;
   enterVisit();
+  $("preview").close();
+  $("view").style.minHeight = "";
   if (!picked) say();
   if (!typing) $("search").value = (here.view === "search" && here.filters.q) || "";
   draw();
@@ -133,9 +137,11 @@ addEventListener("hashchange", () => {
 });
 addEventListener("pagehide", leaveVisit);
 addEventListener("storage", ({ key }) => {
-  if (key !== marks.key) return;
-  marks.load();
-  redraw();
+  if (key !== pending.key) return;
+  pending.load();
+  // An open preview tells of the marks as they were.
+  $("preview").close();
+  redrawAround(null);
 });
 addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target.matches("input, select")) return;

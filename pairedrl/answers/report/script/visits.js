@@ -56,6 +56,33 @@ function redraw(select) {
   if (!select) focusAt(focus);
 }
 
+function isInSight(node) {
+  const { top, bottom } = node.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
+/** Draws the view again after a change of the marks, which makes rows of buttons taller or shorter. What surrounds the
+ * `pressed` row stays where it is in the window, and that row gets the focus. Without one, the first in sight stays. */
+function redrawAround(pressed) {
+  const rows = () => [...$("view").querySelectorAll(".actions")],
+    topOf = (row) => (row.closest("li") ?? row.parentNode).getBoundingClientRect().top;
+  const before = rows(),
+    anchor = pressed ?? before.find(isInSight);
+  if (!before.includes(anchor)) return redraw();
+  const top = topOf(anchor),
+    { key } = anchor.dataset;
+  redraw();
+  const after = rows(),
+    twin = after.find((row) => key && row.dataset.key === key) ?? after[before.indexOf(anchor)] ?? after.at(-1);
+  if (pressed) (twin?.querySelector("button") ?? $("view").querySelector("h1")).focus({ preventScroll: true });
+  if (!twin) return;
+  // The browser cannot scroll past the end, so a view that became shorter is lengthened.
+  const scroll = scrollY + topOf(twin) - top,
+    lacking = scroll + innerHeight - document.body.offsetHeight;
+  if (scroll > 0 && lacking > 0) $("view").style.minHeight = `${$("view").offsetHeight + Math.ceil(lacking)}px`;
+  scrollTo(0, scroll);
+}
+
 /** A filter changes the address, but adds no step for Back. The `select` that it came from stays in the page. */
 function setFilters(filters, select) {
   history.replaceState(history.state, "", address(here.view, here.id, { ...here.filters, ...filters }));
