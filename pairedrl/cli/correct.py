@@ -39,8 +39,11 @@ def _list(run: str) -> None:
 
     corrections, _ = read_corrections(Run.open(run))
     for each in corrections:
-        mentions = " and ".join(f"{place.name} [{place.text}]" for place in (each.first, each.second))
-        print(plain(f"{each.number}. {each.relation}: {mentions}"))
+        first = f"{each.first_name} [{each.first.text}]"
+        if each.scope == "wording":
+            first = each.first_name if each.first.text else "a wording of removed documents"
+        second = f" and {each.second.name} [{each.second.text}]" if each.second else ""
+        print(plain(f"{each.number}. {each.relation}: {first}{second}"))
     if not corrections:
         print("The run has no corrections.")
 
@@ -49,7 +52,10 @@ def correct(
     run: RunPath,
     file: Annotated[
         str | None,
-        Argument(metavar="[FILE]", help="CSV of first,second,relation: DOC:MENTION twice, then same or different."),
+        Argument(
+            metavar="[FILE]",
+            help="CSV of first,second,relation: DOC:MENTION twice, then same, different, belongs or leaves.",
+        ),
     ] = None,
     take_back: Annotated[
         list[int] | None, Option(metavar="NUMBER", help="Take back the correction with this number; may be repeated.")
@@ -60,7 +66,7 @@ def correct(
     address: Address = None,
     ray: UseRay = None,
 ) -> None:
-    """Say that two mentions are the same, or are not, or give a new table of entities. That holds from then on."""
+    """Say which mentions are the same or where one belongs, or give a table of entities. That holds from then on."""
     from pairedrl.cli.summaries import describe_table
     from pairedrl.pipeline import correct as correcting
     from pairedrl.pipeline.corrections_file import read_corrections_file
@@ -78,13 +84,11 @@ def correct(
         print(f"Run: {done.run.location}")
         if file:
             print(f"  new corrections: {len(done.given):,} of {len(rows):,} rows")
-        if take_back:
+        if take_back or done.withdrawn:
             print(f"  taken back: {len(done.withdrawn):,}")
         changed = f"mentions changed: {done.changed:,}; " if file or take_back else ""
         print(f"  {changed}ids retired: {done.retired:,}")
         if table:
             print(describe_table(done.run))
-        for topic, host in done.joined.items():
-            print(f"  the topic {topic!r} has joined {host!r}, since they share an event")
     if as_list:
         _list(run)

@@ -18,6 +18,8 @@ class Pair(NamedTuple):
     first: int
     second: int
     is_same: bool
+    is_ordered: bool = True
+    """If they are different, the first is the one that leaves. Version 0.2.0 let the larger side stay."""
 
 
 class Member(NamedTuple):
@@ -31,6 +33,8 @@ class Member(NamedTuple):
     model_entity: str | None
     """These are its groups without corrections. The entity is None for an event, and where it is not in question."""
     name: Name | None = None
+    move: int | None = None
+    """The correction with this number has moved it, or has moved those that it was later put with."""
 
 
 class Sides:
@@ -39,7 +43,7 @@ class Sides:
     def __init__(self, pairs: Iterable[Pair]) -> None:
         self._parents: dict[int, int] = {}
         self._barred: defaultdict[int, set[int]] = defaultdict(set)
-        for first, second, is_same in pairs:
+        for first, second, is_same, _ in pairs:
             (self.join if is_same else self._bar)(first, second)
 
     def of(self, mention: int) -> int:
@@ -68,11 +72,11 @@ class Sides:
 def first_contradiction(pairs: Sequence[Pair]) -> list[int]:
     """Returns the positions of a `different` pair and of the fewest `same` pairs that contradict it, if any do."""
     same, links = Sides(pair for pair in pairs if pair.is_same), defaultdict(list)
-    for position, (first, second, is_same) in enumerate(pairs):
+    for position, (first, second, is_same, _) in enumerate(pairs):
         if is_same:
             links[first].append((second, position))
             links[second].append((first, position))
-    for position, (first, second, is_same) in enumerate(pairs):
+    for position, (first, second, is_same, _) in enumerate(pairs):
         if not is_same and same.of(first) == same.of(second):
             paths, waiting = {first: [position]}, [first]
             for mention in waiting:
@@ -106,8 +110,7 @@ class _Regrouping:
         named = dict.fromkeys(mention for pair in pairs for mention in pair[:2])
         # Where nothing else tells, the rest of a cluster stays with the mention that fitted it better.
         self._corrected = sorted(named, key=lambda number: (-(members[number].confidence or 0), number))
-        # And the rest of an entity stays with the second mention of a `different` pair.
-        self._strays = [pair.first for pair in pairs if not pair.is_same]
+        self._strays = [pair for pair in pairs if not pair.is_same]
         self._words = {number: words_of([members[number].text]) for number in named}
 
     def _join(self, key: Callable[[Member], Hashable]) -> None:
@@ -120,17 +123,20 @@ class _Regrouping:
                 if not any(sides.join(one, other) for other in nearest):
                     heads.append(one)
 
+    def _leaving(self) -> set[int]:
+        return {self._sides.of(pair.first) for pair in self._strays if pair.is_ordered}
+
     def cluster_sides(self) -> dict[int, int]:
         """Returns the side of each member of a cluster that has a corrected mention."""
         members, sides = self._members, dict[int, int]()
         self._join(lambda each: (each.model_cluster, each.cluster))
         self._join(lambda each: each.model_cluster)
-        corrected = _grouped(self._corrected, lambda number: members[number].model_cluster)
+        corrected, leaving = _grouped(self._corrected, lambda number: members[number].model_cluster), self._leaving()
         for cluster, group in _grouped(range(len(members)), lambda number: members[number].model_cluster).items():
             if cluster in corrected:
                 worded = [Worded(words_of([members[at].text]), members[at].doc_id, members[at].cluster) for at in group]
                 given = {group.index(number): self._sides.of(number) for number in corrected[cluster]}
-                sides |= dict(zip(group, share_out(worded, given), strict=True))
+                sides |= dict(zip(group, share_out(worded, given, leaving), strict=True))
         return sides
 
     def entities(self, clusters: Sequence[Hashable], cluster_sides: dict[int, int]) -> list[Hashable]:
@@ -138,15 +144,15 @@ class _Regrouping:
         self._join(lambda each: (each.model_entity, each.entity) if each.model_entity else each)
         self._join(lambda each: each.model_entity or each)
         entities: list[Hashable] = [each.model_entity for each in members]
-        leaving = set(map(self._sides.of, self._strays))
+        firsts_of_pairs, leaving = {self._sides.of(pair.first) for pair in self._strays}, self._leaving()
         in_question = (number for number, entity in enumerate(entities) if entity)
         for group in _grouped(in_question, lambda number: members[number].model_entity).values():
             parts = list(_grouped(group, clusters.__getitem__).values())
             firsts = [part[0] for part in parts]
             given = {at: self._sides.of(cluster_sides[one]) for at, one in enumerate(firsts) if one in cluster_sides}
-            if given := dict(sorted(given.items(), key=lambda item: item[1] in leaving)):
+            if given := dict(sorted(given.items(), key=lambda item: item[1] in firsts_of_pairs)):
                 worded = [_as_worded([members[at] for at in part]) for part in parts]
-                for part, side in zip(parts, share_out(worded, given), strict=True):
+                for part, side in zip(parts, share_out(worded, given, leaving), strict=True):
                     for number in part:
                         entities[number] = side
         return entities

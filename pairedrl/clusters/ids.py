@@ -1,7 +1,8 @@
 """Hands ids on when mentions are regrouped, so that each keeps its meaning.
 
-In a split the id stays with the part that has its name, and else with the larger part. In a merge the oldest id stays
-among those that had the whole's name, and else the oldest of those without a name.
+In a split the id stays with the part that has its name, and else with the larger part. If both have the name, it
+stays with the one that a correction has left behind. In a merge the oldest id stays among those that had the whole's
+name, and else the oldest of those without a name.
 
 A group is first known by a *label*, which is the name of one of its mentions.
 """
@@ -10,17 +11,17 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.entities.counts import ranked_names
 from pairedrl.clusters.labels import names_given
-from pairedrl.clusters.tables import ENTITY_MARK
+from pairedrl.clusters.tables import ENTITY_MARK, names_of
 from pairedrl.names.forms import is_short_for
 from pairedrl.names.name import Name, name_from
-from pairedrl.storage.tables import rows_of, semi_join
+from pairedrl.storage.tables import among, rows_of, semi_join
 
 Aliases = dict[str, tuple[str, int]]
 """A retired id leads to the current one, and to the increment that retired it."""
@@ -29,12 +30,28 @@ Overlap = tuple[str | None, str | None, str, int]
 Rule = Literal["keep", "restore", "relabel"]
 """`restore` first gives retired ids back to the parts that had them. Under `relabel` a group's id is its label."""
 
-_BORN = re.compile(r"@(\d{1,9})$")
+_BORN = re.compile(r"(?:@(\d{1,9}))+$")
 
 
 def born_in(label: str, increment: int) -> str:
     """Returns the id of a group that is younger than its mentions."""
     return f"{label}@{increment}"
+
+
+class Births(NamedTuple):
+    """Names the clusters that the new documents of one increment begin."""
+
+    increment: int = 0
+    returning: frozenset[str] = frozenset()
+    """The run has had documents with these ids before, so ids that were made from their mentions may live on."""
+
+    def labels(self, mentions: pa.Table) -> pa.Array:
+        """Returns the id of a cluster that begins with each mention."""
+        names = names_of(mentions)
+        if not self.returning:
+            return names
+        marked = pc.binary_join_element_wise(names, born_in("", self.increment), "")
+        return pc.if_else(among(mentions, "doc_id", self.returning).combine_chunks(), marked, names)
 
 
 def first_member(id: str) -> str:
@@ -126,6 +143,8 @@ class Succession:
     increment: int
     increments: Callable[[set[str]], Mapping[str, int]]
     rule: Rule = "keep"
+    leaving: Collection[str] = ()
+    """A correction has just said that the groups with these labels are the ones that leave."""
     lost: list[str] = field(default_factory=list)
     """These are the ids whose mentions are all gone."""
 
@@ -139,12 +158,18 @@ class Succession:
     def _heir(
         self, old: str, parts: Mapping[str, int], meanings: _Meanings, revivals: Mapping[str, str], holder: str | None
     ) -> str:
-        def claim(label: str) -> tuple[bool, bool, int, int, bool]:
+        def claim(label: str) -> tuple[int, ...]:
             has_own_id = self.rule == "restore" and label in revivals and label != holder
             uses = meanings.uses(old, label)
-            return has_own_id, not uses or meanings.is_renamed(old, label), -uses, -parts[label], label != holder
+            lacks_name = not uses or meanings.is_renamed(old, label)
+            leaves = label in self.leaving
+            return has_own_id, lacks_name, leaves and uses > 0, -uses, -parts[label], leaves, label != holder
 
         return min(sorted(parts), key=claim)
+
+    def _born(self, label: str, taken: Collection[str]) -> str:
+        id = born_in(label, self.increment)
+        return self._born(id, taken) if id in taken or id in self.aliases else id
 
     def ids(self, changed: list[Overlap], labels_of: Callable[[set[str]], Mapping[str, str]]) -> dict[str, str]:
         """Returns the ids that differ from their labels, by label, and brings `aliases` up to date.
@@ -174,7 +199,7 @@ class Succession:
         has_past = {label for each in parts.values() for label in each}
         for label in labels - ids.keys():
             is_free = not (label in has_past or label in olds or label in self.aliases)
-            ids[label] = revivals.get(label) or (label if is_free else born_in(label, self.increment))
+            ids[label] = revivals.get(label) or (label if is_free else self._born(label, olds))
         if self.rule == "relabel":
             ids = {label: label for label in labels}
         live = set(ids.values())

@@ -6,64 +6,98 @@ starts from those, which is how a correction can be taken back.
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.corrections import Member, Pair, Sides, obey
+from pairedrl.clusters.corrections import Member, Pair, Sides
 from pairedrl.clusters.entities.outranking import Groups, outranked
 from pairedrl.clusters.labels import names_given
+from pairedrl.clusters.moves import Played, Step, play
 from pairedrl.clusters.sharing import Worded, share_out, words_of
 from pairedrl.clusters.tables import CLUSTERS, ENTITY_MARK, names_of
-from pairedrl.storage.tables import among, rows_of, table_of, with_columns
+from pairedrl.clusters.wordings import wording_keys
+from pairedrl.storage.tables import among, distinct, looked_up, rows_of, table_of, with_columns
 
 CORRECTED = pa.schema(
     dict.fromkeys(["name", "entity_id", "model_cluster", "model_entity"], pa.string())
-    | {"confidence": pa.float64(), "known_id": pa.string()}
+    | {"confidence": pa.float64(), "known_id": pa.string(), "move": pa.int64()}
 )
+"""`move` is the number of the last correction that has moved the mention, or those that it was later put with."""
+_Past = tuple[str, int | None]
+"""This is a group by the model, and a `move`."""
 
 
 def joined_topics(same_events: Sequence[tuple[str, str]]) -> dict[str, str]:
-    """Takes the topics of events that are one. A cluster cannot leave its topic, so they join the first of them."""
+    """Takes the topics of events that version 0.2.0 was told are one. They all join the first of them."""
     topics = sorted({topic for pair in same_events for topic in pair})
     numbers = {topic: number for number, topic in enumerate(topics)}
     sides = Sides(Pair(numbers[one], numbers[other], True) for one, other in same_events)
     return {topic: topics[sides.of(number)] for topic, number in numbers.items() if sides.of(number) != number}
 
 
-def _inherited(
-    groups: Sequence[str | None], known: Sequence[str | None], worded: Sequence[Worded], mark: str
-) -> list[str]:
-    """Returns each row's group by the model. One that was added since takes that of its like in its current group."""
-    inherited, by_group = [f"{mark} {group}" for group in groups], defaultdict(list)
+def _inherited(rows: pa.Table, groups: Sequence[Hashable], pasts: Sequence[_Past | None]) -> list[_Past | None]:
+    """Gives a row that was added since the past of its like in its current group, if any there has one.
+
+    Mentions that were moved there are its like only if it has their wording, or if there are no others.
+    """
+    inherited, by_group, texts = list(pasts), defaultdict(list), list(rows_of(rows, "text", "doc_id"))
     for row, group in enumerate(groups):
         by_group[group].append(row)
-    for rows in (rows for group, rows in by_group.items() if group):
-        labels = list(dict.fromkeys(filter(None, (known[row] for row in rows))))
-        if given := {at: labels.index(label) for at, row in enumerate(rows) if (label := known[row])}:
-            for row, side in zip(rows, share_out([worded[row] for row in rows], given), strict=True):
-                inherited[row] = labels[side]
+    words = {text: words_of([text]) for text in distinct(rows["text"])}
+    for members in (members for group, members in by_group.items() if group):
+        known = {at: past for at, row in enumerate(members) if (past := pasts[row])}
+        if not 0 < len(known) < len(members):
+            continue
+        given = {at: past for at, past in known.items() if past[1] is None} or known
+        natives = {texts[members[at]][0] for at in given}
+        by_wording = {text: past for at, past in known.items() if (text := texts[members[at]][0]) not in natives}
+        sides = {past: side for side, past in enumerate(dict.fromkeys(given.values()))}
+        worded, listed = [Worded(words[texts[row][0]], texts[row][1]) for row in members], list(sides)
+        for row, side in zip(members, share_out(worded, {at: sides[past] for at, past in given.items()}), strict=True):
+            inherited[row] = pasts[row] or by_wording.get(texts[row][0], listed[side])
     return inherited
 
 
-def _members(rows: pa.Table, earlier: pa.Table, entities: set[str], mark: str) -> list[Member]:
-    """`earlier` has for each row that of the table `corrected`, or nulls."""
-    worded = [Worded(words_of([text]), doc_id) for doc_id, text in rows_of(rows, "doc_id", "text")]
-    clusters, of_rows = (
-        _inherited(rows[f"{level}_id"].to_pylist(), earlier[f"model_{level}"].to_pylist(), worded, mark)
-        for level in ("cluster", "entity")
-    )
+def _pasts(earlier: pa.Table, column: str) -> list[_Past | None]:
+    return [group and (group, move) for group, move in rows_of(earlier, column, "move")]
+
+
+def members_of(rows: pa.Table, corrected: pa.Table, entities: set[str], increment: int) -> list[Member]:
+    """Describes the rows of whole clusters, which have the topics of their documents. These `entities` are in question.
+
+    A group without a past in `corrected` is as the model made it.
+    """
+    earlier = looked_up(names_of(rows), corrected["name"], corrected)
+    placed, ids = list(rows_of(rows, "cluster_id", "topic_id")), rows["entity_id"].to_pylist()
+    pasts = _inherited(rows, placed, _pasts(earlier, "model_cluster"))
+    of_rows = _inherited(rows, ids, _pasts(earlier, "model_entity"))
     # A cluster has one entity: that which it had, or else that of its first mention.
-    of_clusters = dict(zip(clusters[::-1], of_rows[::-1], strict=True)) | dict(
-        rows_of(earlier, "model_cluster", "model_entity")
-    )
+    firsts = dict(zip(placed[::-1], of_rows[::-1], strict=True))
+    had = dict(rows_of(earlier, "model_cluster", "model_entity"))
     rows = with_columns(rows, CLUSTERS, confidence=pc.coalesce(earlier["confidence"], rows["confidence"]))
-    columns = rows_of(rows, "doc_id", "topic_id", "text", "confidence", "cluster_id", "entity_id")
-    return [
-        Member._make((*row, cluster, of_clusters[cluster] if row[-1] in entities else None, name))
-        for row, cluster, name in zip(columns, clusters, names_given(rows), strict=True)
-    ]
+    columns, members = rows_of(rows, "doc_id", "topic_id", "text", "confidence", "cluster_id", "entity_id"), []
+    for row, past, place, name, moved in zip(
+        columns, pasts, placed, names_given(rows), earlier["move"].to_pylist(), strict=True
+    ):
+        entity, move = firsts[place] or (f"{increment} {row[-1]}", None)
+        cluster, move = past or (f"{increment} {place[0]}", move)
+        entity = had.get(cluster) or entity
+        members.append(Member._make((*row, cluster, entity if row[-1] in entities else None, name, moved or move)))
+    return members
+
+
+def remembered(rows: pa.Table, members: Sequence[Member], corrected: pa.Table) -> pa.Table:
+    """Returns the row of the table `corrected` for each member."""
+    names, pasts = (
+        names_of(rows),
+        [(each.model_cluster, each.model_entity, each.confidence, each.move) for each in members],
+    )
+    known_ids = pc.coalesce(looked_up(names, corrected["name"], corrected["known_id"]), rows["known_id"])
+    table = table_of(pasts, pa.schema(map(CORRECTED.field, ["model_cluster", "model_entity", "confidence", "move"])))
+    return with_columns(table, CORRECTED, name=names, entity_id=rows["entity_id"], known_id=known_ids)
 
 
 def _labels(groups: Sequence[Hashable], names: Sequence[str], mark: str = "") -> list[str | None]:
@@ -75,39 +109,49 @@ def _labels(groups: Sequence[Hashable], names: Sequence[str], mark: str = "") ->
 
 
 def uncorrected(rows: pa.Table, corrected: pa.Table) -> pa.Table:
-    """Returns whole clusters as the model had them, with labels for their ids, and without entities or `known_id`."""
-    earlier, clusters = corrected.take(pc.index_in(names_of(rows), corrected["name"])), rows["cluster_id"].to_pylist()
-    touched = np.flatnonzero(among(rows, "cluster_id", rows["cluster_id"].filter(earlier["name"].is_valid())))
-    for row, member in zip(touched, _members(rows.take(touched), earlier.take(touched), set(), ""), strict=True):
-        clusters[row] = (member.model_cluster,)
-    labels, confidence = (
-        _labels(clusters, names_of(rows).to_pylist()),
-        pc.coalesce(earlier["confidence"], rows["confidence"]),
-    )
+    """Returns whole clusters with labels for their ids, and without entities or `known_id`.
+
+    The entity mentions are as the model had them. `corrected` lists all that corrections bear on.
+    """
+    is_entity, names = pc.equal(rows["kind"], "entity"), names_of(rows)
+    earlier = looked_up(pc.if_else(is_entity, names, None), corrected["name"], corrected)
+    by_model = zip(earlier["model_cluster"].to_pylist(), rows_of(rows, "cluster_id", "topic_id"), strict=True)
+    labels = _labels([(model, topic) if model else id for model, (id, topic) in by_model], names.to_pylist())
+    confidence = pc.coalesce(earlier["confidence"], rows["confidence"])
     return with_columns(
         rows.drop_columns(["entity_id", "known_id"]), CLUSTERS, cluster_id=labels, confidence=confidence
     )
 
 
-def regroup(
-    rows: pa.Table, pairs: Sequence[Pair], earlier: pa.Table, entities: set[str], increment: int
-) -> tuple[pa.Table, pa.Table]:
-    """Returns the rows with labels for their ids, and the table `corrected` that follows on the `earlier` one.
+class Regrouping(NamedTuple):
+    labelled: pa.Table
+    """These are the rows with labels for their ids. An entity that is not in question has none."""
+    corrected: pa.Table
+    played: Played
 
-    The rows are whole clusters in the order of the text. Only these `entities` are in question, and get a label. The
-    newest pair comes first.
+
+def regroup(rows: pa.Table, steps: Sequence[Step], earlier: pa.Table, entities: set[str], increment: int) -> Regrouping:
+    """Plays the steps on some rows, and makes the table `corrected` that follows on the `earlier` one.
+
+    The rows are whole clusters in the order of the text. Only these `entities` are in question, and get a label.
     """
-    earlier = earlier.take(pc.index_in(names_of(rows), earlier["name"]))
-    members, names = _members(rows, earlier, entities, str(increment)), names_of(rows).to_pylist()
-    known_ids = pc.coalesce(earlier["known_id"], rows["known_id"]).to_pylist()
-    groups = outranked(rows, members, Groups(*obey(members, pairs), known_ids), pairs[::-1])
+    members, names = members_of(rows, earlier, entities, increment), names_of(rows).to_pylist()
+    played = play(members, wording_keys(rows), steps)
+    members = [each._replace(move=move) for each, move in zip(members, played.moves, strict=True)]
+    corrected = remembered(rows, members, earlier)
+    pairs = [said for _, said in steps if isinstance(said, Pair)]
+    pairs += [pair for each in played.arrivals.values() for pair in each]
+    groups = outranked(
+        rows, members, Groups(played.clusters, played.entities, corrected["known_id"].to_pylist()), pairs
+    )
     clusters, labels, sizes = _labels(groups[0], names), _labels(groups[1], names, ENTITY_MARK), Counter(groups[0])
-    confidence = [each.confidence if sizes[group] > 1 else None for each, group in zip(members, groups[0], strict=True)]
-    in_question = {level[row] for pair in pairs for row in pair[:2] for level in (clusters, labels)} - {None}
-    corrected = [
-        (name, entity, each.model_cluster, each.model_entity, each.confidence, known_id)
-        for name, cluster, entity, each, known_id in zip(names, clusters, labels, members, known_ids, strict=True)
-        if cluster in in_question or entity in in_question
-    ]
+    scored = zip(members, groups[0], strict=True)
+    confidence = [each.confidence if sizes[group] > 1 and not each.move else None for each, group in scored]
     columns = {"cluster_id": clusters, "entity_id": labels, "confidence": confidence, "known_id": groups.known_ids}
-    return with_columns(rows, CLUSTERS, **columns), table_of(corrected, CORRECTED)
+    labelled = with_columns(rows, CLUSTERS, topic_id=played.topics, **columns)
+    # What a move has left behind stays in question, so that taking it back finds the way.
+    left = {group for each in members if each.move for group in (each.model_cluster, each.model_entity) if group}
+    beside = (at for at, each in enumerate(members) if (each.model_entity or each.model_cluster) in left)
+    named = labelled.take(np.array([*(row for step in steps for row in step.rows), *beside], np.int64))
+    in_question = pc.or_(*(among(labelled, key, named[key]) for key in ("cluster_id", "entity_id")))
+    return Regrouping(labelled, with_columns(corrected, CORRECTED, entity_id=labels).filter(in_question), played)

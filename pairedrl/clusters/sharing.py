@@ -1,7 +1,7 @@
 """Shares out the members of a group that must be split, when the side of a few is given."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pairedrl.text.english.pronouns import is_pronoun
@@ -28,11 +28,12 @@ def overlap(ones: frozenset[str], others: frozenset[str]) -> float:
     return len(ones & others) / max(len(ones | others), 1)
 
 
-def share_out(members: Sequence[Worded], given: Mapping[int, int]) -> list[int]:
+def share_out(members: Sequence[Worded], given: Mapping[int, int], leaving: Collection[int] = ()) -> list[int]:
     """Returns the side of each member. `given` has the sides of some, by their positions.
 
     A member takes the one side that is worded most like it. Failing that, it follows the last assigned member before it
-    in its scope, or else the next. The rest go to the largest side; among equals, to the first that is given.
+    in its scope, or else the next. The rest go to the largest side that is not `leaving`; among equals, to the first
+    that is given.
     """
     if len(only := set(given.values())) == 1:
         return [*only] * len(members)
@@ -54,4 +55,5 @@ def share_out(members: Sequence[Worded], given: Mapping[int, int]) -> list[int]:
             elif last.get(members[number].scope) in options[number]:
                 sides[number] = last[members[number].scope]
     sizes = Counter(sides.values())
-    return [sides[at] if at in sides else max(allowed, key=sizes.__getitem__) for at, allowed in enumerate(options)]
+    ranks = {side: (side not in leaving, size) for side, size in sizes.items()}
+    return [sides[at] if at in sides else max(allowed, key=ranks.__getitem__) for at, allowed in enumerate(options)]

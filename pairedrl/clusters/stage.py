@@ -79,7 +79,7 @@ class Linkage(Method):
     def cluster(self, segments: pa.Table, mentions: pa.Table, task: Task[Clustering]) -> pa.Table:
         (memberships, confidence, (left, right, scores)), names = self._link(segments, task), names_of(mentions)
         weakest = pa.table([names.take(left), names.take(right), scores / SCORE_SCALE], WEAKEST)
-        ids = pc.coalesce(known_clusters(segments), names).take(memberships)
+        ids = pc.coalesce(known_clusters(segments), task.payload.draft.births.labels(mentions)).take(memberships)
         rounded = pa.array(np.round(confidence, 4), mask=np.isnan(confidence))
         return with_columns(mentions, DRAFTS, cluster_id=ids, confidence=rounded, **drafted(mentions, weakest))
 

@@ -84,3 +84,8 @@ def names_of(mentions: pa.Table) -> pa.Array:
     """Returns the `cluster_id` of each row."""
     escaped = pc.replace_substring(pc.replace_substring(mentions["mention_id"], "%", "%25"), ":", "%3A")
     return pc.binary_join_element_wise(mentions["doc_id"], escaped, ":").combine_chunks()
+
+
+def documents_named(names: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Returns the `doc_id` in each of some mentions' names."""
+    return pc.replace_substring_regex(names, r":[^:]*\z", "")

@@ -86,7 +86,7 @@ class AddJob:
 
     def _add(self, job: Job, documents: Documents, started: float) -> Run:
         done, census = next_run(job.check(self.work), documents), job.plan.census
-        run, retired, in_known_clusters = done.stored
+        run, retired, in_known_clusters, _ = done.stored
         input = replace(run.manifest.input, places=files_read(self.input, self.config, run.manifest.input.places))
         added = run.manifest.added + [part.name for part in documents.parts]
         increment = Increment(

@@ -34,6 +34,8 @@ class Job:
     """With these, no pair is chosen or scored."""
     names: Location | None = None
     """A job that only asks reads this index of names, where the run's own is of an older format."""
+    returning: frozenset[str] = frozenset()
+    """The run has had documents with the ids of these new ones."""
 
     @property
     def is_first(self) -> bool:

@@ -8,13 +8,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pairedrl.clusters.entities.stages import DECISIONS, Blocks, LinkEntities, Naming, linked_entities
+from pairedrl.clusters.ids import Births
 from pairedrl.clusters.regrouping import CORRECTED, uncorrected
 from pairedrl.clusters.tables import CLUSTERS, DRAFTS
 from pairedrl.runs.correcting import apply_corrections, differ, overruled_warnings
 from pairedrl.runs.known_entities import KnownTable, with_table
 from pairedrl.runs.manifest import Increment
+from pairedrl.runs.replaying import pasts_of
 from pairedrl.runs.run import Run
 from pairedrl.runs.upsert import upsert
 from pairedrl.storage import Location
@@ -31,15 +34,14 @@ class NameAgain(Shuffle[Location]):
     """Sends the named clusters of one stored partition to find their entities, as `Cluster` does for new ones."""
 
     naming: Naming
-    corrected: list[Location]
+    corrected: Location
     title = "Looking names up in the table"
 
     def beside(self, task: Task[Location]) -> list[Location]:
         return [part_in(self.folder, task.name)]
 
     def compute(self, task: Task[Location]) -> tuple[pa.Table, Receipt]:
-        corrected = concatenated(CORRECTED, map(Location.read_table, self.corrected))
-        rows = uncorrected(with_columns(task.payload.read_table(), CLUSTERS), corrected)
+        rows = uncorrected(with_columns(task.payload.read_table(), CLUSTERS), self.corrected.read_table())
         rows, seeking = self.naming.name(with_columns(rows, DRAFTS), number_of(task.name))
         commit(self.beside(task)[0], rows.select(DECISIONS.names), {})
         return seeking, {}
@@ -62,10 +64,12 @@ class _Relinking:
 
 
 def _linked_anew(run: Run, tag: str, work: Location, executor: Executor) -> Run:
-    """Returns the run without the effects of its corrections, and with labels for its ids."""
+    """Returns the run without the effects of its corrections on entities, and with labels for its ids."""
     parts, increment = run.parts("clusters"), run.next_increment
-    naming = Naming(run.count("names"), increment, 0, run.partition("known_entities", 0))
-    stage = NameAgain(work / f"named-{tag}", naming, run.parts("corrected"))
+    naming = Naming(run.count("names"), Births(increment), 0, run.partition("known_entities", 0))
+    corrected = pasts_of(run, corrected := run.read("corrected", CORRECTED), corrected).corrected
+    commit(pasts := part_in(work / f"named-{tag}", "pasts-0"), corrected, {})
+    stage = NameAgain(work / f"named-{tag}", naming, pasts)
     named, _ = stage.run(tasks := [Task(part_name(at), part) for at, part in enumerate(parts)], executor)
     blocks = [Task(part_name(at), Blocks(None, each)) for at, each in named.items()]
     links, joins = LinkEntities(work / f"linked-{tag}", increment).link(blocks, executor)
@@ -73,7 +77,15 @@ def _linked_anew(run: Run, tag: str, work: Location, executor: Executor) -> Run:
         at: _Relinking(task.payload, stage.beside(task)[0], links.get(at, ()), joins) for at, task in enumerate(tasks)
     }
     run = upsert(run, Partitioning(len(parts), len(parts)), patches, patches.keys(), tag, work, executor).run
-    return run.with_parts(corrected=[])
+    # The table has no bearing on events. Of an entity mention, only the move that it follows is kept.
+    is_event = corrected["entity_id"].is_null()
+    moved = corrected.filter(pc.invert(is_event)).select(["name", "move"]).drop_null()
+    commit(
+        part := part_in(run.location / "current/corrected", tag),
+        concatenated(CORRECTED, [corrected.filter(is_event), moved]),
+        {},
+    )
+    return run.with_parts(corrected=[part], wordings=[])
 
 
 class Relinked(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pairedrl.arguments.stage import label_arguments
 from pairedrl.clusters.entities.stages import Blocks, Draft, LinkEntities, Naming
-from pairedrl.clusters.ids import retire
+from pairedrl.clusters.ids import Births, retire
 from pairedrl.clusters.stage import Cluster, Clustering
 from pairedrl.documents.boilerplate.stages import Boilerplate, find_boilerplate
 from pairedrl.documents.parts import Documents
@@ -133,8 +133,10 @@ class Clustered(NamedTuple):
 def cluster(job: Job, new: ByTopic, context: Context, scored: Scored, partitioning: Partitioning) -> Clustered:
     run, blend, (store, sizes) = job.run, job.plan.blend, (context.partitions.store, context.partitions.sizes)
     tag, tasks = fingerprint(run.manifest.fingerprint, scored.name, [each.name for each in new.index_parts]), []
+    births, rules = Births(run.next_increment, job.returning), run.partition("wordings", 0)
     for name, size in sizes.items():
-        draft = Draft(store, name, part_in(job.work / f"clustered-{tag}", name), context.rows.get(name))
+        decisions = part_in(job.work / f"clustered-{tag}", name)
+        draft = Draft(store, name, decisions, context.rows.get(name), births, rules)
         evidence, kept = scored.evidence.get(name, Evidence([], [])), None
         if blend and evidence.edges:
             kept = part_in(job.out / "increments/edges", f"{name_of(new.partitions.store.file(name))}-{scored.name}")
@@ -142,7 +144,7 @@ def cluster(job: Job, new: ByTopic, context: Context, scored: Scored, partitioni
         tasks.append(Task(name, clustering, size.mentions))
     count = 1 if job.names else run.count("names") if job.asking else entity_partitions(run, partitioning)
     allowance = int(_MOST_RENAMED * run.manifest.mentions / max(len(sizes), 1))
-    naming = Naming(count, run.next_increment, allowance, run.partition("known_entities", 0))
+    naming = Naming(count, births, allowance, run.partition("known_entities", 0))
     columns = blended_columns(has_score=bool(job.plan.score)) if blend and not job.given_clusters else []
     stage = Cluster(job.work / f"clustered-{tag}", job.given_clusters or job.linkage, naming, columns)
     named, _ = stage.run(tasks, job.executor)

@@ -98,13 +98,16 @@ class ReadContext(Stage[Fragments]):
 
     def _rows(self, documents: pa.Table) -> pa.Table:
         """Reads the known clusters. One is fixed if it is corrected, or if its comparison group lacks some of it."""
-        rows = rows_with(self.run, topic_id=distinct(documents.drop_null()["topic_id"]))
+        rows = rows_with(self.run, topic_id=self.run.with_hosts(distinct(documents.drop_null()["topic_id"])))
         seen = semi_join(rows, "doc_id", documents["doc_id"])
         rows = rows.filter(pc.or_(*(among(rows, column, seen[column]) for column in ("cluster_id", "entity_id"))))
         ids, is_corrected = rows["cluster_id"], pa.repeat(False, len(rows))
         for listed in (part.read_table(["name", "entity_id"]) for part in self.run.parts("corrected")):
             is_corrected = among(rows, "cluster_id", ids.filter(pc.is_in(names_of(rows), listed["name"])))
             is_corrected = pc.or_(is_corrected, among(rows, "entity_id", listed["entity_id"]))
+        for rules in (part.read_table(["target"]) for part in self.run.parts("wordings")):
+            is_ruled = pc.or_(*(among(rows, column, rules["target"]) for column in ("cluster_id", "entity_id")))
+            is_corrected = pc.or_(is_corrected, is_ruled)
         if not self.merges:
             return with_columns(rows, KNOWN_ROWS, is_corrected=is_corrected, is_fixed=pa.repeat(True, len(rows)))
         groups = looked_up(rows["doc_id"], documents["doc_id"], documents["group"])

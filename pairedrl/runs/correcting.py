@@ -12,14 +12,15 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.corrections import Pair
-from pairedrl.clusters.ids import Rule, Succession, changed_overlaps, count_overlaps, typed_names
-from pairedrl.clusters.regrouping import CORRECTED, joined_topics, regroup
+from pairedrl.clusters.ids import Rule, Succession, born_in, changed_overlaps, count_overlaps, typed_names
+from pairedrl.clusters.regrouping import CORRECTED
 from pairedrl.clusters.summary import drafted
-from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, TEXT_ORDER, names_of
-from pairedrl.runs.corrections import Correction, documents_of, located, read_corrections
-from pairedrl.runs.lookup import parts_with, read_aliases, rows_with, with_aliases
+from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, ENTITY_MARK, names_of
+from pairedrl.clusters.wordings import RULES
+from pairedrl.runs.corrections import Correction, Wording, read_corrections
+from pairedrl.runs.lookup import parts_with, read_aliases, with_aliases
 from pairedrl.runs.matching import IDS, count_shared_mentions, overlaid
+from pairedrl.runs.replaying import Replayed, replay
 from pairedrl.runs.run import Run
 from pairedrl.runs.upsert import upsert
 from pairedrl.storage import Location
@@ -31,55 +32,6 @@ from pairedrl.topics.partitioning import Partitioning
 
 _MOVES = pa.schema({"old": pa.string(), "new": pa.string()})
 _MOVES_GROUP = 4096
-_LISTED = ["entity_id", "known_id"]
-
-
-class _Regrouped(NamedTuple):
-    stored: pa.Table
-    labelled: pa.Table
-    """These are the same rows, with labels in place of ids. An entity that is not in question has none."""
-    corrected: pa.Table
-    joined: dict[str, str]
-    idle: list[int]
-    overruled: dict[Correction, list[str]]
-
-
-def _topics_of(run: Run, ids: set[str]) -> dict[str, str]:
-    return dict(rows_of(run.index.rows("topic_id", doc_id=ids), "doc_id", "topic_id"))
-
-
-def _overruled(pairs: Mapping[Correction, Pair], labelled: pa.Table) -> dict[Correction, list[str]]:
-    """Returns the corrections that would join two rows of the user's table, each with the ids of those rows."""
-    entities, ids = labelled["entity_id"].to_pylist(), dict(rows_of(labelled.select(_LISTED).drop_null(), *_LISTED))
-    sides = ((each, entities[first], entities[second]) for each, (first, second, is_same) in pairs.items() if is_same)
-    return {each: [ids[one], ids[other]] for each, one, other in sides if one != other and {one, other} <= ids.keys()}
-
-
-def _regrouped(run: Run, standing: Sequence[Correction], withdrawn: Sequence[Correction]) -> _Regrouped:
-    near = rows_with(run, doc_id=documents_of([*standing, *withdrawn]))
-    found = located([*standing, *withdrawn], near)
-    named = near.take(pa.array([row for pair in found.values() for row in pair[:2]], pa.int64()))
-    same = [each for each in standing if each in found and each.relation == "same" and each.first.kind == "event"]
-    earlier, topic_of = run.manifest.joined_topics, _topics_of(run, documents_of(same))
-    joined = joined_topics([(topic_of[each.first.doc_id], topic_of[each.second.doc_id]) for each in same])
-    moving = {earlier.get(topic, topic) for topic, _ in earlier.items() ^ joined.items()}
-    clusters, entities = distinct(named["cluster_id"]), distinct(named["entity_id"])
-    rows = rows_with(run, distinct(named["topic_id"]), cluster_id=clusters, entity_id=entities, topic_id=moving)
-    rows = rows.sort_by(TEXT_ORDER[1:])
-    topics = renamed(renamed(rows["doc_id"], _topics_of(run, distinct(rows["doc_id"]))), joined)
-    placed = located(standing, rows)
-    pairs = list(placed.values())[::-1]  # Should two no longer agree, the later holds.
-    moved, before = with_columns(rows, CLUSTERS, topic_id=topics), run.read("corrected", CORRECTED)
-    labelled, corrected = regroup(moved, pairs, before, entities, run.next_increment)
-    idle = [each.number for each in standing if each not in found]
-    return _Regrouped(rows, labelled, corrected, joined, idle, _overruled(placed, labelled))
-
-
-def overruled_among(
-    run: Run, standing: Sequence[Correction], withdrawn: Sequence[Correction]
-) -> dict[Correction, list[str]]:
-    """Tries some corrections, and returns those that the user's table would overrule. It writes nothing."""
-    return _regrouped(run, standing, withdrawn).overruled if run.count("known_entities") else {}
 
 
 def overruled_warnings(overruled: Mapping[Correction, list[str]]) -> list[str]:
@@ -98,9 +50,9 @@ def _labels(tables: Iterator[pa.Table], key: str, names: set[str]) -> dict[str, 
     return dict(row for rows in named for row in rows_of(semi_join(rows, "name", names), "name", key))
 
 
-def _ids(run: Run, regrouped: _Regrouped, overlaps: list[Location] | None, succession: Succession) -> dict[str, str]:
+def _ids(run: Run, replayed: Replayed, overlaps: list[Location] | None, succession: Succession) -> dict[str, str]:
     """Returns the id of each label that differs. Without `overlaps`, only the regrouped rows have changed."""
-    stored, labelled, ids = regrouped.stored, regrouped.labelled, dict[str, str]()
+    stored, labelled, ids = replayed.stored, replayed.labelled, dict[str, str]()
 
     def counts(key: str) -> Iterator[pa.Table]:
         if overlaps is None:
@@ -168,6 +120,36 @@ def _rule(earlier: Run | None, withdrawn: Sequence[Correction]) -> Rule:
     return "restore" if withdrawn else "keep"
 
 
+def _leaving(replayed: Replayed, increment: int) -> set[str]:
+    """Returns the labels of the groups that the corrections of this increment tell to leave, or to take what leaves."""
+    new = {each.number: each for each in replayed.steps if each.increment == increment}
+    rows = [replayed.steps[each].rows[0] for each in new.values() if each.relation == "different"]
+    rows += [at for at, number in enumerate(replayed.played.moves) if number in new]
+    leaving = replayed.labelled.take(pa.array(rows, pa.int64()))
+    return distinct(leaving[IDS[0]]) | distinct(leaving[IDS[1]])
+
+
+def _with_rules(run: Run, replayed: Replayed, rows: pa.Table, tag: str) -> Run:
+    """Stores the corrections of wordings by the ids that the `rows` now have, for later documents to obey."""
+    rules = []
+    for each in replayed.steps:
+        stayed, taken = replayed.played.ends.get(each.number, (None, None))
+        stayed = taken if stayed is None and each.relation == "belongs" else stayed
+        if not isinstance(each.first, Wording) or stayed is None:
+            continue
+        is_entity = each.first.kind == "entity"
+        ids, topic = rows[IDS[is_entity]], None if is_entity else rows["topic_id"][stayed].as_py()
+        # While no mention has the wording, those that will leave have an id that waits for them.
+        waiting = born_in(
+            f"{ENTITY_MARK if is_entity else ''}{rows['doc_id'][stayed]}:w{each.number}", run.next_increment
+        )
+        ends = ids[stayed].as_py(), waiting if taken is None else ids[taken].as_py()
+        rules.append((each.number, each.first.key, *(ends if each.relation == "leaves" else (None, ends[0])), topic))
+    if rules:
+        commit(part_in(run.location / "current/wordings", tag), table_of(rules, RULES), {})
+    return run.with_parts(wordings=[part_in(run.location / "current/wordings", tag)] if rules else [])
+
+
 def apply_corrections(
     run: Run,
     withdrawn: Sequence[Correction],
@@ -177,31 +159,35 @@ def apply_corrections(
     executor: Executor,
     *,
     keeps_ids: bool = False,
+    replayed: Replayed | None = None,
 ) -> Applied:
     """Makes the run's corrections hold. With an `earlier` result, `run` is a fresh one that takes over its ids.
 
-    If that was never changed, its ids only lead to the fresh ones, unless the caller `keeps_ids`.
+    If that was never changed, its ids only lead to the fresh ones, unless the caller `keeps_ids`. A caller that has
+    tried the corrections gives what it has `replayed`.
     """
     past, scratch, overlaps = earlier or run, work / f"regrouped-{tag}", None
-    stored, labelled, corrected, joined, idle, overruled = regrouped = _regrouped(
-        run, read_corrections(run)[0], withdrawn
-    )
+    standing = read_corrections(run)[0]
+    stored, labelled, corrected, *_, joined, lent = replayed = replayed or replay(run, standing, withdrawn)
     if earlier:
         commit(overlay := part_in(scratch, "rows-0"), labelled, {})
         overlaps = count_shared_mentions(run, overlay, earlier, tag, work, executor)
     aliases = read_aliases(past)
     rule = "keep" if keeps_ids else _rule(earlier, withdrawn)
-    succession = Succession(aliases, past.next_increment, past.index.increments, rule)
-    ids = _ids(run, regrouped, overlaps, succession)
+    succession = Succession(
+        aliases, past.next_increment, past.index.increments, rule, _leaving(replayed, past.next_increment)
+    )
+    ids = _ids(run, replayed, overlaps, succession)
     of_others = ids if earlier else {}
 
     part = part_in(run.location / "current/corrected", tag)
     commit(part, with_columns(corrected, CORRECTED, entity_id=renamed(corrected["entity_id"], ids)), {})
-    run = with_aliases(run, succession.aliases, tag).with_parts(corrected=[part])
+    run = with_aliases(run, succession.aliases, tag).with_parts(corrected=[part]).with_fields(lent_events=lent)
     columns = {
         key: pc.coalesce(renamed(labelled[key], ids), renamed(stored[key], ids if earlier else {})) for key in IDS
     }
     new = with_columns(labelled, DRAFTS, **columns, **_weakest_pairs(run, stored))
+    run = _with_rules(run, replayed, new, tag)
 
     changed, gone = new.filter(differ(stored, new)), stored.filter(pc.not_equal(stored["topic_id"], new["topic_id"]))
     rows = pa.concat_tables([new if of_others else changed, with_columns(gone.drop_columns("cluster_id"), DRAFTS)])
@@ -211,4 +197,5 @@ def apply_corrections(
     patches = {at: _Patch(rows.filter(partitions == at), parts[at], listed) for at in touched}
     run = upsert(run, Partitioning(len(parts), len(parts)), patches, touched, tag, work, executor, joined=joined).run
     retired = len(succession.aliases.keys() - aliases.keys())
-    return Applied(run, len(changed), retired, len(succession.lost), idle, overruled)
+    idle = [each.number for each in standing if each not in replayed.steps]
+    return Applied(run, len(changed), retired, len(succession.lost), idle, replayed.overruled())

@@ -70,7 +70,8 @@ def parts_with(run: Run, table: str, keys: Collection[str]) -> list[Location]:
 
 def _topics_with(run: Run, column: str, values: Collection[str]) -> set[str]:
     if column == "doc_id":
-        return distinct(renamed(run.index.rows("topic_id", doc_id=values)["topic_id"], run.manifest.joined_topics))
+        own = run.index.rows("topic_id", doc_id=values)["topic_id"]
+        return run.with_hosts(distinct(renamed(own, run.manifest.joined_topics)))
     if column == "entity_id":
         parts = parts_with(run, "entity_counts", values)
         counts = (read_where(part, [column, "topic_id"], entity_id=values) for part in parts)

@@ -119,7 +119,9 @@ class Manifest:
     date_order: DateOrder | None = None
     topics: TopicsRecord
     joined_topics: dict[str, str] = field(default_factory=dict)
-    """Corrections have joined each of these topics to another."""
+    """Corrections of version 0.2.0 have joined each of these topics to another."""
+    lent_events: dict[str, list[str]] = field(default_factory=dict)
+    """Corrections have moved events of each of these topics to the others that it lists."""
     warnings: list[str] = field(default_factory=list)
     set_aside: int = 0
     dated: int = 0

@@ -108,6 +108,10 @@ class Run:
     def index(self) -> Index:
         return Index(self.parts("index"), self.parts("frequencies"), self.manifest.joined_topics)
 
+    def with_hosts(self, topics: Collection[str]) -> set[str]:
+        """Returns the topics in which the mentions of these topics' documents lie."""
+        return {*topics, *(host for topic in topics for host in self.manifest.lent_events.get(topic, ()))}
+
     def input_settings(self, **changes: Any) -> InputSettings:
         """Returns the settings with which its last `resolve` read the input, with these changes."""
         return InputSettings.model_validate(self.manifest.config.input.model_dump() | changes)

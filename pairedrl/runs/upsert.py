@@ -30,13 +30,25 @@ from pairedrl.clusters.tables import (
 )
 from pairedrl.clusters.titles import topics_of
 from pairedrl.mentions.notes import NOTES
+from pairedrl.runs.lookup import parts_with
 from pairedrl.runs.manifest import Counts
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
+from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.shuffle import Fragment, Fragments, Shuffle, Shuffled, gather, partitioned_by, partitions_of
-from pairedrl.storage.stage import Receipt, Stage, Task, commit, number_of, numbered, part_in
-from pairedrl.storage.tables import anti_join, counted, distinct, looked_up, renamed, semi_join, with_columns
+from pairedrl.storage.stage import Receipt, Stage, Task, commit, number_of, numbered, part_in, read_where
+from pairedrl.storage.tables import (
+    among,
+    anti_join,
+    concatenated,
+    counted,
+    distinct,
+    looked_up,
+    renamed,
+    semi_join,
+    with_columns,
+)
 from pairedrl.topics.partitioning import Partitioning, grown
 
 _BY_TOPIC = {
@@ -101,7 +113,25 @@ def _patched(rows: pa.Table, summary: pa.Table, patch: pa.Table) -> tuple[pa.Tab
     renewed = summarise(semi_join(rows, "cluster_id", touched), pairs)
     labels = looked_up(renewed["cluster_id"], patch["cluster_id"], patch["label"])
     renewed = with_columns(renewed, CLUSTER_SUMMARY, label=pc.coalesce(labels, renewed["label"]))
+    is_alone = among(rows, "cluster_id", renewed.filter(pc.field("mentions") == 1)["cluster_id"])
+    rows = with_columns(rows, CLUSTERS, confidence=pc.if_else(is_alone, None, rows["confidence"]))
     return rows, pa.concat_tables([anti_join(summary, "cluster_id", touched), renewed]).sort_by("topic_id")
+
+
+def _aliased(run: Run, before: pa.Table, after: pa.Table, key: str) -> list[str]:
+    """Lists the ids that a table has lost, if an alias leads to them."""
+    lost = distinct(anti_join(before, key, after[key])[key])
+    found = (read_where(part, ["cluster_id"], cluster_id=lost) for part in run.parts("aliases") if lost)
+    return sorted(id for rows in found for id in distinct(rows["cluster_id"]))
+
+
+class _Changed(NamedTuple):
+    """Holds what one stored partition changes in the entities' counts, in their names and in the run's counts."""
+
+    entities: pa.Table
+    names: pa.Table
+    counts: Counter[str]
+    ended: list[str]
 
 
 class Change(NamedTuple):
@@ -115,15 +145,20 @@ class Change(NamedTuple):
 
 @dataclass
 class Upsert(Shuffle[Change]):
-    """Writes some partitions of the tables that go by topic, and shuffles the changes to entities."""
+    """Writes some partitions of the tables that go by topic, and shuffles the changes to entities.
+
+    A third table has the new mentions that have joined an event of another topic.
+    """
 
     target: Run
     tag: str
     partitioning: Partitioning
     joined: Mapping[str, str]
     rejoined: set[str]
-    """These topics have gained or lost another."""
+    """These topics have gained or lost another, or hold events of one that has changed."""
     entity_partitions: int
+    removed: Location | None
+    """This lists the documents that leave the run."""
     title = "Storing clusters and events"
     is_light = True
 
@@ -138,23 +173,43 @@ class Upsert(Shuffle[Change]):
 
     def _notes_of(self, topics: set[str], notes: pa.Table, number: int, new: pa.Table) -> pa.Table:
         """Returns the notes of these topics. Those of a topic that has joined one lie in that topic's own partition."""
-        guests, found = [topic for topic, host in self.joined.items() if host in topics], [notes]
-        for other in sorted(set(partitions_of(guests, self.partitioning.stored).tolist()) - {number}):
+        own = [*topics.difference(self.joined), *(topic for topic, host in self.joined.items() if host in topics)]
+        found = [notes]
+        for other in sorted(set(partitions_of(own, self.partitioning.stored).tolist()) - {number}):
             found += [_stored(self.target, "notes", other, self.partitioning.stored), self._in(new, other)]
-        notes = semi_join(pa.concat_tables(found), "topic_id", [*topics.difference(self.joined), *guests])
+        notes = semi_join(pa.concat_tables(found), "topic_id", own)
         return with_columns(notes, NOTES, topic_id=renamed(notes["topic_id"], self.joined))
 
-    def _upsert(self, number: int, patch: pa.Table, new_notes: pa.Table) -> tuple[pa.Table, pa.Table, Counter[str]]:
-        """Writes one stored partition. Returns the changes to the entities' counts, to their names and to the run."""
+    def _gone(self) -> pa.ChunkedArray:
+        return self.removed.read_table()["doc_id"] if self.removed else pa.chunked_array([], pa.string())
+
+    def _lenders(self, topics: set[str]) -> set[str]:
+        """Returns the other topics whose events these hold."""
+        return {
+            topic for topic, hosts in self.target.manifest.lent_events.items() if topics.intersection(hosts)
+        } - topics
+
+    def _with_entities_of(self, topics: set[str], table: str, rows: pa.Table) -> pa.Table:
+        """Adds the stored entity rows of these topics, which take part in the events that they have lent."""
+        stored = (semi_join(part.read_table(), "topic_id", topics) for part in parts_with(self.target, table, topics))
+        return concatenated(rows.schema, [rows, *(each.filter(pc.field("kind") == "entity") for each in stored)])
+
+    def _upsert(self, number: int, patch: pa.Table, new_notes: pa.Table) -> _Changed:
+        """Writes one stored partition."""
         old = {table: _stored(self.target, table, number, self.partitioning.stored) for table in _BY_TOPIC}
+        gone, notes = self._gone(), pa.concat_tables([old.pop("notes"), self._in(new_notes, number)])
+        leaving = semi_join(old["clusters"], "doc_id", gone).drop_columns("cluster_id")
+        patch = concatenated(DRAFTS, [self._in(patch, number), leaving])
         named = [*distinct(patch["topic_id"]), *distinct(renamed(new_notes["topic_id"], self.joined)), *self.rejoined]
+        named += distinct(semi_join(old["articles"], "doc_id", gone)["topic_id"])
         topics = distinct(self._in(pa.table({"topic_id": pa.array(named, pa.string())}), number)["topic_id"])
-        notes = pa.concat_tables([old.pop("notes"), self._in(new_notes, number)])
         before = [semi_join(old[table], "topic_id", topics) for table in ("clusters", "cluster_summary")]
-        rows, summary = _patched(before[0], before[1], self._in(patch, number))
-        of_topics = self._notes_of(topics, notes, number, new_notes)
-        events = events_of(rows, summary, of_topics).sort_by("cluster_id")
-        headings = of_topics.filter(of_topics["mention_id"].is_null())
+        rows, summary = _patched(before[0], before[1], patch)
+        notes, lenders = anti_join(notes, "doc_id", gone), self._lenders(topics)
+        of_topics = anti_join(self._notes_of(topics | lenders, notes, number, new_notes), "doc_id", gone)
+        around = (self._with_entities_of(lenders, *each) for each in (("clusters", rows), ("cluster_summary", summary)))
+        events = events_of(next(around), next(around), of_topics).sort_by("cluster_id")
+        headings = semi_join(of_topics.filter(of_topics["mention_id"].is_null()), "topic_id", topics)
         renewed = rows, summary, events, topics_of(headings), articles_of(headings)
         tables = [
             pa.concat_tables([anti_join(table, "topic_id", topics), changed]).sort_by("topic_id")
@@ -165,22 +220,26 @@ class Upsert(Shuffle[Change]):
         counts = _counts(rows, summary)
         counts.subtract(_counts(*before))
         counts["topics"] = len(distinct(rows["topic_id"])) - len(distinct(before[0]["topic_id"]))
+        ended = _aliased(self.target, before[1], summary, "cluster_id") if self.removed else []
         if not self.target.count("entity_counts"):
-            return count_entities(tables[0]), count_names(tables[0]), counts
+            return _Changed(count_entities(tables[0]), count_names(tables[0]), counts, ended)
         now, was = (semi_join(each, "cluster_id", _touched(before[0], patch)) for each in (rows, before[0]))
         entities = total(count_entities(rows), count_entities(before[0], -1))
-        return entities, summed(count_names(now), count_names(was, -1)), counts
+        return _Changed(entities, summed(count_names(now), count_names(was, -1)), counts, ended)
 
     def compute(self, task: Task[Change]) -> tuple[list[pa.Table], Receipt]:
         patch, receipt = task.payload.patch.patch() if task.payload.patch else (DRAFTS.empty_table(), {})
         notes = gather([each for fragments in task.payload.notes.values() for each in fragments], schema=NOTES)
-        *changes, counted = zip(*(self._upsert(number, patch, notes) for number in task.payload.stored), strict=True)
+        own = renamed(looked_up(patch["doc_id"], notes["doc_id"], notes["topic_id"]), self.joined)
+        is_lent = pc.not_equal(own, patch["topic_id"]).fill_null(False)
+        changes = [self._upsert(number, patch.filter(pc.invert(is_lent)), notes) for number in task.payload.stored]
         counts = Counter[str]()
-        for of_partition in counted:
-            counts.update(of_partition)
-        tables = map(pa.concat_tables, changes)
+        for each in changes:
+            counts.update(each.counts)
+        tables = (pa.concat_tables(each[at] for each in changes) for at in range(2))
         shuffled = [partitioned_by(each, each.schema.names[0], self.entity_partitions) for each in tables]
-        return shuffled, receipt | {"counts": counts}
+        shuffled.append(partitioned_by(patch.filter(is_lent), "topic_id", self.partitioning.stored))
+        return shuffled, receipt | {"counts": counts, "ended": [id for each in changes for id in each.ended]}
 
 
 class Counted(NamedTuple):
@@ -216,7 +275,11 @@ class UpsertEntities(Stage[Counted]):
         commit(self.beside(task)[0], new.sort_by("entity_id"), {})
         alive = semi_join(new, "entity_id", self.watched)["entity_id"].to_pylist()
         counts = pa.concat_tables([anti_join(counts, "entity_id", changes["entity_id"]), renewed])
-        return counts, {"entities": len(new) - len(old), "alive": alive}
+        return counts, {
+            "entities": len(new) - len(old),
+            "alive": alive,
+            "ended": _aliased(self.target, old, new, "entity_id"),
+        }
 
 
 class Upserted(NamedTuple):
@@ -225,6 +288,18 @@ class Upserted(NamedTuple):
     """These ids have given way to others, since known clusters have merged."""
     in_known_clusters: int
     """So many new mentions have joined known clusters."""
+    ended: list[str]
+    """Aliases lead to these ids, which have lost their last mention."""
+
+
+@dataclass(frozen=True)
+class _Lent:
+    """Holds the new mentions that other topics have sent to one stored partition."""
+
+    rows: Fragments
+
+    def patch(self) -> tuple[pa.Table, Receipt]:
+        return gather(self.rows), {}
 
 
 def _with_counts(run: Run, counts: Counter[str]) -> Run:
@@ -245,15 +320,22 @@ def upsert(
     work: Location,
     executor: Executor,
     notes: Mapping[int, list[Fragment]] = {},
+    *,
     joined: dict[str, str] | None = None,
+    removed: Location | None = None,
+    hosts: Collection[str] = (),
 ) -> Upserted:
     """Applies the patches and adds the notes, both by the job's partitions, to the stored partitions `touched`.
 
-    `joined` replaces the run's joined topics. Without the table `entity_counts`, all entities are counted anew.
+    `joined` replaces the run's joined topics, and the documents that the part `removed` lists leave. Without the table
+    `entity_counts`, all entities are counted anew.
+
+    An event that a correction has moved has participants in the topic that it came from. So once such a topic is
+    written, a second round describes the events of its `hosts` again.
     """
     stored, earlier = partitioning.stored, run.manifest.joined_topics
     joined = earlier if joined is None else joined
-    rejoined = {topic for pair in earlier.items() ^ joined.items() for topic in pair}
+    rejoined = {topic for pair in earlier.items() ^ joined.items() for topic in pair}.union(hosts)
     is_all = run.count("clusters") != stored or not run.count("entity_counts")
     numbers = range(stored) if is_all else {*touched, *partitions_of(list(rejoined), stored).tolist()}
     by_task = defaultdict(list)
@@ -266,7 +348,7 @@ def upsert(
         change = Change(of_task, patches.get(at), {each: notes[each] for each in sorted(needed)})
         tasks.append(Task(numbered(tag, at), change))
     count = entity_partitions(run, partitioning)
-    shuffle = Upsert(work / f"upserted-{tag}", run, tag, partitioning, joined, rejoined, count)
+    shuffle = Upsert(work / f"upserted-{tag}", run, tag, partitioning, joined, rejoined, count, removed)
     changes, receipts = shuffle.run(tasks, executor)
     merged = {was: now for each in receipts for was, now in each.get("merged", {}).items()}
     moved = {was: now for each in receipts for was, now in each.get("moved", {}).items()}
@@ -284,4 +366,11 @@ def upsert(
     parts |= {table: _rewritten(run, table, count, tag, by_entity) for table in _BY_ENTITY}
     run = _with_counts(run.with_fields(joined_topics=joined).with_parts(**parts), counts)
     retired = merged | {old: new for old, new in moved.items() if old not in alive}
-    return Upserted(run, retired, sum(each.get("joined", 0) for each in receipts))
+    lent = run.manifest.lent_events
+    lenders = (topic for topic, at in zip(lent, partitions_of(list(lent), stored), strict=True) if at in numbers)
+    if not hosts and (hosts := {host for topic in lenders for host in lent[topic]}):
+        arrived = {at: _Lent(each) for at, each in shuffle.fragments(tasks, receipts, 2).items()}
+        again = fingerprint(tag, "hosts")
+        run = upsert(run, Partitioning(stored, stored), arrived, arrived.keys(), again, work, executor, hosts=hosts).run
+    ended = [id for each in (*receipts, *renewed) for id in each["ended"]]
+    return Upserted(run, retired, sum(each.get("joined", 0) for each in receipts), ended)

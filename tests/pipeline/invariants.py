@@ -14,7 +14,7 @@ from pairedrl.clusters.tables import CLUSTERS
 from pairedrl.clusters.titles import topics_of
 from pairedrl.mentions.notes import NOTES, notes_of, with_increments
 from pairedrl.runs.run import Run
-from pairedrl.storage.tables import rows_of
+from pairedrl.storage.tables import distinct, rows_of
 from tests.builders import marked
 
 LEMMA = Resolver.load("lemma")
@@ -55,7 +55,10 @@ def assert_answers_are_current(run):
     """They are what all documents, read anew, would give for the clusters as they are now."""
     rows, indexed = run.read("clusters", CLUSTERS), run.index.rows("doc_id", "topic_id", "increment")
     topics = {doc_id: run.manifest.joined_topics.get(own, own) for doc_id, own in rows_of(indexed, *_PLACED)}
-    assert set(rows_of(rows, *_PLACED)) <= topics.items() == set(rows_of(run.headings(), *_PLACED))
+    assert topics.items() == set(rows_of(run.headings(), *_PLACED))
+    for doc_id, topic, kind in rows_of(rows, *_PLACED, "kind"):
+        assert topic in (run.with_hosts([topics[doc_id]]) if kind == "event" else [topics[doc_id]])
+    assert distinct(rows["topic_id"]) <= set(topics.values())
     notes = [NOTES.empty_table()]
     for _, tables in run.document_tables(None):
         own = [topics[doc_id] for doc_id in tables.documents["doc_id"].to_pylist()]
@@ -81,21 +84,20 @@ def assert_is_whole(folder):
         entities[row["entity_id"]].append(row)
     entities.pop(None, None)
 
-    def distinct(own, *columns):
+    def count(own, *columns):
         return len({tuple(row[column] for column in columns) for row in own})
 
-    assert all(distinct(own, "topic_id", "kind", "entity_id") == 1 for own in clusters.values())
-    assert distinct(rows, "doc_id") == distinct(rows, "doc_id", "topic_id")
+    assert all(count(own, "topic_id", "kind", "entity_id") == 1 for own in clusters.values())
     assert sorted(
         (row["cluster_id"], row["topic_id"], row["mentions"], row["documents"]) for row in result.summary.to_pylist()
-    ) == sorted((id, own[0]["topic_id"], len(own), distinct(own, "doc_id")) for id, own in clusters.items())
+    ) == sorted((id, own[0]["topic_id"], len(own), count(own, "doc_id")) for id, own in clusters.items())
     assert sorted(
         (row["entity_id"], row["mentions"], row["documents"], row["topics"]) for row in result.entities.to_pylist()
-    ) == sorted((id, len(own), distinct(own, "doc_id"), distinct(own, "topic_id")) for id, own in entities.items())
+    ) == sorted((id, len(own), count(own, "doc_id"), count(own, "topic_id")) for id, own in entities.items())
     counted = Counter(own[0]["kind"] for own in clusters.values())
     assert {kind: own.clusters for kind, own in manifest.counts.items() if own.clusters} == counted
     assert sum(own.mentions for own in manifest.counts.values()) == len(rows)
-    assert (manifest.entities, manifest.topics.count) == (len(entities), distinct(rows, "topic_id"))
+    assert (manifest.entities, manifest.topics.count) == (len(entities), count(rows, "topic_id"))
     assert manifest.input.documents == len(result.texts)
     live, aliases = clusters.keys() | entities.keys(), result.aliases.to_pylist()
     assert all(each["old_id"] not in live and each["cluster_id"] in live for each in aliases)

@@ -49,11 +49,13 @@ def test_entities_are_joined_and_parted_across_topics_while_their_clusters_stay(
     assert entities["e:m0"] == entities["d:m1"] != entities["a:m2"]
 
 
-def test_one_event_in_two_topics_joins_them_until_it_is_taken_back(run, tmp_path):
-    before = state(run)[:3]
+def test_one_event_in_two_topics_moves_to_the_seconds_until_that_is_taken_back(run, tmp_path):
+    before = state(run)
     (tmp_path / "c.csv").write_text("first,second,relation\na:m0,d:m0,same\n")
-    assert "the topic 'u' has joined 't'" in pairedrl_here("correct", run, tmp_path / "c.csv").stdout
-    assert ids(assert_is_whole(run))["d:m0"] == "a:m0"
+    assert "mentions changed: 5" in pairedrl_here("correct", run, tmp_path / "c.csv").stdout
+    topics = ids(result := assert_is_whole(run), "topic_id")
+    assert ids(result)["d:m0"] == "a:m0" and state(run)[5] == before[5]
+    assert {name for name in topics if topics[name] == "u"} == {"a:m0", "a:m3", "b:m0", "c:m0", "d:m0", "d:m1", "d:m2"}
     assert "1. same: a:m0 [fire] and d:m0 [fire]" in pairedrl_here("correct", run, "--list").stdout
     assert "taken back: 1" in pairedrl_here("correct", run, "--take-back", 1).stdout
     assert ids(Result.open(run)) == {f"{row['doc_id']}:{row['mention_id']}": row["cluster_id"] for row in before[0]}
@@ -100,7 +102,7 @@ def test_a_contradiction_is_refused_with_its_rows_and_changes_nothing(run, tmp_p
         (("a:m0", "a:m9", "same"), "row 1: the run has no mention 'a:m9'"),
         (("a:m0", "a:m2", "same"), "an event and an entity"),
         (("a:m0", "a:m0", "different"), "cannot differ from itself"),
-        (("a:m0", "a:m1", "maybe"), "must be same or different, not 'maybe'"),
+        (("a:m0", "a:m1", "maybe"), "must be same, different, belongs, leaves or take_back, not 'maybe'"),
         (("a:m0", "a:m1"), "expected two mentions"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, permutations
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -62,8 +62,9 @@ def _told(run: Run) -> defaultdict[str, dict[tuple[int, int], str]]:
     """Maps a pronoun's document and span to the wording of the mention that a correction says it is the same as."""
     told = defaultdict[str, dict[tuple[int, int], str]](dict)
     for each in read_corrections(run)[0]:
-        for one, other in ((each.first, each.second), (each.second, each.first)):
-            if each.relation == "same" and is_pronoun(one.text):
+        for one, other in permutations(each.mentions, 2):
+            is_said = each.relation == "same" or (each.relation == "belongs" and one == each.first)
+            if is_said and is_pronoun(one.text):
                 wordings, span = told[one.doc_id], (one.start, one.end)
                 wordings[span] = wordings.get(span, other.text) if is_pronoun(other.text) else other.text
     return told

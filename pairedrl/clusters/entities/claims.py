@@ -13,8 +13,9 @@ from itertools import product
 import pyarrow as pa
 
 from pairedrl.clusters.entities.known import CONFUSED, Fit, Row, best_fits, has_legal_form, rows_near
+from pairedrl.clusters.ids import Births
 from pairedrl.clusters.sharing import Worded, share_out, words_of
-from pairedrl.clusters.tables import DRAFTS, names_of
+from pairedrl.clusters.tables import DRAFTS
 from pairedrl.names.bearers import commonest
 from pairedrl.names.facts import sex_in
 from pairedrl.names.forms import are_akin, form_of, is_short_for
@@ -225,12 +226,12 @@ def _with_surnames_returned(clusters: Mapping[str, list[_Mention]]) -> dict[str,
     return returned
 
 
-def claimed(rows: pa.Table, known: int, corrected: Collection[str], table: Location) -> pa.Table:
+def claimed(rows: pa.Table, known: int, corrected: Collection[str], table: Location, births: Births) -> pa.Table:
     """Sets `known_id` in the rows of whole clusters, of which the first `known` are in the run already.
 
     A `corrected` cluster gains no row. A part that leaves its cluster is named after its first mention.
     """
-    clusters, names = _clusters(rows, known), names_of(rows).to_pylist()
+    clusters, names = _clusters(rows, known), births.labels(rows).to_pylist()
     options = _claim(clusters, table)
     ids, known_ids, confidence = (rows[column].to_pylist() for column in ("cluster_id", "known_id", "confidence"))
     for id, cluster in _with_surnames_returned(clusters).items():

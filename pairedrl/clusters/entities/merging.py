@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.corrections import Pair, Sides
 from pairedrl.clusters.entities.index import clusters_named
+from pairedrl.clusters.ids import Births
 from pairedrl.clusters.summary import drafted, pairs_in
 from pairedrl.clusters.tables import CLUSTERS, DRAFTS, names_of
 from pairedrl.names.bearers import Bearer
@@ -84,7 +85,7 @@ def _may_be(one: Bearer, other: Bearer) -> bool:
     return any(are_akin(one.main, name) for name in other.names)
 
 
-def _without_strangers(new: pa.Table, fixed: pa.Table) -> pa.Table:
+def _without_strangers(new: pa.Table, fixed: pa.Table, births: Births) -> pa.Table:
     """Gives new mentions a cluster of their own where they would bring another name into a fixed cluster.
 
     The clustering saw only part of that cluster, and perhaps none of its names. A model without a reader stores no
@@ -94,13 +95,13 @@ def _without_strangers(new: pa.Table, fixed: pa.Table) -> pa.Table:
     theirs, labels = clusters_named(semi_join(fixed, "cluster_id", named["cluster_id"])), {}
     for id, ours in clusters_named(named).items():
         if id in theirs and not (_may_be(ours, theirs[id]) or _may_be(theirs[id], ours)):
-            labels[id] = names_of(semi_join(new, "cluster_id", [id]))[0].as_py()
+            labels[id] = births.labels(semi_join(new, "cluster_id", [id]))[0].as_py()
     alone = [id for id, count in counted(new["cluster_id"]).items() if count == 1 and id in labels]
     confidence = pc.if_else(among(new, "cluster_id", alone), None, new["confidence"])
     return with_columns(new, DRAFTS, cluster_id=renamed(new["cluster_id"], labels), confidence=confidence)
 
 
-def with_known(draft: pa.Table, known: pa.Table, allowance: int) -> pa.Table:
+def with_known(draft: pa.Table, known: pa.Table, allowance: int, births: Births) -> pa.Table:
     """Returns the known rows, and then the draft's new ones.
 
     At most `allowance` known mentions get another cluster's id. A known mention keeps its confidence, if it had one.
@@ -121,4 +122,4 @@ def with_known(draft: pa.Table, known: pa.Table, allowance: int) -> pa.Table:
     new = anti_join(draft, "doc_id", known["doc_id"])
     new = with_columns(new, DRAFTS, cluster_id=renamed(new["cluster_id"], {id: each.id for id, each in hosts.items()}))
     fixed = semi_join(rows, "cluster_id", rows["cluster_id"].filter(known["is_fixed"]))
-    return pa.concat_tables([rows, _without_strangers(new, fixed)])
+    return pa.concat_tables([rows, _without_strangers(new, fixed, births)])

@@ -5,7 +5,7 @@ correction that would join them has no effect.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -24,10 +24,10 @@ class Groups(NamedTuple):
     known_ids: Sequence[str | None]
 
 
-def _kept_ids(rows: pa.Table, groups: Groups, pairs: Sequence[Pair]) -> list[str | None]:
-    """Leaves each row with the half that has its main name. If both do, the first mention of a pair is what leaves."""
+def _kept_ids(rows: pa.Table, groups: Groups, strays: Collection[int]) -> list[str | None]:
+    """Leaves each row with the half that has its main name. If both do, it is the one that has none of the `strays`."""
     _, entities, ids = groups
-    leaving = {entities[pair.first] for pair in pairs if not pair.is_same}
+    leaving = {entities[at] for at in strays}
     listed = [at for at, id in enumerate(ids) if id and entities[at] is not None]
     described = list(rows_of(rows.take(pa.array(listed, pa.int64())), *MENTION_COLUMNS))
     mains = {id: each.main.words for id, each in bearers_of((ids[at] for at in listed), described)}
@@ -58,7 +58,7 @@ def _sides(members: Sequence[Member], groups: Groups, pairs: Sequence[Pair]) -> 
         heads: dict[Hashable, int] = {}
         for at in inside:
             sides.join(at, heads.setdefault((entities[at], level[at]), at))
-    for first, second, is_same in pairs:
+    for first, second, is_same, _ in pairs:
         if is_same and entities[first] in shared:
             sides.join(first, second)
     return [sides.of(at) if entity in shared else None for at, entity in enumerate(entities)]
@@ -68,7 +68,8 @@ def outranked(rows: pa.Table, members: Sequence[Member], groups: Groups, pairs: 
     """Takes the corrected groups, with the ids that they have without corrections. The oldest pair comes first."""
     if not any(groups.known_ids):
         return groups
-    ids = _kept_ids(rows, groups, pairs)
+    moved = (at for at, each in enumerate(members) if each.move)
+    ids = _kept_ids(rows, groups, [*moved, *(pair.first for pair in pairs if not pair.is_same)])
     sides = _sides(members, groups._replace(known_ids=ids), pairs)
     clusters = list(zip(groups.clusters, sides, strict=True))
     entities = [None if entity is None else (entity, side) for entity, side in zip(groups.entities, sides, strict=True)]

@@ -12,8 +12,9 @@ from pairedrl.clusters.entities.claims import claimed
 from pairedrl.clusters.entities.index import LISTED, NAMES, bearer_from, blocks_of, clusters_named, home_of, traits_of
 from pairedrl.clusters.entities.linking import Found, Seeker, joined, link_block
 from pairedrl.clusters.entities.merging import KNOWN_ROWS, with_known
-from pairedrl.clusters.ids import born_in, first_member
+from pairedrl.clusters.ids import Births, born_in, first_member
 from pairedrl.clusters.tables import DRAFTS, ENTITY_MARK, names_of
+from pairedrl.clusters.wordings import reworded
 from pairedrl.names.bearers import Bearer
 from pairedrl.pairs.segments import SegmentStore
 from pairedrl.pairs.table import mentions_of
@@ -89,6 +90,9 @@ class Draft:
     decisions: Location
     known: Location | None
     """This has the run's rows for the clusters and entities that the new documents were compared with."""
+    births: Births
+    rules: Location | None
+    """This has the corrections of wordings."""
     links: Fragments = ()
     """These give its named clusters their entities."""
     joins: Location | None = None
@@ -111,15 +115,19 @@ class Draft:
         new = with_columns(anti_join(self.mentions(self.segments()), "doc_id", known["doc_id"]), DRAFTS)
         mentions = pa.concat_tables([known.select(_MENTION), new.select(_MENTION)])
         decisions = self.decisions.read_table()
-        ids, linked = decisions["cluster_id"], linked_entities(decisions, self.links, self.joins)
         columns = {name: mentions[name] for name in _MENTION}
-        rows = with_columns(decisions, DRAFTS, entity_id=linked, **columns)
+        # A correction may have moved a known event to another topic. Those that join it go there too.
+        hosts = looked_up(decisions["cluster_id"], known["cluster_id"], known["topic_id"])
+        columns["topic_id"] = pc.coalesce(hosts, mentions["topic_id"])
+        rows = with_columns(decisions, DRAFTS, entity_id=linked_entities(decisions, self.links, self.joins), **columns)
+        if self.rules:
+            rows = reworded(rows, len(known), self.rules.read_table(), self.births)
         before, after = known.select(_IDS), rows.slice(0, len(known))
         both = pa.table([*before.columns, *after.select(_IDS).columns], ["was_cluster_id", "was_entity_id", *_IDS])
         merged, moved = (both.filter(pc.field(f"was_{key}") != pc.field(key)) for key in _IDS)
         listed = after.filter(unequal(after["known_id"], known["known_id"]))
         changed = distinct(merged["cluster_id"]) | distinct(moved["cluster_id"]) | distinct(listed["cluster_id"])
-        return semi_join(rows, "cluster_id", changed | distinct(ids[len(known) :])), {
+        return semi_join(rows, "cluster_id", changed | distinct(rows["cluster_id"][len(known) :])), {
             "merged": dict(rows_of(merged, "was_cluster_id", "cluster_id")),
             "moved": dict(rows_of(moved, "was_entity_id", "entity_id")),
             "joined": len(semi_join(rows.slice(len(known)), "cluster_id", after["cluster_id"])),
@@ -132,7 +140,7 @@ class Naming:
 
     partitions: int
     """The index of names has so many."""
-    increment: int
+    births: Births
     allowance: int
     """So many known mentions of a partition may get another cluster's id."""
     table: Location | None = None
@@ -146,12 +154,12 @@ class Naming:
         if stored is None:
             stored = KNOWN_ROWS.empty_table()
         else:
-            rows = with_known(rows, stored, self.allowance)
+            rows = with_known(rows, stored, self.allowance, self.births)
         known, corrected = rows.slice(0, len(stored)), stored.filter(stored["is_corrected"])
         if self.table:
-            rows = claimed(rows, len(stored), distinct(corrected["cluster_id"]), self.table)
+            rows = claimed(rows, len(stored), distinct(corrected["cluster_id"]), self.table, self.births)
         bearers, seeking = clusters_named(rows), []
-        for is_new, own_id, id in _seekers(bearers, known, distinct(corrected["entity_id"]), self.increment):
+        for is_new, own_id, id in _seekers(bearers, known, distinct(corrected["entity_id"]), self.births.increment):
             traits = list(zip(*traits_of(each := bearers[id]), strict=True))
             seeking += [(block, each.source, id, own_id, is_new, source, *traits) for block in sorted(blocks_of(each))]
         ids = rows["cluster_id"]

@@ -71,6 +71,7 @@ class Accounts:
         keys |= {name: members[name] for name in ("doc_id", "start", "end", "mention_id")}
         order = pc.sort_indices(pa.table(keys), [(name, "ascending") for name in keys])
         self.names, self.wordings = names_of(members).take(order), members["text"].take(order)
+        self.topics = codes_of(members["topic_id"].take(order))
         self.notes = notes.take(pc.index_in(self.names, names_of(notes))).combine_chunks()
         self.events, self.headings = Groups(keys["event"].take(order).to_numpy()), headings.take(order)
         self.documents, self.written = codes_of(self.notes["doc_id"]), days_in(self.headings["date"])[:, 1]

@@ -19,8 +19,9 @@ def _among_others(accounts: Accounts) -> Features:
     """Compares an event with the weightiest that has its word or its sentence, of which it may be only a piece."""
     groups, votes = accounts.events, accounts.ranks[:, :2].sum(1)
     stems = codes_of(pc.utf8_slice_codeunits(pc.utf8_lower(accounts.wordings), 0, _STEM))
-    alike, weights = Groups(codes_of(accounts.notes["topic_id"]), stems), groups.sum(votes)[groups.of_row] + 0.5
-    rivals = {"piece": alike, "beside": Groups(accounts.documents, accounts.notes["sentence"].to_numpy())}
+    alike, weights = Groups(accounts.topics, stems), groups.sum(votes)[groups.of_row] + 0.5
+    beside = Groups(accounts.topics, accounts.documents, accounts.notes["sentence"].to_numpy())
+    rivals = {"piece": alike, "beside": beside}
     features = {name: groups.mean(np.log(weights / each.max(weights)[each.of_row])) for name, each in rivals.items()}
     return features | {"word": groups.mean(np.log(alike.sum(votes)[alike.of_row] + 0.5))}
 

@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from pairedrl.clusters.entities.claims import claimed
+from pairedrl.clusters.ids import Births
 from pairedrl.clusters.tables import DRAFTS
 from pairedrl.pipeline.entities_file import read_entities
 from pairedrl.storage import Location
@@ -24,7 +25,7 @@ def claim(tmp_path):
             for each in cluster:
                 said = dict(zip(["text", "type", "facts"], each.split("/"), strict=False))
                 mentions.append(shared | said | {"mention_id": f"m{len(mentions)}"})
-        rows = claimed(pa.Table.from_pylist(mentions, DRAFTS), 0, (), Location.of(tmp_path / "table"))
+        rows = claimed(pa.Table.from_pylist(mentions, DRAFTS), 0, (), Location.of(tmp_path / "table"), Births())
         return list(rows_of(rows, "cluster_id", "known_id"))
 
     return run

@@ -2,6 +2,7 @@ import pyarrow as pa
 import pytest
 
 from pairedrl.clusters.entities.merging import KNOWN_ROWS, with_known
+from pairedrl.clusters.ids import Births
 from pairedrl.clusters.tables import DRAFTS
 from pairedrl.storage.tables import with_columns
 
@@ -22,7 +23,7 @@ def merged(*clusters, allowance=9):
     ]
     known, draft = (pa.Table.from_pylist(own) for own in (rows, [*rows, common | {"doc_id": "new", "mention_id": "0"}]))
     draft = with_columns(draft, DRAFTS, cluster_id=["a"] * len(draft))
-    after = with_known(draft, with_columns(known, KNOWN_ROWS), allowance).to_pylist()
+    after = with_known(draft, with_columns(known, KNOWN_ROWS), allowance, Births()).to_pylist()
     return " ".join({row["doc_id"]: row["cluster_id"] + row["entity_id"] for row in after[:-1]}.values()), after[-1][
         "cluster_id"
     ]
