@@ -1,7 +1,7 @@
 """Resolves documents in the caller's process, without Ray, on the same stages as the batch job."""
 
 import weakref
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import date
@@ -22,6 +22,7 @@ from pairedrl.pipeline.entities_file import AnyEntities, read_entities
 from pairedrl.pipeline.rerun import with_input_settings
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.result import Corrections, Result
+from pairedrl.runs.changes import Change
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
@@ -76,10 +77,26 @@ class Resolver:
         return result
 
     def add(
-        self, run: Result | str | Path, documents: AnyDocuments, *, entities: AnyEntities | None = None, **settings: Any
+        self,
+        run: Result | str | Path,
+        documents: AnyDocuments,
+        *,
+        entities: AnyEntities | None = None,
+        replace: bool = False,
+        **settings: Any,
     ) -> Result:
         """Calls `Result.add`, on a result or on the run in a folder. Its model must be this one."""
-        return self._opened(run).add(documents, entities=entities, **settings)
+        return self._opened(run).add(documents, entities=entities, replace=replace, **settings)
+
+    def remove(
+        self, run: Result | str | Path, ids: str | Path | Iterable[str] = (), *, before: str | date | None = None
+    ) -> Result:
+        """Calls `Result.remove`."""
+        return self._opened(run).remove(ids, before=before)
+
+    def changes(self, run: Result | str | Path, since: int) -> Iterator[Change]:
+        """Calls `Result.changes`."""
+        return self._opened(run).changes(since)
 
     def match(self, run: Result | str | Path, documents: AnyDocuments, **settings: Any) -> pa.Table:
         """Calls `Result.match`. Give a `Result` to ask many times without loading the run again."""

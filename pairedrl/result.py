@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -13,7 +13,7 @@ from typing import Any
 import pyarrow as pa
 
 from pairedrl.answers.brief import choice
-from pairedrl.answers.brief.entries import brief
+from pairedrl.answers.brief.entries import brief, iso_day
 from pairedrl.answers.choosing.statuses import SHOWN, Statuses
 from pairedrl.answers.explain import Explanation, explain
 from pairedrl.answers.finding import LIMIT, Found, find
@@ -34,7 +34,10 @@ from pairedrl.pipeline.continuing import continuing
 from pairedrl.pipeline.correct import correct
 from pairedrl.pipeline.corrections_file import corrections_in, read_corrections_file
 from pairedrl.pipeline.entities_file import AnyEntities, read_entities
+from pairedrl.pipeline.ids_file import read_ids_file
 from pairedrl.pipeline.match import Matcher
+from pairedrl.pipeline.remove import RemoveJob
+from pairedrl.runs.changes import Change, changes_since
 from pairedrl.runs.corrections import Correction, read_corrections
 from pairedrl.runs.lookup import current_ids
 from pairedrl.runs.networks import model_of
@@ -81,7 +84,7 @@ def _name(mention: Member | str) -> str:
 
 
 class Result:
-    """A run. `add`, `correct` and `compact` change it where it is stored, and this object with it."""
+    """A run. `add`, `remove`, `correct` and `compact` change it where it is stored, and this object with it."""
 
     def __init__(self, run: Run, *, lazy: bool = False, resources: Resources | None = None) -> None:
         """Unless it is `lazy`, it reads its tables at once, and so keeps them if a later run takes its folder.
@@ -182,16 +185,43 @@ class Result:
         self._resources = given.resources
         return given
 
-    def add(self, documents: AnyDocuments, *, entities: AnyEntities | None = None, **settings: Any) -> "Result":
+    def add(
+        self, documents: AnyDocuments, *, entities: AnyEntities | None = None, replace: bool = False, **settings: Any
+    ) -> "Result":
         """Adds the documents that the run lacks. `settings` say how to read them, as in `Resolver.resolve`.
 
-        `entities` replaces the run's table of entities.
+        `entities` replaces the run's table of entities. With `replace`, known documents give way to their new versions,
+        and removed ones come back.
         """
         config, model = continuing(run := self._stored(), self._given(settings))
-        job = AddJob(run, config, model, input_of(documents, config.input), read_entities(entities))
+        job = AddJob(run, config, model, input_of(documents, config.input), read_entities(entities), replaces=replace)
         with hold(job.work) as lease, obeying(config.resources):
             added = job.run(Executor(), lease)
         return self._show(added.run, added.warnings, set_aside_in(added.run))
+
+    def remove(self, ids: str | Path | Iterable[str] = (), *, before: str | date | None = None) -> "Result":
+        """Takes out the documents with these ids, and those dated before a day. A `Path` is a file of ids."""
+        run = self._stored()
+        if isinstance(ids, Path):
+            named = read_ids_file(str(ids))
+        else:
+            named = dict.fromkeys(map(str, [ids] if isinstance(ids, str) else ids), str(run.location))
+        job = RemoveJob(run, named, None if before is None else iso_day(before), self._model)
+        with hold(job.work) as lease:
+            removed = job.run(Executor(), lease)
+        self._matcher = None
+        return self._show(removed.run, removed.warnings, set_aside_in(removed.run))
+
+    @property
+    def increment(self) -> int:
+        """The number of the increment that the tables show."""
+        return self._run.increment
+
+    def changes(self, since: int) -> Iterator[Change]:
+        """Yields the rows that differ from those after that increment. This object moves on to the last one."""
+        if (run := self._stored()) != self._run:
+            self._show(run, [], set_aside_in(run))
+        return changes_since(run, since)
 
     def match(self, documents: AnyDocuments, **settings: Any) -> pa.Table:
         """A row for each of their mentions, with the ids of what it refers to in the run, or nulls. Changes nothing."""
@@ -210,7 +240,7 @@ class Result:
         take_back: int | Collection[int] = (),
         entities: AnyEntities | None = None,
     ) -> "Result":
-        """Takes a CSV file, or rows of two mentions and `same` or `different`. `take_back` takes numbers.
+        """Takes a CSV file, or rows of its `first`, `second` and `relation`. `take_back` takes numbers.
 
         `entities` replaces the run's table of entities.
         """

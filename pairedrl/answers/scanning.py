@@ -1,8 +1,7 @@
 """Reads chosen rows of a run's entities and events, a few parts at a time, and gives events their public form."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,17 +12,10 @@ from pairedrl.clusters.tables import EVENTS, STORED_EVENTS
 from pairedrl.runs.lookup import Row, entity_names
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
-from pairedrl.storage.stage import read_rows
+from pairedrl.storage.stage import in_threads, read_rows
 from pairedrl.storage.tables import concatenated, rows_of, with_columns
 
 SCHEMAS = {"entities": ENTITIES, "events": STORED_EVENTS}
-_THREADS = 4
-_Result = TypeVar("_Result")
-
-
-def in_threads(read: Callable[[Location], _Result], parts: Iterable[Location]) -> Iterator[_Result]:
-    with ThreadPoolExecutor(_THREADS) as threads:
-        yield from threads.map(read, parts)
 
 
 def chosen_rows(run: Run, table: str, columns: Sequence[str], choose: Callable[[pa.Table], Any]) -> pa.Table:

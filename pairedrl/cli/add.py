@@ -22,6 +22,9 @@ def add(
     ray: options.UseRay = None,
     date_column: options.DateColumn = None,
     entities: options.Entities = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Take new versions of known documents, and bring removed ones back.")
+    ] = False,
 ) -> None:
     """Add documents to a run, with the settings that made it. Its clusters keep their ids."""
     from pairedrl.cli.summaries import describe_added, describe_table
@@ -39,7 +42,8 @@ def add(
     given = load_config(ResolveConfig, config, assignments or [], flags)
     check_place(address, ray)
     settings, opened_model = continuing(opened := Run.open(run), given)
-    job = AddJob(opened, settings, opened_model, open_input(documents, settings.input), read_entities(entities))
+    input, table = open_input(documents, settings.input), read_entities(entities)
+    job = AddJob(opened, settings, opened_model, input, table, replaces=replace)
     with (
         hold(job.work) as lease,
         calm_terminal(job.work) as terminal,

@@ -1,4 +1,4 @@
-"""Words what `resolve`, its dry run and `add` print at their ends."""
+"""Words what `resolve`, its dry run, `add` and `remove` print at their ends."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,7 @@ from pairedrl.pairs.models import LEMMA
 from pairedrl.pipeline.add import Added
 from pairedrl.pipeline.dry_run import Estimate
 from pairedrl.pipeline.plan import date_order
+from pairedrl.pipeline.remove import Removed
 from pairedrl.pipeline.resolve import ResolveJob
 from pairedrl.runs.known_entities import count_found
 from pairedrl.runs.run import SET_ASIDE, Run
@@ -84,6 +85,12 @@ def describe_added(added: Added) -> Iterator[str]:
     yield f"  documents added: {new.documents if new else 0:,}, which makes {run.manifest.input.documents:,}"
     if new:
         yield _dated(new.dated or 0, new.documents or 0)
+    if new and new.replaced:
+        yield f"  of those, new versions of known documents: {new.replaced:,}"
+    if new and new.brought_back:
+        yield f"  of those, removed earlier and now brought back: {new.brought_back:,}"
+    if added.removed:
+        yield f"  skipped, since they were removed: {added.removed:,}; --replace brings them back"
     if added.skipped:
         yield f"  skipped, since the run has them: {added.skipped:,}"
     if added.set_aside:
@@ -93,6 +100,16 @@ def describe_added(added: Added) -> Iterator[str]:
         yield f"  new mentions: {new.mentions:,}, of which {new.in_known_clusters:,} joined known clusters"
         if new.retired:
             yield f"  ids retired: {new.retired:,}, listed in {run.location / 'aliases'}"
+    yield from _totals(run)
+
+
+def describe_removed(removed: Removed) -> Iterator[str]:
+    yield _title(run := removed.run)
+    yield f"  documents removed: {removed.documents:,}, which leaves {run.manifest.input.documents:,}"
+    if removed.earlier:
+        yield f"  removed already: {removed.earlier:,}"
+    if removed.undated:
+        yield f"  kept, since they have no date: {removed.undated:,}"
     yield from _totals(run)
 
 

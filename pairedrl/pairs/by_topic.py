@@ -23,12 +23,9 @@ from pairedrl.storage.shuffle import Fragments, Shuffle, Shuffled, gather, parti
 from pairedrl.storage.stage import Receipt, Stage, Task, commit, held, numbered, part_in, part_name
 from pairedrl.storage.tables import looked_up, renamed, with_columns
 from pairedrl.topics.choice import Assignment, topics_in
-from pairedrl.topics.index import INDEX, SEGMENT_FILE, Index
+from pairedrl.topics.index import INDEX, INDEX_GROUP, SEGMENT_FILE, Index
 from pairedrl.topics.partitioning import Partitioning
 from pairedrl.vocabulary import DateOrder
-
-_INDEX_GROUP = 4096
-"""A row group of the index has so many rows."""
 
 
 @dataclass(frozen=True)
@@ -121,7 +118,7 @@ class ShuffleByTopic(Shuffle[Grouped]):
         if not self.recording:
             return shuffled, {"touched": []}
         rows = self._index_rows(self.recording, task.payload.parts, pa.concat_tables(documents))
-        commit(self.beside(task)[0], rows, {}, row_group_size=_INDEX_GROUP)
+        commit(self.beside(task)[0], rows, {}, row_group_size=INDEX_GROUP)
         shuffled.append(self._by_topic(with_increments(pa.concat_tables(notes), rows)))
         topics = pa.chunked_array([*rows["topic_id"].chunks, *rows["stored_topic"].chunks])
         return shuffled, {"touched": sorted(set(partitions_of(topics, self.partitioning.stored).tolist()))}

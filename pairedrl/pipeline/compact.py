@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from pairedrl.pairs.segments import commit_segments
 from pairedrl.pipeline.upgrade import upgraded
+from pairedrl.runs.changes import with_shorter_log
 from pairedrl.runs.lookup import edge_files
 from pairedrl.runs.publishing import commit_run, enter_documents
 from pairedrl.runs.run import DOCUMENT_TABLES, Run
@@ -104,6 +105,6 @@ def compact(out: Location, executor: Executor, model: str | None = None) -> tupl
         run = upgraded(before, model, work, executor)
         run, moved = _with_fewer_segments(_with_fewer_documents(run))
         run = _with_fewer(_with_fewer(_with_fewer(run, "index", moved), "boilerplate"), "corrections")
-        run = commit_run(run, before, lease, executor, anew=True)
+        run = commit_run(with_shorter_log(run), before, lease, executor, anew=True)
         discard(work, work)
     return before, run

@@ -4,27 +4,31 @@ The text that is extracted from a page changes with the extractor. A page is the
 it keeps the text that the run stores, in which its mentions and corrections count their offsets.
 """
 
+import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from pairedrl.documents.census import Census
-from pairedrl.documents.dates import with_settled_date
+from pairedrl.documents.dates import date_of, with_settled_date
+from pairedrl.documents.formats.columns import given_title
 from pairedrl.documents.formats.markup import MARKUP_HASH
 from pairedrl.documents.parts import Documents, Group, NewPart, Part, cut_placed
 from pairedrl.documents.tables import Tables
 from pairedrl.errors import InputError
 from pairedrl.runs.lookup import text_digests
 from pairedrl.runs.publishing import enter_documents
+from pairedrl.runs.removed import removed_among
 from pairedrl.runs.run import Run
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.decoding.detection import format_of
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint, key_of
-from pairedrl.storage.stage import Receipt, Task, Unstored, name_of, part_in
+from pairedrl.storage.stage import Receipt, Task, Unstored, name_of, part_in, read_where
 from pairedrl.storage.tables import anti_join, distinct, looked_up, rows_of, semi_join
 from pairedrl.vocabulary import DateOrder
 
@@ -41,11 +45,13 @@ class Overlap(NamedTuple):
     """These are the same documents, but their stored text came from another extractor or decoder."""
     changed: list[str]
     """The run has these ids for other documents."""
+    removed: list[str]
+    """The run has removed the documents with these ids."""
 
     @classmethod
     def total(cls, parts: "Iterable[Overlap]") -> "Overlap":
-        known, extracted, changed = zip(cls(0, [], []), *parts, strict=True)
-        return cls(sum(known), sum(extracted, []), sum(changed, []))
+        known, *lists = zip(cls(0, [], [], []), *parts, strict=True)
+        return cls(sum(known), *(list(chain.from_iterable(each)) for each in lists))
 
 
 def is_same_input(run: Run, parts: Iterable[Part | NewPart]) -> bool:
@@ -86,30 +92,56 @@ def _has_same_source(run: Run, stored: Document, given: Document) -> bool:
     return stored.text.encode("ascii", "replace") == given.text.encode("ascii", "replace")
 
 
-def _overlap(run: Run, documents: pa.Table) -> Overlap:
+def _heading(meta: Mapping[str, Any], order: DateOrder | None) -> tuple[str | None, str | None]:
+    return given_title(meta), date_of(meta, order)
+
+
+def _retitled(run: Run, rows: pa.Table, order: DateOrder | None) -> set[str]:
+    """Returns those of some known documents that now come with another title or date."""
+    given = {doc_id: _heading(json.loads(meta or "{}"), order) for doc_id, meta in rows_of(rows, "doc_id", "meta")}
+    parts = (read_where(part, ["doc_id", "meta"], doc_id=given) for part in run.parts("documents") if given)
+    stored = (row for each in parts for row in rows_of(each, "doc_id", "meta"))
+    return {id for id, meta in stored if _heading(json.loads(meta or "{}"), run.manifest.date_order) != given[id]}
+
+
+class Replacing(NamedTuple):
+    """Makes another title or date count as a change, like another text."""
+
+    order: DateOrder | None
+    """The input's dates are read in this order."""
+
+
+def _overlap(run: Run, documents: pa.Table, replacing: Replacing | None = None) -> Overlap:
     """Compares some rows of a table of documents with the run's."""
-    digests = text_digests(run, doc_id=documents["doc_id"].to_pylist())
+    digests = text_digests(run, doc_id=(given_ids := documents["doc_id"].to_pylist()))
     rows = documents.append_column("digest", looked_up(documents["doc_id"], *digests.columns))
     rows = rows.filter(rows["digest"].is_valid())
     ids = {doc_id for doc_id, text, digest in rows_of(rows, "doc_id", "text", "digest") if key_of(text) != digest}
     stored, given = _stored(run, ids) if ids else {}, _documents_of(rows, ids)
     is_same = {doc_id: _has_same_source(run, stored[doc_id], each) for doc_id, each in given.items()}
     changed = [doc_id for doc_id, same in is_same.items() if not same]
-    return Overlap(len(rows) - len(changed), [doc_id for doc_id, same in is_same.items() if same], changed)
+    if replacing:
+        changed += sorted(_retitled(run, anti_join(rows, "doc_id", ids), replacing.order))
+    extracted = [doc_id for doc_id, same in is_same.items() if same]
+    return Overlap(len(rows) - len(changed), extracted, changed, sorted(removed_among(run, given_ids)))
 
 
 @dataclass
 class Compare(Unstored[Group]):
     run: Run
+    replacing: Replacing | None
     title = "Looking for known documents"
 
     def compute(self, task: Task[Group]) -> tuple[pa.Table, Receipt]:
         documents = pa.concat_tables(part.read("documents") for part in task.payload.values())
-        return pa.table({}), _overlap(self.run, documents)._asdict()
+        return pa.table({}), _overlap(self.run, documents, self.replacing)._asdict()
 
 
-def compare(run: Run, given: Documents, work: Location, executor: Executor) -> Overlap:
-    return Overlap.total(Overlap(**each) for each in executor.run(Compare(work / "compared", run), given.groups()))
+def compare(
+    run: Run, given: Documents, work: Location, executor: Executor, replacing: Replacing | None = None
+) -> Overlap:
+    receipts = executor.run(Compare(work / "compared", run, replacing), given.groups())
+    return Overlap.total(Overlap(**each) for each in receipts)
 
 
 def compare_here(run: Run, parts: Iterable[NewPart]) -> Overlap:
@@ -145,7 +177,7 @@ def loss_refusal(run: Run, ids: Collection[str], overlap: Overlap) -> InputError
 
 @dataclass
 class StoreInput(Unstored[tuple[Part, set[str]]]):
-    """Copies a part of the input into the run. The documents that the task names keep their stored texts."""
+    """Copies a part of the input into the run, without removed documents. Those in the task keep their texts."""
 
     run: Run
     title = "Storing documents"
@@ -153,11 +185,18 @@ class StoreInput(Unstored[tuple[Part, set[str]]]):
     def compute(self, task: Task[tuple[Part, set[str]]]) -> tuple[pa.Table, Receipt]:
         part, ids = task.payload
         new = NewPart(part.name, part.census, part.tables(), gold=False)
-        if ids:
-            stored, given = _stored(self.run, ids), new.tables.to_documents()
-            documents = [_with_text_of(stored[each.id], each) if each.id in ids else each for each in given]
-            new = NewPart.of(documents, gold=False)
-        return pa.table({}), {"name": new.store(self.run.location / "documents").name}
+        removed = removed_among(self.run, part.ids())
+        if ids or removed:
+            stored = _stored(self.run, ids) if ids else {}
+            given = (each for each in new.tables.to_documents() if each.id not in removed)
+            new = NewPart.of(
+                [_with_text_of(stored[each.id], each) if each.id in ids else each for each in given], gold=False
+            )
+            placed = {*new.census.lacking, *(["topic_row"] if new.census.without_topic else [])}
+            new.census.lacking |= {key: place for key, place in part.census.lacking.items() if key in placed}
+        if new.census.documents:
+            new.store(self.run.location / "documents")
+        return pa.table({}), {"name": new.name, "census": asdict(new.census), "removed": sorted(removed)}
 
 
 def _with_text_of(stored: Document, given: Document) -> Document:
@@ -175,9 +214,12 @@ def store_input(run: Run, given: Documents, kept: Collection[str], work: Locatio
     keeping = ((part, ids.intersection(part.ids() if ids else ())) for part in given.parts)
     tasks = [Task(part.name, (part, of_part), part.census.documents) for part, of_part in keeping]
     enter_documents(run.location, (part_in(tables / "documents", part.name) for part in given.parts))
-    names = (receipt["name"] for receipt in executor.run(StoreInput(work / "stored", run), tasks))
-    parts = [Part.given(tables, name, part.census) for part, name in zip(given.parts, names, strict=True)]
-    return replace(given, parts=parts, superseded=[])
+    receipts = executor.run(StoreInput(work / "stored", run), tasks)
+    parts, notes = [Part.given(tables, each["name"], Census(**each["census"])) for each in receipts], given.notes
+    if removed := [doc_id for each in receipts for doc_id in each["removed"]]:
+        note = f"{len(removed):,} documents, such as {removed[0]!r}, stay out since they were removed"
+        notes = [*notes, f"{note}; `pairedrl add --replace` brings them back"]
+    return replace(given, parts=[part for part in parts if part.census.documents], superseded=[], notes=notes)
 
 
 @dataclass
@@ -190,6 +232,8 @@ class Sift(Unstored[Group]):
     """These documents get this `topic`."""
     order: DateOrder | None = None
     """Their dates are read in this order."""
+    again: frozenset[str] = frozenset()
+    """These are stored although they are taken."""
     title = "Storing documents"
 
     def _settled(self, document: Document) -> Document:
@@ -199,7 +243,7 @@ class Sift(Unstored[Group]):
     def compute(self, task: Task[Group]) -> tuple[pa.Table, Receipt]:
         ids = {doc_id for part in task.payload.values() for doc_id in part.ids()}
         for file in self.taken:
-            ids -= distinct(semi_join(file.read_table(["doc_id"]), "doc_id", ids)["doc_id"])
+            ids -= distinct(semi_join(file.read_table(["doc_id"]), "doc_id", ids)["doc_id"]) - self.again
         with_new = (part for part in task.payload.values() if not ids.isdisjoint(part.ids()))
         kept = (each for part in with_new for each in part.tables().to_documents(wanted=ids))
         placed = (("an added document", self._settled(each)) for each in kept)

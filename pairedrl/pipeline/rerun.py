@@ -1,4 +1,4 @@
-"""Carries the input settings, added documents, corrections and ids of a run over to a repeated `resolve`."""
+"""Carries a run's input settings, added and removed documents, corrections and ids over to a repeated `resolve`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -36,7 +36,8 @@ def with_input_settings(
 
 def added_documents(earlier: Run | None) -> int:
     """Returns the most documents that come on top of the input."""
-    return sum(each.documents or 0 for each in earlier.manifest.increments if each.command == "add") if earlier else 0
+    added = (each.documents or 0 for each in (earlier.manifest.increments if earlier else ()) if each.command == "add")
+    return min(sum(added), earlier.manifest.input.documents if earlier else 0)
 
 
 def topics_of_added(earlier: Run | None) -> dict[str, str]:
@@ -69,7 +70,8 @@ def carry_over(run: Run, earlier: Run | None, work: Location, executor: Executor
     increment = Increment("resolve", documents=run.manifest.input.documents)
     if not earlier or not (earlier.has_changes or all(part.exists() for part in earlier.parts("clusters"))):
         return run.with_increment(increment)
-    run = run.with_fields(increments=earlier.manifest.increments)
+    run = run.with_fields(increments=earlier.manifest.increments, changes_from=earlier.manifest.changes_from)
+    run = run.with_parts(**{table: earlier.parts(table) for table in ("changes", "removed") if earlier.count(table)})
     if not earlier.has_changes and earlier.manifest.base_fingerprint == run.manifest.base_fingerprint:
         return run.with_parts(aliases=earlier.parts("aliases"))
     tag = fingerprint(run.manifest.fingerprint, earlier.manifest.fingerprint, earlier.next_increment)

@@ -76,7 +76,7 @@ class Counts:
 class Increment:
     """Records one command that changed the run. What does not apply to that command is None, and is not stored."""
 
-    command: Literal["resolve", "add", "correct"]
+    command: Literal["resolve", "add", "remove", "correct"]
     number: int = 0
     time: str | None = None
     pairedrl: str | None = None
@@ -84,6 +84,9 @@ class Increment:
     upgraded_from: int | None = None
     input: str | None = None
     documents: int | None = None
+    replaced: int | None = None
+    brought_back: int | None = None
+    """So many of the added documents are new versions, and so many had been removed."""
     dated: int | None = None
     in_known_topics: int | None = None
     new_topics: int | None = None
@@ -135,6 +138,8 @@ class Manifest:
     seconds: float = 0
     stage_seconds: dict[str, float] = field(default_factory=dict)
     increments: list[Increment] = field(default_factory=list)
+    changes_from: int = 0
+    """The run has the log of its changes since this increment."""
     added: list[str] = field(default_factory=list)
     """These parts of documents came by `add`, and stay in a repeated `resolve`."""
     parts: dict[str, list[str]] = field(default_factory=dict)

@@ -43,6 +43,7 @@ def _from_format_5(stored: dict[str, Any]) -> dict[str, Any]:
     names = {"register": "index", "tallies": "entity_counts"}
     parts = {names.get(table, table): files for table, files in stored["parts"].items()}
     known = {"base_fingerprint": stored["birth"], "parts": parts, "config": _without_cap(stored["config"])}
+    known["changes_from"] = len(stored["increments"]) - 1
     return {"precision": stored["config"]["precision"]} | stored | known
 
 

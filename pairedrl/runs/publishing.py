@@ -6,7 +6,7 @@ a file as it was or as it is, and a full disk leaves the earlier result whole.
 
 import hashlib
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ import pyarrow as pa
 
 from pairedrl.documents.formats.own_output import looks_exported
 from pairedrl.errors import StorageError
+from pairedrl.runs.changes import with_changes
+from pairedrl.runs.leftovers import discard_logs, discard_scratch
 from pairedrl.runs.run import DOCUMENT_TABLES, MANIFEST, PUBLIC, REPORT, SET_ASIDE, Run, is_run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
@@ -27,6 +29,7 @@ from pairedrl.storage.tables import concatenated
 _DOCUMENT_PART = re.compile(
     rf"(?:{'|'.join(DOCUMENT_TABLES)}|vectors)(?:-split|-[0-9a-f]{{16}})?/(?P<part>part-[0-9a-f]{{16}}\.parquet)"
 )
+_HALF_WRITTEN = re.compile(r"(?<=/)\.(.+)\.[0-9a-f]{32}\.tmp$")
 _SEAL = b"<!-- SHA-256 of the above: "
 
 
@@ -47,6 +50,15 @@ def _inventory(out: Location, earlier: Run | None, kept: set[str], *, anew: bool
         stored = filter(None, map(_DOCUMENT_PART.fullmatch, (out / "documents").files()))
         inventory.names.update(f"documents/{each[0]}" for each in stored if each["part"] in parts)
     return inventory
+
+
+def _strays(out: Location, listed: set[str]) -> Iterator[str]:
+    """Lists the parts of documents that killed jobs have left, whole or not, and that no record has."""
+    for name in (out / "documents").files():
+        whole = _HALF_WRITTEN.sub(r"\1", name)
+        is_stray = f"documents/{name}" not in listed and _DOCUMENT_PART.fullmatch(whole)
+        if is_stray and (whole != name or read_receipt(out / "documents" / name) is not None):
+            yield f"documents/{name}"
 
 
 def sealed(page: bytes) -> bytes:
@@ -162,19 +174,28 @@ def commit_run(
     set_aside: Sequence[str] | None = None,
     *,
     anew: bool = False,
+    erasing: bool = False,
 ) -> Run:
     """Replaces `earlier`, the run that the job began with. `set_aside` replaces the list of invalid documents.
 
     Parts that only the earlier manifest lists stay until the next commit, for those who are reading them. With `anew`
-    they go at once, and every public file is written again, even if it has not changed.
+    they go at once, and every public file is written again, even if it has not changed. A job that is `erasing`
+    documents deletes those parts at once too, and before them the scratch files of all jobs.
     """
+    if earlier:
+        run = with_changes(run, earlier, executor, may_be_damaged=anew)
     out, public, kept = run.location, run.public_files(), set(run.file_names())
-    kept.update(filter(STATE_FILES.fullmatch, earlier.file_names()) if earlier and not anew else ())
+    kept.update(filter(STATE_FILES.fullmatch, earlier.file_names()) if earlier and not (anew or erasing) else ())
+    if erasing:
+        _check_unchanged(out, earlier, lease)
+        discard_scratch(out)
     files, built = _build_public_files(run, {} if anew else Inventory(out).sources, executor)
     _check_unchanged(out, earlier, lease)
     _check_parts(run, earlier)
     _replace_side_files(out, earlier, run.manifest.fingerprint, set_aside, executor.warn)
     inventory = _inventory(out, earlier, kept, anew=anew)
+    if erasing:
+        inventory.add(list(_strays(out, inventory.names | kept)))
     if files or run != earlier:
         (aside := out / "work" / "result" / MANIFEST).write_json(run.manifest.to_json())
         inventory.claim(files | {MANIFEST: aside})
@@ -192,6 +213,8 @@ def commit_run(
     for folder in ("increments", "current"):
         discard(out, out / folder, STATE_FILES, but=kept)
     discard(out / "work", built)
+    if erasing:
+        discard_logs(out)
     for table in PUBLIC:
         others = (each for each in (out / table).children() if _name(out, each) not in kept)
         if other := next((each for each in others if not each.name.startswith((".", "_"))), None):

@@ -90,12 +90,17 @@ class Run:
             )
 
     @property
+    def increment(self) -> int:
+        """Returns the number of the last one."""
+        return self.next_increment - 1
+
+    @property
     def next_increment(self) -> int:
         return len(self.manifest.increments)
 
     @property
     def has_changes(self) -> bool:
-        """Tells whether it has ever been added to or corrected."""
+        """Tells whether it has ever been added to, removed from or corrected."""
         return any(each.command != "resolve" for each in self.manifest.increments)
 
     @property
@@ -167,11 +172,18 @@ class Run:
         tables = (f"documents/{table}/{name}" for table in DOCUMENT_TABLES for name in given)
         return list(dict.fromkeys([MANIFEST, *chain.from_iterable(parts.values()), *tables, *self.public_files()]))
 
+    def count_of(self, table: str) -> int:
+        """Counts the parts of a public table. Format 5 has its articles only among its notes."""
+        return self.count("notes" if table == "articles" and not self.is_current else table)
+
+    def part_of(self, table: str, number: int) -> pa.Table:
+        if table == "articles" and not self.is_current:
+            return self._noted_articles(self.location / self.manifest.parts["notes"][number])
+        return with_columns((self.location / self.manifest.parts[table][number]).read_table(), PUBLIC[table])
+
     def tables(self, name: str) -> Iterator[pa.Table]:
-        """Yields the parts of a public table. Format 5 has its articles only among its notes."""
-        if name == "articles" and not self.is_current:
-            return map(self._noted_articles, self.parts("notes"))
-        return (with_columns(part.read_table(), PUBLIC[name]) for part in self.parts(name))
+        """Yields the parts of a public table."""
+        return (self.part_of(name, number) for number in range(self.count_of(name)))
 
     def _noted_articles(self, part: Location) -> pa.Table:
         rows = articles_of(part.read_table(["doc_id", "topic_id", "text", "date", "mention_id"]))

@@ -8,7 +8,8 @@ a late write by a worker presumed dead changes nothing, and parts from another i
 import json
 from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
@@ -24,6 +25,7 @@ Receipt = dict[str, Any]
 Loaded = TypeVar("Loaded")
 Payload = TypeVar("Payload")
 _RECEIPT = b"pairedrl.receipt"
+_THREADS = 4
 _HELD: dict[object, Any] = {}
 
 
@@ -103,6 +105,11 @@ def read_rows(part: Location, rows: np.ndarray) -> pa.Table:
         for group in np.unique(groups).tolist():
             pieces.append(file.read_row_group(group, use_threads=False).take(rows[groups == group] - starts[group]))
     return pa.concat_tables(pieces)
+
+
+def in_threads(read: Callable[[Location], Loaded], parts: Iterable[Location]) -> Iterator[Loaded]:
+    with ThreadPoolExecutor(_THREADS) as threads:
+        yield from threads.map(read, parts)
 
 
 def held(key: object, load: Callable[[], Loaded]) -> Loaded:

@@ -25,6 +25,8 @@ INDEX = pa.schema(
     | {name: SIGNATURES.field(name).type for name in SIGNATURES.names[1:]}
 )
 """`topic_id` is a document's own, whatever a correction has joined that to. Its segments bear `stored_topic`."""
+INDEX_GROUP = 4096
+"""A row group of the index has so many rows."""
 
 
 @dataclass(frozen=True)

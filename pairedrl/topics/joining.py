@@ -102,6 +102,9 @@ class JoinTopics(Shuffle[Sequence[Part]]):
             numbers[is_mixed] = len(rows) + self._stories(rows.filter(is_mixed))
         return numbers
 
+    def _taken(self, names: set[str], given: set[str]) -> set[str]:
+        return names & {*self.known.index.sizes(names), *self.known.index.joined, *given}
+
     def _predicted(self, new: pa.Table) -> dict[str, str]:
         """Groups the new documents with the topics near them. A new topic gets a name from its first document."""
         index, named = self.known.index, distinct(new["topic_id"])
@@ -111,9 +114,11 @@ class JoinTopics(Shuffle[Sequence[Part]]):
         ids, given = rows["doc_id"].to_pylist(), rows["topic_id"].to_pylist()
         names = {story: topic for story, topic in zip(stories, given, strict=True) if topic is not None}
         founders = {story: ids[story] for story in stories if story not in names}
-        taken = {*index.sizes(set(founders.values())), *index.joined, *named}
         for story, name in founders.items():
-            names[story] = f"predicted {name}" if name in taken or self.choice.mode == "given" else name
+            names[story] = f"predicted {name}" if self.choice.mode == "given" else name
+        # A topic keeps its name after its first document is removed, and that document may come again.
+        while taken := self._taken({names[story] for story in founders}, named):
+            names |= {story: f"predicted {names[story]}" for story in founders if names[story] in taken}
         return dict(zip(ids, map(names.__getitem__, stories), strict=True))
 
     def compute(self, task: Task[Sequence[Part]]) -> tuple[list[pa.Table], Receipt]:

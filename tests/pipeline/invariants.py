@@ -3,21 +3,26 @@
 import re
 from collections import Counter, defaultdict
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl import Resolver, Result
 from pairedrl.clusters.articles import articles_of
+from pairedrl.clusters.entities.index import NAMES, count_names
 from pairedrl.clusters.events.table import events_of
-from pairedrl.clusters.tables import CLUSTERS
+from pairedrl.clusters.tables import CLUSTERS, cluster_id
 from pairedrl.clusters.titles import topics_of
 from pairedrl.mentions.notes import NOTES, notes_of, with_increments
 from pairedrl.runs.run import Run
+from pairedrl.storage import Location
 from pairedrl.storage.tables import distinct, rows_of
+from pairedrl.text.terms import hashed
 from tests.builders import marked
 
 LEMMA = Resolver.load("lemma")
+_NAMED = [(each, "ascending") for each in NAMES.names]
 _PLACED = "doc_id", "topic_id"
 
 
@@ -42,8 +47,52 @@ def groups(result, column="cluster_id"):
 
 def state(folder):
     result = Result.open(folder)
-    tables = result.mentions, result.summary, result.entities, result.aliases, result.events, result.topics
-    return [each.to_pylist() for each in tables]
+    listed = result.mentions, result.summary, result.entities, result.aliases, result.events, result.topics
+    return [each.to_pylist() for each in listed]
+
+
+def tables(result):
+    """Returns the rows of each table that `changes` follows, by their ids."""
+    keys = {"entities": "entity_id", "events": "cluster_id", "topics": "topic_id", "articles": "doc_id"}
+    copy = {table: {row[key]: row for row in getattr(result, table).to_pylist()} for table, key in keys.items()}
+    return copy | {
+        "clusters": {cluster_id(row["doc_id"], row["mention_id"]): row for row in result.mentions.to_pylist()}
+    }
+
+
+def replayed(copy, changes):
+    """Applies changes to a copy of those tables, as strictly as a database with primary keys would."""
+    copy = {table: dict(rows) for table, rows in copy.items()}
+    for change in changes:
+        rows = copy[change["table"]]
+        assert (rows.pop(change["id"], None) is None) == (change["change"] == "added"), change
+        assert (change["row"] is None) == (change["change"] == "deleted")
+        rows.update({change["id"]: change["row"]} if change["row"] else {})
+    return copy
+
+
+def _decoded(file):
+    content = file.read_bytes()
+    if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
+        table = file.read_table()
+        return f"{table.to_pylist()} {table.schema.metadata}"
+    assert not file.name.endswith((".arrows", ".tmp")), f"{file} is scratch"
+    return content.decode()
+
+
+def words_in(folder):
+    """Returns by its name the words that each file of a run holds, once it is decoded."""
+    folder = Location.of(folder)
+    return {
+        name: set(re.findall(r"[^\W\d_]+", re.sub(r"\\[nt]", " ", _decoded(folder / name)).lower()))
+        for name in folder.files()
+    }
+
+
+def assert_is_erased(folder, words):
+    assert words and not {name: found for name, held in words_in(folder).items() if (found := held & set(words))}
+    counted = Run.open(folder).index.weighing.frequencies.terms
+    assert not np.isin(hashed(list(words)), counted).any()
 
 
 def comparable(events):
@@ -60,9 +109,9 @@ def assert_answers_are_current(run):
         assert topic in (run.with_hosts([topics[doc_id]]) if kind == "event" else [topics[doc_id]])
     assert distinct(rows["topic_id"]) <= set(topics.values())
     notes = [NOTES.empty_table()]
-    for _, tables in run.document_tables(None):
-        own = [topics[doc_id] for doc_id in tables.documents["doc_id"].to_pylist()]
-        notes.append(notes_of(vars(tables), own, run.manifest.date_order))
+    for _, part in run.document_tables(None):
+        own = [topics[doc_id] for doc_id in part.documents["doc_id"].to_pylist()]
+        notes.append(notes_of(vars(part), own, run.manifest.date_order))
     notes = with_increments(pa.concat_tables(notes), indexed)
     assert run.articles().sort_by("doc_id").to_pylist() == articles_of(notes).to_pylist()
     events, headings = events_of(rows, run.cluster_summary(), notes), notes.filter(notes["mention_id"].is_null())
@@ -103,6 +152,10 @@ def assert_is_whole(folder):
     assert all(each["old_id"] not in live and each["cluster_id"] in live for each in aliases)
     assert len({each["old_id"] for each in aliases}) == len(aliases)
     assert_answers_are_current(run := Run.open(folder))
+    assert run.read("names", NAMES).sort_by(_NAMED).equals(count_names(run.read("clusters", CLUSTERS)).sort_by(_NAMED))
+    assert distinct(run.read("segments", pa.schema({"doc_id": pa.string()}))["doc_id"]) == {
+        row["doc_id"] for row in rows
+    }
     if "://" not in str(folder):
         for name, table in {
             "clusters": result.mentions,

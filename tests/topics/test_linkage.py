@@ -75,7 +75,8 @@ def test_marks_tell_names_numbers_the_title_and_the_place():
 
 def test_frequencies_count_copies_once_and_follow_a_feed_that_changes(monkeypatch):
     def sample(term, wordings):
-        return pa.table({"wording": wordings, "terms": [[term]] * len(wordings), "marks": [[NAME]] * len(wordings)})
+        rows = [{"doc_id": f"{term} {each}", "wording": each, "terms": [term], "marks": [NAME]} for each in wordings]
+        return pa.Table.from_pylist(rows)
 
     monkeypatch.setattr(frequencies, "SAMPLE_DOCUMENTS", 10)
     counted = Frequencies.of().with_sample(sample(1, [*range(10)] * 3))

@@ -6,14 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.answers.scanning import in_threads
 from pairedrl.clusters.events.groups import Groups, codes_of
 from pairedrl.clusters.tables import ARTICLE_ORDER, ARTICLES, names_of
 from pairedrl.clusters.titles import typicality
 from pairedrl.mentions.notes import NOTES
 from pairedrl.runs.lookup import Row, parts_with
 from pairedrl.runs.run import Run
-from pairedrl.storage.stage import read_where
+from pairedrl.storage.stage import in_threads, read_where
 from pairedrl.storage.tables import among, concatenated, distinct, looked_up, semi_join
 
 _MEMBERS = pa.schema(dict.fromkeys(["cluster_id", "doc_id", "mention_id"], pa.string()))

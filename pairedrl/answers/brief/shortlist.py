@@ -11,13 +11,12 @@ import pyarrow as pa
 
 from pairedrl.answers.brief.choice import WEIGHED_BY, worth_of
 from pairedrl.answers.choosing.statuses import Statuses
-from pairedrl.answers.scanning import in_threads
 from pairedrl.clusters.events.groups import Groups, codes_of
 from pairedrl.clusters.tables import EVENT_RANK, STORED_EVENTS
 from pairedrl.runs.lookup import parts_with
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
-from pairedrl.storage.stage import read_rows
+from pairedrl.storage.stage import in_threads, read_rows
 from pairedrl.storage.tables import among, concatenated
 
 _FEWEST_ENTRIES = 20
