@@ -21,7 +21,8 @@ def read_ids_file(path: str) -> dict[str, str]:
     header = find_header(possible_headers(location, lines[start : start + 1]), [_COLUMNS], bare_name)
     names, ids = list(map(bare_name, header.cells)) if header else [], dict[str, str]()
     column = next((names.index(name) for name in _COLUMNS if name in names), 0)
-    for row in rows_below(header._replace(line=start + 1) if header else _WHOLE_LINES._replace(line=start), lines):
+    cutting = header if header and len(names) > 1 else _WHOLE_LINES
+    for row in rows_below(cutting._replace(line=start + bool(header)), lines):
         place = f"{path}, line {row.first_line}"
         if row.fault or column >= len(row.cells) or not row.cells[column].strip():
             raise InputError(f"{place}: {row.fault or 'has no id'}")

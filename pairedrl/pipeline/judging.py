@@ -66,8 +66,10 @@ class _Reader:
         return Correction(0, wording, CorrectedMention.of(second), row.relation, self._run.next_increment, "wording")
 
     def _is_left(self, key: int, named: Row) -> bool:
-        rules = self._run.read("wordings", RULES)
-        return any(row == (key, _group(named)) for row in rows_of(rules, "wording", "source"))
+        """Tells whether the last rule of a wording keeps it out of the group of this mention."""
+        rules = rows_of(self._run.read("wordings", RULES), "wording", "source", "target")
+        source, target = {wording: ends for wording, *ends in rules}.get(key, (None, None))
+        return bool(source == _group(named) != target)
 
     def correction(self, row: Given) -> Correction | None:
         name, is_prefixed = row.first, row.first not in self._named and row.first.startswith((_WORDING, _CLUSTER))
@@ -109,34 +111,43 @@ def _contradiction(culprits: Sequence[Correction], places: Mapping[Correction, s
 
 
 def _subject(each: Correction) -> object:
-    """Returns what is equal for two corrections of which the later repeats or overrides the earlier."""
-    if each.relation in PAIRED:
-        return frozenset(mention[:-1] for mention in each.mentions), each.relation
-    if isinstance(each.first, Wording):
-        return each.first.key, each.second if each.relation == "leaves" else None
-    return each.first[:-1], each.scope
+    """Returns what a correction moves: a wording, or a mention wherever it is in the text."""
+    return each.first.key if isinstance(each.first, Wording) else each.first[:-1]
 
 
 def _meaning(each: Correction) -> object:
-    """Returns what is equal for two corrections on one subject that say the same."""
-    return each.relation, each.second[:-1] if each.second and each.relation == "belongs" else None
+    """Returns what is equal for two corrections that say the same."""
+    if each.relation in PAIRED:
+        return frozenset(mention[:-1] for mention in each.mentions), each.relation
+    return _subject(each), each.scope, each.second and each.second[:-1], each.relation
+
+
+def _may_override(later: Correction, move: Correction) -> bool:
+    """Tells whether a later correction may have undone a move. One mention is only an exception to a wording's."""
+    if isinstance(first := move.first, Wording):
+        return _subject(later) == first.key or (later.relation, move.relation) == ("same", "leaves")
+    if later.relation in PAIRED:
+        return first[:-1] in (mention[:-1] for mention in later.mentions)
+    return later.scope == "cluster" or _subject(later) in (first[:-1], wording_key(first.kind, first.text))
 
 
 def new_corrections(run: Run, rows: Sequence[Given], standing: Sequence[Correction], last: int) -> Places:
-    """Numbers the rows that are not yet in force. Raises for a bad row, and for pairs that contradict each other."""
-    reader, places = _Reader(run, rows, standing), Places()
-    said = {_subject(each): _meaning(each) for each in standing}
+    """Numbers the rows that are not yet in force. Raises for a bad row, and for pairs that contradict each other.
+
+    A move that has been overridden is given again, unless the rows override it too. So an applied file changes nothing.
+    """
+    reader, places, said = _Reader(run, rows, standing), Places(), list(standing)
     given = [(each, row.place) for row in rows if (each := reader.correction(row))]
-    # Of several rows on one subject the last decides, so a file that has been applied changes nothing.
-    done = {
-        subject
-        for subject, meaning in {_subject(each): _meaning(each) for each, _ in given}.items()
-        if said.get(subject) == meaning
-    }
-    for each, place in given:
-        if (subject := _subject(each)) not in done and said.get(subject) != _meaning(each):
-            said[subject] = _meaning(each)
-            places[replace(each, number=last + len(places) + 1)] = place
+    latest = {_meaning(each): at for at, each in enumerate(said)}
+    last_rows = {_meaning(each): at for at, (each, _) in enumerate(given)}
+    for at, (each, place) in enumerate(given):
+        if (earlier := latest.get(_meaning(each))) is not None:
+            since = () if each.relation in PAIRED else said[earlier + 1 :]
+            if all(last_rows.get(_meaning(later), -1) > at for later in since if _may_override(later, each)):
+                continue
+        latest[_meaning(each)] = len(said)
+        said.append(replace(each, number=last + len(places) + 1))
+        places[said[-1]] = place
     steps = located([*standing, *places], rows_with(run, doc_id=documents_of([*standing, *places])))
     pairs = {each: step.said for each, step in steps.items() if isinstance(step.said, Pair)}
     if numbers := first_contradiction(list(pairs.values())):

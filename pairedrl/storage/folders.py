@@ -25,6 +25,7 @@ _FOLDERS = {
     r"probe-[0-9a-f]{32}/": r"driver|[0-9a-f]{56}",
     r"(?:ingest/[0-9a-f]{32}|[a-z]+-[0-9a-f]{16}(?:-\d+)?)/(?:[a-z]+/)?": r"(?:[a-z]+-)?[-0-9a-f]+\.(?:parquet|arrows)",
     r"(?:languages|topics)-[a-z_]+/": r"part-[0-9a-f]+\.parquet",  # in runs of format 5
+    r"[a-z]+-[0-9a-f]{16}/": r"whole\.(?:parquet|arrows)",  # in runs of formats 1 and 5
     r"result/": r"manifest\.json",
     r"checkpoints/step-\d{8}/": r"state\.json|tensors\.safetensors",
     r"(?:models/step-\d{8}|initial-[0-9a-f]{16})/": _NETWORK,

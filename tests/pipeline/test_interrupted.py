@@ -1,4 +1,4 @@
-"""Whatever stops `add`, `correct` or `compact`, the run is as it was or will be, and the command can be repeated."""
+"""Whatever stops `add`, `remove`, `correct` or `compact`, the run is as it was or will be, and the command can be repeated."""
 
 import itertools
 import json
@@ -19,16 +19,19 @@ from pairedrl.pipeline import add
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location, lease
 from tests.builders import Interrupted, breaking
-from tests.pipeline.invariants import LEMMA, assert_is_whole, state, typed
+from tests.pipeline.invariants import LEMMA, assert_is_erased, assert_is_whole, state, typed
 
 DOCUMENTS = [
     typed(name, "{Jo Ames/person} saw a [fire] and a [blaze].", topic=topic)
     for name, topic in zip("abcde", "tutuv", strict=True)
 ]
+DOCUMENTS[0] = typed("a", "{Jo Ames/person} saw a [fire] and a [blaze] at Quillfeather.", topic="t")
 CHANGES = {
     "add": lambda result: result.add(DOCUMENTS[3:]),
     "correct": lambda result: result.correct([("a:m1", "a:m2", "same"), ("a:m0", "b:m0", "different")]),
     "compact": Result.compact,
+    "remove": lambda result: result.remove("a"),
+    "replace": lambda result: result.add([DOCUMENTS[1] | {"id": "a"}], replace=True),
 }
 
 
@@ -51,6 +54,8 @@ def assert_is_either_and_finishes(folder, change, before, after):
     assert len(Result.open(folder).texts) == len({row["doc_id"] for row in state(folder)[0]})
     change(Result.open(folder))
     assert state(folder) == after and assert_is_whole(folder)
+    if change in (CHANGES["remove"], CHANGES["replace"]):
+        assert_is_erased(folder, ["quillfeather"])
 
 
 @pytest.mark.parametrize("command", CHANGES)
@@ -60,7 +65,7 @@ def test_a_crash_at_any_write(command, start, tmp_path, monkeypatch):
         folder = shutil.copytree(start, tmp_path / str(last))
         with monkeypatch.context() as patch, suppress(Interrupted):
             steps = itertools.count()
-            for name in ("writer", "rename", "remove_empty_folders"):
+            for name in ("writer", "rename", "remove_file", "remove_empty_folders"):
                 patch.setattr(Location, name, breaking(getattr(Location, name), steps, last))
             change(Result.open(folder))
             break
@@ -83,17 +88,18 @@ main(sys.argv[2:])
 """
 
 
+@pytest.mark.parametrize("name", ["add", "remove"])
 @pytest.mark.parametrize("moment", ["manifest", "entities"])
-def test_a_killed_process_leaves_no_lease_in_the_way(moment, start, tmp_path):
-    before, after = outcome(start, CHANGES["add"])
+def test_a_killed_process_leaves_no_lease_in_the_way(name, moment, start, tmp_path):
+    before, after = outcome(start, CHANGES[name])
     (tmp_path / "new.jsonl").write_text("".join(json.dumps(each) + "\n" for each in DOCUMENTS[3:]))
-    command = [sys.executable, "-c", KILLED, moment, "add", start, tmp_path / "new.jsonl"]
+    command = [sys.executable, "-c", KILLED, moment, name, start, tmp_path / "new.jsonl" if name == "add" else "a"]
     assert subprocess.run(command).returncode == -signal.SIGKILL
     assert state(start) == (before if moment == "manifest" else after)
-    assert_is_either_and_finishes(start, CHANGES["add"], before, after)
+    assert_is_either_and_finishes(start, CHANGES[name], before, after)
 
 
-@pytest.mark.parametrize("command", ["add", "correct"])
+@pytest.mark.parametrize("command", ["add", "correct", "remove", "replace"])
 def test_a_disk_that_fills_at_any_point(command, start, small_disk):
     before, after = outcome(start, change := CHANGES[command])
     for blocks in itertools.count(0, 4):
@@ -115,12 +121,12 @@ def test_a_second_writer_is_refused_while_a_reader_goes_on(start, monkeypatch):
     monkeypatch.setattr(lease, "BEAT_SECONDS", 0.1)
     before, commit = state(start), add.commit_run
 
-    def intruding(*arguments):
+    def intruding(*arguments, **options):
         for change in (*CHANGES.values(), lambda result: LEMMA.resolve(DOCUMENTS, out=start)):
             with pytest.raises(StorageError, match="in use by process"):
                 change(Result.open(start))
         assert state(start) == before
-        return commit(*arguments)
+        return commit(*arguments, **options)
 
     monkeypatch.setattr(add, "commit_run", intruding)
     opened = Result.open(start)

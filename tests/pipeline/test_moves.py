@@ -171,3 +171,10 @@ def test_a_moved_event_keeps_its_participants_and_takes_later_mentions_of_both_s
         Result.open(tmp_path).correct(take_back=1)
     )
     assert_is_whole(tmp_path)
+
+
+def test_a_move_that_a_later_row_has_overridden_can_be_given_again(houses):
+    alone, gathered = ("a:m1", "", "leaves"), ("wording:the House", "a:m0", "belongs")
+    assert wordings(houses.correct([alone, gathered]).correct([alone, gathered])) == MIXED
+    assert len(houses.corrections) == 2 and frozenset({"a:m1"}) in groups(houses.correct([alone]), "entity_id")
+    assert wordings(houses.correct([LEAVING]).correct([("b:m1", "b:m0", "same")]))[-1] == MIXED[0]

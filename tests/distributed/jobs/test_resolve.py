@@ -1,5 +1,7 @@
 """A job gives the clusters of one process."""
 
+import json
+
 import pandas as pd
 import pytest
 
@@ -10,7 +12,7 @@ from pairedrl.documents.validation import read_documents
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from tests.distributed.jobs.submitting import succeeded
-from tests.pipeline.invariants import assert_is_whole
+from tests.pipeline.invariants import LEMMA, assert_is_erased, assert_is_whole, replayed, tables, typed
 
 pytestmark = pytest.mark.slow
 
@@ -30,6 +32,27 @@ def test_add_gives_the_run_of_a_single_process(cluster, bucket, reference):
     assert f"skipped, since the run has them: {len(first)}" in job.output and "130 event mentions" in job.output
     alone, stored = resolver.resolve(first).add(DEMO / "train.jsonl"), assert_is_whole((bucket / "living").uri)
     assert stored.mentions == alone.mentions and stored.entities == alone.entities
+
+
+def test_a_feed_is_replaced_removed_corrected_and_followed_through_submitted_jobs(cluster, bucket):
+    run, documents = bucket / "feed", [typed(name, "{Jo Ames/person} saw a [fire] and a [blaze].") for name in "abc"]
+    documents[0] = typed("a", "{Jo Ames/person} saw a [fire] at Quillfeather.")
+    copy, new = tables(LEMMA.resolve(documents, out=run.uri)), typed("b", "{Tom Bell/person} saw a [fire].")
+    (bucket / "new.jsonl").write_bytes(json.dumps(new).encode())
+    (bucket / "marks.csv").write_bytes(b"wording:blaze,c:m1,belongs\n")
+    for script, *arguments in (
+        ["add", bucket / "new.jsonl", "--replace"],
+        ["remove", "a"],
+        ["correct", bucket / "marks.csv"],
+    ):
+        succeeded(cluster.submit("python", f"jobs/{script}.py", run, *arguments))
+    job = succeeded(cluster.submit("python", "jobs/changes.py", run, "--since", "0", "--json"))
+    changes = [json.loads(line) for line in job.output.splitlines() if line.startswith('{"table"')]
+    alone = (
+        LEMMA.resolve(documents).add([new], replace=True).remove("a").correct([("wording:blaze", "c:m1", "belongs")])
+    )
+    assert replayed(copy, changes) == tables(assert_is_whole(run.uri)) == tables(alone)
+    assert_is_erased(run, ["quillfeather"])
 
 
 PIPELINE = """
