@@ -163,6 +163,8 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path):
         ("how-it-works.md", EVERY_BLOCK),
         ("resolving.md", ("console",)),
         ("adding.md", ("console", "csv", "python")),
+        ("corrections.md", ("console", "csv", "python")),
+        ("daily-feed.md", ("console", "python")),
         ("own-entities.md", ("console", "csv", "python")),
     ],
 )

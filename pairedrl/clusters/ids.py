@@ -143,8 +143,9 @@ class Succession:
     increment: int
     increments: Callable[[set[str]], Mapping[str, int]]
     rule: Rule = "keep"
-    leaving: Collection[str] = ()
-    """A correction has just said that the groups with these labels are the ones that leave."""
+    parted: Collection[str] = ()
+    moved: Collection[str] = ()
+    """The groups with these labels have the first mention of a new `different`, or what a new move has taken."""
     lost: list[str] = field(default_factory=list)
     """These are the ids whose mentions are all gone."""
 
@@ -162,8 +163,8 @@ class Succession:
             has_own_id = self.rule == "restore" and label in revivals and label != holder
             uses = meanings.uses(old, label)
             lacks_name = not uses or meanings.is_renamed(old, label)
-            leaves = label in self.leaving
-            return has_own_id, lacks_name, leaves and uses > 0, -uses, -parts[label], leaves, label != holder
+            is_namesake = uses > 0 and (label in self.parted or label in self.moved)
+            return has_own_id, lacks_name, is_namesake, -uses, -parts[label], label in self.moved, label != holder
 
         return min(sorted(parts), key=claim)
 

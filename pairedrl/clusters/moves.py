@@ -1,4 +1,4 @@
-"""Plays a run's corrections in their order, starting from the groups that the model made.
+"""Plays a run's corrections in their order: all of them on the model's groups, or new ones on the stored groups.
 
 A *pair* merges or splits whole groups. A *move* takes what it names out of its group, and leaves the rest as it is.
 """
@@ -54,16 +54,20 @@ def _codes(keys: Iterable[Hashable]) -> np.ndarray:
     return np.array([_NONE if key is None else codes.setdefault(key, len(codes)) for key in keys], np.int64)
 
 
+def _led_by(first: int, rows: np.ndarray) -> np.ndarray:
+    return rows[np.argsort(rows != first, kind="stable")]
+
+
 class _Groups:
     """Has a number for each member's cluster, entity and topic. Those of new groups count on from the members'."""
 
-    def __init__(self, members: Sequence[Member], wordings: np.ndarray) -> None:
+    def __init__(self, members: Sequence[Member], wordings: np.ndarray, numbers: set[int]) -> None:
         self._members, self._wordings = members, wordings
         self._names = list(dict.fromkeys(each.topic_id for each in members))
         self._own_topics = _codes(each.topic_id for each in members)
         self._by_model = _codes((each.model_cluster, each.topic_id) for each in members)
         self._stored = _codes(each.cluster for each in members)
-        self._followed = np.array([each.move or 0 for each in members], np.int64)
+        self._followed = np.array([each.move if each.move in numbers else 0 for each in members], np.int64)
         self._clusters, self._topics = self._by_model.copy(), self._own_topics.copy()
         self._entities, self._moves = _codes(each.model_entity for each in members), np.zeros(len(members), np.int64)
         self._fresh = count(len(members))
@@ -89,6 +93,20 @@ class _Groups:
             arrivals[move.number] = [Pair(row, int(stayed[0]), True) for row in firsts]
         return arrivals
 
+    def resume(self, applied: Sequence[Step], topics: Sequence[str]) -> None:
+        """Takes the stored groups, which lie in these topics, as the outcome of some steps."""
+        by_model = np.where(self._entities == _NONE, self._by_model, self._entities + len(self._members))
+        self._names = list(dict.fromkeys([*self._names, *topics]))
+        self._clusters, self._topics = self._stored.copy(), _codes([*self._names, *topics])[len(self._names) :]
+        self._entities = _codes(each.model_entity and each.entity for each in self._members)
+        self._moves = self._followed.copy()
+        self._pairs = [said for _, said in applied if isinstance(said, Pair)]
+        for move in (said for _, said in applied if isinstance(said, Move)):
+            named = move.first if move.second is None else move.second
+            level = by_model if self._moves[named] > move.number else self._level(named)
+            stayed = np.flatnonzero((level == level[named]) & (self._moves < move.number))
+            self._sides[move] = _led_by(named, stayed), np.flatnonzero(self._moves == move.number)
+
     def pair(self, pairs: Sequence[Pair]) -> None:
         """Makes these pairs hold. What was said before goes on holding, as far as they allow."""
         earlier = [*(pair for each in self._arrivals().values() for pair in each), *self._pairs]
@@ -100,6 +118,9 @@ class _Groups:
                 self._members, self._topics.tolist(), self._clusters.tolist(), self._entities.tolist(), strict=True
             )
         ]
+        for at in np.flatnonzero(self._followed > self._moves).tolist():
+            # Its stored groups are those of a move that is still to come, so they say nothing of its side here.
+            members[at] = members[at]._replace(cluster=f"\0{at}", entity=f"\0{at}")
         self._clusters, self._entities = map(_codes, obey(members, [*filter(self._holds, earlier), *pairs][::-1]))
         for first, second, is_same, *_ in pairs:
             # Two events that are one can still lie in two topics. The first goes to the second's.
@@ -132,8 +153,7 @@ class _Groups:
     def move(self, move: Move) -> None:
         named = move.first if move.second is None else move.second
         level, rows = self._level(named), self._taken(move, named)
-        stayed = np.setdiff1d(np.flatnonzero(level == level[named]), rows)
-        stayed = stayed[np.argsort(stayed != named, kind="stable")]
+        stayed = _led_by(named, np.setdiff1d(np.flatnonzero(level == level[named]), rows))
         if not move.leaves and named in rows:  # The group that they joined has since lost all its own mentions.
             stayed = stayed[:0]
         hosts = stayed[:0] if move.leaves else stayed
@@ -152,7 +172,7 @@ class _Groups:
 
     def first_moves(self, moves: Iterable[Move]) -> np.ndarray:
         """Returns for each member the number of the first move that may take it, or infinity."""
-        first = np.where(self._followed > 0, self._followed, np.inf)
+        first = np.where(self._followed > self._moves, self._followed, np.inf)
         for move in moves:
             if move.scope == "cluster":
                 rows = (self._by_model == self._by_model[move.first]) | (self._stored == self._stored[move.first])
@@ -177,19 +197,29 @@ def _first(rows: np.ndarray) -> int | None:
     return int(rows[0]) if len(rows) else None
 
 
-def play(members: Sequence[Member], wordings: np.ndarray, steps: Sequence[Step]) -> Played:
+class Stored(NamedTuple):
+    """Says that the members' stored groups obey the corrections up to a number, and gives the topics of those."""
+
+    number: int
+    topics: Sequence[str]
+
+
+def play(members: Sequence[Member], wordings: np.ndarray, steps: Sequence[Step], stored: Stored | None) -> Played:
     """Takes whole clusters in the order of the text, with the key of each member's wording. The oldest step is first.
 
     Pairs cost a pass over all members, so those that no earlier move bears on are played together, before all else.
     """
-    groups = _Groups(members, wordings)
+    groups = _Groups(members, wordings, {step.number for step in steps})
+    if stored:
+        groups.resume([step for step in steps if step.number <= stored.number], stored.topics)
+        steps = [step for step in steps if step.number > stored.number]
     moved_at = groups.first_moves(said for _, said in steps if isinstance(said, Move))
 
     def waits(step: Step) -> bool:
         return isinstance(step.said, Move) or bool(moved_at[step.rows].min() < step.number)
 
-    for _, run in groupby((said for _, said in sorted(steps, key=waits)), type):
-        said = list(run)
+    for _, run in groupby(sorted(steps, key=waits), lambda step: type(step.said)):
+        said = [step.said for step in run]
         if pairs := [each for each in said if isinstance(each, Pair)]:
             groups.pair(pairs)
         for move in (each for each in said if isinstance(each, Move)):

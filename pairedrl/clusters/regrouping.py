@@ -1,7 +1,7 @@
 """Regroups the rows that a run's corrections bear on, so that all of them hold.
 
-The table `corrected` remembers, for each such row, its cluster and entity without any correction. Each regrouping
-starts from those, which is how a correction can be taken back.
+The table `corrected` remembers, for each such row, its cluster and entity without any correction. To take a correction
+back, the others are played again from those.
 """
 
 from collections import Counter, defaultdict
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pairedrl.clusters.corrections import Member, Pair, Sides
 from pairedrl.clusters.entities.outranking import Groups, outranked
 from pairedrl.clusters.labels import names_given
-from pairedrl.clusters.moves import Played, Step, play
+from pairedrl.clusters.moves import Played, Step, Stored, play
 from pairedrl.clusters.sharing import Worded, share_out, words_of
 from pairedrl.clusters.tables import CLUSTERS, ENTITY_MARK, names_of
 from pairedrl.clusters.wordings import wording_keys
@@ -130,13 +130,20 @@ class Regrouping(NamedTuple):
     played: Played
 
 
-def regroup(rows: pa.Table, steps: Sequence[Step], earlier: pa.Table, entities: set[str], increment: int) -> Regrouping:
+def regroup(
+    rows: pa.Table, steps: Sequence[Step], earlier: pa.Table, entities: set[str], increment: int, stored: Stored | None
+) -> Regrouping:
     """Plays the steps on some rows, and makes the table `corrected` that follows on the `earlier` one.
 
     The rows are whole clusters in the order of the text. Only these `entities` are in question, and get a label.
     """
     members, names = members_of(rows, earlier, entities, increment), names_of(rows).to_pylist()
-    played = play(members, wording_keys(rows), steps)
+    played = play(members, wording_keys(rows), steps, stored)
+    # A score with the cluster that a mention has left says nothing of its new one.
+    scores = [
+        each.confidence if not move else score if move == each.move else None
+        for each, move, score in zip(members, played.moves, rows["confidence"].to_pylist(), strict=True)
+    ]
     members = [each._replace(move=move) for each, move in zip(members, played.moves, strict=True)]
     corrected = remembered(rows, members, earlier)
     pairs = [said for _, said in steps if isinstance(said, Pair)]
@@ -145,8 +152,7 @@ def regroup(rows: pa.Table, steps: Sequence[Step], earlier: pa.Table, entities: 
         rows, members, Groups(played.clusters, played.entities, corrected["known_id"].to_pylist()), pairs
     )
     clusters, labels, sizes = _labels(groups[0], names), _labels(groups[1], names, ENTITY_MARK), Counter(groups[0])
-    scored = zip(members, groups[0], strict=True)
-    confidence = [each.confidence if sizes[group] > 1 and not each.move else None for each, group in scored]
+    confidence = [score if sizes[group] > 1 else None for score, group in zip(scores, groups[0], strict=True)]
     columns = {"cluster_id": clusters, "entity_id": labels, "confidence": confidence, "known_id": groups.known_ids}
     labelled = with_columns(rows, CLUSTERS, topic_id=played.topics, **columns)
     # What a move has left behind stays in question, so that taking it back finds the way.

@@ -12,6 +12,7 @@ from pairedrl.errors import InputError
 from pairedrl.storage import Location
 
 COLUMNS = "first", "second", "relation"
+_TEXTS = "firsttext", "secondtext"
 TAKE_BACK = "take_back"
 _RELATIONS = "same", "different", "belongs", "leaves", TAKE_BACK
 _EXPECTED = "expected two mentions, each as DOC:MENTION, and then the relation; for leaves the second may be empty"
@@ -24,6 +25,8 @@ class Given(NamedTuple):
     first: str
     second: str
     relation: str
+    texts: Mapping[str, str] = {}
+    """The report saves the words of each mention beside its name, perhaps cut short."""
 
 
 def _in_file(cell: str) -> str:
@@ -57,10 +60,12 @@ def read_corrections_file(path: str) -> list[Given]:
     """Reads rows of `first,second,relation`. With a header the columns may come in any order, among others."""
     names, rows = read_table(Location.of(path), [{name} for name in COLUMNS], spaced=True)
     columns = list(map(names.index, COLUMNS)) if names else range(len(COLUMNS))
-    return [
-        _given(f"{path}, line {line}", [cells[column] for column in columns if column < len(cells)], _in_file)
-        for line, cells in rows
-    ]
+    worded, given = [names.index(name) for name in _TEXTS if name in names], []
+    for line, cells in rows:
+        row = _given(f"{path}, line {line}", [cells[column] for column in columns if column < len(cells)], _in_file)
+        texts = [_in_file(cells[column]) for column in worded if column < len(cells)]
+        given.append(row._replace(texts=dict(zip(row[1:3], texts, strict=True))) if len(texts) == 2 else row)
+    return given
 
 
 def corrections_in(rows: Iterable[Sequence[Any] | Mapping[str, Any]]) -> list[Given]:

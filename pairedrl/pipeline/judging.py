@@ -13,6 +13,7 @@ from pairedrl.errors import InputError
 from pairedrl.pipeline.corrections_file import Given
 from pairedrl.runs.corrections import PAIRED, CorrectedMention, Correction, Wording, documents_of, located
 from pairedrl.runs.lookup import Row, mentions_named, rows_with
+from pairedrl.runs.removed import once_removed
 from pairedrl.runs.replaying import Replayed, worded
 from pairedrl.runs.run import Run
 from pairedrl.storage.tables import rows_of
@@ -38,7 +39,14 @@ class _Reader:
     def _mention(self, row: Given, name: str) -> Row:
         if name not in self._named:
             raise InputError(f"{row.place}: the run has no mention {name!r}; give DOC:MENTION of a row in clusters/")
-        return self._named[name]
+        mention, seen = self._named[name], " ".join(row.texts.get(name, "").removesuffix("…").split())
+        is_other = seen and not " ".join(mention["text"].split()).startswith(seen)
+        if is_other and once_removed(self._run, [mention["doc_id"]]):
+            raise InputError(
+                f"{row.place}: {name} was {seen!r}, but is {mention['text']!r} since its document was replaced; "
+                "mark it again in a new report"
+            )
+        return mention
 
     def _members(self, named: Row) -> pa.Table:
         if named["entity_id"]:
@@ -161,8 +169,7 @@ def refuse_unobeyed(replayed: Replayed, places: Places) -> None:
         if each in places:
             raise InputError(
                 f"{places[each]}: {each.first_name} and {each.mentions[-1].name} would join {one!r} and {other!r}, two "
-                "rows of the table of entities. Make them one row, or also call the misplaced mention different from "
-                "its own"
+                "rows of the table of entities. Make them one row, or move only the misplaced mention, with belongs"
             )
     excused = {*replayed.overruled(), *(each for each in replayed.broken(replayed.stored) if each not in places)}
     for each in (each for each in replayed.broken(replayed.labelled) if each not in excused):

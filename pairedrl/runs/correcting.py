@@ -120,13 +120,13 @@ def _rule(earlier: Run | None, withdrawn: Sequence[Correction]) -> Rule:
     return "restore" if withdrawn else "keep"
 
 
-def _leaving(replayed: Replayed, increment: int) -> set[str]:
-    """Returns the labels of the groups that the corrections of this increment tell to leave, or to take what leaves."""
+def _leaving(replayed: Replayed, increment: int) -> Iterator[set[str]]:
+    """Yields the labels of the groups that this increment's corrections have parted from others, and moved."""
     new = {each.number: each for each in replayed.steps if each.increment == increment}
-    rows = [replayed.steps[each].rows[0] for each in new.values() if each.relation == "different"]
-    rows += [at for at, number in enumerate(replayed.played.moves) if number in new]
-    leaving = replayed.labelled.take(pa.array(rows, pa.int64()))
-    return distinct(leaving[IDS[0]]) | distinct(leaving[IDS[1]])
+    parted = [replayed.steps[each].rows[0] for each in new.values() if each.relation == "different"]
+    for rows in (parted, [at for at, number in enumerate(replayed.played.moves) if number in new]):
+        leaving = replayed.labelled.take(pa.array(rows, pa.int64()))
+        yield distinct(leaving[IDS[0]]) | distinct(leaving[IDS[1]])
 
 
 def _with_rules(run: Run, replayed: Replayed, rows: pa.Table, tag: str) -> Run:
@@ -174,9 +174,8 @@ def apply_corrections(
         overlaps = count_shared_mentions(run, overlay, earlier, tag, work, executor)
     aliases = read_aliases(past)
     rule = "keep" if keeps_ids else _rule(earlier, withdrawn)
-    succession = Succession(
-        aliases, past.next_increment, past.index.increments, rule, _leaving(replayed, past.next_increment)
-    )
+    parted, moved = _leaving(replayed, past.next_increment)
+    succession = Succession(aliases, past.next_increment, past.index.increments, rule, parted, moved)
     ids = _ids(run, replayed, overlaps, succession)
     of_others = ids if earlier else {}
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.corrections import Member, Pair
-from pairedrl.clusters.moves import Played, Step
+from pairedrl.clusters.moves import Played, Step, Stored
 from pairedrl.clusters.regrouping import CORRECTED, joined_topics, members_of, regroup, remembered
 from pairedrl.clusters.tables import CLUSTERS, TEXT_ORDER, documents_named, names_of
 from pairedrl.clusters.wordings import RULES, wording_keys
@@ -123,7 +123,10 @@ def _newly_worded(run: Run, steps: Mapping[Correction, Step], near: pa.Table) ->
     return concatenated(CLUSTERS, (rows.filter(is_near) for rows in worded(run, keys)))
 
 
-def replay(run: Run, standing: Sequence[Correction], withdrawn: Sequence[Correction]) -> Replayed:
+def replay(
+    run: Run, standing: Sequence[Correction], withdrawn: Sequence[Correction], obeyed: int | None = None
+) -> Replayed:
+    """Plays the `standing` corrections. If the run obeys those up to the number `obeyed`, it plays only the later."""
     near = rows_with(run, doc_id=documents_of([*standing, *withdrawn]))
     found, before = located([*standing, *withdrawn], near), run.read("corrected", CORRECTED)
     standing = [each for each in standing if each in found]
@@ -133,5 +136,6 @@ def replay(run: Run, standing: Sequence[Correction], withdrawn: Sequence[Correct
     moving = {earlier.get(topic, topic) for topic, _ in earlier.items() ^ joined.items()}
     rows, entities = _whole_groups(run, before, named, moving)
     own, steps = _in_own_topics(run, rows, joined), located(standing, rows)
-    regrouping = regroup(own, list(steps.values()), before, entities, run.next_increment)
+    stored = None if obeyed is None else Stored(obeyed, rows["topic_id"].to_pylist())
+    regrouping = regroup(own, list(steps.values()), before, entities, run.next_increment, stored)
     return Replayed(rows, *regrouping, steps, joined, _lent(own, regrouping.labelled))

@@ -12,7 +12,7 @@ ROWS = [("é.txt:m1", "b:m2", "same"), ("b:m2", "c:m3", "different")]
 
 
 def read(file):
-    return [row[1:] for row in read_corrections_file(str(file))]
+    return [row[1:4] for row in read_corrections_file(str(file))]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

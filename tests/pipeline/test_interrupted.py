@@ -1,4 +1,4 @@
-"""Whatever stops `add`, `remove`, `correct` or `compact`, the run is as it was or will be, and the command can be repeated."""
+"""Whatever stops a command that changes a run, the run is as it was or will be, and the command can be repeated."""
 
 import itertools
 import json

@@ -226,3 +226,14 @@ def test_a_topic_that_is_named_after_a_document_is_not_joined_by_its_unrelated_s
         "predicted s0-0",
         "predicted predicted s0-0",
     ]
+
+
+def test_a_mark_that_was_saved_before_its_document_was_replaced_is_refused(run, tmp_path):
+    (file := tmp_path / "marks.csv").write_text(
+        "first,second,relation,first_text,second_text\nd:m0,,leaves,Tom Bell,\n"
+    )
+    result = Result.open(run).add([typed("d", "{Ann Voss/person} met {Tom Bell/person}.", topic="u")], replace=True)
+    with pytest.raises(
+        InputError, match="line 2: d:m0 was 'Tom Bell', but is 'Ann Voss' since its document was replaced"
+    ):
+        result.correct(file)
