@@ -16,8 +16,8 @@ import pyarrow.compute as pc
 from benchmarks.command import pairedrl
 from benchmarks.generated import word
 from pairedrl.clusters.tables import STORED_EVENTS
+from pairedrl.runs.patching import _GROUP_ROWS
 from pairedrl.runs.run import MANIFEST, Run
-from pairedrl.runs.upsert import _GROUP_ROWS
 from pairedrl.storage import Location
 from pairedrl.storage.stage import commit, part_in
 from pairedrl.storage.tables import with_columns
