@@ -77,7 +77,7 @@ class _Groups:
     def _level(self, row: int) -> np.ndarray:
         return self._clusters if self._entities[row] == _NONE else self._entities
 
-    def _holds(self, pair: Pair) -> bool:
+    def holds(self, pair: Pair) -> bool:
         return bool(self._level(pair.first)[pair.first] == self._level(pair.first)[pair.second]) == pair.is_same
 
     def _ends(self, move: Move) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +121,7 @@ class _Groups:
         for at in np.flatnonzero(self._followed > self._moves).tolist():
             # Its stored groups are those of a move that is still to come, so they say nothing of its side here.
             members[at] = members[at]._replace(cluster=f"\0{at}", entity=f"\0{at}")
-        self._clusters, self._entities = map(_codes, obey(members, [*filter(self._holds, earlier), *pairs][::-1]))
+        self._clusters, self._entities = map(_codes, obey(members, [*filter(self.holds, earlier), *pairs][::-1]))
         for first, second, is_same, *_ in pairs:
             # Two events that are one can still lie in two topics. The first goes to the second's.
             if is_same and self._entities[first] == _NONE and self._topics[first] != self._topics[second]:
@@ -197,22 +197,8 @@ def _first(rows: np.ndarray) -> int | None:
     return int(rows[0]) if len(rows) else None
 
 
-class Stored(NamedTuple):
-    """Says that the members' stored groups obey the corrections up to a number, and gives the topics of those."""
-
-    number: int
-    topics: Sequence[str]
-
-
-def play(members: Sequence[Member], wordings: np.ndarray, steps: Sequence[Step], stored: Stored | None) -> Played:
-    """Takes whole clusters in the order of the text, with the key of each member's wording. The oldest step is first.
-
-    Pairs cost a pass over all members, so those that no earlier move bears on are played together, before all else.
-    """
-    groups = _Groups(members, wordings, {step.number for step in steps})
-    if stored:
-        groups.resume([step for step in steps if step.number <= stored.number], stored.topics)
-        steps = [step for step in steps if step.number > stored.number]
+def _play(groups: _Groups, steps: Sequence[Step]) -> None:
+    """Plays first, and together, the pairs that no earlier move bears on. Each round of pairs passes over all rows."""
     moved_at = groups.first_moves(said for _, said in steps if isinstance(said, Move))
 
     def waits(step: Step) -> bool:
@@ -224,4 +210,28 @@ def play(members: Sequence[Member], wordings: np.ndarray, steps: Sequence[Step],
             groups.pair(pairs)
         for move in (each for each in said if isinstance(each, Move)):
             groups.move(move)
+
+
+class Script(NamedTuple):
+    """Holds the steps to play, the oldest first."""
+
+    old: Sequence[Step]
+    new: Sequence[Step]
+    topics: Sequence[str] | None
+    """If the members' stored groups obey the old steps, these are their topics, and only the new steps are played."""
+
+
+def play(members: Sequence[Member], wordings: np.ndarray, script: Script) -> Played:
+    """Takes whole clusters in the order of the text, with the key of each member's wording."""
+    old, new, topics = script
+    groups = _Groups(members, wordings, {step.number for step in (*old, *new)})
+    if topics is None:
+        _play(groups, old)
+        # On other groups than it was given for, a move can break an earlier pair. The pair then outranks it.
+        pairs = [said for _, said in old if isinstance(said, Pair)]
+        if not all(map(groups.holds, pairs)):
+            groups.pair(pairs)
+    else:
+        groups.resume(old, topics)
+    _play(groups, new)
     return groups.played()

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pairedrl.clusters.corrections import Member, Pair, Sides
 from pairedrl.clusters.entities.outranking import Groups, outranked
 from pairedrl.clusters.labels import names_given
-from pairedrl.clusters.moves import Played, Step, Stored, play
+from pairedrl.clusters.moves import Played, Script, play
 from pairedrl.clusters.sharing import Worded, share_out, words_of
 from pairedrl.clusters.tables import CLUSTERS, ENTITY_MARK, names_of
 from pairedrl.clusters.wordings import wording_keys
@@ -130,15 +130,13 @@ class Regrouping(NamedTuple):
     played: Played
 
 
-def regroup(
-    rows: pa.Table, steps: Sequence[Step], earlier: pa.Table, entities: set[str], increment: int, stored: Stored | None
-) -> Regrouping:
-    """Plays the steps on some rows, and makes the table `corrected` that follows on the `earlier` one.
+def regroup(rows: pa.Table, script: Script, earlier: pa.Table, entities: set[str], increment: int) -> Regrouping:
+    """Plays a script on some rows, and makes the table `corrected` that follows on the `earlier` one.
 
     The rows are whole clusters in the order of the text. Only these `entities` are in question, and get a label.
     """
     members, names = members_of(rows, earlier, entities, increment), names_of(rows).to_pylist()
-    played = play(members, wording_keys(rows), steps, stored)
+    played, steps = play(members, wording_keys(rows), script), [*script.old, *script.new]
     # A score with the cluster that a mention has left says nothing of its new one.
     scores = [
         each.confidence if not move else score if move == each.move else None

@@ -40,8 +40,7 @@ def _applied(
     given, numbers = list(places), [each.number for each in withdrawn]
     if not (given or withdrawn):
         return Corrected(run, given, withdrawn)
-    replayed = replay(run, [*kept, *given], withdrawn, None if withdrawn else given[0].number - 1)
-    refuse_unobeyed(replayed, places)
+    refuse_unobeyed(replayed := replay(run, kept, withdrawn, given), places)
     tag = fingerprint(run.manifest.fingerprint, list(map(astuple, given)), numbers)
     run = with_log(run.with_fields(fingerprint=tag), given, numbers, tag)
     run, changed, retired, *_ = apply_corrections(run, withdrawn, None, tag, work, executor, replayed=replayed)

@@ -171,8 +171,7 @@ def refuse_unobeyed(replayed: Replayed, places: Places) -> None:
                 f"{places[each]}: {each.first_name} and {each.mentions[-1].name} would join {one!r} and {other!r}, two "
                 "rows of the table of entities. Make them one row, or move only the misplaced mention, with belongs"
             )
-    excused = {*replayed.overruled(), *(each for each in replayed.broken(replayed.stored) if each not in places)}
-    for each in (each for each in replayed.broken(replayed.labelled) if each not in excused):
+    for each in replayed.broken():
         numbers = {replayed.played.moves[row] for row in replayed.steps[each].rows}
-        if moves := [move for move in replayed.steps if move.number in numbers and move.number > each.number]:
+        if moves := [move for move in places if move.number in numbers and move.number > each.number]:
             raise _contradiction([each, *moves], places)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pairedrl.clusters.corrections import Member, Pair
-from pairedrl.clusters.moves import Played, Step, Stored
+from pairedrl.clusters.moves import Played, Script, Step
 from pairedrl.clusters.regrouping import CORRECTED, joined_topics, members_of, regroup, remembered
 from pairedrl.clusters.tables import CLUSTERS, TEXT_ORDER, documents_named, names_of
 from pairedrl.clusters.wordings import RULES, wording_keys
@@ -74,9 +74,9 @@ class Replayed(NamedTuple):
     joined: dict[str, str]
     lent: dict[str, list[str]]
 
-    def broken(self, rows: pa.Table) -> list[Correction]:
-        """Lists the `same` and `different` that do not hold in the `stored` or the `labelled` rows."""
-        groups = [entity or cluster for entity, cluster in rows_of(rows, "entity_id", "cluster_id")]
+    def broken(self) -> list[Correction]:
+        """Lists the `same` and `different` that no longer hold, whatever the user's table says."""
+        groups = [(entity, entity is None and cluster) for cluster, entity in zip(*self.played[:2], strict=True)]
         pairs = ((each, said) for each, (_, said) in self.steps.items() if isinstance(said, Pair))
         return [each for each, pair in pairs if (groups[pair.first] == groups[pair.second]) != pair.is_same]
 
@@ -124,9 +124,10 @@ def _newly_worded(run: Run, steps: Mapping[Correction, Step], near: pa.Table) ->
 
 
 def replay(
-    run: Run, standing: Sequence[Correction], withdrawn: Sequence[Correction], obeyed: int | None = None
+    run: Run, kept: Sequence[Correction], withdrawn: Sequence[Correction], new: Sequence[Correction] = ()
 ) -> Replayed:
-    """Plays the `standing` corrections. If the run obeys those up to the number `obeyed`, it plays only the later."""
+    """Plays the `new` corrections on the stored groups. With none, or once some are `withdrawn`, it plays them all."""
+    standing = [*kept, *new]
     near = rows_with(run, doc_id=documents_of([*standing, *withdrawn]))
     found, before = located([*standing, *withdrawn], near), run.read("corrected", CORRECTED)
     standing = [each for each in standing if each in found]
@@ -136,6 +137,7 @@ def replay(
     moving = {earlier.get(topic, topic) for topic, _ in earlier.items() ^ joined.items()}
     rows, entities = _whole_groups(run, before, named, moving)
     own, steps = _in_own_topics(run, rows, joined), located(standing, rows)
-    stored = None if obeyed is None else Stored(obeyed, rows["topic_id"].to_pylist())
-    regrouping = regroup(own, list(steps.values()), before, entities, run.next_increment, stored)
+    topics = rows["topic_id"].to_pylist() if new and not withdrawn else None
+    script = Script([steps[each] for each in kept if each in steps], [steps[each] for each in new], topics)
+    regrouping = regroup(own, script, before, entities, run.next_increment)
     return Replayed(rows, *regrouping, steps, joined, _lent(own, regrouping.labelled))

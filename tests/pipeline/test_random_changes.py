@@ -165,10 +165,7 @@ class History:
 
     def take_back(self):
         if standing := self.result.corrections:
-            try:
-                self.result.correct(take_back=[self.draw.choice(standing).number])
-            except InputError as error:  # Two others may have agreed only through it.
-                assert "contradict" in str(error)
+            self.result.correct(take_back=[self.draw.choice(standing).number])
 
     def rerun(self):
         given = [self.documents.get(name) or self.removed[name] for name in self.first]
