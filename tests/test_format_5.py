@@ -75,6 +75,14 @@ def test_its_tables_open_and_it_takes_documents_and_gives_back_a_correction(fold
     assert_is_whole(folder)
 
 
+def test_the_topics_that_its_correction_joined_stay_one_through_later_commands(folder):
+    result = Result.open(folder).add([told("e", "{1Jo Ames/person} was [detained].", topic="u")])
+    result.correct([("e:m0", "", "leaves")]).remove("d").correct(take_back=result.corrections[-1].number)
+    assert assert_is_whole(folder).brief(topic="u") == result.brief(topic="t") != []
+    assert ids(result, "topic_id")["e:m1"] == "t" and result.find("detained")[0]["documents"] == 3
+    assert ids(result.correct(take_back=1), "topic_id")["e:m1"] == "u" and assert_is_whole(folder)
+
+
 @pytest.fixture
 def newsroom(tmp_path):
     """The articles, and the run that version 0.2.0 made of them with the default model, added to and corrected."""

@@ -150,7 +150,7 @@ class _Groups:
         clusters, sizes = np.unique(self._clusters[mates if len(mates) else hosts], return_counts=True)
         return int(clusters[sizes.argmax()]) if len(hosts) else next(self._fresh)
 
-    def move(self, move: Move) -> None:
+    def take(self, move: Move) -> None:
         named = move.first if move.second is None else move.second
         level, rows = self._level(named), self._taken(move, named)
         stayed = _led_by(named, np.setdiff1d(np.flatnonzero(level == level[named]), rows))
@@ -209,7 +209,7 @@ def _play(groups: _Groups, steps: Sequence[Step]) -> None:
         if pairs := [each for each in said if isinstance(each, Pair)]:
             groups.pair(pairs)
         for move in (each for each in said if isinstance(each, Move)):
-            groups.move(move)
+            groups.take(move)
 
 
 class Script(NamedTuple):

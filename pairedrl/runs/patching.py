@@ -136,12 +136,6 @@ class Upsert(Shuffle[Change]):
     def _gone(self) -> pa.ChunkedArray:
         return self.removed.read_table()["doc_id"] if self.removed else pa.chunked_array([], pa.string())
 
-    def _lenders(self, topics: set[str]) -> set[str]:
-        """Returns the other topics whose events these hold."""
-        return {
-            topic for topic, hosts in self.target.manifest.lent_events.items() if topics.intersection(hosts)
-        } - topics
-
     def _with_entities_of(self, topics: set[str], table: str, rows: pa.Table) -> pa.Table:
         """Adds the stored entity rows of these topics, which take part in the events that they have lent."""
         stored = (semi_join(part.read_table(), "topic_id", topics) for part in parts_with(self.target, table, topics))
@@ -158,7 +152,7 @@ class Upsert(Shuffle[Change]):
         topics = distinct(self._in(pa.table({"topic_id": pa.array(named, pa.string())}), number)["topic_id"])
         before = [semi_join(old[table], "topic_id", topics) for table in ("clusters", "cluster_summary")]
         rows, summary = _patched(before[0], before[1], patch)
-        notes, lenders = anti_join(notes, "doc_id", gone), self._lenders(topics)
+        notes, lenders = anti_join(notes, "doc_id", gone), self.target.with_lenders(topics) - topics
         of_topics = anti_join(self._notes_of(topics | lenders, notes, number, new_notes), "doc_id", gone)
         around = (self._with_entities_of(lenders, *each) for each in (("clusters", rows), ("cluster_summary", summary)))
         events = events_of(next(around), next(around), of_topics).sort_by("cluster_id")

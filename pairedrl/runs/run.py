@@ -117,6 +117,10 @@ class Run:
         """Returns the topics in which the mentions of these topics' documents lie."""
         return {*topics, *(host for topic in topics for host in self.manifest.lent_events.get(topic, ()))}
 
+    def with_lenders(self, topics: set[str]) -> set[str]:
+        """Returns the topics of the documents whose mentions lie in these topics."""
+        return topics | {topic for topic, hosts in self.manifest.lent_events.items() if not topics.isdisjoint(hosts)}
+
     def input_settings(self, **changes: Any) -> InputSettings:
         """Returns the settings with which its last `resolve` read the input, with these changes."""
         return InputSettings.model_validate(self.manifest.config.input.model_dump() | changes)

@@ -135,11 +135,10 @@ def test_a_story_a_limit_and_other_statuses_can_be_asked_for(run, monkeypatch):
     assert len(shortlist.shortlist(Run.open(run), 1, None, None, "all").group_by("topic_id").aggregate([])) == 2
 
 
-def test_a_topic_that_was_joined_to_another_leads_there(run, tmp_path):
+def test_an_event_that_was_joined_to_one_of_another_topic_has_the_sources_of_both(run, tmp_path):
     result = Result.open(shutil.copytree(run, tmp_path / "run")).correct([("a:m1", "c:m1", "same")])
-    entries = result.brief(DAY, topic="wall")
-    assert entries == result.brief(DAY, topic="mayor")
-    assert [each["doc_id"] for each in entries[0]["sources"]] == ["a", "c", "b"]
+    [entry] = [each for each in result.brief(DAY, topic="mayor") if each["label"] == "collapsed"]
+    assert [each["doc_id"] for each in entry["sources"]] == ["a", "c", "b"]
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,6 @@ def test_the_tables_follow_add_and_correct(tmp_path):
 
     result.correct([("d:m1", "a:m2", "same"), ("d:m2", "a:m3", "same")])
     assert events(assert_is_whole(tmp_path))["arrested"]["participants"] == ["Jo Ames", "Police", "Officers"]
-    assert result.topics.select(["documents", "last_date"]).to_pylist() == [{"documents": 4, "last_date": "2024-04-01"}]
+    assert result.topics == before[1]
     result.correct(take_back=[1, 2])
     assert (result.events, result.topics) == before

@@ -20,7 +20,7 @@ IDS = ["é.txt", "https://x.example/a,b;c", "id"]
         '\r\n é.txt \r\n\r\n"https://x.example/a,b;c"\r\nid\r\né.txt\r\n',
         "doc_id\né.txt\nhttps://x.example/a,b;c\nid\n",
         'sep=;\nTitle;ID\nA;é.txt\n;"https://x.example/a,b;c"\nB;id\n;\n',
-        "id\tDoc ID\n1\té.txt\n2\thttps://x.example/a,b;c\n3\tid\n",
+        "# Exported today\nid\tDoc ID\n1\té.txt\n2\thttps://x.example/a,b;c\n3\tid\n",
     ],
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text, encoding):

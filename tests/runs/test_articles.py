@@ -70,7 +70,7 @@ def test_the_table_follows_every_command(tmp_path, monkeypatch):
     result.add([marked("b", "A [flood].", topic="u")])
     assert (apart := placed())["b"] == ("u", 1)
     result.correct([("a:m0", "b:m0", "same")])
-    assert len({topic for topic, _ in placed().values()}) == 2
+    assert placed() == apart
     result.correct(take_back=1).compact()
     assert placed() == apart
     LEMMA.resolve(documents, out=tmp_path)

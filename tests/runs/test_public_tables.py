@@ -200,9 +200,12 @@ def test_a_file_that_was_reordered_or_damaged_is_written_anew(resolved, single_f
 
 def test_clusters_that_move_to_another_partition_keep_their_weakest_pairs(resolved):
     result = Result.open(resolved(100)).add([story(f"e{number}", f"t{number}") for number in range(len(NAMES))])
-    result.correct([("d0:m1", f"d{number}:m1", "same") for number in range(1, len(NAMES))])
-    blazes = [row["weakest_score"] for row in result.summary.to_pylist() if row["label"] == "blaze"]
-    assert len(result.topics) == 1 and blazes == [1] * len(NAMES)
+    result.add([typed(f"z{number}", "A [flood].", topic=f"z{number}") for number in range(len(NAMES))])
+    result.correct([(f"d{number}:m2", f"z{number}:m0", "same") for number in range(len(NAMES))])
+    blazes = [
+        (row["topic_id"][0], row["weakest_score"]) for row in result.summary.to_pylist() if row["label"] == "blaze"
+    ]
+    assert blazes == [("z", 1)] * len(NAMES)
 
 
 def failing(*given, **options):

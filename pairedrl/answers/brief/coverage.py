@@ -42,7 +42,7 @@ class Coverage:
     """Holds the articles and the mentions of some events."""
 
     def __init__(self, run: Run, events: pa.Table) -> None:
-        self._run, self._topics = run, distinct(events["topic_id"])
+        self._run, self._topics = run, run.with_lenders(distinct(events["topic_id"]))
         self._members = self._read("clusters", _MEMBERS, "cluster_id", events["cluster_id"])
         self._articles = self._read("articles", ARTICLES, "doc_id", self._members["doc_id"]).sort_by(ARTICLE_ORDER)
 
