@@ -39,7 +39,7 @@ from pairedrl.pipeline.match import Matcher
 from pairedrl.pipeline.remove import RemoveJob
 from pairedrl.runs.changes import Change, changes_since
 from pairedrl.runs.corrections import Correction, read_corrections
-from pairedrl.runs.lookup import current_ids
+from pairedrl.runs.lookup import MENTION_MARK, current_ids
 from pairedrl.runs.networks import model_of
 from pairedrl.runs.publishing import set_aside_in
 from pairedrl.runs.run import Run
@@ -81,6 +81,10 @@ Corrections = str | Path | Iterable[Sequence[Member | str] | Mapping[str, str]]
 
 def _name(mention: Member | str) -> str:
     return cluster_id(mention.doc_id, mention.mention_id) if isinstance(mention, Member) else mention
+
+
+def _cell(mention: Member | str) -> str:
+    return MENTION_MARK + _name(mention) if isinstance(mention, Member) else mention
 
 
 class Result:
@@ -248,7 +252,7 @@ class Result:
             rows = read_corrections_file(str(corrections))
         else:
             records = corrections.to_dict("records") if hasattr(corrections, "to_dict") else corrections
-            rows = corrections_in(row if isinstance(row, Mapping) else list(map(_name, row)) for row in records)
+            rows = corrections_in(row if isinstance(row, Mapping) else list(map(_cell, row)) for row in records)
         numbers = [take_back] if isinstance(take_back, int) else take_back
         corrected = correct(self._stored().location, rows, numbers, Executor(), self._model, read_entities(entities))
         return self._show(corrected.run, corrected.warnings, self.set_aside)

@@ -135,6 +135,21 @@ class _Meanings:
         return sum(count for name, count in retyped if name and name.words == was.words)
 
 
+class Leaving(NamedTuple):
+    """Says what the corrections of one increment have told to leave."""
+
+    parted: Collection[str] = ()
+    """The groups with these labels have the first mention of a `different`."""
+    moved: Collection[str] = ()
+    """These have what a move has taken."""
+    returned: Collection[str] = ()
+    """These have what comes back from a move that is taken back."""
+    emptied: Collection[str] = ()
+    """The groups with these ids have been moved whole."""
+    restored: Mapping[str, str] = {}
+    """The mentions that had each of these ids before the corrections now have that label."""
+
+
 @dataclass
 class Succession:
     """Decides which group keeps which id."""
@@ -143,28 +158,38 @@ class Succession:
     increment: int
     increments: Callable[[set[str]], Mapping[str, int]]
     rule: Rule = "keep"
-    parted: Collection[str] = ()
-    moved: Collection[str] = ()
-    """The groups with these labels have the first mention of a new `different`, or what a new move has taken."""
+    leaving: Leaving = Leaving()
+    versions: Callable[[set[str]], Mapping[str, int]] = lambda documents: {}
+    """This looks up the increments of some documents' present versions, and `increments` those of their first."""
     lost: list[str] = field(default_factory=list)
     """These are the ids whose mentions are all gone."""
 
     def _revivals(
         self, retired: list[str], parts: Mapping[str, Mapping[str, int]], holder: Mapping[str, str]
     ) -> dict[str, str]:
-        """Returns for a label the last of these ids that led to its mentions, and whose first member it has."""
-        labels = ((holder.get(first_member(id)), id) for id in retired)
+        """Returns for a label the last of these ids that led to its mentions, and whose `holder` it is."""
+        labels = ((holder.get(id), id) for id in retired)
         return {label: id for label, id in labels if label and label in parts.get(self.aliases[id][0], ())}
 
     def _heir(
         self, old: str, parts: Mapping[str, int], meanings: _Meanings, revivals: Mapping[str, str], holder: str | None
     ) -> str:
         def claim(label: str) -> tuple[int, ...]:
-            has_own_id = self.rule == "restore" and label in revivals and label != holder
+            has_own_id = self.rule == "restore" and (
+                label in self.leaving.returned or (label in revivals and label != holder)
+            )
             uses = meanings.uses(old, label)
             lacks_name = not uses or meanings.is_renamed(old, label)
-            is_namesake = uses > 0 and (label in self.parted or label in self.moved)
-            return has_own_id, lacks_name, is_namesake, -uses, -parts[label], label in self.moved, label != holder
+            is_namesake = uses > 0 and (label in self.leaving.parted or label in self.leaving.moved)
+            return (
+                has_own_id,
+                lacks_name,
+                is_namesake,
+                -uses,
+                -parts[label],
+                label in self.leaving.moved,
+                label != holder,
+            )
 
         return min(sorted(parts), key=claim)
 
@@ -184,18 +209,26 @@ class Succession:
         olds, labels = {old for old, *_ in changed if old}, {label for _, label, *_ in changed if label}
         former = [id for id, (current, _) in self.aliases.items() if current in parts]
         ages = ages_of([*parts, *former], self.increments)
-        holder = labels_of(set(map(first_member, ages)))
-        revivals = self._revivals(sorted(former, key=lambda id: (ages[id], id), reverse=True), parts, holder)
-        heirs = {
-            old: self._heir(old, each, meanings, revivals, holder.get(first_member(old))) for old, each in parts.items()
-        }
+        came = ages_of(set(map(first_member, former)), self.versions)
+        stale = {id for id in former if self.aliases[id][1] <= came[first_member(id)] > 0}
+        # An id's first member may have been removed, or be another mention in a new version of its document.
+        firsts = labels_of(set(map(first_member, ages)))
+        holder = {id: firsts[name] for id in ages if (name := first_member(id)) in firsts and id not in stale}
+        holder |= self.leaving.restored
+        former.sort(key=lambda id: (-self.aliases[id][1], ages[id], id), reverse=True)
+        revivals = self._revivals(former, parts, holder)
+        heirs = {old: self._heir(old, each, meanings, revivals, holder.get(old)) for old, each in parts.items()}
 
-        def seniority(old: str) -> tuple[bool, int, int, str]:
-            return not meanings.is_named(old, heirs[old]), ages[old], -parts[old].total(), old
+        def seniority(old: str) -> tuple[bool, bool, int, int, str]:
+            is_emptied = old in self.leaving.emptied
+            return not meanings.is_named(old, heirs[old]), is_emptied, ages[old], -parts[old].total(), old
 
         ids: dict[str, str] = {}
         for old in sorted(heirs, key=seniority):
             if not meanings.is_renamed(old, heirs[old]):
+                ids.setdefault(heirs[old], old)
+        for old in sorted(heirs, key=seniority):  # A group that is only given mentions is still the same.
+            if heirs[old] in self.leaving.moved or heirs[old] in self.leaving.returned:
                 ids.setdefault(heirs[old], old)
         has_past = {label for each in parts.values() for label in each}
         for label in labels - ids.keys():

@@ -25,7 +25,8 @@ CORRECTED = pa.schema(
     dict.fromkeys(["name", "entity_id", "model_cluster", "model_entity"], pa.string())
     | {"confidence": pa.float64(), "known_id": pa.string(), "move": pa.int64()}
 )
-"""`move` is the number of the last correction that has moved the mention, or those that it was later put with."""
+"""A model's group is an increment, a space, and the id that the group had then. `move` is the number of the last
+correction that has moved the mention, or those that it was later put with."""
 _Past = tuple[str, int | None]
 """This is a group by the model, and a `move`."""
 
@@ -100,6 +101,15 @@ def remembered(rows: pa.Table, members: Sequence[Member], corrected: pa.Table) -
     return with_columns(table, CORRECTED, name=names, entity_id=rows["entity_id"], known_id=known_ids)
 
 
+def earlier_ids(labelled: pa.Table, corrected: pa.Table) -> dict[str, str]:
+    """Returns the label that most mentions of each model's group now have, by the id that the group had."""
+    earlier, shared = looked_up(names_of(labelled), corrected["name"], corrected), Counter[tuple[str, str]]()
+    for level in ("cluster", "entity"):
+        both = zip(earlier[f"model_{level}"].to_pylist(), labelled[f"{level}_id"].to_pylist(), strict=True)
+        shared.update((group.partition(" ")[2], label) for group, label in both if group and label)
+    return dict(pair for pair, _ in reversed(shared.most_common()))
+
+
 def _labels(groups: Sequence[Hashable], names: Sequence[str], mark: str = "") -> list[str | None]:
     firsts: dict[Hashable, str] = {}
     return [
@@ -144,7 +154,7 @@ def regroup(rows: pa.Table, script: Script, earlier: pa.Table, entities: set[str
     ]
     members = [each._replace(move=move) for each, move in zip(members, played.moves, strict=True)]
     corrected = remembered(rows, members, earlier)
-    pairs = [said for _, said in steps if isinstance(said, Pair)]
+    pairs = [step.said for step in steps if isinstance(step.said, Pair)]
     pairs += [pair for each in played.arrivals.values() for pair in each]
     groups = outranked(
         rows, members, Groups(played.clusters, played.entities, corrected["known_id"].to_pylist()), pairs
@@ -156,6 +166,7 @@ def regroup(rows: pa.Table, script: Script, earlier: pa.Table, entities: set[str
     # What a move has left behind stays in question, so that taking it back finds the way.
     left = {group for each in members if each.move for group in (each.model_cluster, each.model_entity) if group}
     beside = (at for at, each in enumerate(members) if (each.model_entity or each.model_cluster) in left)
-    named = labelled.take(np.array([*(row for step in steps for row in step.rows), *beside], np.int64))
+    lent = (at for at, each in enumerate(members) if each.topic_id != played.topics[at])
+    named = labelled.take(np.array([*(row for step in steps for row in step.rows), *beside, *lent], np.int64))
     in_question = pc.or_(*(among(labelled, key, named[key]) for key in ("cluster_id", "entity_id")))
     return Regrouping(labelled, with_columns(corrected, CORRECTED, entity_id=labels).filter(in_question), played)

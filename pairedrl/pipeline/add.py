@@ -22,6 +22,7 @@ from pairedrl.pipeline.resolve import SMALL_JOB_DOCUMENTS
 from pairedrl.pipeline.upgrade import upgraded
 from pairedrl.pipeline.withdrawing import set_aside_without, withdraw
 from pairedrl.runs.known_entities import KnownTable
+from pairedrl.runs.leftovers import other_files_warnings
 from pairedrl.runs.manifest import Increment
 from pairedrl.runs.publishing import commit_run, enter_documents
 from pairedrl.runs.run import Run
@@ -74,7 +75,6 @@ class AddJob:
         faults = [f"{self.input.name}, document {each!r}: the run has this id with another text" for each in refused]
         if faults and not self.config.input.skip_invalid:
             others = f", and so for {len(faults) - 1:,} more" if len(faults) > 1 else ""
-            discard(work, work)
             ways = "give it a new id, take the new text with --replace, or leave it out with --skip-invalid"
             raise InputError(f"{faults[0]}{others}; {ways}")
         topics = topics_from_file(self.config.topics_file).fixed if self.config.topics_file else {}
@@ -132,7 +132,10 @@ class AddJob:
             raise InputError(f"{stored.location}: was resolved anew while this job started; repeat it")
         executor.check(self.work)
         run = upgraded(stored, self.model, work, executor)
-        documents, overlap = self._new_documents(run, work, executor)
+        try:
+            documents, overlap = self._new_documents(run, work, executor)
+        finally:  # The input may have documents that the run has removed.
+            discard(work, work / GIVEN)
         plan = plan_joining(run, self.config, self.model, self.input.name, documents) if documents.parts else None
         run, _, of_table = relinked(run, self.entities, work, executor)
         replaced, back = (overlap.changed, overlap.removed) if self.replaces else ([], [])
@@ -147,5 +150,8 @@ class AddJob:
             run = run.with_fields(set_aside=len(set_aside))
         run = commit_run(run, stored, lease, executor, set_aside, erasing=bool(replaced))
         discard(work, work)
+        if replaced:
+            executor.warn(*(others := other_files_warnings(run)))
+            warnings += others
         increment, removed = run.manifest.increments[-1] if documents.parts else None, len(overlap.removed) - len(back)
         return Added(run, increment, overlap.known, removed, documents.set_aside, of_table + warnings)

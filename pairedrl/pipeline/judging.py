@@ -3,107 +3,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import pyarrow as pa
-
 from pairedrl.clusters.corrections import Pair, first_contradiction
-from pairedrl.clusters.moves import Scope
-from pairedrl.clusters.tables import cluster_id
-from pairedrl.clusters.wordings import RULES, plain_wording, wording_key, wording_keys
+from pairedrl.clusters.wordings import wording_key
 from pairedrl.errors import InputError
 from pairedrl.pipeline.corrections_file import Given
-from pairedrl.runs.corrections import PAIRED, CorrectedMention, Correction, Wording, documents_of, located
-from pairedrl.runs.lookup import Row, mentions_named, rows_with
-from pairedrl.runs.removed import once_removed
-from pairedrl.runs.replaying import Replayed, worded
+from pairedrl.pipeline.naming_rows import RowReader
+from pairedrl.runs.corrections import PAIRED, Correction, Wording, documents_of, located
+from pairedrl.runs.lookup import rows_with
+from pairedrl.runs.replaying import Replayed
 from pairedrl.runs.run import Run
-from pairedrl.storage.tables import rows_of
-from pairedrl.text.english.pronouns import is_pronoun
 
 Places = dict[Correction, str]
 """Each new correction has the place of its row."""
-_WORDING, _CLUSTER = "wording:", "cluster:"
-
-
-def _group(row: Row) -> str:
-    return str(row["entity_id"] or row["cluster_id"])
-
-
-class _Reader:
-    """Finds what the rows name in the run."""
-
-    def __init__(self, run: Run, rows: Sequence[Given], standing: Sequence[Correction]) -> None:
-        names = {name for row in rows for name in (row.first, row.first.removeprefix(_CLUSTER), row.second) if name}
-        self._run, self._named = run, mentions_named(run, names)
-        self._ruled = {each.first.key for each in standing if isinstance(each.first, Wording)}
-
-    def _mention(self, row: Given, name: str) -> Row:
-        if name not in self._named:
-            raise InputError(f"{row.place}: the run has no mention {name!r}; give DOC:MENTION of a row in clusters/")
-        mention, seen = self._named[name], " ".join(row.texts.get(name, "").removesuffix("…").split())
-        is_other = seen and not " ".join(mention["text"].split()).startswith(seen)
-        if is_other and once_removed(self._run, [mention["doc_id"]]):
-            raise InputError(
-                f"{row.place}: {name} was {seen!r}, but is {mention['text']!r} since its document was replaced; "
-                "mark it again in a new report"
-            )
-        return mention
-
-    def _members(self, named: Row) -> pa.Table:
-        if named["entity_id"]:
-            return rows_with(self._run, entity_id=[named["entity_id"]])
-        return rows_with(self._run, [named["topic_id"]], cluster_id=[named["cluster_id"]])
-
-    def _of_wording(self, row: Given) -> Correction | None:
-        """Returns None for a wording that has left already."""
-        if not row.second:
-            raise InputError(f"{row.place}: name the entity or event that {row.first} is to leave, under `second`")
-        second, text = self._mention(row, row.second), plain_wording(row.first.removeprefix(_WORDING))
-        wording = Wording(second["kind"], text, key := wording_key(second["kind"], text))
-        if row.relation == "belongs":
-            if key not in self._ruled and not any(map(len, worded(self._run, [key]))):
-                raise InputError(f"{row.place}: no {wording.kind} mention is worded {text!r}; capitals count")
-        else:
-            members = self._members(second)
-            staying = members.filter(wording_keys(members) != key).to_pylist()
-            if key in self._ruled and (not staying or self._is_left(key, second)):
-                return None
-            if not staying or (len(staying) == len(members) and key not in self._ruled):
-                cause = f"no mention worded {text!r}; capitals count" if staying else "no other wording that would stay"
-                raise InputError(f"{row.place}: {row.second} has {cause}")
-            second = second if second in staying else min(staying, key=lambda each: is_pronoun(each["text"]))
-        return Correction(0, wording, CorrectedMention.of(second), row.relation, self._run.next_increment, "wording")
-
-    def _is_left(self, key: int, named: Row) -> bool:
-        """Tells whether the last rule of a wording keeps it out of the group of this mention."""
-        rules = rows_of(self._run.read("wordings", RULES), "wording", "source", "target")
-        source, target = {wording: ends for wording, *ends in rules}.get(key, (None, None))
-        return bool(source == _group(named) != target)
-
-    def correction(self, row: Given) -> Correction | None:
-        name, is_prefixed = row.first, row.first not in self._named and row.first.startswith((_WORDING, _CLUSTER))
-        if is_prefixed and row.relation in PAIRED:
-            raise InputError(f"{row.place}: a wording or a cluster takes the relation belongs or leaves")
-        if is_prefixed and name.startswith(_WORDING):
-            return self._of_wording(row)
-        scope: Scope = "cluster" if is_prefixed else "mention"
-        first = self._mention(row, name := name.removeprefix(_CLUSTER) if is_prefixed else name)
-        second = self._mention(row, row.second) if row.second else None
-        own_names = cluster_id(first["doc_id"], first["mention_id"]), f"{first['doc_id']}:{first['mention_id']}"
-        if row.relation not in PAIRED and scope == "mention" and name not in own_names:
-            raise InputError(
-                f"{row.place}: {name} is an id, and {row.relation} takes DOC:MENTION, cluster:DOC:MENTION or "
-                "wording:TEXT; use same to merge two wholes"
-            )
-        if scope == "cluster" and first["kind"] == "event":
-            raise InputError(f"{row.place}: {name} is an event, which is in no entity; use same to merge two events")
-        if second and first["kind"] != second["kind"]:
-            raise InputError(f"{row.place}: {name} and {row.second} are an event and an entity, which never corefer")
-        if first == second and row.relation == "different":
-            raise InputError(f"{row.place}: {name} and {row.second} are one mention, which cannot differ from itself")
-        if first == second and row.relation != "leaves":
-            return None
-        other = CorrectedMention.of(second) if second and row.relation != "leaves" else None
-        return Correction(0, CorrectedMention.of(first), other, row.relation, self._run.next_increment, scope)
 
 
 def _described(each: Correction, places: Mapping[Correction, str]) -> str:
@@ -144,7 +55,7 @@ def new_corrections(run: Run, rows: Sequence[Given], standing: Sequence[Correcti
 
     A move that has been overridden is given again, unless the rows override it too. So an applied file changes nothing.
     """
-    reader, places, said = _Reader(run, rows, standing), Places(), list(standing)
+    reader, places, said = RowReader(run, rows, standing), Places(), list(standing)
     given = [(each, row.place) for row in rows if (each := reader.correction(row))]
     latest = {_meaning(each): at for at, each in enumerate(said)}
     last_rows = {_meaning(each): at for at, (each, _) in enumerate(given)}

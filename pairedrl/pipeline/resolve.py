@@ -100,7 +100,6 @@ class ResolveJob:
             refused = known.loss_refusal(earlier, ids, overlap)
         if dry_run or not refused:
             given = known.store_input(earlier, given, kept, self.work, executor)
-        discard(self.work, self.work / known.GIVEN)
         if refused and not dry_run:
             raise refused
         return replace(given, notes=[*given.notes, known.kept_texts_note(kept)]) if kept else given, refused
@@ -117,7 +116,10 @@ class ResolveJob:
 
         executor.check(self.work)
         if earlier:
-            given, refused = self._store_over(earlier, executor, dry_run=dry_run)
+            try:
+                given, refused = self._store_over(earlier, executor, dry_run=dry_run)
+            finally:  # The input may have documents that the run has removed.
+                discard(self.work, self.work / known.GIVEN)
         else:
             given, refused = self.input.store(self.out / "documents", self.work, executor), None
         documents, added = with_added(entered(given), earlier, self.work, executor)

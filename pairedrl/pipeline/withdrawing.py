@@ -19,6 +19,7 @@ from pairedrl.runs.erasing import erased
 from pairedrl.runs.lookup import Row, read_aliases, with_aliases
 from pairedrl.runs.publishing import set_aside_in
 from pairedrl.runs.removed import REMOVED, with_removed
+from pairedrl.runs.replaying import replay
 from pairedrl.runs.run import Run
 from pairedrl.runs.standing_in import Bereft, with_rules_of
 from pairedrl.runs.upsert import upsert
@@ -74,9 +75,10 @@ class Withdrawal:
             rows = pa.concat_tables([bereft.corrected()[0], pa.Table.from_pylist(returned, CORRECTED)])
             run = _with_corrected(run, rows, tag)
         hosts = {host for each in run.manifest.lent_events.values() for host in each}
-        # An event goes back from a topic that has lost its last document.
-        if hosts - run.index.sizes(hosts).keys() or (again and len(bereft.corrected()[1])):
-            run = apply_corrections(run, (), None, fingerprint(tag), work, executor).run
+        is_homeless = bool(hosts - run.index.sizes(hosts).keys())  # Such an event goes back to its own topic.
+        if is_homeless or (again and len(bereft.corrected()[1])):
+            replayed = replay(run, remaining, documents=None if is_homeless else bereft.gone)
+            run = apply_corrections(run, (), None, fingerprint(tag), work, executor, replayed=replayed).run
         if not (ended := sorted({each.number for each in bereft.standing} - {each.number for each in remaining})):
             return Settled(run, [])
         numbers = ", ".join(map(str, ended))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from pairedrl.pairs.scoring import EDGES
 from pairedrl.pairs.segments import Partitions, SegmentStore, Sizes, sizes_of
 from pairedrl.pairs.table import KNOWN, blended_columns, mentions_of
 from pairedrl.runs.lookup import edge_files, rows_with, segment_files
+from pairedrl.runs.removed import first_increments
 from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
@@ -113,7 +115,7 @@ class ReadContext(Stage[Fragments]):
         groups = looked_up(rows["doc_id"], documents["doc_id"], documents["group"])
         is_apart = pc.not_equal(groups, looked_up(ids, ids, groups)).fill_null(True)
         is_fixed = pc.or_(is_corrected, among(rows, "cluster_id", ids.filter(is_apart)))
-        ages = list(map(ages_of(distinct(ids), self.index.increments).get, ids.to_pylist()))
+        ages = list(map(ages_of(distinct(ids), partial(first_increments, self.run)).get, ids.to_pylist()))
         return with_columns(rows, KNOWN_ROWS, age=ages, is_corrected=is_corrected, is_fixed=is_fixed)
 
     def compute(self, task: Task[Fragments]) -> tuple[pa.Table, Receipt]:

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from functools import partial, reduce
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pairedrl.clusters.ids import Rule, Succession, born_in, changed_overlaps, count_overlaps, typed_names
+from pairedrl.clusters.ids import Leaving, Rule, Succession, born_in, changed_overlaps, count_overlaps, typed_names
 from pairedrl.clusters.regrouping import CORRECTED
 from pairedrl.clusters.summary import drafted
 from pairedrl.clusters.tables import CLUSTER_SUMMARY, CLUSTERS, DRAFTS, ENTITY_MARK, names_of
@@ -20,6 +21,7 @@ from pairedrl.clusters.wordings import RULES
 from pairedrl.runs.corrections import Correction, Wording, read_corrections
 from pairedrl.runs.lookup import parts_with, read_aliases, with_aliases
 from pairedrl.runs.matching import IDS, count_shared_mentions, overlaid
+from pairedrl.runs.removed import first_increments
 from pairedrl.runs.replaying import Replayed, replay
 from pairedrl.runs.run import Run
 from pairedrl.runs.upsert import upsert
@@ -120,13 +122,20 @@ def _rule(earlier: Run | None, withdrawn: Sequence[Correction]) -> Rule:
     return "restore" if withdrawn else "keep"
 
 
-def _leaving(replayed: Replayed, increment: int) -> Iterator[set[str]]:
-    """Yields the labels of the groups that this increment's corrections have parted from others, and moved."""
+def _leaving(replayed: Replayed, increment: int) -> Leaving:
+    def ids_in(rows: pa.Table, numbers: Sequence[int] | np.ndarray) -> set[str]:
+        chosen = rows.select(IDS).take(pa.array(numbers, pa.int64()))
+        return distinct(chosen[IDS[0]]) | distinct(chosen[IDS[1]])
+
     new = {each.number: each for each in replayed.steps if each.increment == increment}
     parted = [replayed.steps[each].rows[0] for each in new.values() if each.relation == "different"]
-    for rows in (parted, [at for at, number in enumerate(replayed.played.moves) if number in new]):
-        leaving = replayed.labelled.take(pa.array(rows, pa.int64()))
-        yield distinct(leaving[IDS[0]]) | distinct(leaving[IDS[1]])
+    is_moved = np.array([number in new for number in replayed.played.moves], bool)
+    moved, others = np.flatnonzero(is_moved), np.flatnonzero(~is_moved)
+    labels, emptied = (
+        partial(ids_in, replayed.labelled),
+        ids_in(replayed.stored, moved) - ids_in(replayed.stored, others),
+    )
+    return Leaving(labels(parted), labels(moved), labels(replayed.returning), emptied, replayed.restored)
 
 
 def _with_rules(run: Run, replayed: Replayed, rows: pa.Table, tag: str) -> Run:
@@ -163,19 +172,19 @@ def apply_corrections(
 ) -> Applied:
     """Makes the run's corrections hold. With an `earlier` result, `run` is a fresh one that takes over its ids.
 
-    If that was never changed, its ids only lead to the fresh ones, unless the caller `keeps_ids`. A caller that has
-    tried the corrections gives what it has `replayed`.
+    If that was never changed, its ids only lead to the fresh ones, unless the caller `keeps_ids`. They are all played
+    again, unless the caller gives what it has `replayed`.
     """
     past, scratch, overlaps = earlier or run, work / f"regrouped-{tag}", None
     standing = read_corrections(run)[0]
-    stored, labelled, corrected, *_, joined, lent = replayed = replayed or replay(run, standing, withdrawn)
+    stored, labelled, corrected, *_, joined, lent = replayed = replayed or replay(run, standing, documents=None)
     if earlier:
         commit(overlay := part_in(scratch, "rows-0"), labelled, {})
         overlaps = count_shared_mentions(run, overlay, earlier, tag, work, executor)
     aliases = read_aliases(past)
     rule = "keep" if keeps_ids else _rule(earlier, withdrawn)
-    parted, moved = _leaving(replayed, past.next_increment)
-    succession = Succession(aliases, past.next_increment, past.index.increments, rule, parted, moved)
+    increment, increments = past.next_increment, partial(first_increments, past)
+    succession = Succession(aliases, increment, increments, rule, _leaving(replayed, increment), past.index.increments)
     ids = _ids(run, replayed, overlaps, succession)
     of_others = ids if earlier else {}
 

@@ -136,8 +136,8 @@ def located(corrections: Sequence[Correction], rows: pa.Table) -> dict[Correctio
     for each in (each for each in corrections if found.keys() >= set(each.mentions)):
         first = each.first.key if isinstance(each.first, Wording) else found[each.first]
         second = None if each.second is None else found[each.second]
+        said: Pair | Move = Move(each.number, each.scope, first, second, each.relation == "leaves")
         if each.relation in PAIRED and second is not None:
-            steps[each] = Step(each.number, Pair(first, second, each.relation == "same", not each.is_old))
-        else:
-            steps[each] = Step(each.number, Move(each.number, each.scope, first, second, each.relation == "leaves"))
+            said = Pair(first, second, each.relation == "same", not each.is_old)
+        steps[each] = Step(each.number, said, 0 if each.is_old else each.increment)
     return steps

@@ -1,7 +1,7 @@
 """Finds a run's rows by document, topic or any id that they have had, and reads only the partitions that hold them."""
 
-from collections.abc import Collection
-from functools import reduce
+from collections.abc import Callable, Collection
+from functools import partial, reduce
 from typing import Any
 
 import pyarrow as pa
@@ -19,6 +19,7 @@ from pairedrl.storage.tables import among, concatenated, distinct, renamed, rows
 from pairedrl.text.english.pronouns import is_pronoun
 
 Row = dict[str, Any]
+MENTION_MARK, EVENT_MARK = "mention:", "event:"
 _NAMES = pa.schema({"entity_id": pa.string(), "name": pa.string()})
 _ALIASES_GROUP = 4096
 
@@ -94,25 +95,30 @@ def rows_with(run: Run, cluster_topics: Collection[str] | None = None, **wanted:
     return concatenated(CLUSTERS, found)
 
 
-def mentions_named(run: Run, names: Collection[str]) -> dict[str, Row]:
-    """Returns the row for each `DOC:MENTION` or id that the run knows.
+def mentions_named(
+    run: Run, names: Collection[str], is_unfit: Callable[[Row], bool] = lambda row: False
+) -> dict[str, Row]:
+    """Returns the row for each `DOC:MENTION` or id that the run knows. `mention:` or `event:` says which a name is.
 
     An id stands for the mention that it is made from while that is a member, and else for the first that is no pronoun.
+    It stands for an unfit one only if there is no other.
     """
-    documents = {name[:at] for name in names for at, each in enumerate(name) if each == ":"}
+    bare = {*names, *(name.removeprefix(MENTION_MARK) for name in names)}
+    documents = {name[:at] for name in bare for at, each in enumerate(name) if each == ":"}
     found: dict[str, Row] = {}
     for row in rows_with(run, doc_id=documents).to_pylist():
         found.setdefault(f"{row['doc_id']}:{row['mention_id']}", row)
-        found[cluster_id(row["doc_id"], row["mention_id"])] = row
-    ids = current_ids(run, [name for name in names if name not in found])
+        found[name := cluster_id(row["doc_id"], row["mention_id"])] = row
+        found.setdefault(MENTION_MARK + name, row)
+    given = {name: name.removeprefix(EVENT_MARK) for name in names if name not in found}
+    ids = current_ids(run, given.values())
     entities = {id for id in ids.values() if id.startswith(ENTITY_MARK)}
     members = rows_with(run, cluster_id={*ids.values()} - entities, entity_id=entities).to_pylist()
-    for name, id in ids.items():
-        of_id = (row for row in members if id in (row["cluster_id"], row["entity_id"]))
-        ranked = (
-            ((cluster_id(row["doc_id"], row["mention_id"]) != first_member(name), is_pronoun(row["text"]), at), row)
-            for at, row in enumerate(of_id)
-        )
-        if best := min(ranked, default=None):
-            found[name] = best[1]
+
+    def rank(row: Row, id: str) -> tuple[bool, bool, bool]:
+        return is_unfit(row), cluster_id(row["doc_id"], row["mention_id"]) != first_member(id), is_pronoun(row["text"])
+
+    for name, id in given.items():
+        if of_id := [row for row in members if ids[id] in (row["cluster_id"], row["entity_id"])]:
+            found[name] = min(of_id, key=partial(rank, id=id))
     return {name: found[name] for name in names if name in found}

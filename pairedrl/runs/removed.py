@@ -23,6 +23,11 @@ def removed_among(run: Run, ids: Collection[str]) -> set[str]:
     return (gone := once_removed(run, ids)) - distinct(run.index.rows("doc_id", doc_id=gone)["doc_id"])
 
 
+def first_increments(run: Run, ids: Collection[str]) -> dict[str, int]:
+    """Returns the increment in which each document came. That of a replaced one's first version is not known."""
+    return run.index.increments(set(ids) - once_removed(run, ids))
+
+
 def with_removed(run: Run, ids: Collection[str], tag: str) -> Run:
     parts, rows = run.parts("removed"), [pa.table([sorted(ids)], REMOVED)]
     if parts and parts[-1].stamp()[0] < _PART_BYTES:

@@ -10,13 +10,13 @@ import pyarrow.compute as pc
 
 from pairedrl.clusters.corrections import Member, Pair
 from pairedrl.clusters.moves import Played, Script, Step
-from pairedrl.clusters.regrouping import CORRECTED, joined_topics, members_of, regroup, remembered
+from pairedrl.clusters.regrouping import CORRECTED, earlier_ids, joined_topics, members_of, regroup, remembered
 from pairedrl.clusters.tables import CLUSTERS, TEXT_ORDER, documents_named, names_of
 from pairedrl.clusters.wordings import RULES, wording_keys
 from pairedrl.runs.corrections import Correction, Wording, documents_of, located
 from pairedrl.runs.lookup import rows_with
 from pairedrl.runs.run import Run
-from pairedrl.storage.tables import anti_join, concatenated, distinct, renamed, rows_of, with_columns
+from pairedrl.storage.tables import among, anti_join, concatenated, distinct, looked_up, renamed, rows_of, with_columns
 
 _LISTED = ["entity_id", "known_id"]
 
@@ -71,20 +71,24 @@ class Replayed(NamedTuple):
     played: Played
     steps: dict[Correction, Step]
     """A correction is missing here if it names a mention that the run does not have."""
+    returning: list[int]
+    """The moves of these rows are taken back."""
+    restored: dict[str, str]
+    """Once a correction is taken back, this has the label of the mentions that had each id before any correction."""
     joined: dict[str, str]
     lent: dict[str, list[str]]
 
     def broken(self) -> list[Correction]:
         """Lists the `same` and `different` that no longer hold, whatever the user's table says."""
         groups = [(entity, entity is None and cluster) for cluster, entity in zip(*self.played[:2], strict=True)]
-        pairs = ((each, said) for each, (_, said) in self.steps.items() if isinstance(said, Pair))
+        pairs = ((each, step.said) for each, step in self.steps.items() if isinstance(step.said, Pair))
         return [each for each, pair in pairs if (groups[pair.first] == groups[pair.second]) != pair.is_same]
 
     def overruled(self) -> dict[Correction, list[str]]:
         """Returns the corrections that would join two rows of the user's table, each with the ids of those rows."""
         ids, found = dict(rows_of(self.labelled.select(_LISTED).drop_null(), *_LISTED)), {}
         entities = self.labelled["entity_id"].to_pylist() if ids else []
-        for each, (number, said) in self.steps.items() if ids else ():
+        for each, (number, said, _) in self.steps.items() if ids else ():
             pairs = [said] if isinstance(said, Pair) else self.played.arrivals.get(number, [])
             for one, other in ((entities[pair.first], entities[pair.second]) for pair in pairs if pair.is_same):
                 if one != other and {one, other} <= ids.keys():
@@ -123,10 +127,23 @@ def _newly_worded(run: Run, steps: Mapping[Correction, Step], near: pa.Table) ->
     return concatenated(CLUSTERS, (rows.filter(is_near) for rows in worded(run, keys)))
 
 
+def _taken_by(rows: pa.Table, corrected: pa.Table, withdrawn: Sequence[Correction]) -> list[int]:
+    """Lists the rows that these corrections have moved."""
+    moves = looked_up(names_of(rows), corrected["name"], corrected["move"]).fill_null(0).to_numpy()
+    return list(np.flatnonzero(np.isin(moves, [each.number for each in withdrawn])).tolist())
+
+
 def replay(
-    run: Run, kept: Sequence[Correction], withdrawn: Sequence[Correction], new: Sequence[Correction] = ()
+    run: Run,
+    kept: Sequence[Correction],
+    withdrawn: Sequence[Correction] = (),
+    new: Sequence[Correction] = (),
+    documents: Collection[str] | None = (),
 ) -> Replayed:
-    """Plays the `new` corrections on the stored groups. With none, or once some are `withdrawn`, it plays them all."""
+    """Plays the `new` corrections on the stored groups.
+
+    Before that, it plays the `kept` again around the `withdrawn` and around these `documents`, or with None everywhere.
+    """
     standing = [*kept, *new]
     near = rows_with(run, doc_id=documents_of([*standing, *withdrawn]))
     found, before = located([*standing, *withdrawn], near), run.read("corrected", CORRECTED)
@@ -137,7 +154,17 @@ def replay(
     moving = {earlier.get(topic, topic) for topic, _ in earlier.items() ^ joined.items()}
     rows, entities = _whole_groups(run, before, named, moving)
     own, steps = _in_own_topics(run, rows, joined), located(standing, rows)
-    topics = rows["topic_id"].to_pylist() if new and not withdrawn else None
-    script = Script([steps[each] for each in kept if each in steps], [steps[each] for each in new], topics)
+    returning = _taken_by(rows, before, withdrawn)
+    doubted = [*returning, *(row for step in located(withdrawn, rows).values() for row in step.rows)]
+    doubted += (
+        range(len(rows)) if documents is None or moving else np.flatnonzero(among(rows, "doc_id", documents)).tolist()
+    )
+    script = Script(
+        [steps[each] for each in kept if each in steps],
+        [steps[each] for each in new],
+        rows["topic_id"].to_pylist(),
+        doubted,
+    )
     regrouping = regroup(own, script, before, entities, run.next_increment)
-    return Replayed(rows, *regrouping, steps, joined, _lent(own, regrouping.labelled))
+    restored = earlier_ids(regrouping.labelled, before) if withdrawn else {}
+    return Replayed(rows, *regrouping, steps, returning, restored, joined, _lent(own, regrouping.labelled))

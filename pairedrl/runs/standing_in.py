@@ -28,6 +28,10 @@ def _origin(member: Member) -> object:
     return member.model_cluster, member.topic_id, member.move
 
 
+def _group(member: Member) -> str:
+    return member.entity or member.cluster
+
+
 class StandIns:
     """Knows the corrected groups as they were before some documents left."""
 
@@ -37,7 +41,7 @@ class StandIns:
         self._groups, self._model_groups, self._moves = (defaultdict[object, list[int]](list) for _ in range(3))
         for at, each in enumerate(self._members):
             if each.doc_id not in gone:
-                self._groups[each.entity or each.cluster].append(at)
+                self._groups[_group(each)].append(at)
                 self._model_groups[each.model_entity or each.model_cluster].append(at)
                 self._moves[each.move].append(at)
 
@@ -45,7 +49,7 @@ class StandIns:
         if is_moved:
             return self._moves[correction.number]
         if (was.move or 0) <= correction.number:
-            return self._groups[was.entity or was.cluster]
+            return self._groups[_group(was)]
         group = self._model_groups[was.model_entity or was.model_cluster]  # It has since left the group in question.
         return [at for at in group if (self._members[at].move or 0) <= correction.number]
 
@@ -60,22 +64,31 @@ class StandIns:
             alike = each.move == was.move, _origin(each) == _origin(was), each.model_entity == was.model_entity
             return not is_worded, *alike, each.cluster == was.cluster, each.text == was.text, not is_pronoun(each.text)
 
-        return max(reversed(self._candidates(was, correction, is_moved=is_moved)), key=fit, default=None)
+        candidates = self._candidates(was, correction, is_moved=is_moved)
+        if correction.relation in PAIRED:  # The pair must still hold.
+            other = self._named.get(correction.mentions[mention == correction.first])
+            theirs, is_same = other is not None and _group(self._members[other]), correction.relation == "same"
+            candidates = [at for at in candidates if (_group(self._members[at]) == theirs) == is_same]
+        return max(reversed(candidates), key=fit, default=None)
+
+    @staticmethod
+    def _says_nothing(pair: Correction, one: Member, other: Member) -> bool:
+        return _origin(one) == _origin(other) if pair.relation == "same" else _group(one) == _group(other)
 
     def after(self, correction: Correction, again: Mapping[str, CorrectedMention]) -> Correction | None:
         """Returns a correction by mentions that remain, or None if it ends. `again` has those that were found anew."""
         found: dict[object, CorrectedMention] = {}
-        origins = []
+        ends = []
         for mention in correction.mentions:
             row = self._named.get(mention)
             if row is not None and (name := names_of(self._rows.slice(row, 1))[0].as_py()) in again:
                 found[mention] = again[name]
             elif (row := self._row_for(mention, correction)) is not None:
                 found[mention] = CorrectedMention.of(self._rows.slice(row, 1).to_pylist()[0])
-                origins.append(_origin(self._members[row]))
+                ends.append(self._members[row])
             elif mention.doc_id in self._gone:
                 return None
-        if correction.relation == "same" and len(origins) == 2 and origins[0] == origins[1]:
+        if correction.relation in PAIRED and len(ends) == 2 and self._says_nothing(correction, *ends):
             return None
         first, second = correction.first, correction.second
         return replace(correction, first=found.get(first, first), second=found.get(second, second))

@@ -178,3 +178,24 @@ def test_a_move_that_a_later_row_has_overridden_can_be_given_again(houses):
     assert wordings(houses.correct([alone, gathered]).correct([alone, gathered])) == MIXED
     assert len(houses.corrections) == 2 and frozenset({"a:m1"}) in groups(houses.correct([alone]), "entity_id")
     assert wordings(houses.correct([LEAVING]).correct([("b:m1", "b:m0", "same")]))[-1] == MIXED[0]
+
+
+@pytest.mark.parametrize("host", ["the mayor", "Kent"])
+def test_a_group_keeps_its_id_when_it_is_given_a_mention_and_when_that_is_taken_back(tmp_path, host):
+    documents = [person("a", "t", "Ann Bell", "Ann Bell"), person("b", "t", "Ann Bell", host)]
+    before = ids(result := LEMMA.resolve(documents, out=tmp_path), "entity_id")
+    assert ids(result.correct([("a:m1", "b:m1", "belongs")]), "entity_id") == before | {"a:m1": "entity:b:m1"}
+    assert ids(result.correct(take_back=1), "entity_id") == before and not len(result.aliases)
+
+
+def test_an_id_means_its_group_and_not_a_mention_that_an_earlier_row_takes_from_it(tmp_path):
+    result = LEMMA.resolve([*(person(name, "t", "Ann Bell") for name in "abc"), person("d", "t", "she")], out=tmp_path)
+    result.correct([("a:m0", "", "leaves"), ("d:m0", "entity:a:m0", "belongs")])
+    assert groups(result, "entity_id") == {frozenset({"a:m0"}), frozenset({"b:m0", "c:m0", "d:m0"})}
+
+
+def test_splits_that_were_given_one_by_one_outlast_another_take_back_and_a_new_resolve(tmp_path):
+    documents = [*(person(name, "t", "Ames") for name in "abc"), typed("z", "[fire] [vote]", topic="u")]
+    result = LEMMA.resolve(documents, out=tmp_path).correct([("c:m0", "b:m0", "different")])
+    result.correct([("b:m0", "a:m0", "different")]).correct([("z:m0", "z:m1", "same")])
+    assert len(result.correct(take_back=3).entities) == len(LEMMA.resolve(documents, out=tmp_path).entities) == 3

@@ -156,12 +156,26 @@ class History:
         rows = [row for _ in range(self.draw.choice([1, 1, 3])) if len(self.result.mentions) for row in self.draw_row()]
         before, was, standing = state(self.folder), self.group_ids(), len(self.result.corrections)
         try:
-            self.result.correct(rows)
+            self.result.correct(
+                [
+                    [name if name.startswith(("wording:", "cluster:")) else f"mention:{name}" for name in row[:2]]
+                    + [row[2]]
+                    for row in rows
+                ]
+            )
         except InputError as error:
             assert "contradict" in str(error) and state(self.folder) == before
             return
         if len(rows) == 1 and rows[0][2] in ("belongs", "leaves") and len(self.result.corrections) > standing:
             self.assert_moved_only_that(was, *rows[0])
+
+    def try_out(self):
+        """A correction that is taken back at once leaves no trace in a run that has no other."""
+        before, standing = (ids(self.result), ids(self.result, "entity_id")), self.result.corrections
+        if not standing:
+            self.correct()
+            self.result.correct(take_back=[each.number for each in self.result.corrections])
+            assert (ids(self.result), ids(self.result, "entity_id")) == before
 
     def take_back(self):
         if standing := self.result.corrections:
@@ -219,7 +233,7 @@ def test_no_mention_is_lost_or_doubled_every_correction_is_obeyed_and_the_change
         resolve = partial(Resolver.load(model).resolve, reader=reader, candidates="doubtful")
     history = History(seed, tmp_path / "run", resolve, on_budget)
     weights = {history.add: 5, history.correct: 8, history.take_back: 1, history.rerun: 1, history.compact: 1}
-    weights |= {history.remove: 2, history.replace: 2}
+    weights |= {history.remove: 2, history.replace: 2, history.try_out: 2}
     for step in history.draw.choices(list(weights), list(weights.values()), k=20):
         step()
         history.check()

@@ -5,10 +5,11 @@ import re
 import shutil
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from pairedrl import Resolver, Result
-from pairedrl.errors import InputError
+from pairedrl.errors import InputError, PairedRLError
 from pairedrl.runs.run import Run
 from tests.answers.news import told
 from tests.builders import pairedrl_here
@@ -237,3 +238,42 @@ def test_a_mark_that_was_saved_before_its_document_was_replaced_is_refused(run, 
         InputError, match="line 2: d:m0 was 'Tom Bell', but is 'Ann Voss' since its document was replaced"
     ):
         result.correct(file)
+
+
+def test_no_mention_stands_in_for_one_that_it_was_called_different_from(tmp_path):
+    documents = [
+        typed(name, f"{{Voss/person}} {{{other}/person}}", topic="t") for name, other in (("a", "Lee"), ("b", "Kent"))
+    ]
+    result = LEMMA.resolve(documents, out=tmp_path).correct(
+        [("b:m0", "a:m0", "different"), ("b:m0", "b:m1", "belongs")]
+    )
+    assert not result.remove("b").corrections and len(result.correct([("a:m0", "a:m1", "same")]).entities) == 1
+
+
+def test_a_name_that_a_new_version_has_made_ambiguous_must_say_what_it_is(tmp_path):
+    result = LEMMA.resolve(
+        [typed(name, text, topic="t") for name, text in zip("abc", ("[fire]", "[fire]", "[blaze]"), strict=True)],
+        out=tmp_path,
+    )
+    result.add([typed("a", "[vote] after the [fire]", topic="t")], replace=True)
+    with pytest.raises(InputError, match="both the mention 'vote' and the id of the event 'fire'"):
+        result.correct([("c:m0", "a:m0", "belongs")])
+    assert ids(result.correct([("c:m0", "event:a:m0", "belongs")]))["c:m0"] == "a:m0"
+    assert ids(result.correct([("c:m0", "mention:a:m0", "belongs")]))["c:m0"] == "a:m0@1"
+
+
+def test_an_add_that_fails_leaves_no_copy_of_a_removed_document(run):
+    result = Result.open(run).remove("a")
+    with pytest.raises(PairedRLError, match="max_topic_mentions"):
+        result.add([*DOCUMENTS, DOCUMENTS[1] | {"id": "e"}], max_topic_mentions=1)
+    assert not any("Quillfeather" in str(pq.read_table(each).to_pylist()) for each in run.rglob("*.parquet"))
+
+
+def test_taking_a_merge_back_restores_ids_whose_documents_have_gone(tmp_path):
+    def day(name):
+        return [typed(name, "{Jo Ames/person} {Tom Bell/person} [fire] [vote]", topic="t")]
+
+    result = LEMMA.resolve(day("a"), out=tmp_path).add(day("b")).remove("a")
+    before = ids(result), ids(result, "entity_id")
+    result.correct([("b:m0", "b:m1", "same"), ("b:m2", "b:m3", "same")]).correct(take_back=[1, 2])
+    assert (ids(result), ids(result, "entity_id")) == before and not len(result.aliases)

@@ -104,7 +104,7 @@ class DateOptions:
     def _context(self) -> Features:
         """Weighs each date by the main events of the whole story, and by the event's own first reports."""
         accounts, groups, events = self.accounts, self.groups, self.accounts.events
-        topics = codes_of(accounts.notes["topic_id"])[events.firsts][self.events]
+        topics = accounts.topics[events.firsts][self.events]
         weights = groups.sum(self.chances * accounts.ranks[self.rows, :2].sum(1))
         same, story = (Groups(topics, each) for each in (codes_of(self.values), self.levels))
         is_first, datings = accounts.written == accounts.first_day[events.of_row], accounts.datings
