@@ -85,7 +85,7 @@ class RowReader:
         """Returns None for a wording that has left already."""
         if not row.second:
             raise InputError(f"{row.place}: name the entity or event that {row.first} is to leave, under `second`")
-        second, text = self._mention(row, row.second), plain_wording(row.first.removeprefix(_WORDING))
+        second, text = self._mention(row, row.second), " ".join(row.first.removeprefix(_WORDING).split())
         wording = Wording(second["kind"], text, key := wording_key(second["kind"], text))
         if row.relation == "leaves":
             members = self._members(second)

@@ -20,7 +20,7 @@ from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
 from pairedrl.storage.shuffle import partitions_of
-from pairedrl.storage.stage import Receipt, Stage, Task, name_of, numbered, read_where
+from pairedrl.storage.stage import Receipt, Stage, Task, commit, name_of, numbered, read_where
 from pairedrl.storage.tables import concatenated, distinct, looked_up, unequal, with_columns
 
 KEYS = {"topics": "topic_id", "articles": "doc_id", "entities": "entity_id", "events": "cluster_id", "clusters": None}
@@ -29,9 +29,9 @@ LOG = pa.schema(dict.fromkeys(["table", "id", "place"], pa.string()) | {"existed
 """`place` is what the row's partition goes by. A row that moves to another partition is logged by both."""
 KEPT_INCREMENTS = 16
 """`compact` keeps the log of so many."""
-_PASS_BYTES = 16 << 20
+_PASS_BYTES = 8 << 20
 """A longer log is read in several passes, each for a share of the ids."""
-_ROWS_AT_ONCE = 4096
+_ROWS_AT_ONCE, _GROUP_ROWS = 4096, 1 << 16
 Change = dict[str, Any]
 
 
@@ -69,7 +69,11 @@ class LogChanges(Stage[Sequence[tuple[str, int]]]):
     run: Run
     title = "Noting what has changed"
     is_light = True
-    group_rows = 1 << 16
+
+    def commit(self, task: Task[Sequence[tuple[str, int]]], table: pa.Table, receipt: Receipt) -> Receipt:
+        """Neighbouring ids begin alike, so storing only their differences halves the log."""
+        options = {"use_dictionary": ["table", "place"], "column_encoding": {"id": "DELTA_BYTE_ARRAY"}}
+        return commit(self.part(task.name), table, receipt, row_group_size=_GROUP_ROWS, **options)
 
     def _compared(self, table: str, number: int) -> pa.Table:
         was, count = self.earlier.count_of(table), self.run.count(table)

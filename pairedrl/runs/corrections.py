@@ -13,6 +13,7 @@ import pyarrow as pa
 from pairedrl.clusters.corrections import Pair
 from pairedrl.clusters.moves import Move, Scope, Step
 from pairedrl.clusters.tables import cluster_id
+from pairedrl.clusters.wordings import plain_wording
 from pairedrl.runs.run import Run
 from pairedrl.storage.stage import commit, part_in
 from pairedrl.storage.tables import rows_of, semi_join
@@ -56,7 +57,7 @@ class Wording(NamedTuple):
 
     @property
     def name(self) -> str:
-        return f"wording:{self.text}"
+        return f"wording:{plain_wording(self.text)}"
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ class Correction:
     @property
     def first_name(self) -> str:
         """Returns `first` as a file of corrections has it."""
+        if isinstance(self.first, Wording):
+            return f"wording:{self.first.text}"
         return f"cluster:{self.first.name}" if self.scope == "cluster" else self.first.name
 
 
