@@ -223,7 +223,9 @@ class Succession:
             is_emptied = old in self.leaving.emptied
             return not meanings.is_named(old, heirs[old]), is_emptied, ages[old], -parts[old].total(), old
 
-        ids: dict[str, str] = {}
+        # An id from before the corrections comes back where its alias would now lead to another group.
+        restored = (each for each in revivals.items() if each[1] in self.leaving.restored)
+        ids = {label: id for label, id in restored if heirs[self.aliases[id][0]] != label}
         for old in sorted(heirs, key=seniority):
             if not meanings.is_renamed(old, heirs[old]):
                 ids.setdefault(heirs[old], old)

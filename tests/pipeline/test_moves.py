@@ -199,3 +199,14 @@ def test_splits_that_were_given_one_by_one_outlast_another_take_back_and_a_new_r
     result = LEMMA.resolve(documents, out=tmp_path).correct([("c:m0", "b:m0", "different")])
     result.correct([("b:m0", "a:m0", "different")]).correct([("z:m0", "z:m1", "same")])
     assert len(result.correct(take_back=3).entities) == len(LEMMA.resolve(documents, out=tmp_path).entities) == 3
+
+
+def test_a_split_and_a_merge_that_are_taken_back_together_restore_both_ids(tmp_path):
+    documents = [
+        typed("a", "[vote] [vote] [vote]", topic="t"),
+        typed("b", "[fire]", topic="t"),
+        typed("c", "[fire]", topic="t"),
+    ]
+    before = ids(result := LEMMA.resolve(documents, out=tmp_path))
+    result.correct([("c:m0", "b:m0", "different"), ("a:m0", "b:m0", "same")])
+    assert ids(result.correct(take_back=[1, 2])) == before
