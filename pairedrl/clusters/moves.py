@@ -118,6 +118,8 @@ class _Groups:
     def reset(self, seeds: Sequence[int], steps: Sequence[Step]) -> np.ndarray:
         """Gives the model's groups back to all that a group or a step ties to the seeds, and marks those members."""
         size, rows = len(self._members), np.arange(len(self._members))
+        if not seeds:
+            return np.zeros(size, bool)
         stored = np.where(self._entities == _NONE, self._stored, self._entities + size)
         ends = np.array([(step.rows[0], step.rows[-1]) for step in steps], np.int64).reshape(-1, 2).T
         keys = [stored, self._model_groups(), _codes(each.model_cluster for each in self._members)]

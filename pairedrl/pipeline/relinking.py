@@ -80,12 +80,8 @@ def _linked_anew(run: Run, tag: str, work: Location, executor: Executor) -> Run:
     # The table has no bearing on events. Of an entity mention, only the move that it follows is kept.
     is_event = corrected["entity_id"].is_null()
     moved = corrected.filter(pc.invert(is_event)).select(["name", "move"]).drop_null()
-    commit(
-        part := part_in(run.location / "current/corrected", tag),
-        concatenated(CORRECTED, [corrected.filter(is_event), moved]),
-        {},
-    )
-    return run.with_parts(corrected=[part], wordings=[])
+    kept = concatenated(CORRECTED, [corrected.filter(is_event), moved])
+    return run.with_current("corrected", kept, tag).with_parts(wordings=[])
 
 
 class Relinked(NamedTuple):

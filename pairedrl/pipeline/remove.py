@@ -65,7 +65,8 @@ class RemoveJob:
         """Returns the named documents that the run has. Raises for one that it never had."""
         ids = distinct(text_digests(run, doc_id=list(self.named))["doc_id"]).intersection(self.named)
         lacking = self.named.keys() - ids
-        if unknown := [id for id in self.named if id in lacking - once_removed(run, lacking)] if lacking else []:
+        lacking -= once_removed(run, lacking)
+        if unknown := [id for id in self.named if id in lacking]:
             others = f", nor {len(unknown) - 1:,} more of these ids" if len(unknown) > 1 else ""
             raise InputError(
                 f"{self.named[unknown[0]]}: the run has no document {unknown[0]!r}{others}, so nothing was removed; "

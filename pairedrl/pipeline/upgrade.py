@@ -25,7 +25,7 @@ from pairedrl.runs.upsert import upsert
 from pairedrl.storage import Location
 from pairedrl.storage.executor import Executor
 from pairedrl.storage.hashing import fingerprint
-from pairedrl.storage.stage import Task, commit, part_in, read_where
+from pairedrl.storage.stage import Task, read_where
 from pairedrl.storage.tables import concatenated, distinct, looked_up, rows_of, with_columns
 from pairedrl.topics.choice import TopicChoice
 from pairedrl.topics.partitioning import Partitioning
@@ -81,8 +81,8 @@ def _from_format_5(old: Run, work: Location, executor: Executor) -> Run:
     partitioning = Partitioning.of(size, size, old.count("clusters"))
     notes = notes_anew(old, partitioning, tag, work, executor)
     frequencies = old.index.weighing.frequencies.with_members(old.index.rows("doc_id")["doc_id"].to_pylist())
-    commit(sample := part_in(old.location / "current/frequencies", tag), frequencies.to_table(), {})
-    return upsert(run.with_parts(frequencies=[sample]), partitioning, {}, (), tag, work, executor, notes).run
+    run = run.with_current("frequencies", frequencies.to_table(), tag)
+    return upsert(run, partitioning, {}, (), tag, work, executor, notes).run
 
 
 def upgraded(old: Run, model: Model | str | None, work: Location, executor: Executor) -> Run:

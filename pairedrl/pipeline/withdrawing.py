@@ -34,11 +34,6 @@ from pairedrl.topics.partitioning import Partitioning
 _QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\"""")
 
 
-def _with_corrected(run: Run, rows: pa.Table, tag: str) -> Run:
-    commit(part := part_in(run.location / "current/corrected", tag), rows, {})
-    return run.with_parts(corrected=[part])
-
-
 class Settled(NamedTuple):
     run: Run
     warnings: list[str]
@@ -54,9 +49,9 @@ class Withdrawal:
 
     def _returned(self, run: Run, bereft: Bereft, again: Mapping[str, Row]) -> list[Row]:
         """Gives the mentions that were found again their rows of `corrected`, unless they have joined strangers."""
-        rows, born = bereft.pasts.rows, born_in("", run.next_increment)
+        rows, born = bereft.rows, born_in("", run.next_increment)
         corrected, returned = distinct(rows["entity_id"]) | distinct(rows["cluster_id"]), []
-        for row in bereft.corrected()[1].to_pylist() if again else ():
+        for row in bereft.going.to_pylist() if again else ():
             if (now := again.get(row["name"])) and (
                 (id := now["entity_id"] or now["cluster_id"]) in corrected or id.endswith(born)
             ):
@@ -72,11 +67,11 @@ class Withdrawal:
         remaining = bereft.remaining(run, {name: CorrectedMention.of(row) for name, row in again.items()})
         run = with_rules_of(with_only(run, remaining, tag), remaining, tag)
         if returned := self._returned(run, bereft, again):
-            rows = pa.concat_tables([bereft.corrected()[0], pa.Table.from_pylist(returned, CORRECTED)])
-            run = _with_corrected(run, rows, tag)
+            rows = pa.concat_tables([bereft.staying, pa.Table.from_pylist(returned, CORRECTED)])
+            run = run.with_current("corrected", rows, tag)
         hosts = {host for each in run.manifest.lent_events.values() for host in each}
         is_homeless = bool(hosts - run.index.sizes(hosts).keys())  # Such an event goes back to its own topic.
-        if is_homeless or (again and len(bereft.corrected()[1])):
+        if is_homeless or (again and len(bereft.going)):
             replayed = replay(run, remaining, documents=None if is_homeless else bereft.gone)
             run = apply_corrections(run, (), None, fingerprint(tag), work, executor, replayed=replayed).run
         if not (ended := sorted({each.number for each in bereft.standing} - {each.number for each in remaining})):
@@ -108,8 +103,8 @@ def withdraw(run: Run, ids: Collection[str], work: Location, executor: Executor)
     touched, partitioning = set(partitions_of(list(topics), stored).tolist()), Partitioning(stored, stored)
     upserted = upsert(run, partitioning, {}, touched, tag, work, executor, removed=removed)
     run = with_removed(erased(upserted.run, removed, tag, work, executor), ids, tag).with_fields(fingerprint=tag)
-    if bereft and len(bereft.corrected()[1]):
-        run = _with_corrected(run, bereft.corrected()[0], tag)
+    if bereft and len(bereft.going):
+        run = run.with_current("corrected", bereft.staying, tag)
     return Withdrawal(run, upserted.ended, bereft)
 
 

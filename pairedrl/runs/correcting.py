@@ -154,9 +154,7 @@ def _with_rules(run: Run, replayed: Replayed, rows: pa.Table, tag: str) -> Run:
         )
         ends = ids[stayed].as_py(), waiting if taken is None else ids[taken].as_py()
         rules.append((each.number, each.first.key, *(ends if each.relation == "leaves" else (None, ends[0])), topic))
-    if rules:
-        commit(part_in(run.location / "current/wordings", tag), table_of(rules, RULES), {})
-    return run.with_parts(wordings=[part_in(run.location / "current/wordings", tag)] if rules else [])
+    return run.with_current("wordings", table_of(rules, RULES), tag) if rules else run.with_parts(wordings=[])
 
 
 def apply_corrections(
@@ -188,9 +186,9 @@ def apply_corrections(
     ids = _ids(run, replayed, overlaps, succession)
     of_others = ids if earlier else {}
 
-    part = part_in(run.location / "current/corrected", tag)
-    commit(part, with_columns(corrected, CORRECTED, entity_id=renamed(corrected["entity_id"], ids)), {})
-    run = with_aliases(run, succession.aliases, tag).with_parts(corrected=[part]).with_fields(lent_events=lent)
+    corrected = with_columns(corrected, CORRECTED, entity_id=renamed(corrected["entity_id"], ids))
+    run = with_aliases(run, succession.aliases, tag).with_current("corrected", corrected, tag)
+    run = run.with_fields(lent_events=lent)
     columns = {
         key: pc.coalesce(renamed(labelled[key], ids), renamed(stored[key], ids if earlier else {})) for key in IDS
     }

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from pairedrl.documents.dates import date_of
 from pairedrl.documents.formats.columns import given_title
+from pairedrl.mentions.reader.stage import AS_VECTORS
 from pairedrl.pairs.segments import commit_segments
 from pairedrl.runs.lookup import segment_files
 from pairedrl.runs.publishing import enter_documents
@@ -38,7 +39,6 @@ from pairedrl.topics.index import INDEX, INDEX_GROUP, SEGMENT_FILE
 from pairedrl.vocabulary import DateOrder
 
 _KEYS = pa.schema({"key": pa.int64()})
-_AS_VECTORS = {"use_dictionary": False, "use_byte_stream_split": True}
 
 
 @dataclass
@@ -100,7 +100,7 @@ class EraseDocuments(_Erase[_Files]):
             return pa.table({}), {"name": None, "dated": dated}
         for file, rows in tables.items():
             by = ("doc_id", ids) if "doc_id" in rows.schema.names else ("key", keys["key"])
-            options = _AS_VECTORS if "vector" in rows.schema.names else {}
+            options = AS_VECTORS if "vector" in rows.schema.names else {}
             commit(part_in(file.parent, name), anti_join(rows, *by), {}, **options)
         return pa.table({}), {"name": name, "dated": dated}
 
@@ -188,12 +188,10 @@ def _without_documents(
     )
     commit(listing := stage.found("keys", "all-0"), keys, {})
     frequencies = run.index.weighing.frequencies.without(ids.to_pylist(), terms)
-    commit(sample := part_in(run.location / "current/frequencies", tag), frequencies.to_table(), {})
+    run = run.with_current("frequencies", frequencies.to_table(), tag)
     added = [receipts[name]["name"] if name in receipts else name for name in run.manifest.added]
     dated = run.manifest.dated - sum(each["dated"] for each in receipts.values())
-    run = run.with_parts(
-        frequencies=[sample], **{table: _replaced(parts, given, receipts) for table, parts in tables.items()}
-    )
+    run = run.with_parts(**{table: _replaced(parts, given, receipts) for table, parts in tables.items()})
     return run.with_fields(added=list(filter(None, added)), dated=dated), listing
 
 

@@ -14,7 +14,7 @@ from pairedrl.runs.run import Run
 from pairedrl.storage import Location
 from pairedrl.storage.hashing import key_of
 from pairedrl.storage.shuffle import partitions_of
-from pairedrl.storage.stage import commit, name_of, part_in, read_where
+from pairedrl.storage.stage import name_of, read_where
 from pairedrl.storage.tables import among, concatenated, distinct, renamed, rows_of, semi_join, table_of, with_columns
 from pairedrl.text.english.pronouns import is_pronoun
 
@@ -30,8 +30,7 @@ def read_aliases(run: Run) -> Aliases:
 
 def with_aliases(run: Run, aliases: Aliases, tag: str) -> Run:
     rows = table_of([(old, *aliases[old]) for old in sorted(aliases)], ALIASES)
-    commit(part := part_in(run.location / "current/aliases", tag), rows, {}, row_group_size=_ALIASES_GROUP)
-    return run.with_parts(aliases=[part])
+    return run.with_current("aliases", rows, tag, row_group_size=_ALIASES_GROUP)
 
 
 def current_ids(run: Run, ids: Collection[str]) -> dict[str, str]:

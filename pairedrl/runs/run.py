@@ -24,7 +24,7 @@ from pairedrl.runs.migrations import documents_of_format_1, read_manifest
 from pairedrl.schema import Document
 from pairedrl.storage import Location
 from pairedrl.storage.folders import is_claimed
-from pairedrl.storage.stage import part_name
+from pairedrl.storage.stage import commit, part_in, part_name
 from pairedrl.storage.tables import concatenated, renamed, rows_of, semi_join, with_columns
 from pairedrl.topics.index import Index
 
@@ -148,6 +148,11 @@ class Run:
         folder = f"{self.location.path}/"
         names = {table: [part.path.removeprefix(folder) for part in parts] for table, parts in tables.items()}
         return self.with_fields(parts=self.manifest.parts | names)
+
+    def with_current(self, table: str, rows: pa.Table, tag: str, **options: Any) -> "Run":
+        """Stores the one part of a table that is replaced whole. `options` are Parquet's."""
+        commit(part := part_in(self.location / "current" / table, tag), rows, {}, **options)
+        return self.with_parts(**{table: [part]})
 
     def with_increment(self, increment: Increment) -> "Run":
         now = datetime.now(UTC).isoformat(timespec="seconds")

@@ -14,11 +14,10 @@ import pyarrow.compute as pc
 from pairedrl.clusters.corrections import Member
 from pairedrl.clusters.regrouping import CORRECTED
 from pairedrl.clusters.tables import documents_named, names_of
-from pairedrl.clusters.wordings import RULES, wording_key
+from pairedrl.clusters.wordings import RULES, wording_key, wording_keys
 from pairedrl.runs.corrections import PAIRED, CorrectedMention, Correction, Wording, documents_of, rows_named
 from pairedrl.runs.replaying import Pasts, pasts_of, worded
 from pairedrl.runs.run import Run
-from pairedrl.storage.stage import commit, part_in
 from pairedrl.storage.tables import distinct
 from pairedrl.text.english.pronouns import is_pronoun
 
@@ -101,7 +100,11 @@ class Bereft:
     standing: list[Correction]
     gone: Collection[str]
     stand_ins: StandIns
-    pasts: Pasts
+    rows: pa.Table
+    """These are the mentions of the corrected groups that were read."""
+    staying: pa.Table
+    going: pa.Table
+    """Together these two are the table `corrected`."""
 
     @classmethod
     def of(cls, run: Run, standing: list[Correction], gone: Collection[str]) -> "Bereft":
@@ -110,12 +113,9 @@ class Bereft:
         if documents_of(standing).isdisjoint(gone):
             listed = corrected.filter(_is_in(corrected, gone))
         pasts = pasts_of(run, corrected, listed)
-        return cls(standing, gone, StandIns(pasts, gone, standing), pasts)
-
-    def corrected(self) -> tuple[pa.Table, pa.Table]:
-        """Returns the rows of the table `corrected` that stay, and those that go."""
-        is_gone = _is_in(rows := self.pasts.corrected, self.gone)
-        return rows.filter(pc.invert(is_gone)), rows.filter(is_gone)
+        is_gone = _is_in(pasts.corrected, gone)
+        staying, going = pasts.corrected.filter(pc.invert(is_gone)), pasts.corrected.filter(is_gone)
+        return cls(standing, gone, StandIns(pasts, gone, standing), pasts.rows, staying, going)
 
     def remaining(self, run: Run, again: Mapping[str, CorrectedMention]) -> list[Correction]:
         """Returns the corrections of the `run` as it is now, without the words that it has lost."""
@@ -126,9 +126,7 @@ class Bereft:
         remaining = [each for each in after if each]
         unseen = {each.first.key for each in remaining if isinstance(each.first, Wording) and each.first.text}
         for rows in worded(run, set(unseen)):
-            unseen -= {
-                wording_key(*row) for row in zip(rows["kind"].to_pylist(), rows["text"].to_pylist(), strict=True)
-            }
+            unseen.difference_update(wording_keys(rows).tolist())
             if not unseen:
                 break
         return [
@@ -149,5 +147,4 @@ def with_rules_of(run: Run, standing: Collection[Correction], tag: str) -> Run:
     if distinct(rules["number"]) <= numbers:
         return run
     kept = rules.filter(pc.is_in(rules["number"], pa.array(numbers, pa.int64())))
-    commit(part := part_in(run.location / "current/wordings", tag), kept, {})
-    return run.with_parts(wordings=[part])
+    return run.with_current("wordings", kept, tag)

@@ -52,6 +52,8 @@ class UpsertEntities(Stage[Counted]):
     partitions: int
     watched: Collection[str]
     """The receipt lists those of these entities that still have a mention."""
+    is_removing: bool
+    """Only then can an entity end without an heir, so that its aliases must be looked for."""
     title = "Storing entities"
     is_light = True
 
@@ -73,7 +75,7 @@ class UpsertEntities(Stage[Counted]):
         return counts, {
             "entities": len(new) - len(old),
             "alive": alive,
-            "ended": aliased(self.target, old, new, "entity_id"),
+            "ended": aliased(self.target, old, new, "entity_id") if self.is_removing else [],
         }
 
 
@@ -150,7 +152,7 @@ def upsert(
     names = shuffle.fragments(tasks, receipts, 1)
     changed = {*changes, *names, *partitions_of(list(moved), count).tolist()}
     by_entity = sorted(changed) if run.count("entities") == count else range(count)
-    stage = UpsertEntities(run.location / "current/entity_counts", run, count, list(moved))
+    stage = UpsertEntities(run.location / "current/entity_counts", run, count, list(moved), is_removing=bool(removed))
     payloads = {at: Counted(changes.get(at, ()), names.get(at, ())) for at in by_entity}
     renewed = executor.run(stage, [Task(numbered(tag, at), each) for at, each in payloads.items()])
     counts = Counter(entities=sum(each["entities"] for each in renewed))

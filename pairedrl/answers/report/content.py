@@ -32,7 +32,7 @@ def _facts(run: Run, selection: Selection) -> dict[str, Any]:
         "model": Location.of(run.manifest.model.name).name,
         "reader": run.manifest.reader and Location.of(run.manifest.reader.name).name,
         "base_fingerprint": run.manifest.base_fingerprint,
-        "increment": run.next_increment - 1,
+        "increment": run.increment,
         "has_answers": run.has_answers,
     }
 

@@ -30,6 +30,8 @@ _ARGUMENTS = "arguments"
 """The key under which that table travels from `finish` to `commit`, in the receipt."""
 _REPEATING = ["doc_id", "mention_id", "kind", "type"]
 """A dictionary makes the other columns larger."""
+AS_VECTORS = {"use_dictionary": False, "use_byte_stream_split": True}
+"""Apart from their low bytes, the high bytes of half-precision numbers compress."""
 Prepared = tuple[list[Text], bytes]
 Inferred = tuple[list[Scores], bytes]
 """The bytes are what `prepare` leaves for `finish`. They pass through the actor unopened."""
@@ -127,9 +129,7 @@ class Read(NetworkStage[Part]):
         ), receipt
 
     def commit(self, task: Task[Part], table: pa.Table, receipt: Receipt) -> Receipt:
-        # Apart from their low bytes, the high bytes of half-precision numbers compress.
-        encoding = {"use_dictionary": False, "use_byte_stream_split": True}
-        commit(part_in(self.vectors, task.name), table.select(["key", "vector"]), {}, **encoding)
+        commit(part_in(self.vectors, task.name), table.select(["key", "vector"]), {}, **AS_VECTORS)
         if self.use.roles:
             commit(part_in(self.arguments, task.name), receipt.pop(_ARGUMENTS), {})
         return commit(self.part(task.name), table.drop_columns("vector"), receipt, use_dictionary=_REPEATING)
