@@ -20,10 +20,14 @@ class Usage(NamedTuple):
     """The highest sample of all its processes together, with shared pages counted once."""
 
 
+def peak_bytes(process: psutil.Process) -> int:
+    return 1024 * int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 def _sample(driver: psutil.Process) -> tuple[int, int]:
     peak = total = 0
     with suppress(psutil.Error, OSError, IndexError):
-        peak = 1024 * int(Path(f"/proc/{driver.pid}/status").read_text().split("VmHWM:")[1].split()[0])
+        peak = peak_bytes(driver)
         for process in (driver, *driver.children(recursive=True)):
             with suppress(psutil.Error):
                 total += process.memory_full_info().pss

@@ -17,7 +17,7 @@ import numpy as np
 import torch
 import transformers
 
-from benchmarks.random_articles import LIMITS, WINDOW, article, random_reader
+from benchmarks.random_articles import LIMITS, article, random_reader
 from benchmarks.random_segments import ROBERTA_TEMPLATE, SHIPPED, VOCABULARY, tile
 from benchmarks.rivals import on_stock_kernels
 from pairedrl.model.batch_reader import BatchReader
@@ -140,7 +140,7 @@ def measure_reader(options: argparse.Namespace, device: torch.device) -> None:
     texts = [article(seed) for seed in range(options.articles or (512 if device.type == "cuda" else 4))]
 
     def reader(copy: torch.nn.Module, place: torch.device, wanted: str, windows: int = 0) -> BatchReader:
-        ready_to_read(copy, wanted, place, WINDOW)
+        ready_to_read(copy, wanted, place, texts[0].tokens)
         return BatchReader(copy, LIMITS, windows=windows)
 
     on_cpu = reader(deepcopy(network), CPU, "fp32")

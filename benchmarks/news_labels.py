@@ -1,13 +1,13 @@
 """Reads a folder of labelled news. Each kind of label has a file of its own, which a folder may lack."""
 
 import csv
-import gzip
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
+from xopen import xopen
 
 from pairedrl.evaluation.sheets.sheet import Place, Sheet, read_sheets
 from pairedrl.storage import Location
@@ -23,7 +23,7 @@ class Name(BaseModel):
 
 
 def read_lines(file: Path) -> list[dict[str, Any]]:
-    with gzip.open(file, "rt", encoding="utf-8") as lines:
+    with xopen(file, "rt", encoding="utf-8", threads=0) as lines:
         return [json.loads(line) for line in lines]
 
 

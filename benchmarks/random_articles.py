@@ -12,9 +12,9 @@ from pairedrl.model.finding import Limits
 from pairedrl.model.reader import SHAPES, TAPS, ReaderNetwork
 from pairedrl.model.reader_arrays import CASE, OPENS, POSITION, SENTENCE, TRAITS, WORD, Edges, Text, Tokens
 
-WINDOW, LIMITS = 400, Limits(0.5, 0.5, 0.6)
+LIMITS = Limits(0.5, 0.5, 0.6)
 _VOCABULARY, _WORDS_A_TIME = 30_522, 80
-_WINDOWS, _TOKENS, _WORDS, _SENTENCE = 4, 320, 240, 24
+_WINDOWS, _TOKENS, _WORDS, _SENTENCE = 4, 280, 240, 24
 """An article has 800 words and 160 signs. A window's other tokens are its context."""
 _ANCHOR_SHARES = 0.11, 0.27, 0.27
 

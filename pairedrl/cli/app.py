@@ -85,8 +85,13 @@ for command in (
     app.command()(command)
 
 
+_TURN_SECONDS = 0.0002
+"""A thread that comes back from NumPy or torch waits so long for one that runs Python."""
+
+
 def main(arguments: list[str] | None = None) -> None:
     spare_full_collections()
+    sys.setswitchinterval(_TURN_SECONDS)
     if isinstance(sys.stdout, io.TextIOWrapper):  # Users' text must print in any locale.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

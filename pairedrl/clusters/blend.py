@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -10,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.special import expit, logit
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from pairedrl.clusters.apart import contradiction, facts_by_group, facts_for, links_across_dates
 from pairedrl.clusters.entities.topic import bearers_in
@@ -32,8 +34,13 @@ from pairedrl.vocabulary import KINDS, Kind
 _UNCHAINED, _UNLIKE = 16, -2.0
 """Of a mention's pairs inside its document, only so many with a logit above this are worth marking down."""
 _RARE, _LARGE = 0.15, 40
+_THREADED = 4000
 _FIXED = "fixed", ""
 """This sort of fact keeps two fixed clusters apart."""
+
+
+def _blas_threads() -> int:
+    return max((each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"), default=1)
 
 
 def _stored(logits: np.ndarray) -> np.ndarray:
@@ -93,7 +100,8 @@ class _ByVectors(_Voters):
         memberships = link_summed(chains, cut)
         misfits = likeness.logit_of(chains.fits(memberships, numbers)) <= logit(threshold) - likeness.blend.misfit
         if misfits.any():
-            memberships = link_summed(chains, cut, np.where(misfits, len(numbers) + numbers, memberships))
+            moved = np.isin(memberships, memberships[misfits])
+            memberships = link_summed(chains, cut, np.where(misfits, len(numbers) + numbers, memberships), moved)
         return memberships[self.wholes]
 
     def fits(self, clusters: np.ndarray) -> np.ndarray:
@@ -218,6 +226,13 @@ class Topic:
         ones, others, weak = map(np.concatenate, zip(copies, (voting[left], voting[right], scores), strict=True))
         return firsts[wholes], confidence, (ones, others, weak)
 
+    def link_kinds(self, thresholds: Mapping[Kind, float]) -> list[tuple[np.ndarray, np.ndarray, Edges]]:
+        """Links each kind. Where NumPy may use several cores, a large topic gains more from a thread for each kind."""
+        if len(self.members.keys) < _THREADED or _blas_threads() == 1:
+            return list(map(self.link, thresholds, thresholds.values()))
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor() as threads:
+            return list(threads.map(self.link, thresholds, thresholds.values()))
+
 
 def topics_of(
     table: pa.Table, original: np.ndarray, paired: ScoredPairs, blend: BlendSettings, score: EventScore | None
@@ -249,8 +264,8 @@ def link_blended(
     for topic in topics_of(table, original, paired, blend, score):
         members, weak = topic.members, [topic.members.links]
         memberships, confidence = np.arange(len(members.keys)), np.full(len(members.keys), np.nan)
-        for kind, threshold in thresholds.items():
-            ours, (linked, means, edges) = members.kinds == KINDS.index(kind), topic.link(kind, threshold)
+        for kind, (linked, means, edges) in zip(thresholds, topic.link_kinds(thresholds), strict=True):
+            ours = members.kinds == KINDS.index(kind)
             memberships[ours], confidence[ours] = linked[ours], means[ours]
             weak.append(edges)
         totals, counts = scores_within(memberships, members.links)

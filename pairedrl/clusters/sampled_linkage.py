@@ -171,10 +171,16 @@ class _Sampled(Clusters):
         self._facts[kept] = together([self._facts[one], self._facts[other]])
 
 
-def proposed(vectors: np.ndarray, groups: np.ndarray, among: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs each of some groups with those whose vectors point most nearly the same way."""
-    sums = (membership(groups) @ vectors)[among]
-    left, right = neighbours(directions(sums), among, _NEIGHBOURS)
+def proposed(
+    vectors: np.ndarray, groups: np.ndarray, among: np.ndarray, changed: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Pairs each of some groups with those whose vectors point most nearly the same way.
+
+    Where few have `changed`, only those look. They then look further, since nobody else will find them.
+    """
+    sums, asking = (membership(groups) @ vectors)[among], np.flatnonzero(changed[among])
+    count = _NEIGHBOURS if 2 * len(asking) > len(among) else 2 * _NEIGHBOURS
+    left, right = neighbours(directions(sums), among, count, asking=asking)
     return among[left], among[right]
 
 
@@ -184,7 +190,7 @@ def link_sampled(mentions: Mentions, wholes: np.ndarray, threshold: float) -> np
     hopeful, least = np.arange(len(changed)), _HOPELESS * expit(threshold + mentions.cut)
     while changed.any():
         asked = (groups[side[mentions.asked.after > least]] for side in mentions.asked[:2])
-        left, right = map(np.append, proposed(mentions.vectors, groups, hopeful), asked)
+        left, right = map(np.append, proposed(mentions.vectors, groups, hopeful, changed), asked)
         left, right = distinct_pairs(left, right, len(changed))
         left, right = (side[(changed[left] | changed[right]) & (left != right)] for side in (left, right))
         sums, sizes = mentions.sums(groups, left, right), np.bincount(groups)

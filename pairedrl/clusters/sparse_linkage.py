@@ -5,6 +5,8 @@ A merge therefore never makes a better match for anyone, and a nearest-neighbour
 always merging the best pair. Memory is linear in the scored pairs.
 """
 
+from itertools import pairwise
+
 import numpy as np
 
 
@@ -31,18 +33,22 @@ class Clusters:
         links[0] = np.concatenate([right, left])[order]
         for row, value in zip(links[1:], values, strict=True):
             row[:] = np.tile(value, 2)[order]
-        self._links = np.split(links, np.cumsum(np.bincount(ends, minlength=size))[:-1], axis=1)
+        self.link_counts = np.bincount(ends, minlength=size)
+        """These count a link twice if it has not been summed up since a merge."""
+        self._links = [[links[:, start:stop]] for start, stop in pairwise([0, *self.link_counts.cumsum().tolist()])]
 
     def totals(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
         """Returns the clusters that one has links with, in ascending order, and the sums of those links' values."""
-        links = self._links[cluster]
+        pieces = self._links[cluster]
+        links = pieces[0] if len(pieces) == 1 else np.concatenate(pieces, axis=1)
         ends = self.memberships[links[0].astype(np.intp)]
         order = ends.argsort(kind="stable")
         order = order[ends[order] != cluster]
         ends, opens = ends[order], np.ones(len(order), bool)
         opens[1:] = ends[1:] != ends[:-1]
-        links = self._links[cluster] = np.add.reduceat(links[:, order], opens.nonzero()[0], axis=1)
+        links = np.add.reduceat(links.take(order, 1), opens.nonzero()[0], axis=1)
         links[0] = others = ends[opens]
+        self._links[cluster], self.link_counts[cluster] = [links], len(others)
         return others, links[1:]
 
     def means(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
@@ -55,29 +61,48 @@ class Clusters:
         self.memberships[self._members[small]] = large
         self.pinned[large] |= self.pinned[small]
         self._members[large] += self._members[small]
-        self._links[large] = np.concatenate([self._links[large], self._links[small]], axis=1)
-        self._members[small], self._links[small] = [], np.empty((len(self._links[large]), 0))
+        self._links[large] += self._links[small]
+        self.link_counts[large] += self.link_counts[small]
+        self._members[small], self._links[small] = [], []
+
+    def is_hub(self, cluster: int) -> bool:
+        """Tells whether a cluster is so large that one more member hardly moves its many means."""
+        return False
+
+
+def _settle(clusters: Clusters, item: int, threshold: float) -> None:
+    """Merges along a chain of nearest neighbours, until an item's cluster is finished or has become a hub.
+
+    A cluster whose best match is a hub joins it at once. To ask the hub each time would take quadratic time.
+    """
+    chain: list[int] = []
+    while chain or not (clusters.finished[first := int(clusters.memberships[item])] or clusters.is_hub(first)):
+        chain = chain or [first]
+        others, means = clusters.means(chain[-1])
+        if not len(means) or (highest := means.max()) <= threshold:
+            clusters.finished[chain.pop()] = True
+            continue
+        best = others[means == highest].tolist()
+        if len(chain) > 1 and chain[-2] in best:
+            clusters.merge(chain.pop(), chain.pop())
+        elif best[0] in chain or clusters.is_hub(best[0]):  # A subclass's means can rise with a merge.
+            clusters.merge(chain.pop(), best[0])
+            chain.clear()
+        else:
+            chain.append(best[0])
 
 
 def agglomerate(clusters: Clusters, threshold: float) -> np.ndarray:
     """Merges clusters while a mean is above the threshold. Returns for each item the smallest item of its cluster."""
-    finished = clusters.finished
-    chain: list[int] = []
-    for item in range(len(finished)):
-        while chain or not finished[clusters.memberships[item]]:
-            chain = chain or [int(clusters.memberships[item])]
-            others, means = clusters.means(chain[-1])
-            if not len(means) or (highest := means.max()) <= threshold:
-                finished[chain.pop()] = True
-                continue
-            best = others[means == highest]
-            if len(chain) > 1 and chain[-2] in best:
-                clusters.merge(chain.pop(), chain.pop())
-            elif best[0] in chain:  # Only under a subclass's means, which a merge can raise.
-                clusters.merge(chain.pop(), int(best[0]))
-                chain.clear()
+    for item in np.flatnonzero(~clusters.finished).tolist():
+        _settle(clusters, item, threshold)
+    for item in np.flatnonzero(~clusters.finished[clusters.memberships]).tolist():  # Only hubs are left.
+        while not clusters.finished[hub := int(clusters.memberships[item])]:
+            others, means = clusters.means(hub)
+            if means.max(initial=-np.inf) > threshold:
+                clusters.merge(hub, int(others[means.argmax()]))
             else:
-                chain.append(int(best[0]))
+                clusters.finished[hub] = True
     return first_in_group(clusters.memberships)
 
 

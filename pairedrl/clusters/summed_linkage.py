@@ -1,8 +1,8 @@
 """Links by the average over every pair of some vectors, without holding a score for each pair.
 
 The mean dot product between two clusters is that of their sums, over the product of their sizes. Only what is known
-besides is listed pair by pair. A search for neighbours proposes the merges, and is repeated among the clusters until
-it proposes none, since a large group of like items would hide all else from its members.
+besides is listed pair by pair. A search for neighbours proposes the merges, and is repeated for the grown clusters
+until it proposes none, since a large group of like items would hide all else from its members.
 """
 
 from collections.abc import Sequence
@@ -16,6 +16,8 @@ from pairedrl.pairs.likeness import mean_shift
 from pairedrl.pairs.neighbours import LENGTH, dots, membership, neighbours
 
 _NEIGHBOURS = 16
+_HUB = 64, 256
+"""A hub has at least so many vectors, and so many links."""
 
 
 class Known(NamedTuple):
@@ -78,11 +80,12 @@ class Items(NamedTuple):
 class _Summed(Clusters):
     """Takes means from sums. Links hold offsets, shifts and counts as whole numbers, so their order changes no sum."""
 
-    def __init__(self, items: Items, threshold: float) -> None:
+    def __init__(self, items: Items, threshold: float, asking: np.ndarray) -> None:
+        """Only the items that are `asking` look for neighbours."""
         self._sums, self._sizes, self._facts = items.sums.copy(), items.sizes.copy(), list(items.facts)
         self._threshold = threshold
         means = np.rint(items.sums / items.sizes[:, None].astype(np.float32))
-        near = np.stack(neighbours(means, np.arange(len(means)), _NEIGHBOURS))
+        near = np.stack(neighbours(means, np.arange(len(means)), _NEIGHBOURS, asking=asking))
         near = near[:, dots(means, *near) > threshold]
         left, right, offsets, shifts, asked = items.known
         values = np.stack([np.rint(offsets * LENGTH**2), np.rint(shifts * LENGTH**2), asked])
@@ -94,11 +97,14 @@ class _Summed(Clusters):
 
     def means(self, cluster: int) -> tuple[np.ndarray, np.ndarray]:
         others, (offsets, shifts, asked) = self.totals(cluster)
-        products = np.einsum("ij,j->i", self._sums[others], self._sums[cluster])
+        products = np.einsum("ij,j->i", self._sums.take(others, 0), self._sums[cluster])
         pairs = self._sizes[others] * self._sizes[cluster]
         means = ((products + offsets) / pairs + mean_shift(shifts, asked, pairs)) / LENGTH**2
         rule_out(means, self._threshold, self._facts[cluster], self._facts, others)
         return others, means
+
+    def is_hub(self, cluster: int) -> bool:
+        return bool(self._sizes[cluster] >= _HUB[0] and self.link_counts[cluster] >= _HUB[1])
 
     def merge(self, one: int, other: int) -> None:
         super().merge(one, other)
@@ -108,13 +114,14 @@ class _Summed(Clusters):
         self._facts[kept] = together([self._facts[one], self._facts[other]])
 
 
-def link_summed(items: Items, threshold: float, memberships: np.ndarray | None = None) -> np.ndarray:
-    """Numbers the items' clusters, starting from `memberships` if those are given."""
+def link_summed(
+    items: Items, threshold: float, memberships: np.ndarray | None = None, moved: np.ndarray | None = None
+) -> np.ndarray:
+    """Numbers the items' clusters. It may start from the `memberships` of a result in which some have `moved`."""
     groups = np.arange(len(items.sizes)) if memberships is None else np.unique(memberships, return_inverse=True)[1]
-    while len(groups):
-        merged = agglomerate(_Summed(items.grouped(groups), threshold), threshold)
-        firsts, merged = np.unique(merged, return_inverse=True)
-        groups = merged[groups]
-        if len(firsts) == len(merged):
-            break
+    changed = np.unique(groups if moved is None else groups[moved])
+    while len(changed):
+        merged = agglomerate(_Summed(items.grouped(groups), threshold, changed), threshold)
+        merged = np.unique(merged, return_inverse=True)[1]
+        groups, changed = merged[groups], np.flatnonzero(np.bincount(merged) > 1)
     return groups

@@ -25,7 +25,7 @@ from pairedrl.storage.tables import rows_of, with_columns
 from pairedrl.text.spans import text_outside
 from pairedrl.vocabulary import Span
 
-_WORK_FORMAT = 17
+_WORK_FORMAT = 18
 """It enters every part's name, and so every stage's. Raise it with any change to what a stage writes.
 
 A new fit of the score for names or for stories, or of those that describe events, is such a change.

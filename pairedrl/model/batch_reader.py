@@ -1,6 +1,6 @@
 """Runs the reader's network over batches of documents, from arrays to arrays.
 
-Each head runs once for a batch. The host has to choose twice between them: the anchors, and then the mentions with
+Each head runs once for a batch. The host has to choose three times between them: the anchors, the mentions, and
 their candidates. So a batch is a generator that pauses wherever it would wait for the device, and several take turns.
 """
 
@@ -11,8 +11,9 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from pairedrl.model.candidates import earlier_mentions
+from pairedrl.model.candidates import earlier_mentions, worth_linking
 from pairedrl.model.detail_head import Scene
 from pairedrl.model.event_head import surroundings
 from pairedrl.model.finding import (
@@ -30,7 +31,18 @@ from pairedrl.model.name_tags import decode_names, name_hints
 from pairedrl.model.precision import checked
 from pairedrl.model.questions import questions_of
 from pairedrl.model.reader import Anchors, Pairs, ReaderNetwork, Windows, Words
-from pairedrl.model.reader_arrays import CASE, ENTITY, EVENT, Anchored, Details, Questions, Scores, Text, Tokens
+from pairedrl.model.reader_arrays import (
+    CASE,
+    ENTITY,
+    EVENT,
+    OF_ANYTHING,
+    Anchored,
+    Details,
+    Questions,
+    Scores,
+    Text,
+    Tokens,
+)
 from pairedrl.model.threads import map_on_cores
 from pairedrl.model.transfer import BatchLimit, Download, upload
 from pairedrl.vocabulary import ROLES
@@ -39,7 +51,9 @@ GPU_WINDOWS = 96
 """Those of a batch. They hold about 32,000 subwords, or 25 articles of 800 words."""
 _PAIRS_A_WINDOW, CELLS_A_WINDOW = 8192, 4096
 """The most that the link head and the role head take at once. On a GPU, only a book exceeds them."""
-_PAIRS_IN_CACHE = 2048
+_PAIRS_IN_CACHE, _PAIR_STEP = 2048, 256
+_UNREAD = -12.0
+"""A candidate that the link head does not read has this for both logits."""
 
 
 def _by_document(download: Download, sizes: Iterable[int]) -> list[np.ndarray]:
@@ -90,6 +104,20 @@ def _with_events(anchored: Anchored, rows: np.ndarray) -> Anchored:
     )
 
 
+def _worth_linking(text: Text, found: Anchored, earlier: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Given mentions keep all their candidates, since nothing has told their pronouns from the others."""
+    if isinstance(text.mentions, Anchored):
+        return earlier >= 0
+    return worth_linking(earlier, vectors, text.pronouns[found.words] > 0)
+
+
+def _with_unread(earlier: np.ndarray, read: np.ndarray, logits: np.ndarray) -> np.ndarray:
+    """Returns `Scores.links`, from the logits of the candidates that were read."""
+    links = np.full((np.count_nonzero(earlier >= 0), 2), _UNREAD, np.float32)
+    links[read[earlier >= 0]] = logits
+    return links
+
+
 def _details(questions: Sequence[Questions], chances: Sequence[Download]) -> list[tuple[Questions, Details]]:
     rows = [[len(each.events)] * 3 + [len(each.times), len(each.actors.askers)] for each in questions]
     columns = map(_by_document, chances, zip(*rows, strict=True))
@@ -130,18 +158,21 @@ class BatchReader:
                 self._device
             )
             sides = head.sides_of(words.states, anchors.among(mentions).to(self._device))
-            pieces = zip(ours.earlier.split(size), ours.later.split(size), strict=True)
-            logits[upload(rows, self._device)] = torch.cat(
-                [head(sides, Pairs(*piece, ours.traits)) for piece in pieces]
-            )
+            # Pairs that nobody reads round their number up, so that a CPU's kernels meet few shapes.
+            filled = (functional.pad(each, (0, -len(rows) % _PAIR_STEP)) for each in (ours.earlier, ours.later))
+            pieces = zip(*(each.split(size) for each in filled), strict=True)
+            found = torch.cat([head(sides, Pairs(earlier, later, ours.traits)) for earlier, later in pieces])
+            logits[upload(rows, self._device)] = found[: len(rows)]
         return logits
 
     def _vectors(self, words: Words, anchors: Anchors) -> Tensor:
         """Returns a row for each of `anchors`, which are still on the host."""
-        vectors, is_event = self.network.vector(words, anchors.to(self._device)), anchors.kinds == EVENT
-        if (head := self.network.events) and is_event.any():
-            rows = upload(is_event.nonzero()[:, 0], self._device)
-            vectors[rows] = head.vectors(surroundings(words, anchors.among(is_event).to(self._device)))
+        head, is_event = self.network.events, anchors.kinds == EVENT
+        if not head or not is_event.any():
+            return self.network.vector(words, anchors.to(self._device)).half()
+        events, entities = (anchors.among(each).to(self._device) for each in (is_event, ~is_event))
+        vectors = torch.cat([self.network.vector(words, entities), head.vectors(surroundings(words, events))])
+        vectors = vectors[upload(is_event.argsort(stable=True).argsort(), self._device)]
         return vectors.half()
 
     def _roles(self, words: Words, anchors: Anchors, *, wanted: bool) -> Tensor:
@@ -179,14 +210,10 @@ class BatchReader:
         found, spans = zip(
             *map(partial(_mentions, limits=self._limits), texts, chances, shaping, anchored, *logits), strict=True
         )
-        earlier = [earlier_mentions(text.traits, each) for text, each in zip(texts, found, strict=True)]
-        pairs = Pairs.of([text.traits[each.words] for text, each in zip(texts, found, strict=True)], earlier)
-        anchors = Anchors.of(tokens, found)
-        types = Download(network.kind_of_thing(words.states[upload(anchors.words, self._device)]))
-        links = Download(self._links(words, anchors, pairs))
+        types = Download(network.kind_of_thing(words.states[upload(Anchors.of(tokens, found).words, self._device)]))
         # Only the chains, which are built later, tell whether an "it" is an event. So it is read as both kinds.
         pronouns = [
-            np.flatnonzero(text.pronouns[each.words] & (each.kinds == ENTITY))
+            np.flatnonzero((text.pronouns[each.words] == OF_ANYTHING) & (each.kinds == ENTITY))
             for text, each in zip(texts, found, strict=True)
         ]
         anchors = Anchors.of(tokens, both := list(map(_with_events, found, pronouns)))
@@ -195,9 +222,15 @@ class BatchReader:
         questions = list(map(questions_of, texts, both)) if details and network.details else []
         answers = self._answers(words, tokens, questions)
         yield []
-        counts = (int(np.count_nonzero(each >= 0)) for each in earlier)
-        by_mention = _by_document(types, map(len, spans)), earlier, _by_document(links, counts), pronouns
-        by_row = (_by_document(each, (len(one.words) for one in both)) for each in (vectors, fillers))
+        by_row = [_by_document(each, (len(one.words) for one in both)) for each in (vectors, fillers)]
+        earlier = [earlier_mentions(text.traits, each) for text, each in zip(texts, found, strict=True)]
+        read = list(map(_worth_linking, texts, found, earlier, by_row[0]))
+        traits = [text.traits[each.words] for text, each in zip(texts, found, strict=True)]
+        pairs = Pairs.of(traits, [np.where(kept, each, -1) for kept, each in zip(read, earlier, strict=True)])
+        links = Download(self._links(words, Anchors.of(tokens, found), pairs))
+        yield []
+        linked = list(map(_with_unread, earlier, read, _by_document(links, map(np.count_nonzero, read))))
+        by_mention = _by_document(types, map(len, spans)), earlier, linked, pronouns
         said = _details(questions, answers) if answers else [None] * len(texts)
         yield list(map(Scores, chances, found, spans, *by_mention, *by_row, names, said))
 

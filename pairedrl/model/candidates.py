@@ -15,6 +15,7 @@ from pairedrl.model.reader_arrays import NAME_WORDS, SIGN, Anchored
 from pairedrl.vocabulary import KINDS
 
 _NEAREST, _OPENING, _NAMESAKES = 56, 12, 4
+_LAST, _LIKEST, _MENTIONS_AT_ONCE = 4, 16, 1024
 CANDIDATES = _NEAREST + _OPENING + 3 * _NAMESAKES
 
 
@@ -44,6 +45,25 @@ def earlier_mentions(traits: np.ndarray, anchored: Anchored) -> np.ndarray:
     earlier[:, 1:][earlier[:, 1:] == earlier[:, :-1]] = -1
     earlier.view(np.uint32).sort()
     return earlier
+
+
+def worth_linking(earlier: np.ndarray, vectors: np.ndarray, in_full: np.ndarray) -> np.ndarray:
+    """Tells which candidates the link head reads: the last few, and those whose vectors are most like the mention's.
+
+    The mentions `in_full` keep all of theirs, since a pronoun's vector says little.
+    """
+    cosines, present, units = np.zeros(earlier.shape, np.float32), earlier >= 0, torch.from_numpy(vectors).float()
+    for at in range(0, len(earlier), _MENTIONS_AT_ONCE):
+        rows = slice(at, min(at + _MENTIONS_AT_ONCE, len(earlier)))
+        is_listed = np.zeros(rows.stop, bool)
+        is_listed[earlier[rows]] = True
+        products = (units[rows] @ units[: rows.stop][is_listed].T).numpy()
+        cosines[rows] = np.take_along_axis(products, (is_listed.cumsum() - 1)[earlier[rows]], 1)
+    cosines[np.arange(CANDIDATES) >= present.sum(1, keepdims=True) - _LAST] = np.inf
+    cosines[~present] = -np.inf
+    kept = cosines >= np.partition(cosines, -_LAST - _LIKEST)[:, -_LAST - _LIKEST, None]
+    kept[in_full] = True
+    return np.asarray(kept & present)
 
 
 def pair_features(one: Tensor, other: Tensor) -> Tensor:

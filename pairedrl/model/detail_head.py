@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from pairedrl.model.linear import Gelu
 from pairedrl.model.questions import BASES, DIRECTIONS, FEATURES, HINTS, OWN_CHOICES, TIMES
 from pairedrl.model.reader import NEVER
 from pairedrl.model.reader_arrays import Offers, Questions, Tokens
@@ -93,7 +94,7 @@ class Logits(NamedTuple):
 
 
 def _mlp(width: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.GELU(), nn.Linear(width, width), nn.GELU(), nn.Linear(width, outputs))
+    return nn.Sequential(Gelu(), nn.Linear(width, width), Gelu(), nn.Linear(width, outputs))
 
 
 def _present(numbers: Tensor, count: int, like: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pairedrl.model.linear import use_onednn
+from pairedrl.model.linear import Mlp, use_onednn
 from pairedrl.model.reader import TAPS, Anchors, LinkHead, Pairs, Words, running_totals
 
 VIEWS = 7 + TAPS
@@ -41,7 +41,7 @@ class EventHead(nn.Module):
     def __init__(self, hidden: int, width: int, vector_width: int, link_width: int) -> None:
         super().__init__()
         self.direct = nn.Linear(VIEWS * hidden, vector_width)
-        self.mixed = nn.Sequential(nn.Linear(VIEWS * hidden, width), nn.GELU(), nn.Linear(width, vector_width))
+        self.mixed = Mlp(VIEWS * hidden, width, vector_width)
         self.nothing = nn.Parameter(torch.tensor([0.5]))
         """In training, an event's own mentions must lie above this cosine, and all others under it."""
         self.link = LinkHead(hidden, link_width)
@@ -53,5 +53,5 @@ class EventHead(nn.Module):
 
     def forward(self, surroundings: Tensor, states: Tensor, anchors: Anchors, pairs: Pairs) -> tuple[Tensor, ...]:
         """Runs both halves, as training needs it. It returns the vectors, `nothing`, and the logits of the pairs."""
-        sides = self.link.sides_of(states.to(self.nothing.dtype), anchors)
+        sides = self.link.sides_of(states, anchors)
         return self.vectors(surroundings), self.nothing.float(), self.link(sides, pairs)

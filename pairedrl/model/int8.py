@@ -1,33 +1,67 @@
-"""Runs the encoder's linear layers in 8-bit integers, for scoring on CPUs with VNNI.
+"""Multiplies in 8-bit integers on oneDNN, which needs no more of a processor than AVX2.
 
-Weights have a scale per output and activations one per token, so a score does not depend on its batch.
+No scale depends on the other rows of a batch, so neither does a score.
 """
 
 import torch
 from torch import Tensor, nn
 
-_LARGEST = 127
-HAS_VNNI = torch.cpu._is_vnni_supported()
-"""Without it PyTorch's integer product takes 40 times as long as fp32's, so the integers are multiplied as floats."""
+HAS_INT8 = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+"""Elsewhere, as on ARM, PyTorch has no fast integer product."""
+LARGEST, MIDDLE = 127, 128
+"""Inputs are unsigned bytes, in which MIDDLE stands for zero."""
 
 
-def _quantised(rows: Tensor) -> tuple[Tensor, Tensor]:
-    scales = rows.abs().amax(-1, keepdim=True).clamp_min_(1e-12).div_(_LARGEST)
-    return (rows * scales.reciprocal()).round_().to(torch.int8), scales
+def as_bytes(rows: Tensor, factors: Tensor, offsets: Tensor) -> Tensor:
+    """Returns `rows * factors + offsets`, rounded down to bytes."""
+    scaled = torch.addcmul(offsets, rows.detach(), factors).clamp_(0, 255)
+    return torch.from_numpy(scaled.numpy().astype("uint8"))  # PyTorch's own conversion takes four times as long.
 
 
-class Int8Linear(nn.Module):
+class Int8Product:
+    """Holds a weight with a scale for each output."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None, zero: int = MIDDLE, mean: Tensor | None = None) -> None:
+        """`zero` is the input byte that stands for 0. The bias makes up for the rounding of the weight at `mean`."""
+        # Without VNNI, a processor adds each two neighbouring products in 16 bits. These scales keep that sum in range.
+        pairs = nn.functional.pad(weight.abs(), (0, weight.shape[1] % 2))
+        self._scales = (pairs[:, ::2] + pairs[:, 1::2]).amax(1).clamp_min(1e-12) / LARGEST
+        integers = (weight / self._scales[:, None]).round_()
+        if bias is not None and mean is not None:
+            bias = bias + (weight - integers * self._scales[:, None]) @ mean
+        self._bias, self._zero = bias, zero
+        self._packed = torch.ops.onednn.qlinear_prepack(integers.to(torch.int8), None)
+        self._no_offsets = torch.zeros(len(weight), dtype=torch.int64)
+
+    def _product(self, rows: Tensor, *output: object) -> Tensor:
+        weight = self._packed, self._scales, self._no_offsets, self._bias
+        return torch.ops.onednn.qlinear_pointwise(rows, 1.0, self._zero, *weight, *output)
+
+    def __call__(self, rows: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
+        return self._product(rows, 1.0, 0, dtype, "none", [], "")
+
+    def with_gelu(self, rows: Tensor, step: float, zero: int) -> Tensor:
+        """Returns the product's GELU as bytes, which count so large steps from the byte `zero`."""
+        return self._product(rows, step, zero, None, "gelu", [], "none")
+
+
+class Int8Module(nn.Module):
+    """Marks a module that needs oneDNN."""
+
+
+class Int8Linear(Int8Module):
+    """Gives each row a scale of its own."""
+
     def __init__(self, layer: nn.Linear) -> None:
         super().__init__()
-        weight, scales = _quantised(layer.weight.detach())
-        self._weight, self._scales = (weight if HAS_VNNI else weight.float()).t(), scales.flatten()
+        self._product, self._middle = Int8Product(layer.weight.detach(), None), torch.tensor(MIDDLE + 0.5)
         self._bias = torch.zeros(layer.out_features) if layer.bias is None else layer.bias.detach()
 
     def forward(self, rows: Tensor) -> Tensor:
-        integers, scales = _quantised(rows.flatten(0, -2))
-        sums = torch._int_mm(integers, self._weight).float() if HAS_VNNI else integers.float() @ self._weight
-        sums.mul_(scales)
-        return torch.addcmul(self._bias, sums, self._scales, out=sums).unflatten(0, rows.shape[:-1])
+        flat = rows.flatten(0, -2)
+        scales = flat.abs().amax(-1, keepdim=True).clamp_min_(1e-12).div_(LARGEST)
+        sums = self._product(as_bytes(flat, scales.reciprocal(), self._middle))
+        return torch.addcmul(self._bias, sums, scales, out=sums).unflatten(0, rows.shape[:-1])
 
 
 def use_int8(encoder: nn.Module) -> None:

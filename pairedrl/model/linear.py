@@ -5,14 +5,14 @@ their rate. oneDNN ships in the same wheel and uses it on every make. In scoring
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from pairedrl.model.int8 import Int8Linear
+from pairedrl.model.int8 import Int8Module
 
 HAS_ONEDNN = torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
 HAS_BF16 = HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
@@ -20,8 +20,8 @@ HAS_BF16 = HAS_ONEDNN and torch.cpu._is_avx512_bf16_supported()
 ROW_STEP = 32
 """oneDNN compiles a kernel for each new number of rows, which can take as long as the product. Scoring rounds up."""
 SMALL_WEIGHT = 128 * 128
-"""With fewer weights than this, compiling takes longer than the product, so scoring leaves the layer to MKL."""
-_PACKED_TYPES = (torch.float32, torch.bfloat16) if HAS_BF16 else (torch.float32,)
+"""With fewer weights than this, compiling takes longer than the product, so scoring leaves fp32 to MKL."""
+_REST_STEP, _BULK_STEP, _MOST_ROWS = 64, 256, 2048
 
 
 def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -75,17 +75,44 @@ class Linear(WideningLinear):
 
     def fused(self, rows: Tensor, *, gelu: bool = False, plus: Tensor | None = None) -> Tensor:
         """Returns the packed product, with GELU or a sum applied while each block of it is still in cache."""
-        flat, kernel = _in_steps(rows), torch.ops.mkldnn._linear_pointwise
+        kernel, weight = torch.ops.mkldnn._linear_pointwise, (self.packed, self.bias)
         if plus is not None:
-            result = kernel.binary(flat, _in_steps(plus), self.packed, self.bias, "add")
-        else:
-            result = kernel(flat, self.packed, self.bias, "gelu" if gelu else "none", [], "none")
-        return result[: rows.shape[:-1].numel()].unflatten(0, rows.shape[:-1])
+            return _in_blocks(lambda *block: kernel.binary(*block, *weight, "add"), rows, plus)
+        after = "gelu" if gelu else "none"
+        return _in_blocks(lambda block: kernel(block, *weight, after, [], "none"), rows.to(self.weight.dtype)).to(rows)
 
 
-def _in_steps(rows: Tensor) -> Tensor:
-    flat = rows.reshape(-1, rows.shape[-1])
-    return nn.functional.pad(flat, (0, 0, 0, -len(flat) % ROW_STEP)) if len(flat) % ROW_STEP else flat
+def _in_blocks(kernel: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+    """Applies a kernel that treats each row by itself, and shows it only a few different numbers of rows."""
+    flat, count = [each.reshape(-1, each.shape[-1]) for each in inputs], inputs[0].shape[:-1].numel()
+    if count % ROW_STEP == 0 and count <= _MOST_ROWS:
+        return kernel(*flat).unflatten(0, inputs[0].shape[:-1])
+    bulk, rest = count - count % _BULK_STEP, count % _BULK_STEP
+    results = [kernel(*(each[at : min(at + _MOST_ROWS, bulk)] for each in flat)) for at in range(0, bulk, _MOST_ROWS)]
+    if rest:
+        results.append(kernel(*(nn.functional.pad(each[bulk:], (0, 0, 0, -rest % _REST_STEP)) for each in flat))[:rest])
+    return torch.cat(results).unflatten(0, inputs[0].shape[:-1])
+
+
+def gelu(rows: Tensor) -> Tensor:
+    scoring = rows.is_cpu and not torch.is_grad_enabled() and torch.backends.mkldnn.enabled
+    return _in_blocks(nn.functional.gelu, rows) if scoring and rows.numel() else nn.functional.gelu(rows)
+
+
+class Gelu(nn.Module):
+    def forward(self, rows: Tensor) -> Tensor:
+        return gelu(rows)
+
+
+class Mlp(nn.Sequential):
+    """Has one hidden layer."""
+
+    def __init__(self, inputs: int, width: int, outputs: int) -> None:
+        super().__init__(nn.Linear(inputs, width), Gelu(), nn.Linear(width, outputs))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        first: Any = self[0]
+        return self[2](first.fused(rows, gelu=True)) if is_packed(first) and rows.numel() else super().forward(rows)
 
 
 def is_packed(*layers: nn.Module) -> bool:
@@ -99,7 +126,8 @@ def pack_weights(model: nn.Module, rows: int) -> None:
     for module in model.modules():
         if isinstance(module, Linear):
             weight = module.weight.detach()
-            fits = weight.is_cpu and weight.dtype in _PACKED_TYPES and weight.numel() >= SMALL_WEIGHT
+            is_large = weight.dtype == torch.float32 and weight.numel() >= SMALL_WEIGHT
+            fits = weight.is_cpu and (is_large or (weight.dtype == torch.bfloat16 and HAS_BF16))
             module.packed = torch.ops.mkldnn._reorder_linear_weight(weight, rows) if fits else None
 
 
@@ -112,7 +140,7 @@ def only_products_on_onednn(network: nn.Module) -> Iterator[None]:
     backend: Any = torch.backends.mkldnn
     layers = (each for each in network.modules() if isinstance(each, nn.Linear) and each.weight.dtype != torch.float32)
     needed = any(getattr(each, "packed", None) is None for each in layers)
-    needed |= any(isinstance(each, Int8Linear) for each in network.modules())
+    needed |= any(isinstance(each, Int8Module) for each in network.modules())
     before, backend.enabled = backend.enabled, backend.enabled and needed
     try:
         yield
@@ -120,13 +148,17 @@ def only_products_on_onednn(network: nn.Module) -> Iterator[None]:
         backend.enabled = before
 
 
+def keep_kernels(count: int) -> None:
+    """Bounds oneDNN's caches, which read their size when they are first used."""
+    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, str(count))
+
+
 def use_onednn(model: nn.Module) -> None:
     """Changes the layers in place; their parameters and names stay."""
+    keep_kernels(128)  # In training every batch has a new shape. The usual 1,024 fragment the heap by gigabytes.
     if not HAS_ONEDNN:
         return
-    # In training every batch has a new shape. A kernel for each of the last 1,024 fragments the heap by gigabytes.
-    for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
-        os.environ.setdefault(cache, "128")
     for module in model.modules():
         if type(module) in (nn.Linear, WideningLinear):
             module.__class__ = Linear

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from pairedrl.model.linear import use_onednn
+from pairedrl.model.linear import gelu, use_onednn
 from pairedrl.model.name_tags import CLASSES, HINTS, TAGS
 
 
@@ -34,5 +34,5 @@ class NameHead(nn.Module):
             own = norm(words)
             left = functional.pad(own[:-1] * joined, (0, 0, 1, 0))
             right = functional.pad(own[1:] * joined, (0, 0, 0, 1))
-            words = words + functional.gelu(layer(torch.cat([left, own, right], 1)))
+            words = words + gelu(layer(torch.cat([left, own, right], 1)))
         return self.output(words).float()

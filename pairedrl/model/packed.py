@@ -17,6 +17,7 @@ from torch.utils.checkpoint import checkpoint
 
 from pairedrl.model.attention import attend, trains_halved_on_cpu, without_cudnn
 from pairedrl.model.grid import Grid, split
+from pairedrl.model.int8_encoder import Int8Layers
 from pairedrl.model.linear import ROW_STEP, is_packed
 from pairedrl.model.segments import as_indices, offsets_of
 from pairedrl.model.transfer import Movable
@@ -112,6 +113,11 @@ def encode(
     )[0]
     if hints is not None:
         states = states + hints
+    if isinstance(encoder.encoder, Int8Layers):
+        outputs = encoder.encoder(states, batch.lengths.tolist())
+        if taps is not None:
+            taps += outputs
+        return outputs[-1][batch.wanted]
     fused, step = _can_fuse(encoder) and len(batch.wanted) > 0, ROW_STEP
     if halved := trains_halved_on_cpu(states):
         states, step = states.to(torch.get_autocast_dtype("cpu")), _TRAINING_ROW_STEP

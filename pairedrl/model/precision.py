@@ -1,15 +1,21 @@
 """Chooses the numbers in which a network computes, and makes a network ready to answer in them."""
 
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from pairedrl.errors import ConfigError, ModelError
 from pairedrl.model.architecture import Architecture
-from pairedrl.model.int8 import use_int8
-from pairedrl.model.linear import HAS_BF16, pack_weights
+from pairedrl.model.int8 import HAS_INT8, use_int8
+from pairedrl.model.int8_encoder import Int8Layers, products_of
+from pairedrl.model.linear import HAS_BF16, pack_weights, use_onednn
 from pairedrl.model.packed import BERT_LAYOUT
+from pairedrl.model.reader import Windows
+from pairedrl.model.reader_arrays import Tokens
+from pairedrl.model.threads import one_core
 from pairedrl.vocabulary import FASTEST, Precision
 
 DTYPES: dict[Precision, torch.dtype] = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -39,6 +45,8 @@ def scoring_precision(wanted: Precision | str, device: torch.device, architectur
 
 
 def refuse_int8(wanted: str, device: torch.device) -> None:
+    if wanted == "int8" and device.type == "cpu" and not HAS_INT8:
+        raise ConfigError("precision int8 needs an x86-64 processor with AVX2; leave it at auto")
     if wanted == "int8" and device.type != "cpu":
         raise ConfigError("precision int8 is for CPUs; on a GPU leave it at auto, or set resources.gpus_per_actor=0")
 
@@ -67,10 +75,36 @@ def reading_precision(wanted: str, device: torch.device) -> Precision:
     return "fp16" if wanted in ("auto", FASTEST) and device.type == "cuda" else choose_precision(wanted, device)
 
 
-def ready_to_read(network: Any, wanted: str, device: torch.device, rows: int) -> None:
-    """Moves a reader's network to the device, and its encoder's layers to the precision, in place."""
+def _reads_in_int8(encoder: Any, wanted: str) -> bool:
+    fits = encoder.config.model_type in BERT_LAYOUT and encoder.config.hidden_act == "gelu"
+    return wanted in ("int8", FASTEST) and HAS_INT8 and fits
+
+
+@torch.no_grad()
+def _read_in_int8(network: Any, sample: Tokens) -> None:
+    """Takes the encoder's scales from a pass over the sample. The larger heads turn to bf16 where that is faster."""
+    layers, seen = network.encoder.encoder.layer, dict[nn.Module, Tensor]()
+    with ExitStack() as hooks, one_core():  # Another order of a sum would give other scales, and so other scores.
+        for each in (product for layer in layers for product in products_of(layer)):
+            hooks.enter_context(each.register_forward_pre_hook(lambda layer, rows: seen.update({layer: rows[0]})))
+        network.read(Windows.of([sample])[0])
+        hooks.close()
+        network.encoder.encoder = Int8Layers(layers, seen)
+    use_onednn(network)
+    if HAS_BF16:
+        wide = network.neighbours, network.vector.direct, network.vector.mixed
+        for head in filter(None, (*wide, network.link, network.names, network.events, network.details)):
+            head.bfloat16()
+
+
+def ready_to_read(network: Any, wanted: str, device: torch.device, sample: Tokens) -> None:
+    """Moves a reader's network to the device and the precision, in place. `sample` is a text like those to be read."""
     refuse_int8(wanted, device)
-    if device.type == "cpu":
-        ready_on_cpu(network, wanted, rows)
-    else:
+    rows = int(sample.lengths.max())
+    if device.type != "cpu":
         _layers(network.to(device).encoder).to(DTYPES[reading_precision(wanted, device)])
+    elif _reads_in_int8(network.encoder, wanted):
+        _read_in_int8(network, sample)
+        pack_weights(network, rows)
+    else:
+        ready_on_cpu(network, wanted, rows)

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from pairedrl.model.candidates import pair_features
 from pairedrl.model.grid import split
-from pairedrl.model.linear import use_onednn
+from pairedrl.model.linear import Mlp, gelu, use_onednn
 from pairedrl.model.name_head import NameHead
 from pairedrl.model.packed import Packed, encode
 from pairedrl.model.reader_arrays import Anchored, Tokens
@@ -35,9 +35,9 @@ REACH = 24, 12
 """The most words that a found mention has before and after its anchor."""
 TAPS = 3
 NEVER = -1e4
-MENTIONS_A_PIECE = 2048
+MENTIONS_A_PIECE = 256
 """The edge and vector heads need some 30 kB for each mention, which in a book would be gigabytes."""
-_GPU_PIECES = 16
+_GPU_PIECES = 128
 _LEAD_WORDS = 100
 
 
@@ -124,10 +124,6 @@ class Words(NamedTuple):
     """For the late heads, which need what the last layer has shed: TAPS layers abreast, or nothing."""
 
 
-def _mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, width), nn.GELU(), nn.Linear(width, outputs))
-
-
 def _small_embedding(rows: int, width: int) -> nn.Embedding:
     embedding = nn.Embedding(rows, width)
     nn.init.normal_(embedding.weight, std=0.02)
@@ -162,7 +158,7 @@ class EdgeHead(nn.Module):
         word, factor = functional.embedding(places.clamp(0, len(states) - 1), as_words).chunk(2, 2)
         anchor = self.anchor(states[anchors.words])[:, None]
         distance = self.distance(anchors.kinds[:, None] * len(distances) + distances)
-        by_kind = self.output(functional.gelu(word + anchor + factor * anchor + distance)).unflatten(2, (-1, 2))
+        by_kind = self.output(gelu(word + anchor + factor * anchor + distance)).unflatten(2, (-1, 2))
         inside, edge = by_kind[torch.arange(len(places), device=states.device), :, anchors.kinds].float().unbind(2)
         return (inside.cumsum(1) + edge).masked_fill(outside, NEVER)
 
@@ -173,13 +169,13 @@ class LinkHead(nn.Module):
     def __init__(self, hidden: int, width: int) -> None:
         super().__init__()
         self.kind = _small_embedding(len(KINDS), hidden)
-        self.sides = _mlp(hidden, 2 * width, 4 * width)
+        self.sides = Mlp(hidden, 2 * width, 4 * width)
         self.features = _small_embedding(PAIR_FEATURES, width)
         self.product = nn.Linear(width, width)
-        self.output = _mlp(width, width // 2, 2)
+        self.output = Mlp(width, width // 2, 2)
 
     def sides_of(self, states: Tensor, anchors: Anchors) -> Tensor:
-        return self.sides(states[anchors.words] + self.kind(anchors.kinds))
+        return self.sides(states[anchors.words].to(self.kind.weight.dtype) + self.kind(anchors.kinds))
 
     def forward(self, sides: Tensor, pairs: Pairs) -> Tensor:
         as_earlier, as_later = sides.chunk(2, 1)
@@ -188,8 +184,8 @@ class LinkHead(nn.Module):
         numbers = pair_features(*(pairs.traits.index_select(0, each) for each in (pairs.earlier, pairs.later)))
         present = sides.new_zeros(len(numbers), PAIR_FEATURES).scatter_(1, numbers, 1.0)
         features = present @ self.features(torch.arange(PAIR_FEATURES, device=sides.device))
-        mixed = earlier + later + self.product(earlier_factor * later_factor) + features
-        return self.output(functional.gelu(mixed)).float()
+        mixed = self.product(earlier_factor * later_factor).add_(features).add_(earlier).add_(later)
+        return self.output(gelu(mixed)).float()
 
 
 class VectorHead(nn.Module):
@@ -198,7 +194,7 @@ class VectorHead(nn.Module):
     def __init__(self, hidden: int, width: int, vector_width: int) -> None:
         super().__init__()
         self.kind = _small_embedding(len(KINDS), 4 * hidden)
-        self.direct, self.mixed = nn.Linear(2 * hidden, vector_width), _mlp(4 * hidden, width, vector_width)
+        self.direct, self.mixed = nn.Linear(2 * hidden, vector_width), Mlp(4 * hidden, width, vector_width)
 
     def forward(self, words: Words, anchors: Anchors) -> Tensor:
         totals = running_totals(words.states)
@@ -233,9 +229,9 @@ class ReaderNetwork(nn.Module):
         self.encoder, self.checkpointing = encoder, False
         self.shape = _small_embedding(SHAPES, hidden)
         self.dropout = nn.Dropout(0.0)
-        self.neighbours, self.norm = _mlp(3 * hidden, width, hidden), nn.LayerNorm(hidden)
-        self.anchor = _mlp(hidden, width, 3)
-        self.kind_of_thing = _mlp(hidden, width // 2, sum(map(len, TYPES.values())))
+        self.neighbours, self.norm = Mlp(3 * hidden, width, hidden), nn.LayerNorm(hidden)
+        self.anchor = Mlp(hidden, width, 3)
+        self.kind_of_thing = Mlp(hidden, width // 2, sum(map(len, TYPES.values())))
         self.before = EdgeHead(hidden, width // 4, REACH[0], -1)
         self.after = EdgeHead(hidden, width // 4, REACH[1], 1)
         self.link = LinkHead(hidden, width)

@@ -11,6 +11,8 @@ EVENT, ENTITY, PHRASE = range(3)
 """What a word may anchor. A phrase is an entity in a corpus without events. The first two are also places in KINDS."""
 SMALL, CAPITALISED, CAPITALS, NUMBER, SIGN = range(5)
 ARTICLE, APART = 1, 2
+OF_ANYTHING, OF_PEOPLE = 1, 2
+"""These are the sorts of pronoun."""
 NAME_WORDS = 6
 POSITION, CASE, SENTENCE, QUOTATION, WORD, STEM, BEFORE, MODIFIER, BEFORE_IN_NAME, WHOLE, INITIALS, OPENS = range(12)
 TRAITS = OPENS + 1 + NAME_WORDS
@@ -60,7 +62,7 @@ class Text(NamedTuple):
     traits: np.ndarray
     """[word, TRAITS]"""
     pronouns: np.ndarray
-    """Per word: whether an entity there may turn out to refer to an event."""
+    """Per word: its sort of pronoun, or 0. One that is OF_ANYTHING may turn out to refer to an event."""
     mentions: Anchored | Edges
     """The given ones, or what it takes to find them."""
     times: np.ndarray

@@ -23,6 +23,7 @@ from pairedrl.vocabulary import ROLES
 _REACH = 24
 """Words further than this from the predicate share one position embedding."""
 _NEVER = -1e4
+_ROWS_ON_CPU, _ROW_STEP, _WORD_STEP = 48, 16, 4
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,18 @@ class SpanScores:
         return where.gather(2, last[..., None])[..., 0], last, (score - self.log_partition()).exp()
 
 
+def _meets_few_shapes(rows: Tensor) -> bool:
+    """Tells whether oneDNN is scoring, which compiles a kernel for each shape. That takes longer than running it."""
+    return rows.is_cpu and not torch.is_grad_enabled() and bool(torch.backends.mkldnn.enabled)
+
+
+def _run(lstm: nn.LSTM, states: Tensor) -> Tensor:
+    rows, words, _ = states.shape
+    if _meets_few_shapes(states):
+        states = nn.functional.pad(states, (0, 0, 0, -words % _WORD_STEP, 0, -rows % _ROW_STEP))
+    return lstm(states)[0][:rows, :words]
+
+
 class _BiLSTM(nn.Module):
     """Reverses each row within its own length, so padding has no effect and the fused kernels still apply."""
 
@@ -72,7 +85,7 @@ class _BiLSTM(nn.Module):
         def reverse(rows: Tensor) -> Tensor:
             return rows.flatten(0, 1).index_select(0, reversal).unflatten(0, rows.shape[:2])
 
-        return torch.cat([self.rightward(states)[0], reverse(self.leftward(reverse(states))[0])], 2)
+        return torch.cat([_run(self.rightward, states), reverse(_run(self.leftward, reverse(states)))], 2)
 
 
 class PredicateReader(nn.Module):
@@ -120,7 +133,10 @@ class PredicateReader(nn.Module):
         """
         lengths = np.diff(sentences)[:, 0]
         order = np.lexsort((predicates, lengths))
-        for rows in filter(len, np.split(order, np.flatnonzero(np.diff(lengths[order].cumsum() // cells)) + 1)):
+        cuts = np.flatnonzero(np.diff(lengths[order].cumsum() // cells)) + 1
+        if _meets_few_shapes(layers):
+            cuts = np.union1d(np.arange(0, len(order), _ROWS_ON_CPU), cuts[lengths[order][cuts] * _ROWS_ON_CPU > cells])
+        for rows in filter(len, np.split(order, cuts)):
             starts, firsts, which = np.unique(sentences[rows, 0], return_index=True, return_inverse=True)
             counts = lengths[rows[firsts]]
             columns = ranges(starts, counts), which, predicates[rows] - starts[which]

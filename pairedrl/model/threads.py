@@ -1,8 +1,9 @@
 """Gives each core its own batch, which is faster than sharing every operation among the cores."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
@@ -15,6 +16,16 @@ Result = TypeVar("Result")
 def _use_one_core() -> None:
     torch.get_num_threads()  # A thread's first call into torch would undo the next line.
     torch.set_num_threads(1)
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 @cache

@@ -4,6 +4,7 @@ import json
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -71,8 +72,11 @@ def _trigger(piece: _Piece, mention: _Mention) -> Span:
     return first, end
 
 
+_key_of_lemma = lru_cache(1 << 16)(key_of)
+
+
 def _lemma(text: str, mention: _Mention) -> int:
-    return key_of(head_lemma(text, (mention.start, mention.end)))
+    return _key_of_lemma(head_lemma(text, (mention.start, mention.end)))
 
 
 def _gold(mention: _Mention, clusters: Mapping[int, str | None]) -> int:

@@ -4,9 +4,8 @@
 chains and have no vote. So a segment may have nothing for the model to score.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -65,10 +64,13 @@ def with_vectors(table: pa.Table, vectors: pa.Table) -> pa.Table:
     return table.append_column("vectors", pa.LargeListArray.from_arrays(offsets, rows))
 
 
-def with_profiles(table: pa.Table, profiles: Mapping[int, Any]) -> pa.Table:
+def with_profiles(table: pa.Table, profiles: pa.Table) -> pa.Table:
     """Adds the column `profiles`, for the events in the model's lists."""
-    listed = [[profiles[key] for key in keys if key in profiles] for keys in table["keys"].to_pylist()]
-    return table.append_column("profiles", pa.array(listed, pa.list_(PROFILE)))
+    keys, offsets = flat(table["keys"])
+    rows = pc.index_in(pa.array(keys), profiles["key"])
+    listed = profiles["profile"].take(rows.drop_null()).combine_chunks()
+    starts = offsets_of(rows.is_valid().to_numpy(zero_copy_only=False))[offsets]
+    return table.append_column("profiles", pa.ListArray.from_arrays(starts.astype(np.int32), listed))
 
 
 def blended_columns(*, has_score: bool) -> list[str]:

@@ -112,7 +112,8 @@ class Trial(Unstored[list[Part]], NetworkStage[list[Part]]):
         return segments, executor.seconds[Read.title], time.perf_counter() - started
 
     def infer(self, prepared: list[Document]) -> Rates:
-        loading, (table, reading, seconds) = self._resolve(prepared[:1])[2], self._resolve(prepared)
+        first, (table, reading, seconds) = self._resolve(prepared[::2]), self._resolve(prepared)
+        loading = max(first[2] - seconds / 2, 0)  # The first job has also compiled the kernels.
         rate, sizes = None, [0, 0]
         if table:
             counts, rows = (segments := to_segments(table)).mention_counts(), np.arange(len(table))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -50,9 +51,10 @@ class SubwordTokenizer:
             pieces.append((piece, start, max(end - 1, start + 1)))
         return pieces
 
-    def encode(self, text: str, span: Span) -> Subwords:
+    def encode(self, text: str, *spans: Span) -> Subwords:
+        """Returns the subwords of these stretches of the text, one after the other."""
         rows: list[int] = []
-        for at, stop, form in split_words(text, *span):
+        for at, stop, form in chain.from_iterable(split_words(text, *span) for span in spans):
             # Where normalising changed a word's length, offsets inside it are lost and each piece covers it whole.
             exact, opens = len(form) == stop - at, 1
             for piece, start, end in self._pieces(form):

@@ -87,15 +87,20 @@ def nearest(queries: sparse.csr_matrix, index: sparse.csr_matrix, count: int) ->
     return rows, np.concatenate([np.empty(0, np.int32), *found], dtype=np.int32)
 
 
-def dots(vectors: sparse.csr_matrix, left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Returns the dot products of rows `left[i]` and `right[i]`, computed a bounded piece at a time."""
-    sizes = np.diff(vectors.indptr)
-    pieces = np.flatnonzero(np.diff(np.cumsum(sizes[left] + sizes[right], dtype=np.int64) // _CHUNK_VALUES)) + 1
-    pairs = zip(np.split(left, pieces), np.split(right, pieces), strict=True)
-    sums = (vectors[ones].multiply(vectors[others]).sum(axis=1) for ones, others in pairs)
-    return np.concatenate([np.asarray(each).ravel() for each in sums])
+def dots(
+    vectors: sparse.csr_matrix, left: np.ndarray, right: np.ndarray, others: sparse.csr_matrix | None = None
+) -> np.ndarray:
+    """Returns the dot products of rows `left[i]` and `right[i]`, in bounded pieces. `right` may index `others`."""
+    others, products = vectors if others is None else others, np.zeros(len(left), vectors.dtype)
+    ours, theirs = np.diff(vectors.indptr)[left], np.diff(others.indptr)[right]
+    filled = np.flatnonzero((ours > 0) & (theirs > 0))
+    cuts = np.flatnonzero(np.diff(np.cumsum((ours + theirs)[filled], dtype=np.int64) // _CHUNK_VALUES)) + 1
+    for rows in np.split(filled, cuts) if len(filled) else ():
+        products[rows] = vectors[left[rows]].multiply(others[right[rows]]) @ np.ones(vectors.shape[1], vectors.dtype)
+    return products
 
 
 def distinct_pairs(left: np.ndarray, right: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Returns each unordered pair once, the smaller first, in ascending order."""
-    return np.divmod(np.unique(np.minimum(left, right).astype(np.int64) * size + np.maximum(left, right)), size)
+    codes = np.sort(np.minimum(left, right).astype(np.int64) * size + np.maximum(left, right))
+    return np.divmod(codes[np.diff(codes, prepend=-1) != 0], size)

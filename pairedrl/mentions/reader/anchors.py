@@ -29,7 +29,9 @@ def pronouns_among(layout: Layout, anchors: np.ndarray, starts: np.ndarray | lis
     """Tells which mentions are pronouns. "The coal mine" and "World War I" are none: words precede their anchors."""
     firsts = layout.ends.searchsorted(np.array(starts, np.int64), "right")
     rows = zip(firsts.tolist(), anchors.tolist(), strict=True)
-    return np.array([is_pronoun(layout, at) and (layout.cases[first:at] == SIGN).all() for first, at in rows], bool)
+    return np.array(
+        [is_pronoun(layout, at) and (first >= at or (layout.cases[first:at] == SIGN).all()) for first, at in rows], bool
+    )
 
 
 def is_possessor(layout: Layout, word: int) -> bool:

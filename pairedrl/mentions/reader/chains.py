@@ -80,33 +80,44 @@ def build_chains(
     result = Chains(firsts, antecedents, scores, missed, missed_scores)
     ranks = softmax(np.pad(np.where(earlier >= 0, logits[..., 0], -np.inf), ((0, 0), (0, 1))), axis=1)
     chances, last_named = expit(logits[..., 1]), dict[int, int]()
-    may_link = RANK_WEIGHT * ranks[:, -1] < 1 - thresholds
+    may_link = (RANK_WEIGHT * ranks[:, -1] < 1 - thresholds).tolist()
     waiting = {speaker: pronoun for pronoun, speaker in enumerate(clues.speakers.tolist()) if speaker >= 0}
-    for mention, bearer in enumerate(clues.bearers.tolist()):
+    same_anchor = (anchors[earlier] == anchors[:, None]) & (earlier >= 0)
+    shares_anchor, slots, places = same_anchor.any(1).tolist(), np.zeros(count, np.intp), np.arange(earlier.shape[1])
+    earlier, seen_named = earlier.astype(np.intp), np.full(count, -1)
+    columns = clues.bearers, clues.speakers, counts, thresholds
+    for mention, (bearer, speaker, size, threshold) in enumerate(
+        zip(*(each.tolist() for each in columns), strict=True)
+    ):
         named = last_named.get(bearer, -1)
-        if named >= 0 and thresholds[mention] < 1 and anchors[named] != anchors[mention]:
+        if named >= 0 and threshold < 1 and anchors[named] != anchors[mention]:
             firsts[mention], antecedents[mention], scores[mention] = firsts[named], named, 1
-        if counts[mention] and clues.speakers[mention] < 0:
-            candidates, rank = earlier[mention, : counts[mention]], ranks[mention, : counts[mention]]
+        if size and speaker < 0:
+            candidates, rank = earlier[mention, :size], ranks[mention, :size]
+            chains = firsts[candidates]
             if mention in waiting or named >= 0:  # Its "I" and its name go with it anyway, and must outbid nothing.
-                others = ~np.isin(firsts[candidates], [waiting.get(mention, -1), firsts[mention]])
+                others = (chains != waiting.get(mention, -1)) & (chains != firsts[mention])
                 rank = rank * others / (rank @ others + ranks[mention, -1] + 1e-9)
-            chains, members, sizes = np.unique(firsts[candidates], return_inverse=True, return_counts=True)
-            mean = np.bincount(members, chances[mention, : counts[mention]]) / sizes
-            totals = RANK_WEIGHT * np.bincount(members, rank) + (1 - RANK_WEIGHT) * mean
-            totals[members[anchors[candidates] == anchors[mention]]] = -1
+            slots[chains] = places[:size]
+            members = slots[chains]  # The members of a chain get one small number.
+            means = np.bincount(members, chances[mention, :size])[members] / np.bincount(members)[members]
+            totals = RANK_WEIGHT * np.bincount(members, rank)[members] + (1 - RANK_WEIGHT) * means
+            if shares_anchor[mention]:
+                totals[np.isin(members, members[same_anchor[mention, :size]])] = -1
             if bearer >= 0:
-                totals[np.isin(chains, firsts[list(last_named.values())])] = -1
-            best = totals.argmax()
-            likeliest = candidates[np.where(members == best, rank, -1).argmax()]
+                seen_named[firsts[list(last_named.values())]] = mention
+                totals[seen_named[chains] == mention] = -1
+            total = totals[best := totals.argmax()]
             if named >= 0:
-                if min(totals[best], mean[best]) > thresholds[mention]:
-                    _merge(result, anchors, (firsts[mention], chains[best]), min(totals[best], 1))
-            elif may_link[mention] and totals[best] > thresholds[mention]:
-                firsts[mention], antecedents[mention], scores[mention] = chains[best], likeliest, min(totals[best], 1)
-            elif totals[best] > 0:
-                missed[mention], missed_scores[mention] = likeliest, totals[best]
-        if mention in waiting and thresholds[mention] < 1:
+                if min(total, means[best]) > threshold:
+                    _merge(result, anchors, (firsts[mention], chains[best]), min(total, 1))
+            elif total > 0:
+                likeliest = candidates[np.where(members == members[best], rank, -1).argmax()]
+                if may_link[mention] and total > threshold:
+                    firsts[mention], antecedents[mention], scores[mention] = chains[best], likeliest, min(total, 1)
+                else:
+                    missed[mention], missed_scores[mention] = likeliest, total
+        if mention in waiting and threshold < 1:
             _join_speaker(result, waiting[mention], mention)
         if bearer >= 0:
             last_named[bearer] = mention

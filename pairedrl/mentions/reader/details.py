@@ -4,6 +4,7 @@ A date stays in words here, so that a reading does not depend on the document's 
 """
 
 from collections.abc import Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -44,18 +45,22 @@ def details_of(
         for statuses, ranks in zip(_whole(said.statuses), _whole(said.ranks), strict=True)
     ]
     own = said.dates[:, DOCUMENT_DATE]
-    for event in np.flatnonzero(own >= _LEAST_DATE).tolist():
-        rows[event]["times"].append({"steps": "", "chance": _whole(own[event])})
+    dated = np.flatnonzero(own >= _LEAST_DATE)
+    for event, chance in zip(dated.tolist(), _whole(own[dated]), strict=True):
+        rows[event]["times"].append({"steps": "", "chance": chance})
     offers, wordings = questions.dates, [" ".join(text[slice(*span)].split()) for span in times]
     chances = said.dates[offers.askers, OWN_CHOICES + offers.slots, None] * said.ways[offers.offered]
-    for pair, way in np.argwhere(chances >= _LEAST_DATE).tolist():
-        time = int(offers.offered[pair])
-        option = {"steps": _steps(wordings, said.ways, time, way), "chance": _whole(chances[pair, way])}
-        rows[offers.askers[pair]]["times"].append(option | {"start": times[time][0], "end": times[time][1]})
-    offers = questions.actors
-    for pair in np.flatnonzero(1 - said.roles[:, 0] >= _LEAST_ROLE).tolist():
-        if (key := keys[offers.offered[pair]]) is not None:
-            rows[offers.askers[pair]]["actors"].append({"key": key, "roles": _whole(said.roles[pair, 1:])})
+    pairs, ways = np.nonzero(chances >= _LEAST_DATE)
+    steps = cache(partial(_steps, wordings, said.ways))
+    columns = offers.askers[pairs].tolist(), offers.offered[pairs].tolist(), ways.tolist(), _whole(chances[pairs, ways])
+    for event, time, way, chance in zip(*columns, strict=True):
+        start, end = times[time]
+        rows[event]["times"].append({"steps": steps(time, way), "chance": chance, "start": start, "end": end})
+    offers, pairs = questions.actors, np.flatnonzero(1 - said.roles[:, 0] >= _LEAST_ROLE)
+    acting = offers.askers[pairs].tolist(), offers.offered[pairs].tolist(), _whole(said.roles[pairs, 1:])
+    for event, entity, roles in zip(*acting, strict=True):
+        if (key := keys[entity]) is not None:
+            rows[event]["actors"].append({"key": key, "roles": roles})
     return rows
 
 

@@ -33,12 +33,15 @@ class EventScore(BaseModel, frozen=True):
         """Returns [pair, feature], in which 0 stands for a feature's mean."""
         if unknown := self.features.keys() - features.keys():
             raise ModelError(f"the reader's score needs the feature {min(unknown)}; upgrade pairedrl to use it")
-        return np.stack(
-            [(features[name] - mean) / scale for name, (mean, scale) in self.features.items()], 1, dtype=float
-        )
+        inputs = np.empty((len(self.features), len(features[next(iter(self.features))])))
+        for row, (name, (mean, scale)) in zip(inputs, self.features.items(), strict=True):
+            np.subtract(features[name], mean, out=row, dtype=float)
+            row /= scale
+        return inputs.T
 
     def logits(self, inputs: np.ndarray) -> np.ndarray:
         """Returns the logit of each pair being one event, less `cut`."""
         for number, layer in enumerate(self.layers):
-            inputs = (inputs.clip(min=0) if number else inputs) @ np.array(layer.weights).T + layer.biases
+            inputs = (np.maximum(inputs, 0, out=inputs) if number else inputs) @ np.array(layer.weights).T
+            inputs += layer.biases
         return np.asarray((inputs[:, 0] - self.cut).round(_DIGITS))

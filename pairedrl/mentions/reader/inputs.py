@@ -1,6 +1,7 @@
 """Lays documents out as the arrays that the reader's network takes. It needs no torch."""
 
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +12,22 @@ from pairedrl.mentions.reader.anchors import PERSONAL_PRONOUNS, anchor_given, is
 from pairedrl.mentions.reader.layout import Layout
 from pairedrl.mentions.tags import Found
 from pairedrl.mentions.times import TIME
-from pairedrl.model.reader_arrays import APART, ARTICLE, CAPITALISED, CAPITALS, NAME_WORDS, TRAITS, WORD, Edges, Text
+from pairedrl.model.reader_arrays import (
+    APART,
+    ARTICLE,
+    CAPITALISED,
+    CAPITALS,
+    NAME_WORDS,
+    OF_ANYTHING,
+    OF_PEOPLE,
+    TRAITS,
+    WORD,
+    Edges,
+    Text,
+    Tokens,
+)
 from pairedrl.schema import Document
+from pairedrl.text.english.pronouns import IT, THEY
 from pairedrl.text.sentences import sentences_of
 from pairedrl.text.spans import spans_outside
 from pairedrl.text.subwords import SubwordTokenizer
@@ -26,6 +41,7 @@ _NO_MODIFIERS = frozenset(_FUNCTION_WORDS.split())
 _GOES_ON = _INSIDE_NAMES | {"of", "for"}
 _ALWAYS_ALONE = PERSONAL_PRONOUNS - {"mine", "i"}
 """Those two also end "the coal mine" and "World War I"."""
+_OF_PEOPLE = PERSONAL_PRONOUNS - IT - THEY - {"itself", "themselves"} | {"who", "whom"}
 _APART = """both either neither all each that which who whom whose what when where while why how if whether because but
 and or nor as than since until after before"""
 _BEFORE_NAMES = dict.fromkeys(("a", "an", "the"), ARTICLE) | dict.fromkeys(_APART.split(), APART)
@@ -121,4 +137,12 @@ def lay_out(document: Document, boilerplate: list[Span], tokenizer: SubwordToken
         return LaidOut(layout, order, spans), Text(tokens, traits, np.zeros(len(layout), bool), anchored, times)
     pronouns = np.array([is_pronoun(layout, word) for word in range(len(layout))])
     edges = _edges(document.text, layout, pronouns)
-    return LaidOut(layout, None, spans), Text(tokens, traits, pronouns, edges, times)
+    sorts = np.where([form.lower() in _OF_PEOPLE for form in layout.forms], OF_PEOPLE, OF_ANYTHING).astype(np.int8)
+    return LaidOut(layout, None, spans), Text(tokens, traits, pronouns * sorts, edges, times)
+
+
+def sample_of(tokenizer: SubwordTokenizer) -> Tokens:
+    """Lays out an invented article with the usual parts of a real one, from which int8 takes its scales."""
+    text = Path(__file__).with_name("sample.txt").read_text(encoding="utf-8")
+    layout = Layout.of(text, sentences_of(Document(id="sample", text=text)), tokenizer)
+    return layout.tokens([special for special, _ in tokenizer.template(1)])

@@ -14,7 +14,7 @@ from pairedrl.vocabulary import Span
 
 WINDOW = 400
 """Subwords, with the context."""
-CONTEXT = 80
+CONTEXT = 48
 """A window opens with so much of the one before, so that its first pronoun has something to refer to."""
 _SUBWORDS_OF_A_WORD = 16
 _QUOTES = {'"', "``", "''", "“", "”", "«", "»", "„"}
@@ -67,18 +67,20 @@ class Layout:
 
     @classmethod
     def of(cls, text: str, sentences: Sequence[Span], tokenizer: SubwordTokenizer) -> "Layout":
-        empty = np.zeros(0, np.int64)  # With any other type, each search for an offset would copy the whole array.
-        columns, lengths = [(empty, empty, empty, empty)], []
-        for sentence in sentences:
-            subwords = tokenizer.encode(text, sentence)
-            if len(firsts := np.flatnonzero(subwords.opens_word)):
-                sizes = np.diff(firsts, append=len(subwords))
-                kept = np.arange(len(subwords)) - firsts.repeat(sizes) < _SUBWORDS_OF_A_WORD
-                spans = subwords.starts[firsts], subwords.ends[firsts + sizes - 1]
-                columns.append((*spans, sizes.clip(max=_SUBWORDS_OF_A_WORD), subwords.ids[kept]))
-                opens = subwords.opens_word[kept]
-                lengths += [opens[start:end].sum() for start, end in pairwise(cut_points(opens, WINDOW - CONTEXT))]
-        starts, ends, sizes, ids = map(np.concatenate, zip(*columns, strict=True))
+        subwords = tokenizer.encode(text, *sentences)
+        firsts = np.flatnonzero(subwords.opens_word)
+        sizes = np.diff(firsts, append=len(subwords))
+        kept = np.arange(len(subwords)) - firsts.repeat(sizes) < _SUBWORDS_OF_A_WORD
+        # With any other type, each search for an offset would copy the whole array.
+        starts, ends = subwords.starts[firsts].astype(np.int64), subwords.ends[firsts + sizes - 1].astype(np.int64)
+        sizes, ids, opens = (
+            sizes.clip(max=_SUBWORDS_OF_A_WORD),
+            subwords.ids[kept].astype(np.int64),
+            subwords.opens_word[kept],
+        )
+        bounds = offsets_of(sizes)[starts.searchsorted([*(start for start, _ in sentences), len(text)])].tolist()
+        cuts = {at + cut for at, stop in pairwise(bounds) for cut in cut_points(opens[at:stop], WINDOW - CONTEXT)}
+        lengths = np.diff(offsets_of(sizes).searchsorted(sorted(cuts)))
         forms = [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
         counts, cases = np.array(lengths, np.int64), np.array(list(map(_case, forms)), np.int8)
         numbers = np.arange(len(counts)).repeat(counts)

@@ -112,9 +112,8 @@ def reading_of(
         mentions, rows = given, order.argsort()
     else:
         if not event_nouns:
-            kept, anchored, chains = fold_into_events(
-                anchored, chains, pronouns_among(layout, anchored.words, scores.spans[:, 0])
-            )
+            pronouns = pronouns_among(layout, anchored.words, scores.spans[:, 0]) & np.isin(kept, scores.pronouns)
+            kept, anchored, chains = fold_into_events(anchored, chains, pronouns)
         spans = scores.spans[kept]
         rows = np.lexsort((-anchored.kinds, -spans[:, 1], spans[:, 0]))
         mentions = _found(doc_id, spans[rows], anchored.kinds[rows])

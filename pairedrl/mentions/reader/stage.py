@@ -12,8 +12,7 @@ import pyarrow as pa
 from pairedrl.documents.parts import Documents, Part
 from pairedrl.documents.tables import Tables
 from pairedrl.mentions.reader.folder import ReaderFolder
-from pairedrl.mentions.reader.inputs import lay_out
-from pairedrl.mentions.reader.layout import WINDOW
+from pairedrl.mentions.reader.inputs import lay_out, sample_of
 from pairedrl.mentions.reader.rows import Reading, reading_of, unread
 from pairedrl.model.folders.loaded import kept, visible_device
 from pairedrl.model.reader_arrays import Scores, Text
@@ -32,6 +31,8 @@ _REPEATING = ["doc_id", "mention_id", "kind", "type"]
 """A dictionary makes the other columns larger."""
 AS_VECTORS = {"use_dictionary": False, "use_byte_stream_split": True}
 """Apart from their low bytes, the high bytes of half-precision numbers compress."""
+_KERNELS = 512
+"""The heads together meet about so many shapes, and compiling a kernel takes as long as running it."""
 Prepared = tuple[list[Text], bytes]
 Inferred = tuple[list[Scores], bytes]
 """The bytes are what `prepare` leaves for `finish`. They pass through the actor unopened."""
@@ -60,7 +61,7 @@ class ReaderUse(NamedTuple):
 
         def load() -> BatchReader:
             network, info = self.folder.load_model(), self.folder.info
-            ready_to_read(network, self.precision, visible_device(), WINDOW)
+            ready_to_read(network, self.precision, visible_device(), sample_of(self.folder.load_tokenizer()))
             return BatchReader(network, info.finding.limits(info.kinds))
 
         return kept("reader", (self.folder.fingerprint, self.precision), load)
@@ -80,6 +81,9 @@ class ReaderUse(NamedTuple):
         return texts, pickle.dumps((tables.mentions, tables.arguments, documents))
 
     def infer(self, prepared: Prepared) -> Inferred:
+        from pairedrl.model.linear import keep_kernels
+
+        keep_kernels(_KERNELS)
         return self.load().read(prepared[0], roles=self.roles, details=self.details), prepared[1]
 
     def finish(self, inferred: Inferred) -> Reading:

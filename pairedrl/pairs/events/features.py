@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from pairedrl.mentions.details import SURE
-from pairedrl.pairs.events.profiles import BAGS, NO_DAY, TERM_BITS, Traits
+from pairedrl.pairs.events.bags import BAGS, TERM_BITS
+from pairedrl.pairs.events.profiles import NO_DAY, Traits
 from pairedrl.pairs.neighbours import LENGTH, directions, dots, membership
 from pairedrl.pairs.table import chains_of, vectors_of
 from pairedrl.text import vectors as bags
@@ -107,7 +108,7 @@ class Events:
     def _crossed(self, left: np.ndarray, right: np.ndarray, one: str, other: str) -> Iterator[np.ndarray]:
         """Yields the overlap of one mention's bag with the other's other bag, in both directions."""
         for ours, theirs in (left, right), (right, left):
-            yield np.asarray(self._bag(one)[ours].multiply(self._bag(other)[theirs]).sum(axis=1)).ravel()
+            yield bags.dots(self._bag(one), ours, theirs, self._bag(other))
 
     def _filled(self, left: np.ndarray, right: np.ndarray, name: str) -> np.ndarray:
         has = (np.diff(self._bags[name].indptr) > 0).astype(int)
@@ -123,10 +124,13 @@ class Events:
         (theirs, queries), found = np.divmod(codes, size), np.empty((2, len(codes)))
         cuts = np.union1d(np.flatnonzero(np.diff(theirs)) + 1, np.arange(0, len(codes), _QUERIES_AT_ONCE))
         for rows in np.split(np.arange(len(codes)), cuts[1:]):
-            members = self._members[theirs[rows[0]]]
-            cosines = (self.vectors[queries[rows]] @ self.vectors[members].T) / np.float32(LENGTH**2)
-            cosines[queries[rows, None] == members] = -1
-            found[:, rows] = cosines.max(axis=1), np.log(np.exp(_SHARPNESS * cosines).sum(axis=1)) / _SHARPNESS
+            document, asking = theirs[rows[0]], queries[rows]
+            members, own = self._members[document], np.flatnonzero(documents[asking] == document)
+            products = self.vectors[members] @ self.vectors.take(asking, 0).T
+            products[members.searchsorted(asking[own]), own] = -(LENGTH**2)
+            found[0, rows] = products.max(axis=0) / LENGTH**2
+            products *= np.float32(_SHARPNESS / LENGTH**2)
+            found[1, rows] = np.log(np.exp(products, out=products).sum(axis=0, dtype=float)) / _SHARPNESS
         return found[:, which]
 
     @cached_property

@@ -121,7 +121,7 @@ def test_after_running_out_of_memory_batches_shrink_and_no_document_is_lost(use,
 
 
 def test_half_precision_is_close_and_scores_that_are_not_numbers_are_refused(use, prepared, inferred):
-    ready_to_read(network := use.folder.load_model(), "fp16", torch.device("cpu"), WINDOW)
+    ready_to_read(network := use.folder.load_model(), "fp16", torch.device("cpu"), prepared[0][0].tokens)
     for rough, exact in zip(batched(use, 96, network).read(prepared[0][-2:]), inferred[0][-2:], strict=True):
         assert 0 < np.abs(rough.chances - exact.chances).max() < 0.02
     network.norm.bias.data.fill_(torch.nan)
@@ -134,7 +134,7 @@ def test_a_gpu_reads_in_fp16_unasked():
     assert [reading_precision(each, gpu) for each in ("auto", FASTEST, "fp32")] == ["fp16", "fp16", "fp32"]
     assert reading_precision("auto", cpu) == "fp32"
     with pytest.raises(ConfigError, match="int8 is for CPUs"):
-        ready_to_read(None, "int8", gpu, WINDOW)
+        ready_to_read(None, "int8", gpu, None)
 
 
 def test_the_steps_before_and_after_the_actor_need_no_torch(use, inferred, alone, tmp_path):
