@@ -3,6 +3,7 @@
 import atexit
 import ctypes
 import gc
+import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,12 +12,23 @@ import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
 _EXIT_SECONDS = 10
+_TURN_SECONDS = 0.0002
+_MALLOC_BYTES = {-1: 256 << 20, -2: 64 << 20, -3: 32 << 20}
+"""These are M_TRIM_THRESHOLD, M_TOP_PAD and M_MMAP_THRESHOLD."""
 
 
 def spare_full_collections() -> None:
     """Python would search torch's million lasting objects for cycles over and over. Young cycles go as soon as ever."""
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
     atexit.register(gc.freeze)
+
+
+def suit_busy_threads() -> None:
+    """Sets up a process that is ours alone, in which threads go back and forth between Python and large arrays."""
+    sys.setswitchinterval(_TURN_SECONDS)
+    if platform.libc_ver()[0] == "glibc":  # It would hand each freed array back, and fault its pages in again.
+        for option, size in _MALLOC_BYTES.items():
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 def _adopt_orphans(adopt: bool) -> None:

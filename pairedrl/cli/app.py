@@ -36,7 +36,7 @@ from pairedrl.cli import (
 from pairedrl.cli.messages import PrintedAsText, tell
 from pairedrl.cli.signals import stoppable
 from pairedrl.errors import PairedRLError
-from pairedrl.processes import spare_full_collections
+from pairedrl.processes import spare_full_collections, suit_busy_threads
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -85,13 +85,9 @@ for command in (
     app.command()(command)
 
 
-_TURN_SECONDS = 0.0002
-"""A thread that comes back from NumPy or torch waits so long for one that runs Python."""
-
-
 def main(arguments: list[str] | None = None) -> None:
     spare_full_collections()
-    sys.setswitchinterval(_TURN_SECONDS)
+    suit_busy_threads()
     if isinstance(sys.stdout, io.TextIOWrapper):  # Users' text must print in any locale.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
