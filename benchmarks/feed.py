@@ -87,7 +87,8 @@ def _resolve(cluster: Cluster, articles: Sequence[dict[str, Any]], scratch: Path
     manifest, disk = Run.open(run).manifest, sum(each.stat().st_size for each in run.rglob("*"))
     stages = {title: seconds for title, seconds in manifest.stage_seconds.items() if seconds >= ended.seconds / 100}
     sizes = {"mentions": manifest.mentions, "topics": manifest.topics.count, "disk_mb": disk // 10**6}
-    show(articles=len(articles), **sizes, **ended._replace(log="")._asdict(), stages=stages)
+    show(articles=len(articles), **sizes, seconds=ended.seconds, largest_gb=ended.largest_gb, killed=ended.killed)
+    show(stages=stages)
     return ended
 
 

@@ -141,7 +141,7 @@ def measure_reader(options: argparse.Namespace, device: torch.device) -> None:
 
     def reader(copy: torch.nn.Module, place: torch.device, wanted: str, windows: int = 0) -> BatchReader:
         ready_to_read(copy, wanted, place, texts[0].tokens)
-        return BatchReader(copy, LIMITS, windows=windows)
+        return BatchReader(copy, LIMITS, windows=windows, quick=True)
 
     on_cpu = reader(deepcopy(network), CPU, "fp32")
     # Both get the same mentions, so that their scores can be compared row by row.

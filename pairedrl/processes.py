@@ -7,6 +7,7 @@ import platform
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 
 import psutil
 
@@ -23,6 +24,7 @@ def spare_full_collections() -> None:
     atexit.register(gc.freeze)
 
 
+@cache
 def suit_busy_threads() -> None:
     """Sets up a process that is ours alone, in which threads go back and forth between Python and large arrays."""
     sys.setswitchinterval(_TURN_SECONDS)

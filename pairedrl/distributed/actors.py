@@ -20,6 +20,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from pairedrl.distributed.gpus import fault_here, refusal
 from pairedrl.errors import ClusterError, PairedRLError
+from pairedrl.processes import suit_busy_threads
 
 _MOST_LOSSES = 5
 """Work that was on so many lost actors is taken to be what kills them."""
@@ -31,6 +32,7 @@ _OBJECTS_PER_COLLECTION = 100_000
 @contextmanager
 def _frugally() -> Iterator[None]:
     """Collects cycles seldom, since steps make many objects and few cycles, and hands freed memory back afterwards."""
+    suit_busy_threads()
     thresholds = gc.get_threshold()
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:

@@ -104,13 +104,6 @@ def _with_events(anchored: Anchored, rows: np.ndarray) -> Anchored:
     )
 
 
-def _worth_linking(text: Text, found: Anchored, earlier: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Given mentions keep all their candidates, since nothing has told their pronouns from the others."""
-    if isinstance(text.mentions, Anchored):
-        return earlier >= 0
-    return worth_linking(earlier, vectors, text.pronouns[found.words] > 0)
-
-
 def _with_unread(earlier: np.ndarray, read: np.ndarray, logits: np.ndarray) -> np.ndarray:
     """Returns `Scores.links`, from the logits of the candidates that were read."""
     links = np.full((np.count_nonzero(earlier >= 0), 2), _UNREAD, np.float32)
@@ -127,8 +120,12 @@ def _details(questions: Sequence[Questions], chances: Sequence[Download]) -> lis
 class BatchReader:
     """Reads on the network's device. A batch has whole documents, and a longer one than fits is read in pieces."""
 
-    def __init__(self, network: ReaderNetwork, limits: Limits, *, windows: int = 0) -> None:
-        """Sets the `windows` of a batch. A CPU has one by default, so that no document can change another's reading."""
+    def __init__(self, network: ReaderNetwork, limits: Limits, *, windows: int = 0, quick: bool = False) -> None:
+        """Sets the `windows` of a batch. A CPU has one by default, so that no document can change another's reading.
+
+        In a `quick` reader, the link head reads only the likelier candidates.
+        """
+        self._quick = quick
         self.network, self._limits, self._device = network, limits, network.norm.weight.device
         self._limit = BatchLimit(windows or (1 if self._device.type == "cpu" else GPU_WINDOWS), "window of a document")
 
@@ -146,6 +143,12 @@ class BatchReader:
         """Returns a document's anchors, before any of them is dropped for its span."""
         chances, [names] = self.network.anchor(words.states).sigmoid(), _names([text], self._name_tags(words, [text]))
         return _anchors(text, Download(chances).wait(), names, self._limits)
+
+    def _worth_linking(self, text: Text, found: Anchored, earlier: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+        """Given mentions keep all their candidates, since nothing has told their pronouns from the others."""
+        if not self._quick or isinstance(text.mentions, Anchored):
+            return earlier >= 0
+        return worth_linking(earlier, vectors, text.pronouns[found.words] > 0)
 
     def _links(self, words: Words, anchors: Anchors, pairs: Pairs) -> Tensor:
         """Returns the logits of the pairs. Both arguments are still on the host. Events may have their own head."""
@@ -224,7 +227,7 @@ class BatchReader:
         yield []
         by_row = [_by_document(each, (len(one.words) for one in both)) for each in (vectors, fillers)]
         earlier = [earlier_mentions(text.traits, each) for text, each in zip(texts, found, strict=True)]
-        read = list(map(_worth_linking, texts, found, earlier, by_row[0]))
+        read = list(map(self._worth_linking, texts, found, earlier, by_row[0]))
         traits = [text.traits[each.words] for text, each in zip(texts, found, strict=True)]
         pairs = Pairs.of(traits, [np.where(kept, each, -1) for kept, each in zip(read, earlier, strict=True)])
         links = Download(self._links(words, Anchors.of(tokens, found), pairs))

@@ -75,9 +75,9 @@ def reading_precision(wanted: str, device: torch.device) -> Precision:
     return "fp16" if wanted in ("auto", FASTEST) and device.type == "cuda" else choose_precision(wanted, device)
 
 
-def _reads_in_int8(encoder: Any, wanted: str) -> bool:
+def _reads_in_int8(encoder: Any, wanted: str, quick: bool) -> bool:
     fits = encoder.config.model_type in BERT_LAYOUT and encoder.config.hidden_act == "gelu"
-    return wanted in ("int8", FASTEST) and HAS_INT8 and fits
+    return (wanted == "int8" or (wanted == FASTEST and quick)) and HAS_INT8 and fits
 
 
 @torch.no_grad()
@@ -97,13 +97,16 @@ def _read_in_int8(network: Any, sample: Tokens) -> None:
             head.bfloat16()
 
 
-def ready_to_read(network: Any, wanted: str, device: torch.device, sample: Tokens) -> None:
-    """Moves a reader's network to the device and the precision, in place. `sample` is a text like those to be read."""
+def ready_to_read(network: Any, wanted: str, device: torch.device, sample: Tokens, *, quick: bool = False) -> None:
+    """Moves a reader's network to the device and the precision, in place. `sample` is a text like those to be read.
+
+    For a `quick` reader on a CPU, `FASTEST` is int8.
+    """
     refuse_int8(wanted, device)
     rows = int(sample.lengths.max())
     if device.type != "cpu":
         _layers(network.to(device).encoder).to(DTYPES[reading_precision(wanted, device)])
-    elif _reads_in_int8(network.encoder, wanted):
+    elif _reads_in_int8(network.encoder, wanted, quick):
         _read_in_int8(network, sample)
         pack_weights(network, rows)
     else:

@@ -13,6 +13,8 @@ Scope = Literal["article", "topic", "run"]
 Features = dict[str, float]
 _YEARS = 2
 """Two ages of one person may be so far apart."""
+_MENTIONS_AN_AGE = 40
+"""An age that is stated less often sets nobody apart. In a long story it is mostly that of a look back."""
 _FADING = 0.7
 """A month later, a mention counts this much towards who is meant at that time."""
 
@@ -42,7 +44,10 @@ def _agreement(one: Bearer, other: Bearer, sort: str) -> int:
     if sort == "sex":
         return 1 if commonest(ours) == commonest(theirs) else -1
     if sort in ("age", "born"):
-        return 1 if any(abs(int(mine) - int(each)) <= _YEARS for mine in ours for each in theirs) else -1
+        if any(abs(int(mine) - int(each)) <= _YEARS for mine in ours for each in theirs):
+            return 1
+        mentions, stated = min((one.count, ours.total()), (other.count, theirs.total()))
+        return -1 if mentions <= _MENTIONS_AN_AGE * stated else 0
     return -1 if ours.keys().isdisjoint(theirs) else 1
 
 

@@ -15,7 +15,7 @@ from pairedrl.names.name import Name
 from pairedrl.names.score import judge
 
 _MOST_OPTIONS, _MOST_NAMESAKES, _MOST_NAMES = 32, 8, 16
-_OFTEN = 0.2
+_OFTEN, _STRAY = 0.2, 0.05
 Context = Callable[[Bearer, Sequence[Sequence[Bearer]]], Sequence[Mapping[str, float] | None]]
 """It takes a bearer and the members of each group that it could follow, and gives further features for each.
 
@@ -36,6 +36,15 @@ def _is_stranger(bearer: Bearer, group: Bearer) -> bool:
     full = [name for name, _ in group.names.most_common(_MOST_NAMES) if len(telling(name)) > 1 and not name.is_lone]
     shorter = [name for name in full if len(name.words) < len(group.main.words)]
     return len(telling(bearer.main)) > 1 and not all(are_akin(name, bearer.main) for name in full[:1] + shorter[:1])
+
+
+def _is_stray(bearer: Bearer, option: Option) -> bool:
+    """Tells whether a group uses the bearer's name far more seldom than the bearer, and goes by no fuller form of it.
+
+    One wrong link in one article would otherwise join "New York Times" to "New York" in all of them.
+    """
+    group = option.bearer
+    return group.uses_of(option.name) < _STRAY * bearer.count and not form_of(bearer.main, group.main)
 
 
 def _is_called(group: Bearer, bearer: Bearer) -> bool:
@@ -94,7 +103,11 @@ class _Grouping:
         return list(best.values())
 
     def _host(self, bearer: Bearer) -> Bearer | None:
-        options = [each for each in self._options(bearer) if not are_father_and_son(bearer, each.bearer)]
+        options = [
+            each
+            for each in self._options(bearer)
+            if not (are_father_and_son(bearer, each.bearer) or _is_stray(bearer, each))
+        ]
         free = (each.bearer for each in options if None in (each.bearer.fixed, bearer.fixed))
         sure = next((group for group in free if _is_called(group, bearer)), None)
         possible = [each for each in options if not (_is_stranger(bearer, each.bearer) or are_two(bearer, each))]

@@ -9,6 +9,7 @@ import random
 import sys
 import time
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -43,6 +44,8 @@ from pairedrl.topics.choice import TopicChoice, topics_in
 
 _PARTS, _DOCUMENTS, _CHARACTERS = 8, 16, 12_000
 """The trial takes so many documents from so many parts, and reads each no further than this."""
+_TRIALS = 2
+"""So many actors try at once, since a core is slower beside a busy one."""
 
 
 class Estimate(NamedTuple):
@@ -161,8 +164,11 @@ def _on_budget(job: Job, blend: BlendSettings, done: Outcome) -> tuple[Cost, flo
     vectors_only = blend.model_copy(update={"passes_per_sentence": 0} | NO_LIMITS)
     trial_plan = replace(plan, config=config, topics=TopicChoice("none"), blend=vectors_only, arguments=None)
     trial = Trial(job.work, replace(trial_plan, warnings=[]))
-    [(_, receipt)] = executor.execute(trial, [Task("trial", random.Random(0).sample(parts, min(len(parts), _PARTS)))])
-    rates, actors, plans = Rates(**receipt), executor.actors(), []
+    actors, draw, plans = executor.actors(), random.Random(0), []
+    samples = [draw.sample(parts, min(len(parts), _PARTS)) for _ in range(min(actors, len(parts), _TRIALS))]
+    trials = executor.execute(trial, [Task(f"trial-{number}", each) for number, each in enumerate(samples)])
+    measured_rates = zip(*(Rates(**receipt) for _, receipt in trials), strict=True)
+    rates = Rates._make(None if None in each else fmean(each) for each in measured_rates)
     name = fingerprint(done.documents.text_fingerprint, done.topics.name)
     measuring = MeasureTopics(job.work / f"lengths-{name}", done.topics.mode)
     measured = executor.stored(measuring, grouped(done.documents, done.topics, name))

@@ -3,6 +3,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from pairedrl.clusters import summed_linkage
 from pairedrl.clusters.summed_linkage import Items, Known, link_summed
 from pairedrl.pairs.likeness import mean_shift
 from pairedrl.pairs.neighbours import LENGTH, whole_numbers
@@ -79,3 +80,19 @@ def test_a_member_without_facts_cannot_bridge_two_that_contradict():
     facts = [{("dates", "year"): frozenset([year])} if year else {} for year in ("2019", None, "2023", "2019")]
     memberships = link_summed(items_of(whole_numbers(np.ones((4, 1))), facts=facts), 0.5)
     assert memberships[0] == memberships[3] != memberships[2] and len(set(memberships)) == 2
+
+
+def test_the_work_for_one_large_cluster_grows_in_line_with_it(monkeypatch):
+    random, compared, means = np.random.default_rng(0), [], summed_linkage._Summed.means
+
+    def counting(clusters, cluster):
+        compared[-1] += len((found := means(clusters, cluster))[0])
+        return found
+
+    monkeypatch.setattr(summed_linkage._Summed, "means", counting)
+    for size in (1000, 4000):
+        compared.append(0)
+        vectors = random.normal(size=256) + 0.6 * random.normal(size=(size, 256))
+        clusters = link_summed(items_of(whole_numbers(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))), 0.5)
+        assert clusters.tolist() == [0] * size
+    assert compared[1] < 6.4 * compared[0]

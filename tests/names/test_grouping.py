@@ -68,6 +68,23 @@ def test_namesakes_whose_ages_contradict_stay_apart():
     assert sorted(map(len, grouped(bearers, "run").values())) == [1, 2]
 
 
+def test_one_age_in_a_long_story_sets_nobody_apart():
+    stories = [bearer("Jo Ames", count=count) for count in (900, 400)]
+    for story, age in zip(stories, ("age:69", "age:46"), strict=True):
+        story.take(bearer("Jo Ames", age))
+    assert sorted(map(len, grouped([*stories, bearer("Jo Ames", "age:19")], "run").values())) == [1, 2]
+
+
+@pytest.mark.parametrize(("main", "common"), [("Ardwell", "Ardwell Times"), ("Ardwell", "Halvex")])
+def test_one_stray_mention_does_not_join_two_common_names(main, common):
+    def named(name, count):
+        return [Named(f"{name} {number}", name_from(name, "organization"), [], 24_000) for number in range(count)]
+
+    stray, other = Bearer.of(named(main, 3) + named(common, 1)), Bearer.of(named(common, 600))
+    stray.may_follow = False
+    assert len(grouped([stray, other], "run")) == 2
+
+
 @pytest.mark.parametrize("scope", ["topic", "run"])
 @pytest.mark.parametrize("counts", [(1, 1), (3, 40), (40, 3)])
 def test_the_house_is_not_the_white_house(scope, counts):

@@ -48,3 +48,11 @@ def test_the_index_looks_past_a_crowd_of_the_rows_own_group():
 def test_an_index_with_fewer_rows_than_are_asked_for_gives_them_all():
     vectors = clustered_vectors(np.random.default_rng(0), 4, 2)
     assert pairs_of(neighbours(vectors, np.array([0, 0, 1, 1]), 16, 0)) == {(0, 2), (0, 3), (1, 2), (1, 3)}
+
+
+def test_among_many_rows_those_that_ask_get_their_very_nearest():
+    vectors, groups = clustered_vectors(np.random.default_rng(0), 1003, 30), np.arange(1003) % 40
+    asking, exact = np.arange(0, 1003, 17), vectors.astype(np.int64) @ vectors.astype(np.int64).T
+    exact[groups[:, None] == groups] = -(LENGTH**2)
+    expected = {(min(row, other), max(row, other)) for row in asking for other in np.argsort(-exact[row])[:5]}
+    assert pairs_of(neighbours(vectors, groups, 5, asking=asking)) == expected

@@ -140,6 +140,8 @@ class ReaderInfo(StackableInfo, frozen=True):
     """None if it has no head for the events' status, rank, date and participants."""
     score: EventScore | None = None
     """None if events are compared by the vector score, as entities are. A reading does not depend on it."""
+    quick: bool = False
+    """Whether it keeps its accuracy in int8, with less overlap between windows, and with fewer candidates."""
 
     NEWEST_FORMAT = 2
 
@@ -154,7 +156,7 @@ class ReaderInfo(StackableInfo, frozen=True):
 
     def stored(self) -> dict[str, Any]:
         """Returns the JSON. A reader that has no use for format 2 keeps format 1, which older releases open."""
-        newer = {"names", "events", "details", "score", "packed_over"}
+        newer = {"names", "events", "details", "score", "quick", "packed_over"}
         if any(getattr(self, name) for name in newer):
             return super().stored() | {"format": self.NEWEST_FORMAT}
         return self.model_dump(mode="json", exclude=newer) | {"format": 1}

@@ -9,7 +9,7 @@ import numpy as np
 from pairedrl.documents.formats.markup import blank_tags
 from pairedrl.mentions.edges import MAY_TRIM, trim
 from pairedrl.mentions.reader.anchors import PERSONAL_PRONOUNS, anchor_given, is_pronoun
-from pairedrl.mentions.reader.layout import Layout
+from pairedrl.mentions.reader.layout import CONTEXT, QUICK_CONTEXT, Layout
 from pairedrl.mentions.tags import Found
 from pairedrl.mentions.times import TIME
 from pairedrl.model.reader_arrays import (
@@ -124,13 +124,15 @@ def _times(layout: Layout) -> tuple[list[Span], np.ndarray]:
     return [span for span, _ in words], np.array([each[-1] for _, each in words], np.int64)
 
 
-def lay_out(document: Document, boilerplate: list[Span], tokenizer: SubwordTokenizer) -> tuple[LaidOut, Text | None]:
+def lay_out(
+    document: Document, boilerplate: list[Span], tokenizer: SubwordTokenizer, overlap: int = CONTEXT
+) -> tuple[LaidOut, Text | None]:
     """Lays a document out for the network, or gives no text where that would have nothing to read."""
     text, sentences, given = blank_tags(document.text), sentences_of(document), document.mentions
     layout = Layout.of(text, spans_outside(text, sentences, boilerplate) if given is None else sentences, tokenizer)
     if not len(layout) or given == []:
         return LaidOut(layout, None, []), None
-    tokens, traits = layout.tokens([special for special, _ in tokenizer.template(1)]), traits_of(layout)
+    tokens, traits = layout.tokens([special for special, _ in tokenizer.template(1)], overlap), traits_of(layout)
     spans, times = _times(layout)
     if given:
         anchored, order = anchor_given(text, layout, given)
@@ -145,4 +147,4 @@ def sample_of(tokenizer: SubwordTokenizer) -> Tokens:
     """Lays out an invented article with the usual parts of a real one, from which int8 takes its scales."""
     text = Path(__file__).with_name("sample.txt").read_text(encoding="utf-8")
     layout = Layout.of(text, sentences_of(Document(id="sample", text=text)), tokenizer)
-    return layout.tokens([special for special, _ in tokenizer.template(1)])
+    return layout.tokens([special for special, _ in tokenizer.template(1)], QUICK_CONTEXT)

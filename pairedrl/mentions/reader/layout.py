@@ -14,7 +14,7 @@ from pairedrl.vocabulary import Span
 
 WINDOW = 400
 """Subwords, with the context."""
-CONTEXT = 48
+CONTEXT, QUICK_CONTEXT = 80, 48
 """A window opens with so much of the one before, so that its first pronoun has something to refer to."""
 _SUBWORDS_OF_A_WORD = 16
 _QUOTES = {'"', "``", "''", "“", "”", "«", "»", "„"}
@@ -97,13 +97,13 @@ class Layout:
     def sentence_spans(self) -> list[Span]:
         return list(zip(self.starts[self.bounds[:-1]].tolist(), self.ends[self.bounds[1:] - 1].tolist(), strict=True))
 
-    def windows(self) -> Iterator[Window]:
+    def windows(self, overlap: int = CONTEXT) -> Iterator[Window]:
         """Yields windows that own each word once. They are of like size, so that the last is no lone sentence."""
         places, sentence = self.offsets[self.bounds], 0
         while sentence < len(places) - 1:
-            context = places.searchsorted(places[sentence] - CONTEXT)
+            context = places.searchsorted(places[sentence] - overlap)
             context = min(context, sentence - 1) if sentence else 0
-            start = max(self.bounds[context], self.offsets.searchsorted(places[sentence] - CONTEXT))
+            start = max(self.bounds[context], self.offsets.searchsorted(places[sentence] - overlap))
             left, room = places[-1] - places[sentence], WINDOW - (places[sentence] - self.offsets[start])
             even = places.searchsorted(places[sentence] + left / -(-left // room))
             stop = min(even, places.searchsorted(places[sentence] + room, "right") - 1)
@@ -118,12 +118,12 @@ class Layout:
         )
         return shapes.repeat(np.diff(self.offsets[first : stop + 1]))
 
-    def tokens(self, template: Sequence[int | None]) -> Tokens:
+    def tokens(self, template: Sequence[int | None], overlap: int = CONTEXT) -> Tokens:
         """Returns the encoder's input. `template` has its special tokens around a None."""
         slot = template.index(None)
         before, after = (np.array(each, np.int64) for each in (template[:slot], template[slot + 1 :]))
         ids, shapes, ends, at = [], [], [], 0
-        for context, first, stop in self.windows():
+        for context, first, stop in self.windows(overlap):
             start, end = self.offsets[[context, stop]]
             ids.append(np.concatenate([before, self.ids[start:end], after]))
             shapes.append(np.pad(self.shapes(context, stop), (len(before), len(after)), constant_values=4 * SIGN))

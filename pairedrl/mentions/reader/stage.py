@@ -13,6 +13,7 @@ from pairedrl.documents.parts import Documents, Part
 from pairedrl.documents.tables import Tables
 from pairedrl.mentions.reader.folder import ReaderFolder
 from pairedrl.mentions.reader.inputs import lay_out, sample_of
+from pairedrl.mentions.reader.layout import CONTEXT, QUICK_CONTEXT
 from pairedrl.mentions.reader.rows import Reading, reading_of, unread
 from pairedrl.model.folders.loaded import kept, visible_device
 from pairedrl.model.reader_arrays import Scores, Text
@@ -61,19 +62,20 @@ class ReaderUse(NamedTuple):
 
         def load() -> BatchReader:
             network, info = self.folder.load_model(), self.folder.info
-            ready_to_read(network, self.precision, visible_device(), sample_of(self.folder.load_tokenizer()))
-            return BatchReader(network, info.finding.limits(info.kinds))
+            sample = sample_of(self.folder.load_tokenizer())
+            ready_to_read(network, self.precision, visible_device(), sample, quick=info.quick)
+            return BatchReader(network, info.finding.limits(info.kinds), quick=info.quick)
 
-        return kept("reader", (self.folder.fingerprint, self.precision), load)
+        return kept("reader", (self.folder.fingerprint, self.precision, self.folder.info.quick), load)
 
     def prepare(
         self, tables: Tables, boilerplate: Mapping[str, list[Span]] = {}, *, searched: bool = False
     ) -> Prepared:
         """Tokenises the documents. `searched` says that a detector has looked for mentions, so none is missing."""
         tokenizer = held(("reader", self.folder.fingerprint), self.folder.load_tokenizer)
-        texts, documents = [], []
+        texts, documents, overlap = [], [], QUICK_CONTEXT if self.folder.info.quick else CONTEXT
         for each in tables.to_documents(split=True, searched=searched):
-            laid_out, text = lay_out(each, boilerplate.get(each.id, []), tokenizer)
+            laid_out, text = lay_out(each, boilerplate.get(each.id, []), tokenizer, overlap)
             roles = self.roles and not any(one.arguments for one in each.mentions or [])
             documents.append((each.id, len(each.mentions or []), laid_out if text else None, roles))
             if text:

@@ -31,7 +31,7 @@ class LateHeads:
     @property
     def fields(self) -> dict[str, Any]:
         """Returns what the new reader's `ReaderInfo` says of them. The learnt score goes with the head for events."""
-        return {name: getattr(self._start.info, name) for name in self._carried}
+        return {name: getattr(self._start.info, name) for name in (*self._carried, "quick")}
 
     @property
     def notes(self) -> dict[str, Any]:

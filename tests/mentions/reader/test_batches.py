@@ -60,7 +60,9 @@ def alone(use, inferred):
 
 def batched(use, windows, network=None):
     info = use.folder.info
-    return BatchReader(network or use.load().network, info.finding.limits(info.kinds), windows=windows)
+    return BatchReader(
+        network or use.load().network, info.finding.limits(info.kinds), windows=windows, quick=info.quick
+    )
 
 
 def read(reader, use, prepared):

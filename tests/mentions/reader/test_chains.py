@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from pairedrl.mentions.reader.chains import Clues, build_chains
 from pairedrl.mentions.reader.inputs import traits_of
 from pairedrl.mentions.reader.speakers import speakers_of
-from pairedrl.model.candidates import CANDIDATES, earlier_mentions, pair_features
+from pairedrl.model import candidates
+from pairedrl.model.candidates import CANDIDATES, earlier_mentions, pair_features, worth_linking
 from pairedrl.model.reader import PAIR_FEATURES, Pairs
 from pairedrl.model.reader_arrays import INITIALS, OPENS, WORD, Anchored
 from tests.mentions.reader.texts import layout_of
@@ -146,3 +147,15 @@ def test_a_name_that_is_used_again_brings_its_description_along():
     logits = np.full((3, 3, 2), -8.0)
     logits[2, 1] = 8
     assert chains_of(logits, clues=Clues(np.array([0, -1, 0]), np.full(3, -1))).firsts.tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_link_head_reads_the_last_and_the_likest_candidates_and_all_of_a_pronouns(seed, monkeypatch):
+    monkeypatch.setattr(candidates, "_MENTIONS_AT_ONCE", 70)
+    random = np.random.default_rng(seed)
+    earlier = candidates_of(" ".join(map(str, random.integers(90, size=200)))).earlier
+    vectors, is_pronoun = random.normal(size=(200, 8)).astype(np.float32), random.random(200) < 0.1
+    for mention, (row, kept) in enumerate(zip(earlier, worth_linking(earlier, vectors, is_pronoun), strict=True)):
+        listed = row[row >= 0].tolist()
+        likest = sorted(listed[:-4], key=lambda each: -vectors[each] @ vectors[mention])[:16]
+        assert set(row[kept]) == set(listed if is_pronoun[mention] else listed[-4:] + likest)

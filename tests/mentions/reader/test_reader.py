@@ -67,6 +67,14 @@ def test_a_noun_for_an_event_is_an_entity_too_only_when_asked(reader):
     assert chain_of(both, "The explosion") == ["The explosion", "It"] and "explosion" in wordings(both)
 
 
+def test_a_pronoun_for_people_never_becomes_an_event(reader):
+    reading = read(reader, "The explosion was loud. He was heard in Ardwell. The strike, who began on Monday, ended.")
+    text = reading.document.text
+    assert {each.kind for each in reading.document.mentions if text[each.start : each.end] in ("He", "who")} == {
+        "entity"
+    }
+
+
 def test_given_mentions_stay_as_they_are_in_any_order(reader):
     fields = marked("a", "{Greta Holm} [met] {the workers}. {She} thanked {them}.")
     fields["mentions"][0]["type"] = "boss"
