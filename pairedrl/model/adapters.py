@@ -4,6 +4,8 @@ LoRA changes a matrix by a product of two thin ones. A singular value decomposit
 weights, however many stages of training have added to them. Any other change is stored as it is.
 """
 
+import hashlib
+
 import safetensors.torch
 import torch
 from torch import Tensor, nn
@@ -11,6 +13,15 @@ from torch import Tensor, nn
 _ENCODER = "encoder."
 _NOISE = 1e-5
 """A singular value under this fraction of the weight's own norm is the rounding of the merge."""
+
+
+def weights_hash(module: nn.Module) -> str:
+    """Hashes the parameters' names and values, whichever file format they came in."""
+    digest = hashlib.sha256()
+    for name, parameter in sorted(module.named_parameters()):
+        digest.update(name.encode())
+        digest.update(parameter.detach().float().cpu().contiguous().numpy().data)
+    return digest.hexdigest()
 
 
 def _parts(change: Tensor, weight: Tensor) -> dict[str, Tensor]:

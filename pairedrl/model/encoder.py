@@ -1,6 +1,5 @@
 """Loads pretrained encoders, by hub name or folder."""
 
-import hashlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 from transformers.utils import logging as transformers_logging
 
 from pairedrl.errors import ModelError
+from pairedrl.model.adapters import weights_hash
 from pairedrl.model.hub import cached_snapshot, without_hub_warnings
 from pairedrl.model.hub_faults import HubFault, hub_fault
 
@@ -30,15 +30,6 @@ def without_pooler(module: Any) -> Any:
     if getattr(module, "pooler", None) is not None:
         module.pooler = None
     return module
-
-
-def weights_hash(module: torch.nn.Module) -> str:
-    """Hashes the parameters' names and values, whichever file format they came in."""
-    digest = hashlib.sha256()
-    for name, parameter in sorted(module.named_parameters()):
-        digest.update(name.encode())
-        digest.update(parameter.detach().float().cpu().contiguous().numpy().data)
-    return digest.hexdigest()
 
 
 def _tokenizer(name: str, **options: Any) -> Any:

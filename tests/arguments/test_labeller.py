@@ -18,7 +18,8 @@ from pairedrl.cli.roles import evaluate_roles, train_roles
 from pairedrl.errors import ConfigError, InputError, ModelError, StorageError
 from pairedrl.evaluation.corpora.propbank import Proposition, Sentence, read_propbank
 from pairedrl.evaluation.roles import RoleCounts, predicates_of, score_roles
-from pairedrl.model.encoder import load_pretrained, weights_hash
+from pairedrl.model.adapters import weights_hash
+from pairedrl.model.encoder import load_pretrained
 from pairedrl.storage import Location
 from pairedrl.text.subwords import SubwordTokenizer
 from tests.arguments.grammar import SMALL, write_corpus

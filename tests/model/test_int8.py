@@ -10,11 +10,12 @@ import torch
 
 from pairedrl.demo import NEWS
 from pairedrl.mentions.reader.folder import ReaderFolder
-from pairedrl.mentions.reader.inputs import lay_out
+from pairedrl.mentions.reader.inputs import lay_out, sample_of
 from pairedrl.mentions.reader.stage import ReaderUse
 from pairedrl.model.batch_reader import BatchReader
 from pairedrl.model.int8 import HAS_INT8, Int8Linear
 from pairedrl.model.int8_encoder import _attend
+from pairedrl.model.reader import Windows
 from pairedrl.schema import Document
 from pairedrl.vocabulary import FASTEST
 
@@ -69,3 +70,17 @@ def test_the_reader_in_int8_finds_what_it_finds_in_fp32_whatever_the_batch_and_t
         assert np.array_equal(chances(ReaderUse(folder, precision="int8").load()), rough)
     finally:
         torch.set_num_threads(threads)
+
+
+@pytest.mark.parametrize("name", ["reader-v1", "reader-v2"])
+def test_a_shipped_reader_reads_the_same_without_transformers(name):
+    folder = ReaderFolder.open(name)
+    [windows] = Windows.of([sample_of(folder.load_tokenizer())])
+    with torch.no_grad():
+        bare, usual = (each.read(windows, tapped=True) for each in (folder.load_to_read(), folder.load_model()))
+    assert all(map(torch.equal, bare, usual))
+    code = f"""import sys
+from pairedrl.mentions.reader.stage import ReaderFolder, ReaderUse
+ReaderUse(ReaderFolder.open({name!r}), precision="fastest").load()
+print("transformers" in sys.modules)"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"

@@ -186,23 +186,25 @@ class ReaderFolder(StackableFolder[ReaderInfo]):
             f"--model DIR or --set reader=DIR/{READER_IN_MODEL}."
         )
 
-    def load_model(self) -> "ReaderNetwork":
+    def _around(self, encoder: Any) -> "ReaderNetwork":
         from pairedrl.model.name_head import NameHead
         from pairedrl.model.reader import TAPS, ReaderNetwork
         from pairedrl.model.roles import RoleHead
 
-        def build(encoder: Any) -> ReaderNetwork:
-            network = ReaderNetwork(encoder, self.info.settings.head_width, self.info.settings.vector_width)
-            if roles := self.info.roles:
-                network.roles = RoleHead(
-                    TAPS * encoder.config.hidden_size, roles.width, roles.layers, len(roles.labels)
-                )
-            if names := self.info.names:
-                network.names = NameHead(encoder.config.hidden_size, TAPS, names.width, names.layers)
-            if events := self.info.events:
-                network.events = self.info.event_head(encoder.config.hidden_size, events)
-            if details := self.info.details:
-                network.details = details.head(encoder.config.hidden_size)
-            return network
+        network = ReaderNetwork(encoder, self.info.settings.head_width, self.info.settings.vector_width)
+        if roles := self.info.roles:
+            network.roles = RoleHead(TAPS * encoder.config.hidden_size, roles.width, roles.layers, len(roles.labels))
+        if names := self.info.names:
+            network.names = NameHead(encoder.config.hidden_size, TAPS, names.width, names.layers)
+        if events := self.info.events:
+            network.events = self.info.event_head(encoder.config.hidden_size, events)
+        if details := self.info.details:
+            network.details = details.head(encoder.config.hidden_size)
+        return network
 
-        return self._load(build)
+    def load_model(self) -> "ReaderNetwork":
+        return self._load(self._around)
+
+    def load_to_read(self) -> "ReaderNetwork":
+        """Gives the same readings as `load_model`, and loads a shipped reader faster."""
+        return self._load_bare(self._around) if isinstance(self.place, str) else self.load_model()

@@ -61,7 +61,7 @@ class ReaderUse(NamedTuple):
         from pairedrl.model.precision import ready_to_read
 
         def load() -> BatchReader:
-            network, info = self.folder.load_model(), self.folder.info
+            network, info = self.folder.load_to_read(), self.folder.info
             sample = sample_of(self.folder.load_tokenizer())
             ready_to_read(network, self.precision, visible_device(), sample, quick=info.quick)
             return BatchReader(network, info.finding.limits(info.kinds), quick=info.quick)

@@ -17,7 +17,7 @@ from pairedrl.text.subwords import SubwordTokenizer
 if TYPE_CHECKING:
     from torch.nn import Module
 
-_WHOLE, _PACKED, _ENCODER, _TOKENIZER = "model.safetensors", "adapter.safetensors", "encoder.json", "tokenizer.json"
+_WHOLE, PACKED, _ENCODER, _TOKENIZER = "model.safetensors", "adapter.safetensors", "encoder.json", "tokenizer.json"
 Network = TypeVar("Network", bound="Module")
 
 
@@ -26,11 +26,11 @@ class PackableFolder(NetworkFolder[Info]):
 
     @property
     def is_packed(self) -> bool:
-        return _PACKED in self.info.files
+        return PACKED in self.info.files
 
     @property
     def _files(self) -> tuple[str, ...]:
-        return _PACKED if self.is_packed else _WHOLE, _ENCODER, _TOKENIZER
+        return PACKED if self.is_packed else _WHOLE, _ENCODER, _TOKENIZER
 
     @classmethod
     def _write_with_hashes(cls, location: Location | Outputs, contents: dict[str, bytes], info: Info) -> Self:
@@ -59,7 +59,7 @@ class PackableFolder(NetworkFolder[Info]):
         from pairedrl.model.adapters import pack
 
         rest = {name: self._read(name) for name in (_ENCODER, _TOKENIZER)}
-        contents = {_PACKED: pack(self.load_model(), self._base_encoder())} | rest
+        contents = {PACKED: pack(self.load_model(), self._base_encoder())} | rest
         return self._write_with_hashes(target, contents, self.info)
 
     def unpack_to(self, target: Location | Outputs) -> Self:
@@ -70,7 +70,8 @@ class PackableFolder(NetworkFolder[Info]):
         return SubwordTokenizer(self._read(_TOKENIZER).decode())
 
     def _base_encoder(self) -> "Module":
-        from pairedrl.model.encoder import load_module, weights_hash
+        from pairedrl.model.adapters import weights_hash
+        from pairedrl.model.encoder import load_module
 
         folder = self.fetch_encoder() or self.fetch_base()
         module = load_module(folder)
@@ -82,7 +83,7 @@ class PackableFolder(NetworkFolder[Info]):
         from pairedrl.model.weights import restore_packed, restore_whole
 
         if self.is_packed:
-            return restore_packed(build, self._read(_PACKED), self._base_encoder(), self.name)
+            return restore_packed(build, self._read(PACKED), self._base_encoder(), self.name)
         return restore_whole(build, self._read(_WHOLE), self._read(_ENCODER), self.name)
 
     def load_model(self) -> "Module":

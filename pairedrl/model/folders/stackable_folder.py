@@ -1,11 +1,15 @@
 """Lets a model or a reader be packed over a shipped one, so that it stores only the change from that one's encoder."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+
+from safetensors import SafetensorError
 
 from pairedrl.errors import ModelError
 from pairedrl.model.folders.network_folder import NetworkInfo
-from pairedrl.model.folders.packable_folder import PackableFolder
+from pairedrl.model.folders.packable_folder import PACKED, Network, PackableFolder
 from pairedrl.storage import Location
 from pairedrl.storage.owned import Outputs
 
@@ -46,6 +50,27 @@ class StackableFolder(PackableFolder[Info]):
             return super()._base_encoder()
         below: Any = self.open(self.info.packed_over).load_model()
         return below.encoder
+
+    def _load_bare(self, build: Callable[[Any], Network]) -> Network:
+        """Does as `_load` for a shipped network over a BERT, without importing transformers. It cannot be trained."""
+        from pairedrl.model.adapters import unpack, weights_hash
+        from pairedrl.model.bare_bert import BareBert
+
+        if self.info.packed_over:
+            below: Any = self.open(self.info.packed_over)
+            encoder = below.load_to_read().encoder
+        else:
+            folder = self.fetch_encoder() or self.fetch_base()
+            try:
+                encoder = BareBert(Path(folder))
+            except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+                raise ModelError(
+                    f"cannot load the encoder in {folder}: {error}; delete it from the hub's cache"
+                ) from error
+            self._check_base(weights_hash(encoder), folder)
+        network = build(encoder)
+        network.load_state_dict(unpack(self._read(PACKED), encoder), assign=True)
+        return network.eval()
 
     def _file(self, name: str) -> Location:
         """The package stores a tokenizer once, so a folder may leave out a file that the network below it has too."""
