@@ -3,6 +3,7 @@
 It runs with any release's package. A first job on three of the articles loads what is loaded only once.
 """
 
+import gc
 import json
 import sys
 import tempfile
@@ -13,7 +14,6 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from pairedrl import Resolver
-from pairedrl.processes import spare_full_collections
 from pairedrl.storage.stage import NetworkStage
 
 
@@ -26,7 +26,7 @@ def main() -> None:
         in_networks.append(time.perf_counter() - started)
         return stage.finish(inferred)
 
-    spare_full_collections()
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)  # The command does so too.
     NetworkStage.compute = compute  # type: ignore[assignment]
     documents, resolver = list(map(json.loads, Path(sys.argv[1]).read_text().splitlines())), Resolver.load("small")
     resolver.resolve(documents[:3])

@@ -100,9 +100,8 @@ class _Layer:
         query, key, value = attention.query, attention.key, attention.value
         scale = 1 / math.log(2) / math.sqrt(attention.attention_head_size)
         weight = torch.cat([query.weight * scale, key.weight, value.weight])
-        bias = torch.cat(
-            [query.bias * scale, -key.weight @ seen[0].mean(0), value.bias]
-        )  # No softmax sees a key's bias.
+        centring = -key.weight @ seen[0].mean(0)  # No softmax sees a key's bias, so it is free to choose.
+        bias = torch.cat([query.bias * scale, centring, value.bias])
         self._heads, self._projecting = attention.num_attention_heads, _Scaled(weight, bias, seen[0])
         self._mixing = _Scaled(mixing.weight, mixing.bias, seen[1])
         self._feeding = _FeedForward(layer.intermediate.dense, layer.output.dense, *seen[2:])

@@ -126,6 +126,7 @@ class ShuffleByTopic(Shuffle[Grouped]):
 
 class StoreSegments(Stage[Fragments]):
     title = "Storing sentences"
+    is_light = True
 
     def compute(self, task: Task[Fragments]) -> tuple[pa.Table, Receipt]:
         table = gather(task.payload, "topic_id", "doc_id", "index")

@@ -53,12 +53,16 @@ def _pooled(groups: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 @lru_cache(1 << 14)
-def _wording(text: str) -> tuple[np.ndarray, bool]:
-    """Returns the sum of a text's words, each hashed to a row of signs, and whether its head is a light verb."""
+def _signs(word: str) -> np.ndarray:
+    hashed = hashlib.blake2b(word.encode(), digest_size=_WORD_BYTES).digest()
+    return 2 * np.unpackbits(np.frombuffer(hashed, np.uint8)).astype(np.float32) - 1
+
+
+@lru_cache(1 << 14)
+def _wording(text: str) -> np.ndarray:
+    """Returns the sum of a text's words, each hashed to a row of signs."""
     words = {word.form.lower() for word in split_words(text) if word.form[0].isalnum()} - MENTION_STOP_WORDS
-    hashed = b"".join(hashlib.blake2b(word.encode(), digest_size=_WORD_BYTES).digest() for word in words)
-    bits = np.unpackbits(np.frombuffer(hashed, np.uint8)).reshape(-1, 8 * _WORD_BYTES)
-    return (2 * bits.astype(np.float32) - 1).sum(axis=0), head_lemma(text, (0, len(text))) in _LIGHT_VERBS
+    return sum(map(_signs, words), np.zeros(8 * _WORD_BYTES, np.float32))
 
 
 @dataclass(frozen=True)
@@ -85,15 +89,16 @@ class Likeness:
         if not len(chosen):
             return cls(kind, blend, chosen, chosen, chosen, vectors[ours])
         chains = chains_of(mentions)[chosen]
-        words, light = zip(*map(_wording, mentions.field("text").take(chosen).to_pylist()), strict=True)
+        texts = mentions.field("text").take(chosen).to_pylist()
+        light = [kind == "event" and head_lemma(text, (0, len(text))) in _LIGHT_VERBS for text in texts]
         documents, document_of = _pooled(table["document"].to_numpy()[segments], vectors)
         parts = [
             (weights.own, _unit(vectors[ours]), np.arange(len(chosen))),
             (weights.chain, *_pooled(chains, vectors[ours])),
             (weights.document, documents, document_of[ours]),
-            (weights.words, *_pooled(chains, _unit(np.stack(words)))),
+            (weights.words, *_pooled(chains, _unit(np.array(list(map(_wording, texts)))))),
         ]
-        lengths = np.where(np.array(light) & (kind == "event"), blend.light_verbs, 1).astype(np.float32)[:, None]
+        lengths = np.where(light, blend.light_verbs, 1).astype(np.float32)[:, None]
         total = sum(weight for weight, _, _ in parts)
         columns = [whole_numbers(rows[of] * lengths * (weight / total) ** 0.5) for weight, rows, of in parts if weight]
         return cls(kind, blend, chosen, segments[ours], chains, np.concatenate(columns, axis=1))

@@ -26,7 +26,7 @@ PARTS = {"trigger": "cosine"} | dict.fromkeys(ROLES, "words") | {"sentence": "se
 _LONGEST_GAP = 60
 """More days count no more, so that a piece which looks back over years still finds the old event."""
 _SHARPNESS = 12
-_QUERIES_AT_ONCE = 4096
+_QUERIES_AT_ONCE, _MOST_KEPT = 4096, 1 << 22
 _OF_THE_TRIGGER = [name for name in Traits._fields if name.startswith(("is_", "ends_", "follows_"))]
 
 
@@ -119,9 +119,26 @@ class Events:
 
     def _rivals(self, asking: np.ndarray, asked: np.ndarray) -> np.ndarray:
         """Returns [2, pair]: the highest cosine of one mention in the other's document, and a soft form of that."""
-        documents, size = self.groups["document"], len(self.vectors)
-        codes, which = np.unique(documents[asked] * size + asking, return_inverse=True)
-        (theirs, queries), found = np.divmod(codes, size), np.empty((2, len(codes)))
+        codes = self.groups["document"][asked] * len(self.vectors) + asking
+        if self._known_rivals is None:
+            codes, which = np.unique(codes, return_inverse=True)
+            return self._new_rivals(codes)[:, which]
+        is_known, known = self._known_rivals
+        missing = np.zeros(len(is_known), bool)
+        missing[codes] = ~is_known[codes]
+        if len(new := np.flatnonzero(missing)):
+            known[:, new], is_known[new] = self._new_rivals(new), True
+        return known[:, codes]
+
+    @cached_property
+    def _known_rivals(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Has room for each mention in each document, unless the topic is too large for that."""
+        size = len(self._members) * len(self.vectors)
+        return (np.zeros(size, bool), np.empty((2, size))) if size <= _MOST_KEPT else None
+
+    def _new_rivals(self, codes: np.ndarray) -> np.ndarray:
+        documents = self.groups["document"]
+        (theirs, queries), found = np.divmod(codes, len(self.vectors)), np.empty((2, len(codes)))
         cuts = np.union1d(np.flatnonzero(np.diff(theirs)) + 1, np.arange(0, len(codes), _QUERIES_AT_ONCE))
         for rows in np.split(np.arange(len(codes)), cuts[1:]):
             document, asking = theirs[rows[0]], queries[rows]
@@ -131,7 +148,7 @@ class Events:
             found[0, rows] = products.max(axis=0) / LENGTH**2
             products *= np.float32(_SHARPNESS / LENGTH**2)
             found[1, rows] = np.log(np.exp(products, out=products).sum(axis=0, dtype=float)) / _SHARPNESS
-        return found[:, which]
+        return found
 
     @cached_property
     def _members(self) -> list[np.ndarray]:
