@@ -47,7 +47,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help=DATA)
     parser.add_argument("scratch", type=Path, help="for the converted corpora and the runs")
     parser.add_argument("--models", nargs="+", default=["small", "base"])
-    parser.add_argument("--sets", nargs="+", default=[*NEWS, "ECB+ dev"], choices=[*NEWS, *CORPORA])
+    parser.add_argument("--sets", nargs="+", default=["dev-world", "ECB+ dev"], choices=[*NEWS, *CORPORA])
     parser.add_argument("--budgets", nargs="+", type=float, default=[0, 0.5, 1, 2], metavar="PASSES")
     parser.add_argument("--each", nargs="+", metavar="KEY=VALUE", help="such as blend.apart=[] or precision=int8")
     parser.add_argument("--picture", type=Path, default=Path("docs/budget.svg"))

@@ -107,6 +107,12 @@ def at_scale(cluster: Cluster, articles: Sequence[dict[str, Any]], count: int, s
     show(added=len(week), seconds=added.seconds, largest_gb=added.largest_gb)
 
 
+def against_one_process(file: Path, scratch: Path) -> None:
+    """Times the whole command with and without its private Ray cluster."""
+    seconds = [pairedrl("resolve", file, "--out", scratch / way, f"--{way}").seconds for way in ("ray", "no-ray")]
+    show(on_ray=round(seconds[0], 1), in_one_process=round(seconds[1], 1), ratio=round(seconds[0] / seconds[1], 2))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("feed", type=Path, help="articles in the order of their dates, as .jsonl.gz")
@@ -116,12 +122,10 @@ def main() -> None:
     options = parser.parse_args()
     (scratch := options.scratch.absolute()).mkdir(parents=True)
     articles = read_lines(options.feed)
+    if options.against_one_process:
+        return against_one_process(_written(articles[: options.articles], scratch / "articles.jsonl"), scratch)
     with cluster_in(scratch / "cluster") as cluster:
-        if not options.against_one_process:
-            return at_scale(cluster, articles, options.articles, scratch)
-        on_ray = _resolve(cluster, articles[: options.articles], scratch)
-    alone = pairedrl("resolve", scratch / f"run-{options.articles}.jsonl", "--out", scratch / "alone", "--no-ray")
-    show(seconds_in_one_process=round(alone.seconds, 1), ray_takes=round(on_ray.seconds / alone.seconds, 2))
+        at_scale(cluster, articles, options.articles, scratch)
 
 
 if __name__ == "__main__":

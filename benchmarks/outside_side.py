@@ -14,7 +14,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from pairedrl import Resolver
-from pairedrl.storage.stage import NetworkStage
+from pairedrl.mentions.reader.stage import NetworkStage  # Its own module differs between the releases.
 
 
 def main() -> None:

@@ -69,11 +69,14 @@ def _rows(stage: Stage, tasks: Sequence[Task], workers: int) -> Any:
     """Makes a Dataset with a row for each task.
 
     Ray Data leaves a worker idle for up to a tenth of a second between blocks. So a block has several tasks wherever
-    each worker still gets enough blocks to end with the others.
+    each worker still gets enough blocks to end with the others. For the same reason the heaviest tasks come first, each
+    in another block.
     """
-    rows = [{"number": number, "task": pickle.dumps(task)} for number, task in enumerate(tasks)]
-    together = min(max(len(rows) // (_WORKER_BLOCKS * workers), 1), _BLOCK_TASKS)
-    blocks = math.ceil(len(rows) / (_BLOCK_TASKS if stage.is_brief else together))
+    order = sorted(range(len(tasks)), key=lambda number: -tasks[number].weight)
+    together = min(max(len(order) // (_WORKER_BLOCKS * workers), 1), _BLOCK_TASKS)
+    blocks = math.ceil(len(order) / (_BLOCK_TASKS if stage.is_brief else together))
+    dealt = (number for block in range(blocks) for number in order[block::blocks])
+    rows = [{"number": number, "task": pickle.dumps(tasks[number])} for number in dealt]
     dataset = ray.data.from_items(rows, override_num_blocks=blocks)
     if not stage.is_brief:
         dataset.context.target_max_block_size = 1  # Each row then goes on as soon as it is done.
