@@ -119,9 +119,10 @@ def link_summed(
 ) -> np.ndarray:
     """Numbers the items' clusters. It may start from the `memberships` of a result in which some have `moved`."""
     groups = np.arange(len(items.sizes)) if memberships is None else np.unique(memberships, return_inverse=True)[1]
-    changed = np.unique(groups if moved is None else groups[moved])
-    while len(changed):
-        merged = agglomerate(_Summed(items.grouped(groups), threshold, changed), threshold)
-        merged = np.unique(merged, return_inverse=True)[1]
-        groups, changed = merged[groups], np.flatnonzero(np.bincount(merged) > 1)
+    asking, is_first = np.unique(groups if moved is None else groups[moved]), moved is None
+    while len(asking):
+        merged = agglomerate(_Summed(items.grouped(groups), threshold, asking), threshold)
+        sizes = np.bincount(merged := np.unique(merged, return_inverse=True)[1])
+        # The first round takes away the crowds that hid an item's true neighbours, so after it all ask again.
+        groups, asking, is_first = merged[groups], np.flatnonzero(sizes > (0 if is_first else 1)), False
     return groups

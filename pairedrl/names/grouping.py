@@ -43,8 +43,9 @@ def _is_stray(bearer: Bearer, option: Option) -> bool:
 
     One wrong link in one article would otherwise join "New York Times" to "New York" in all of them.
     """
-    group = option.bearer
-    return group.uses_of(option.name) < _STRAY * bearer.count and not form_of(bearer.main, group.main)
+    group, uses = option.bearer, option.bearer.uses_of(option.name)
+    is_alias = uses > 1 and (group.main.is_person or group.fixed is not None) and _is_called(group, bearer)
+    return uses < _STRAY * bearer.count and not is_alias and not form_of(bearer.main, group.main)
 
 
 def _is_called(group: Bearer, bearer: Bearer) -> bool:

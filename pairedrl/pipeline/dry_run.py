@@ -168,7 +168,8 @@ def _on_budget(job: Job, blend: BlendSettings, done: Outcome) -> tuple[Cost, flo
     samples = [draw.sample(parts, min(len(parts), _PARTS)) for _ in range(min(actors, len(parts), _TRIALS))]
     trials = executor.execute(trial, [Task(f"trial-{number}", each) for number, each in enumerate(samples)])
     measured_rates = zip(*(Rates(**receipt) for _, receipt in trials), strict=True)
-    rates = Rates._make(None if None in each else fmean(each) for each in measured_rates)
+    known = ([rate for rate in each if rate is not None] for each in measured_rates)
+    rates = Rates._make(fmean(each) if each else None for each in known)
     name = fingerprint(done.documents.text_fingerprint, done.topics.name)
     measuring = MeasureTopics(job.work / f"lengths-{name}", done.topics.mode)
     measured = executor.stored(measuring, grouped(done.documents, done.topics, name))

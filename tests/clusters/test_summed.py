@@ -96,3 +96,13 @@ def test_the_work_for_one_large_cluster_grows_in_line_with_it(monkeypatch):
         clusters = link_summed(items_of(whole_numbers(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))), 0.5)
         assert clusters.tolist() == [0] * size
     assert compared[1] < 6.4 * compared[0]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_two_clusters_are_left_above_the_threshold(seed):
+    random = np.random.default_rng(seed)
+    vectors = random.normal(size=(3, 16))[random.integers(3, size=1200)] + 0.7 * random.normal(size=(1200, 16))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    clusters = link_summed(items_of(whole_numbers(vectors)), 0.5)
+    means = np.stack([vectors[clusters == each].mean(axis=0) for each in range(clusters.max() + 1)])
+    assert np.triu(means @ means.T, 1).max() < 0.501

@@ -75,6 +75,12 @@ def test_one_age_in_a_long_story_sets_nobody_apart():
     assert sorted(map(len, grouped([*stories, bearer("Jo Ames", "age:19")], "run").values())) == [1, 2]
 
 
+def test_a_person_keeps_an_alias_however_common_it_becomes():
+    known = bearer("Sean John Cole", count=4)
+    known.take(bearer("Big Harbour", count=3))
+    assert len(grouped([known, bearer("Big Harbour", count=600)], "run")) == 1
+
+
 @pytest.mark.parametrize(("main", "common"), [("Ardwell", "Ardwell Times"), ("Ardwell", "Halvex")])
 def test_one_stray_mention_does_not_join_two_common_names(main, common):
     def named(name, count):
