@@ -151,7 +151,8 @@ def run_reader(
 ) -> Documents:
     """Reads the parts that have no reading yet. Only the settings that change a reading are in its name."""
     event_nouns = use.event_nouns and documents.census.unmarked > 0 and not searched
-    lineage = fingerprint(documents.lineage, use.folder.fingerprint, event_nouns, use.roles, use.precision, use.details)
+    settings = event_nouns, use.roles, use.precision, use.details, use.folder.info.quick
+    lineage = fingerprint(documents.lineage, use.folder.fingerprint, *settings)
     mentions, vectors, arguments = (folder / f"{name}-{lineage}" for name in ("mentions", "vectors", "arguments"))
     stage = Read(mentions, vectors, arguments, use, searched)
     documents = documents.fill("mentions", stage, documents.tasks(), executor)
