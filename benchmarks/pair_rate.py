@@ -131,7 +131,8 @@ def main() -> None:
         ratio = (counts[OURS] / seconds[OURS]) / (counts[name] / spent)
         gap = f"; scores within {gaps[name]:g}" if name in gaps and name != OURS else ""
         print(f"{name:<34}{counts[name]:>8,} pairs {counts[name] / spent:>9,.1f}/s {ratio:>7.2f}x{gap}")
-    reached, peak = operations(Scorer(stock, template, CPU), segments, *sample.T) / seconds[OURS], max(peaks)
+    counted = operations(stock, partial(Scorer(stock, template, CPU).score, segments, *sample.T))
+    reached, peak = counted / seconds[OURS], max(peaks)
     print(f"{reached / 1e9:.0f} GFLOP/s in linear layers, {reached / peak:.0%} of a large product's {peak / 1e9:.0f}")
 
 
