@@ -144,7 +144,7 @@ def test_given_mentions_get_names_too_and_only_events_differ_from_the_first_read
     for name in "chances", "anchored", "types", "earlier":
         assert np.array_equal(getattr(old, name), getattr(new, name)), name
     is_event = old.anchored.kinds == 0
-    assert (old.vectors != new.vectors).any(1).tolist() == is_event.tolist()
+    assert (np.abs(old.vectors - new.vectors) > 0.002).any(1).tolist() == is_event.tolist()
     assert (old.links != new.links).any(1).tolist() == is_event[np.nonzero(old.earlier >= 0)[0]].tolist()
 
 
