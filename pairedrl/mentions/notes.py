@@ -57,15 +57,8 @@ def is_speech(wording: str, type: str | None) -> bool:
     return head_lemma(wording, (0, len(wording))) in _SAYING
 
 
-@lru_cache(1)
-def _in_one_line(sentence: str) -> str:
-    return " ".join(sentence.split())
-
-
 def _around(text: str, sentence: Span, event: Span) -> str:
     start, end = max(sentence[0], event[0] - _CONTEXT), min(sentence[1], min(event[1], event[0] + _CONTEXT) + _CONTEXT)
-    if (start, end) == sentence:
-        return _in_one_line(text[start:end])
     words = text[start:end].split()
     if start > sentence[0]:
         words[:1] = ["…"]

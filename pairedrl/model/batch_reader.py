@@ -213,7 +213,8 @@ class BatchReader:
         found, spans = zip(
             *map(partial(_mentions, limits=self._limits), texts, chances, shaping, anchored, *logits), strict=True
         )
-        types = Download(network.kind_of_thing(words.states[upload(Anchors.of(tokens, found).words, self._device)]))
+        mentions = Anchors.of(tokens, found)
+        types = Download(network.kind_of_thing(words.states[upload(mentions.words, self._device)]))
         # Only the chains, which are built later, tell whether an "it" is an event. So it is read as both kinds.
         pronouns = [
             np.flatnonzero((text.pronouns[each.words] == OF_ANYTHING) & (each.kinds == ENTITY))
@@ -230,7 +231,7 @@ class BatchReader:
         read = list(map(self._worth_linking, texts, found, earlier, by_row[0]))
         traits = [text.traits[each.words] for text, each in zip(texts, found, strict=True)]
         pairs = Pairs.of(traits, [np.where(kept, each, -1) for kept, each in zip(read, earlier, strict=True)])
-        links = Download(self._links(words, Anchors.of(tokens, found), pairs))
+        links = Download(self._links(words, mentions, pairs))
         yield []
         linked = list(map(_with_unread, earlier, read, _by_document(links, map(np.count_nonzero, read))))
         by_mention = _by_document(types, map(len, spans)), earlier, linked, pronouns

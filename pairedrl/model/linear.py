@@ -94,9 +94,13 @@ def _in_blocks(kernel: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
     return torch.cat(results).unflatten(0, inputs[0].shape[:-1])
 
 
+def scores_on_onednn(rows: Tensor) -> bool:
+    """Tells whether oneDNN is scoring, which compiles a kernel for each shape. That takes longer than running it."""
+    return rows.is_cpu and not torch.is_grad_enabled() and bool(torch.backends.mkldnn.enabled)
+
+
 def gelu(rows: Tensor) -> Tensor:
-    scoring = rows.is_cpu and not torch.is_grad_enabled() and torch.backends.mkldnn.enabled
-    return _in_blocks(nn.functional.gelu, rows) if scoring and rows.numel() else nn.functional.gelu(rows)
+    return _in_blocks(nn.functional.gelu, rows) if scores_on_onednn(rows) and rows.numel() else nn.functional.gelu(rows)
 
 
 class Gelu(nn.Module):

@@ -88,7 +88,6 @@ def _read_in_int8(network: Any, sample: Tokens) -> None:
         for each in (product for layer in layers for product in products_of(layer)):
             hooks.enter_context(each.register_forward_pre_hook(lambda layer, rows: seen.update({layer: rows[0]})))
         network.read(Windows.of([sample])[0])
-        hooks.close()
         network.encoder.encoder = Int8Layers(layers, seen)
     use_onednn(network)
     if HAS_BF16:

@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from pairedrl.model.linear import scores_on_onednn
 from pairedrl.model.segments import ranges
 from pairedrl.model.transfer import upload
 from pairedrl.vocabulary import ROLES
@@ -61,14 +62,9 @@ class SpanScores:
         return where.gather(2, last[..., None])[..., 0], last, (score - self.log_partition()).exp()
 
 
-def _meets_few_shapes(rows: Tensor) -> bool:
-    """Tells whether oneDNN is scoring, which compiles a kernel for each shape. That takes longer than running it."""
-    return rows.is_cpu and not torch.is_grad_enabled() and bool(torch.backends.mkldnn.enabled)
-
-
 def _run(lstm: nn.LSTM, states: Tensor) -> Tensor:
     rows, words, _ = states.shape
-    if _meets_few_shapes(states):
+    if scores_on_onednn(states):
         states = nn.functional.pad(states, (0, 0, 0, -words % _WORD_STEP, 0, -rows % _ROW_STEP))
     return lstm(states)[0][:rows, :words]
 
@@ -134,7 +130,7 @@ class PredicateReader(nn.Module):
         lengths = np.diff(sentences)[:, 0]
         order = np.lexsort((predicates, lengths))
         cuts = np.flatnonzero(np.diff(lengths[order].cumsum() // cells)) + 1
-        if _meets_few_shapes(layers):
+        if scores_on_onednn(layers):
             cuts = np.union1d(np.arange(0, len(order), _ROWS_ON_CPU), cuts[lengths[order][cuts] * _ROWS_ON_CPU > cells])
         for rows in filter(len, np.split(order, cuts)):
             starts, firsts, which = np.unique(sentences[rows, 0], return_index=True, return_inverse=True)
